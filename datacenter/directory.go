@@ -1,0 +1,45 @@
+// Package datacenter names the places where games are hosted and measures how
+// far a player is from each.
+//
+// It is pure: no clock, no goroutines, no I/O. Every other package may import it.
+package datacenter
+
+import "strings"
+
+// An ID is a datacenter's position in the config. Ties are broken by it.
+type ID uint16
+
+// A Directory lists the datacenters in config order. It never changes, so
+// goroutines may share one.
+type Directory struct {
+	names []string
+	ids   map[string]ID
+}
+
+// NewDirectory numbers the names, which must differ by more than letter case.
+func NewDirectory(names ...string) *Directory {
+	d := &Directory{names: names, ids: make(map[string]ID, len(names))}
+	for id, name := range names {
+		d.ids[name] = ID(id)
+		d.ids[strings.ToLower(name)] = ID(id)
+	}
+	return d
+}
+
+// Len returns the number of datacenters.
+func (d *Directory) Len() int { return len(d.names) }
+
+// Name returns a datacenter's name as the config spells it.
+func (d *Directory) Name(id ID) string { return d.names[id] }
+
+// Names returns every name, indexed by ID. The caller must not change them.
+func (d *Directory) Names() []string { return d.names }
+
+// Find looks a name up without regard to case.
+func (d *Directory) Find(name string) (ID, bool) {
+	if id, ok := d.ids[name]; ok {
+		return id, true
+	}
+	id, ok := d.ids[strings.ToLower(name)]
+	return id, ok
+}
