@@ -29,3 +29,35 @@ type Attribute struct {
 	Value     string
 	CrossPlay bool
 }
+
+// Skill returns the mean skill of the party's players.
+func (p *Party) Skill() float64 {
+	return p.totalSkill() / float64(len(p.Players))
+}
+
+func (p *Party) totalSkill() float64 {
+	total := 0.0
+	for i := range p.Players {
+		total += p.Players[i].Skill
+	}
+	return total
+}
+
+// League returns the highest league in the party, so that a strong player
+// cannot reach weak opponents by bringing a weak friend.
+func (p *Party) League() int {
+	league := 0
+	for i := range p.Players {
+		league = max(league, p.Players[i].traits().League)
+	}
+	return league
+}
+
+var noTraits Traits
+
+func (p *Player) traits() *Traits {
+	if p.Traits == nil {
+		return &noTraits
+	}
+	return p.Traits
+}

@@ -1,0 +1,65 @@
+package lineup
+
+import (
+	"math"
+	"time"
+)
+
+// Never is the instant at which a rule that has nothing left to give relaxes.
+const Never = time.Duration(math.MaxInt64)
+
+// widenSteps is how many times a range grows on its way to its widest. Steps
+// give a pool exact instants at which another search is worth its cost.
+const widenSteps = 60
+
+// Fewest returns the fewest players that may start a match with anchor now.
+func (r *Rules) Fewest(now time.Duration, anchor *Party) int {
+	if r.MinPlayers > 0 && now-anchor.Arrived >= r.FillTime {
+		return r.MinPlayers
+	}
+	return r.Size()
+}
+
+// Relaxes returns the first instant after now at which a rule asks less of p,
+// or Never.
+func (r *Rules) Relaxes(now time.Duration, p *Party) time.Duration {
+	next := Never
+	after := func(wait time.Duration) {
+		if at := p.Arrived + wait; at > now {
+			next = min(next, at)
+		}
+	}
+	if r.MinPlayers > 0 {
+		after(r.FillTime)
+	}
+	if len(p.Players) > 1 {
+		after(r.LikePartiesFor)
+	}
+	if r.Roles != nil {
+		after(r.Roles.FillAfter)
+	}
+	if s := r.Skill; s != nil && s.MaxRange > s.Range {
+		after(s.nextStep(now - p.Arrived))
+	}
+	return next
+}
+
+// RangeAfter returns the skill range of a party that has waited so long.
+func (s *SkillRule) RangeAfter(waited time.Duration) float64 {
+	return s.widen(s.Range, waited)
+}
+
+func (s *SkillRule) widen(start float64, waited time.Duration) float64 {
+	if waited >= s.WidenOver {
+		return max(start, s.MaxRange)
+	}
+	return start + max(0, s.MaxRange-start)*float64(max(0, waited)/s.step())/widenSteps
+}
+
+func (s *SkillRule) nextStep(waited time.Duration) time.Duration {
+	return min((waited/s.step()+1)*s.step(), s.WidenOver)
+}
+
+func (s *SkillRule) step() time.Duration {
+	return max(1, (s.WidenOver+widenSteps-1)/widenSteps)
+}

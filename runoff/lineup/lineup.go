@@ -1,0 +1,44 @@
+package lineup
+
+// A Lineup is the players of one match, team by team.
+type Lineup struct {
+	Teams [][]Seat
+}
+
+// A Seat is one player's place on a team.
+type Seat struct {
+	Player *Player
+	Role   int // an index into RoleRule.Roles; zero in a queue without roles
+}
+
+// A Blocker names the rule that stands between a party and a match.
+type Blocker uint8
+
+// The blockers, in the order in which a search meets them.
+const (
+	None        Blocker = iota
+	TooFew              // even with no rules, the candidates could not fill a match
+	Attributes          // too few agree on an attribute
+	League              // too few are in neighbouring leagues
+	SkillRange          // too few are within the skill range
+	Avoid               // too few remain once avoid lists are honoured
+	PartySizes          // the parties do not pack into teams
+	Roles               // a role has too few takers
+	LikeParties         // a party still holds out for opponents of its size
+	TeamGap             // no split into teams is even enough
+)
+
+var blockerText = [...]string{
+	None:        "nothing blocks a match",
+	TooFew:      "too few players",
+	Attributes:  "too few players with matching attributes",
+	League:      "too few players in neighbouring leagues",
+	SkillRange:  "too few players within the skill range",
+	Avoid:       "avoid lists keep the players apart",
+	PartySizes:  "the parties do not fit into teams",
+	Roles:       "too few players for a role",
+	LikeParties: "waiting for opponents with a party of like size",
+	TeamGap:     "the teams would be too uneven",
+}
+
+func (b Blocker) String() string { return blockerText[b] }
