@@ -1,0 +1,44 @@
+package api
+
+// A Capacity is a fleet manager's report of its servers, published on
+// [Capacities] every second and on change. It lists every version that the
+// fleet can run, even those with no servers.
+type Capacity struct {
+	Datacenter string    `json:"datacenter"`
+	Versions   []Servers `json:"versions"`
+}
+
+// Servers counts the healthy game servers of one version.
+type Servers struct {
+	Version  string `json:"version"`
+	Ready    int    `json:"ready"`
+	Busy     int    `json:"busy"`
+	Starting int    `json:"starting"`
+}
+
+// A Confirmation is a fleet manager's answer to an [Allocation]: a server, or
+// the reason that it has none. It is a request, repeated until it gets a [Verdict].
+type Confirmation struct {
+	Match   string `json:"match"`
+	Address string `json:"address,omitempty"`
+	Server  string `json:"server,omitempty"`
+	Secret  string `json:"secret,omitempty"` // signs the players' join tokens
+	Refused string `json:"refused,omitempty"`
+}
+
+// A Verdict answers a [Confirmation].
+type Verdict struct {
+	Match string `json:"match"`
+	// Keep is true if the players were sent to the server. Otherwise none will
+	// come, and the server should be released.
+	Keep bool `json:"keep"`
+}
+
+// A Scale is the number of servers that a datacenter should have for a version,
+// busy ones included. It is a total, so hearing it twice is harmless.
+type Scale struct {
+	Datacenter string `json:"datacenter"`
+	Version    string `json:"version"`
+	Desired    int    `json:"desired"`
+	Reason     string `json:"reason"`
+}

@@ -1,0 +1,87 @@
+package api
+
+// Status is the reply on [StatusSubject]: all shards as one. Times are in
+// seconds and pings in milliseconds. Totals count from each leader's takeover.
+type Status struct {
+	Datacenters []DatacenterStatus `json:"datacenters"`
+	Queues      []QueueStatus      `json:"queues"`
+	Shards      []ShardStatus      `json:"shards"`
+	Drains      []Drain            `json:"drains,omitempty"`
+}
+
+// A DatacenterStatus is the load on one datacenter.
+type DatacenterStatus struct {
+	Name     string `json:"name"`
+	Health   Health `json:"health"`
+	Waiting  int    `json:"waiting"`        // players whose first choice it is
+	Standing bool   `json:"standing"`       // in the standing runoff of any pool
+	Host     string `json:"host,omitempty"` // where most of its players go while it is eliminated
+
+	Matches   int     `json:"matches"`
+	Players   int     `json:"players"`
+	Ping      float64 `json:"ping"`       // the mean of the players placed here
+	ExtraPing float64 `json:"extra_ping"` // the mean over their best datacenter
+
+	Fleet []FleetStatus `json:"fleet,omitempty"`
+}
+
+// Health says whether a datacenter can take a match.
+type Health string
+
+// Only an Open datacenter is on the ballots.
+const (
+	Open    Health = "open"
+	Full    Health = "full"   // its manager has no server ready, or lately refused a match
+	Silent  Health = "silent" // its manager is not reporting
+	Drained Health = "drained"
+)
+
+// A FleetStatus is a managed datacenter's servers of one version.
+type FleetStatus struct {
+	Servers
+	Wanted int    `json:"wanted"`
+	Reason string `json:"reason,omitempty"`
+}
+
+// A QueueStatus is the load on one queue.
+type QueueStatus struct {
+	Name    string  `json:"name"`
+	Shard   string  `json:"shard"`
+	Waiting int     `json:"waiting"` // players
+	Oldest  float64 `json:"oldest"`
+
+	// The waits of the last thousand tickets matched.
+	WaitP50 float64 `json:"wait_p50"`
+	WaitP95 float64 `json:"wait_p95"`
+	WaitP99 float64 `json:"wait_p99"`
+
+	Matches   int `json:"matches"`
+	Matched   int `json:"matched"` // these four count players
+	Cancelled int `json:"cancelled"`
+	Expired   int `json:"expired"`
+	Failed    int `json:"failed"`
+}
+
+// A ShardStatus names a shard's leader. It is also what a new leader announces.
+type ShardStatus struct {
+	Name    string  `json:"name"`
+	Leader  string  `json:"leader"`            // empty if none answered
+	Leading float64 `json:"leading"`           // for how long
+	Problem string  `json:"problem,omitempty"` // why it is not serving
+}
+
+// Datacenters is the reply on [DatacentersSubject].
+type Datacenters struct {
+	Datacenters []Datacenter `json:"datacenters"`
+}
+
+// A Datacenter is what a client needs to know of a place before it registers.
+type Datacenter struct {
+	Name     string `json:"name"`
+	Beacon   string `json:"beacon,omitempty"`   // the UDP host:port to ping
+	Fallback string `json:"fallback,omitempty"` // the NATS URL of its regional registry
+
+	// Where it is on a map, if the config says.
+	Latitude  *float64 `json:"latitude,omitempty"`
+	Longitude *float64 `json:"longitude,omitempty"`
+}

@@ -1,0 +1,105 @@
+package api
+
+// A Registration asks for a match, for one player or for a Party. Sending it
+// again keeps the ticket's place, renews its lease and returns its state.
+type Registration struct {
+	Version string `json:"version"`
+
+	// These describe a lone player, as they do a [Member] of a party.
+	Player     string             `json:"player,omitempty"`
+	Pings      map[string]float64 `json:"pings,omitempty"`
+	Skill      *float64           `json:"skill,omitempty"`
+	Roles      []string           `json:"roles,omitempty"`
+	Attributes map[string]string  `json:"attributes,omitempty"`
+	CrossPlay  []string           `json:"cross_play,omitempty"`
+	Avoid      []string           `json:"avoid,omitempty"`
+	Friends    []string           `json:"friends,omitempty"`
+
+	Party []Member `json:"party,omitempty"`
+
+	// Ticket is a key of the caller's choosing. With one, a repeat that arrives
+	// after the ticket ended gets its outcome and not a second ticket.
+	Ticket string `json:"ticket,omitempty"`
+	// Wait holds the reply until the ticket ends or this many seconds pass.
+	Wait float64 `json:"wait,omitempty"`
+	// Accept answers the [ReadyCheck] for the match with this id.
+	Accept string `json:"accept,omitempty"`
+}
+
+// A Member is one player of a party.
+type Member struct {
+	Player     string             `json:"player"`
+	Pings      map[string]float64 `json:"pings"` // milliseconds by datacenter; a missing one is unreachable
+	Skill      *float64           `json:"skill,omitempty"`
+	Roles      []string           `json:"roles,omitempty"`      // most wanted first; none means any
+	Attributes map[string]string  `json:"attributes,omitempty"` // such as platform
+	CrossPlay  []string           `json:"cross_play,omitempty"` // the attributes on which others may differ
+	Avoid      []string           `json:"avoid,omitempty"`      // players not to be matched with
+	Friends    []string           `json:"friends,omitempty"`    // players whose server a drop-in queue prefers
+}
+
+// A Cancellation withdraws a ticket, named by its id or by one of its players.
+type Cancellation struct {
+	Player string `json:"player,omitempty"`
+	Ticket string `json:"ticket,omitempty"`
+}
+
+// A State is where a ticket is in its life. It leaves Queued exactly once.
+type State string
+
+// The states of a ticket.
+const (
+	Queued    State = "queued"
+	Matched   State = "matched"
+	Cancelled State = "cancelled"
+	Expired   State = "expired"
+	Failed    State = "failed"
+)
+
+// A Ticket is the reply to a registration or a cancellation. Times are in seconds.
+type Ticket struct {
+	ID            string      `json:"ticket"`
+	State         State       `json:"state"`
+	Waited        float64     `json:"waited"`
+	EstimatedWait *float64    `json:"estimated_wait,omitempty"` // from now on, while queued
+	Lease         float64     `json:"lease,omitempty"`          // register again within this time
+	ReadyCheck    *ReadyCheck `json:"ready_check,omitempty"`
+	Reason        string      `json:"reason,omitempty"` // why it expired or failed
+
+	// Ignored names the pings to datacenters that the registry does not know.
+	Ignored []string `json:"ignored_datacenters,omitempty"`
+	// Tokens holds, by player, what this ticket's players show the game server.
+	Tokens map[string]string `json:"tokens,omitempty"`
+
+	Match *Match `json:"match,omitempty"`
+}
+
+// A ReadyCheck is a match on offer. Accept it by registering again with its id,
+// or decline it by cancelling.
+type ReadyCheck struct {
+	Match    string  `json:"match"`
+	Within   float64 `json:"within"` // seconds left
+	Accepted bool    `json:"accepted"`
+}
+
+// A Match says who plays whom, and where.
+type Match struct {
+	ID         string            `json:"id"`
+	Queue      string            `json:"queue"`
+	Version    string            `json:"version"`
+	Datacenter string            `json:"datacenter"`
+	Address    string            `json:"address"`
+	Teams      [][]string        `json:"teams"`
+	Roles      map[string]string `json:"roles,omitempty"` // by player
+}
+
+// An Allocation tells a datacenter to host a match.
+type Allocation struct {
+	Match
+	Pings map[string]float64 `json:"pings"` // milliseconds by player
+
+	// A managed datacenter must send a [Confirmation] to the subject Confirm
+	// within this many seconds. Its players hear of the match only then.
+	Confirm       string  `json:"confirm,omitempty"`
+	ConfirmWithin float64 `json:"confirm_within,omitempty"`
+}
