@@ -1,0 +1,120 @@
+package fleet
+
+import (
+	"fmt"
+	"time"
+)
+
+// A Policy says how a datacenter scales. It applies to each version separately.
+type Policy struct {
+	Buffer int           // spare servers kept while the version is in use
+	Min    int           // servers kept even when it is not
+	Max    int           // 0 is no limit
+	Boot   time.Duration // from asking for a server until it is ready
+	Calm   time.Duration // how long need must stay lower before the target follows
+}
+
+// DefaultPolicy returns the policy of a datacenter that sets none.
+func DefaultPolicy() Policy {
+	return Policy{Buffer: 2, Boot: time.Minute, Calm: time.Minute}
+}
+
+// Demand is what players ask of one datacenter and version. It is counted where
+// they would go if no datacenter were ever full, or a full one would never grow.
+type Demand struct {
+	Rate     float64 // matches a second, averaged over about the last minute
+	Waiting  int     // whole matches that lack only a server
+	Draining bool    // the operator wants no new matches here
+}
+
+// A Scaler sets the target of one datacenter and version. It follows need up
+// at once, and down only after the calm period. The zero value is ready for the
+// first report.
+type Scaler struct {
+	forecast forecast
+	peaks    []peak // each lower and later than the one before
+}
+
+// A peak is a need that nothing since has reached.
+type peak struct {
+	servers int
+	at      time.Duration
+}
+
+// Target returns the number of servers wanted now. Call it about once a second,
+// but only with counts that a manager has reported: not knowing of any servers
+// is no reason to stop them.
+func (s *Scaler) Target(now time.Duration, policy Policy, count Count, demand Demand) Target {
+	if s.peaks == nil {
+		// A registry that has just started has seen no demand yet. It
+		// trusts the fleet's size until it has watched for a calm period.
+		s.hold(now, count.Total(), policy.Calm)
+	}
+	t := Target{busy: count.Busy}
+	ahead := s.forecast.matches(now, demand.Rate, policy.Boot)
+	if demand.Draining {
+		s.peaks = s.peaks[:0]
+		t.move(t.busy, draining)
+		return t
+	}
+	if count.Busy > 0 || demand.Waiting > 0 || demand.Rate > 0 {
+		t.waiting, t.buffer, t.forecast = demand.Waiting, policy.Buffer, ahead
+	}
+	t.Desired = t.need()
+	if held := s.hold(now, t.Desired, policy.Calm); held > t.Desired {
+		t.move(held, calming)
+	}
+	if t.Desired < policy.Min {
+		t.move(policy.Min, atMin)
+	}
+	if policy.Max > 0 && t.Desired > policy.Max {
+		t.move(max(policy.Max, t.busy), atMax)
+	}
+	return t
+}
+
+// hold notes a need and returns the highest of the last calm period.
+func (s *Scaler) hold(now time.Duration, need int, calm time.Duration) int {
+	for len(s.peaks) > 0 && now-s.peaks[0].at >= calm {
+		s.peaks = s.peaks[1:]
+	}
+	for len(s.peaks) > 0 && s.peaks[len(s.peaks)-1].servers <= need {
+		s.peaks = s.peaks[:len(s.peaks)-1]
+	}
+	s.peaks = append(s.peaks, peak{need, now})
+	return s.peaks[0].servers
+}
+
+// A Target is a total, so hearing it twice does no harm.
+type Target struct {
+	Desired int // busy servers included, and never fewer than those
+
+	busy, waiting, buffer, forecast int
+	rule                            rule
+}
+
+// A rule is what moved a target away from the need.
+type rule string
+
+const (
+	calming  rule = "held until need has stayed lower for the calm period"
+	atMin    rule = "raised to the minimum"
+	atMax    rule = "cut to the maximum"
+	draining rule = "draining"
+)
+
+func (t *Target) move(desired int, why rule) { t.Desired, t.rule = desired, why }
+
+func (t Target) need() int { return t.busy + t.waiting + t.buffer + t.forecast }
+
+// Reason explains the target to an operator.
+func (t Target) Reason() string {
+	reason := "no demand"
+	if t.need() > 0 {
+		reason = fmt.Sprintf("%d busy + %d waiting + %d buffer + %d forecast", t.busy, t.waiting, t.buffer, t.forecast)
+	}
+	if t.rule != "" {
+		reason += "; " + string(t.rule)
+	}
+	return reason
+}

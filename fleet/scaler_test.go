@@ -1,0 +1,136 @@
+package fleet_test
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	"pgregory.net/rapid"
+
+	"github.com/caucus/caucus/fleet"
+)
+
+// epoch is as large as a live clock, to catch overflow and lost precision.
+const epoch = 1_800_000_000 * time.Second
+
+// A watched scaler is asked once a second, as the registry does.
+type watched struct {
+	t      *testing.T
+	policy fleet.Policy
+	scaler fleet.Scaler
+	now    time.Duration
+}
+
+func watch(t *testing.T, policy fleet.Policy) *watched {
+	return &watched{t: t, policy: policy, now: epoch}
+}
+
+// step holds the inputs still for a span, and returns the last target.
+func (w *watched) step(span time.Duration, count fleet.Count, demand fleet.Demand) (desired int) {
+	for end := w.now + span; w.now < end; w.now += time.Second {
+		desired = w.scaler.Target(w.now, w.policy, count, demand).Desired
+	}
+	return desired
+}
+
+// expect requires one target throughout a span.
+func (w *watched) expect(want int, span time.Duration, count fleet.Count, demand fleet.Demand) {
+	w.t.Helper()
+	for range span / time.Second {
+		if got := w.step(time.Second, count, demand); got != want {
+			w.t.Fatalf("at %v, with %+v and %+v, the target is %d, want %d", w.now-epoch, count, demand, got, want)
+		}
+	}
+}
+
+func ExampleScaler() {
+	var scaler fleet.Scaler
+	target := scaler.Target(0, fleet.DefaultPolicy(), fleet.Count{Busy: 40, Ready: 3}, fleet.Demand{Rate: 0.15})
+	fmt.Println(target.Desired, "=", target.Reason())
+	// Output: 54 = 40 busy + 0 waiting + 2 buffer + 12 forecast
+}
+
+func TestAlternatingDemandRaisesTheTargetOnce(t *testing.T) {
+	w := watch(t, fleet.Policy{Calm: time.Minute})
+	w.expect(9, 20*time.Second, fleet.Count{Busy: 9}, fleet.Demand{})
+	for range 10 {
+		w.expect(11, 20*time.Second, fleet.Count{Busy: 11}, fleet.Demand{})
+		w.expect(11, 20*time.Second, fleet.Count{Busy: 9, Ready: 2}, fleet.Demand{})
+	}
+	w.expect(11, 39*time.Second, fleet.Count{Busy: 9, Ready: 2}, fleet.Demand{})
+	w.expect(9, time.Minute, fleet.Count{Busy: 9, Ready: 2}, fleet.Demand{})
+}
+
+func TestOneMatchWakesAnEmptyDatacenterAndItSleepsAgain(t *testing.T) {
+	w := watch(t, fleet.DefaultPolicy())
+	oneMatch := fleet.Demand{Rate: 1.0 / 60, Waiting: 1}
+	w.expect(0, time.Hour, fleet.Count{}, fleet.Demand{})
+	w.expect(3, time.Second, fleet.Count{}, oneMatch)
+	w.expect(3, time.Minute, fleet.Count{Starting: 3}, oneMatch)
+	w.expect(3, 10*time.Minute, fleet.Count{Ready: 2, Busy: 1}, fleet.Demand{})
+	w.expect(3, 59*time.Second, fleet.Count{Ready: 3}, fleet.Demand{})
+	w.expect(0, time.Hour, fleet.Count{Ready: 3}, fleet.Demand{})
+}
+
+func TestAFullDatacenterGrowsWhileItsPlayersSpill(t *testing.T) {
+	nobodyWaits := fleet.Demand{Rate: 0.5}
+	if got := watch(t, fleet.DefaultPolicy()).step(time.Second, fleet.Count{Busy: 20}, nobodyWaits); got < 20+30 {
+		t.Errorf("the target is %d, but 20 are busy and 30 matches will form during a boot", got)
+	}
+}
+
+func TestUnhealthySparesAreReplaced(t *testing.T) {
+	w := watch(t, fleet.DefaultPolicy())
+	w.expect(7, time.Minute, fleet.Count{Busy: 5, Ready: 2}, fleet.Demand{})
+	w.expect(7, time.Hour, fleet.Count{Busy: 5}, fleet.Demand{})
+}
+
+func TestDrainingLeavesOnlyRunningMatches(t *testing.T) {
+	w := watch(t, fleet.Policy{Buffer: 2, Min: 5, Calm: time.Minute})
+	w.expect(5, time.Minute, fleet.Count{Busy: 1, Ready: 4}, fleet.Demand{})
+	w.expect(1, time.Minute, fleet.Count{Busy: 1, Ready: 4}, fleet.Demand{Draining: true, Waiting: 3})
+	w.expect(0, time.Minute, fleet.Count{}, fleet.Demand{Draining: true})
+}
+
+func TestANewRegistryLeavesARunningFleetAlone(t *testing.T) {
+	w := watch(t, fleet.DefaultPolicy())
+	running := fleet.Count{Busy: 80, Ready: 15, Starting: 5}
+	w.expect(100, time.Minute, running, fleet.Demand{})
+	w.expect(82, time.Minute, running, fleet.Demand{})
+}
+
+func TestARisingRateIsCarriedForward(t *testing.T) {
+	steady, rising := watch(t, fleet.DefaultPolicy()), watch(t, fleet.DefaultPolicy())
+	var ifSteady, ifRising int
+	for second := range 301 {
+		ifSteady = steady.step(time.Second, fleet.Count{}, fleet.Demand{Rate: 3})
+		ifRising = rising.step(time.Second, fleet.Count{}, fleet.Demand{Rate: float64(second) / 100})
+	}
+	// The rate will average 0.6 more during the boot than it is known to be.
+	if extra := ifRising - ifSteady; extra < 30 || extra > 42 {
+		t.Errorf("the trend added %d servers, want about 36", extra)
+	}
+}
+
+func TestATargetKeepsItsBounds(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		some := func(label string) int { return rapid.IntRange(0, 50).Draw(t, label) }
+		policy := fleet.Policy{Buffer: some("buffer"), Min: some("min"), Boot: time.Minute, Calm: time.Minute}
+		policy.Max = policy.Min + 1 + some("room")
+		var scaler fleet.Scaler
+		now := epoch
+		for range 20 {
+			now += time.Duration(some("seconds")) * time.Second
+			count := fleet.Count{Ready: some("ready"), Busy: some("busy"), Starting: some("starting")}
+			demand := fleet.Demand{Rate: float64(some("rate")) / 100, Waiting: some("waiting")}
+			got := scaler.Target(now, policy, count, demand).Desired
+			floor := max(policy.Min, count.Busy)
+			if count.Busy > 0 {
+				floor = max(floor, min(policy.Max, count.Busy+demand.Waiting+policy.Buffer))
+			}
+			if ceiling := max(policy.Max, count.Busy); got < floor || got > ceiling {
+				t.Fatalf("target %d is outside %d to %d", got, floor, ceiling)
+			}
+		}
+	})
+}
