@@ -41,4 +41,10 @@ type Scale struct {
 	Version    string `json:"version"`
 	Desired    int    `json:"desired"`
 	Reason     string `json:"reason"`
+
+	// The sender, and its own share of the demand. Shards add up each other's
+	// shares, so that every signal is a total.
+	Shard   string  `json:"shard,omitempty"`
+	Rate    float64 `json:"rate,omitempty"`    // matches a second
+	Waiting int     `json:"waiting,omitempty"` // matches that lack only a server
 }
