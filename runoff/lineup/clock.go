@@ -1,6 +1,7 @@
 package lineup
 
 import (
+	"cmp"
 	"math"
 	"time"
 )
@@ -32,7 +33,8 @@ func (r *Rules) Relaxes(now time.Duration, p *Party) time.Duration {
 	if r.MinPlayers > 0 {
 		after(r.FillTime)
 	}
-	if len(p.Players) > 1 {
+	if len(p.Players) > 1 && r.Teams > 1 {
+		after(r.LikePartiesFor / 2)
 		after(r.LikePartiesFor)
 	}
 	if r.Roles != nil {
@@ -41,8 +43,35 @@ func (r *Rules) Relaxes(now time.Duration, p *Party) time.Duration {
 	if s := r.Skill; s != nil && s.MaxRange > s.Range {
 		after(s.nextStep(now - p.Arrived))
 	}
+	if l := r.Leagues; l != nil {
+		if steps := int((now-p.Arrived)/l.step()) + 1; steps <= crowdedPace*(l.MaxReach-l.Reach) {
+			after(time.Duration(steps) * l.step())
+		}
+	}
 	return next
 }
+
+// anySize is the leeway of a party that will face opponents of any size.
+const anySize = math.MaxInt
+
+// leeway returns by how much the size of an opposing party may differ from p's.
+func (r *Rules) leeway(now time.Duration, p *Party) int {
+	switch waited := now - p.Arrived; {
+	case len(p.Players) == 1 || r.Teams == 1 || waited >= r.LikePartiesFor:
+		return anySize
+	case waited >= r.LikePartiesFor/2:
+		return 1
+	default:
+		return 0
+	}
+}
+
+// fills reports whether the players of p have waited long enough to take any role.
+func (r *RoleRule) fills(now time.Duration, p *Party) bool {
+	return r.FillAfter > 0 && now-p.Arrived >= r.FillAfter
+}
+
+func (l *LeagueRule) step() time.Duration { return cmp.Or(l.StretchAfter, 30*time.Second) }
 
 // RangeAfter returns the skill range of a party that has waited so long.
 func (s *SkillRule) RangeAfter(waited time.Duration) float64 {

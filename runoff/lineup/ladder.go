@@ -2,15 +2,19 @@ package lineup
 
 import (
 	"math"
+	"slices"
+	"sort"
 	"time"
 )
 
-// A Ladder remembers who has lately queued in one pool, to tell how crowded
-// each level of skill is. Its zero value is empty and ready to use.
-type Ladder struct{}
+const (
+	sampleSize   = 256 // latest skills that stand for the ladder
+	resampleEach = 32  // arrivals
 
-// Observe records that p has just arrived.
-func (l *Ladder) Observe(r *Rules, p *Party) {}
+	// crowdedPace is how many times more slowly a reach stretches among busy
+	// leagues. It still stretches, for the crowd may be on another continent.
+	crowdedPace = 4
+)
 
 // A Window is the skills and leagues that an anchor accepts at some instant.
 // Both ends are included.
@@ -19,18 +23,113 @@ type Window struct {
 	MinLeague, MaxLeague int
 }
 
-// Window returns whom anchor accepts now. The ladder may be nil.
+// Window returns whom anchor accepts now. A nil ladder is an empty one.
 func (r *Rules) Window(now time.Duration, anchor *Party, ladder *Ladder) Window {
-	w := Window{math.Inf(-1), math.Inf(1), 0, math.MaxInt}
-	if r.Skill != nil {
-		skill, reach := anchor.Skill(), r.Skill.RangeAfter(now-anchor.Arrived)
+	w := Window{math.Inf(-1), math.Inf(1), 0, MaxLeague}
+	waited := now - anchor.Arrived
+	if s := r.Skill; s != nil {
+		skill, start := anchor.Skill(), s.Range
+		if s.Adaptive && ladder != nil {
+			start = max(start, min(ladder.elbowRoom(skill), s.MaxRange))
+		}
+		reach := s.widen(start, waited)
 		w.MinSkill, w.MaxSkill = skill-reach, skill+reach
+	}
+	if l := r.Leagues; l != nil {
+		league, stretch := anchor.League(), int(waited/l.step())
+		if stretch > 0 && ladder != nil && ladder.online(now, l, league) >= float64(2*r.Size()) {
+			stretch /= crowdedPace
+		}
+		reach := max(l.Reach, min(l.Reach+stretch, l.MaxReach))
+		w.MinLeague, w.MaxLeague = league-reach, league+reach
 	}
 	return w
 }
 
 // Contains reports whether p is within the window.
 func (w Window) Contains(p *Party) bool {
-	skill, league := p.Skill(), p.League()
-	return w.MinSkill <= skill && skill <= w.MaxSkill && w.MinLeague <= league && league <= w.MaxLeague
+	return w.hasSkill(p.Skill()) && w.hasLeague(p.League())
+}
+
+func (w Window) hasSkill(skill float64) bool { return w.MinSkill <= skill && skill <= w.MaxSkill }
+func (w Window) hasLeague(league int) bool   { return w.MinLeague <= league && league <= w.MaxLeague }
+
+// A Ladder remembers who has lately queued in one pool, to tell how crowded
+// each level of play is. Its zero value is empty and ready to use.
+type Ladder struct {
+	seen    int
+	latest  []float64 // a ring of skills
+	sorted  []float64 // latest, as of the last resampling
+	company int       // how many of sorted every range should take in
+
+	leagues []crowd
+}
+
+// A crowd counts arrivals, each fading as it ages.
+type crowd struct {
+	players float64
+	asOf    time.Duration
+}
+
+func (c crowd) at(now, memory time.Duration) float64 {
+	return c.players * math.Exp(-max(0, float64(now-c.asOf))/float64(memory))
+}
+
+// Observe records that p has arrived.
+func (l *Ladder) Observe(r *Rules, p *Party) {
+	if r.Skill != nil && r.Skill.Adaptive {
+		l.observeSkill(r.Skill, p.Skill())
+	}
+	if r.Leagues != nil {
+		league := p.League()
+		for len(l.leagues) <= league {
+			l.leagues = append(l.leagues, crowd{})
+		}
+		c := &l.leagues[league]
+		*c = crowd{c.at(p.Arrived, r.Leagues.step()) + float64(len(p.Players)), max(c.asOf, p.Arrived)}
+	}
+}
+
+func (l *Ladder) observeSkill(s *SkillRule, skill float64) {
+	if len(l.latest) < sampleSize {
+		l.latest = append(l.latest, skill)
+	} else {
+		l.latest[l.seen%sampleSize] = skill
+	}
+	if l.seen++; l.seen%resampleEach != 0 {
+		return
+	}
+	l.sorted = append(l.sorted[:0], l.latest...)
+	slices.Sort(l.sorted)
+
+	// Everyone is owed half the company that Range gives the median player, so
+	// the broad middle of the ladder keeps the range that was configured.
+	median, near := l.sorted[len(l.sorted)/2], 0
+	for _, other := range l.sorted {
+		if math.Abs(other-median) <= s.Range {
+			near++
+		}
+	}
+	l.company = near / 2
+}
+
+// elbowRoom returns the least range around skill that takes in enough company.
+func (l *Ladder) elbowRoom(skill float64) float64 {
+	if l.company == 0 {
+		return 0
+	}
+	first := sort.Search(len(l.sorted)-l.company, func(i int) bool {
+		return skill-l.sorted[i] <= l.sorted[i+l.company]-skill
+	})
+	return max(skill-l.sorted[first], l.sorted[first+l.company-1]-skill)
+}
+
+// online returns about how many players came within the unstretched reach of
+// league during the last StretchAfter.
+func (l *Ladder) online(now time.Duration, rule *LeagueRule, league int) float64 {
+	players := 0.0
+	for i := max(0, league-rule.Reach); i <= league+rule.Reach && i < len(l.leagues); i++ {
+		players += l.leagues[i].at(now, rule.step())
+	}
+	return players
 }

@@ -1,6 +1,9 @@
 package lineup
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // A Party is the players of one ticket. It is never split.
 type Party struct {
@@ -20,7 +23,7 @@ type Traits struct {
 	Roles      []int       // indexes into RoleRule.Roles, most wanted first; none means any
 	Attributes []Attribute // one for each of Rules.Attributes; none means all empty
 	Avoid      []string    // players not to be matched with
-	League     int
+	League     int         // from 0 to MaxLeague; higher is stronger
 }
 
 // An Attribute is a player's value, such as "pc" for platform. Two players with
@@ -51,6 +54,53 @@ func (p *Party) League() int {
 		league = max(league, p.Players[i].traits().League)
 	}
 	return league
+}
+
+// Compatible reports whether attributes and avoid lists let a and b share a match.
+func (r *Rules) Compatible(a, b *Party) bool {
+	return r.agree(a, b) && !a.avoids(b) && !b.avoids(a)
+}
+
+func (r *Rules) agree(a, b *Party) bool {
+	for attribute := range r.Attributes {
+		if !agreeOn(attribute, a, b) {
+			return false
+		}
+	}
+	return true
+}
+
+func agreeOn(attribute int, a, b *Party) bool {
+	for i := range a.Players {
+		mine := a.Players[i].attribute(attribute)
+		for j := range b.Players {
+			theirs := b.Players[j].attribute(attribute)
+			if crossPlay := mine.CrossPlay && theirs.CrossPlay; !crossPlay && mine.Value != theirs.Value {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+func (p *Party) avoids(other *Party) bool {
+	for i := range p.Players {
+		if avoid := p.Players[i].traits().Avoid; len(avoid) > 0 {
+			for j := range other.Players {
+				if slices.Contains(avoid, other.Players[j].ID) {
+					return true
+				}
+			}
+		}
+	}
+	return false
+}
+
+func (p *Player) attribute(i int) Attribute {
+	if attributes := p.traits().Attributes; i < len(attributes) {
+		return attributes[i]
+	}
+	return Attribute{}
 }
 
 var noTraits Traits

@@ -13,11 +13,13 @@ type Rules struct {
 	TeamSize int
 
 	// MinPlayers may start a match once its oldest ticket has waited FillTime.
-	// Zero means that every match is full.
+	// Zero means that every match is full. A short match has as few teams as
+	// will hold it, but at least two, and their sizes differ by at most one.
 	MinPlayers int
 	FillTime   time.Duration
 
-	// LikePartiesFor is how long a party holds out for opponents of its own size.
+	// LikePartiesFor is how long a party holds out for an opposing party of like
+	// size: its own size for the first half, and within one for the second.
 	LikePartiesFor time.Duration
 
 	// Attributes name the values on which players must agree, such as platform.
@@ -30,6 +32,11 @@ type Rules struct {
 
 // Size returns the number of seats in a full match.
 func (r *Rules) Size() int { return r.Teams * r.TeamSize }
+
+// Plain reports whether any Size solo players without traits make a match.
+func (r *Rules) Plain() bool {
+	return r.Skill == nil && r.Roles == nil && r.Leagues == nil && len(r.Attributes) == 0
+}
 
 // A SkillRule keeps a match near the skill of its oldest ticket.
 type SkillRule struct {
@@ -44,7 +51,7 @@ type SkillRule struct {
 
 // A RoleRule is the composition of every team.
 type RoleRule struct {
-	Roles []Role
+	Roles []Role // at most MaxRoles, whose seats add up to TeamSize
 	// FillAfter is the wait after which a player takes any role. Zero means never.
 	FillAfter time.Duration
 }
@@ -59,4 +66,8 @@ type Role struct {
 type LeagueRule struct {
 	Reach    int // leagues on either side of the oldest ticket's
 	MaxReach int // when few are online
+
+	// StretchAfter is the wait that adds a league to the reach when few are
+	// online. It takes four times as long when many are. Zero means 30 seconds.
+	StretchAfter time.Duration
 }

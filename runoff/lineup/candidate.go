@@ -1,0 +1,196 @@
+package lineup
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"time"
+)
+
+// A candidate is a party as one search sees it.
+type candidate struct {
+	party  *Party
+	index  int // among the caller's parties
+	size   int
+	skill  float64 // zero in a queue without a skill rule
+	leeway int
+	takers []taker // none in a queue without roles
+	kind   kind
+	cost   float64 // the lowest is tried first
+
+	barred bool // chosen already, or ruled out by those who are
+	team   int
+}
+
+// sift keeps the parties that anchor could play with now, and returns their
+// number of players. If those are too few, it names the rule that made them so.
+func (b *Builder) sift(now time.Duration, w Window, parties []*Party) (int, Blocker) {
+	r, anchor := b.rules, parties[0]
+	b.candidates, b.takers = b.candidates[:0], b.takers[:0]
+	var players [Avoid + 1]int // by the rule that excludes them
+	offered := 0
+	for i, p := range parties {
+		blocker := None
+		if i > 0 {
+			blocker = r.excludes(w, anchor, p)
+		}
+		players[blocker] += len(p.Players)
+		offered += len(p.Players)
+		if blocker == None {
+			b.candidates = append(b.candidates, candidate{party: p, index: i, size: len(p.Players)})
+		}
+	}
+	for blocker := TooFew; blocker <= Avoid; blocker++ {
+		if offered -= players[blocker]; offered < r.Fewest(now, anchor) {
+			return 0, blocker
+		}
+	}
+	for i := range b.candidates {
+		b.describe(now, &b.candidates[i])
+	}
+	return offered, None
+}
+
+// excludes returns the rule that keeps p out of any match with anchor.
+func (r *Rules) excludes(w Window, anchor, p *Party) Blocker {
+	switch {
+	case p.Arrived < anchor.Arrived && (r.Skill != nil || r.Leagues != nil):
+		return TooFew // the window would be p's to set
+	case !r.agree(anchor, p):
+		return Attributes
+	case r.Leagues != nil && !w.hasLeague(p.League()):
+		return League
+	case r.Skill != nil && !w.hasSkill(p.Skill()):
+		return SkillRange
+	case anchor.avoids(p) || p.avoids(anchor):
+		return Avoid
+	}
+	return None
+}
+
+func (b *Builder) describe(now time.Duration, c *candidate) {
+	r, p := b.rules, c.party
+	c.leeway, c.kind = r.leeway(now, p), r.kind(now, p)
+	if r.Skill != nil {
+		c.skill = p.Skill()
+	}
+	if r.Roles != nil {
+		first := len(b.takers)
+		for i := range p.Players {
+			b.takers = append(b.takers, r.Roles.taker(&p.Players[i], r.Roles.fills(now, p)))
+		}
+		c.takers = b.takers[first:]
+	}
+}
+
+// outclassed reports whether the anchor is so strong that the weakest teammates
+// against the strongest opponents would still leave too great a gap, or the reverse.
+func (b *Builder) outclassed() bool {
+	r, anchor := b.rules, &b.candidates[0]
+	if r.Skill == nil || r.Teams == 1 {
+		return false
+	}
+	b.skills = b.skills[:0]
+	for _, c := range b.candidates[1:] {
+		for range c.size {
+			b.skills = append(b.skills, c.skill-anchor.skill)
+		}
+	}
+	slices.Sort(b.skills)
+	weakest := func(n int) float64 { return sum(b.skills[:n]) / float64(r.TeamSize) }
+	strongest := func(n int) float64 { return sum(b.skills[len(b.skills)-n:]) / float64(r.TeamSize) }
+	mates := r.TeamSize - anchor.size
+	return max(weakest(mates)-strongest(r.TeamSize), weakest(r.TeamSize)-strongest(mates)) > r.Skill.MaxTeamGap+rounding
+}
+
+func sum(xs []float64) (total float64) {
+	for _, x := range xs {
+		total += x
+	}
+	return total
+}
+
+// rank puts the candidates in the order in which to try them, anchor first.
+func (b *Builder) rank(cost func(*candidate) float64) {
+	b.ranked = b.ranked[:0]
+	for i := range b.candidates {
+		c := &b.candidates[i]
+		c.cost = cost(c)
+		b.ranked = append(b.ranked, c)
+	}
+	slices.SortFunc(b.ranked[1:], func(x, y *candidate) int {
+		return cmp.Or(cmp.Compare(x.cost, y.cost), x.index-y.index)
+	})
+	if b.rules.Teams > 1 {
+		pairUp(b.ranked)
+	}
+}
+
+// awkwardness is how much c ties the search's hands: by its size, and by how far
+// it pulls a team from the anchor's skill.
+func (b *Builder) awkwardness(c *candidate) float64 {
+	return float64(c.size*c.size) * (1 + math.Abs(c.skill-b.candidates[0].skill))
+}
+
+// cost is c's distance from the anchor, as a share of the greatest allowed, less
+// credit for its wait. The credit soon outweighs any distance, so a stream of
+// closer newcomers cannot keep a long waiter out.
+func (r *Rules) cost(now time.Duration, anchor, c *candidate) float64 {
+	waited := float64(now - c.party.Arrived)
+	switch {
+	case r.Skill != nil:
+		widest := max(r.Skill.Range, r.Skill.MaxRange, math.SmallestNonzeroFloat32)
+		patience := cmp.Or(r.Skill.WidenOver/2, time.Minute)
+		return math.Abs(c.skill-anchor.skill)/widest - waited/float64(patience)
+	case r.Leagues != nil:
+		return float64(distance(c.party.League(), anchor.party.League())) - waited/float64(r.Leagues.step())
+	}
+	return 0
+}
+
+// pairUp moves behind each party the next one of its size, so that they are
+// chosen together where they can be.
+func pairUp(ranked []*candidate) {
+	for i := 0; i < len(ranked); i++ {
+		size, rest := ranked[i].size, ranked[i+1:]
+		if size == 1 {
+			continue
+		}
+		if j := slices.IndexFunc(rest, func(c *candidate) bool { return c.size == size }); j >= 0 {
+			rival := rest[j]
+			copy(rest[1:], rest[:j])
+			rest[0] = rival
+			i++
+		}
+	}
+}
+
+// A feud is two candidates of which one avoids the other.
+type feud struct{ a, b *candidate }
+
+// findFeuds resolves the avoid lists once, so that the search compares no ids.
+func (b *Builder) findFeuds() {
+	b.feuds = b.feuds[:0]
+	clear(b.byPlayer)
+	for _, c := range b.ranked {
+		for i := range c.party.Players {
+			for _, id := range c.party.Players[i].traits().Avoid {
+				if other := b.candidateOf(id); other != nil {
+					b.feuds = append(b.feuds, feud{c, other})
+				}
+			}
+		}
+	}
+}
+
+func (b *Builder) candidateOf(player string) *candidate {
+	if len(b.byPlayer) == 0 {
+		b.byPlayer = make(map[string]*candidate, len(b.ranked))
+		for _, c := range b.ranked {
+			for i := range c.party.Players {
+				b.byPlayer[c.party.Players[i].ID] = c
+			}
+		}
+	}
+	return b.byPlayer[player]
+}

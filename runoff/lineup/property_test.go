@@ -1,0 +1,219 @@
+package lineup_test
+
+import (
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/caucus/caucus/runoff/lineup"
+)
+
+// epoch is as large as a live clock's reading.
+const epoch = 1_800_000_000 * time.Second
+
+// dice make random rules and parties.
+type dice struct{ *rand.Rand }
+
+func newDice(seed int) dice { return dice{rand.New(rand.NewPCG(uint64(seed), 0))} }
+
+func (d dice) oneIn(n int) bool { return d.IntN(n) == 0 }
+
+func (d dice) rules(teams, teamSize int) *lineup.Rules {
+	r := &lineup.Rules{Teams: teams, TeamSize: teamSize}
+	if d.oneIn(3) {
+		r.MinPlayers, r.FillTime = 2+d.IntN(r.Size()-1), 20*time.Second
+	}
+	if d.oneIn(2) {
+		r.LikePartiesFor = time.Minute
+	}
+	if d.oneIn(3) {
+		r.Attributes = []string{"platform", "map"}[:1+d.IntN(2)]
+	}
+	if d.oneIn(2) {
+		r.Skill = &lineup.SkillRule{Range: 150, MaxRange: 600, WidenOver: time.Minute, MaxTeamGap: []float64{10, 60, 200, math.Inf(1)}[d.IntN(4)]}
+	}
+	if d.oneIn(2) && teamSize > 1 {
+		r.Roles = &lineup.RoleRule{Roles: make([]lineup.Role, min(teamSize, 2+d.IntN(3))), FillAfter: time.Duration(d.IntN(2)) * 45 * time.Second}
+		for seat := range teamSize {
+			r.Roles.Roles[seat%len(r.Roles.Roles)].Seats++
+		}
+	}
+	if d.oneIn(4) {
+		r.Leagues = &lineup.LeagueRule{Reach: 1, MaxReach: 2, StretchAfter: 30 * time.Second}
+	}
+	return r
+}
+
+func (d dice) smallRules() *lineup.Rules {
+	shapes := [][2]int{{2, 1}, {2, 2}, {2, 3}, {2, 4}, {2, 5}, {3, 2}, {3, 3}, {4, 2}, {5, 1}, {1, 4}}
+	shape := shapes[d.IntN(len(shapes))]
+	return d.rules(shape[0], shape[1])
+}
+
+// pool returns n admitted parties that arrive within a minute, oldest first.
+func (d dice) pool(r *lineup.Rules, n int) (pool []*lineup.Party) {
+	avoiding := d.oneIn(3)
+	for len(pool) < n {
+		p := &lineup.Party{Arrived: epoch + time.Duration(len(pool))*time.Minute/time.Duration(n), Players: make([]lineup.Player, 1)}
+		if d.oneIn(3) {
+			p.Players = make([]lineup.Player, 1+d.IntN(min(5, r.TeamSize)))
+		}
+		for i := range p.Players {
+			t := &lineup.Traits{League: d.IntN(4)}
+			if r.Roles != nil {
+				t.Roles = d.Perm(len(r.Roles.Roles))[:d.IntN(3)]
+			}
+			for range r.Attributes {
+				t.Attributes = append(t.Attributes, lineup.Attribute{Value: []string{"a", "a", "a", "b"}[d.IntN(4)], CrossPlay: !d.oneIn(4)})
+			}
+			if avoiding && d.oneIn(4) {
+				t.Avoid = []string{fmt.Sprintf("%d.0", d.IntN(n))}
+			}
+			p.Players[i] = lineup.Player{ID: fmt.Sprintf("%d.%d", len(pool), i), Skill: 1500 + 200*d.NormFloat64(), Traits: t}
+		}
+		if r.Admit(p) == nil {
+			pool = append(pool, p)
+		}
+	}
+	return pool
+}
+
+// build runs one search for pool[0], and has the oracle check what it finds.
+func build(t *testing.T, o oracle, b *lineup.Builder, pool []*lineup.Party) (teams, lineup.Blocker) {
+	t.Helper()
+	chosen, blocker := b.Build(o.now, o.Window(o.now, pool[0], nil), pool)
+	if blocker != lineup.None {
+		return nil, blocker
+	}
+	var set []*lineup.Party
+	for _, i := range chosen {
+		set = append(set, pool[i])
+	}
+	ts, err := o.check(b.Lineup(), set)
+	if err != nil || chosen[0] != 0 || !slices.IsSorted(chosen) || len(slices.Concat(ts...)) != len(set) {
+		t.Fatalf("%+v chose %v: %v", *o.Rules, chosen, err)
+	}
+	return ts, blocker
+}
+
+func TestFindsTheLargestLineupThatBruteForceDoes(t *testing.T) {
+	blockers := map[lineup.Blocker]int{}
+	for seed := range 3000 {
+		d := newDice(seed)
+		o := oracle{d.smallRules(), epoch + time.Minute + time.Duration(d.IntN(2)*d.IntN(40))*time.Second}
+		pool, b := d.pool(o.Rules, 3+d.IntN(8)), lineup.NewBuilder(o.Rules)
+		pool = pool[d.IntN(3):]
+		want := o.largest(pool)
+		for range 3 {
+			ts, blocker := build(t, o, b, pool)
+			if got := len(players(slices.Concat(ts...)...)); got != want {
+				t.Fatalf("seed %d: seated %d (%v), but brute force seats %d", seed, got, blocker, want)
+			}
+			blockers[blocker]++
+			d.Shuffle(len(pool)-1, func(i, j int) { pool[i+1], pool[j+1] = pool[j+1], pool[i+1] })
+		}
+	}
+	for blocker := lineup.None; blocker <= lineup.TeamGap; blocker++ {
+		if blockers[blocker] == 0 {
+			t.Errorf("no case came to %q", blocker)
+		}
+	}
+}
+
+func TestLargeLineupsAreFoundAndObeyEveryRule(t *testing.T) {
+	for _, shape := range [][2]int{{2, 6}, {2, 16}, {8, 3}, {25, 4}, {2, 100}, {200, 1}, {1, 40}} {
+		for seed := range 8 {
+			d := newDice(seed)
+			o := oracle{d.rules(shape[0], shape[1]), epoch + time.Minute}
+			o.Attributes = o.Attributes[:min(1, len(o.Attributes))]
+			if o.Skill != nil {
+				o.Skill.MaxTeamGap = max(o.Skill.MaxTeamGap, 800/float64(o.TeamSize*o.TeamSize))
+			}
+			pool := d.pool(o.Rules, o.Candidates())
+			pool[0] = &lineup.Party{Arrived: epoch, Players: []lineup.Player{{ID: "anchor", Skill: 1500, Traits: &lineup.Traits{
+				League: 2, Attributes: []lineup.Attribute{{Value: "a"}},
+			}}}}
+			if _, blocker := build(t, o, lineup.NewBuilder(o.Rules), pool); blocker != lineup.None {
+				t.Errorf("%d teams of %d, seed %d: %v", shape[0], shape[1], seed, blocker)
+			}
+		}
+	}
+}
+
+func TestSmallMatchesAreBalancedExactly(t *testing.T) {
+	for seed := range 40 {
+		d := newDice(seed)
+		shape := [][2]int{{2, 3}, {2, 5}, {2, 6}, {3, 3}, {4, 2}}[seed%5]
+		o := oracle{&lineup.Rules{Teams: shape[0], TeamSize: shape[1], Skill: &lineup.SkillRule{Range: 1e4, MaxRange: 1e4, WidenOver: 1, MaxTeamGap: math.Inf(1)}}, epoch}
+		pool := []*lineup.Party{party(0, 1500+d.Float64()*300, 1400)}
+		for len(pool) < o.Size()-1 {
+			pool = append(pool, party(0, 1500+300*d.NormFloat64()))
+		}
+		best := math.Inf(1)
+		o.divisions(pool, nil, func(ts teams) { best = min(best, ts.gap()) })
+		if ts, _ := build(t, o, lineup.NewBuilder(o.Rules), pool); math.Abs(ts.gap()-best) > 1e-6 {
+			t.Errorf("seed %d: a gap of %v, where %v is possible", seed, ts.gap(), best)
+		}
+	}
+}
+
+func TestRolesAreCastWithTheLeastRegret(t *testing.T) {
+	rule := &lineup.RoleRule{Roles: make([]lineup.Role, 4)}
+	for seed := range 300 {
+		d, open, p := newDice(seed), []int{1, 2, 1, 2}, party(0, make([]float64, 5)...)
+		for i := range p.Players {
+			p.Players[i].Traits = &lineup.Traits{Roles: d.Perm(4)[:1+d.IntN(4)]}
+		}
+		const impossible = 100
+		var least func(i int) int
+		least = func(i int) int {
+			if i == len(p.Players) {
+				return 0
+			}
+			best := impossible
+			for rank, role := range p.Players[i].Traits.Roles {
+				if open[role]--; open[role] >= 0 {
+					best = min(best, rank+least(i+1))
+				}
+				open[role]++
+			}
+			return best
+		}
+		got := impossible
+		if roles, ok := rule.Seat(epoch, p, open); ok {
+			got = 0
+			for i, role := range roles {
+				got += slices.Index(p.Players[i].Traits.Roles, role)
+			}
+		}
+		if want := least(0); got != want {
+			t.Errorf("seed %d: a regret of %d, want %d", seed, got, want)
+		}
+	}
+}
+
+func TestNothingRelaxesBetweenTheInstantsNamed(t *testing.T) {
+	for seed := range 100 {
+		d := newDice(seed)
+		r := d.smallRules()
+		pool, b := d.pool(r, 8), lineup.NewBuilder(r)
+		state := func(now time.Duration) string {
+			w := r.Window(now, pool[0], nil)
+			chosen, _ := b.Build(now, w, pool)
+			return fmt.Sprint(w, len(chosen) > 0)
+		}
+		for now := pool[len(pool)-1].Arrived; now != lineup.Never; {
+			next := lineup.Never
+			for _, p := range pool {
+				next = min(next, r.Relaxes(now, p))
+			}
+			if before, after := state(now), state(min(next-1, now+time.Hour)); before != after {
+				t.Fatalf("seed %d at %v: %s became %s unannounced", seed, now-epoch, before, after)
+			}
+			now = next
+		}
+	}
+}

@@ -1,0 +1,224 @@
+package lineup_test
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/caucus/caucus/runoff/lineup"
+)
+
+const tank, healer, damage = 0, 1, 2
+
+func trinity() *lineup.RoleRule {
+	return &lineup.RoleRule{Roles: []lineup.Role{{Name: "tank", Seats: 1}, {Name: "healer", Seats: 1}, {Name: "damage", Seats: 3}}}
+}
+
+func widening() *lineup.SkillRule {
+	return &lineup.SkillRule{Range: 150, MaxRange: 600, WidenOver: 2 * time.Minute, MaxTeamGap: 50}
+}
+
+// party returns players of these skills who have waited so many seconds at epoch.
+func party(waited int, skills ...float64) *lineup.Party {
+	p := &lineup.Party{Arrived: epoch - time.Duration(waited)*time.Second}
+	for _, skill := range skills {
+		p.Players = append(p.Players, lineup.Player{Skill: skill})
+	}
+	return p
+}
+
+func sized(waited int, sizes ...int) (pool []*lineup.Party) {
+	for _, size := range sizes {
+		pool = append(pool, party(waited, slices.Repeat([]float64{1500}, size)...))
+	}
+	return pool
+}
+
+func solos(n, waited int, skill float64, t lineup.Traits) (pool []*lineup.Party) {
+	for range n {
+		p := party(waited, skill)
+		p.Players[0].Traits = &t
+		pool = append(pool, p)
+	}
+	return pool
+}
+
+func wanting(roles ...int) lineup.Traits { return lineup.Traits{Roles: roles} }
+
+func on(platform string, crossPlay bool) lineup.Traits {
+	return lineup.Traits{Attributes: []lineup.Attribute{{Value: platform, CrossPlay: crossPlay}}}
+}
+
+func TestScenarios(t *testing.T) {
+	var none lineup.Traits
+	fives := lineup.Rules{Teams: 2, TeamSize: 5}
+	picky := lineup.Rules{Teams: 2, TeamSize: 3, LikePartiesFor: time.Minute}
+	short := lineup.Rules{Teams: 2, TeamSize: 6, MinPlayers: 6, FillTime: time.Minute}
+	duel := lineup.Rules{Teams: 2, TeamSize: 1, Skill: &lineup.SkillRule{Range: 150, MaxRange: 600, WidenOver: 2 * time.Minute, MaxTeamGap: math.Inf(1)}}
+	pairs := lineup.Rules{Teams: 2, TeamSize: 2, Skill: widening()}
+	roles := lineup.Rules{Teams: 2, TeamSize: 5, Roles: trinity()}
+	filling := lineup.Rules{Teams: 2, TeamSize: 5, Roles: &lineup.RoleRule{Roles: trinity().Roles, FillAfter: time.Minute}}
+	platforms := lineup.Rules{Teams: 3, TeamSize: 1, Attributes: []string{"platform"}}
+	leagues := lineup.Rules{Teams: 2, TeamSize: 1, Leagues: &lineup.LeagueRule{Reach: 1, MaxReach: 2, StretchAfter: 30 * time.Second}}
+	type pool = [][]*lineup.Party
+
+	for _, c := range []struct {
+		name  string
+		rules lineup.Rules
+		pool  pool
+		want  any // the indexes of the parties on each team, or a blocker
+	}{
+		{"4, 4 and 2 make no 5v5", fives, pool{sized(0, 4, 4, 2)}, lineup.PartySizes},
+		{"two solos complete the fours and leave the duo", fives, pool{sized(0, 4, 4, 2, 1, 1)}, "0 3 v 1 4"},
+		{"seven wait out the fill time", short, pool{solos(7, 59, 0, none)}, lineup.TooFew},
+		{"seven play when it ends", short, pool{solos(7, 60, 0, none)}, "0 1 2 3 v 4 5 6"},
+		{"a short match is never lopsided", short, pool{sized(60, 5, 1, 1)}, lineup.PartySizes},
+		{"a short lobby of squads keeps its squads full", lineup.Rules{Teams: 25, TeamSize: 4, MinPlayers: 8}, pool{sized(0, 4, 4, 3, 1)}, "0 v 1 v 2 3"},
+
+		{"a trio holds out for a trio", picky, pool{sized(29, 3, 2, 1)}, lineup.LikeParties},
+		{"then takes a duo", picky, pool{sized(30, 3, 2, 1, 1)}, "0 v 1 2"},
+		{"but not yet solos", picky, pool{sized(59, 3, 1, 1, 1)}, lineup.LikeParties},
+		{"and at last anyone", picky, pool{sized(60, 3, 1, 1, 1)}, "0 v 1 2 3"},
+		{"yet still prefers a trio", picky, pool{sized(60, 3, 1, 1, 1, 3)}, "0 v 4"},
+		{"two duos go on opposite teams", fives, pool{sized(0, 2, 2, 1, 1, 1, 1, 1, 1)}, "0 2 3 4 v 1 5 6 7"},
+
+		{"the range starts narrow", duel, pool{{party(0, 1500), party(0, 1651)}}, lineup.SkillRange},
+		{"and widens by the clock", duel, pool{{party(60, 1500), party(0, 1876), party(0, 1875)}}, "0 v 2"},
+		{"the closest is preferred", duel, pool{{party(1, 1500), party(1, 1600), party(0, 1490)}}, "0 v 2"},
+		{"an older ticket sets its own range", duel, pool{{party(0, 1500), party(1, 1500)}}, lineup.TooFew},
+		{"both long waiters play", duel, pool{{party(90, 1500), party(80, 1900)}, solos(50, 0, 1500, none)}, "0 v 1"},
+		{"a lineup over the gap is dropped", pairs, pool{{party(0, 1500, 1500), party(0, 1560), party(0, 1560)}}, lineup.TeamGap},
+		{"and another is tried", pairs, pool{{party(0, 1500, 1500), party(0, 1560), party(0, 1560), party(0, 1400)}}, "0 v 1 3"},
+
+		{"a role has no takers", roles, pool{solos(500, 0, 0, wanting(damage, tank))}, lineup.Roles},
+		{
+			"a surplus for one role blocks nobody, and its oldest play", roles,
+			pool{solos(500, 9, 0, wanting(damage)), solos(2, 0, 0, wanting(tank)), solos(2, 0, 0, wanting(healer))},
+			"0 1 2 500 502 v 3 4 5 501 503",
+		},
+		{"players fill after the wait", filling, pool{solos(4, 60, 0, wanting(damage)), solos(6, 0, 0, wanting(damage))}, "0 1 4 5 6 v 2 3 7 8 9"},
+		{"and not before", filling, pool{solos(10, 59, 0, wanting(damage))}, lineup.Roles},
+
+		{"cross-play needs both sides", platforms, pool{solos(2, 0, 0, on("pc", true)), solos(1, 0, 0, on("console", false))}, lineup.Attributes},
+		{
+			"one who opts out does not keep the others apart", platforms,
+			pool{solos(1, 0, 0, on("pc", true)), solos(1, 0, 0, on("pc", false)), solos(2, 0, 0, on("console", true))},
+			"0 v 2 v 3",
+		},
+		{"an avoid list binds either side", duel, pool{solos(1, 0, 0, none), solos(1, 0, 0, lineup.Traits{Avoid: []string{"0"}})}, lineup.Avoid},
+		{"leagues two apart wait", leagues, pool{solos(1, 29, 0, lineup.Traits{League: 5}), solos(1, 0, 0, lineup.Traits{League: 3})}, lineup.League},
+		{"until the reach stretches", leagues, pool{solos(1, 30, 0, lineup.Traits{League: 5}), solos(1, 0, 0, lineup.Traits{League: 3})}, "0 v 1"},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			if got := outcome(t, &c.rules, slices.Concat(c.pool...)); got != fmt.Sprint(c.want) {
+				t.Errorf("got %q, want %q", got, c.want)
+			}
+		})
+	}
+}
+
+// outcome shortlists a queue for its first party and describes what Build makes of it.
+func outcome(t *testing.T, r *lineup.Rules, queue []*lineup.Party) string {
+	for i, p := range queue {
+		p.Players[0].ID = fmt.Sprint(i)
+	}
+	b, pool := lineup.NewBuilder(r), queue
+	if len(queue) > r.Candidates() {
+		list := b.Shortlist(epoch, r.Window(epoch, queue[0], nil), queue[0])
+		pool = slices.Concat(queue[:1], slices.DeleteFunc(slices.Clone(queue), func(p *lineup.Party) bool { return !list.Offer(p) }))
+	}
+	ts, blocker := build(t, oracle{r, epoch}, b, pool)
+	if blocker != lineup.None {
+		return blocker.String()
+	}
+	var names []string
+	for _, team := range ts {
+		var ids []string
+		for _, p := range team {
+			ids = append(ids, p.Players[0].ID)
+		}
+		names = append(names, strings.Join(ids, " "))
+	}
+	slices.Sort(names)
+	return strings.Join(names, " v ")
+}
+
+func TestRivalsForARoleGoOnOppositeTeams(t *testing.T) {
+	r := &lineup.Rules{Teams: 2, TeamSize: 2, Roles: &lineup.RoleRule{Roles: trinity().Roles[:2]}}
+	pool, b := slices.Concat(solos(2, 0, 0, wanting(tank, healer)), solos(2, 0, 0, wanting(healer, tank))), lineup.NewBuilder(r)
+	build(t, oracle{r, epoch}, b, pool)
+	for _, seat := range slices.Concat(b.Lineup().Teams...) {
+		if seat.Role != seat.Player.Traits.Roles[0] {
+			t.Errorf("a player who wants %v has role %d", seat.Player.Traits.Roles, seat.Role)
+		}
+	}
+}
+
+func TestAdmit(t *testing.T) {
+	r := &lineup.Rules{Teams: 2, TeamSize: 5, Roles: trinity(), Attributes: []string{"platform"}}
+	of := func(traits ...lineup.Traits) *lineup.Party {
+		p := &lineup.Party{}
+		for i := range traits {
+			p.Players = append(p.Players, lineup.Player{ID: fmt.Sprint(i), Traits: &traits[i]})
+		}
+		return p
+	}
+	for want, p := range map[string]*lineup.Party{
+		"at least one player":     of(),
+		"a party of 6":            sized(0, 6)[0],
+		"skill NaN":               party(0, math.NaN()),
+		"league 101":              of(lineup.Traits{League: 101}),
+		"avoid list of 101":       of(lineup.Traits{Avoid: make([]string, 101)}),
+		"not one of the queue's":  of(wanting(3)),
+		"1 tank, 1 healer":        of(wanting(tank), wanting(tank, healer), wanting(healer)),
+		"differ in platform":      of(on("pc", true), on("console", false)),
+		"list of their own party": of(lineup.Traits{}, lineup.Traits{Avoid: []string{"0"}}),
+		"<nil>":                   of(wanting(tank, healer), wanting(tank)),
+	} {
+		if err := r.Admit(p); !strings.Contains(fmt.Sprint(err), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}
+
+func TestAdaptiveRangeWidensOnlyForOutliers(t *testing.T) {
+	r := &lineup.Rules{Teams: 2, TeamSize: 5, Skill: widening()}
+	r.Skill.Adaptive = true
+	var ladder lineup.Ladder
+	for d, i := newDice(1), 0; i < 1000; i++ {
+		ladder.Observe(r, party(0, 1500+300*d.NormFloat64()))
+	}
+	for skill, want := range map[float64][2]float64{1500: {150, 150}, 1300: {150, 150}, 2100: {250, 450}, 900: {250, 450}, 4000: {600, 600}} {
+		if got := r.Window(epoch, party(0, skill), &ladder).MaxSkill - skill; got < want[0] || got > want[1] {
+			t.Errorf("the range at %v is %v, want within %v", skill, got, want)
+		}
+	}
+}
+
+func TestLeaguesStretchSoonerWhenFewAreOnline(t *testing.T) {
+	r := &lineup.Rules{Teams: 2, TeamSize: 5, Leagues: &lineup.LeagueRule{Reach: 1, MaxReach: 3}}
+	for _, c := range []struct{ online, since, waited, reach int }{
+		{5, 0, 30, 2}, {5, 0, 999, 3}, {50, 0, 30, 1}, {50, 0, 120, 2}, {50, 90, 30, 2},
+	} {
+		var ladder lineup.Ladder
+		for _, p := range solos(c.online, c.since, 0, lineup.Traits{League: 4}) {
+			ladder.Observe(r, p)
+		}
+		if got := r.Window(epoch, solos(1, c.waited, 0, lineup.Traits{League: 5})[0], &ladder).MaxLeague - 5; got != c.reach {
+			t.Errorf("%+v: a reach of %d", c, got)
+		}
+	}
+}
+
+func TestASearchAllocatesNothing(t *testing.T) {
+	for _, r := range []*lineup.Rules{{Teams: 2, TeamSize: 5}, {Teams: 2, TeamSize: 5, Skill: widening(), Roles: trinity()}} {
+		pool, b := sized(0, slices.Repeat([]int{1}, 20)...), lineup.NewBuilder(r)
+		allocs := testing.AllocsPerRun(10, func() { b.Build(epoch, r.Window(epoch, pool[0], nil), pool) })
+		if allocs > 0 {
+			t.Errorf("%v allocations under %+v", allocs, *r)
+		}
+	}
+}

@@ -1,0 +1,149 @@
+package lineup
+
+// tradingRounds bounds the passes over all pairs. Few divisions need half as many.
+const tradingRounds = 10
+
+// trade divides a set too large to search in full. It deals the members into
+// the packer's plan, then swaps them between teams while that mends a broken
+// rule or evens the teams.
+func (d *divider) trade(plan []slot) {
+	d.deal(plan)
+	for range tradingRounds {
+		if d.settled() || !d.tradeRound() {
+			break
+		}
+	}
+	for n := range d.teams {
+		if d.unseated(n) > 0 {
+			d.blocker = Roles
+			return
+		}
+	}
+	d.consider()
+}
+
+func (d *divider) deal(plan []slot) {
+	for _, s := range plan {
+		for i := range d.members {
+			if m := &d.members[i]; m.team < 0 && m.size == s.size {
+				m.team = s.team
+				d.teams[s.team].edge += m.edge
+				break
+			}
+		}
+	}
+	for n := range d.teams {
+		d.teams[n].faults = d.faults(n)
+	}
+}
+
+// settled reports whether trading has nothing to gain.
+func (d *divider) settled() bool {
+	for n := range d.teams {
+		if d.teams[n].faults > 0 {
+			return false
+		}
+	}
+	return d.rules.Skill == nil || len(d.members) == len(d.teams) || len(d.teams) == 1
+}
+
+// tradeRound offers each member for every other of its size, and each party for
+// as many solo players. It reports whether any trade was made.
+func (d *divider) tradeRound() (traded bool) {
+	for i := range d.members {
+		m := &d.members[i]
+		if !d.work.spend(len(d.members) / 2) {
+			return false
+		}
+		for j := i + 1; j < len(d.members); j++ {
+			if other := &d.members[j]; other.size == m.size && other.team != m.team {
+				traded = d.swap(m, []*member{other}) || traded
+			}
+		}
+		for n := 0; m.size > 1 && n < len(d.teams); n++ {
+			traded = n != m.team && d.swapForSolos(m, n) || traded
+		}
+	}
+	return traded
+}
+
+// swapForSolos offers m for each run of solo players on team n.
+func (d *divider) swapForSolos(m *member, n int) bool {
+	d.work.spend(len(d.members) / 16)
+	d.offer = d.offer[:0]
+	for i := range d.members {
+		if solo := &d.members[i]; solo.team == n && solo.size == 1 {
+			d.offer = append(d.offer, solo)
+			if first := len(d.offer) - m.size; first >= 0 && d.swap(m, d.offer[first:]) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// swap exchanges m for others, who share a team, if that leaves fewer faults, or
+// as few and teams nearer the mean.
+func (d *divider) swap(m *member, others []*member) bool {
+	from, to := m.team, others[0].team
+	a, b := &d.teams[from], &d.teams[to]
+	shift := m.edge
+	for _, other := range others {
+		shift -= other.edge
+	}
+	unevenness := func(shift float64) float64 {
+		return square(a.edge-shift)/float64(a.size) + square(b.edge+shift)/float64(b.size)
+	}
+	evens, before := unevenness(shift) < unevenness(0)-rounding, a.faults+b.faults
+	if !evens && before == 0 || *d.work <= 0 {
+		return false
+	}
+
+	move := func(mine, theirs int) {
+		m.team = mine
+		for _, other := range others {
+			other.team = theirs
+		}
+	}
+	move(to, from)
+	faultsA, faultsB := d.faults(from), d.faults(to)
+	if after := faultsA + faultsB; after > before || after == before && !evens {
+		move(from, to)
+		return false
+	}
+	a.edge, a.faults = a.edge-shift, faultsA
+	b.edge, b.faults = b.edge+shift, faultsB
+	return true
+}
+
+// faults counts the players of team n without a role, and its parties without a rival.
+func (d *divider) faults(n int) int {
+	d.work.spend(len(d.members) / 16)
+	faults := d.unseated(n)
+	for i := range d.members {
+		if m := &d.members[i]; m.team == n && d.lacksRival(m) {
+			faults++
+		}
+	}
+	return faults
+}
+
+func (d *divider) unseated(n int) (players int) {
+	if d.rules.Roles == nil {
+		return 0
+	}
+	d.work.spend(d.teams[n].size)
+	d.bench.reset(d.rules.Roles, 1)
+	for i := range d.members {
+		if m := &d.members[i]; m.team == n {
+			for _, t := range m.takers {
+				if !d.bench.seat(t.allowed) {
+					players++
+				}
+			}
+		}
+	}
+	return players
+}
+
+func square(x float64) float64 { return x * x }
