@@ -1,7 +1,7 @@
 // Package join is what a game server needs to let the right players in: the
 // roster of its match, and the check of a player's token.
 //
-// It uses the standard library alone and never calls the registry.
+// It needs no other module, and never calls the registry.
 package join
 
 import (

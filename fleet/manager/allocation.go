@@ -1,0 +1,155 @@
+package manager
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"strings"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/caucus/caucus/fleet/join"
+	"github.com/caucus/caucus/registry/api"
+)
+
+const (
+	// verdictsHoldFor is the age up to which a match is surely remembered.
+	// After it, "release" may be said of a server that is full of players.
+	verdictsHoldFor = api.OutcomeKept * 3 / 4
+	// providerPatience bounds a call that the registry is not waiting for.
+	providerPatience = 10 * time.Second
+)
+
+// A job is an allocation on its way to a verdict.
+type job struct {
+	api.Allocation
+	published time.Time
+	// redelivered means that a manager before this one may have taken a server
+	// for the match, and may even have confirmed it.
+	redelivered bool
+}
+
+// take starts work on an allocation, and acknowledges it when that is done.
+func (l *link) take(ctx context.Context, msg jetstream.Msg, skew time.Duration) {
+	j, err := l.read(msg, skew)
+	if err != nil {
+		l.complain("ignored an allocation", "error", err)
+		_ = msg.Ack()
+		return
+	}
+	if _, taken := l.inFlight.LoadOrStore(j.ID, true); taken {
+		return
+	}
+	l.working.Go(func() {
+		defer l.inFlight.Delete(j.ID)
+		if l.host(ctx, j); ctx.Err() == nil {
+			_ = msg.Ack() // if this is lost, the work is repeated to the same end
+		}
+	})
+}
+
+func (l *link) read(msg jetstream.Msg, skew time.Duration) (job, error) {
+	metadata, err := msg.Metadata()
+	if err != nil {
+		return job{}, err
+	}
+	j := job{published: metadata.Timestamp.Add(skew), redelivered: metadata.NumDelivered > 1}
+	if err := json.Unmarshal(msg.Data(), &j.Allocation); err != nil {
+		return job{}, err
+	}
+	switch {
+	case j.Confirm == "":
+		return job{}, errors.New("it asks for no confirmation: set managed = true for this datacenter in the registry's config")
+	case j.ID == "" || !strings.HasPrefix(j.Confirm, string(api.Confirmations(l.Datacenter))+"."):
+		return job{}, errors.New("it lacks a match id, or this datacenter's subject for confirmations")
+	}
+	return j, nil
+}
+
+// host finds the match a server, tells the registry, and obeys its verdict.
+func (l *link) host(ctx context.Context, j job) {
+	forgotten := j.published.Add(verdictsHoldFor)
+	deadline := j.published.Add(time.Duration(j.ConfirmWithin * float64(time.Second)))
+	if j.redelivered {
+		// Too late or not, only a verdict tells whether its server is an orphan.
+		deadline = time.Now().Add(providerPatience)
+	}
+	if now := time.Now(); now.After(deadline) || now.After(forgotten) {
+		return
+	}
+
+	confirmation, err := l.allocate(ctx, j, deadline)
+	mayHoldServer := !errors.Is(err, ErrFull) && !errors.Is(err, ErrUnknownVersion)
+	verdict, answered := l.confirm(ctx, j.Confirm, confirmation, forgotten)
+	l.owesReport.Store(true)
+	switch {
+	case ctx.Err() != nil || !mayHoldServer:
+	case !answered:
+		l.complain("no verdict came, so the server keeps its match", "match", j.ID)
+	case verdict.Keep:
+		l.Log.Debug("hosting", "match", j.ID, "server", confirmation.Server)
+	default:
+		l.release(ctx, j.ID)
+	}
+}
+
+func (l *link) allocate(ctx context.Context, j job, deadline time.Time) (api.Confirmation, error) {
+	ctx, cancel := context.WithDeadline(ctx, deadline)
+	defer cancel()
+	server, err := l.Provider.Allocate(ctx, join.Roster{Format: join.Format, Match: j.Match, Pings: j.Pings, Secret: rand.Text()})
+	if err != nil {
+		l.complain("refusing a match", "match", j.ID, "version", j.Version, "error", err)
+		return api.Confirmation{Match: j.ID, Refused: err.Error()}, err
+	}
+	return api.Confirmation{Match: j.ID, Server: server.ID, Address: server.Address, Secret: server.Secret}, nil
+}
+
+// confirm repeats a confirmation until it has a verdict, or none could be trusted.
+func (l *link) confirm(ctx context.Context, subject string, c api.Confirmation, until time.Time) (_ api.Verdict, answered bool) {
+	for ; ctx.Err() == nil && time.Now().Before(until); sleep(ctx, retryEvery) {
+		verdict, err := l.ask(ctx, subject, c)
+		if err == nil {
+			return verdict, time.Now().Before(until)
+		}
+		if ctx.Err() == nil {
+			l.complain("repeating a confirmation", "match", c.Match, "error", err)
+		}
+	}
+	return api.Verdict{}, false
+}
+
+func (l *link) ask(ctx context.Context, subject string, c api.Confirmation) (api.Verdict, error) {
+	request, err := json.Marshal(c)
+	if err != nil {
+		return api.Verdict{}, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, replyWithin)
+	defer cancel()
+	msg, err := l.conn.RequestWithContext(ctx, subject, request)
+	if err != nil {
+		return api.Verdict{}, err
+	}
+	var reply struct {
+		api.Verdict
+		api.Refusal
+	}
+	switch err := json.Unmarshal(msg.Data, &reply); {
+	case err != nil:
+		return api.Verdict{}, err
+	case reply.Error != nil:
+		return api.Verdict{}, reply.Error
+	case reply.Match != c.Match:
+		return api.Verdict{}, errors.New("the reply is not a verdict on this match")
+	}
+	return reply.Verdict, nil
+}
+
+func (l *link) release(ctx context.Context, match string) {
+	ctx, cancel := context.WithTimeout(ctx, providerPatience)
+	defer cancel()
+	if err := l.Provider.Release(ctx, match); err != nil {
+		l.complain("could not release a server", "match", match, "error", err)
+	}
+}

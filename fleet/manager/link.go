@@ -1,0 +1,168 @@
+package manager
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+	"golang.org/x/time/rate"
+
+	"github.com/caucus/caucus/registry/api"
+)
+
+const (
+	reportEvery = time.Second
+	lookEvery   = 25 * time.Millisecond  // for a change worth reporting sooner
+	retryEvery  = 250 * time.Millisecond // while a registry cannot be reached
+	replyWithin = 2 * time.Second        // before a request counts as lost
+
+	maxInFlight = 4096 // allocations taken and not yet dealt with
+)
+
+// A link is the manager's tie to one registry.
+type link struct {
+	Manager
+	conn    *nats.Conn
+	signals *signals
+
+	owesReport atomic.Bool
+	inFlight   sync.Map // the ids of the matches being dealt with
+	working    sync.WaitGroup
+	complaints rate.Sometimes // keeps a fault that hits every match from flooding the log
+}
+
+func newLink(m Manager, conn *nats.Conn, signals *signals) *link {
+	return &link{Manager: m, conn: conn, signals: signals, complaints: rate.Sometimes{Interval: time.Second}}
+}
+
+func (l *link) run(ctx context.Context) error {
+	defer l.working.Wait()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+
+	for subject, handler := range map[string]nats.MsgHandler{
+		api.Scaling.For(l.Datacenter): l.onScale,
+		api.Leaders.For("*"):          func(*nats.Msg) { l.owesReport.Store(true) },
+	} {
+		subscription, err := l.conn.Subscribe(subject, handler)
+		if err != nil {
+			return fmt.Errorf("subscribe to %s: %w", subject, err)
+		}
+		defer func() { _ = subscription.Unsubscribe() }()
+	}
+
+	outage := rate.Sometimes{Interval: 30 * time.Second}
+	for !l.conn.IsClosed() {
+		err := l.serve(ctx)
+		if ctx.Err() != nil {
+			return nil
+		}
+		outage.Do(func() { l.Log.Warn("waiting for the registry", "error", err) })
+		sleep(ctx, retryEvery)
+	}
+	return nats.ErrConnectionClosed
+}
+
+func (l *link) onScale(msg *nats.Msg) {
+	var signal api.Scale
+	if err := json.Unmarshal(msg.Data, &signal); err != nil {
+		l.complain("ignored a malformed scaling signal", "error", err)
+		return
+	}
+	l.signals.hear(time.Now(), l, signal)
+}
+
+// serve takes allocations and reports capacity until either fails. One never
+// goes on without the other, since a report invites allocations.
+func (l *link) serve(ctx context.Context) error {
+	consumer, err := l.consumer(ctx)
+	if err != nil {
+		return err
+	}
+	// An allocation is stamped by the NATS server's clock, which may not be ours.
+	skew := time.Since(consumer.CachedInfo().TimeStamp)
+
+	session, fail := context.WithCancelCause(ctx)
+	defer fail(nil)
+	consuming, err := consumer.Consume(
+		func(msg jetstream.Msg) { l.take(ctx, msg, skew) },
+		jetstream.PullHeartbeat(time.Second),
+		jetstream.ConsumeErrHandler(func(_ jetstream.ConsumeContext, err error) { fail(err) }),
+	)
+	if err != nil {
+		return err
+	}
+	defer func() {
+		closed := consuming.Closed()
+		consuming.Stop()
+		<-closed
+	}()
+	l.Log.Info("taking allocations", "nats", l.conn.ConnectedUrlRedacted())
+	return l.report(session)
+}
+
+// consumer makes the durable consumer anew if it was lost with the registry's disk.
+func (l *link) consumer(ctx context.Context) (jetstream.Consumer, error) {
+	if !l.conn.IsConnected() {
+		return nil, nats.ErrDisconnected
+	}
+	js, err := jetstream.New(l.conn)
+	if err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, replyWithin)
+	defer cancel()
+	return js.CreateOrUpdateConsumer(ctx, api.AllocationStream, jetstream.ConsumerConfig{
+		Durable:       "fleet-" + strings.ToLower(l.Datacenter),
+		FilterSubject: api.Allocations.For(l.Datacenter),
+		DeliverPolicy: jetstream.DeliverNewPolicy, // none is sent before the first report
+		AckWait:       time.Second,                // so that a successor can still meet the deadline
+		MaxAckPending: maxInFlight,
+	})
+}
+
+// report publishes the capacity on change and every second, until ctx ends or
+// the connection drops. Reports saved up for a reconnect would be stale.
+func (l *link) report(ctx context.Context) error {
+	var (
+		last       []api.Servers
+		due        time.Time
+		reconnects = l.conn.Stats().Reconnects
+	)
+	for ; ctx.Err() == nil; sleep(ctx, lookEvery) {
+		if !l.conn.IsConnected() || l.conn.Stats().Reconnects != reconnects {
+			return nats.ErrDisconnected
+		}
+		owed, servers := l.owesReport.Swap(false), l.Provider.Servers()
+		if !owed && time.Now().Before(due) && slices.Equal(servers, last) {
+			continue
+		}
+		last, due = slices.Clone(servers), time.Now().Add(reportEvery)
+		data, err := json.Marshal(api.Capacity{Datacenter: l.Datacenter, Versions: servers})
+		if err != nil {
+			return err
+		}
+		if err := l.conn.Publish(api.Capacities.For(l.Datacenter), data); err != nil {
+			return err
+		}
+	}
+	return context.Cause(ctx)
+}
+
+func (l *link) complain(message string, attrs ...any) {
+	l.complaints.Do(func() { l.Log.Warn(message, attrs...) })
+}
+
+func sleep(ctx context.Context, d time.Duration) {
+	select {
+	case <-ctx.Done():
+	case <-time.After(d):
+	}
+}

@@ -1,0 +1,43 @@
+package manager
+
+import (
+	"context"
+	"errors"
+
+	"github.com/caucus/caucus/fleet/join"
+	"github.com/caucus/caucus/registry/api"
+)
+
+// A Provider runs a datacenter's game servers. Its methods are called from many
+// goroutines at once, and those that take no context must not block.
+type Provider interface {
+	// Servers counts the healthy servers of every version that the provider
+	// can run, always in the same order.
+	Servers() []api.Servers
+
+	// Scale sets the number of servers wanted for a version, busy ones
+	// included. It must never stop a server that holds a match.
+	Scale(version string, desired int)
+
+	// Allocate hands the roster to a ready server. If the match has a server
+	// already, even from before a restart, it returns that one unchanged.
+	// Players may be shown the text of an error.
+	Allocate(ctx context.Context, roster join.Roster) (Server, error)
+
+	// Release frees the server of a match to which nobody will come. A match
+	// that has none is no error.
+	Release(ctx context.Context, match string) error
+}
+
+// A Server is where a match will be played.
+type Server struct {
+	ID      string // unique within the datacenter
+	Address string // what players connect to
+	Secret  string // the one in the roster that the server holds
+}
+
+// The errors with which a [Provider] says that it has certainly taken no server.
+var (
+	ErrFull           = errors.New("no server is ready")
+	ErrUnknownVersion = errors.New("the fleet does not run this version")
+)
