@@ -1,0 +1,156 @@
+package api
+
+import (
+	"fmt"
+	"math"
+)
+
+// The topics of a queue that keeps ratings. Each ends in the queue's name.
+const (
+	Results      Topic = "caucus.result"         // a Result, answered with a Receipt
+	RatingLookup Topic = "caucus.rating"         // a RatingQuery, answered with Ratings
+	RatingExport Topic = "caucus.ratings.export" // a RatingCursor, answered with Ratings
+	RatingImport Topic = "caucus.ratings.import" // an Import, answered with Ratings
+)
+
+// The limits on requests about ratings.
+const (
+	MaxRatingRequest = 512 << 10 // bytes
+	MaxRatings       = 500       // in one query, import or page of an export
+	MaxRating        = 1e6       // either side of zero
+	MaxDeviation     = 1000
+)
+
+// A Result is how a match ended. It counts once, however often it is sent.
+type Result struct {
+	Match  string     `json:"match"`
+	Teams  [][]string `json:"teams"`
+	Places []int      `json:"places"` // of each team: 1 for the winner, equal for a draw
+}
+
+// A Receipt says that a [Result] is stored.
+type Receipt struct {
+	Match   string   `json:"match"`
+	Repeat  bool     `json:"repeat"`  // the match had been counted already
+	Ratings []Rating `json:"ratings"` // of its players, as they now stand
+}
+
+// A Rating is a player's standing in one queue.
+type Rating struct {
+	Player    string  `json:"player"`
+	Rating    float64 `json:"rating"`
+	Deviation float64 `json:"deviation"` // the rating's standard error
+	Matches   int     `json:"matches"`
+	League    int     `json:"league"` // 1 is the lowest
+}
+
+// A RatingQuery names the players to look up.
+type RatingQuery struct {
+	Players []string `json:"players"`
+}
+
+// A RatingCursor asks for a page of an export. The first has no Cursor.
+type RatingCursor struct {
+	Cursor string `json:"cursor,omitempty"`
+}
+
+// Ratings lists players' standings.
+type Ratings struct {
+	Ratings []Rating  `json:"ratings"`
+	Leagues []float64 `json:"leagues"`          // the ratings at which leagues 2 and up begin
+	Cursor  string    `json:"cursor,omitempty"` // of an export's next page, if it has one
+}
+
+// An Import replaces the ratings of the players that it names.
+type Import struct {
+	Ratings []ImportedRating `json:"ratings"`
+}
+
+// An ImportedRating is a [Rating] of which only Player and Rating are required.
+type ImportedRating struct {
+	Player    string   `json:"player"`
+	Rating    *float64 `json:"rating"`
+	Deviation float64  `json:"deviation,omitempty"` // a newcomer's if zero
+	Matches   int      `json:"matches,omitempty"`
+}
+
+// Check returns the first fault in r, or nil.
+func (r *Result) Check() *Error {
+	if err := checkID(r.Match); err != nil {
+		return err.In("match")
+	}
+	if len(r.Teams) < 2 {
+		return ErrBadRequest.Errorf("a result needs at least two teams").In("teams")
+	}
+	if len(r.Places) != len(r.Teams) {
+		return ErrBadRequest.Errorf("needs one place for each of the %d teams, such as [2, 1] if the second of two won", len(r.Teams)).In("places")
+	}
+	seen := map[string]bool{}
+	for t, team := range r.Teams {
+		if r.Places[t] < 1 {
+			return ErrBadRequest.Errorf("must be 1 for the winner, or more").In(fmt.Sprintf("places[%d]", t))
+		}
+		if len(team) == 0 {
+			return ErrBadRequest.Errorf("has no players").In(fmt.Sprintf("teams[%d]", t))
+		}
+		for i, player := range team {
+			err := checkID(player)
+			if err == nil && seen[player] {
+				err = ErrBadRequest.Errorf("%q is listed twice", player)
+			}
+			if err != nil {
+				return err.In(fmt.Sprintf("teams[%d][%d]", t, i))
+			}
+			if seen[player] = true; len(seen) > MaxPlayers {
+				return ErrBadRequest.Errorf("has more than %d players", MaxPlayers).In("teams")
+			}
+		}
+	}
+	return nil
+}
+
+// Check returns the first fault in q, or nil.
+func (q *RatingQuery) Check() *Error {
+	return checkEach("players", q.Players, checkID)
+}
+
+// Check returns the first fault in i, or nil.
+func (i *Import) Check() *Error {
+	return checkEach("ratings", i.Ratings, ImportedRating.Check)
+}
+
+// Check returns the first fault in r, or nil.
+func (r ImportedRating) Check() *Error {
+	switch err := checkID(r.Player); {
+	case err != nil:
+		return err.In("player")
+	case r.Rating == nil:
+		return ErrBadRequest.Errorf("is required").In("rating")
+	case math.Abs(*r.Rating) > MaxRating:
+		return ErrBadRequest.Errorf("must be within %.0f of zero", MaxRating).In("rating")
+	case r.Deviation < 0 || r.Deviation > MaxDeviation:
+		return ErrBadRequest.Errorf("must be from 0 to %d", MaxDeviation).In("deviation")
+	case r.Matches < 0 || r.Matches > math.MaxInt32:
+		return ErrBadRequest.Errorf("must be from 0 to %d", math.MaxInt32).In("matches")
+	}
+	return nil
+}
+
+func checkEach[T any](field string, list []T, check func(T) *Error) *Error {
+	if len(list) == 0 || len(list) > MaxRatings {
+		return ErrBadRequest.Errorf("must have from 1 to %d entries", MaxRatings).In(field)
+	}
+	for i, entry := range list {
+		if err := check(entry); err != nil {
+			return err.In(fmt.Sprintf("%s[%d]", field, i))
+		}
+	}
+	return nil
+}
+
+func checkID(id string) *Error {
+	if id == "" || len(id) > MaxText {
+		return ErrBadRequest.Errorf("must be text of 1 to %d bytes", MaxText)
+	}
+	return nil
+}

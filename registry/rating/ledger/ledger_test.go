@@ -1,0 +1,340 @@
+package ledger_test
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/nats-io/nats-server/v2/server"
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/caucus/caucus/registry/api"
+	"github.com/caucus/caucus/registry/rating/ledger"
+)
+
+const (
+	queue    = "Ranked"
+	stream   = "CAUCUS_RATINGS_ranked"
+	deadline = time.Minute
+)
+
+// A site is a NATS server and a client of it.
+type site struct {
+	testing.TB
+	url string
+	nc  *nats.Conn
+	js  jetstream.JetStream
+}
+
+func newSite(t testing.TB) *site {
+	ns, err := server.NewServer(&server.Options{Host: "127.0.0.1", Port: -1, JetStream: true, StoreDir: t.TempDir(), NoSigs: true})
+	must(t, err)
+	ns.Start()
+	t.Cleanup(func() { ns.Shutdown(); ns.WaitForShutdown() })
+	if !ns.ReadyForConnections(deadline) {
+		t.Fatal("NATS did not start")
+	}
+	s := &site{TB: t, url: ns.ClientURL()}
+	s.nc = s.connect()
+	s.js, err = jetstream.New(s.nc)
+	must(t, err)
+	return s
+}
+
+func must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func (s *site) connect() *nats.Conn {
+	nc, err := nats.Connect(s.url)
+	must(s, err)
+	s.Cleanup(nc.Close)
+	return nc
+}
+
+func (s *site) await(what string, holds func() bool) {
+	s.Helper()
+	for end := time.Now().Add(deadline); !holds(); time.Sleep(time.Millisecond) {
+		if time.Now().After(end) {
+			s.Fatalf("gave up waiting for %s", what)
+		}
+	}
+}
+
+// start runs a ledger until kill, which cuts its connection without warning.
+func (s *site) start() (l *ledger.Ledger, kill func()) {
+	nc := s.connect()
+	l = ledger.New(nc, ledger.Config{Queue: queue, Log: slog.New(slog.DiscardHandler)})
+	ctx, cancel := context.WithCancel(context.Background())
+	done := make(chan error)
+	go func() { done <- l.Run(ctx) }()
+	kill = sync.OnceFunc(func() { nc.Close(); cancel(); must(s, <-done) })
+	s.Cleanup(kill)
+	s.await("the ratings to load", func() bool { _, _, ok := l.Lookup(""); return ok })
+	return l, kill
+}
+
+func (s *site) try(topic api.Topic, request, reply any, timeout time.Duration) error {
+	data, raw := request.([]byte)
+	if !raw {
+		data, _ = json.Marshal(request)
+	}
+	msg, err := s.nc.Request(topic.For(queue), data, timeout)
+	if err != nil {
+		return err
+	}
+	var refusal api.Refusal
+	if err := json.Unmarshal(msg.Data, &refusal); err != nil || refusal.Error == nil {
+		return errors.Join(err, json.Unmarshal(msg.Data, reply))
+	}
+	return refusal.Error
+}
+
+func (s *site) report(match string, teams ...[]string) (receipt api.Receipt) {
+	s.Helper()
+	must(s, s.try(api.Results, api.Result{Match: match, Teams: teams, Places: []int{1, 2}}, &receipt, deadline))
+	return receipt
+}
+
+func (s *site) export() (all api.Ratings) {
+	for {
+		var page api.Ratings
+		must(s, s.try(api.RatingExport, api.RatingCursor{Cursor: all.Cursor}, &page, deadline))
+		all = api.Ratings{Ratings: append(all.Ratings, page.Ratings...), Leagues: page.Leagues, Cursor: page.Cursor}
+		if page.Cursor == "" {
+			slices.SortFunc(all.Ratings, func(a, b api.Rating) int { return strings.Compare(a.Player, b.Player) })
+			return all
+		}
+	}
+}
+
+func (s *site) adopt(players int, skill float64) {
+	for first := 0; first < players; first += api.MaxRatings {
+		var page api.Import
+		for i := first; i < min(players, first+api.MaxRatings); i++ {
+			page.Ratings = append(page.Ratings, api.ImportedRating{Player: fmt.Sprint("steam:", i), Rating: new(skill + float64(i%100))})
+		}
+		must(s, s.try(api.RatingImport, page, new(api.Ratings), deadline))
+	}
+}
+
+func (s *site) stored() jetstream.StreamState {
+	st, err := s.js.Stream(s.Context(), stream)
+	if err != nil {
+		return jetstream.StreamState{}
+	}
+	return st.CachedInfo().State
+}
+
+func TestAResultCountsOnceAcrossARestart(t *testing.T) {
+	s := newSite(t)
+	_, kill := s.start()
+	winner, loser := []string{"auth0|a.b *>\r\n"}, []string{strings.Repeat("é", 64)}
+	first := s.report("m.1 >", winner, loser)
+	if first.Repeat || first.Ratings[0].Rating <= 1500 || first.Ratings[1].Rating >= 1500 {
+		t.Fatalf("got %+v", first)
+	}
+	kill()
+
+	l, _ := s.start()
+	if again := s.report("m.1 >", winner, loser); !again.Repeat || !slices.Equal(again.Ratings, first.Ratings) {
+		t.Errorf("got %+v after %+v", again, first)
+	}
+	if skill, league, _ := l.Lookup(winner[0]); skill != first.Ratings[0].Rating || league != first.Ratings[0].League {
+		t.Errorf("looked up %v in league %d", skill, league)
+	}
+}
+
+// Two ledgers at once hear every request, and each is killed again and again.
+func TestResultsCountOnceThroughRivalsAndCrashes(t *testing.T) {
+	const reporters, each = 4, 50
+	s := newSite(t)
+	var wg sync.WaitGroup
+	progress := make(chan struct{}, 2*reporters*each)
+	for r := range 2 * reporters {
+		wg.Go(func() {
+			for m := range each {
+				result := api.Result{Match: fmt.Sprint(r/2, "/", m), Teams: [][]string{{"ada"}, {fmt.Sprint(r / 2)}}, Places: []int{1 + m%2, 2 - m%2}}
+				for s.try(api.Results, result, new(api.Receipt), time.Second) != nil && t.Context().Err() == nil {
+					time.Sleep(time.Millisecond)
+				}
+				progress <- struct{}{}
+			}
+		})
+	}
+	_, kill := s.start()
+	for range 10 {
+		_, next := s.start()
+		for range cap(progress) / 10 {
+			<-progress
+		}
+		kill()
+		kill = next
+	}
+	wg.Wait()
+	kill()
+
+	s.start()
+	var matches []int
+	for _, r := range s.export().Ratings {
+		matches = append(matches, r.Matches)
+	}
+	if want := append(slices.Repeat([]int{each}, reporters), reporters*each); !slices.Equal(matches, want) {
+		t.Errorf("the players have %v matches, want %v", matches, want)
+	}
+}
+
+func TestTheStreamFollowsThePlayersAndNotTheirHistory(t *testing.T) {
+	s := newSite(t)
+	_, kill := s.start()
+	s.report("early", []string{"ada"}, []string{"bo"})
+	rewritten := func() bool { return s.stored().FirstSeq > 1 }
+	for round := range 14 {
+		s.adopt(1100, float64(1000+round))
+	}
+	s.await("a rewrite", rewritten)
+	if n := s.stored().Msgs; n > 20 {
+		t.Errorf("%d records remain", n)
+	}
+	before := s.export()
+	kill()
+
+	s.start()
+	if after := s.export(); len(after.Ratings) != 1102 || !slices.Equal(before.Ratings, after.Ratings) || !slices.Equal(before.Leagues, after.Leagues) {
+		t.Errorf("%d ratings in leagues %v became %d in %v", len(before.Ratings), before.Leagues, len(after.Ratings), after.Leagues)
+	}
+	if !s.report("early", []string{"ada"}, []string{"bo"}).Repeat {
+		t.Error("the rewrite forgot a match")
+	}
+}
+
+func TestLeaguesFollowThoseWhoPlay(t *testing.T) {
+	s := newSite(t)
+	l, _ := s.start()
+	s.adopt(200, 9000)
+	var everyone []string
+	for _, r := range s.export().Ratings {
+		everyone = append(everyone, r.Player)
+	}
+	for m := range 6 {
+		s.report(fmt.Sprint(m), everyone[:100], everyone[100:])
+		slices.Reverse(everyone)
+	}
+	leagues := map[int]int{}
+	for _, player := range everyone {
+		_, league, _ := l.Lookup(player)
+		leagues[league]++
+	}
+	if len(leagues) != 9 {
+		t.Errorf("players by league: %v", leagues)
+	}
+}
+
+func TestALostStreamIsWrittenAgain(t *testing.T) {
+	s := newSite(t)
+	_, kill := s.start()
+	s.report("1", []string{"ada"}, []string{"bo"})
+	must(t, s.js.DeleteStream(t.Context(), stream))
+	s.report("2", []string{"cy"}, []string{"di"})
+	s.await("a rewrite", func() bool { return s.stored().Msgs == 3 })
+	kill()
+
+	s.start()
+	if got := s.export().Ratings; len(got) != 4 {
+		t.Errorf("got %+v", got)
+	}
+}
+
+func TestAnUnreadableStreamIsRefusedAndKept(t *testing.T) {
+	for want, record := range map[string][2]string{`has format "2"`: {"2", "{}"}, "is damaged": {"1", "{"}} {
+		s := newSite(t)
+		_, kill := s.start()
+		kill()
+		_, err := s.js.PublishMsg(t.Context(), &nats.Msg{Subject: "caucus.ledger.ranked", Header: nats.Header{"Caucus-Format": {record[0]}}, Data: []byte(record[1])})
+		must(t, err)
+		err = ledger.New(s.nc, ledger.Config{Queue: queue}).Run(t.Context())
+		if !strings.Contains(fmt.Sprint(err), want) || s.stored().Msgs != 1 {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}
+
+func TestBadRequestsNameTheirFaultAndChangeNothing(t *testing.T) {
+	s := newSite(t)
+	s.start()
+	for _, c := range []struct {
+		topic         api.Topic
+		request, want string
+	}{
+		{api.Results, ``, "match: must be text"},
+		{api.Results, `{"match": `, "not a JSON object"},
+		{api.Results, `{"match": 7}`, "match: a JSON number"},
+		{api.Results, strings.Repeat(" ", api.MaxRatingRequest+1), "over the limit"},
+		{api.Results, `{"match": "m", "teams": [["a"]], "places": [1]}`, "at least two teams"},
+		{api.Results, `{"match": "m", "teams": [["a"], ["b"]]}`, "places: needs one place"},
+		{api.Results, `{"match": "m", "teams": [["a"], ["b"]], "places": [1, 0]}`, "places[1]"},
+		{api.Results, `{"match": "m", "teams": [["a"], []], "places": [1, 2]}`, "teams[1]: has no players"},
+		{api.Results, `{"match": "m", "teams": [["a"], ["a"]], "places": [1, 2]}`, `teams[1][0]: "a" is listed twice`},
+		{api.RatingLookup, `{"players": []}`, "players: must have"},
+		{api.RatingImport, `{"ratings": [{"player": "a", "rating": 1}, {"player": "b"}]}`, "ratings[1]: rating: is required"},
+		{api.RatingImport, `{"ratings": [{"player": "a", "rating": 1e300}]}`, "rating: must be within"},
+		{api.RatingImport, `{"ratings": [{"player": "a", "rating": 1, "deviation": -1}]}`, "deviation"},
+		{api.RatingExport, `{"cursor": "0"}`, "start the export again"},
+	} {
+		if err := s.try(c.topic, []byte(c.request), nil, deadline); !errors.Is(err, api.ErrBadRequest) || !strings.Contains(err.Error(), c.want) {
+			t.Errorf("%.60s: got %v, want %q", c.request, err, c.want)
+		}
+	}
+	if n := s.stored().Msgs; n != 0 {
+		t.Errorf("%d records were stored", n)
+	}
+}
+
+func TestOnlyInboxesAreAnswered(t *testing.T) {
+	s := newSite(t)
+	s.start()
+	elsewhere, err := s.nc.SubscribeSync("elsewhere")
+	must(t, err)
+	query := []byte(`{"players": ["ada"]}`)
+	must(t, s.nc.PublishRequest(api.RatingLookup.For(queue), "elsewhere", query))
+	must(t, s.try(api.RatingLookup, query, new(api.Ratings), deadline))
+	if n, _, _ := elsewhere.Pending(); n > 0 {
+		t.Error("a reply went outside the inboxes")
+	}
+}
+
+func BenchmarkLoadAMillionPlayers(b *testing.B) {
+	s := newSite(b)
+	_, kill := s.start()
+	s.adopt(1_000_000, 1500)
+	kill()
+	for b.Loop() {
+		_, kill := s.start()
+		kill()
+	}
+}
+
+func BenchmarkResults5v5(b *testing.B) {
+	s := newSite(b)
+	s.start()
+	b.SetParallelism(32)
+	b.RunParallel(func(pb *testing.PB) {
+		team := func() []string {
+			return []string{nats.NewInbox(), nats.NewInbox(), nats.NewInbox(), nats.NewInbox(), nats.NewInbox()}
+		}
+		for teams := [][]string{team(), team()}; pb.Next(); {
+			s.report(nats.NewInbox(), teams...)
+		}
+	})
+}
