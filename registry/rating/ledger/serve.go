@@ -190,7 +190,7 @@ func (l *Ledger) refuseFor(ctx context.Context, d time.Duration) {
 }
 
 func (l *Ledger) refuse(r request) {
-	l.reply(r.inbox, api.Refusal{Error: api.ErrUnavailable.Errorf("the ratings cannot be stored now").RetryIn(retryAfter)})
+	l.reply(r.inbox, api.Refusal{Error: api.ErrBusy.Errorf("the ratings cannot be stored now").RetryIn(retryAfter)})
 }
 
 func (l *Ledger) reply(inbox string, answer any) {
