@@ -1,0 +1,163 @@
+package seats
+
+import (
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/caucus/caucus/datacenter"
+)
+
+// MaxRoster bounds the players that one server may list.
+const MaxRoster = 1024
+
+// The reasons for which a report or an update is refused. It then changes nothing.
+var (
+	ErrOutOfStep  = errors.New("the message does not follow the server's last one")
+	ErrElsewhere  = errors.New("a server in another datacenter has that id")
+	ErrLedgerFull = errors.New("the queue has as many servers as it may")
+	ErrRosterFull = errors.New("the server lists too many players")
+)
+
+// A Report is all that a server knows.
+type Report struct {
+	Info
+	// Seq rises with each of a server's messages. Zero is never out of step.
+	Seq     uint64
+	Players []Player
+}
+
+// An Update is what has changed since a server's last message. An empty one is
+// a heartbeat.
+type Update struct {
+	Server     string
+	Datacenter datacenter.ID
+	Seq        uint64 // one more than the last message's, or zero
+	Left       []string
+	Joined     []Player // applied after Left
+}
+
+// Report replaces what is known of a server. Its reservations stand until
+// their players are listed, so a stale count of players gives no seat twice.
+func (l *Ledger) Report(r *Report, now time.Duration) (*Server, error) {
+	switch s := l.servers[r.ID]; {
+	case len(r.Players) > MaxRoster:
+		return nil, ErrRosterFull
+	case s == nil && len(l.servers) >= l.config.MaxServers:
+		return nil, ErrLedgerFull
+	case s != nil && s.State != Silent && s.Datacenter != r.Datacenter:
+		return nil, ErrElsewhere
+	case s != nil && r.Seq != 0 && r.Seq <= s.seq:
+		return nil, ErrOutOfStep
+	}
+	s := l.page(r.ID)
+	restarted := s.Version != r.Version
+	s.Info, s.State = r.Info, Live
+	l.hear(s, r.Seq, now)
+
+	listed := make(map[string]bool, len(r.Players))
+	for _, p := range r.Players {
+		listed[p.ID] = true
+	}
+	s.Dismissed = slices.DeleteFunc(s.Dismissed, func(d Dismissal) bool { return !listed[d.Player] })
+	for _, p := range slices.Backward(s.Players) {
+		if !listed[p.ID] || restarted {
+			l.unseat(s, p)
+		}
+	}
+	for _, p := range r.Players {
+		l.claim(s, p)
+	}
+	l.changed(s)
+	return s, nil
+}
+
+// Update applies a batch of changes. After ErrOutOfStep the server must Report.
+func (l *Ledger) Update(u *Update, now time.Duration) (*Server, error) {
+	s := l.servers[u.Server]
+	switch {
+	case s == nil || s.State != Live:
+		return nil, ErrOutOfStep
+	case s.Datacenter != u.Datacenter:
+		return nil, ErrElsewhere
+	case u.Seq != 0 && u.Seq != s.seq+1:
+		return nil, ErrOutOfStep
+	case len(s.Players)+len(s.Dismissed)+len(u.Joined) > MaxRoster:
+		return nil, ErrRosterFull
+	}
+	l.hear(s, u.Seq, now)
+	for _, id := range u.Left {
+		s.pardon(id)
+		if l.present[id] == s {
+			l.unseat(s, s.Player(id))
+		}
+	}
+	for _, p := range u.Joined {
+		l.seat(s, p)
+	}
+	if len(u.Left)+len(u.Joined) > 0 {
+		l.changed(s)
+	}
+	return s, nil
+}
+
+func (l *Ledger) hear(s *Server, seq uint64, now time.Duration) {
+	s.seq, s.lapses = seq, now+l.config.Lapse
+	if s.beat == nil {
+		s.beat = l.beats.PushBack(s)
+	} else {
+		l.beats.MoveToBack(s.beat)
+	}
+}
+
+// claim weighs one line of a full roster. Unlike a join it is not news: the
+// player may since have been seated elsewhere.
+func (l *Ledger) claim(s *Server, p Player) {
+	other := l.present[p.ID]
+	switch r := l.reserved[p.ID]; {
+	case other == s && s.Player(p.ID).Since == p.Since && s.Player(p.ID).Party == p.Party:
+		*s.Player(p.ID) = p
+	case s.dismisses(p.ID) && (r == nil || r.Server != s.ID || r.Player.Since != p.Since):
+		// still to be let go, and not back with a new reservation
+	case other != nil && other != s && other.Player(p.ID).Since > p.Since:
+		s.Dismissed = append(s.Dismissed, Dismissal{Player: p.ID})
+	default:
+		l.seat(s, p)
+	}
+}
+
+// seat puts a player on a server, and takes them off any other.
+func (l *Ledger) seat(s *Server, p Player) {
+	if other := l.present[p.ID]; other == s {
+		l.unseat(s, s.Player(p.ID))
+	} else if other != nil {
+		l.dismiss(other, other.Player(p.ID), false)
+	}
+	if r := l.reserved[p.ID]; r != nil && r.Server == s.ID {
+		l.end(r)
+	}
+	s.pardon(p.ID)
+	s.Players = append(s.Players, &p)
+	l.present[p.ID] = s
+	for _, w := range l.watchers {
+		if w.Seated != nil {
+			w.Seated(s, &p)
+		}
+	}
+}
+
+func (l *Ledger) unseat(s *Server, p *Player) {
+	s.Players = without(s.Players, p)
+	delete(l.present, p.ID)
+	for _, w := range l.watchers {
+		if w.Unseated != nil {
+			w.Unseated(s, p)
+		}
+	}
+}
+
+func (l *Ledger) dismiss(s *Server, p *Player, stranded bool) {
+	l.unseat(s, p)
+	s.Dismissed = append(s.Dismissed, Dismissal{Player: p.ID, Stranded: stranded})
+	l.changed(s)
+}

@@ -1,0 +1,132 @@
+package seats
+
+import (
+	"container/list"
+	"iter"
+	"slices"
+	"time"
+
+	"github.com/caucus/caucus/datacenter"
+	"github.com/caucus/caucus/runoff/lineup"
+)
+
+// NoRole is the role of a player in a game that has none.
+const NoRole = -1
+
+// A Player is someone who holds a seat, and what placing others beside them,
+// or moving them, needs to know.
+type Player struct {
+	lineup.Player
+	Party string // shared by players who stay together; empty for a solo
+	Team  int
+	Role  int              // an index into the queue's roles, or NoRole
+	Pings datacenter.Pings // nil if unknown
+
+	// Since is when the seat was given. Of two servers that list one player,
+	// the one with the later seat is right.
+	Since time.Duration
+}
+
+// Info is what a server says of itself, apart from its players.
+type Info struct {
+	ID         string
+	Datacenter datacenter.ID
+	Version    string
+	Address    string
+	Secret     string // signs its players' join tokens
+	Capacity   int
+	Closing    bool // it takes nobody new
+	Attributes map[string]string
+}
+
+// A State is how much the ledger knows of a server.
+type State uint8
+
+const (
+	// Silent servers have stopped reporting, or have yet to report to this
+	// leader. They are remembered only while a reservation or a lock names them.
+	Silent State = iota
+	// Opening servers were just allocated. Their seats are given out on trust.
+	Opening
+	// Live servers report.
+	Live
+)
+
+func (s State) String() string { return [...]string{"silent", "opening", "live"}[s] }
+
+// A Server is one page of the ledger. Only the ledger changes it.
+type Server struct {
+	Info
+	State    State
+	Players  []*Player
+	Expected []*Reservation
+	// Dismissed are players whom the server lists, and must let go.
+	Dismissed []Dismissal
+	// Locked servers are part of a migration, and take nobody else.
+	Locked bool
+	// Serial numbers servers in the order they became known. It breaks ties.
+	Serial uint64
+
+	seq    uint64
+	lapses time.Duration
+	beat   *list.Element
+}
+
+// A Dismissal takes a player off a server.
+type Dismissal struct {
+	Player string
+	// Stranded players have no seat anywhere. The others are on another server.
+	Stranded bool
+}
+
+// Taken counts the seats that are occupied or reserved.
+func (s *Server) Taken() int { return len(s.Players) + len(s.Expected) }
+
+// Free counts the seats that are neither. It is negative on an overfull server.
+func (s *Server) Free() int { return s.Capacity - s.Taken() }
+
+// Open reports whether players may be sent to the server, if it has room.
+func (s *Server) Open() bool { return s.State != Silent && !s.Closing && !s.Locked }
+
+// Overdue reports whether the heartbeat has lapsed, which it may have a moment
+// before [Ledger.Advance] gets to the server.
+func (s *Server) Overdue(now time.Duration) bool { return s.State == Live && now >= s.lapses }
+
+// Seats yields the players who are present, then those who are expected.
+func (s *Server) Seats() iter.Seq[*Player] {
+	return func(yield func(*Player) bool) {
+		for _, p := range s.Players {
+			if !yield(p) {
+				return
+			}
+		}
+		for _, r := range s.Expected {
+			if !yield(&r.Player) {
+				return
+			}
+		}
+	}
+}
+
+// Player returns the player of that id if they are present, or else nil.
+func (s *Server) Player(id string) *Player {
+	for _, p := range s.Players {
+		if p.ID == id {
+			return p
+		}
+	}
+	return nil
+}
+
+func (s *Server) dismisses(player string) bool {
+	return slices.ContainsFunc(s.Dismissed, func(d Dismissal) bool { return d.Player == player })
+}
+
+func (s *Server) pardon(player string) {
+	s.Dismissed = slices.DeleteFunc(s.Dismissed, func(d Dismissal) bool { return d.Player == player })
+}
+
+func without[T comparable](items []T, item T) []T {
+	i := slices.Index(items, item)
+	return slices.Delete(items, i, i+1)
+}
