@@ -1,0 +1,246 @@
+package zones
+
+import (
+	"container/list"
+	"iter"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/caucus/caucus/fleet/join"
+	"github.com/caucus/caucus/fleet/seats"
+)
+
+// restAfterRefusal is how long a server that did not accept is left alone.
+const restAfterRefusal = 30 * time.Second
+
+// A Phase is how far a migration has got.
+type Phase uint8
+
+const (
+	// Offered migrations wait for every server to accept. Nobody has moved.
+	Offered Phase = iota
+	// Committed migrations wait for their players to arrive.
+	Committed
+	// Aborted migrations are over, and moved nobody.
+	Aborted
+	// Finished migrations are over. Whoever had not arrived by the deadline
+	// kept their old seat if it was still free, and was otherwise stranded.
+	Finished
+)
+
+// A Migration is a set of moves that begin together or not at all. Its servers
+// are locked until it is over.
+type Migration struct {
+	ID    string
+	Phase Phase
+	Moves []Move
+
+	participants []participant
+	deadline     time.Duration
+	timer        *list.Element
+}
+
+// A Move takes one player from one server to another.
+type Move struct {
+	Player   seats.Player // as the destination should seat them
+	From, To string
+	Address  string // of the destination
+	Token    string // that the player shows there
+	Zone     Zone
+
+	Stranded bool // set when the migration is over
+	arrived  bool
+}
+
+type participant struct {
+	*seats.Server
+	accepted bool
+}
+
+// Servers yields the servers that are involved.
+func (m *Migration) Servers() iter.Seq[*seats.Server] {
+	return func(yield func(*seats.Server) bool) {
+		for _, p := range m.participants {
+			if !yield(p.Server) {
+				return
+			}
+		}
+	}
+}
+
+// Migration returns the migration that a server is locked for, or nil.
+func (w *World) Migration(server string) *Migration { return w.involved[server] }
+
+// Migrations yields those in flight, the most pressing first.
+func (w *World) Migrations() iter.Seq[*Migration] {
+	return func(yield func(*Migration) bool) {
+		for e := w.deadlines.Front(); e != nil && yield(e.Value.(*Migration)); {
+			e = e.Next()
+		}
+	}
+}
+
+// Restore applies a decision from the journal. Its servers need not have reported.
+func (w *World) Restore(m *Migration) {
+	if old := w.migrations[m.ID]; old != nil {
+		w.forget(old)
+	}
+	if m.Phase == Offered || m.Phase == Committed {
+		w.track(m)
+	}
+}
+
+// Resume gives restored migrations a whole phase's time, in which their servers
+// can find the new leader.
+func (w *World) Resume(now time.Duration) {
+	w.now = now
+	for m := range w.Migrations() {
+		m.deadline = now + w.config.Deadline
+	}
+}
+
+func (w *World) begin(p *plan) {
+	w.stats.Migrations++
+	// Leaders follow one another in time, so no two give out the same id.
+	m := &Migration{ID: strconv.FormatInt(w.now.Microseconds(), 36) + "-" + strconv.Itoa(w.stats.Migrations)}
+	for _, s := range p.steps {
+		for _, r := range s.group.members {
+			move := Move{Player: *r.Player, From: r.host.ID, To: s.to.ID, Zone: s.group.zone.Zone}
+			move.Player.Since = max(w.now, r.Since+time.Millisecond)
+			move.Address, move.Token = s.to.Address, join.Token(s.to.Secret, s.to.ID, r.ID)
+			m.Moves = append(m.Moves, move)
+		}
+	}
+	w.track(m)
+	w.watcher.Decided(m)
+}
+
+func (w *World) track(m *Migration) {
+	w.migrations[m.ID] = m
+	m.deadline, m.timer = w.now+w.config.Deadline, w.deadlines.PushBack(m)
+	for _, move := range m.Moves {
+		for _, id := range []string{move.From, move.To} {
+			if w.involved[id] != m {
+				w.involved[id] = m
+				m.participants = append(m.participants, participant{Server: w.ledger.Lock(id)})
+			}
+		}
+	}
+}
+
+func (w *World) forget(m *Migration) {
+	delete(w.migrations, m.ID)
+	w.deadlines.Remove(m.timer)
+	for s := range m.Servers() {
+		if w.involved[s.ID] == m {
+			delete(w.involved, s.ID)
+			w.ledger.Unlock(s)
+		}
+	}
+}
+
+// progress takes a migration as far as a message from one of its servers allows.
+func (w *World) progress(m *Migration, s *seats.Server, news *News) {
+	switch {
+	case m.Phase == Committed:
+		if m.complete() {
+			w.end(m)
+		}
+	case news.Refused == m.ID:
+		for i := range m.participants {
+			m.participants[i].accepted = m.participants[i].Server != s // the others are not to blame
+		}
+		w.end(m)
+	case news.Accepted == m.ID:
+		m.participants[slices.IndexFunc(m.participants, func(p participant) bool { return p.Server == s })].accepted = true
+		if !slices.ContainsFunc(m.participants, func(p participant) bool { return !p.accepted }) {
+			w.commit(m)
+		}
+	}
+}
+
+// commit checks the moves against the rosters as they now are.
+func (w *World) commit(m *Migration) {
+	m.Moves = slices.DeleteFunc(m.Moves, func(move Move) bool {
+		from := w.ledger.Where(move.Player.ID)
+		return from == nil || from.ID != move.From
+	})
+	unfit := func(p participant) bool {
+		in, out := 0, 0
+		for _, move := range m.Moves {
+			switch p.ID {
+			case move.To:
+				in++
+			case move.From:
+				out++
+			}
+		}
+		return p.State != seats.Live || p.Overdue(w.now) || in > 0 && (p.Closing || in-out > p.Free())
+	}
+	if len(m.Moves) == 0 || slices.ContainsFunc(m.participants, unfit) {
+		w.end(m)
+		return
+	}
+	m.Phase, m.deadline = Committed, w.now+w.config.Deadline
+	w.deadlines.MoveToBack(m.timer)
+	w.watcher.Decided(m)
+}
+
+// arrive notes that a server seated a player, and returns the move that brought them, if any.
+func (m *Migration) arrive(server, player string) *Move {
+	if m == nil {
+		return nil
+	}
+	for i := range m.Moves {
+		if move := &m.Moves[i]; move.Player.ID == player && move.To == server {
+			move.arrived = true
+			return move
+		}
+	}
+	return nil
+}
+
+// complete reports whether every player has arrived, and been let go.
+func (m *Migration) complete() bool {
+	return !slices.ContainsFunc(m.Moves, func(move Move) bool { return !move.arrived }) &&
+		!slices.ContainsFunc(m.participants, func(p participant) bool { return p.State != seats.Live || len(p.Dismissed) > 0 })
+}
+
+func (w *World) end(m *Migration) {
+	if m.Phase == Offered {
+		m.Phase = Aborted
+		w.stats.Aborted++
+		for _, p := range m.participants {
+			if h := w.hosts[p.Server]; h != nil && !p.accepted {
+				h.rests = w.now + restAfterRefusal
+			}
+		}
+	} else {
+		m.Phase = Finished
+		w.settle(m)
+	}
+	w.forget(m)
+	w.watcher.Decided(m)
+}
+
+// settle accounts for each player of a committed migration.
+func (w *World) settle(m *Migration) {
+	stranded := map[string]bool{} // parties, which leave together
+	for i := range m.Moves {
+		move := &m.Moves[i]
+		if move.arrived {
+			w.stats.Moved++
+			continue
+		}
+		s := w.ledger.Where(move.Player.ID)
+		if s != nil && s.ID == move.From && (s.Free() < 0 || stranded[move.Player.Party]) {
+			w.ledger.Strand(s, s.Player(move.Player.ID))
+			stranded[move.Player.Party] = move.Player.Party != ""
+		}
+		if w.ledger.Where(move.Player.ID) == nil {
+			move.Stranded = true
+			w.stats.Stranded++
+		}
+	}
+}
