@@ -1,0 +1,91 @@
+package process
+
+import (
+	"slices"
+	"time"
+)
+
+// undecided is the target before any signal: start nothing, and stop nothing.
+const undecided = -1
+
+const (
+	startsAtOnce = 8 // in one round, since each holds up allocations for a moment
+	firstPause   = 500 * time.Millisecond
+	longestPause = 30 * time.Second
+)
+
+// A pool is the servers of one version.
+type pool struct {
+	version string
+	desired int
+	servers []*server // oldest first
+
+	// After a failure nothing is started for a pause. Then servers are started
+	// one at a time until one gets ready.
+	pause    time.Duration
+	resumeAt time.Time
+	suspect  bool
+}
+
+func (p *pool) count(state state) (n int) {
+	for _, s := range p.servers {
+		if s.state == state {
+			n++
+		}
+	}
+	return n
+}
+
+func (p *pool) oldest(state state) *server {
+	if i := slices.IndexFunc(p.servers, func(s *server) bool { return s.state == state }); i >= 0 {
+		return p.servers[i]
+	}
+	return nil
+}
+
+// shortfall is negative if there are too many servers.
+func (p *pool) shortfall() int {
+	if p.desired == undecided {
+		return 0
+	}
+	return p.desired - (len(p.servers) - p.count(stopping))
+}
+
+// toStart returns how many servers to start now.
+func (p *pool) toStart(now time.Time) int {
+	switch {
+	case now.Before(p.resumeAt):
+		return 0
+	case p.suspect:
+		return min(p.shortfall(), 1-p.count(starting))
+	default:
+		return min(p.shortfall(), startsAtOnce)
+	}
+}
+
+// surplus returns the spare servers that are not wanted, the least ready first.
+func (p *pool) surplus() (unwanted []*server) {
+	excess := -p.shortfall()
+	for _, state := range []state{starting, ready} {
+		for _, s := range slices.Backward(p.servers) {
+			if len(unwanted) < excess && s.state == state && s.PID != 0 {
+				unwanted = append(unwanted, s)
+			}
+		}
+	}
+	return unwanted
+}
+
+// failed doubles the pause for as long as failures keep coming. Those within
+// one pause count as one.
+func (p *pool) failed(now time.Time) {
+	p.suspect = true
+	if now.Before(p.resumeAt) {
+		return
+	}
+	if now.Sub(p.resumeAt) > 2*longestPause {
+		p.pause = 0
+	}
+	p.pause = min(max(firstPause, 2*p.pause), longestPause)
+	p.resumeAt = now.Add(p.pause)
+}
