@@ -3,6 +3,7 @@ package agones_test
 import (
 	"bytes"
 	"crypto/ed25519"
+	"crypto/rand"
 	"crypto/tls"
 	"crypto/x509"
 	"encoding/json"
@@ -64,7 +65,7 @@ func writePEM(t *testing.T, kind string, der []byte) string {
 func newClientCertificate(t *testing.T) (certificate *x509.Certificate, certFile, keyFile string) {
 	public, private, _ := ed25519.GenerateKey(nil)
 	template := &x509.Certificate{NotAfter: time.Now().Add(time.Hour), ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth}}
-	der := must(x509.CreateCertificate(nil, template, template, public, private))
+	der := must(x509.CreateCertificate(rand.Reader, template, template, public, private))
 	return must(x509.ParseCertificate(der)), writePEM(t, "CERTIFICATE", der), writePEM(t, "PRIVATE KEY", must(x509.MarshalPKCS8PrivateKey(private)))
 }
 
