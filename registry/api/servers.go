@@ -1,0 +1,246 @@
+package api
+
+import (
+	"encoding/json"
+	"math"
+	"strconv"
+)
+
+// Reports returns the topic, ending in a queue's name, on which a datacenter's
+// game servers send a [Report].
+func Reports(datacenter string) Topic {
+	return Topic(Topic("caucus.server").For(datacenter) + ".report")
+}
+
+// Updates is like [Reports], for an [Update].
+func Updates(datacenter string) Topic {
+	return Topic(Topic("caucus.server").For(datacenter) + ".update")
+}
+
+// Rank ends in a queue's name. It takes a [Registration], queues nobody, and
+// answers with a [Ranking].
+const Rank Topic = "caucus.rank"
+
+// ErrOutOfStep means that the registry has missed a game server's message, or
+// does not know the server. It should send a [Report].
+const ErrOutOfStep Code = "out_of_step"
+
+// A Report is all that a game server knows. It sends one first, and again when
+// anything but its players changes. The reply is [Orders].
+type Report struct {
+	// Server is what players are told as the match's id. A server that was
+	// started for an allocation uses that match's id and secret.
+	Server string `json:"server"`
+	// Seq rises with each message, so that a lost or overtaken one is noticed.
+	// Without it every message is taken as it comes.
+	Seq uint64 `json:"seq,omitempty"`
+
+	Version    string     `json:"version"`
+	Address    string     `json:"address"`
+	Secret     string     `json:"secret,omitempty"`   // signs its players' join tokens
+	Capacity   int        `json:"capacity,omitempty"` // the queue's match size, if not given
+	Closing    bool       `json:"closing,omitempty"`  // it takes nobody new
+	Attributes Attributes `json:"attributes,omitempty"`
+	Players    []Seat     `json:"players"`
+	WorldNews
+}
+
+// An Update is what has changed since a game server's last message. An empty
+// one is a heartbeat. The reply is [Orders].
+type Update struct {
+	Server  string   `json:"server"`
+	Seq     uint64   `json:"seq,omitempty"` // one more than the last message's
+	Left    []string `json:"left,omitempty"`
+	Joined  []Seat   `json:"joined,omitempty"`  // applied after Left
+	Stopped bool     `json:"stopped,omitempty"` // this is its last message
+	WorldNews
+}
+
+// WorldNews is the part of a game server's message that only an open world reads.
+type WorldNews struct {
+	Positions []Position `json:"positions,omitempty"`
+	// Accept and Refuse answer the offer of the [Migration] with that id.
+	Accept string `json:"accept,omitempty"`
+	Refuse string `json:"refuse,omitempty"`
+}
+
+// A Seat is a player on a game server. A server sends back, unchanged, the seat
+// that its orders told it to expect.
+type Seat struct {
+	Player string `json:"player"`
+	Party  string `json:"party,omitempty"` // the same for players who stay together
+	Team   int    `json:"team,omitempty"`  // from 0
+	Role   string `json:"role,omitempty"`
+	// Since is when the seat was given, in Unix milliseconds. Of two servers
+	// that list one player, the one with the later seat is believed.
+	Since int64 `json:"since,omitempty"`
+
+	Pings      map[string]float64 `json:"pings,omitempty"`
+	Skill      float64            `json:"skill,omitempty"`
+	League     int                `json:"league,omitempty"`
+	Attributes Attributes         `json:"attributes,omitempty"`
+	CrossPlay  []string           `json:"cross_play,omitempty"`
+	Avoid      []string           `json:"avoid,omitempty"`
+}
+
+// Attributes are a studio's own facts about a server or a player. In JSON a
+// value is text, a number or a boolean.
+type Attributes map[string]string
+
+// UnmarshalJSON keeps a number or a boolean as it was written.
+func (a *Attributes) UnmarshalJSON(data []byte) error {
+	var values map[string]scalar
+	if err := json.Unmarshal(data, &values); err != nil {
+		return err
+	}
+	*a = make(Attributes, len(values))
+	for name, value := range values {
+		(*a)[name] = string(value)
+	}
+	return nil
+}
+
+type scalar string
+
+func (s *scalar) UnmarshalJSON(data []byte) error {
+	switch data[0] {
+	case '"', '{', '[', 'n':
+		return json.Unmarshal(data, (*string)(s))
+	default:
+		*s = scalar(data)
+		return nil
+	}
+}
+
+// A Position is where a player is, in the game's own units.
+type Position struct {
+	Player string      `json:"player"`
+	X      *Coordinate `json:"x"`
+	Y      *Coordinate `json:"y"`
+}
+
+// A Coordinate is a number that never fails to encode or decode, so that one
+// bad position does not cost a whole batch.
+type Coordinate float64
+
+// Float returns the coordinate, or NaN if it is missing.
+func (c *Coordinate) Float() float64 {
+	if c == nil {
+		return math.NaN()
+	}
+	return float64(*c)
+}
+
+// MarshalJSON writes null for what JSON has no number for.
+func (c Coordinate) MarshalJSON() ([]byte, error) {
+	if math.IsNaN(float64(c)) || math.IsInf(float64(c), 0) {
+		return []byte("null"), nil
+	}
+	return json.Marshal(float64(c))
+}
+
+// UnmarshalJSON reads anything but a number as NaN.
+func (c *Coordinate) UnmarshalJSON(data []byte) error {
+	x, err := strconv.ParseFloat(string(data), 64)
+	if err != nil {
+		x = math.NaN()
+	}
+	*c = Coordinate(x)
+	return nil
+}
+
+// Orders are all that the registry wants of a game server now. They answer each
+// of its messages, and are sent to the same inbox again whenever they change.
+type Orders struct {
+	Seq       uint64  `json:"seq,omitempty"` // of the last message that they take into account
+	Heartbeat float64 `json:"heartbeat"`     // seconds between messages, at most
+	Capacity  int     `json:"capacity"`
+
+	Expect    []Seat      `json:"expect,omitempty"` // reserved for players on their way
+	Dismiss   []Dismissal `json:"dismiss,omitempty"`
+	Migration *Migration  `json:"migration,omitempty"`
+
+	// Refused names the positions in that message which were not taken.
+	Refused []RefusedPosition `json:"refused,omitempty"`
+}
+
+// A Dismissal names a player whom a server lists and must let go.
+type Dismissal struct {
+	Player string `json:"player"`
+	// Stranded players lost their seat in a failed migration, and should
+	// register again. The others are on another server.
+	Stranded bool `json:"stranded,omitempty"`
+}
+
+// A RefusedPosition says why a position was not taken.
+type RefusedPosition struct {
+	Player string `json:"player"`
+	Reason string `json:"reason"`
+}
+
+// A Migration is a server's part in an exchange of players. It is an offer until
+// every server involved has accepted it, and is over when it leaves the orders.
+type Migration struct {
+	ID        string     `json:"id"`
+	Committed bool       `json:"committed"`
+	Send      []Transfer `json:"send,omitempty"`
+	Receive   []Arrival  `json:"receive,omitempty"`
+}
+
+// A Transfer tells a player where to go.
+type Transfer struct {
+	Player  string `json:"player"`
+	Server  string `json:"server"`
+	Address string `json:"address"`
+	Token   string `json:"token,omitempty"` // once the migration is committed
+}
+
+// An Arrival is a player who comes from another server.
+type Arrival struct {
+	Seat
+	From string `json:"from"`
+}
+
+// A Ranking lists the best servers that would take a ticket now, best first.
+type Ranking struct {
+	Servers []RankedServer `json:"servers"`
+	Running int            `json:"running"` // servers of the queue, eligible or not
+	Vacant  int            `json:"vacant"`  // those that take players and have a free seat
+}
+
+// A RankedServer is a server's score, and the terms that sum to it.
+type RankedServer struct {
+	Server     string   `json:"server"`
+	Datacenter string   `json:"datacenter"`
+	Players    int      `json:"players"` // reserved seats included
+	Capacity   int      `json:"capacity"`
+	Score      float64  `json:"score"`
+	Signals    []Signal `json:"signals"`
+}
+
+// A Signal is one term of a score: Weight × Value.
+type Signal struct {
+	Name   string  `json:"name"`
+	Weight float64 `json:"weight"`
+	Value  float64 `json:"value"`
+}
+
+// A RunningStatus is the load on a queue's running servers.
+type RunningStatus struct {
+	Servers  int `json:"servers"`
+	Players  int `json:"players"`
+	Reserved int `json:"reserved"`
+	Placed   int `json:"placed"` // players sent to a server that was already open, in total
+
+	World *WorldStatus `json:"world,omitempty"`
+}
+
+// A WorldStatus is the state of an open world.
+type WorldStatus struct {
+	Zones     int `json:"zones"`     // with players
+	Groups    int `json:"groups"`    // the players of one zone on one server; at best one a zone
+	Migrating int `json:"migrating"` // migrations in flight
+	Moved     int `json:"moved"`     // players, in total
+	Aborted   int `json:"aborted"`   // migrations, in total
+	Stranded  int `json:"stranded"`  // players, in total
+}
