@@ -43,6 +43,7 @@ type Report map[string]Count
 // zero value is a datacenter that has not reported yet.
 type Capacity struct {
 	report     Report
+	versions   []string
 	believedTo time.Duration
 	taken      map[string]int     // confirmed since the report
 	claimed    map[string]int     // sent, and not yet answered
@@ -53,7 +54,7 @@ type Capacity struct {
 
 // Report replaces what is known of the datacenter's servers. It keeps report.
 func (c *Capacity) Report(now time.Duration, report Report) {
-	c.report, c.believedTo = report, now+Silence
+	c.report, c.versions, c.believedTo = report, slices.Sorted(maps.Keys(report)), now+Silence
 	clear(c.taken)
 	maps.DeleteFunc(c.refusals, func(version string, _ backoff) bool { return !c.Runs(version) })
 }
@@ -67,8 +68,8 @@ func (c *Capacity) Runs(version string) bool {
 	return listed
 }
 
-// Versions returns those of the last report, sorted.
-func (c *Capacity) Versions() []string { return slices.Sorted(maps.Keys(c.report)) }
+// Versions returns those of the last report, sorted. The slice never changes.
+func (c *Capacity) Versions() []string { return c.versions }
 
 // Count returns a version's servers as last reported.
 func (c *Capacity) Count(version string) Count { return c.report[version] }
