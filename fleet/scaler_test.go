@@ -25,19 +25,16 @@ func watch(t *testing.T, policy fleet.Policy) *watched {
 	return &watched{t: t, policy: policy, now: epoch}
 }
 
-// step holds the inputs still for a span, and returns the last target.
-func (w *watched) step(span time.Duration, count fleet.Count, demand fleet.Demand) (desired int) {
-	for end := w.now + span; w.now < end; w.now += time.Second {
-		desired = w.scaler.Target(w.now, w.policy, count, demand).Desired
-	}
-	return desired
+func (w *watched) step(count fleet.Count, demand fleet.Demand) int {
+	w.now += time.Second
+	return w.scaler.Target(w.now, w.policy, count, demand).Desired
 }
 
 // expect requires one target throughout a span.
 func (w *watched) expect(want int, span time.Duration, count fleet.Count, demand fleet.Demand) {
 	w.t.Helper()
 	for range span / time.Second {
-		if got := w.step(time.Second, count, demand); got != want {
+		if got := w.step(count, demand); got != want {
 			w.t.Fatalf("at %v, with %+v and %+v, the target is %d, want %d", w.now-epoch, count, demand, got, want)
 		}
 	}
@@ -74,7 +71,7 @@ func TestOneMatchWakesAnEmptyDatacenterAndItSleepsAgain(t *testing.T) {
 
 func TestAFullDatacenterGrowsWhileItsPlayersSpill(t *testing.T) {
 	nobodyWaits := fleet.Demand{Rate: 0.5}
-	if got := watch(t, fleet.DefaultPolicy()).step(time.Second, fleet.Count{Busy: 20}, nobodyWaits); got < 20+30 {
+	if got := watch(t, fleet.DefaultPolicy()).step(fleet.Count{Busy: 20}, nobodyWaits); got < 20+30 {
 		t.Errorf("the target is %d, but 20 are busy and 30 matches will form during a boot", got)
 	}
 }
@@ -103,8 +100,8 @@ func TestARisingRateIsCarriedForward(t *testing.T) {
 	steady, rising := watch(t, fleet.DefaultPolicy()), watch(t, fleet.DefaultPolicy())
 	var ifSteady, ifRising int
 	for second := range 301 {
-		ifSteady = steady.step(time.Second, fleet.Count{}, fleet.Demand{Rate: 3})
-		ifRising = rising.step(time.Second, fleet.Count{}, fleet.Demand{Rate: float64(second) / 100})
+		ifSteady = steady.step(fleet.Count{}, fleet.Demand{Rate: 3})
+		ifRising = rising.step(fleet.Count{}, fleet.Demand{Rate: float64(second) / 100})
 	}
 	// The rate will average 0.6 more during the boot than it is known to be.
 	if extra := ifRising - ifSteady; extra < 30 || extra > 42 {

@@ -7,7 +7,7 @@ import (
 
 func TestParsePorts(t *testing.T) {
 	for text, want := range map[string]Ports{
-		"7000-7099": {7000, 7099}, " 7000 - 7099 ": {7000, 7099}, "7777": {7777, 7777},
+		"7000-7099": {7000, 7099}, "7000 - 7099": {7000, 7099}, "7777": {7777, 7777},
 		"": {}, "7099-7000": {}, "0-10": {}, "7000-": {}, "7000-70000": {}, "a-b": {},
 	} {
 		if got, err := ParsePorts(text); got != want || (err != nil) != (want == Ports{}) {

@@ -73,11 +73,12 @@ func (p *Provider) watch(now time.Time, pool *pool) {
 	before := len(pool.servers)
 	pool.servers = slices.DeleteFunc(pool.servers, func(s *server) bool {
 		exited, how := s.exited()
-		if exited {
+		switch {
+		case exited:
 			p.bury(now, pool, s, how)
-		} else if s.spare() {
+		case s.spare():
 			p.examine(now, pool, s)
-		} else if s.state == stopping && now.Sub(s.Stopped) > stopGrace {
+		case s.state == stopping && now.Sub(s.Stopped) > stopGrace:
 			signalGroup(s.PID, syscall.SIGKILL)
 		}
 		return exited
