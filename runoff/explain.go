@@ -1,0 +1,190 @@
+package runoff
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/caucus/caucus/datacenter"
+	"github.com/caucus/caucus/runoff/lineup"
+)
+
+// A Cause is a kind of reason why a ticket has no match.
+type Cause uint8
+
+const (
+	// NoDatacenter means that none within MaxPing is usable.
+	NoDatacenter Cause = iota + 1
+	// TooFew means that the whole pool could not fill a match.
+	TooFew
+	// Scattered means that too few accept any one datacenter on the ballot.
+	Scattered
+	// Rule means that those who do cannot form a legal lineup.
+	Rule
+	// Outvoted means that the classic count eliminates the datacenter they share.
+	Outvoted
+	// NotWorthIt means that a match now would add more ping than it saves waiting.
+	NotWorthIt
+	// Backlog means that older tickets just like this one are ahead of it.
+	Backlog
+)
+
+// A Blocker is why a ticket has no match yet.
+type Blocker struct {
+	Cause      Cause
+	Rule       lineup.Blocker // which, if the cause is Rule
+	Have, Need int            // seats, if the cause is TooFew or Scattered
+}
+
+// String returns the reason in words fit for a player.
+func (b Blocker) String() string {
+	switch b.Cause {
+	case NoDatacenter:
+		return "no datacenter within max_ping has room"
+	case TooFew:
+		return fmt.Sprintf("too few players: %d of %d in this queue and version", b.Have, b.Need)
+	case Scattered:
+		return fmt.Sprintf("too few players nearby: at most %d of %d accept the same datacenter", b.Have, b.Need)
+	case Rule:
+		return b.Rule.String()
+	case Outvoted:
+		return "the runoff eliminates every datacenter that enough players share"
+	case NotWorthIt:
+		return "waiting for players nearer by is better than the ping of a match now"
+	case Backlog:
+		return "older tickets are ahead in the queue"
+	}
+	return "not waiting"
+}
+
+// An Explanation is how the pool sees a waiting ticket.
+type Explanation struct {
+	Ballot []Choice // every datacenter within MaxPing, best first
+	// Home is its best standing datacenter, Limit is where its ballot is cut, and
+	// Fill is the expected wait at home, or zero with too little history to tell.
+	// They mean nothing if the blocker's cause is NoDatacenter.
+	Home  datacenter.ID
+	Limit datacenter.Ping
+	Fill  time.Duration
+	// Count is the runoff among those who share a datacenter with the ticket, up
+	// to the last of its choices to stand.
+	Count   Count
+	Blocker Blocker
+}
+
+// A Choice is one line of a ballot.
+type Choice struct {
+	Datacenter datacenter.ID
+	Ping       datacenter.Ping
+	Usable     bool
+	Standing   bool // in the standing runoff, for players like this one
+	Accepted   bool // usable and within the limit
+	Seats      int  // of those waiting who accept it
+}
+
+// Blocker returns why a waiting ticket has no match, as of the last call to Next.
+func (p *Pool) Blocker(t *Ticket, now time.Duration) Blocker {
+	need := p.rules.Lineup.Fewest(now, &t.Party)
+	switch {
+	case t.lane == nil:
+		return Blocker{}
+	case p.homeOf(t, nil) == nowhere:
+		return Blocker{Cause: NoDatacenter}
+	case p.seats < need:
+		return Blocker{Cause: TooFew, Have: p.seats, Need: need}
+	case !t.lane.open && p.rules.Lineup.Skill != nil:
+		return Blocker{Cause: Rule, Rule: lineup.SkillRange}
+	case !t.lane.open:
+		return Blocker{Cause: Rule, Rule: lineup.Attributes}
+	case t.voter == nil:
+		return Blocker{Cause: Backlog}
+	}
+
+	v := t.voter
+	fullest := &p.rolls[slices.MaxFunc(v.ballot, func(a, b datacenter.ID) int { return p.rolls[a].seats - p.rolls[b].seats })]
+	if fullest.seats < need {
+		return Blocker{Cause: Scattered, Have: fullest.seats, Need: need}
+	}
+	if rule := cmp.Or(p.outOfWindow(v, fullest, need), v.blocker, fullest.blocker); rule > lineup.TooFew {
+		return Blocker{Cause: Rule, Rule: rule}
+	}
+	if p.rules.Policy == Classic {
+		return Blocker{Cause: Outvoted}
+	}
+	return Blocker{Cause: NotWorthIt}
+}
+
+// outOfWindow returns the rule, if any, that leaves v too few of a roll's voters.
+func (p *Pool) outOfWindow(v *voter, r *roll, need int) lineup.Blocker {
+	if !p.rules.windowed() || len(r.voters) == 0 {
+		return lineup.None
+	}
+	inRange, accepted := 0, 0
+	for _, u := range r.voters {
+		if u.spot().meets(v.window) {
+			inRange += u.size
+		}
+		if v.accepts(u) {
+			accepted += u.size
+		}
+	}
+	if inRange < need {
+		return lineup.SkillRange
+	} else if accepted < need {
+		return lineup.League
+	}
+	return lineup.None
+}
+
+// Explain returns how the pool sees a waiting ticket, as of the last call to Next.
+func (p *Pool) Explain(t *Ticket, now time.Duration) Explanation {
+	v := t.voter
+	if v == nil {
+		v = &voter{Ticket: t, size: t.seats(), window: p.rules.Lineup.Window(now, &t.Party, &p.ladder)}
+		v.terms, _ = p.termsOf(t, v.window, now)
+		v.ballot = p.appendBallot(nil, t, v.limit)
+		v.first = nearest(t.Pings, v.ballot, v.limit)
+	}
+	e := Explanation{Blocker: p.Blocker(t, now), Limit: v.limit, Fill: v.fill}
+	tier := p.tierOf(t, v.window)
+	for id := range datacenter.ID(p.datacenters) {
+		if ping := t.Pings[id]; ping <= p.rules.MaxPing {
+			c := Choice{Datacenter: id, Ping: ping, Usable: p.usable(id), Accepted: slices.Contains(v.ballot, id)}
+			c.Standing = tier == nil || slices.Contains(tier.standing, id)
+			if p.floor != nil {
+				c.Seats = p.rolls[id].seats
+			}
+			e.Ballot = append(e.Ballot, c)
+		}
+	}
+	slices.SortStableFunc(e.Ballot, func(a, b Choice) int { return cmp.Compare(a.Ping, b.Ping) })
+	if v.home != nowhere {
+		e.Home, e.Count = v.home, p.straw(v)
+	}
+	return e
+}
+
+// straw holds a runoff that decides nothing, to show where v's vote would end up.
+func (p *Pool) straw(v *voter) Count {
+	const most = 2000
+	voters := []*voter{v}
+	if p.floor != nil {
+		for _, u := range p.timers[:min(len(p.timers), most)] {
+			shares := func(id datacenter.ID) bool { return u.Pings[id] <= u.limit }
+			if u != v && (p.rules.Policy == Classic || v.accepts(u) && slices.ContainsFunc(v.ballot, shares)) {
+				voters = append(voters, u)
+			}
+		}
+	}
+	var c count
+	c.start(voters, nil, p.datacenters)
+	for {
+		choice, out := c.choices[0], c.weakest(nil)
+		others := slices.DeleteFunc(slices.Clone(c.standing), func(id datacenter.ID) bool { return id == out })
+		if c.votes[choice] >= p.rules.Lineup.Size() || nearest(v.Pings, others, v.limit) == nowhere {
+			return c.record(choice)
+		}
+		c.eliminate(out)
+	}
+}

@@ -1,0 +1,99 @@
+package runoff
+
+import (
+	"time"
+
+	"github.com/caucus/caucus/datacenter"
+	"github.com/caucus/caucus/runoff/lineup"
+)
+
+var (
+	// stretch is how many times its stake a ticket may pay in ping, if the rest
+	// of its group gains enough.
+	stretch = 2.0
+	// A ticket is overdue once it has waited patience times its expected wait.
+	// The forecast was then wrong about it, so it pays for impatience of each
+	// further second.
+	patience   = 2.0
+	impatience = 0.25
+	// Between these parts of the timeout, the limit climbs to MaxPing.
+	lastCallFrom = 0.7
+	lastCallTo   = 0.85
+)
+
+// The terms of a ticket say where it would play, and what it would give up to
+// play sooner. Prices are in the units of a Ping.
+type terms struct {
+	home      datacenter.ID // its best standing datacenter; nowhere if none is usable
+	limit     datacenter.Ping
+	fill      time.Duration // the expected wait at home; zero if there is no telling
+	stake     int64         // the price of that wait
+	allowance int64         // what it would pay above its ping at home, to be done waiting
+	open      bool          // it takes any match within MaxPing
+}
+
+// price returns the ping that a player would trade for so much less waiting.
+func (r *Rules) price(wait time.Duration) int64 {
+	const dearest = 1 << 24 // far above any ping, and safe to sum
+	return int64(min(r.MsPerSecond*wait.Seconds()*float64(datacenter.Millisecond), dearest))
+}
+
+// step is the interval at which a ticket's wait is taken into account.
+func (r *Rules) step() time.Duration { return max(1, min(r.Timeout/100, 3*time.Second)) }
+
+func scale(d time.Duration, by float64) time.Duration { return time.Duration(float64(d) * by) }
+
+// termsOf returns a ticket's terms, and when time alone will next change them.
+func (p *Pool) termsOf(t *Ticket, w lineup.Window, now time.Duration) (terms, time.Duration) {
+	r, tier := p.rules, p.tierOf(t, w)
+	home := p.homeOf(t, tier)
+	if home == nowhere {
+		return terms{home: nowhere}, Never
+	}
+	room := int64(r.MaxPing - t.Pings[home])
+	open := terms{home: home, limit: r.MaxPing, allowance: room, open: true}
+	if tier == nil {
+		return open, Never
+	}
+
+	fill := r.Timeout
+	if rate := tier.rate[home]; rate > 0 {
+		fill = scale(time.Second, min(float64(r.Lineup.Size()-1)/2/rate, r.Timeout.Seconds()))
+	}
+	waited := (now - t.Arrived).Truncate(r.step())
+	overdue, from, to := scale(fill, patience), scale(r.Timeout, lastCallFrom), scale(r.Timeout, lastCallTo)
+	if waited >= to {
+		return open, Never
+	}
+	allowance := r.price(scale(max(0, waited-overdue), impatience))
+	if waited > from {
+		allowance = max(allowance, int64(float64(room)*float64(waited-from)/float64(to-from)))
+	}
+	allowance = min(allowance, room)
+	stake := r.price(fill)
+	limit := t.Pings[home] + datacenter.Ping(min(allowance+int64(stretch*float64(stake)), room))
+
+	steady := max(waited, min(overdue, from).Truncate(r.step()))
+	return terms{home, limit, fill, stake, allowance, false}, t.Arrived + steady + r.step()
+}
+
+// homeOf returns the best usable datacenter that stands in the tier, or failing
+// that the best usable one.
+func (p *Pool) homeOf(t *Ticket, tier *tier) datacenter.ID {
+	home, least := nowhere, int(p.rules.MaxPing)+1
+	if tier != nil {
+		for _, id := range tier.standing {
+			if ping := int(t.Pings[id]); ping < least && p.usable(id) {
+				home, least = id, ping
+			}
+		}
+	}
+	if home == nowhere {
+		for id, ping := range t.Pings {
+			if int(ping) < least && p.usable(datacenter.ID(id)) {
+				home, least = datacenter.ID(id), int(ping)
+			}
+		}
+	}
+	return home
+}

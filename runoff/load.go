@@ -1,0 +1,63 @@
+package runoff
+
+import (
+	"time"
+
+	"github.com/caucus/caucus/datacenter"
+)
+
+// A Load is what a pool asks of one datacenter. It takes no account of which
+// datacenters are usable, so a full one is still asked to grow.
+type Load struct {
+	FirstChoices int // seats waiting whose nearest datacenter this is
+	Waiting      int // seats waiting whose home this is
+	Standing     bool
+	Host         datacenter.ID // where most of its votes go; itself if it stands or has none
+	Rate         float64       // seats a second whose home this is
+}
+
+type demand struct{ firstChoices, waiting int32 }
+
+// Load returns the load on every datacenter, by ID.
+func (p *Pool) Load() []Load {
+	loads := make([]Load, p.datacenters)
+	for id := range loads {
+		loads[id] = Load{Standing: true, Host: datacenter.ID(id)}
+	}
+	copy(loads, p.forecast.loads)
+	for id, d := range p.demand {
+		loads[id].FirstChoices, loads[id].Waiting = int(d.firstChoices), int(d.waiting)
+	}
+	return loads
+}
+
+// demandedBy returns the home that t would have if every datacenter were usable.
+func (p *Pool) demandedBy(t *Ticket, first datacenter.ID) datacenter.ID {
+	if f := &p.forecast; len(f.tiers) > 0 && !f.loads[first].Standing {
+		if home := nearest(t.Pings, f.tiers[0].standing, p.rules.MaxPing); home != nowhere {
+			return home
+		}
+	}
+	return first
+}
+
+func (p *Pool) account(t *Ticket, seats int) {
+	p.seats += seats
+	p.demand[t.lane.first].firstChoices += int32(seats)
+	p.demand[t.demands].waiting += int32(seats)
+}
+
+// Estimate returns how much longer a waiting ticket can expect to wait.
+func (p *Pool) Estimate(t *Ticket, now time.Duration) time.Duration {
+	waited, r := now-t.Arrived, p.rules
+	expected := p.typicalWait
+	if v := t.voter; v != nil && v.fill > 0 {
+		expected = v.fill
+	} else if f := &p.forecast; r.Policy == Runoff && len(f.tiers) == 1 && !f.small && f.loads[t.demands].Rate > 0 {
+		expected = scale(time.Second, min(float64(r.Lineup.Size()-1)/2/f.loads[t.demands].Rate, r.Timeout.Seconds()))
+	} else if expected == 0 {
+		expected = r.Timeout / 10
+	}
+	// A wait that has outlasted its estimate is likely to go on for a while.
+	return max(0, min(max(expected-waited/2, expected/2, waited/4), r.Timeout-waited))
+}

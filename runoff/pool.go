@@ -1,0 +1,138 @@
+package runoff
+
+import (
+	"time"
+
+	"github.com/caucus/caucus/datacenter"
+	"github.com/caucus/caucus/runoff/lineup"
+)
+
+// stint is the work after which Next hands control back, in units of about one
+// ping compared. It comes to roughly a millisecond.
+const stint = 500_000
+
+// A Pool is the waiting tickets of one queue and one game version. After any
+// change, and at each Wake, call Next until it has no more matches.
+//
+// A Pool is not safe for concurrent use.
+type Pool struct {
+	rules       *Rules
+	datacenters int
+	unusable    []bool // nil while every datacenter is usable
+	usableMask  uint64 // the usable ones, as the bits of a lane's reach
+	now         time.Duration
+	work        int // done so far in this call to Next
+
+	tickets, seats int
+	serial         uint32
+	demand         []demand // by datacenter
+	typicalWait    time.Duration
+
+	backlog backlog
+	ladder  lineup.Ladder
+
+	history  history
+	census   *census // the standing runoff, while one is under way
+	forecast forecast
+
+	*floor // nil until there are enough tickets for anyone to vote
+}
+
+// NewPool returns an empty pool in which every datacenter is usable.
+func NewPool(rules *Rules, datacenters int) *Pool {
+	return &Pool{rules: rules, datacenters: datacenters, usableMask: ^uint64(0), history: newHistory()}
+}
+
+// Len returns the number of waiting tickets.
+func (p *Pool) Len() int { return p.tickets }
+
+// Add queues a new arrival.
+func (p *Pool) Add(t *Ticket, now time.Duration) {
+	p.history.record(p.rules, t, now)
+	p.ladder.Observe(&p.rules.Lineup, &t.Party)
+	p.Return(t, now)
+}
+
+// Return queues a ticket that has been queued before, in its old place. It does
+// not count as traffic. The cost grows with the ticket's distance from the
+// nearer end of the queue.
+func (p *Pool) Return(t *Ticket, now time.Duration) {
+	p.now = now
+	for t.serial == 0 {
+		p.serial++
+		t.serial = p.serial
+	}
+	if p.demand == nil {
+		p.demand = make([]demand, p.datacenters)
+	}
+	first, _ := t.Pings.Best()
+	t.voter, t.demands = nil, p.demandedBy(t, first)
+	p.enqueue(t, first)
+	p.account(t, t.seats())
+	p.tickets++
+}
+
+// Remove takes a ticket out of the pool, if it is in it.
+func (p *Pool) Remove(t *Ticket) {
+	if t.lane == nil {
+		return
+	}
+	if t.voter != nil {
+		p.dismiss(t.voter)
+	}
+	p.tickets--
+	p.account(t, -t.seats())
+	p.dequeue(t)
+}
+
+// SetUsable puts a datacenter on the ballots, or takes it off them.
+func (p *Pool) SetUsable(id datacenter.ID, usable bool, now time.Duration) {
+	p.now = now
+	if p.usable(id) == usable {
+		return
+	}
+	if p.unusable == nil {
+		p.unusable = make([]bool, p.datacenters)
+	}
+	p.unusable[id] = !usable
+	p.reopenLanes(id)
+	p.reviewAll()
+}
+
+func (p *Pool) usable(id datacenter.ID) bool { return p.unusable == nil || !p.unusable[id] }
+
+// Next returns a match, whose tickets have left the pool. It does a bounded
+// amount of work: if that runs out first, Wake returns the present.
+func (p *Pool) Next(now time.Duration) (Match, bool) {
+	p.now, p.work = now, 0
+	if !p.recount() || !p.reviewDue() || !p.admit() || p.floor == nil {
+		return Match{}, false
+	}
+	decide := p.queueRunoff
+	if p.rules.Policy == Classic {
+		decide = p.classicRunoff
+	}
+	m, ok := decide()
+	for _, t := range m.Tickets {
+		p.typicalWait += (now - t.Arrived - p.typicalWait) / 32
+		p.Remove(t)
+	}
+	return m, ok
+}
+
+func (p *Pool) tired() bool { return p.work >= stint }
+
+// Wake returns when Next will next have work to do, or Never.
+func (p *Pool) Wake() time.Duration {
+	wake := p.history.due
+	if p.census != nil || len(p.backlog.calling) > 0 {
+		return p.now
+	}
+	if p.floor != nil {
+		if p.unsettled() {
+			return p.now
+		}
+		wake = min(wake, p.timers.next())
+	}
+	return wake
+}

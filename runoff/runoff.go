@@ -1,0 +1,111 @@
+// Package runoff gathers the tickets of one pool into matches, and picks each
+// match's datacenter by an instant runoff.
+//
+// A reader can follow a ticket through the files in this order:
+//
+//	pool.go      the ticket arrives
+//	lane.go      it waits its turn to vote, which matters only in a backlog
+//	history.go   recent arrivals are remembered
+//	standing.go  the standing runoff finds the datacenters they can sustain
+//	limit.go     that gives the ticket a home, and a limit on its ping
+//	ballot.go    it votes for every datacenter within the limit
+//	group.go     each datacenter proposes a group from among its voters
+//	worth.go     a group must save more waiting than it adds in ping
+//	queue.go     the queue's runoff chooses among the proposals
+//
+// The published algorithm is in classic.go. Both policies count with count.go.
+//
+// The package is pure: no clock, no goroutines, no I/O. An instant is a
+// duration since an epoch of the caller's choosing, and never goes backwards.
+package runoff
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/caucus/caucus/datacenter"
+	"github.com/caucus/caucus/runoff/lineup"
+)
+
+// Never is when a pool with nothing to do wakes.
+const Never = lineup.Never
+
+// A Policy is a way of choosing matches.
+type Policy uint8
+
+const (
+	// Runoff counts ballots cut to what each ticket should accept for now.
+	Runoff Policy = iota
+	// Classic is the published algorithm, which counts whole ballots.
+	Classic
+)
+
+// Rules are the settings of a queue. They must not change while a pool has them.
+type Rules struct {
+	Policy  Policy
+	MaxPing datacenter.Ping
+	Timeout time.Duration
+	// MsPerSecond is the extra ping a player would trade for one second less
+	// in the queue.
+	MsPerSecond float64
+	Lineup      lineup.Rules
+}
+
+// fewest returns the seats of the smallest match that the rules ever allow.
+func (r *Rules) fewest() int { return cmp.Or(r.Lineup.MinPlayers, r.Lineup.Size()) }
+
+// windowed reports whether a ticket accepts only part of the ladder.
+func (r *Rules) windowed() bool { return r.Lineup.Skill != nil || r.Lineup.Leagues != nil }
+
+// A Ticket is one player or one party in search of a match. A pool may keep its
+// Pings after it has left, so they must never be changed or reused.
+type Ticket struct {
+	ID string
+	lineup.Party
+	Pings datacenter.Pings // the party's worst
+
+	prev, next *Ticket       // neighbours in the lane
+	lane       *lane         // nil unless the ticket is in a pool
+	voter      *voter        // nil while it waits its turn to vote
+	serial     uint32        // orders tickets that arrived at the same instant
+	demands    datacenter.ID // its home if every datacenter were usable
+}
+
+func (t *Ticket) seats() int { return len(t.Players) }
+
+// before reports whether t stands ahead of u in the queue.
+func (t *Ticket) before(u *Ticket) bool {
+	if t.Arrived != u.Arrived {
+		return t.Arrived < u.Arrived
+	}
+	return int32(t.serial-u.serial) < 0 // serials wrap
+}
+
+// A Match is tickets that will play together, oldest first.
+type Match struct {
+	Datacenter datacenter.ID
+	Tickets    []*Ticket
+	Lineup     lineup.Lineup
+	Count      Count
+}
+
+// nowhere stands for no datacenter at all.
+const nowhere = ^datacenter.ID(0)
+
+// nearest returns the best of ids within limit, or nowhere.
+func nearest(pings datacenter.Pings, ids []datacenter.ID, limit datacenter.Ping) datacenter.ID {
+	best, least := nowhere, limit
+	for _, id := range ids {
+		if ping := pings[id]; ping < least || ping == least && id < best {
+			best, least = id, ping
+		}
+	}
+	return best
+}
+
+// mix folds n into the hash h.
+func mix(h, n uint64) uint64 {
+	h = (h + n + 1) * 0x9e3779b97f4a7c15
+	h = (h ^ h>>32) * 0xd6e8feb86659fd93
+	return h ^ h>>32
+}

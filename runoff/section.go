@@ -1,0 +1,172 @@
+package runoff
+
+import (
+	"math"
+
+	"github.com/caucus/caucus/datacenter"
+	"github.com/caucus/caucus/runoff/lineup"
+)
+
+// A section is the lanes of one circle and one wide band of skill. All that a
+// ticket could ever play with is in its own section or the two beside it. Until
+// those hold enough seats for a match it does not vote, so outliers and pools
+// of one cost no timers and no searches.
+type section struct {
+	key   sectionKey
+	lanes []*lane
+	seats int
+	place int32 // in the backlog's open sections, plus one; zero if not there
+	full  bool  // it has had the company it needs
+}
+
+type sectionKey struct {
+	circle uint64
+	band   int64
+}
+
+// circleOf hashes a party's attribute values. A party that is closed to
+// cross-play meets only its own circle.
+func circleOf(r *lineup.Rules, party *lineup.Party) (circle uint64, closed bool) {
+	closed = true
+	for i := range r.Attributes {
+		var leader string
+		for n, player := range party.Players {
+			var a lineup.Attribute
+			if player.Traits != nil && len(player.Traits.Attributes) > 0 {
+				a = player.Traits.Attributes[i]
+			}
+			if n == 0 {
+				leader = a.Value
+			}
+			closed = closed && !a.CrossPlay
+		}
+		for _, c := range []byte(leader) {
+			circle = mix(circle, uint64(c))
+		}
+		circle = mix(circle, 1<<8)
+	}
+	return circle, closed
+}
+
+// band numbers the stretch of the ladder, width wide, in which skill lies.
+func band(skill, width float64) int64 {
+	const far = 1 << 60
+	return int64(max(-far, min(far, math.Floor(skill/max(width, 1e-6)))))
+}
+
+// laneFor returns the lane in which t belongs, which may be new.
+func (p *Pool) laneFor(t *Ticket, first datacenter.ID) *lane {
+	r, b := &p.rules.Lineup, &p.backlog
+	circle, closed := circleOf(r, &t.Party)
+	where := sectionKey{circle: circle}
+	key := mix(circle, uint64(first)<<32|uint64(t.seats()))
+	if s := r.Skill; s != nil {
+		where.band = band(t.Skill(), 2*max(s.Range, s.MaxRange))
+		key = mix(mix(key, uint64(where.band)), uint64(band(t.Skill(), s.Range)))
+	}
+	for _, player := range t.Players {
+		if player.Traits != nil {
+			key = mixTraits(key, player.Traits)
+		}
+	}
+
+	l := b.lanes[key]
+	if l == nil {
+		l = &lane{key: key, first: first, section: b.section(where)}
+		l.place = int32(len(l.section.lanes))
+		l.section.lanes = append(l.section.lanes, l)
+		b.lanes[key] = l
+		if l.section.full || !closed {
+			b.openLane(l)
+		}
+	}
+	return l
+}
+
+// mixTraits hashes what makes a player fit one seat and not another.
+func mixTraits(key uint64, traits *lineup.Traits) uint64 {
+	var roles, crossPlay uint64
+	for _, role := range traits.Roles {
+		roles |= 1 << role
+	}
+	for i, a := range traits.Attributes {
+		if a.CrossPlay {
+			crossPlay |= 1 << i
+		}
+	}
+	return mix(mix(mix(key, roles), crossPlay), uint64(traits.League))
+}
+
+func (b *backlog) section(key sectionKey) *section {
+	if b.sections == nil {
+		b.lanes, b.sections = map[uint64]*lane{}, map[sectionKey]*section{}
+	}
+	s := b.sections[key]
+	if s == nil {
+		s = &section{key: key}
+		b.sections[key] = s
+	}
+	return s
+}
+
+// grow adds seats to a lane's section, and opens those that now have company.
+func (p *Pool) grow(l *lane, seats int) {
+	l.section.seats += seats
+	if p.rules.Lineup.Skill == nil && l.section.full {
+		return
+	}
+	var near [5]*section
+	for i := range near {
+		near[i] = p.backlog.sections[sectionKey{l.section.key.circle, l.section.key.band + int64(i-2)}]
+	}
+	for i := 1; i <= 3; i++ {
+		s := near[i]
+		if s == nil || s.full || near[i-1].size()+s.seats+near[i+1].size() < p.rules.fewest() {
+			continue
+		}
+		s.full = true
+		for _, l := range s.lanes {
+			p.backlog.openLane(l)
+		}
+	}
+}
+
+func (s *section) size() int {
+	if s == nil {
+		return 0
+	}
+	return s.seats
+}
+
+func (b *backlog) openLane(l *lane) {
+	l.open = true
+	b.call(l)
+	if s := l.section; s.place == 0 {
+		b.open = append(b.open, s)
+		s.place = int32(len(b.open))
+	}
+}
+
+// close forgets an empty lane, and its section if that is empty too.
+func (b *backlog) close(l *lane) {
+	s := l.section
+	delete(b.lanes, l.key)
+	s.lanes[len(s.lanes)-1].place = l.place
+	s.lanes = unplace(s.lanes, l.place)
+	if len(s.lanes) > 0 {
+		return
+	}
+	delete(b.sections, s.key)
+	if place := s.place; place > 0 {
+		b.open[len(b.open)-1].place = place
+		b.open = unplace(b.open, place-1)
+	}
+}
+
+// unplace overwrites one element with the last, and drops the last.
+func unplace[T any](s []*T, i int32) []*T {
+	last := len(s) - 1
+	s[i] = s[last]
+	s[last] = nil
+	return s[:last]
+}

@@ -1,0 +1,105 @@
+package runoff
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/caucus/caucus/datacenter"
+)
+
+// credence is how much of the waiting that a match should save is counted.
+// Some of it would have been saved anyway, by a later match.
+var credence = 0.7
+
+// A homeTally is the part of a group that shares a home.
+type homeTally struct {
+	home  datacenter.ID
+	seats int
+	stake int64
+}
+
+// surplus returns what a group gains by playing at a datacenter now, rather than
+// each waiting for a match at home. The group plays if that is not negative.
+//
+// The players share their slack: one may pay more than it gains, up to its limit,
+// if the others gain more than they pay.
+func (p *Pool) surplus(id datacenter.ID, group []*voter) int64 {
+	var surplus int64
+	homes := p.homes[:0]
+	for _, v := range group {
+		surplus += int64(v.size) * v.slack(id)
+		if v.open {
+			continue
+		}
+		i := slices.IndexFunc(homes, func(h homeTally) bool { return h.home == v.home })
+		if i < 0 {
+			i, homes = len(homes), append(homes, homeTally{home: v.home})
+		}
+		homes[i].seats += v.size
+		homes[i].stake += int64(v.size) * v.stake
+	}
+	for _, h := range homes {
+		surplus += p.relief(h.stake, h.seats, p.company(group[0], h.home))
+	}
+	p.homes = homes
+	p.work += 10 * len(group)
+	return surplus
+}
+
+// slack returns how much more ping a voter would allow than it has to a datacenter.
+func (v *voter) slack(id datacenter.ID) int64 {
+	return int64(v.Pings[v.home]) + v.allowance - int64(v.Pings[id])
+}
+
+// relief returns the price of the waiting saved by taking some of the seats that
+// wait at a home. The stake is that of all those taken.
+//
+// A home with k of N seats filled, where r arrive each second, will see
+// k(N-k)/2r more seconds of waiting than an empty one. So it pays to take
+// everyone from a home that has few, but taking one from a home that is nearly
+// full does harm: the others must wait for another.
+func (p *Pool) relief(stake int64, taken, waiting int) int64 {
+	n := p.rules.Lineup.Size()
+	ahead := func(k int) int { return k % n * (n - k%n) }
+	waiting = max(waiting, taken)
+	return int64(credence * float64(stake) * float64(ahead(waiting)-ahead(waiting-taken)) / float64(taken*max(1, n-1)))
+}
+
+// company returns the seats waiting at a home that the anchor could play with.
+func (p *Pool) company(anchor *voter, home datacenter.ID) int {
+	r := &p.rolls[home]
+	if !p.rules.windowed() {
+		return r.residents
+	}
+	seats := 0
+	for _, v := range r.voters {
+		if v.home == home && anchor.accepts(v) {
+			seats += v.size
+		}
+	}
+	p.work += 2 * len(r.voters)
+	return seats
+}
+
+// rank orders a roll's voters by what each would gain from playing there, if the
+// others from its home came too. Those who take any match go first, oldest first.
+func (p *Pool) rank(id datacenter.ID) {
+	p.ranked = append(p.ranked[:0], p.rolls[id].voters...)
+	for _, v := range p.ranked {
+		waiting := p.rolls[v.home].residents
+		if p.rules.windowed() {
+			waiting = (p.rules.Lineup.Size() + 1) / 2
+		}
+		v.keenness = v.slack(id) + p.relief(v.stake, waiting, waiting)
+		if v.open {
+			v.keenness = 1 << 40
+		}
+	}
+	slices.SortFunc(p.ranked, func(a, b *voter) int {
+		if a.keenness != b.keenness {
+			return cmp.Compare(b.keenness, a.keenness)
+		}
+		return byAge(a, b)
+	})
+	p.work += 30 * len(p.ranked)
+}
