@@ -1,4 +1,4 @@
-package main
+package game
 
 import (
 	"encoding/json"
@@ -11,6 +11,15 @@ import (
 )
 
 var duel = join.Roster{Match: api.Match{ID: "m", Teams: [][]string{{"ada"}, {"bo"}}}, Secret: "s3cret"}
+
+func listen(t *testing.T) net.Listener {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { listener.Close() })
+	return listener
+}
 
 // connect says hello, and returns a function that requires the next events.
 func connect(t *testing.T, address net.Addr, player, tokenOf string) (expect func(...string)) {
@@ -34,12 +43,8 @@ func connect(t *testing.T, address net.Addr, player, tokenOf string) (expect fun
 }
 
 func TestTheMatchStartsWhenAllItsPlayersHaveShownTheirTokens(t *testing.T) {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer listener.Close()
-	go play(admit(listener, duel), duel, rules{patience: time.Hour})
+	listener := listen(t)
+	go Play(listener, duel, Rules{Patience: time.Hour})
 
 	connect(t, listener.Addr(), "bo", "ada")("refused")
 	connect(t, listener.Addr(), "ada", "ada")("welcome")
@@ -50,8 +55,8 @@ func TestTheMatchStartsWhenAllItsPlayersHaveShownTheirTokens(t *testing.T) {
 }
 
 func TestAMatchThatNobodyJoinsEnds(t *testing.T) {
-	ended := make(chan struct{})
-	go func() { play(nil, duel, rules{patience: time.Millisecond, length: time.Hour}); close(ended) }()
+	listener, ended := listen(t), make(chan struct{})
+	go func() { Play(listener, duel, Rules{Patience: time.Millisecond, Length: time.Hour}); close(ended) }()
 	select {
 	case <-ended:
 	case <-time.After(30 * time.Second):
