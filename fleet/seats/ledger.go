@@ -97,7 +97,7 @@ func (l *Ledger) Close(s *Server) {
 	if s.beat != nil {
 		l.beats.Remove(s.beat)
 	}
-	s.State, s.Dismissed, s.seq, s.beat = Silent, nil, 0, nil
+	s.State, s.Dismissed, s.Seq, s.beat = Silent, nil, 0, nil
 	l.changed(s)
 }
 

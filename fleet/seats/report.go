@@ -47,7 +47,7 @@ func (l *Ledger) Report(r *Report, now time.Duration) (*Server, error) {
 		return nil, ErrLedgerFull
 	case s != nil && s.State != Silent && s.Datacenter != r.Datacenter:
 		return nil, ErrElsewhere
-	case s != nil && r.Seq != 0 && r.Seq <= s.seq:
+	case s != nil && r.Seq != 0 && r.Seq <= s.Seq:
 		return nil, ErrOutOfStep
 	}
 	s := l.page(r.ID)
@@ -80,7 +80,7 @@ func (l *Ledger) Update(u *Update, now time.Duration) (*Server, error) {
 		return nil, ErrOutOfStep
 	case s.Datacenter != u.Datacenter:
 		return nil, ErrElsewhere
-	case u.Seq != 0 && u.Seq != s.seq+1:
+	case u.Seq != 0 && u.Seq != s.Seq+1:
 		return nil, ErrOutOfStep
 	case len(s.Players)+len(s.Dismissed)+len(u.Joined) > MaxRoster:
 		return nil, ErrRosterFull
@@ -102,7 +102,7 @@ func (l *Ledger) Update(u *Update, now time.Duration) (*Server, error) {
 }
 
 func (l *Ledger) hear(s *Server, seq uint64, now time.Duration) {
-	s.seq, s.lapses = seq, now+l.config.Lapse
+	s.Seq, s.lapses = seq, now+l.config.Lapse
 	if s.beat == nil {
 		s.beat = l.beats.PushBack(s)
 	} else {

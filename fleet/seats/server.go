@@ -66,8 +66,9 @@ type Server struct {
 	Locked bool
 	// Serial numbers servers in the order they became known. It breaks ties.
 	Serial uint64
+	// Seq is that of its last message.
+	Seq uint64
 
-	seq    uint64
 	lapses time.Duration
 	beat   *list.Element
 }
