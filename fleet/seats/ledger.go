@@ -70,7 +70,13 @@ func (l *Ledger) Server(id string) *Server { return l.servers[id] }
 func (l *Ledger) Where(player string) *Server { return l.present[player] }
 
 // Live yields the servers that report, the longest unheard first.
-func (l *Ledger) Live() iter.Seq[*Server] { return items[*Server](&l.beats) }
+func (l *Ledger) Live() iter.Seq[*Server] {
+	return func(yield func(*Server) bool) {
+		for e := l.beats.Front(); e != nil && yield(e.Value.(*Server)); {
+			e = e.Next()
+		}
+	}
+}
 
 // Counts returns the numbers of live servers, players on them and reserved seats.
 func (l *Ledger) Counts() (servers, players, reserved int) {
@@ -162,14 +168,6 @@ func (l *Ledger) changed(s *Server) {
 	for _, w := range l.watchers {
 		if w.Changed != nil {
 			w.Changed(s)
-		}
-	}
-}
-
-func items[T any](l *list.List) iter.Seq[T] {
-	return func(yield func(T) bool) {
-		for e := l.Front(); e != nil && yield(e.Value.(T)); {
-			e = e.Next()
 		}
 	}
 }

@@ -2,7 +2,6 @@ package seats
 
 import (
 	"container/list"
-	"iter"
 	"time"
 )
 
@@ -44,9 +43,6 @@ func (l *Ledger) Release(player string) {
 
 // Reservation returns the seat that is kept for a player, or nil.
 func (l *Ledger) Reservation(player string) *Reservation { return l.reserved[player] }
-
-// Reservations yields every reservation, oldest first.
-func (l *Ledger) Reservations() iter.Seq[*Reservation] { return items[*Reservation](&l.holds) }
 
 // Resume starts every hold afresh. A new leader calls it, because players may
 // have arrived while nobody was listening.

@@ -80,7 +80,7 @@ func (g *game) decided(m *zones.Migration) {
 	for _, v := range m.Moves {
 		record.Moves = append(record.Moves, zones.Move{Player: v.Player, From: v.From, To: v.To, Zone: v.Zone, Stranded: v.Stranded})
 	}
-	if g.journal[m.ID] = record; m.Phase > zones.Committed {
+	if g.journal[m.ID] = record; m.Phase.Over() {
 		delete(g.journal, m.ID)
 		g.ended = append(g.ended, record)
 	}

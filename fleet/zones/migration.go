@@ -29,6 +29,9 @@ const (
 	Finished
 )
 
+// Over reports whether the phase is a last one.
+func (p Phase) Over() bool { return p > Committed }
+
 // A Migration is a set of moves that begin together or not at all. Its servers
 // are locked until it is over.
 type Migration struct {
@@ -72,31 +75,15 @@ func (m *Migration) Servers() iter.Seq[*seats.Server] {
 // Migration returns the migration that a server is locked for, or nil.
 func (w *World) Migration(server string) *Migration { return w.involved[server] }
 
-// Migrations yields those in flight, the most pressing first.
-func (w *World) Migrations() iter.Seq[*Migration] {
-	return func(yield func(*Migration) bool) {
-		for e := w.deadlines.Front(); e != nil && yield(e.Value.(*Migration)); {
-			e = e.Next()
-		}
-	}
-}
-
-// Restore applies a decision from the journal. Its servers need not have reported.
-func (w *World) Restore(m *Migration) {
-	if old := w.migrations[m.ID]; old != nil {
-		w.forget(old)
-	}
-	if m.Phase == Offered || m.Phase == Committed {
-		w.track(m)
-	}
-}
+// Restore takes up a migration that was in flight. Its servers need not have reported.
+func (w *World) Restore(m *Migration) { w.track(m) }
 
 // Resume gives restored migrations a whole phase's time, in which their servers
 // can find the new leader.
 func (w *World) Resume(now time.Duration) {
 	w.now = now
-	for m := range w.Migrations() {
-		m.deadline = now + w.config.Deadline
+	for e := w.deadlines.Front(); e != nil; e = e.Next() {
+		e.Value.(*Migration).deadline = now + w.config.Deadline
 	}
 }
 
@@ -108,7 +95,9 @@ func (w *World) begin(p *plan) {
 		for _, r := range s.group.members {
 			move := Move{Player: *r.Player, From: r.host.ID, To: s.to.ID, Zone: s.group.zone.Zone}
 			move.Player.Since = max(w.now, r.Since+time.Millisecond)
-			move.Address, move.Token = s.to.Address, join.Token(s.to.Secret, s.to.ID, r.ID)
+			if move.Address = s.to.Address; s.to.Secret != "" {
+				move.Token = join.Token(s.to.Secret, s.to.ID, r.ID)
+			}
 			m.Moves = append(m.Moves, move)
 		}
 	}
@@ -117,7 +106,6 @@ func (w *World) begin(p *plan) {
 }
 
 func (w *World) track(m *Migration) {
-	w.migrations[m.ID] = m
 	m.deadline, m.timer = w.now+w.config.Deadline, w.deadlines.PushBack(m)
 	for _, move := range m.Moves {
 		for _, id := range []string{move.From, move.To} {
@@ -130,13 +118,10 @@ func (w *World) track(m *Migration) {
 }
 
 func (w *World) forget(m *Migration) {
-	delete(w.migrations, m.ID)
 	w.deadlines.Remove(m.timer)
 	for s := range m.Servers() {
-		if w.involved[s.ID] == m {
-			delete(w.involved, s.ID)
-			w.ledger.Unlock(s)
-		}
+		delete(w.involved, s.ID)
+		w.ledger.Unlock(s)
 	}
 }
 

@@ -59,10 +59,9 @@ type World struct {
 	reviews schedule[*group]
 	audits  schedule[*host]
 
-	migrations map[string]*Migration
-	deadlines  list.List             // of *Migration, soonest first
-	involved   map[string]*Migration // by server
-	stats      Stats
+	deadlines list.List             // of *Migration, soonest first
+	involved  map[string]*Migration // by server
+	stats     Stats
 }
 
 // Stats describe a world. The totals count from its making.
@@ -79,13 +78,12 @@ type Stats struct {
 func NewWorld(config Config, ledger *seats.Ledger, watcher Watcher) *World {
 	w := &World{
 		config: config, ledger: ledger, watcher: watcher,
-		roamers:    map[string]*roamer{},
-		parties:    map[string]*party{},
-		zones:      map[zoneKey]*zone{},
-		hosts:      map[*seats.Server]*host{},
-		vacant:     vacancies{},
-		migrations: map[string]*Migration{},
-		involved:   map[string]*Migration{},
+		roamers:  map[string]*roamer{},
+		parties:  map[string]*party{},
+		zones:    map[zoneKey]*zone{},
+		hosts:    map[*seats.Server]*host{},
+		vacant:   vacancies{},
+		involved: map[string]*Migration{},
 	}
 	ledger.Watch(seats.Watcher{Changed: w.serverChanged, Seated: w.seated, Unseated: w.unseated})
 	return w
@@ -94,7 +92,7 @@ func NewWorld(config Config, ledger *seats.Ledger, watcher Watcher) *World {
 // Stats returns the world's figures.
 func (w *World) Stats() Stats {
 	stats := w.stats
-	stats.Zones, stats.Migrating = len(w.zones), len(w.migrations)
+	stats.Zones, stats.Migrating = len(w.zones), w.deadlines.Len()
 	return stats
 }
 

@@ -21,6 +21,9 @@ func Updates(datacenter string) Topic {
 // answers with a [Ranking].
 const Rank Topic = "caucus.rank"
 
+// MaxReport is the most bytes in a [Report] or an [Update].
+const MaxReport = 512 << 10
+
 // ErrOutOfStep means that the registry has missed a game server's message, or
 // does not know the server. It should send a [Report].
 const ErrOutOfStep Code = "out_of_step"
