@@ -19,12 +19,20 @@ type crowd struct {
 	walkers []*walker
 	goals   []zones.Point
 	lingers []int
-	towns   bool // half of all trips end in one of the towns, which are four zones apart
+	terrain terrain
 }
 
-func newCrowd(players, perZone, perServer int, towns bool) *crowd {
+type terrain int
+
+const (
+	plains terrain = iota
+	towns          // half of all trips end in one of the towns, which are four zones apart
+	roads          // a quarter end on a zone's border, where the player paces 10 m to either side
+)
+
+func newCrowd(players, perZone, perServer int, terrain terrain) *crowd {
 	side := int(math.Round(math.Sqrt(float64(players / perZone))))
-	c := &crowd{game: newGame(worldOf(side)), random: rand.New(rand.NewPCG(1, 2)), towns: towns}
+	c := &crowd{game: newGame(worldOf(side)), random: rand.New(rand.NewPCG(1, 2)), terrain: terrain}
 	for i := range players {
 		if i%perServer == 0 {
 			c.server(fmt.Sprint("server-", i/perServer))
@@ -38,14 +46,19 @@ func newCrowd(players, perZone, perServer int, towns bool) *crowd {
 
 // walk moves everyone by one second.
 func (c *crowd) walk() {
-	const speed = 5
+	const speed, pace = 5, 10
 	for i, w := range c.walkers {
 		dx, dy := c.goals[i].X-w.at.X, c.goals[i].Y-w.at.Y
 		if far := math.Hypot(dx, dy); far > speed {
 			w.at.X, w.at.Y = w.at.X+dx*speed/far, w.at.Y+dy*speed/far
 		} else if c.lingers[i]--; c.lingers[i] < 0 {
-			town := c.towns && c.random.IntN(2) == 0
+			town := c.terrain == towns && c.random.IntN(2) == 0
 			c.goals[i], c.lingers[i] = zones.Point{X: c.spot(w.at.X, town), Y: c.spot(w.at.Y, town)}, c.random.IntN(60)
+			if c.terrain == roads && c.random.IntN(4) == 0 {
+				c.goals[i].X = max(1, math.Floor(c.goals[i].X/zoneSize))*zoneSize + pace
+			}
+		} else if offset := math.Remainder(c.goals[i].X, zoneSize); math.Abs(offset) == pace {
+			c.goals[i].X, c.lingers[i] = c.goals[i].X-2*offset, c.lingers[i]-2*pace/speed
 		}
 	}
 }
@@ -142,7 +155,7 @@ func (r *bucketRule) gather(c *crowd, bucket []*walker, groups [][]*walker) {
 	}
 }
 
-type quality struct{ together, movesPerMinute, overfull float64 }
+type quality struct{ together, movesPerMinute, overfull, servers float64 }
 
 // measure warms a crowd up and then watches it, each for so many seconds. With
 // a nil rule the world decides.
@@ -166,6 +179,7 @@ func (c *crowd) measure(rule *bucketRule, seconds int) (q quality) {
 				q.together += c.together() / 2
 			}
 			for _, s := range c.servers {
+				q.servers += float64(min(1, len(s.players)))
 				if len(s.players) > capacity && c.world.Migration(s.ID) == nil {
 					q.overfull += float64(len(s.players)) / float64(len(c.walkers))
 				}
@@ -182,7 +196,7 @@ func (c *crowd) measure(rule *bucketRule, seconds int) (q quality) {
 		}
 	}
 	span := float64(seconds)
-	return quality{q.together / span, float64(moved-before) / float64(len(c.walkers)) / (span / 60), q.overfull / span}
+	return quality{q.together / span, float64(moved-before) / float64(len(c.walkers)) / (span / 60), q.overfull / span, q.servers / span}
 }
 
 // BenchmarkQuality prints the figures in docs/open-worlds.md. The fleet is fixed.
@@ -190,8 +204,8 @@ func BenchmarkQuality(b *testing.B) {
 	for _, world := range []struct {
 		name      string
 		perServer int
-		towns     bool
-	}{{"plains/10-per-server", 10, false}, {"plains/8-per-server", 8, false}, {"plains/11-per-server", 11, false}, {"towns/10-per-server", 10, true}} {
+		terrain   terrain
+	}{{"plains-8", 8, plains}, {"plains-10", 10, plains}, {"plains-11", 11, plains}, {"towns-10", 10, towns}, {"roads-10", 10, roads}} {
 		for _, policy := range []struct {
 			name string
 			rule *bucketRule
@@ -199,18 +213,19 @@ func BenchmarkQuality(b *testing.B) {
 			b.Run(world.name+"/"+policy.name, func(b *testing.B) {
 				var q quality
 				for b.Loop() {
-					q = newCrowd(2000, 5, world.perServer, world.towns).measure(policy.rule, 600)
+					q = newCrowd(2000, 5, world.perServer, world.terrain).measure(policy.rule, 600)
 				}
 				b.ReportMetric(100*q.together, "%together")
 				b.ReportMetric(q.movesPerMinute, "moves/player-min")
 				b.ReportMetric(100*q.overfull, "%on-overfull")
+				b.ReportMetric(q.servers, "servers-used")
 			})
 		}
 	}
 }
 
 func TestOnATightFleetMorePlayersAreTogetherThanByTheBucketRule(t *testing.T) {
-	ours, theirs := newCrowd(330, 5, 11, false).measure(nil, 150), newCrowd(330, 5, 11, false).measure(&bucketRule{filled: 2}, 150)
+	ours, theirs := newCrowd(330, 5, 11, plains).measure(nil, 150), newCrowd(330, 5, 11, plains).measure(&bucketRule{filled: 2}, 150)
 	if ours.together <= theirs.together || ours.overfull > 0 {
 		t.Fatalf("%+v, against the bucket rule's %+v", ours, theirs)
 	}
