@@ -21,6 +21,7 @@ type Builder struct {
 	candidates []candidate
 	ranked     []*candidate
 	takers     []taker
+	sizes      []int // how many candidates have each
 	skills     []float64
 	feuds      []feud
 	byPlayer   map[string]*candidate
@@ -39,6 +40,7 @@ func NewBuilder(r *Rules) *Builder { return &Builder{rules: r} }
 // party, so under a skill or league rule older parties are ignored.
 func (b *Builder) Build(now time.Duration, w Window, parties []*Party) ([]int, Blocker) {
 	r := b.rules
+	b.search.steps = 0
 	b.parties, b.result = parties[:min(len(parties), r.Candidates())], b.result[:0]
 	if b.simple = r.Plain() && leadsWithSolos(parties, r.Size()); b.simple {
 		for i := range r.Size() {
@@ -72,6 +74,10 @@ func (b *Builder) Build(now time.Duration, w Window, parties []*Party) ([]int, B
 	slices.Sort(b.result)
 	return b.result, None
 }
+
+// Steps returns the work done by the last search, in units of 10 to 20 ns.
+// It is the same on every machine.
+func (b *Builder) Steps() int { return 2*len(b.parties) + b.search.steps }
 
 func leadsWithSolos(parties []*Party, n int) bool {
 	return len(parties) >= n && !slices.ContainsFunc(parties[:n], func(p *Party) bool {

@@ -37,7 +37,7 @@ func (b *Builder) sift(now time.Duration, w Window, parties []*Party) (int, Bloc
 		players[blocker] += len(p.Players)
 		offered += len(p.Players)
 		if blocker == None {
-			b.candidates = append(b.candidates, candidate{party: p, index: i, size: len(p.Players)})
+			b.candidates = append(b.candidates, candidate{party: p, index: i, size: len(p.Players), leeway: r.leeway(now, p)})
 		}
 	}
 	for blocker := TooFew; blocker <= Avoid; blocker++ {
@@ -45,10 +45,33 @@ func (b *Builder) sift(now time.Duration, w Window, parties []*Party) (int, Bloc
 			return 0, blocker
 		}
 	}
+	if offered -= b.dropUnrivalled(); offered < r.Fewest(now, anchor) || b.candidates[0].party != anchor {
+		return 0, LikeParties
+	}
 	for i := range b.candidates {
 		b.describe(now, &b.candidates[i])
 	}
 	return offered, None
+}
+
+// dropUnrivalled drops the parties that hold out for a size that no candidate
+// has, and returns their number of players.
+func (b *Builder) dropUnrivalled() (players int) {
+	if b.rules.LikePartiesFor == 0 {
+		return 0
+	}
+	b.sizes = zeroed(b.sizes, b.rules.TeamSize+2)
+	for i := range b.candidates {
+		b.sizes[b.candidates[i].size]++
+	}
+	b.candidates = slices.DeleteFunc(b.candidates, func(c candidate) bool {
+		if c.leeway == anySize || sum(b.sizes[c.size-c.leeway:c.size+c.leeway+1]) > 1 {
+			return false
+		}
+		players += c.size
+		return true
+	})
+	return players
 }
 
 // excludes returns the rule that keeps p out of any match with anchor.
@@ -70,7 +93,7 @@ func (r *Rules) excludes(w Window, anchor, p *Party) Blocker {
 
 func (b *Builder) describe(now time.Duration, c *candidate) {
 	r, p := b.rules, c.party
-	c.leeway, c.kind = r.leeway(now, p), r.kind(now, p)
+	c.kind = r.kind(now, p)
 	if r.Skill != nil {
 		c.skill = p.Skill()
 	}
@@ -103,7 +126,7 @@ func (b *Builder) outclassed() bool {
 	return max(weakest(mates)-strongest(r.TeamSize), weakest(r.TeamSize)-strongest(mates)) > r.Skill.MaxTeamGap+rounding
 }
 
-func sum(xs []float64) (total float64) {
+func sum[N int | float64](xs []N) (total N) {
 	for _, x := range xs {
 		total += x
 	}

@@ -19,7 +19,8 @@ type divider struct {
 	work  *budget
 	shape shape
 
-	members []member // strongest first
+	sorted  []*candidate // strongest first
+	members []member     // in that order
 	takers  []taker
 	teams   []team
 	bench   bench
@@ -50,22 +51,19 @@ type team struct {
 }
 
 // divide sets the team of every chosen candidate, or returns what prevents it.
-// It first asks for more than the rules do: the best roles that the set allows,
-// and parties of one size on different teams.
+// Given a legal division it asks for more than the rules do: the best roles that
+// the set allows, and parties of one size on different teams.
 func (d *divider) divide(r *Rules, p *packer, chosen []*candidate, work *budget) Blocker {
 	d.rules, d.work, d.shape = r, work, p.shape
 	work.spend(8 * p.shape.players)
 	d.enlist(chosen)
+	if !d.attempt(p.plan) {
+		return d.blocker
+	}
 	if d.askForMore(p) {
-		if d.attempt(p.plan) {
-			return None
-		}
-		d.enlist(chosen)
+		d.attempt(p.plan)
 	}
-	if d.attempt(p.plan) {
-		return None
-	}
-	return d.blocker
+	return None
 }
 
 func (d *divider) enlist(chosen []*candidate) {
@@ -73,16 +71,22 @@ func (d *divider) enlist(chosen []*candidate) {
 	for _, c := range chosen {
 		d.mean += c.skill * float64(c.size) / float64(d.shape.players)
 	}
+	d.sorted = append(d.sorted[:0], chosen...)
+	slices.SortFunc(d.sorted, strongerFirst)
 	d.members, d.takers = d.members[:0], slices.Grow(d.takers[:0], d.shape.players)
-	for _, c := range chosen {
+	for _, c := range d.sorted {
 		first := len(d.takers)
 		d.takers = append(d.takers, c.takers...)
 		edge := (c.skill - d.mean) * float64(c.size)
-		d.members = append(d.members, member{c, c.size, edge, c.leeway, d.takers[first:], -1})
+		d.members = append(d.members, member{source: c, size: c.size, edge: edge, leeway: c.leeway, takers: d.takers[first:]})
 	}
-	slices.SortFunc(d.members, func(x, y member) int {
-		return cmp.Or(cmp.Compare(y.source.skill, x.source.skill), y.size-x.size, x.source.index-y.source.index)
-	})
+}
+
+func strongerFirst(x, y *candidate) int {
+	if x.skill != y.skill {
+		return cmp.Compare(y.skill, x.skill)
+	}
+	return cmp.Or(y.size-x.size, x.index-y.index)
 }
 
 // askForMore tightens what the members ask, and reports whether anything changed.
@@ -105,6 +109,8 @@ func (d *divider) askForMore(p *packer) (changed bool) {
 	return changed
 }
 
+// attempt looks for the most even division. Only if it finds one does it change
+// the candidates' teams.
 func (d *divider) attempt(plan []slot) bool {
 	d.teams = slices.Grow(d.teams[:0], d.shape.teams)[:d.shape.teams]
 	for i := range d.teams {

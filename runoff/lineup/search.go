@@ -18,6 +18,7 @@ type search struct {
 	ranked []*candidate
 	feuds  []feud
 	work   budget
+	steps  int // spent in all
 
 	chosen []*candidate
 	barred []*candidate // in the order barred, to be undone on the way back
@@ -50,11 +51,12 @@ func (s *search) run(r *Rules, ranked []*candidate, feuds []feud, fewest, most i
 			if s.work = left; fewest < r.Size() {
 				s.work = (left + 1) / 2
 			}
-			left -= s.work
-			if s.tryShape(shape{players, teams}) {
+			granted := s.work
+			found := s.tryShape(shape{players, teams})
+			left, s.steps = left-(granted-s.work), s.steps+int(granted-s.work)
+			if found {
 				return None
 			}
-			left += s.work
 			s.cutShort = s.cutShort || s.work <= 0
 		}
 	}

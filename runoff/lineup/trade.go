@@ -23,6 +23,9 @@ func (d *divider) trade(plan []slot) {
 }
 
 func (d *divider) deal(plan []slot) {
+	for i := range d.members {
+		d.members[i].team = -1
+	}
 	for _, s := range plan {
 		for i := range d.members {
 			if m := &d.members[i]; m.team < 0 && m.size == s.size {
