@@ -105,7 +105,7 @@ func (s *Server) read(reply *nats.Msg) (*api.Orders, error) {
 		return &body.Orders, nil
 	case errors.Is(body.Error, api.ErrOutOfStep):
 		s.resync()
-	case !errors.Is(body.Error, api.ErrBusy) && !errors.Is(body.Error, api.ErrUnavailable):
+	case !errors.Is(body.Error, api.ErrBusy):
 		return nil, body.Error
 	}
 	return nil, nil

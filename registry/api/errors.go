@@ -26,11 +26,8 @@ const (
 	ErrDraining Code = "draining"
 	// ErrForbidden means that the sender may not make this request.
 	ErrForbidden Code = "forbidden"
-	// ErrBusy means that the request had no effect and should be sent again later.
+	// ErrBusy means that the request should be sent again after [Error.RetryAfter].
 	ErrBusy Code = "busy"
-	// ErrUnavailable means that the registry cannot write its journal. The
-	// request may yet take effect; sending it again is safe and tells which.
-	ErrUnavailable Code = "unavailable"
 )
 
 // An Error is a refusal.

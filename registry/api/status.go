@@ -25,6 +25,17 @@ type DatacenterStatus struct {
 	Fleet []FleetStatus `json:"fleet,omitempty"`
 }
 
+// Servers adds up the datacenter's fleet over all versions.
+func (d DatacenterStatus) Servers() (total FleetStatus) {
+	for _, f := range d.Fleet {
+		total.Ready += f.Ready
+		total.Busy += f.Busy
+		total.Starting += f.Starting
+		total.Wanted += f.Wanted
+	}
+	return total
+}
+
 // Health says whether a datacenter can take a match.
 type Health string
 
@@ -62,12 +73,22 @@ type QueueStatus struct {
 	Failed    int `json:"failed"`
 }
 
-// A ShardStatus names a shard's leader. It is also what a new leader announces.
+// A ShardStatus names a shard's leader.
 type ShardStatus struct {
 	Name    string  `json:"name"`
 	Leader  string  `json:"leader"`            // empty if none answered
 	Leading float64 `json:"leading"`           // for how long
 	Problem string  `json:"problem,omitempty"` // why it is not serving
+}
+
+// An Announcement, on [Leaders], says who now serves these queues. If requests
+// may have been lost on the way, it sets ResendWithin, and each client sends its
+// own again at a random moment within that many seconds.
+type Announcement struct {
+	Shard        string   `json:"shard"`
+	Leader       string   `json:"leader"`
+	Queues       []string `json:"queues"`
+	ResendWithin float64  `json:"resend_within,omitempty"`
 }
 
 // Datacenters is the reply on [DatacentersSubject].

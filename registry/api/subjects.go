@@ -48,9 +48,10 @@ func Confirmations(datacenter string) Topic { return Topic(Topic("caucus.confirm
 
 // IsInbox reports whether a reply may be sent to the subject. NATS does not
 // check reply subjects against the sender's permissions, so answering anywhere
-// else would let a caller publish with the responder's rights.
+// else would let a caller publish with the responder's rights. A request
+// imported from another account has a reply subject under _R_.
 func IsInbox(subject string) bool {
-	return len(subject) <= MaxInbox && strings.HasPrefix(subject, "_INBOX.")
+	return len(subject) <= MaxInbox && (strings.HasPrefix(subject, "_INBOX") || strings.HasPrefix(subject, "_R_."))
 }
 
 var namePattern = regexp.MustCompile(`^[A-Za-z0-9_-]+$`)
