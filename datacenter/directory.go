@@ -43,3 +43,23 @@ func (d *Directory) Find(name string) (ID, bool) {
 	id, ok := d.ids[strings.ToLower(name)]
 	return id, ok
 }
+
+// Renumbering returns a function that copies pings indexed by from's IDs into
+// pings indexed by d's. A datacenter that from lacks is unreachable.
+func (d *Directory) Renumbering(from *Directory) func(Pings) Pings {
+	moves := map[ID]ID{}
+	for old, name := range from.names {
+		if id, ok := d.Find(name); ok {
+			moves[ID(old)] = id
+		}
+	}
+	return func(old Pings) Pings {
+		pings := NoPings(d.Len())
+		for was, ping := range old {
+			if id, ok := moves[ID(was)]; ok {
+				pings[id] = ping
+			}
+		}
+		return pings
+	}
+}

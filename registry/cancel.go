@@ -1,0 +1,33 @@
+package registry
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/caucus/caucus/registry/api"
+)
+
+// Cancel withdraws a ticket from a queue and returns its state, which is how it
+// ended if it already had. Given both a ticket and a player, the player must be
+// on the ticket.
+func (r *Registry) Cancel(q *Queue, c api.Cancellation, now time.Duration) (api.Ticket, *api.Error) {
+	r.tick(now)
+	t := r.ledger.tickets[c.Ticket]
+	if c.Ticket == "" {
+		t = r.ledger.players[c.Player]
+	}
+	meant := func(queue string, stub Stub) bool {
+		return strings.EqualFold(queue, q.Name) && (c.Player == "" || slices.Contains(stub.Players, c.Player))
+	}
+	if t != nil && meant(t.pool.Value().Queue, t.stub()) {
+		r.end(t, api.Cancelled, "")
+	}
+	if e, stub := r.ledger.outcomes.find(c.Ticket, c.Player); e != nil && meant(e.Queue, stub) {
+		return e.view(stub, e.Match.View()), nil
+	}
+	if c.Ticket == "" {
+		return api.Ticket{}, api.ErrUnknownTicket.Errorf("%q has no ticket in queue %s", c.Player, q.Name).In("player")
+	}
+	return api.Ticket{}, api.ErrUnknownTicket.Errorf("%q is not in queue %s, and has not ended there lately", c.Ticket, q.Name).In("ticket")
+}
