@@ -1,0 +1,178 @@
+package config
+
+import (
+	"math"
+	"strings"
+	"time"
+
+	"github.com/caucus/caucus/datacenter"
+	"github.com/caucus/caucus/registry"
+	"github.com/caucus/caucus/registry/api"
+	"github.com/caucus/caucus/runoff"
+	"github.com/caucus/caucus/runoff/lineup"
+)
+
+const (
+	defaultShard  = "main"
+	maxAttributes = 16
+	maxLeagues    = 100
+)
+
+type queueTable struct {
+	Name        setting `toml:"name"`
+	Shard       setting `toml:"shard"`
+	MaxPing     setting `toml:"max_ping"`
+	Timeout     setting `toml:"timeout"`
+	Lease       setting `toml:"lease"`
+	Policy      setting `toml:"policy"`
+	MsPerSecond setting `toml:"ms_per_second"`
+	ReadyCheck  setting `toml:"ready_check"`
+	Ratings     setting `toml:"ratings"`
+
+	Teams          setting       `toml:"teams"`
+	TeamSize       setting       `toml:"team_size"`
+	MinPlayers     setting       `toml:"min_players"`
+	FillTime       setting       `toml:"fill_time"`
+	LikePartiesFor setting       `toml:"like_parties_for"`
+	AnyRoleAfter   setting       `toml:"any_role_after"`
+	Attributes     []setting     `toml:"attributes"`
+	Roles          []roleTable   `toml:"role"`
+	Skill          *skillTable   `toml:"skill"`
+	Leagues        *leaguesTable `toml:"leagues"`
+}
+
+type roleTable struct {
+	Name  setting `toml:"name"`
+	Seats setting `toml:"seats"`
+}
+
+type skillTable struct {
+	Range      setting `toml:"range"`
+	MaxRange   setting `toml:"max_range"`
+	WidenOver  setting `toml:"widen_over"`
+	MaxTeamGap setting `toml:"max_team_gap"`
+	Adaptive   setting `toml:"adaptive"`
+	Default    setting `toml:"default"`
+}
+
+type leaguesTable struct {
+	Count        setting `toml:"count"`
+	Reach        setting `toml:"reach"`
+	MaxReach     setting `toml:"max_reach"`
+	StretchAfter setting `toml:"stretch_after"`
+}
+
+func (t queueTable) read(at place) *registry.Queue {
+	q := &registry.Queue{
+		Name:       at.name("name", t.Name, ""),
+		Shard:      strings.ToLower(at.name("shard", t.Shard, defaultShard)),
+		Lease:      at.duration("lease", t.Lease, 30*time.Second, 0, day),
+		ReadyCheck: at.duration("ready_check", t.ReadyCheck, 0, 0, 5*time.Minute),
+		Ratings:    at.flag("ratings", t.Ratings),
+		Rules: runoff.Rules{
+			MaxPing:     datacenter.PingOf(at.number("max_ping", t.MaxPing, 180, 1, 5000)),
+			Timeout:     at.duration("timeout", t.Timeout, 5*time.Minute, 100*time.Millisecond, day),
+			MsPerSecond: at.number("ms_per_second", t.MsPerSecond, 1, 0, 10_000),
+			Lineup:      t.lineup(at),
+		},
+	}
+	if at.choice("policy", t.Policy, "runoff", "classic") == "classic" {
+		q.Rules.Policy = runoff.Classic
+	}
+	if t.Skill != nil && t.Skill.Default.given {
+		q.DefaultSkill = new(at.table("skill").number("default", t.Skill.Default, 0, -api.MaxSkill, api.MaxSkill))
+	}
+	if t.Leagues != nil {
+		if !q.Ratings {
+			at.faultf("leagues", "needs ratings = true")
+		}
+		q.Leagues, q.Rules.Lineup.Leagues = t.Leagues.read(at.table("leagues"))
+	}
+	if rules := q.Rules.Lineup; rules.MinPlayers > 0 && rules.FillTime >= q.Rules.Timeout {
+		at.faultf("fill_time", "must be shorter than the timeout (%v), but is %v", q.Rules.Timeout, rules.FillTime)
+	}
+	return q
+}
+
+func (t queueTable) lineup(at place) lineup.Rules {
+	rules := lineup.Rules{
+		Teams:          at.integer("teams", t.Teams, 2, 1, api.MaxPlayers),
+		TeamSize:       at.integer("team_size", t.TeamSize, 6, 1, api.MaxPlayers),
+		LikePartiesFor: at.duration("like_parties_for", t.LikePartiesFor, 0, 0, day),
+	}
+	if rules.Size() > api.MaxPlayers {
+		at.faultf("team_size", "%d teams of %d are more than the %d players that a match may have", rules.Teams, rules.TeamSize, api.MaxPlayers)
+	}
+	if t.MinPlayers.given {
+		rules.MinPlayers = at.integer("min_players", t.MinPlayers, 0, 2, rules.Size())
+		rules.FillTime = at.duration("fill_time", t.FillTime, 30*time.Second, 0, day)
+	} else if t.FillTime.given {
+		at.faultf("fill_time", "needs min_players")
+	}
+
+	if len(t.Attributes) > maxAttributes {
+		at.faultf("attributes", "has %d entries; the limit is %d", len(t.Attributes), maxAttributes)
+	}
+	for _, attribute := range t.Attributes {
+		rules.Attributes = append(rules.Attributes, at.name("attributes", attribute, ""))
+	}
+	if t.Skill != nil {
+		rules.Skill = t.Skill.read(at.table("skill"))
+	}
+	if len(t.Roles) > 0 {
+		rules.Roles = t.roles(at, rules.TeamSize)
+	} else if t.AnyRoleAfter.given {
+		at.faultf("any_role_after", "needs [[queue.role]] tables")
+	}
+	return rules
+}
+
+func (t queueTable) roles(queue place, teamSize int) *lineup.RoleRule {
+	rule := &lineup.RoleRule{FillAfter: queue.duration("any_role_after", t.AnyRoleAfter, 0, 0, day)}
+	var names []string
+	seats := 0
+	for i, at := range queue.tables("role", len(t.Roles), 1, lineup.MaxRoles) {
+		role := lineup.Role{Name: at.name("name", t.Roles[i].Name, ""), Seats: at.integer("seats", t.Roles[i].Seats, 1, 1, api.MaxPlayers)}
+		at.unique(role.Name, names)
+		rule.Roles, names, seats = append(rule.Roles, role), append(names, role.Name), seats+role.Seats
+	}
+	if seats != teamSize {
+		queue.faultf("team_size", "is %d, but the roles have %d seats", teamSize, seats)
+	}
+	return rule
+}
+
+func (t skillTable) read(at place) *lineup.SkillRule {
+	const widest = 2 * api.MaxSkill
+	rule := &lineup.SkillRule{
+		WidenOver:  at.duration("widen_over", t.WidenOver, 2*time.Minute, 0, day),
+		MaxTeamGap: at.number("max_team_gap", t.MaxTeamGap, math.Inf(1), 0, widest),
+		Adaptive:   at.flag("adaptive", t.Adaptive),
+		Range:      at.number("range", t.Range, 150, 0, widest),
+	}
+	rule.MaxRange = at.number("max_range", t.MaxRange, max(600, rule.Range), 0, widest)
+	if !t.Range.given {
+		rule.Range = min(rule.Range, rule.MaxRange)
+	}
+	if rule.MaxRange < rule.Range {
+		at.faultf("max_range", "must not be under range (%v)", rule.Range)
+	}
+	return rule
+}
+
+// read returns no rule unless a reach is given: leagues can be for show alone.
+func (t leaguesTable) read(at place) (count int, rule *lineup.LeagueRule) {
+	count = at.integer("count", t.Count, 9, 2, maxLeagues)
+	if !t.Reach.given {
+		if t.MaxReach.given || t.StretchAfter.given {
+			at.faultf("reach", "is required with max_reach or stretch_after")
+		}
+		return count, nil
+	}
+	reach := at.integer("reach", t.Reach, 1, 0, maxLeagues)
+	return count, &lineup.LeagueRule{
+		Reach:        reach,
+		MaxReach:     at.integer("max_reach", t.MaxReach, min(reach+2, maxLeagues), reach, maxLeagues),
+		StretchAfter: at.duration("stretch_after", t.StretchAfter, 30*time.Second, time.Second, day),
+	}
+}
