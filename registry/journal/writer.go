@@ -1,0 +1,196 @@
+package journal
+
+import (
+	"iter"
+	"time"
+
+	"github.com/caucus/caucus/registry"
+	"github.com/caucus/caucus/registry/api"
+)
+
+const (
+	// Heartbeat is the longest that a leader goes without writing.
+	Heartbeat = 200 * time.Millisecond
+
+	// pageSize closes a page. With the largest record it stays under NATS's 1 MiB.
+	pageSize = 256 << 10
+	// checkpointSlice is the least that a checkpoint adds to each write.
+	checkpointSlice = 32 << 10
+	// slack is how large a journal may grow, however little of it is live.
+	slack = 1 << 20
+)
+
+// A Page is one write, and everything that may be sent once it is stored.
+type Page struct {
+	Sequence uint64
+	Data     []byte
+	Marks    Marks
+	// Obsoletes, if not zero, is the first page that is needed once this one is stored.
+	Obsoletes uint64
+
+	Replies     []registry.Reply
+	Allocations []*api.Allocation
+	Signals     []api.Scale
+	Outcomes    []*registry.Ended
+	Messages    []Message
+}
+
+// A Message is any other reply that must wait for its page.
+type Message struct {
+	Subject string
+	Data    []byte
+}
+
+// A Writer packs a leader's effects into pages, and hands them out one at a
+// time: the condition on a write fences only if no other is in flight.
+type Writer struct {
+	leader   string
+	registry *registry.Registry
+
+	next      uint64  // the sequence of the next page to be opened
+	pages     []*Page // not yet handed out; the last is open
+	inFlight  bool
+	lastWrite time.Duration
+
+	bytes      int // in the stream since the last complete checkpoint began
+	last       checkpoint
+	checkpoint *checkpoint // in progress
+	slack      int
+}
+
+type checkpoint struct {
+	pull     func() (registry.Record, bool)
+	stop     func()
+	sequence uint64
+	offset   int // the writer's bytes when it began
+	bytes    int // of its own records
+	tickets  int // the registry's size when it began
+}
+
+// Collect takes the registry's effects.
+func (w *Writer) Collect() {
+	effects := w.registry.Effects()
+	for _, record := range effects.Records {
+		w.write(record)
+		if e, ok := record.(*registry.Ended); ok {
+			w.open().Outcomes = append(w.open().Outcomes, e)
+		}
+	}
+	if len(effects.Replies)+len(effects.Allocations)+len(effects.Signals) > 0 {
+		page := w.open()
+		page.Replies = append(page.Replies, effects.Replies...)
+		page.Allocations = append(page.Allocations, effects.Allocations...)
+		page.Signals = append(page.Signals, effects.Signals...)
+	}
+}
+
+// Send holds a message back until all that the registry has done so far is stored.
+func (w *Writer) Send(subject string, data []byte) {
+	w.Collect()
+	w.open().Messages = append(w.open().Messages, Message{subject, data})
+}
+
+// Mark marks the page that ends all that the registry has done so far.
+func (w *Writer) Mark(marks Marks) {
+	w.Collect()
+	if marks&Resigning != 0 {
+		w.Close()
+	}
+	w.open().Marks |= marks
+}
+
+// Backlog returns the number of pages that wait for their turn.
+func (w *Writer) Backlog() int { return len(w.pages) }
+
+// Next returns the page to store now, or nil. Call [Writer.Stored] once it is.
+func (w *Writer) Next(now time.Duration) *Page {
+	w.Collect()
+	if w.inFlight {
+		return nil
+	}
+	w.compact()
+	if len(w.pages) == 0 && now < w.lastWrite+Heartbeat {
+		return nil
+	}
+	w.open()
+	page := w.pages[0]
+	w.pages[0], w.pages = nil, w.pages[1:]
+	page.Data = seal(page.Data, header{int64(page.Sequence), w.leader, now, page.Marks})
+	w.inFlight, w.lastWrite = true, now
+	return page
+}
+
+// Stored says that the page from Next is in the stream.
+func (w *Writer) Stored() { w.inFlight = false }
+
+// Close abandons any checkpoint in progress, and starts no other.
+func (w *Writer) Close() {
+	if w.checkpoint != nil {
+		w.checkpoint.stop()
+	}
+	w.checkpoint, w.slack = nil, -1
+}
+
+// open returns the page that takes the next record.
+func (w *Writer) open() *Page {
+	if len(w.pages) == 0 {
+		w.turn()
+	}
+	return w.pages[len(w.pages)-1]
+}
+
+func (w *Writer) turn() {
+	const overhead = 150 // the header, and what JetStream stores beside a message
+	w.pages = append(w.pages, &Page{Sequence: w.next, Data: append(make([]byte, 0, 1024), Format)})
+	w.next++
+	w.bytes += overhead
+}
+
+// write returns the record's size.
+func (w *Writer) write(record registry.Record) int {
+	if len(w.open().Data) >= pageSize {
+		w.turn()
+	}
+	page := w.open()
+	c := codec{data: page.Data}
+	codeRecord(&c, record)
+	size := len(c.data) - len(page.Data)
+	page.Data = c.data
+	w.bytes += size
+	return size
+}
+
+// compact moves a checkpoint along, a slice to a write, so that it never holds
+// up the leader. It starts one when most of the journal is no longer live.
+func (w *Writer) compact() {
+	if w.checkpoint == nil {
+		if w.slack < 0 || w.bytes < w.slack+3*w.liveBytes() {
+			return
+		}
+		w.checkpoint = &checkpoint{sequence: w.next, offset: w.bytes, tickets: w.registry.Size()}
+		w.checkpoint.pull, w.checkpoint.stop = iter.Pull(w.registry.Checkpoint())
+		w.turn()
+		w.open().Marks |= begins
+	}
+
+	// Keeping pace with the traffic lets it finish under any load.
+	c := w.checkpoint
+	for goal := c.bytes + min(w.slack, max(checkpointSlice, len(w.open().Data))); c.bytes <= goal; {
+		record, more := c.pull()
+		if !more {
+			w.open().Marks |= completes
+			w.open().Obsoletes = c.sequence
+			w.bytes, w.last, w.checkpoint = w.bytes-c.offset, *c, nil
+			return
+		}
+		c.bytes += w.write(record)
+	}
+}
+
+// liveBytes guesses the size of a checkpoint from the last one.
+func (w *Writer) liveBytes() int {
+	if tickets := w.registry.Size(); tickets < w.last.tickets {
+		return int(float64(w.last.bytes) * float64(tickets) / float64(w.last.tickets))
+	}
+	return w.last.bytes
+}
