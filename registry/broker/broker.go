@@ -1,0 +1,140 @@
+// Package broker runs the NATS server that is embedded in caucus, alone or as
+// one node of a cluster.
+package broker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/gofrs/flock"
+	"github.com/nats-io/nats-server/v2/server"
+	"github.com/nats-io/nats.go"
+)
+
+// Options say where a broker listens and stores its streams.
+type Options struct {
+	Listen string // HOST:PORT; port 0 picks a free one
+	Data   string // a folder that no other broker uses
+	Sync   bool   // flush each write to the disk before acknowledging it
+
+	// A node of a cluster has a Name of its own, listens for the others on
+	// Cluster, and finds them by Routes. Those are HOST:PORT.
+	Name    string
+	Cluster string
+	Routes  []string
+
+	Log *slog.Logger
+}
+
+// A Broker is a running NATS server with JetStream.
+type Broker struct {
+	server *server.Server
+	lock   *flock.Flock
+}
+
+// Start returns once the broker accepts connections.
+func Start(ctx context.Context, o Options) (*Broker, error) {
+	options, err := o.server()
+	if err != nil {
+		return nil, err
+	}
+	lock, err := lockFolder(o.Data)
+	if err != nil {
+		return nil, err
+	}
+	s, err := server.NewServer(options)
+	if err != nil {
+		return nil, errors.Join(err, lock.Unlock())
+	}
+	b := &Broker{s, lock}
+
+	ctx, fail := context.WithCancelCause(ctx)
+	defer fail(nil)
+	s.SetLogger(logger{o.Log, fail}, false, false)
+	s.Start()
+	for ready := false; !ready; ready = s.ReadyForConnections(50 * time.Millisecond) {
+		if ctx.Err() != nil {
+			b.Close()
+			return nil, fmt.Errorf("starting NATS: %w", context.Cause(ctx))
+		}
+	}
+	return b, nil
+}
+
+func (o Options) server() (*server.Options, error) {
+	options := &server.Options{
+		ServerName: o.Name,
+		NoSigs:     true,
+		JetStream:  true,
+		StoreDir:   o.Data,
+		SyncAlways: o.Sync,
+		// The streams bound themselves. Left to itself, the server would refuse
+		// to create one whose bound is more than the disk has free.
+		JetStreamMaxStore:  1 << 50,
+		JetStreamMaxMemory: 1 << 30,
+	}
+	var err error
+	if options.Host, options.Port, err = splitAddress(o.Listen); err != nil || o.Cluster == "" {
+		return options, err
+	}
+	options.Cluster.Name = "caucus"
+	if options.Cluster.Host, options.Cluster.Port, err = splitAddress(o.Cluster); err != nil {
+		return nil, err
+	}
+	for _, route := range o.Routes {
+		route = strings.TrimPrefix(strings.TrimSpace(route), "nats://")
+		if _, _, err := splitAddress(route); err != nil {
+			return nil, err
+		}
+		options.Routes = append(options.Routes, &url.URL{Scheme: "nats", Host: route})
+	}
+	return options, nil
+}
+
+func splitAddress(address string) (string, int, error) {
+	host, digits, _ := net.SplitHostPort(address)
+	port, err := strconv.ParseUint(digits, 10, 16)
+	if err != nil {
+		return "", 0, fmt.Errorf("%q is not HOST:PORT", address)
+	}
+	if port == 0 {
+		return host, server.RANDOM_PORT, nil
+	}
+	return host, int(port), nil
+}
+
+// lockFolder keeps a second server off the files, which NATS itself does not.
+func lockFolder(path string) (*flock.Flock, error) {
+	if err := os.MkdirAll(path, 0o700); err != nil {
+		return nil, fmt.Errorf("data folder: %w", err)
+	}
+	lock := flock.New(filepath.Join(path, "lock"))
+	if locked, err := lock.TryLock(); err != nil {
+		return nil, fmt.Errorf("data folder: %w", err)
+	} else if !locked {
+		return nil, fmt.Errorf("another caucus is using the data folder %s", path)
+	}
+	return lock, nil
+}
+
+// URL returns the address at which clients connect.
+func (b *Broker) URL() string { return b.server.ClientURL() }
+
+// InProcess connects a client to the broker without a socket.
+func (b *Broker) InProcess() nats.Option { return nats.InProcessServer(b.server) }
+
+// Close stops the broker. In a cluster, it first hands over the streams it leads.
+func (b *Broker) Close() {
+	b.server.Shutdown()
+	b.server.WaitForShutdown()
+	_ = b.lock.Unlock() // the lock goes with the process in any case
+}

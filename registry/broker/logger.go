@@ -1,0 +1,27 @@
+package broker
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+)
+
+// A logger passes the server's log on to slog. Its notices are a server
+// operator's business, so they count as debugging here.
+type logger struct {
+	log  *slog.Logger
+	fail func(error)
+}
+
+func (l logger) Tracef(string, ...any)              {}
+func (l logger) Debugf(string, ...any)              {}
+func (l logger) Noticef(format string, args ...any) { l.printf(slog.LevelDebug, format, args) }
+func (l logger) Warnf(format string, args ...any)   { l.printf(slog.LevelWarn, format, args) }
+func (l logger) Errorf(format string, args ...any)  { l.printf(slog.LevelError, format, args) }
+func (l logger) Fatalf(format string, args ...any)  { l.fail(fmt.Errorf(format, args...)) }
+
+func (l logger) printf(level slog.Level, format string, args []any) {
+	if l.log != nil && l.log.Enabled(context.Background(), level) {
+		l.log.Log(context.Background(), level, fmt.Sprintf(format, args...), "from", "nats")
+	}
+}

@@ -1,0 +1,124 @@
+package service
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/caucus/caucus/registry"
+	"github.com/caucus/caucus/registry/api"
+)
+
+const (
+	deskGroup    = "caucus-desk"
+	deskBacklog  = 16_384
+	shardTimeout = 1500 * time.Millisecond
+)
+
+// openDesk answers the requests that are for no one shard. Every process takes
+// a share of them, standbys too, so that status works when it is most wanted.
+func (s *Service) openDesk(ctx context.Context, group *errgroup.Group) error {
+	return errors.Join(
+		s.staff(ctx, group, api.StatusSubject, func(requests []*nats.Msg) { s.answerAll(requests, encode(s.Status(ctx))) }),
+		s.staff(ctx, group, api.DatacentersSubject, func(requests []*nats.Msg) { s.answerAll(requests, encode(s.datacenters())) }),
+		s.staff(ctx, group, api.DrainSubject, func(requests []*nats.Msg) {
+			for _, request := range requests {
+				s.publish(request.Reply, s.drain(ctx, request.Data))
+			}
+		}),
+	)
+}
+
+// staff hands serve all the requests that are waiting on a subject, so that one answer can do for many.
+func (s *Service) staff(ctx context.Context, group *errgroup.Group, subject string, serve func([]*nats.Msg)) error {
+	waiting := make(chan *nats.Msg, deskBacklog)
+	sub, err := s.conn.ChanQueueSubscribe(subject, deskGroup, waiting)
+	if err != nil {
+		return err
+	}
+	group.Go(func() error {
+		defer unsubscribe(sub)
+		for {
+			select {
+			case <-ctx.Done():
+				return nil
+			case first := <-waiting:
+				requests := []*nats.Msg{first}
+				for range len(waiting) {
+					requests = append(requests, <-waiting)
+				}
+				serve(slices.DeleteFunc(requests, func(m *nats.Msg) bool { return !api.IsInbox(m.Reply) }))
+			}
+		}
+	})
+	return nil
+}
+
+func (s *Service) answerAll(requests []*nats.Msg, data []byte) {
+	for _, request := range requests {
+		s.publish(request.Reply, data)
+	}
+}
+
+func (s *Service) datacenters() api.Datacenters {
+	var list api.Datacenters
+	for _, d := range s.config.Load().Datacenters {
+		list.Datacenters = append(list.Datacenters, d.Datacenter)
+	}
+	return list
+}
+
+// drain needs every shard to agree. One that did not can be asked again.
+func (s *Service) drain(ctx context.Context, request []byte) []byte {
+	answers := askShards[api.Drains](ctx, s, s.config.Load().Shards(), shardDrain, request)
+	for _, a := range answers {
+		if a.err != nil {
+			return encode(api.Refusal{Error: a.err})
+		}
+	}
+	return encode(answers[0].reply)
+}
+
+func decodeDrain(_ *intake, _ *registry.Config, _ string, msg *nats.Msg) (action, *api.Error) {
+	request, err := unmarshal[api.DrainRequest](msg.Data)
+	return func(l *leader, now time.Duration) {
+		drains, err := l.registry.Drain(request, now)
+		if err == nil {
+			l.log.Info("drain", "datacenter", request.Datacenter, "queue", request.Queue, "version", request.Version, "undo", request.Undo)
+		}
+		answer(l, msg.Reply, drains, err)
+	}, err
+}
+
+type shardAnswer[T any] struct {
+	shard string
+	reply T
+	err   *api.Error
+}
+
+// askShards asks the leaders at once, and returns their answers in order.
+func askShards[T any](ctx context.Context, s *Service, shards []string, topic api.Topic, request []byte) []shardAnswer[T] {
+	ctx, cancel := context.WithTimeout(ctx, shardTimeout)
+	defer cancel()
+	answers := make([]shardAnswer[T], len(shards))
+	var asking sync.WaitGroup
+	for i, shard := range shards {
+		asking.Go(func() {
+			a := &answers[i]
+			var refusal api.Refusal
+			msg, err := s.conn.RequestWithContext(ctx, topic.For(shard), request)
+			if err != nil || json.Unmarshal(msg.Data, &refusal) != nil || json.Unmarshal(msg.Data, &a.reply) != nil {
+				refusal.Error = api.ErrBusy.Errorf("no leader answers for shard %s", shard).RetryIn(registry.RetryWhenBusy)
+			}
+			a.shard, a.err = shard, refusal.Error
+		})
+	}
+	asking.Wait()
+	return answers
+}

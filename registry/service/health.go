@@ -1,0 +1,92 @@
+package service
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"sync/atomic"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+)
+
+// stuckAfter is far longer than any turn of the loop, a reload included.
+const stuckAfter = 20 * time.Second
+
+var errUndeliverable = errors.New("allocations cannot be stored")
+
+// A pulse is what other goroutines may know of a shard.
+type pulse struct {
+	leading       atomic.Bool
+	turning       heartbeat // the leader's loop
+	inTouch       heartbeat // a page was stored, by this process or in its hearing
+	undeliverable atomic.Bool
+}
+
+type heartbeat struct{ last atomic.Pointer[time.Time] }
+
+func (h *heartbeat) beat()      { h.last.Store(new(time.Now())) }
+func (h *heartbeat) ever() bool { return h.last.Load() != nil }
+
+func (h *heartbeat) silentFor(d time.Duration) bool {
+	return h.ever() && time.Since(*h.last.Load()) > d
+}
+
+func (p *pulse) ready() error {
+	switch {
+	case !p.inTouch.ever():
+		return errors.New("starting")
+	case p.inTouch.silentFor(stalledAfter):
+		return errors.New("the journal is not being written")
+	case p.undeliverable.Load():
+		return errUndeliverable
+	}
+	return nil
+}
+
+func (p *pulse) healthy() error {
+	if p.leading.Load() && p.turning.silentFor(stuckAfter) {
+		return errors.New("the matching loop is stuck")
+	}
+	return nil
+}
+
+func (s *Service) check(each func(*pulse) error) error {
+	var problems []error
+	for _, shard := range s.shards {
+		if err := each(&shard.pulse); err != nil {
+			problems = append(problems, fmt.Errorf("shard %s: %w", shard.name, err))
+		}
+	}
+	return errors.Join(problems...)
+}
+
+// AwaitReady returns once the service leads, or could take over, each of its shards.
+func (s *Service) AwaitReady(ctx context.Context) error {
+	for s.check((*pulse).ready) != nil {
+		if !pause(ctx, 5*time.Millisecond) {
+			return context.Cause(ctx)
+		}
+	}
+	return nil
+}
+
+// Handler serves /healthz, which fails if a restart would help; /readyz, which
+// fails while a shard cannot serve; and /metrics.
+func (s *Service) Handler() *http.ServeMux {
+	probe := func(each func(*pulse) error) http.HandlerFunc {
+		return func(w http.ResponseWriter, _ *http.Request) {
+			if err := s.check(each); err != nil {
+				http.Error(w, err.Error(), http.StatusServiceUnavailable)
+				return
+			}
+			fmt.Fprintln(w, "ok")
+		}
+	}
+	mux := http.NewServeMux()
+	mux.Handle("GET /healthz", probe((*pulse).healthy))
+	mux.Handle("GET /readyz", probe((*pulse).ready))
+	mux.Handle("GET /metrics", promhttp.HandlerFor(s.metrics.registry, promhttp.HandlerOpts{MaxRequestsInFlight: 4}))
+	return mux
+}

@@ -1,0 +1,219 @@
+package service
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/caucus/caucus/registry"
+	"github.com/caucus/caucus/registry/api"
+	"github.com/caucus/caucus/registry/journal"
+)
+
+const (
+	// awayAfter is how long without a stored page means that players may not have
+	// been able to reach the leader either. It then decides nothing until one is.
+	awayAfter = time.Second
+	// stalledAfter is how long one write may take before requests are turned away.
+	stalledAfter = 2 * time.Second
+
+	callsAtOnce = 256
+	maxBacklog  = 8 // pages waiting to be written
+)
+
+// A leader is one term of leading a shard. Its goroutine alone touches the registry.
+type leader struct {
+	*shard
+	title    string // the process's name and the term
+	config   *registry.Config
+	registry *registry.Registry
+	writer   *journal.Writer
+	stream   *journal.Stream
+	intake   *intake
+	courier  *courier
+	ratings  ratings
+
+	began      time.Time
+	epoch      time.Duration // the registry's time when the term began
+	handedOver bool          // its predecessor resigned, so no request was lost
+
+	writing    *journal.Page
+	writeBegan time.Duration
+	stored     time.Duration // when a page last was
+	reconnects uint64
+	toWrite    chan *journal.Page
+	written    chan error
+}
+
+// A call is a request, decoded and ready for the leader.
+type call struct {
+	inbox string
+	do    action
+}
+
+type action func(l *leader, now time.Duration)
+
+func newLeader(s *shard, stream *journal.Stream, reader *journal.Reader, in *intake, title, term string) *leader {
+	l := &leader{
+		shard: s, title: title, config: in.config, stream: stream, intake: in, courier: newCourier(s),
+		// A clock that is behind the last leader's must not make tickets younger.
+		began: time.Now(), epoch: max(time.Duration(time.Now().UnixNano()), reader.Time()),
+		reconnects: s.service.conn.Stats().Reconnects, handedOver: reader.Resigned(),
+		toWrite: make(chan *journal.Page, 1), written: make(chan error, 1),
+	}
+	l.registry = registry.New(l.config, s.name, reader.Ledger(), term, l.epoch)
+	l.writer = reader.Writer(title, l.registry)
+	l.stored = l.now()
+	return l
+}
+
+func (l *leader) now() time.Duration { return l.epoch + time.Since(l.began) }
+
+// run leads until it is fenced, or until ctx ends and it has resigned.
+func (l *leader) run(ctx context.Context) error {
+	working, stop := context.WithCancel(context.WithoutCancel(ctx))
+	var workers sync.WaitGroup
+	toSend := make(chan *journal.Page, maxBacklog)
+	workers.Go(func() { l.intake.run(working) })
+	workers.Go(func() { l.commit(working, toSend) })
+	workers.Go(func() { l.send(working, toSend) })
+	workers.Go(func() { l.courier.run(working) })
+	l.ratings.follow(l.shard, l.config)
+	l.pulse.turning.beat()
+	l.pulse.leading.Store(true)
+	l.service.metrics.terms.WithLabelValues(l.name).Inc()
+	defer func() {
+		l.pulse.leading.Store(false)
+		l.intake.close()
+		stop()
+		workers.Wait()
+		l.ratings.close()
+		l.writer.Close()
+	}()
+
+	l.log.Info("leading", "as", l.title, "waiting", l.registry.Waiting())
+	l.announce(!l.handedOver)
+	if err := l.loop(ctx); err != nil {
+		return err
+	}
+	return l.resign()
+}
+
+func (l *leader) loop(ctx context.Context) error {
+	timer := time.NewTimer(0)
+	defer timer.Stop()
+	for {
+		now := l.now()
+		l.pulse.turning.beat()
+		working := now < l.stored+awayAfter && l.writer.Backlog() < maxBacklog
+		stalled := l.writing != nil && now > l.writeBegan+stalledAfter
+
+		wake, calls := now+journal.Heartbeat/4, l.intake.calls
+		if working {
+			l.registry.Advance(now)
+			wake = min(wake, l.registry.Wake())
+		} else if !stalled {
+			calls = nil
+		}
+		if l.writing == nil && l.service.config.Load() != l.config {
+			l.writer.Mark(journal.Rebuilding)
+		}
+		l.write(now)
+		l.service.metrics.turned(l.name, l.now()-now)
+
+		timer.Reset(wake - now)
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-timer.C:
+		case c := <-calls:
+			l.serve(c, stalled)
+		case matches := <-l.courier.delivered:
+			l.delivered(matches)
+		case err := <-l.written:
+			if err != nil {
+				return err
+			}
+			l.acknowledged()
+		}
+	}
+}
+
+// serve takes a call, and those behind it, so that they share a page.
+func (l *leader) serve(first call, stalled bool) {
+	now := l.now()
+	take := func(c call) {
+		if stalled {
+			l.intake.refuse(c.inbox, api.ErrBusy.Errorf("the registry cannot write its journal").RetryIn(registry.RetryWhenBusy/2))
+		} else {
+			c.do(l, now)
+		}
+	}
+	take(first)
+	for range min(len(l.intake.calls), callsAtOnce) {
+		take(<-l.intake.calls)
+	}
+	l.service.metrics.turned(l.name, l.now()-now)
+}
+
+func (l *leader) delivered(matches []string) {
+	for _, match := range matches {
+		l.registry.Delivered(match)
+	}
+	l.courier.pending.Add(-int64(len(matches)))
+}
+
+// overloaded reports whether new tickets should wait.
+func (l *leader) overloaded() bool {
+	return l.intake.backlog() > l.config.Limits.Intake || l.courier.behind()
+}
+
+func (l *leader) write(now time.Duration) {
+	if page := l.writer.Next(now); page != nil {
+		l.courier.pending.Add(int64(len(page.Allocations)))
+		l.writing, l.writeBegan = page, now
+		l.toWrite <- page
+	}
+}
+
+// acknowledged follows a page's being stored, which proves that this is still the leader.
+func (l *leader) acknowledged() {
+	page, now := l.writing, l.now()
+	l.writer.Stored()
+	l.pulse.inTouch.beat()
+	l.service.metrics.stored(l.name, len(page.Data), now-l.writeBegan)
+
+	if reconnects := l.service.conn.Stats().Reconnects; now > l.stored+awayAfter || reconnects != l.reconnects {
+		l.log.Warn("back in touch with the journal", "after", (now - l.stored).Round(time.Millisecond))
+		l.reconnects = reconnects
+		l.registry.Returned(now)
+		l.announce(true)
+	}
+	if config := l.service.config.Load(); config != l.config && page.Marks&journal.Rebuilding != 0 {
+		l.reconfigure(config, now)
+	}
+	l.writing, l.stored = nil, l.now()
+}
+
+func (l *leader) reconfigure(config *registry.Config, now time.Duration) {
+	l.config = config
+	l.registry.Reconfigure(config, now)
+	l.ratings.follow(l.shard, config)
+	if err := l.intake.listen(config); err != nil {
+		l.log.Error("cannot listen for the new queues", "error", err)
+	}
+	l.log.Info("the new config is in force", "waiting", l.registry.Waiting())
+}
+
+func (l *leader) announce(mayHaveLost bool) {
+	// Spread out, repeated requests arrive no faster than a shard can take them.
+	const leastSpread, repeatsPerSecond = 0.1, 30_000
+	a := api.Announcement{Shard: l.name, Leader: l.title}
+	for _, q := range l.config.QueuesOf(l.name) {
+		a.Queues = append(a.Queues, q.Name)
+	}
+	if mayHaveLost {
+		a.ResendWithin = leastSpread + float64(l.registry.Waiting())/repeatsPerSecond
+	}
+	l.service.publish(api.Leaders.For(l.name), encode(a))
+}

@@ -1,0 +1,106 @@
+package service
+
+import (
+	"context"
+	"encoding/json"
+	"sync"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/caucus/caucus/registry"
+	"github.com/caucus/caucus/registry/api"
+	"github.com/caucus/caucus/registry/journal"
+)
+
+// commit writes pages, and passes each on to be sent once it is stored.
+func (l *leader) commit(ctx context.Context, toSend chan<- *journal.Page) {
+	var trims sync.WaitGroup
+	defer trims.Wait()
+	defer close(toSend)
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case page := <-l.toWrite:
+			err := l.stream.Commit(ctx, page)
+			if err == nil {
+				toSend <- page
+			}
+			if l.written <- err; err == nil && page.Obsoletes > 0 {
+				trims.Go(func() { l.trim(ctx, page.Obsoletes) })
+			}
+		}
+	}
+}
+
+func (l *leader) trim(ctx context.Context, before uint64) {
+	if err := l.stream.Trim(ctx, before); err != nil && ctx.Err() == nil {
+		l.log.Warn("cannot trim the journal; the next checkpoint will", "error", err)
+	}
+}
+
+// send lets out what each stored page has held back.
+func (l *leader) send(ctx context.Context, pages <-chan *journal.Page) {
+	var s sender
+	for page := range pages {
+		l.service.metrics.ended(page.Outcomes)
+		l.courier.take(ctx, page.Allocations)
+		s.replies(l.service, page.Replies)
+		for _, m := range page.Messages {
+			l.service.publish(m.Subject, m.Data)
+		}
+		for _, signal := range page.Signals {
+			l.service.publish(api.Scaling.For(signal.Datacenter), encode(signal))
+		}
+	}
+}
+
+// A sender encodes a match once, for all the replies that carry it.
+type sender struct {
+	match   *api.Match
+	encoded []byte
+	buffer  []byte
+}
+
+func (s *sender) replies(service *Service, replies []registry.Reply) {
+	for i := range replies {
+		service.publish(replies[i].Inbox, s.encode(&replies[i].Ticket))
+	}
+}
+
+func (s *sender) encode(ticket *api.Ticket) []byte {
+	if ticket.Match == nil {
+		return encode(ticket)
+	}
+	if s.match != ticket.Match {
+		s.match, s.encoded = ticket.Match, encode(ticket.Match)
+	}
+	ticket.Match = nil
+	rest := encode(ticket)
+	s.buffer = append(append(s.buffer[:0], rest[:len(rest)-1]...), `,"match":`...)
+	s.buffer = append(append(s.buffer, s.encoded...), '}')
+	return s.buffer
+}
+
+// encode is for the api's messages, whose every value has a JSON form.
+func encode[T any](message T) []byte {
+	data, err := json.Marshal(message)
+	if err != nil {
+		panic(err)
+	}
+	return data
+}
+
+// publish does nothing without a subject, as for a request that wants no reply.
+// A message that is lost is asked for or sent again.
+func (s *Service) publish(subject string, data []byte) {
+	if subject == "" {
+		return
+	}
+	if err := s.conn.Publish(subject, data); err != nil {
+		s.log.Debug("cannot publish", "error", err)
+	}
+}
+
+// unsubscribe fails only on a closed connection, which has no subscriptions.
+func unsubscribe(sub *nats.Subscription) { _ = sub.Unsubscribe() }

@@ -1,0 +1,144 @@
+// Package service puts the registry on NATS. It owns the clock, the goroutines
+// and the connection, and decides nothing about matches.
+//
+// For each of its shards a service is a standby until it can claim the journal,
+// and then the leader. A request passes through a leader in this order:
+//
+//	intake   decodes it, and refuses what it can without the shard's state
+//	leader   applies it to the registry: the one goroutine that may
+//	journal  stores the page that holds its effects
+//	sender   answers it, and hands any allocation to the courier
+package service
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/caucus/caucus/registry"
+)
+
+// Options are what a service needs beside its config. All are optional.
+type Options struct {
+	Name   string   // shown as the leader in status
+	Shards []string // those that it may lead; none means all
+	// Replicas is for the streams that it creates. Zero means three on a
+	// cluster, and otherwise one.
+	Replicas int
+	// Alone says that no other leader can be running as the service starts, so
+	// it need not wait to see. Being wrong costs one needless failover.
+	Alone bool
+	Log   *slog.Logger
+}
+
+// A Service is one registry process.
+type Service struct {
+	options Options
+	conn    *nats.Conn
+	js      jetstream.JetStream
+	log     *slog.Logger
+	config  atomic.Pointer[registry.Config]
+	shards  []*shard
+	metrics *metrics
+}
+
+// New returns a service that will run on conn, which should reconnect for ever.
+func New(conn *nats.Conn, config *registry.Config, options Options) (*Service, error) {
+	js, err := jetstream.New(conn, jetstream.WithPublishAsyncTimeout(storeTimeout), jetstream.WithPublishAsyncMaxPending(1<<20))
+	if err != nil {
+		return nil, err
+	}
+	options.Name = cmp.Or(options.Name, "caucus")
+	s := &Service{options: options, conn: conn, js: js, log: cmp.Or(options.Log, slog.New(slog.DiscardHandler))}
+	s.config.Store(config)
+	s.metrics = newMetrics(s)
+
+	names := config.Shards()
+	for _, name := range options.Shards {
+		if !slices.Contains(names, strings.ToLower(name)) {
+			return nil, fmt.Errorf("no queue is in a shard named %q; the config has %s", name, strings.Join(names, ", "))
+		}
+	}
+	for _, name := range names {
+		chosen := func(other string) bool { return strings.EqualFold(name, other) }
+		if len(options.Shards) == 0 || slices.ContainsFunc(options.Shards, chosen) {
+			s.shards = append(s.shards, &shard{service: s, name: name, log: s.log.With("shard", name)})
+		}
+	}
+	return s, nil
+}
+
+// Run serves until ctx ends, then hands its shards over and returns nil. It
+// outlasts any outage, and fails only on what needs an operator, such as a
+// journal that it cannot read.
+func (s *Service) Run(ctx context.Context) error {
+	if err := s.requireJetStream(ctx); err != nil {
+		return err
+	}
+	group, ctx := errgroup.WithContext(ctx)
+	if err := s.openDesk(ctx, group); err != nil {
+		return err
+	}
+	for _, shard := range s.shards {
+		group.Go(func() error { return shard.run(ctx) })
+	}
+	return group.Wait()
+}
+
+// requireJetStream judges only a lone server. A cluster may still be forming.
+func (s *Service) requireJetStream(ctx context.Context) error {
+	if s.conn.ConnectedClusterName() != "" {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, setupTimeout)
+	defer cancel()
+	_, err := s.js.AccountInfo(ctx)
+	if errors.Is(err, jetstream.ErrJetStreamNotEnabled) || errors.Is(err, jetstream.ErrJetStreamNotEnabledForAccount) {
+		return errors.New("the NATS server does not offer JetStream; start it with --jetstream")
+	}
+	return nil
+}
+
+// Reload changes the config, and keeps every ticket that the new one admits.
+// If it returns an error, the old config stays.
+func (s *Service) Reload(config *registry.Config) error {
+	old := s.config.Load()
+	// Other processes go on with the old config, and two shards must never serve one queue.
+	if !slices.Equal(old.Shards(), config.Shards()) {
+		return errors.New("changing the shards or their order needs a restart")
+	}
+	for _, q := range config.Queues {
+		if was, _ := old.Queue(q.Name); was != nil && was.Shard != q.Shard {
+			return fmt.Errorf("moving queue %s to another shard needs a restart", q.Name)
+		}
+	}
+	s.config.Store(config)
+	return nil
+}
+
+func (s *Service) replicas() int {
+	if s.options.Replicas == 0 && s.conn.ConnectedClusterName() != "" {
+		return 3
+	}
+	return max(s.options.Replicas, 1)
+}
+
+// pause reports whether it slept for all of d.
+func pause(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(d):
+		return true
+	}
+}

@@ -1,0 +1,121 @@
+package service
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"log/slog"
+	"strings"
+	"time"
+
+	"github.com/caucus/caucus/registry/journal"
+)
+
+const (
+	setupTimeout = 2 * time.Second
+	retryPause   = 100 * time.Millisecond
+)
+
+// A shard is this process's part in one shard: standby and leader by turns.
+type shard struct {
+	service *Service
+	name    string
+	log     *slog.Logger
+	pulse   pulse
+}
+
+func (s *shard) run(ctx context.Context) error {
+	for eager := s.service.options.Alone; ; eager = false {
+		l, err := s.standBy(ctx, eager)
+		if err == nil {
+			err = l.run(ctx)
+		}
+		switch {
+		case ctx.Err() != nil:
+			return nil
+		case errors.Is(err, journal.ErrOvertaken):
+		case errors.Is(err, journal.ErrFenced):
+			s.log.Warn("no longer the leader", "because", err)
+		case errors.Is(err, journal.ErrNewerFormat):
+			return fmt.Errorf("shard %s: %w. It was left untouched: run the newer release", s.name, err)
+		case errors.Is(err, journal.ErrDamaged):
+			return fmt.Errorf("shard %s: %w. It was left untouched: restore stream %s, or delete it to start with an empty queue",
+				s.name, err, journal.StreamName(s.name))
+		default:
+			return fmt.Errorf("shard %s: %w", s.name, err)
+		}
+	}
+}
+
+// standBy follows the journal until it has claimed it.
+func (s *shard) standBy(ctx context.Context, eager bool) (*leader, error) {
+	stream, err := s.openStreams(ctx)
+	if err != nil {
+		return nil, err
+	}
+	reader, following := journal.NewReader(), ""
+	heard := func() {
+		s.pulse.inTouch.beat()
+		if following != reader.Leader() {
+			following = reader.Leader()
+			s.log.Info("standing by", "leader", following)
+		}
+	}
+	for ; ; eager = false {
+		switch err := stream.Follow(ctx, reader, eager, heard); {
+		case err == nil:
+			if l, err := s.claim(ctx, stream, reader); !errors.Is(err, journal.ErrFenced) {
+				return l, err
+			}
+		case errors.Is(err, journal.ErrDamaged), errors.Is(err, journal.ErrNewerFormat), errors.Is(err, journal.ErrOvertaken):
+			return nil, err
+		default:
+			s.log.Debug("cannot follow the journal", "error", err)
+			if !pause(ctx, retryPause) {
+				return nil, ctx.Err()
+			}
+		}
+	}
+}
+
+// openStreams waits for JetStream, which a cluster may take some seconds to offer.
+func (s *shard) openStreams(ctx context.Context) (*journal.Stream, error) {
+	for attempt := 1; ; attempt++ {
+		trying, cancel := context.WithTimeout(ctx, setupTimeout)
+		stream, err := journal.Open(trying, s.service.js, s.name, s.service.replicas(), s.log)
+		if err == nil {
+			err = s.service.keepAllocations(trying)
+		}
+		if cancel(); err == nil {
+			return stream, nil
+		}
+		if attempt%20 == 5 {
+			s.log.Warn("waiting for JetStream", "error", err)
+		}
+		if !pause(ctx, retryPause) {
+			return nil, ctx.Err()
+		}
+	}
+}
+
+// claim writes the journal's next page, or returns [journal.ErrFenced].
+func (s *shard) claim(ctx context.Context, stream *journal.Stream, reader *journal.Reader) (*leader, error) {
+	term := strings.ToLower(rand.Text()[:10])
+	title := s.service.options.Name + "/" + term
+	page, err := reader.Claim(title)
+	if err != nil {
+		return nil, err
+	}
+	// Listening first leaves no gap. If the claim succeeds, the old leader has
+	// stored nothing since, so it has acted on none of what is heard from now on.
+	in, err := newIntake(s)
+	if err == nil {
+		err = stream.Commit(ctx, page)
+	}
+	if err != nil {
+		in.close()
+		return nil, err
+	}
+	return newLeader(s, stream, reader, in, title, term), nil
+}

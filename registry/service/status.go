@@ -1,0 +1,82 @@
+package service
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/caucus/caucus/registry"
+	"github.com/caucus/caucus/registry/api"
+)
+
+func decodeStatus(_ *intake, _ *registry.Config, _ string, msg *nats.Msg) (action, *api.Error) {
+	return func(l *leader, now time.Duration) {
+		status := l.registry.Status(now)
+		shard := api.ShardStatus{Name: l.name, Leader: l.title, Leading: math.Round(time.Since(l.began).Seconds())}
+		if l.pulse.undeliverable.Load() {
+			shard.Problem = errUndeliverable.Error()
+		} else if l.overloaded() {
+			shard.Problem = "overloaded, and turning new tickets away"
+		}
+		status.Shards = []api.ShardStatus{shard}
+		answer(l, msg.Reply, status, nil)
+	}, nil
+}
+
+// Status asks every shard's leader for its load, and returns them as one.
+func (s *Service) Status(ctx context.Context) api.Status {
+	all := api.Status{Datacenters: []api.DatacenterStatus{}, Queues: []api.QueueStatus{}}
+	answers := askShards[api.Status](ctx, s, s.config.Load().Shards(), shardStatus, nil)
+	anyVotes := slices.ContainsFunc(answers, func(a shardAnswer[api.Status]) bool { return hasVotes(a.reply) })
+	for _, a := range answers {
+		if a.err != nil {
+			a.reply.Shards = []api.ShardStatus{{Name: a.shard, Problem: a.err.Message}}
+		}
+		// A shard that nobody plays in has eliminated nothing, but upholds nothing either.
+		for i := 0; anyVotes && !hasVotes(a.reply) && i < len(a.reply.Datacenters); i++ {
+			a.reply.Datacenters[i].Standing = false
+		}
+		merge(&all, a.reply)
+	}
+	return all
+}
+
+func hasVotes(status api.Status) bool {
+	return slices.ContainsFunc(status.Queues, func(q api.QueueStatus) bool { return q.Waiting+q.Matched > 0 })
+}
+
+func merge(all *api.Status, shard api.Status) {
+	all.Queues = append(all.Queues, shard.Queues...)
+	all.Shards = append(all.Shards, shard.Shards...)
+	for _, drain := range shard.Drains {
+		if !slices.Contains(all.Drains, drain) {
+			all.Drains = append(all.Drains, drain)
+		}
+	}
+	for _, d := range shard.Datacenters {
+		if i := slices.IndexFunc(all.Datacenters, func(known api.DatacenterStatus) bool { return known.Name == d.Name }); i >= 0 {
+			mergeDatacenter(&all.Datacenters[i], d)
+		} else {
+			all.Datacenters = append(all.Datacenters, d)
+		}
+	}
+}
+
+// mergeDatacenter keeps the first shard's view of the fleet, which all of them hear from.
+func mergeDatacenter(sum *api.DatacenterStatus, d api.DatacenterStatus) {
+	mean := func(a, b float64) float64 {
+		return math.Round((a*float64(sum.Players)+b*float64(d.Players))/float64(max(sum.Players+d.Players, 1))*10) / 10
+	}
+	sum.Ping, sum.ExtraPing = mean(sum.Ping, d.Ping), mean(sum.ExtraPing, d.ExtraPing)
+	sum.Waiting += d.Waiting
+	sum.Matches += d.Matches
+	sum.Players += d.Players
+	sum.Host = cmp.Or(sum.Host, d.Host)
+	if sum.Standing = sum.Standing || d.Standing; sum.Standing {
+		sum.Host = ""
+	}
+}
