@@ -1,0 +1,77 @@
+package client
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/caucus/caucus/registry/api"
+)
+
+// Allocations calls handle with each match that is sent to a datacenter, or to
+// any if that is "*", until ctx ends or handle fails.
+//
+// The subscriber's name keeps its place: one that comes back gets all that it
+// missed, and a new one all that is kept. Processes that share a name share the
+// work. A match is repeated if its handler did not return, or if the news of
+// that was lost, so a handler should know a repeat by its ID.
+func (c *Client) Allocations(ctx context.Context, datacenter, subscriber string, handle func(api.Allocation) error) error {
+	if !api.ValidName(subscriber) || !api.ValidName(datacenter) && datacenter != "*" {
+		return fmt.Errorf("the names %q and %q must be letters, digits, - and _", datacenter, subscriber)
+	}
+	js, err := jetstream.New(c.conn)
+	if err != nil {
+		return err
+	}
+	config := jetstream.ConsumerConfig{
+		Durable:       subscriber + "@" + strings.ToLower(strings.Trim(datacenter, "*")),
+		FilterSubject: api.Allocations.For(datacenter),
+		AckWait:       10 * time.Second,
+		MaxAckPending: 10_000,
+	}
+	for ctx.Err() == nil {
+		if c.conn.IsClosed() {
+			return nats.ErrConnectionClosed
+		}
+		setup, cancel := context.WithTimeout(ctx, replyMargin)
+		consumer, err := js.CreateOrUpdateConsumer(setup, api.AllocationStream, config)
+		// An error here is an outage, or a registry that has yet to make the stream.
+		if cancel(); err == nil {
+			if err := consume(ctx, consumer, handle); err != nil {
+				return err
+			}
+		}
+		sleep(ctx, leastBackoff+jitter(mostBackoff/4))
+	}
+	return ctx.Err()
+}
+
+// consume returns nil when the consumer is in doubt, and should be set up again.
+func consume(ctx context.Context, consumer jetstream.Consumer, handle func(api.Allocation) error) error {
+	const batch, quiet = 256, 2 * time.Second
+	messages, err := consumer.Messages(jetstream.PullMaxMessages(batch), jetstream.PullExpiry(quiet), jetstream.PullHeartbeat(quiet/4))
+	if err != nil {
+		return nil
+	}
+	defer messages.Stop()
+	defer context.AfterFunc(ctx, messages.Stop)()
+	for {
+		msg, err := messages.Next()
+		if err != nil {
+			return nil
+		}
+		var allocation api.Allocation
+		if json.Unmarshal(msg.Data(), &allocation) == nil {
+			if err := handle(allocation); err != nil {
+				return errors.Join(err, msg.Nak())
+			}
+		}
+		_ = msg.Ack() // if it is lost, the match is repeated
+	}
+}

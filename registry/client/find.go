@@ -1,0 +1,204 @@
+package client
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/caucus/caucus/registry/api"
+)
+
+const (
+	// holdFor is short, because a client that dies keeps its ticket for this and a lease.
+	holdFor       = 10 * time.Second
+	replyMargin   = 3 * time.Second
+	cancelTimeout = 3 * time.Second
+	leastBackoff  = 50 * time.Millisecond
+	mostBackoff   = 2 * time.Second
+)
+
+// A Match is what a search found.
+type Match struct {
+	api.Match
+	Ticket string
+	Waited time.Duration
+	// Tokens holds, by player, what the ticket's players show the game server.
+	// Only a managed datacenter gives them.
+	Tokens map[string]string
+}
+
+// An Unmatched is the error for a ticket that expired, failed or was cancelled by someone else.
+type Unmatched struct{ api.Ticket }
+
+func (u *Unmatched) Error() string {
+	return strings.TrimSuffix(fmt.Sprintf("the ticket ended as %s: %s", u.State, u.Reason), ": ")
+}
+
+// An Option adjusts a search.
+type Option func(*search)
+
+// OnQueued has f called with each report that the ticket is still waiting, the
+// first as soon as it is accepted.
+func OnQueued(f func(api.Ticket)) Option { return func(s *search) { s.onQueued = f } }
+
+// OnReadyCheck has f decide whether to accept a match that is on offer, before
+// its context ends. Declining cancels the ticket. Without it, all are accepted.
+func OnReadyCheck(f func(context.Context, api.ReadyCheck) bool) Option {
+	return func(s *search) { s.onReadyCheck = f }
+}
+
+// A search is one call of Find.
+type search struct {
+	*Client
+	queue        string
+	registration api.Registration
+	ownKey       bool // the caller named no ticket
+
+	onQueued     func(api.Ticket)
+	onReadyCheck func(context.Context, api.ReadyCheck) bool
+	fallback     *Fallback
+
+	inTouch  bool // the registry answered the last attempt
+	reported bool // onQueued has been called
+}
+
+// Find registers, and returns when the ticket has ended. It renews the lease,
+// waits out a busy or absent registry, and registers again if the registry has
+// lost its state.
+//
+// When ctx ends, Find cancels the ticket and returns ctx's error; or, if the
+// match came first, the match. A refusal is an [*api.Error], and any other end
+// an [*Unmatched].
+func (c *Client) Find(ctx context.Context, queue string, r api.Registration, options ...Option) (*Match, error) {
+	s := &search{Client: c, queue: queue, registration: r, ownKey: r.Ticket == ""}
+	for _, option := range options {
+		option(s)
+	}
+	// With a key, no repeat can turn into a second ticket.
+	if s.ownKey {
+		s.registration.Ticket = rand.Text()
+	}
+
+	ticket, err := s.run(ctx)
+	if errors.Is(err, errOutOfReach) {
+		ticket, err = s.fallBack(ctx)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if ticket.State != api.Matched {
+		return nil, &Unmatched{ticket}
+	}
+	return &Match{Match: *ticket.Match, Ticket: ticket.ID, Waited: duration(ticket.Waited), Tokens: ticket.Tokens}, nil
+}
+
+// run returns a ticket that has ended.
+func (s *search) run(ctx context.Context) (api.Ticket, error) {
+	for backoff, lastInTouch := leastBackoff, time.Now(); ctx.Err() == nil; {
+		calm, wasInTouch := s.upsets.calm(s.queue), s.inTouch
+		ticket, err := s.attempt(ctx, calm)
+		refusal, refused := errors.AsType[*api.Error](err)
+		// The time that a request was held does not count as an outage.
+		if s.inTouch = err == nil || refused; s.inTouch || wasInTouch {
+			backoff, lastInTouch = leastBackoff, time.Now()
+		}
+
+		switch {
+		case err == nil && ticket.State != api.Queued:
+			return ticket, nil
+		case err == nil:
+			if !s.stillWanted(ctx, ticket) {
+				return s.withdraw(ctx)
+			}
+		case errors.Is(err, api.ErrBusy):
+			pause := max(duration(refusal.RetryAfter), leastBackoff)
+			awaitRegistry(ctx, calm, pause+jitter(pause))
+		case refused && s.adopt(refusal):
+		case refused || errors.Is(err, nats.ErrConnectionClosed):
+			return ticket, err
+		case s.fallback != nil && ctx.Err() == nil && time.Since(lastInTouch) > s.fallback.after():
+			return ticket, errOutOfReach
+		default:
+			awaitRegistry(ctx, calm, backoff/2+jitter(backoff))
+			backoff = min(2*backoff, mostBackoff)
+		}
+	}
+	if ticket, err := s.withdraw(ctx); err == nil && ticket.State == api.Matched {
+		return ticket, nil
+	}
+	return api.Ticket{}, ctx.Err()
+}
+
+// attempt sends the registration once, and gives up on it at an upset.
+func (s *search) attempt(ctx, calm context.Context) (api.Ticket, error) {
+	wait := holdFor
+	if s.onQueued != nil && !s.reported || s.fallback != nil && !s.inTouch {
+		wait = 0 // a prompt answer is wanted, to report or to know that the registry is there
+	}
+	s.registration.Wait = wait.Seconds()
+	ctx, cancel := context.WithTimeout(ctx, wait+replyMargin)
+	defer cancel()
+	defer context.AfterFunc(calm, cancel)()
+	return s.Register(ctx, s.queue, s.registration)
+}
+
+// awaitRegistry backs off, but only until there is word that the registry is back.
+func awaitRegistry(ctx, calm context.Context, backoff time.Duration) {
+	select {
+	case <-ctx.Done():
+	case <-time.After(backoff):
+	case <-calm.Done():
+		u, _ := errors.AsType[upset](context.Cause(calm))
+		sleep(ctx, jitter(u.spread))
+	}
+}
+
+// adopt takes over the ticket that these players already have in this queue, as
+// a game that was restarted does. If it differs in any way, the next refusal is final.
+func (s *search) adopt(refusal *api.Error) bool {
+	if !s.ownKey || refusal.Code != api.ErrAlreadyQueued || refusal.Ticket == s.registration.Ticket || !strings.EqualFold(refusal.Queue, s.queue) {
+		return false
+	}
+	s.registration.Ticket = refusal.Ticket
+	return true
+}
+
+// stillWanted passes a queued ticket by the caller, who may decline its ready check.
+func (s *search) stillWanted(ctx context.Context, ticket api.Ticket) bool {
+	if s.reported = true; s.onQueued != nil {
+		s.onQueued(ticket)
+	}
+	check := ticket.ReadyCheck
+	if check == nil || check.Accepted {
+		return true
+	}
+	deciding, cancel := context.WithTimeout(ctx, duration(check.Within))
+	defer cancel()
+	if s.onReadyCheck != nil && !s.onReadyCheck(deciding, *check) {
+		return false
+	}
+	s.registration.Accept = check.Match
+	return true
+}
+
+// withdraw cancels the ticket, even though ctx has ended. If the registry cannot
+// be told, the lease does it.
+func (s *search) withdraw(ctx context.Context) (api.Ticket, error) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cancelTimeout)
+	defer cancel()
+	for {
+		attempt, cancel := context.WithTimeout(ctx, cancelTimeout/3)
+		ticket, err := s.Cancel(attempt, s.queue, api.Cancellation{Ticket: s.registration.Ticket})
+		cancel()
+		transient := errors.Is(err, api.ErrBusy) || errors.Is(err, ErrNoRegistry) && !errors.Is(err, nats.ErrConnectionClosed)
+		if !transient || ctx.Err() != nil {
+			return ticket, err
+		}
+		sleep(ctx, leastBackoff+jitter(leastBackoff))
+	}
+}
