@@ -1,0 +1,109 @@
+// Package bench runs the real registry in virtual time: on a recorded trace, or
+// on the players of a synthetic world.
+package bench
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/caucus/caucus/registry"
+	"github.com/caucus/caucus/registry/api"
+	"github.com/caucus/caucus/runoff"
+)
+
+// A simulator is every shard of a config, in a world with free servers
+// everywhere and players who renew their leases and accept every match.
+type simulator struct {
+	config  *registry.Config
+	names   []string
+	shards  []*registry.Registry
+	now     time.Duration
+	outcome func(*registry.Ended)
+}
+
+func newSimulator(config *registry.Config, outcome func(*registry.Ended)) *simulator {
+	s := &simulator{config: idealize(config), names: config.Shards(), outcome: outcome}
+	for i, name := range s.names {
+		term := ""
+		if i > 0 {
+			term = strconv.Itoa(i) + "-"
+		}
+		s.shards = append(s.shards, registry.New(s.config, name, registry.NewLedger(), term, 0))
+	}
+	return s
+}
+
+func idealize(config *registry.Config) *registry.Config {
+	ideal := *config
+	ideal.Datacenters, ideal.Queues = slices.Clone(config.Datacenters), nil
+	for i := range ideal.Datacenters {
+		ideal.Datacenters[i].Managed = false
+	}
+	for _, q := range config.Queues {
+		q := *q
+		if q.Lease, q.ReadyCheck = 0, 0; q.Ratings && q.DefaultSkill == nil {
+			q.DefaultSkill = new(1500.0) // a newcomer's rating
+		}
+		ideal.Queues = append(ideal.Queues, &q)
+	}
+	return &ideal
+}
+
+func (s *simulator) register(request registry.Request) *api.Error {
+	shard := s.shardOf(request.Queue)
+	defer s.collect(shard)
+	request.Wait = 0
+	return shard.Register(request, "", false, s.now)
+}
+
+func (s *simulator) cancel(q *registry.Queue, c api.Cancellation) *api.Error {
+	shard := s.shardOf(q)
+	defer s.collect(shard)
+	_, err := shard.Cancel(q, c, s.now)
+	return err
+}
+
+// advance does all that falls due up to a time.
+func (s *simulator) advance(to time.Duration) {
+	for s.step(to) {
+	}
+	s.now = to
+}
+
+// finish runs until every ticket has ended.
+func (s *simulator) finish() {
+	waiting := func(shard *registry.Registry) bool { return shard.Waiting() > 0 }
+	for slices.ContainsFunc(s.shards, waiting) && s.step(runoff.Never-1) {
+	}
+}
+
+func (s *simulator) step(limit time.Duration) bool {
+	first := slices.MinFunc(s.shards, func(a, b *registry.Registry) int { return cmp.Compare(a.Wake(), b.Wake()) })
+	if first.Wake() > limit {
+		return false
+	}
+	s.now = max(s.now, first.Wake())
+	first.Advance(s.now)
+	s.collect(first)
+	return true
+}
+
+func (s *simulator) collect(shard *registry.Registry) {
+	var matches []string
+	for _, record := range shard.Effects().Records {
+		if e, ok := record.(*registry.Ended); ok {
+			if s.outcome(e); e.Match != nil {
+				matches = append(matches, e.Match.ID)
+			}
+		}
+	}
+	for _, match := range matches {
+		shard.Delivered(match)
+	}
+}
+
+func (s *simulator) shardOf(q *registry.Queue) *registry.Registry {
+	return s.shards[slices.Index(s.names, q.Shard)]
+}

@@ -1,0 +1,105 @@
+// Package world makes up players: where they live, and their ping to each datacenter.
+//
+// It is pure. The same seed gives the same players.
+package world
+
+import (
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"sort"
+
+	"github.com/caucus/caucus/registry/api"
+)
+
+// A World is some cities, and their distance to some datacenters.
+type World struct {
+	Datacenters []string
+	Cities      []City
+
+	upTo []float64 // the weights, added up city by city
+}
+
+// A City is where a share of the players live.
+type City struct {
+	Name                string
+	Latitude, Longitude float64
+	Weight              float64
+	Pings               []float64 // milliseconds between servers, by datacenter
+}
+
+// Builtin returns the built-in cities, with pings that follow from their
+// distance to the datacenters. Those must have coordinates.
+func Builtin(datacenters []api.Datacenter) (*World, error) {
+	var names []string
+	for _, d := range datacenters {
+		if d.Latitude == nil {
+			return nil, fmt.Errorf("datacenter %s needs a latitude and a longitude to be placed in the built-in world", d.Name)
+		}
+		names = append(names, d.Name)
+	}
+	var cities []City
+	for _, c := range builtinCities {
+		city := City{Name: c.name, Latitude: c.latitude, Longitude: c.longitude, Weight: c.weight}
+		for _, d := range datacenters {
+			city.Pings = append(city.Pings, roundTrip(greatCircle(c.latitude, c.longitude, *d.Latitude, *d.Longitude)))
+		}
+		cities = append(cities, city)
+	}
+	return New(names, cities), nil
+}
+
+// New returns a world of at least one city.
+func New(datacenters []string, cities []City) *World {
+	w, total := &World{Datacenters: datacenters, Cities: cities}, 0.0
+	for _, city := range cities {
+		total += city.Weight
+		w.upTo = append(w.upTo, total)
+	}
+	return w
+}
+
+// Pick returns a city, by weight.
+func (w *World) Pick(rng *rand.Rand) *City {
+	return &w.Cities[sort.SearchFloat64s(w.upTo, rng.Float64()*w.upTo[len(w.upTo)-1])]
+}
+
+// Player returns the pings of someone who lives in the city: the city's own,
+// plus a last mile and the luck of each route.
+func (c *City) Player(rng *rand.Rand) []float64 {
+	lastMile := 4 + 10*rng.ExpFloat64()
+	pings := make([]float64, len(c.Pings))
+	for i, ping := range c.Pings {
+		pings[i] = math.Round(lastMile + ping*(1+0.15*rng.Float64()) + 3*rng.Float64())
+	}
+	return pings
+}
+
+// Named returns a player's pings as a registration takes them.
+func (w *World) Named(pings []float64) map[string]float64 {
+	named := make(map[string]float64, len(pings))
+	for i, ping := range pings {
+		if ping <= api.MaxPing {
+			named[w.Datacenters[i]] = ping
+		}
+	}
+	return named
+}
+
+func greatCircle(lat1, lon1, lat2, lon2 float64) (km float64) {
+	const earthRadius, radian = 6371, math.Pi / 180
+	cosine := math.Sin(lat1*radian)*math.Sin(lat2*radian) + math.Cos(lat1*radian)*math.Cos(lat2*radian)*math.Cos((lon1-lon2)*radian)
+	return earthRadius * math.Acos(max(-1, min(1, cosine)))
+}
+
+// roundTrip interpolates between median round trips by distance, which are from
+// WonderNetwork's public sample of July 2020.
+func roundTrip(km float64) (ms float64) {
+	medians := []struct{ km, ms float64 }{{0, 2}, {300, 11}, {1000, 30}, {2400, 58}, {7300, 132}, {11_500, 223}}
+	i := 1
+	for i < len(medians)-1 && km > medians[i].km {
+		i++
+	}
+	near, far := medians[i-1], medians[i]
+	return near.ms + (km-near.km)*(far.ms-near.ms)/(far.km-near.km)
+}
