@@ -1,0 +1,92 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/caucus/caucus/registry"
+	"github.com/caucus/caucus/registry/config"
+)
+
+const defaultConfig = "caucus.toml"
+
+func configFlag() cli.Flag {
+	return &cli.StringFlag{
+		Name: "config", Aliases: []string{"c"}, Usage: "the config `FILE`", EnvVars: []string{"CAUCUS_CONFIG"},
+		DefaultText: defaultConfig + " if there is one, or else the built-in config",
+	}
+}
+
+// configPath returns "" for the built-in config.
+func configPath(c *cli.Context) string {
+	if path := c.String("config"); path != "" {
+		return path
+	}
+	if _, err := os.Stat(defaultConfig); errors.Is(err, fs.ErrNotExist) {
+		return ""
+	}
+	return defaultConfig
+}
+
+func loadConfig(path string) (*registry.Config, error) {
+	if path == "" {
+		return config.Builtin(), nil
+	}
+	return config.Load(path)
+}
+
+func checkCommand() *cli.Command {
+	return &cli.Command{
+		Name:        "check",
+		Usage:       "Validate a config, and list every fault in it",
+		ArgsUsage:   "[FILE]",
+		Description: "Example:\n  caucus check caucus.toml",
+		Flags: []cli.Flag{
+			&cli.StringFlag{Name: "config", Aliases: []string{"c"}, Value: defaultConfig, Usage: "the config `FILE`", EnvVars: []string{"CAUCUS_CONFIG"}},
+			jsonFlag(),
+		},
+		Action: check,
+	}
+}
+
+func check(c *cli.Context) error {
+	if c.NArg() > 1 {
+		return usageError(c, "check takes one file")
+	}
+	path := cmp.Or(c.Args().First(), c.String("config"))
+	loaded, err := config.Load(path)
+	faults, faulty := errors.AsType[config.Faults](err)
+	switch {
+	case err != nil && !faulty:
+		return err
+	case c.Bool("json"):
+		report := struct {
+			OK     bool          `json:"ok"`
+			Faults config.Faults `json:"faults"`
+		}{!faulty, append(config.Faults{}, faults...)}
+		if err := printJSON(c, report); err != nil || !faulty {
+			return err
+		}
+		return cli.Exit("", exitFailure)
+	case faulty:
+		return faults
+	}
+	fmt.Fprintf(c.App.Writer, "%s is valid: %s\n", printable(path), describe(loaded))
+	return nil
+}
+
+func describe(config *registry.Config) string {
+	return fmt.Sprintf("%s, %s, %s", count(len(config.Datacenters), "datacenter"), count(len(config.Queues), "queue"), count(len(config.Shards()), "shard"))
+}
+
+func count(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}

@@ -1,0 +1,66 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/caucus/caucus/registry/api"
+	"github.com/caucus/caucus/registry/client"
+)
+
+func drainCommand() *cli.Command {
+	return &cli.Command{
+		Name:      "drain",
+		Usage:     "Empty a datacenter, a queue or a game version, or undo that",
+		ArgsUsage: "datacenter|queue|version NAME",
+		Description: `A drained datacenter gets no new matches, and its fleet shrinks as matches end. A
+drained queue or version takes no new tickets; those waiting can still be matched.
+A drain lasts, through restarts, until it is undone.
+
+Examples:
+  caucus drain datacenter oregon
+  caucus drain version 1.4.1
+  caucus drain --undo datacenter oregon`,
+		Flags:  append(connectFlags(), jsonFlag(), &cli.BoolFlag{Name: "undo", Usage: "put it back in service", DisableDefaultText: true}),
+		Action: withClient(drain),
+	}
+}
+
+func drain(c *cli.Context, registry *client.Client) error {
+	request := api.DrainRequest{Undo: c.Bool("undo")}
+	field := map[string]*string{"datacenter": &request.Datacenter, "queue": &request.Queue, "version": &request.Version}[strings.ToLower(c.Args().First())]
+	if field == nil || c.NArg() != 2 {
+		return usageError(c, "say what to drain, as in: caucus drain datacenter oregon")
+	}
+	*field = c.Args().Get(1)
+
+	drains, err := once(c, func(ctx context.Context) ([]api.Drain, error) { return registry.Drain(ctx, request) })
+	if err != nil {
+		return err
+	}
+	if c.Bool("json") {
+		return printJSON(c, api.Drains{Drains: drains})
+	}
+	printDrains(c.App.Writer, drains)
+	return nil
+}
+
+func printDrains(w io.Writer, drains []api.Drain) {
+	if len(drains) == 0 {
+		fmt.Fprintln(w, "nothing is drained")
+	}
+	for _, d := range drains {
+		switch {
+		case d.Datacenter != "":
+			fmt.Fprintln(w, "drained: datacenter", printable(d.Datacenter))
+		case d.Queue != "":
+			fmt.Fprintln(w, "drained: queue", printable(d.Queue))
+		default:
+			fmt.Fprintln(w, "drained: version", printable(d.Version))
+		}
+	}
+}

@@ -1,0 +1,77 @@
+// Caucus is a global matchmaker and datacenter allocator for online games.
+//
+// This package holds flags, wiring and printing, a file to a command.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+
+	"github.com/urfave/cli/v2"
+)
+
+// The exit codes, beside 0 for success.
+const (
+	exitFailure     = 1
+	exitUsage       = 2
+	exitUnmatched   = 3
+	exitInterrupted = 130
+)
+
+func main() { os.Exit(run(os.Args)) }
+
+func run(args []string) int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	context.AfterFunc(ctx, stop) // a second signal ends the process at once
+
+	app := newApp()
+	err := app.RunContext(ctx, flagsFirst(app.Commands, args))
+	if err == nil {
+		return 0
+	}
+	if message := err.Error(); message != "" {
+		for line := range strings.Lines(message) {
+			fmt.Fprintln(app.ErrWriter, "caucus:", printable(strings.TrimSuffix(line, "\n")))
+		}
+	}
+	if exit, ok := errors.AsType[cli.ExitCoder](err); ok {
+		return exit.ExitCode()
+	}
+	return exitFailure
+}
+
+func newApp() *cli.App {
+	app := &cli.App{
+		Name:  "caucus",
+		Usage: "a global matchmaker and datacenter allocator for online games",
+		Description: `To see it work, with nothing to set up:  caucus demo
+
+Exit codes: 0 success, 1 failure, 2 wrong usage, 3 a ticket that ended without a
+match, 130 interrupted.`,
+		Version: version(),
+		Commands: []*cli.Command{
+			demoCommand(),
+			serveCommand(),
+			checkCommand(),
+			registerCommand(),
+			cancelCommand(),
+			statusCommand(),
+			drainCommand(),
+			replayCommand(),
+			versionCommand(),
+		},
+		Action:         unknownCommand,
+		Suggest:        true,
+		ErrWriter:      os.Stderr,
+		OnUsageError:   flagError,
+		ExitErrHandler: func(*cli.Context, error) {}, // run reports it
+	}
+	tidy(app.Commands)
+	return app
+}

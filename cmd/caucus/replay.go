@@ -1,0 +1,68 @@
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/caucus/caucus/bench"
+)
+
+func replayCommand() *cli.Command {
+	return &cli.Command{
+		Name:      "replay",
+		Usage:     "Run a trace through the real engine in virtual time",
+		ArgsUsage: "TRACE",
+		Description: `A trace is JSON Lines: a registration with "at" (seconds) and "queue", or
+{"at", "queue", "cancel": PLAYER}. Give - to read standard input. What happens
+goes to standard output as JSON Lines, and a summary to standard error.
+
+Example:
+  caucus replay --config caucus.toml yesterday.jsonl > outcomes.jsonl`,
+		Flags:  []cli.Flag{configFlag(), jsonFlag()},
+		Action: replay,
+	}
+}
+
+func replay(c *cli.Context) error {
+	if c.NArg() != 1 {
+		return usageError(c, "replay takes one trace")
+	}
+	signal.Reset(os.Interrupt, syscall.SIGTERM) // there is nothing to clean up
+	config, err := loadConfig(configPath(c))
+	if err != nil {
+		return err
+	}
+	trace, err := openInput(c, c.Args().First())
+	if err != nil {
+		return err
+	}
+	defer trace.Close()
+
+	s, err := bench.Replay(config, trace, c.App.Writer)
+	if c.Bool("json") {
+		_ = json.NewEncoder(c.App.ErrWriter).Encode(s) // there is nowhere left to report to
+	} else {
+		fmt.Fprintf(c.App.ErrWriter, "matches: %d; players: %d matched, %d expired, %d cancelled; lines refused: %d\n",
+			s.Matches, s.Matched, s.Expired, s.Cancelled, s.Refused)
+		fmt.Fprintf(c.App.ErrWriter, "means over matched players: wait %.1f s, ping %.1f ms, of which %.1f ms is over their best datacenter\n",
+			s.Wait, s.Ping, s.ExtraPing)
+	}
+	if err != nil {
+		return fmt.Errorf("%s: %w", c.Args().First(), err)
+	}
+	return nil
+}
+
+// openInput takes - for standard input.
+func openInput(c *cli.Context, path string) (io.ReadCloser, error) {
+	if path == "-" {
+		return io.NopCloser(c.App.Reader), nil
+	}
+	return os.Open(path)
+}

@@ -1,0 +1,156 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"slices"
+	"syscall"
+
+	"github.com/nats-io/nats.go"
+	"github.com/urfave/cli/v2"
+
+	"github.com/caucus/caucus/registry"
+	"github.com/caucus/caucus/registry/broker"
+	"github.com/caucus/caucus/registry/config"
+	"github.com/caucus/caucus/registry/service"
+)
+
+// embeddedFlags mean nothing with --nats.
+func embeddedFlags() []cli.Flag {
+	const category = "The embedded NATS server:"
+	return []cli.Flag{
+		&cli.StringFlag{Category: category, Name: "listen", Value: "127.0.0.1:4222", Usage: "accept clients on `HOST:PORT`", EnvVars: []string{"CAUCUS_LISTEN"}},
+		&cli.StringFlag{Category: category, Name: "data", Value: "caucus-data", Usage: "keep the journal in `DIR`", EnvVars: []string{"CAUCUS_DATA"}},
+		&cli.BoolFlag{Category: category, Name: "fsync", Usage: "flush each write to the disk, to survive a power cut", EnvVars: []string{"CAUCUS_FSYNC"}, DisableDefaultText: true},
+		&cli.StringFlag{Category: category, Name: "cluster", Usage: "accept the cluster's other nodes on `HOST:PORT`", EnvVars: []string{"CAUCUS_CLUSTER"}},
+		&cli.StringSliceFlag{Category: category, Name: "routes", Usage: "every node's --cluster address, as `HOST:PORT,...`", EnvVars: []string{"CAUCUS_ROUTES"}},
+	}
+}
+
+func serveCommand() *cli.Command {
+	return &cli.Command{
+		Name:  "serve",
+		Usage: "Run the registry",
+		Description: `It runs on an embedded NATS server, unless --nats names one. Any further process
+on the same NATS is a standby. SIGHUP reloads the config; SIGTERM hands over and exits.
+
+Examples:
+  caucus serve
+  caucus serve --config caucus.toml --nats nats://127.0.0.1:4222
+  caucus serve --name a --data a --cluster 127.0.0.1:6221 \
+      --routes 127.0.0.1:6221,127.0.0.1:6222,127.0.0.1:6223`,
+		Flags: slices.Concat([]cli.Flag{
+			configFlag(), httpFlag(),
+			&cli.StringFlag{Name: "nats", Usage: "use the NATS server at `URL`, which must have JetStream"},
+			&cli.StringFlag{Name: "name", Usage: "this node's `NAME`, unique in a cluster", DefaultText: "the host's", EnvVars: []string{"CAUCUS_NAME"}},
+			&cli.StringSliceFlag{Name: "shard", Usage: "serve only the shard with this `NAME`", EnvVars: []string{"CAUCUS_SHARD"}},
+			&cli.IntFlag{Name: "replicas", Usage: "keep `N` copies of new streams", DefaultText: "3 on a cluster, or else 1", EnvVars: []string{"CAUCUS_REPLICAS"}},
+			&cli.StringFlag{Name: "region", Usage: "be the regional fallback of one `DATACENTER`", EnvVars: []string{"CAUCUS_REGION"}},
+		}, logFlags(), embeddedFlags()),
+		Action: serve,
+	}
+}
+
+func serve(c *cli.Context) error {
+	hangups := make(chan os.Signal, 1)
+	signal.Notify(hangups, syscall.SIGHUP)
+	defer signal.Stop(hangups)
+
+	path := configPath(c)
+	n, err := newNode(c)
+	if err != nil {
+		return err
+	}
+	if n.config, err = servedConfig(c, path); err != nil {
+		return err
+	}
+	if n.web, err = listenWeb(c); err != nil {
+		return err
+	}
+	return n.run(c.Context, c, func(ctx context.Context) error {
+		n.greet(c.App.Writer, path)
+		for {
+			select {
+			case <-ctx.Done():
+				return nil
+			case <-hangups:
+				n.reload(c, path)
+			}
+		}
+	})
+}
+
+func newNode(c *cli.Context) (*node, error) {
+	log, err := newLogger(c)
+	if err != nil {
+		return nil, err
+	}
+	host, _ := os.Hostname() // a name is a nicety
+	n := &node{url: c.String("nats"), options: service.Options{
+		Name: cmp.Or(c.String("name"), host), Shards: c.StringSlice("shard"), Replicas: c.Int("replicas"), Log: log,
+	}}
+	clustered := c.String("cluster") != ""
+	switch {
+	case n.options.Replicas < 0 || n.options.Replicas > 5:
+		return nil, usageError(c, "--replicas must be from 1 to 5")
+	case n.url != "" && (clustered || c.IsSet("listen") || c.IsSet("fsync")):
+		return nil, usageError(c, "--listen, --cluster and --fsync are for the embedded server, which --nats replaces")
+	case n.url != "":
+		return n, nil
+	case clustered != c.IsSet("routes"):
+		return nil, usageError(c, "--cluster and --routes go together")
+	case !clustered && n.options.Replicas > 1:
+		return nil, usageError(c, "--replicas needs a cluster")
+	case clustered && !c.IsSet("name"):
+		return nil, usageError(c, "a node of a cluster needs a --name of its own, which it must keep")
+	}
+	n.options.Alone = !clustered
+	n.broker = &broker.Options{
+		Listen: c.String("listen"), Data: c.String("data"), Sync: c.Bool("fsync"),
+		Name: c.String("name"), Cluster: c.String("cluster"), Routes: c.StringSlice("routes"), Log: log,
+	}
+	return n, nil
+}
+
+func servedConfig(c *cli.Context, path string) (*registry.Config, error) {
+	loaded, err := loadConfig(path)
+	if err != nil || c.String("region") == "" {
+		return loaded, err
+	}
+	return config.Region(loaded, c.String("region"))
+}
+
+func (n *node) reload(c *cli.Context, path string) {
+	loaded, err := servedConfig(c, path)
+	if err == nil {
+		err = n.service.Reload(loaded)
+	}
+	if err != nil {
+		n.options.Log.Error("the new config is refused, and the old one stays", "error", err)
+	} else {
+		n.options.Log.Info("reloaded the config", "has", describe(loaded))
+	}
+}
+
+func (n *node) greet(w io.Writer, path string) {
+	url, elsewhere := redacted(n.url), ""
+	if url != nats.DefaultURL {
+		elsewhere = " --nats " + url
+	}
+	fmt.Fprintf(w, "Caucus is serving %s (%s) on %s\n", cmp.Or(path, "its built-in config"), describe(n.config), url)
+	if n.web != nil {
+		fmt.Fprintf(w, "Health and metrics are at http://%s (/healthz, /readyz, /metrics)\n", n.web.Addr())
+	}
+	fmt.Fprintln(w, "\nTry, in another terminal:")
+	if path == "" && len(n.config.Datacenters) > 1 {
+		fmt.Fprintf(w, "  caucus register%s --queue duel --player ada --ping oregon=31,salt-lake=18 &\n", elsewhere)
+		fmt.Fprintf(w, "  caucus register%s --queue duel --player bo --ping oregon=12,salt-lake=45\n", elsewhere)
+	} else {
+		fmt.Fprintf(w, "  caucus register%s --queue %s --player ada --ping %s=30\n", elsewhere, n.config.Queues[0].Name, n.config.Datacenters[0].Name)
+	}
+	fmt.Fprintf(w, "  caucus status%s\n", elsewhere)
+}

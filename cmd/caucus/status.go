@@ -1,0 +1,110 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/caucus/caucus/registry/api"
+	"github.com/caucus/caucus/registry/client"
+)
+
+func statusCommand() *cli.Command {
+	return &cli.Command{
+		Name:  "status",
+		Usage: "Show the load on each datacenter and queue",
+		Description: `WAITING counts the players whose first choice a datacenter is. RUNOFF says whether
+enough play there to keep it standing and, if not, where they go instead. EXTRA is
+the mean ping over the players' best datacenter. It exits with 1 if a shard is not serving.
+
+Example:
+  caucus status --nats nats://127.0.0.1:4222 --json`,
+		Flags:  append(connectFlags(), jsonFlag()),
+		Action: withClient(status),
+	}
+}
+
+func status(c *cli.Context, registry *client.Client) error {
+	s, err := once(c, registry.Status)
+	if err != nil {
+		return err
+	}
+	if c.Bool("json") {
+		err = printJSON(c, s)
+	} else {
+		err = printStatus(c.App.Writer, s)
+	}
+	if i := slices.IndexFunc(s.Shards, func(shard api.ShardStatus) bool { return shard.Leader == "" }); i >= 0 {
+		return fmt.Errorf("shard %s is not serving: %s", s.Shards[i].Name, s.Shards[i].Problem)
+	}
+	return err
+}
+
+func printStatus(w io.Writer, s api.Status) error {
+	tables := []table{datacenterTable(w, s.Datacenters), queueTable(w, s.Queues), shardTable(w, s.Shards)}
+	if slices.ContainsFunc(s.Datacenters, func(d api.DatacenterStatus) bool { return len(d.Fleet) > 0 }) {
+		tables = slices.Insert(tables, 1, fleetTable(w, s.Datacenters))
+	}
+	for i, t := range tables {
+		if i > 0 {
+			fmt.Fprintln(w)
+		}
+		if err := t.Flush(); err != nil {
+			return err
+		}
+	}
+	if len(s.Drains) > 0 {
+		fmt.Fprintln(w)
+		printDrains(w, s.Drains)
+	}
+	return nil
+}
+
+func datacenterTable(w io.Writer, datacenters []api.DatacenterStatus) table {
+	t := newTable(w, "DATACENTER", "HEALTH", "WAITING", "MATCHES", "PLAYERS", "PING", "EXTRA", "RUNOFF")
+	for _, d := range datacenters {
+		ping, extra, runoff := "-", "-", "standing"
+		if d.Players > 0 {
+			ping, extra = fmt.Sprintf("%.0f ms", d.Ping), fmt.Sprintf("+%.1f ms", d.ExtraPing)
+		}
+		if !d.Standing {
+			if runoff = "eliminated"; d.Host != "" {
+				runoff += " -> " + d.Host
+			}
+		}
+		t.row(d.Name, string(d.Health), strconv.Itoa(d.Waiting), strconv.Itoa(d.Matches), strconv.Itoa(d.Players), ping, extra, runoff)
+	}
+	return t
+}
+
+func fleetTable(w io.Writer, datacenters []api.DatacenterStatus) table {
+	t := newTable(w, "FLEET", "VERSION", "READY", "BUSY", "STARTING", "WANTED", "WHY")
+	for _, d := range datacenters {
+		for _, f := range d.Fleet {
+			t.row(d.Name, f.Version, strconv.Itoa(f.Ready), strconv.Itoa(f.Busy), strconv.Itoa(f.Starting), strconv.Itoa(f.Wanted), f.Reason)
+		}
+	}
+	return t
+}
+
+func queueTable(w io.Writer, queues []api.QueueStatus) table {
+	t := newTable(w, "QUEUE", "WAITING", "OLDEST", "WAIT P50", "P95", "P99", "MATCHES", "MATCHED", "CANCELLED", "EXPIRED", "FAILED")
+	for _, q := range queues {
+		t.row(q.Name, strconv.Itoa(q.Waiting), span(q.Oldest), span(q.WaitP50), span(q.WaitP95), span(q.WaitP99),
+			strconv.Itoa(q.Matches), strconv.Itoa(q.Matched), strconv.Itoa(q.Cancelled), strconv.Itoa(q.Expired), strconv.Itoa(q.Failed))
+	}
+	return t
+}
+
+func shardTable(w io.Writer, shards []api.ShardStatus) table {
+	t := newTable(w, "SHARD", "LEADER", "FOR", "STATE")
+	for _, s := range shards {
+		t.row(s.Name, cmp.Or(s.Leader, "-"), (time.Duration(s.Leading) * time.Second).String(), cmp.Or(s.Problem, "serving"))
+	}
+	return t
+}
