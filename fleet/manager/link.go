@@ -3,6 +3,7 @@ package manager
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -39,6 +40,7 @@ type link struct {
 }
 
 func newLink(m Manager, conn *nats.Conn, signals *signals) *link {
+	m.Log = m.Log.With("nats", strings.Join(conn.Servers(), ","))
 	return &link{Manager: m, conn: conn, signals: signals, complaints: rate.Sometimes{Interval: time.Second}}
 }
 
@@ -67,7 +69,7 @@ func (l *link) run(ctx context.Context) error {
 		outage.Do(func() { l.Log.Warn("waiting for the registry", "error", err) })
 		sleep(ctx, retryEvery)
 	}
-	return nats.ErrConnectionClosed
+	return errors.Join(nats.ErrConnectionClosed, l.conn.LastError())
 }
 
 func (l *link) onScale(msg *nats.Msg) {
@@ -104,7 +106,7 @@ func (l *link) serve(ctx context.Context) error {
 		consuming.Stop()
 		<-closed
 	}()
-	l.Log.Info("taking allocations", "nats", l.conn.ConnectedUrlRedacted())
+	l.Log.Info("taking allocations")
 	return l.report(session)
 }
 

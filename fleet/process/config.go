@@ -11,14 +11,15 @@ import (
 	"time"
 )
 
-// Config says what to run. Only Heartbeat, KeepSpares and Log may be left out.
+// Config says what to run. Only Env, Heartbeat, KeepSpares and Log may be left out.
 type Config struct {
 	Datacenter string
 	Versions   []string
 	// Command is a program and its arguments, in which {port} and {version}
 	// are replaced. It is not given to a shell, and must stay in the foreground.
 	Command []string
-	Host    string // what players are told to connect to
+	Env     []string // NAME=value, beside this process's own
+	Host    string   // what players are told to connect to
 	Ports   Ports
 	Dir     string // for the servers' state and logs
 

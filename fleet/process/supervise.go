@@ -165,7 +165,7 @@ func (p *Provider) start(now time.Time, pool *pool) (err error) {
 }
 
 func (p *Provider) environment(s *server) []string {
-	return append(os.Environ(),
+	return append(slices.Concat(os.Environ(), p.config.Env),
 		join.EnvServer+"="+s.id(),
 		join.EnvDatacenter+"="+p.config.Datacenter,
 		join.EnvVersion+"="+s.Version,

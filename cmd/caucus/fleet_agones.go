@@ -1,0 +1,97 @@
+package main
+
+import (
+	"context"
+	"crypto/subtle"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"path"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/caucus/caucus/fleet/agones"
+	"github.com/caucus/caucus/fleet/manager"
+)
+
+func agonesFleetCommand() *cli.Command {
+	return &cli.Command{
+		Name:  "agones",
+		Usage: "Take servers from Agones fleets, and scale them",
+		Description: `Point each Fleet's FleetAutoscaler at the webhook, at the path /scale/TOKEN. A
+version is offered to the registry once its autoscaler has called.
+
+Examples:
+  caucus fleet agones --datacenter oregon --fleet 1.4.2=shooter-142 \
+      --allocator https://agones-allocator.agones-system \
+      --allocator-cert client.crt --allocator-key client.key --allocator-ca ca.crt \
+      --webhook :8000 --webhook-token "$TOKEN"`,
+		Flags: fleetFlags(
+			&cli.StringSliceFlag{Name: "fleet", Usage: "the Fleet that runs a game version, as `VERSION=NAME`", EnvVars: []string{"CAUCUS_AGONES_FLEET"}},
+			&cli.StringFlag{Name: "namespace", Value: "default", Usage: "the Fleets' `NAMESPACE`", EnvVars: []string{"CAUCUS_AGONES_NAMESPACE"}},
+			&cli.StringFlag{Name: "port-name", Usage: "the `NAME` of the port that players use", DefaultText: "the first"},
+			&cli.StringFlag{Name: "allocator", Usage: "the allocator service's `URL`", EnvVars: []string{"CAUCUS_AGONES_ALLOCATOR"}},
+			&cli.StringFlag{Name: "allocator-cert", Usage: "the client certificate's PEM `FILE`", EnvVars: []string{"CAUCUS_AGONES_CERT"}},
+			&cli.StringFlag{Name: "allocator-key", Usage: "its key's PEM `FILE`", EnvVars: []string{"CAUCUS_AGONES_KEY"}},
+			&cli.StringFlag{Name: "allocator-ca", Usage: "the PEM `FILE` of the allocator's certificate authority", DefaultText: "the system's", EnvVars: []string{"CAUCUS_AGONES_CA"}},
+			&cli.IntFlag{Name: "full-status", Value: http.StatusTooManyRequests, Usage: "the HTTP `STATUS` by which the allocator says that no server is ready"},
+			&cli.StringFlag{Name: "webhook", Value: "127.0.0.1:8000", Usage: "answer the autoscalers on `HOST:PORT`", EnvVars: []string{"CAUCUS_AGONES_WEBHOOK"}},
+			&cli.StringFlag{Name: "webhook-token", Usage: "the `TOKEN` that ends the webhook's path; required beyond loopback", EnvVars: []string{"CAUCUS_AGONES_TOKEN"}},
+		),
+		Action: withManager(openAgones),
+	}
+}
+
+func openAgones(c *cli.Context, log *slog.Logger) (manager.Provider, func(context.Context) error, error) {
+	for _, flag := range []string{"fleet", "allocator", "allocator-cert", "allocator-key"} {
+		if !c.IsSet(flag) {
+			return nil, nil, usageError(c, "give --%s", flag)
+		}
+	}
+	fleets := map[string]string{}
+	for _, pair := range c.StringSlice("fleet") {
+		version, name, ok := strings.Cut(pair, "=")
+		if !ok || fleets[version] != "" {
+			return nil, nil, usageError(c, "--fleet takes VERSION=NAME, once for each version, not %q", pair)
+		}
+		fleets[version] = name
+	}
+	address, err := net.ResolveTCPAddr("tcp", c.String("webhook"))
+	if err != nil {
+		return nil, nil, usageError(c, "--webhook: %v", err)
+	} else if !address.IP.IsLoopback() && c.String("webhook-token") == "" {
+		return nil, nil, usageError(c, "a --webhook beyond loopback needs a --webhook-token, or anyone could misreport the fleets")
+	}
+
+	provider, err := agones.New(agones.Config{
+		Allocator: c.String("allocator"), Namespace: c.String("namespace"), Fleets: fleets, Port: c.String("port-name"),
+		CertFile: c.String("allocator-cert"), KeyFile: c.String("allocator-key"), CAFile: c.String("allocator-ca"),
+		FullStatus: c.Int("full-status"), Log: log,
+	})
+	if err != nil {
+		return nil, nil, err
+	}
+	listener, err := net.ListenTCP("tcp", address)
+	if err != nil {
+		return nil, nil, fmt.Errorf("--webhook: %w", err)
+	}
+	log.Info("waiting for the autoscalers to call", "webhook", listener.Addr().String())
+	return provider, func(ctx context.Context) error {
+		server := serveWeb(listener, atSecretPath(path.Join("/scale", c.String("webhook-token")), provider), log)
+		<-ctx.Done()
+		return server.Close()
+	}, nil
+}
+
+// atSecretPath guards a handler with the only credential that an autoscaler can send.
+func atSecretPath(secret string, handler http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if subtle.ConstantTimeCompare([]byte(path.Clean(r.URL.Path)), []byte(secret)) == 1 {
+			handler.ServeHTTP(w, r)
+		} else {
+			http.NotFound(w, r)
+		}
+	})
+}
