@@ -10,6 +10,7 @@ import (
 
 	"github.com/caucus/caucus/registry"
 	"github.com/caucus/caucus/registry/api"
+	"github.com/caucus/caucus/registry/rating"
 	"github.com/caucus/caucus/runoff"
 )
 
@@ -55,6 +56,14 @@ func (s *simulator) register(request registry.Request) *api.Error {
 	shard := s.shardOf(request.Queue)
 	defer s.collect(shard)
 	request.Wait = 0
+	if q := request.Queue; q.Rules.Lineup.Leagues != nil {
+		// No results are played out, so the leagues stay as a new queue's.
+		leagues := rating.Seats{}.Leagues(q.Leagues)
+		for i := range request.Members {
+			m := &request.Members[i]
+			m.Wish().League = leagues.Of(m.Skill)
+		}
+	}
 	return shard.Register(request, "", false, s.now)
 }
 

@@ -15,10 +15,9 @@ const (
 
 // The limits on requests about ratings.
 const (
-	MaxRatingRequest = 512 << 10 // bytes
-	MaxRatings       = 500       // in one query, import or page of an export
-	MaxRating        = 1e6       // either side of zero
-	MaxDeviation     = 1000
+	MaxRatings   = 500 // in one query, import or page of an export
+	MaxRating    = 1e6 // either side of zero
+	MaxDeviation = 1000
 )
 
 // A Result is how a match ended. It counts once, however often it is sent.

@@ -69,12 +69,12 @@ func (c *Client) Close() {
 // Register sends one registration and returns the ticket's state. Most callers
 // want [Client.Find]. A refusal is an [*api.Error].
 func (c *Client) Register(ctx context.Context, queue string, r api.Registration) (api.Ticket, error) {
-	return askQueue(ctx, c, api.Register, queue, r)
+	return askQueue[api.Ticket](ctx, c, api.Register, queue, r)
 }
 
 // Cancel withdraws a ticket, and returns its state: it may have just been matched.
 func (c *Client) Cancel(ctx context.Context, queue string, which api.Cancellation) (api.Ticket, error) {
-	return askQueue(ctx, c, api.Cancel, queue, which)
+	return askQueue[api.Ticket](ctx, c, api.Cancel, queue, which)
 }
 
 // Status returns the load on every datacenter and queue.
@@ -110,11 +110,11 @@ func Pings(ctx context.Context, datacenters []api.Datacenter) map[string]float64
 	return pings
 }
 
-func askQueue[Request any](ctx context.Context, c *Client, topic api.Topic, queue string, request Request) (api.Ticket, error) {
+func askQueue[Reply, Request any](ctx context.Context, c *Client, topic api.Topic, queue string, request Request) (none Reply, _ error) {
 	if !api.ValidName(queue) {
-		return api.Ticket{}, api.ErrUnknownQueue.Errorf("%.64q is not a name: those are letters, digits, - and _", queue).In("queue")
+		return none, api.ErrUnknownQueue.Errorf("%.64q is not a name: those are letters, digits, - and _", queue).In("queue")
 	}
-	return ask[api.Ticket](ctx, c, topic.For(queue), request)
+	return ask[Reply](ctx, c, topic.For(queue), request)
 }
 
 func ask[Reply, Request any](ctx context.Context, c *Client, subject string, request Request) (reply Reply, err error) {

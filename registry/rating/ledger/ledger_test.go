@@ -280,7 +280,7 @@ func TestBadRequestsNameTheirFaultAndChangeNothing(t *testing.T) {
 		{api.Results, ``, "match: must be text"},
 		{api.Results, `{"match": `, "not a JSON object"},
 		{api.Results, `{"match": 7}`, "match: a JSON number"},
-		{api.Results, strings.Repeat(" ", api.MaxRatingRequest+1), "over the limit"},
+		{api.Results, strings.Repeat(" ", api.MaxRequest+1), "over the limit"},
 		{api.Results, `{"match": "m", "teams": [["a"]], "places": [1]}`, "at least two teams"},
 		{api.Results, `{"match": "m", "teams": [["a"], ["b"]]}`, "places: needs one place"},
 		{api.Results, `{"match": "m", "teams": [["a"], ["b"]], "places": [1, 0]}`, "places[1]"},

@@ -68,8 +68,8 @@ func (l *Ledger) subscribe() (unsubscribe func(), err error) {
 
 // parse decodes a request into v and checks it. No payload is an empty request.
 func parse(msg *nats.Msg, v any, check func() *api.Error) *api.Error {
-	if len(msg.Data) > api.MaxRatingRequest {
-		return api.ErrBadRequest.Errorf("the request is over the limit of %d bytes", api.MaxRatingRequest)
+	if len(msg.Data) > api.MaxRequest {
+		return api.ErrBadRequest.Errorf("the request is over the limit of %d bytes", api.MaxRequest)
 	}
 	if err := json.Unmarshal(msg.Data, v); err != nil && len(msg.Data) > 0 {
 		if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && wrong.Field != "" {

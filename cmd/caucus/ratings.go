@@ -1,0 +1,212 @@
+package main
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/nats-io/nats.go"
+	"github.com/urfave/cli/v2"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/caucus/caucus/registry/api"
+	"github.com/caucus/caucus/registry/client"
+)
+
+// importPage is few enough ratings to fit in a request, however their ids are escaped.
+const importPage = 100
+
+func ratingsCommand() *cli.Command {
+	flags := func(more ...cli.Flag) []cli.Flag { return append(append(connectFlags(), queueFlag()), more...) }
+	return &cli.Command{
+		Name:  "ratings",
+		Usage: "Show, report, export and import a queue's built-in ratings",
+		Subcommands: []*cli.Command{{
+			Name:        "show",
+			Usage:       "Show players' ratings and leagues",
+			ArgsUsage:   "PLAYER...",
+			Description: "Example:\n  caucus ratings show --queue ranked ada bo",
+			Flags:       flags(jsonFlag()),
+			Action:      withRatings(showRatings),
+		}, {
+			Name:      "report",
+			Usage:     "Report the result of a match",
+			ArgsUsage: "WINNERS RUNNERS-UP...",
+			Description: `Each team is its players with commas between. A match counts only once.
+
+Examples:
+  caucus ratings report --queue ranked --match m-1 ada,bo cy,di
+  caucus ratings report --queue ranked --match m-2 --places 1,1 ada,bo cy,di`,
+			Flags: flags(jsonFlag(),
+				&cli.StringFlag{Name: "match", Usage: "the match's `ID`"},
+				&cli.IntSliceFlag{Name: "places", Usage: "the teams' `PLACES`, equal for a draw", DefaultText: "their order"}),
+			Action: withRatings(reportResult),
+		}, {
+			Name:        "export",
+			Usage:       "Write every rating to standard output, as JSON Lines",
+			Description: "Example:\n  caucus ratings export --queue ranked > ratings.jsonl",
+			Flags:       flags(),
+			Action:      withRatings(exportRatings),
+		}, {
+			Name:      "import",
+			Usage:     "Replace the ratings of the players in a file",
+			ArgsUsage: "FILE",
+			Description: `The file is JSON Lines, such as {"player": "ada", "rating": 1720}, with "deviation"
+and "matches" if known. Give - to read standard input. A file with a fault changes nothing.
+
+Example:
+  caucus ratings import --queue ranked ratings.jsonl`,
+			Flags:  flags(),
+			Action: withRatings(importRatings),
+		}},
+	}
+}
+
+// withRatings explains silence, since only a queue that keeps ratings listens.
+func withRatings(act func(c *cli.Context, registry *client.Client, queue string) error) cli.ActionFunc {
+	return withClient(func(c *cli.Context, registry *client.Client) error {
+		err := act(c, registry, c.String("queue"))
+		if errors.Is(err, nats.ErrNoResponders) {
+			return fmt.Errorf("no registry keeps ratings for queue %q; name one that has ratings = true with --queue", c.String("queue"))
+		}
+		return err
+	})
+}
+
+func showRatings(c *cli.Context, registry *client.Client, queue string) error {
+	if c.NArg() == 0 {
+		return usageError(c, "name at least one player")
+	}
+	reply, err := once(c, func(ctx context.Context) (api.Ratings, error) {
+		return registry.Ratings(ctx, queue, c.Args().Slice()...)
+	})
+	if err != nil {
+		return err
+	}
+	if c.Bool("json") {
+		return printJSON(c, reply)
+	}
+	return printRatings(c.App.Writer, reply.Ratings)
+}
+
+func reportResult(c *cli.Context, registry *client.Client, queue string) error {
+	result := api.Result{Match: c.String("match"), Places: c.IntSlice("places")}
+	if result.Match == "" || c.NArg() < 2 {
+		return usageError(c, "give --match and at least two teams")
+	}
+	for i, team := range c.Args().Slice() {
+		if result.Teams = append(result.Teams, strings.Split(team, ",")); !c.IsSet("places") {
+			result.Places = append(result.Places, i+1)
+		}
+	}
+	receipt, err := once(c, func(ctx context.Context) (api.Receipt, error) { return registry.Report(ctx, queue, result) })
+	switch {
+	case err != nil:
+		return err
+	case c.Bool("json"):
+		return printJSON(c, receipt)
+	case receipt.Repeat:
+		fmt.Fprintf(c.App.Writer, "match %s was counted already\n", printable(receipt.Match))
+	}
+	return printRatings(c.App.Writer, receipt.Ratings)
+}
+
+func printRatings(w io.Writer, ratings []api.Rating) error {
+	t := newTable(w, "PLAYER", "RATING", "DEVIATION", "MATCHES", "LEAGUE")
+	for _, r := range ratings {
+		t.row(r.Player, fmt.Sprintf("%.0f", r.Rating), fmt.Sprintf("%.0f", r.Deviation), strconv.Itoa(r.Matches), strconv.Itoa(r.League))
+	}
+	return t.Flush()
+}
+
+func exportRatings(c *cli.Context, registry *client.Client, queue string) error {
+	out := bufio.NewWriter(c.App.Writer)
+	lines := json.NewEncoder(out)
+	for cursor := ""; ; {
+		page, err := once(c, func(ctx context.Context) (api.Ratings, error) { return registry.ExportRatings(ctx, queue, cursor) })
+		if err != nil {
+			return err
+		}
+		for _, r := range page.Ratings {
+			if err := lines.Encode(r); err != nil {
+				return err
+			}
+		}
+		if cursor = page.Cursor; cursor == "" {
+			return out.Flush()
+		}
+	}
+}
+
+func importRatings(c *cli.Context, registry *client.Client, queue string) error {
+	if c.NArg() != 1 {
+		return usageError(c, "import takes one file")
+	}
+	file, err := openInput(c, c.Args().First())
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	ratings, err := readRatings(file)
+	if err != nil {
+		return fmt.Errorf("%s: %w\nnothing was imported", c.Args().First(), err)
+	}
+
+	done := 0
+	for page := range slices.Chunk(ratings, importPage) {
+		if _, err := once(c, func(ctx context.Context) (api.Ratings, error) { return registry.ImportRatings(ctx, queue, page) }); err != nil {
+			return fmt.Errorf("%w\n%d of %d were imported; it is safe to run the import again", err, done, len(ratings))
+		}
+		done += len(page)
+	}
+	fmt.Fprintln(c.App.Writer, "ratings imported:", done)
+	return nil
+}
+
+func readRatings(file io.Reader) (ratings []api.ImportedRating, _ error) {
+	lineOf, number := map[string]int{}, 1
+	lines := bufio.NewScanner(transform.NewReader(file, unicode.BOMOverride(transform.Nop)))
+	for ; lines.Scan(); number++ {
+		text := bytes.TrimSpace(lines.Bytes())
+		if len(text) == 0 {
+			continue
+		}
+		r, err := parseRating(text)
+		if err != nil {
+			return nil, fmt.Errorf("line %d: %w", number, err)
+		}
+		if first, ok := lineOf[r.Player]; ok {
+			return nil, fmt.Errorf("line %d: %q is on line %d too", number, r.Player, first)
+		}
+		ratings, lineOf[r.Player] = append(ratings, r), number
+	}
+	if errors.Is(lines.Err(), bufio.ErrTooLong) {
+		return nil, fmt.Errorf("line %d is longer than the limit of %d bytes", number, bufio.MaxScanTokenSize)
+	}
+	return ratings, lines.Err()
+}
+
+func parseRating(line []byte) (r api.ImportedRating, _ error) {
+	if !utf8.Valid(line) {
+		return r, errors.New("the text is not UTF-8") // decoding would quietly change the player's id
+	}
+	if err := json.Unmarshal(line, &r); err != nil {
+		if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && wrong.Field != "" {
+			return r, fmt.Errorf("%s: cannot be a JSON %s", wrong.Field, wrong.Value)
+		}
+		return r, errors.New(`each line must be one JSON object, such as {"player": "ada", "rating": 1720}`)
+	}
+	if fault := r.Check(); fault != nil {
+		return r, errors.New(fault.Message)
+	}
+	return r, nil
+}

@@ -1,0 +1,29 @@
+package client
+
+import (
+	"context"
+
+	"github.com/caucus/caucus/registry/api"
+)
+
+// Report sends the result of a match to a queue that keeps ratings. After
+// [api.ErrBusy] or [ErrNoRegistry], send it again: it counts only once.
+func (c *Client) Report(ctx context.Context, queue string, result api.Result) (api.Receipt, error) {
+	return askQueue[api.Receipt](ctx, c, api.Results, queue, result)
+}
+
+// Ratings looks up at most [api.MaxRatings] players.
+func (c *Client) Ratings(ctx context.Context, queue string, players ...string) (api.Ratings, error) {
+	return askQueue[api.Ratings](ctx, c, api.RatingLookup, queue, api.RatingQuery{Players: players})
+}
+
+// ExportRatings returns a page of a queue's ratings, and the cursor of the next.
+// The first page's cursor is empty.
+func (c *Client) ExportRatings(ctx context.Context, queue, cursor string) (api.Ratings, error) {
+	return askQueue[api.Ratings](ctx, c, api.RatingExport, queue, api.RatingCursor{Cursor: cursor})
+}
+
+// ImportRatings replaces the ratings of at most [api.MaxRatings] players.
+func (c *Client) ImportRatings(ctx context.Context, queue string, ratings []api.ImportedRating) (api.Ratings, error) {
+	return askQueue[api.Ratings](ctx, c, api.RatingImport, queue, api.Import{Ratings: ratings})
+}
