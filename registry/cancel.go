@@ -24,7 +24,11 @@ func (r *Registry) Cancel(q *Queue, c api.Cancellation, now time.Duration) (api.
 		r.end(t, api.Cancelled, "")
 	}
 	if e, stub := r.ledger.outcomes.find(c.Ticket, c.Player); e != nil && meant(e.Queue, stub) {
-		return e.view(stub, e.Match.View()), nil
+		view := e.view(stub, e.Match.View())
+		if r.forgo(e, stub) {
+			view.Reason = "its reserved seat was given up"
+		}
+		return view, nil
 	}
 	if c.Ticket == "" {
 		return api.Ticket{}, api.ErrUnknownTicket.Errorf("%q has no ticket in queue %s", c.Player, q.Name).In("player")

@@ -45,6 +45,9 @@ func (r *Registry) Checkpoint() iter.Seq[Record] {
 				return
 			}
 		}
+		if !l.restateRunning(yield) {
+			return
+		}
 		for _, e := range outcomes {
 			if l.outcomes.remembers(e) && !yield(e) {
 				return

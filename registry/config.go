@@ -38,6 +38,7 @@ type Queue struct {
 
 	Lease      time.Duration // zero for none
 	ReadyCheck time.Duration // zero for none
+	Running    *Running      // nil unless tickets may join running servers
 
 	// Ratings says that skill comes from Caucus's own ratings. Otherwise a queue
 	// with a skill rule needs it from the registration, or from DefaultSkill.

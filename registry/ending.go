@@ -19,6 +19,7 @@ func (r *Registry) end(t *ticket, state api.State, reason string) {
 
 // start ends the tickets of a match that has a place to play.
 func (r *Registry) start(m *Match, tickets []*ticket, undelivered bool) {
+	r.reserve(m)
 	r.close(&Ended{Queue: m.Pool.Queue, State: api.Matched, Match: m, Undelivered: undelivered}, tickets...)
 	r.site(m.Datacenter).tally.add(m)
 	if undelivered {
@@ -40,6 +41,7 @@ func (r *Registry) close(e *Ended, tickets ...*ticket) {
 	r.commit(e)
 	if q := r.queue(e.Queue); q != nil {
 		q.waiting -= q.tally.add(e)
+		q.running.forget(tickets)
 	}
 }
 

@@ -19,6 +19,9 @@ type Ledger struct {
 	outcomes  outcomes
 	drains    []api.Drain
 	histories map[PoolKey]runoff.History
+
+	reservations map[runningKey]*Reserved
+	migrations   map[runningKey]*Migrated
 }
 
 // NewLedger returns the ledger of a shard that has never run.
@@ -30,6 +33,9 @@ func NewLedger() *Ledger {
 		proposals: map[string]*proposal{},
 		outcomes:  newOutcomes(),
 		histories: map[PoolKey]runoff.History{},
+
+		reservations: map[runningKey]*Reserved{},
+		migrations:   map[runningKey]*Migrated{},
 	}
 }
 

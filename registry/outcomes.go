@@ -30,7 +30,7 @@ func (o *outcomes) add(e *Ended) {
 	late := e.At < o.latest
 	o.latest = max(o.latest, e.At)
 	o.oldestFirst = append(o.oldestFirst, e)
-	if e.Match != nil {
+	if e.Match != nil && !e.Match.Running {
 		o.byMatch[e.Match.ID] = e
 	}
 	for _, stub := range e.Tickets {
@@ -60,7 +60,7 @@ func (o *outcomes) nextForgotten() time.Duration {
 func (o *outcomes) forgetOldest() {
 	e := o.oldestFirst[0]
 	o.oldestFirst[0], o.oldestFirst = nil, o.oldestFirst[1:]
-	if e.Match != nil {
+	if e.Match != nil && !e.Match.Running {
 		delete(o.byMatch, e.Match.ID)
 	}
 	for _, stub := range e.Tickets {

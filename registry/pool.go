@@ -74,7 +74,7 @@ func (r *Registry) requeue(t *ticket) {
 
 // wind sets a pool's alarm. Work that is already due waits its turn behind other pools'.
 func (r *Registry) wind(p *pool) {
-	r.poolAlarms.set(p, max(r.now, min(p.Wake(), p.rememberAt(), p.dropAt())))
+	r.poolAlarms.set(p, max(r.now, min(max(p.Wake(), r.opensFrom(p.queue)), p.rememberAt(), p.dropAt())))
 }
 
 func (p *pool) rememberAt() time.Duration {
@@ -96,7 +96,7 @@ func (p *pool) dropAt() time.Duration {
 
 // count runs a pool's runoff, and does its chores.
 func (r *Registry) count(p *pool) {
-	for i := 0; i < matchesAtOnce && !r.ticketOverdue(); i++ {
+	for i := 0; i < matchesAtOnce && r.now >= r.opensFrom(p.queue) && !r.ticketOverdue(); i++ {
 		found, ok := p.Next(r.now)
 		if !ok {
 			break
@@ -148,6 +148,9 @@ func (r *Registry) place(p *pool, found runoff.Match) {
 	tickets := make([]*ticket, len(found.Tickets))
 	for i, t := range found.Tickets {
 		tickets[i] = r.ledger.tickets[t.ID]
+	}
+	if r.divert(p.queue.running, tickets) {
+		return
 	}
 	m := &Match{
 		ID: r.newID("m"), Pool: p.key, Datacenter: s.Name, Address: s.Address,

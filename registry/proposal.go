@@ -81,6 +81,7 @@ func (r *Registry) setAside(p *proposal, tickets []*ticket) {
 		r.rewind(t)
 	}
 	if len(p.Unready) == 0 {
+		r.reserve(p.Match)
 		r.proceed(p)
 		return
 	}
@@ -135,6 +136,9 @@ func (r *Registry) Confirm(datacenter string, c api.Confirmation, now time.Durat
 		}
 	}
 	e := r.ledger.outcomes.byMatch[c.Match]
+	if e == nil && s != nil {
+		return api.Verdict{Match: c.Match, Keep: r.needs(s, c.Match)}
+	}
 	started := e != nil && r.site(e.Match.Datacenter) == s
 	// A refusal that follows the confirmation must not free a server in use.
 	return api.Verdict{Match: c.Match, Keep: started && (c.Refused != "" || c.Address == e.Match.Address && c.Server == e.Match.Server)}
@@ -179,6 +183,7 @@ func (r *Registry) dissolve(p *proposal) {
 	r.commit(&Dissolved{p.Match.ID})
 	r.retire(p)
 	for _, t := range p.tickets {
+		p.pool.queue.running.release(p.Match.ID, t)
 		r.requeue(t)
 		// Those who accepted must learn that the offer is off.
 		if p.pool.queue.ReadyCheck > 0 && !p.awaits(t) {

@@ -14,6 +14,7 @@ type queue struct {
 	*Queue
 	pools   map[string]*pool // by version
 	waiting int              // players
+	running *running         // nil unless it has running servers
 	tally   queueTally
 }
 

@@ -23,6 +23,7 @@ func (r *Registry) Reconfigure(config *Config, now time.Duration) {
 	r.ticketAlarms, r.proposalAlarms, r.poolAlarms, r.siteAlarms = nil, nil, nil, nil
 	r.rebuildSites()
 	r.rebuildQueues()
+	r.rebuildRunning()
 	for _, key := range slices.SortedFunc(maps.Keys(r.ledger.histories), PoolKey.compare) {
 		r.recall(key)
 	}
@@ -97,5 +98,6 @@ func (r *Registry) readmit(t *ticket) {
 		r.close(&Ended{Queue: key.Queue, State: api.Failed, Reason: "the config changed: " + err.Message}, t)
 		return
 	}
+	q.running.await(t)
 	r.requeue(t)
 }

@@ -94,6 +94,10 @@ type Match struct {
 	Server  string
 	Secret  string // signs join tokens; only a managed datacenter has one
 
+	// Running means that the server was running already. Teams then has only
+	// the players who join it, and ID is the server's.
+	Running bool
+
 	// Only the leader that made the match can explain it.
 	count    runoff.Count
 	numbered *datacenter.Directory

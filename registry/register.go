@@ -43,7 +43,7 @@ func (r *Registry) Register(request Request, inbox string, overloaded bool, now 
 	// that completes a match hears so at once.
 	asked := r.ask(t, inbox, request)
 	if t.proposal == nil {
-		r.count(r.poolOf(t))
+		r.seek(t)
 	} else if t.proposal.Match.ID == request.Accept {
 		r.accept(t.proposal, t)
 	}
@@ -116,6 +116,8 @@ func (r *Registry) enqueue(request Request, overloaded bool) (*ticket, *api.Erro
 	r.ledger.insert(t)
 	r.note(queued)
 	q.waiting += len(t.Players)
+	q.running.await(t)
+	q.running.release("", t)
 	r.poolFor(q, request.Version).add(t, r.now)
 	return t, nil
 }

@@ -16,11 +16,12 @@ import (
 
 // A Registry is the leader of one shard. One goroutine owns it.
 type Registry struct {
-	config *Config
-	shard  string
-	ledger *Ledger
-	queues []*queue
-	sites  []*site // by datacenter ID
+	config  *Config
+	shard   string
+	ledger  *Ledger
+	queues  []*queue
+	running []*running // of the queues that have running servers
+	sites   []*site    // by datacenter ID
 
 	now      time.Duration
 	arrival  time.Duration // of the newest ticket
@@ -44,6 +45,7 @@ type Effects struct {
 	Replies     []Reply
 	Allocations []*api.Allocation // call [Registry.Delivered] once each is stored
 	Signals     []api.Scale
+	Orders      []Order
 }
 
 // A Reply is a ticket's state, for the request that waits on Inbox.
@@ -68,8 +70,9 @@ func New(config *Config, shard string, ledger *Ledger, term string, now time.Dur
 // Effects returns what has become due since it was last called. The slices are
 // valid until the next call to any method.
 func (r *Registry) Effects() Effects {
+	r.pushOrders()
 	due := r.effects
-	r.effects = Effects{due.Records[:0], due.Replies[:0], due.Allocations[:0], due.Signals[:0]}
+	r.effects = Effects{due.Records[:0], due.Replies[:0], due.Allocations[:0], due.Signals[:0], due.Orders[:0]}
 	return due
 }
 
@@ -77,12 +80,14 @@ func (r *Registry) Effects() Effects {
 func (r *Registry) Waiting() int { return r.ledger.Waiting() }
 
 // Size counts the tickets, waiting or lately ended, that a checkpoint would restate.
-func (r *Registry) Size() int { return r.Waiting() + len(r.ledger.outcomes.byTicket) }
+func (r *Registry) Size() int {
+	return r.Waiting() + len(r.ledger.outcomes.byTicket) + len(r.ledger.reservations)
+}
 
 // Wake returns when Advance next has work, which may be at once.
 func (r *Registry) Wake() time.Duration {
 	return min(r.ticketAlarms.next(), r.proposalAlarms.next(), r.siteAlarms.next(), r.poolAlarms.next(),
-		r.ledger.outcomes.nextForgotten())
+		r.ledger.outcomes.nextForgotten(), r.wakeRunning())
 }
 
 // Advance does some of the work that has come due. It stops early rather than
@@ -98,6 +103,7 @@ func (r *Registry) Advance(now time.Duration) {
 			break
 		}
 	}
+	r.advanceRunning()
 	for i := 0; i < outcomesAtOnce && r.ledger.outcomes.nextForgotten() <= r.now; i++ {
 		r.ledger.outcomes.forgetOldest()
 	}
@@ -126,6 +132,7 @@ func (r *Registry) ring() bool {
 func (r *Registry) Returned(now time.Duration) {
 	r.tick(now)
 	r.returned = r.now
+	r.resumeRunning()
 }
 
 // Delivered notes that a match's allocation is stored for its fleet.

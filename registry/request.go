@@ -208,7 +208,7 @@ func (p *parser) attributes() []Attribute {
 		if len(attributes) == api.MaxList {
 			p.failf("is one more than the %d attributes allowed", api.MaxList)
 		}
-		attributes = append(attributes, Attribute{p.checked(strings.Clone(name)), p.text()})
+		attributes = append(attributes, Attribute{p.checked(strings.Clone(name)), p.scalar()})
 	}
 	return attributes
 }

@@ -60,7 +60,7 @@ func (r *Registry) scale(s *site) {
 
 // demand returns what this shard's players would ask of a site that was never full.
 func (r *Registry) demand(s *site, version string) fleet.Demand {
-	var demand fleet.Demand
+	demand := fleet.Demand{Waiting: r.wanted(s, version)}
 	for _, q := range r.queues {
 		if p := q.pools[version]; p != nil {
 			load, size := p.Load()[s.id], q.Rules.Lineup.Size()

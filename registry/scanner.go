@@ -90,6 +90,14 @@ func (s *scanner) text() string {
 	return s.checked(s.lexer.String())
 }
 
+// scalar reads a string, or a number or a boolean as it was written.
+func (s *scanner) scalar() string {
+	if token := s.lexer.CurrentToken(); token == jlexer.TokenNumber || token == jlexer.TokenBool {
+		return s.checked(string(s.lexer.Raw()))
+	}
+	return s.text()
+}
+
 // checked passes on text that is fit to be stored and sent back.
 func (s *scanner) checked(text string) string {
 	if len(text) > api.MaxText {

@@ -71,6 +71,7 @@ func (q *queue) status() api.QueueStatus {
 	status := api.QueueStatus{
 		Name: q.Name, Shard: q.Shard, Waiting: q.waiting,
 		Matches: t.matches, Matched: t.matched, Cancelled: t.cancelled, Expired: t.expired, Failed: t.failed,
+		Running: q.running.status(),
 	}
 	if waits := slices.Sorted(slices.Values(t.waits)); len(waits) > 0 {
 		percentile := func(p int) float64 { return seconds(waits[(len(waits)*p+99)/100-1]) }
@@ -85,7 +86,9 @@ type siteTally struct {
 }
 
 func (t *siteTally) add(m *Match) {
-	t.matches++
+	if !m.Running {
+		t.matches++
+	}
 	for _, team := range m.Teams {
 		for _, seat := range team {
 			t.players++
@@ -98,6 +101,7 @@ func (t *siteTally) add(m *Match) {
 type queueTally struct {
 	matches                             int
 	matched, cancelled, expired, failed int // players
+	placed                              int // of the matched, those sent to a server that was open already
 
 	waits  []time.Duration // a ring, of the tickets matched last
 	oldest int
@@ -110,7 +114,9 @@ func (t *queueTally) add(e *Ended) (players int) {
 	}
 	switch e.State {
 	case api.Matched:
-		t.matches++
+		if !e.Match.Running {
+			t.matches++
+		}
 		t.matched += players
 		for _, stub := range e.Tickets {
 			t.addWait(e.At - stub.Arrived)

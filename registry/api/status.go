@@ -71,6 +71,8 @@ type QueueStatus struct {
 	Cancelled int `json:"cancelled"`
 	Expired   int `json:"expired"`
 	Failed    int `json:"failed"`
+
+	Running *RunningStatus `json:"running,omitempty"`
 }
 
 // A ShardStatus names a shard's leader.

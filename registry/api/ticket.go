@@ -10,7 +10,7 @@ type Registration struct {
 	Pings      map[string]float64 `json:"pings,omitempty"`
 	Skill      *float64           `json:"skill,omitempty"`
 	Roles      []string           `json:"roles,omitempty"`
-	Attributes map[string]string  `json:"attributes,omitempty"`
+	Attributes Attributes         `json:"attributes,omitempty"`
 	CrossPlay  []string           `json:"cross_play,omitempty"`
 	Avoid      []string           `json:"avoid,omitempty"`
 	Friends    []string           `json:"friends,omitempty"`
@@ -32,7 +32,7 @@ type Member struct {
 	Pings      map[string]float64 `json:"pings"` // milliseconds by datacenter; a missing one is unreachable
 	Skill      *float64           `json:"skill,omitempty"`
 	Roles      []string           `json:"roles,omitempty"`      // most wanted first; none means any
-	Attributes map[string]string  `json:"attributes,omitempty"` // such as platform
+	Attributes Attributes         `json:"attributes,omitempty"` // such as platform
 	CrossPlay  []string           `json:"cross_play,omitempty"` // the attributes on which others may differ
 	Avoid      []string           `json:"avoid,omitempty"`      // players not to be matched with
 	Friends    []string           `json:"friends,omitempty"`    // players whose server a drop-in queue prefers

@@ -77,6 +77,11 @@ func (c *Client) Cancel(ctx context.Context, queue string, which api.Cancellatio
 	return askQueue[api.Ticket](ctx, c, api.Cancel, queue, which)
 }
 
+// Rank scores a queue's running servers for a registration, and queues nobody.
+func (c *Client) Rank(ctx context.Context, queue string, r api.Registration) (api.Ranking, error) {
+	return askQueue[api.Ranking](ctx, c, api.Rank, queue, r)
+}
+
 // Status returns the load on every datacenter and queue.
 func (c *Client) Status(ctx context.Context) (api.Status, error) {
 	return ask[api.Status](ctx, c, api.StatusSubject, struct{}{})

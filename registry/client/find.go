@@ -72,7 +72,7 @@ type search struct {
 // lost its state.
 //
 // When ctx ends, Find cancels the ticket and returns ctx's error; or, if the
-// match came first, the match. A refusal is an [*api.Error], and any other end
+// match came first and its seat is still kept, the match. A refusal is an [*api.Error], and any other end
 // an [*Unmatched].
 func (c *Client) Find(ctx context.Context, queue string, r api.Registration, options ...Option) (*Match, error) {
 	s := &search{Client: c, queue: queue, registration: r, ownKey: r.Ticket == ""}
@@ -128,7 +128,7 @@ func (s *search) run(ctx context.Context) (api.Ticket, error) {
 			backoff = min(2*backoff, mostBackoff)
 		}
 	}
-	if ticket, err := s.withdraw(ctx); err == nil && ticket.State == api.Matched {
+	if ticket, err := s.withdraw(ctx); err == nil && ticket.State == api.Matched && ticket.Reason == "" {
 		return ticket, nil
 	}
 	return api.Ticket{}, ctx.Err()

@@ -39,6 +39,10 @@ type queueTable struct {
 	Roles          []roleTable   `toml:"role"`
 	Skill          *skillTable   `toml:"skill"`
 	Leagues        *leaguesTable `toml:"leagues"`
+
+	Mode    setting       `toml:"mode"`
+	Servers *serversTable `toml:"servers"`
+	World   *worldTable   `toml:"world"`
 }
 
 type roleTable struct {
@@ -63,6 +67,8 @@ type leaguesTable struct {
 }
 
 func (t queueTable) read(at place) *registry.Queue {
+	mode := t.mode(at)
+	t = t.withDefaultsOf(mode)
 	q := &registry.Queue{
 		Name:       at.name("name", t.Name, ""),
 		Shard:      strings.ToLower(at.name("shard", t.Shard, defaultShard)),
@@ -73,7 +79,7 @@ func (t queueTable) read(at place) *registry.Queue {
 			MaxPing:     datacenter.PingOf(at.number("max_ping", t.MaxPing, 180, 1, 5000)),
 			Timeout:     at.duration("timeout", t.Timeout, 5*time.Minute, 100*time.Millisecond, day),
 			MsPerSecond: at.number("ms_per_second", t.MsPerSecond, 1, 0, 10_000),
-			Lineup:      t.lineup(at),
+			Lineup:      t.lineup(at, mode),
 		},
 	}
 	if at.choice("policy", t.Policy, "runoff", "classic") == "classic" {
@@ -91,10 +97,11 @@ func (t queueTable) read(at place) *registry.Queue {
 	if rules := q.Rules.Lineup; rules.MinPlayers > 0 && rules.FillTime >= q.Rules.Timeout {
 		at.faultf("fill_time", "must be shorter than the timeout (%v), but is %v", q.Rules.Timeout, rules.FillTime)
 	}
+	q.Running = t.running(at, mode, q)
 	return q
 }
 
-func (t queueTable) lineup(at place) lineup.Rules {
+func (t queueTable) lineup(at place, mode string) lineup.Rules {
 	rules := lineup.Rules{
 		Teams:          at.integer("teams", t.Teams, 2, 1, api.MaxPlayers),
 		TeamSize:       at.integer("team_size", t.TeamSize, 6, 1, api.MaxPlayers),
@@ -104,7 +111,7 @@ func (t queueTable) lineup(at place) lineup.Rules {
 		at.faultf("team_size", "%d teams of %d are more than the %d players that a match may have", rules.Teams, rules.TeamSize, api.MaxPlayers)
 	}
 	if t.MinPlayers.given {
-		rules.MinPlayers = at.integer("min_players", t.MinPlayers, 0, 2, rules.Size())
+		rules.MinPlayers = at.integer("min_players", t.MinPlayers, 0, fewest(mode), rules.Size())
 		rules.FillTime = at.duration("fill_time", t.FillTime, 30*time.Second, 0, day)
 	} else if t.FillTime.given {
 		at.faultf("fill_time", "needs min_players")

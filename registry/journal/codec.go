@@ -26,7 +26,7 @@ func (c *codec) take(n int) []byte {
 	return taken
 }
 
-func integer[T ~int | ~int64 | ~uint8 | ~uint16 | ~uint64](c *codec, n *T) {
+func integer[T ~int | ~int32 | ~int64 | ~uint8 | ~uint16 | ~uint64](c *codec, n *T) {
 	if !c.reading {
 		c.data = binary.AppendVarint(c.data, int64(*n))
 		return

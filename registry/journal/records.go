@@ -21,6 +21,9 @@ const (
 	delivered
 	drained
 	remembered
+	reserved
+	released
+	migrated
 )
 
 func (k kind) blank() registry.Record {
@@ -43,6 +46,12 @@ func (k kind) blank() registry.Record {
 		return new(registry.Drained)
 	case remembered:
 		return new(registry.Remembered)
+	case reserved:
+		return new(registry.Reserved)
+	case released:
+		return new(registry.Released)
+	case migrated:
+		return new(registry.Migrated)
 	}
 	return nil
 }
@@ -102,6 +111,21 @@ func codeRecord(c *codec, record registry.Record) {
 		c.begin(remembered)
 		poolKey(c, &r.Pool)
 		history(c, &r.History)
+	case *registry.Reserved:
+		c.begin(reserved)
+		text(c, &r.Queue)
+		text(c, &r.Server)
+		serverSeat(c, &r.Seat)
+	case *registry.Released:
+		c.begin(released)
+		text(c, &r.Queue)
+		text(c, &r.Player)
+	case *registry.Migrated:
+		c.begin(migrated)
+		text(c, &r.Queue)
+		text(c, &r.ID)
+		integer(c, &r.Phase)
+		list(c, &r.Moves, move)
 	default:
 		panic(fmt.Sprintf("journal: no format for %T", record))
 	}
@@ -145,6 +169,7 @@ func match(c *codec, m *registry.Match) {
 	text(c, &m.Address)
 	text(c, &m.Server)
 	text(c, &m.Secret)
+	flag(c, &m.Running)
 }
 
 func seat(c *codec, s *registry.Seat) {

@@ -31,6 +31,7 @@ type Page struct {
 	Replies     []registry.Reply
 	Allocations []*api.Allocation
 	Signals     []api.Scale
+	Orders      []registry.Order
 	Outcomes    []*registry.Ended
 	Messages    []Message
 }
@@ -76,11 +77,12 @@ func (w *Writer) Collect() {
 			w.open().Outcomes = append(w.open().Outcomes, e)
 		}
 	}
-	if len(effects.Replies)+len(effects.Allocations)+len(effects.Signals) > 0 {
+	if len(effects.Replies)+len(effects.Allocations)+len(effects.Signals)+len(effects.Orders) > 0 {
 		page := w.open()
 		page.Replies = append(page.Replies, effects.Replies...)
 		page.Allocations = append(page.Allocations, effects.Allocations...)
 		page.Signals = append(page.Signals, effects.Signals...)
+		page.Orders = append(page.Orders, effects.Orders...)
 	}
 }
 

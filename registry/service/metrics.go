@@ -70,7 +70,9 @@ func (m *metrics) ended(outcomes []*registry.Ended) {
 		if e.Match == nil {
 			continue
 		}
-		m.matches.WithLabelValues(e.Queue, e.Match.Datacenter).Inc()
+		if !e.Match.Running {
+			m.matches.WithLabelValues(e.Queue, e.Match.Datacenter).Inc()
+		}
 		wait, ping, extraPing := m.wait.WithLabelValues(e.Queue), m.ping.WithLabelValues(e.Queue), m.extraPing.WithLabelValues(e.Queue)
 		for _, stub := range e.Tickets {
 			wait.Observe((e.At - stub.Arrived).Seconds())
@@ -122,6 +124,7 @@ func (g gauges) Collect(out chan<- prometheus.Metric) {
 		for _, q := range a.reply.Queues {
 			set(waitingGauge, float64(q.Waiting), q.Name)
 			set(oldestGauge, q.Oldest, q.Name)
+			setRunning(set, q)
 		}
 		for _, d := range a.reply.Datacenters {
 			set(votesGauge, float64(d.Waiting), a.shard, d.Name)

@@ -29,6 +29,8 @@ const (
 var routes = []route{
 	{topic: api.Register, tails: byQueue, decode: decodeRegistration},
 	{topic: api.Cancel, tails: byQueue, decode: decodeCancellation},
+	{topic: gameServers, tails: byDatacenterVerbAndQueue, decode: decodeServerMessage},
+	{topic: api.Rank, tails: byQueue, decode: decodeRank},
 	{topic: "caucus.confirm", tails: byDatacenterAndShard, decode: decodeConfirmation},
 	{topic: api.Capacities, tails: byAnyName, decode: decodeCapacity, published: true},
 	{topic: api.Scaling, tails: byAnyName, decode: decodeSignal, published: true},

@@ -46,6 +46,9 @@ func (l *leader) send(ctx context.Context, pages <-chan *journal.Page) {
 		l.service.metrics.ended(page.Outcomes)
 		l.courier.take(ctx, page.Allocations)
 		s.replies(l.service, page.Replies)
+		for _, order := range page.Orders {
+			l.service.publish(order.Inbox, encode(order.Orders))
+		}
 		for _, m := range page.Messages {
 			l.service.publish(m.Subject, m.Data)
 		}

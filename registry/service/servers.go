@@ -1,0 +1,90 @@
+package service
+
+import (
+	"strings"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/caucus/caucus/registry"
+	"github.com/caucus/caucus/registry/api"
+)
+
+// gameServers is followed by a datacenter, "report" or "update", and a queue.
+const gameServers api.Topic = "caucus.server"
+
+func byDatacenterVerbAndQueue(config *registry.Config, shard string) []string {
+	tails := byQueue(config, shard)
+	for i := range tails {
+		tails[i] = "*.*." + tails[i]
+	}
+	return tails
+}
+
+func decodeServerMessage(in *intake, config *registry.Config, tail string, msg *nats.Msg) (action, *api.Error) {
+	tokens := strings.SplitN(tail, ".", 3)
+	datacenter, verb, name := tokens[0], tokens[1], tokens[2]
+	q, err := in.queue(config, name, msg)
+	if q == nil {
+		return nil, err
+	}
+	var m *registry.ServerMessage
+	switch verb {
+	case "report":
+		m, err = config.ParseReport(q, datacenter, msg.Data)
+	case "update":
+		m, err = config.ParseUpdate(q, datacenter, msg.Data)
+	default:
+		err = api.ErrBadRequest.Errorf("a game server sends a report or an update, not %.64q", verb).In("subject")
+	}
+	return func(l *leader, now time.Duration) {
+		if l.config != config {
+			l.refuse(msg.Reply, errLoading())
+		} else if err := l.registry.Hear(m, msg.Reply, now); err != nil {
+			l.refuse(msg.Reply, err)
+		}
+	}, err
+}
+
+func decodeRank(in *intake, config *registry.Config, name string, msg *nats.Msg) (action, *api.Error) {
+	q, err := in.queue(config, name, msg)
+	if q == nil {
+		return nil, err
+	}
+	request, err := config.ParseRegistration(q, msg.Data)
+	return func(l *leader, now time.Duration) {
+		if l.config != config || !l.ratings.rate(request) {
+			l.refuse(msg.Reply, errLoading())
+			return
+		}
+		ranking, err := l.registry.Rank(request, now)
+		answer(l, msg.Reply, ranking, err)
+	}, err
+}
+
+func errLoading() *api.Error {
+	return api.ErrBusy.Errorf("the registry is loading its config or its ratings").RetryIn(registry.RetryWhenBusy)
+}
+
+var (
+	runningGauge   = gauge("running_servers", "Game servers that report to the queue.", "queue")
+	seatsGauge     = gauge("running_seats", "Seats on those servers: occupied and reserved.", "queue", "state")
+	zonesGauge     = gauge("world_zones", "Zones that have players.", "queue")
+	groupsGauge    = gauge("world_groups", "Groups, each the players of one zone on one server.", "queue")
+	migratingGauge = gauge("world_migrations", "Migrations in flight.", "queue")
+)
+
+func setRunning(set func(*prometheus.Desc, float64, ...string), q api.QueueStatus) {
+	if q.Running == nil {
+		return
+	}
+	set(runningGauge, float64(q.Running.Servers), q.Name)
+	set(seatsGauge, float64(q.Running.Players), q.Name, "occupied")
+	set(seatsGauge, float64(q.Running.Reserved), q.Name, "reserved")
+	if w := q.Running.World; w != nil {
+		set(zonesGauge, float64(w.Zones), q.Name)
+		set(groupsGauge, float64(w.Groups), q.Name)
+		set(migratingGauge, float64(w.Migrating), q.Name)
+	}
+}
