@@ -1,0 +1,177 @@
+package main
+
+import (
+	"bytes"
+	"fmt"
+	"math/rand/v2"
+	"net"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"sync"
+	"sync/atomic"
+	"testing"
+
+	"github.com/caucus/caucus/registry/registrytest"
+)
+
+// With this set, the test binary is caucus: a real process, with the race detector if the tests have it.
+const beCaucus = "CAUCUS_TEST_PROCESS"
+
+func TestMain(m *testing.M) {
+	if os.Getenv(beCaucus) != "" {
+		main()
+	}
+	os.Exit(m.Run())
+}
+
+// A program is caucus, running in a folder of the test's.
+type program struct {
+	*exec.Cmd
+	t              testing.TB
+	stdout, stderr transcript
+	exited         chan struct{}
+}
+
+// A transcript is output that can be read while it is written.
+type transcript struct {
+	mu   sync.Mutex
+	text bytes.Buffer
+}
+
+func (t *transcript) Write(p []byte) (int, error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.text.Write(p)
+}
+
+func (t *transcript) String() string {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.text.String()
+}
+
+// start runs caucus in dir, and kills it when the test ends.
+func start(t testing.TB, dir string, args ...string) *program {
+	t.Helper()
+	self, err := os.Executable()
+	if err != nil {
+		t.Fatal(err)
+	}
+	p := &program{Cmd: exec.Command(self, args...), t: t, exited: make(chan struct{})}
+	p.Dir, p.Stdout, p.Stderr = dir, &p.stdout, &p.stderr
+	p.Env = []string{beCaucus + "=1", "GORACE=atexit_sleep_ms=0", "PATH=" + os.Getenv("PATH"), "TMPDIR=" + os.Getenv("TMPDIR")}
+	if err := p.Start(); err != nil {
+		t.Fatal(err)
+	}
+	go func() {
+		_ = p.Wait() // the exit code is in ProcessState
+		close(p.exited)
+	}()
+	t.Cleanup(func() {
+		p.kill()
+		log := p.stderr.String()
+		if regexp.MustCompile(`DATA RACE|(?m)^panic: |^fatal error: `).MatchString(log) {
+			t.Errorf("caucus %q crashed:\n%s", args, log)
+		} else if t.Failed() {
+			t.Logf("the end of the log of caucus %q:\n%s", args, log[max(0, len(log)-2000):])
+		}
+	})
+	return p
+}
+
+// finish runs caucus to its end.
+func finish(t testing.TB, dir string, args ...string) *program {
+	t.Helper()
+	p := start(t, dir, args...)
+	p.exitCode()
+	return p
+}
+
+func (p *program) running() bool {
+	select {
+	case <-p.exited:
+		return false
+	default:
+		return true
+	}
+}
+
+func (p *program) exitCode() int {
+	p.t.Helper()
+	registrytest.Eventually(p.t, fmt.Sprintf("caucus %q exits", p.Args[1:]), func() bool { return !p.running() })
+	return p.ProcessState.ExitCode()
+}
+
+func (p *program) signal(sig os.Signal) { _ = p.Process.Signal(sig) } // it may have exited
+
+func (p *program) kill() {
+	p.signal(os.Kill)
+	<-p.exited
+}
+
+// await returns the pattern's last group, once the process has printed it.
+func (p *program) await(pattern string) string {
+	p.t.Helper()
+	var found []string
+	wanted := regexp.MustCompile(pattern)
+	registrytest.Eventually(p.t, fmt.Sprintf("caucus %q prints %q", p.Args[1:], pattern), func() bool {
+		running := p.running()
+		found = wanted.FindStringSubmatch(p.stdout.String() + p.stderr.String())
+		return found != nil || !running
+	})
+	if found == nil {
+		p.t.Fatalf("caucus %q exited without printing %q:\n%s%s", p.Args[1:], pattern, &p.stdout, &p.stderr)
+	}
+	return found[len(found)-1]
+}
+
+// url waits for `caucus serve` to be ready, and returns its NATS URL.
+func (p *program) url() string {
+	p.t.Helper()
+	return p.await(`Caucus is serving .* on (\S+)`)
+}
+
+// get returns the status of a route on the process's --http address.
+func (p *program) get(route string) int {
+	p.t.Helper()
+	response, err := http.Get(p.await(`(http://[\d.:]+)`) + route)
+	if err != nil {
+		p.t.Fatal(err)
+	}
+	defer response.Body.Close()
+	return response.StatusCode
+}
+
+// workspace returns a folder with this caucus.toml in it.
+func workspace(t testing.TB, toml string) string {
+	t.Helper()
+	dir := t.TempDir()
+	write(t, dir, "caucus.toml", toml)
+	return dir
+}
+
+func write(t testing.TB, dir, name, text string) {
+	t.Helper()
+	if err := os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600); err != nil {
+		t.Fatal(err)
+	}
+}
+
+var (
+	firstPort  = 12_000 + rand.N(15_000)
+	portsTaken atomic.Int32
+)
+
+// freeAddress is for a process that must come back at the same address. It is
+// below the ports that the kernel hands out, so nothing takes it in between.
+func freeAddress() string {
+	for {
+		if l, err := net.Listen("tcp", fmt.Sprintf("127.0.0.1:%d", firstPort+int(portsTaken.Add(1)))); err == nil {
+			defer l.Close()
+			return l.Addr().String()
+		}
+	}
+}

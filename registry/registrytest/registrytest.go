@@ -1,0 +1,115 @@
+// Package registrytest runs a real registry on a real NATS server inside a test,
+// on loopback. Everything stops when the test ends.
+package registrytest
+
+import (
+	"context"
+	"log/slog"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/caucus/caucus/registry/broker"
+	"github.com/caucus/caucus/registry/client"
+	"github.com/caucus/caucus/registry/config"
+	"github.com/caucus/caucus/registry/service"
+)
+
+// patience is generous, because only a failing test waits it out.
+const patience = time.Minute
+
+// A Registry is one service, leader or standby.
+type Registry struct {
+	*service.Service
+	URL string
+	// Stop shuts the service down cleanly, and leaves its NATS server running.
+	Stop func()
+}
+
+// Start runs a registry with this caucus.toml on a NATS server of its own.
+func Start(t testing.TB, toml string) *Registry {
+	t.Helper()
+	return Join(t, NATS(t), toml)
+}
+
+// NATS runs a server with JetStream, and returns its URL.
+func NATS(t testing.TB) string {
+	t.Helper()
+	b, err := broker.Start(t.Context(), broker.Options{Listen: "127.0.0.1:0", Data: t.TempDir()})
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(b.Close)
+	return b.URL()
+}
+
+// Join runs a registry on the NATS server at url, and returns once it is ready.
+func Join(t testing.TB, url, toml string) *Registry {
+	t.Helper()
+	parsed, err := config.Parse("caucus.toml", []byte(toml))
+	if err != nil {
+		t.Fatal(err)
+	}
+	conn := Connect(t, url)
+	s, err := service.New(conn, parsed, service.Options{Log: slog.New(slog.NewTextHandler(t.Output(), nil))})
+	if err != nil {
+		t.Fatal(err)
+	}
+
+	ctx, cancel := context.WithCancel(context.Background())
+	var running sync.WaitGroup
+	running.Go(func() {
+		if err := s.Run(ctx); err != nil {
+			t.Errorf("the registry failed: %v", err)
+		}
+		cancel()
+	})
+	r := &Registry{Service: s, URL: url, Stop: func() {
+		cancel()
+		running.Wait()
+		conn.Close()
+	}}
+	t.Cleanup(r.Stop)
+
+	starting, started := context.WithTimeout(ctx, patience)
+	defer started()
+	if err := s.AwaitReady(starting); err != nil {
+		t.Fatalf("the registry did not become ready: %v", err)
+	}
+	return r
+}
+
+// Connect returns a connection that is restored for as long as the test runs.
+func Connect(t testing.TB, url string, options ...nats.Option) *nats.Conn {
+	t.Helper()
+	defaults := []nats.Option{nats.MaxReconnects(-1), nats.ReconnectWait(50 * time.Millisecond), nats.Timeout(patience)}
+	conn, err := nats.Connect(url, append(defaults, options...)...)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(conn.Close)
+	return conn
+}
+
+// Client returns a client with a connection of its own.
+func Client(t testing.TB, url string) *client.Client {
+	t.Helper()
+	c, err := client.New(Connect(t, url))
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(c.Close)
+	return c
+}
+
+// Eventually fails the test unless holds becomes true.
+func Eventually(t testing.TB, what string, holds func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(patience); !holds(); time.Sleep(10 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatalf("gave up waiting until %s", what)
+		}
+	}
+}
