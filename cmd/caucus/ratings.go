@@ -158,7 +158,7 @@ func importRatings(c *cli.Context, registry *client.Client, queue string) error 
 	defer file.Close()
 	ratings, err := readRatings(file)
 	if err != nil {
-		return fmt.Errorf("%s: %w\nnothing was imported", c.Args().First(), err)
+		return fmt.Errorf("nothing was imported: %s: %w", c.Args().First(), err)
 	}
 
 	done := 0

@@ -70,7 +70,7 @@ type ImportedRating struct {
 	Player    string   `json:"player"`
 	Rating    *float64 `json:"rating"`
 	Deviation float64  `json:"deviation,omitempty"` // a newcomer's if zero
-	Matches   int      `json:"matches,omitempty"`
+	Matches   float64  `json:"matches,omitempty"`   // whole, though data tools write 12.0
 }
 
 // Check returns the first fault in r, or nil.
@@ -129,8 +129,8 @@ func (r ImportedRating) Check() *Error {
 		return ErrBadRequest.Errorf("must be within %.0f of zero", MaxRating).In("rating")
 	case r.Deviation < 0 || r.Deviation > MaxDeviation:
 		return ErrBadRequest.Errorf("must be from 0 to %d", MaxDeviation).In("deviation")
-	case r.Matches < 0 || r.Matches > math.MaxInt32:
-		return ErrBadRequest.Errorf("must be from 0 to %d", math.MaxInt32).In("matches")
+	case r.Matches < 0 || r.Matches > math.MaxInt32 || r.Matches != math.Trunc(r.Matches):
+		return ErrBadRequest.Errorf("must be a whole number from 0 to %d", math.MaxInt32).In("matches")
 	}
 	return nil
 }

@@ -47,7 +47,7 @@ func (d *draft) count(result *api.Result) bool {
 
 func (d *draft) adopt(ratings []api.ImportedRating) {
 	for _, r := range ratings {
-		d.set(r.Player, rating.Rating{Skill: *r.Rating, Deviation: cmp.Or(r.Deviation, rating.Newcomer().Deviation), Matches: r.Matches})
+		d.set(r.Player, rating.Rating{Skill: *r.Rating, Deviation: cmp.Or(r.Deviation, rating.Newcomer().Deviation), Matches: int(r.Matches)})
 	}
 }
 
