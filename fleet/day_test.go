@@ -53,20 +53,21 @@ type day struct {
 }
 
 func (g game) day(seed uint64) day {
-	const ticks, minute = dayLength / tick, 60 / tick
+	const ticks = dayLength / tick
 	random := rand.New(rand.NewPCG(seed, 0))
 	d := day{formed: make([]int, ticks), rate: make([]float64, ticks)}
-	arrived := make([]int, ticks) // players so far
+	var meter fleet.Meter
 	players, untilNext := 0, random.ExpFloat64()
 	for t := range ticks {
+		now := time.Duration(t*tick) * time.Second
 		for untilNext -= tick * g.playersPerSecond(float64(t*tick)); untilNext < 0; untilNext += random.ExpFloat64() {
+			meter.Add(now, 1/float64(g.matchSize))
 			if players++; players%g.matchSize == 0 {
 				d.formed[t]++
 				d.lengths = append(d.lengths, (shortestRun+random.IntN(longestRun-shortestRun))/tick)
 			}
 		}
-		arrived[t] = players
-		d.rate[t] = float64(players-arrived[max(t-minute, 0)]) / float64(g.matchSize) / 60
+		d.rate[t] = meter.Rate(now)
 	}
 	return d
 }

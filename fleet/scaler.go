@@ -22,7 +22,7 @@ func DefaultPolicy() Policy {
 // Demand is what players ask of one datacenter and version. It is counted where
 // they would go if no datacenter were ever full, or a full one would never grow.
 type Demand struct {
-	Rate     float64 // matches a second, averaged over about the last minute
+	Rate     float64 // matches a second, from a [Meter]
 	Waiting  int     // whole matches that lack only a server
 	Draining bool    // the operator wants no new matches here
 }
@@ -33,7 +33,14 @@ type Demand struct {
 type Scaler struct {
 	forecast forecast
 	peaks    []peak // each lower and later than the one before
+
+	supplied time.Duration // when the fleet last got a server ready, or needed none
+	busy     int           // at the last call
+	stuck    bool
 }
+
+// lateBy is how long past twice the boot time a server is given up on.
+const lateBy = 10 * time.Second
 
 // A peak is a need that nothing since has reached.
 type peak struct {
@@ -49,7 +56,23 @@ func (s *Scaler) Target(now time.Duration, policy Policy, count Count, demand De
 		// A registry that has just started has seen no demand yet. It
 		// trusts the fleet's size until it has watched for a calm period.
 		s.hold(now, count.Total(), policy.Calm)
+		s.supplied = now
 	}
+	t := s.target(now, policy, count, demand)
+
+	if count.Ready > 0 || t.Desired <= count.Busy || count.Busy > s.busy {
+		s.supplied = now
+	}
+	s.busy = count.Busy
+	s.stuck = policy.Max > 0 && count.Total() >= policy.Max && t.need() > policy.Max || now-s.supplied > 2*policy.Boot+lateBy
+	return t
+}
+
+// CanGrow reports whether asking for more servers was, at the last Target, likely
+// to get any. It is not at the maximum, or when those asked for are long overdue.
+func (s *Scaler) CanGrow() bool { return !s.stuck }
+
+func (s *Scaler) target(now time.Duration, policy Policy, count Count, demand Demand) Target {
 	t := Target{busy: count.Busy}
 	ahead := s.forecast.matches(now, demand.Rate, policy.Boot)
 	if demand.Draining {

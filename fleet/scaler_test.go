@@ -131,3 +131,36 @@ func TestATargetKeepsItsBounds(t *testing.T) {
 		}
 	})
 }
+
+func TestAMeterAveragesOverAWholeMinute(t *testing.T) {
+	var meter fleet.Meter
+	meter.Add(epoch, 3)
+	meter.Add(epoch+30*time.Second, 6)
+	for after, want := range map[time.Duration]float64{30 * time.Second: 9, time.Minute: 6, 90 * time.Second: 0, time.Hour: 0} {
+		if got := meter.Rate(epoch + after); got != want/60 {
+			t.Errorf("after %v the rate is %v a minute, want %v", after, got*60, want)
+		}
+	}
+	if meter.Add(epoch+time.Hour, 1); meter.Rate(epoch+time.Hour) != 1.0/60 {
+		t.Error("an hour later, old arrivals count again")
+	}
+}
+
+func TestAFleetCannotGrowAtItsMaximumOrWhenNothingBoots(t *testing.T) {
+	w, waiting := watch(t, fleet.Policy{Max: 5, Boot: time.Minute}), fleet.Demand{Waiting: 1}
+	for _, stage := range []struct {
+		lasts   time.Duration
+		count   fleet.Count
+		desired int
+		canGrow bool
+	}{
+		{2 * time.Minute, fleet.Count{Starting: 1}, 1, true},
+		{time.Minute, fleet.Count{Starting: 1}, 1, false},
+		{time.Second, fleet.Count{Busy: 4}, 5, true},
+		{time.Second, fleet.Count{Busy: 5}, 5, false},
+	} {
+		if w.expect(stage.desired, stage.lasts, stage.count, waiting); w.scaler.CanGrow() != stage.canGrow {
+			t.Errorf("at %+v, CanGrow is %v", stage, !stage.canGrow)
+		}
+	}
+}

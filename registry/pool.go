@@ -30,13 +30,15 @@ type pool struct {
 	established bool // it has made a match, so its history is worth keeping
 	lastArrival time.Duration
 	remembered  time.Duration // when its history was last journaled
+	stranded    stranded
 }
 
 func (p *pool) clock() *alarm { return &p.alarm }
 
-func (p *pool) add(t *ticket, now time.Duration) {
-	p.Add(&t.Ticket, now)
-	p.lastArrival = now
+func (r *Registry) arrive(p *pool, t *ticket) {
+	p.Add(&t.Ticket, r.now)
+	p.lastArrival = r.now
+	r.meter(p, &t.Ticket)
 }
 
 func (r *Registry) poolOf(t *ticket) *pool {

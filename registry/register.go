@@ -118,7 +118,7 @@ func (r *Registry) enqueue(request Request, overloaded bool) (*ticket, *api.Erro
 	q.waiting += len(t.Players)
 	q.running.await(t)
 	q.running.release("", t)
-	r.poolFor(q, request.Version).add(t, r.now)
+	r.arrive(r.poolFor(q, request.Version), t)
 	return t, nil
 }
 

@@ -17,8 +17,9 @@ const (
 // A scaler sets the target for one version at one site.
 type scaler struct {
 	fleet.Scaler
-	sent   signal
-	others []signal // the latest from each other shard
+	arrivals fleet.Meter // this shard's
+	sent     signal
+	others   []signal // the latest from each other shard
 }
 
 type signal struct {
@@ -56,22 +57,6 @@ func (r *Registry) scale(s *site) {
 			r.effects.Signals = append(r.effects.Signals, sc.sent.Scale)
 		}
 	}
-}
-
-// demand returns what this shard's players would ask of a site that was never full.
-func (r *Registry) demand(s *site, version string) fleet.Demand {
-	demand := fleet.Demand{Waiting: r.wanted(s, version)}
-	for _, q := range r.queues {
-		if p := q.pools[version]; p != nil {
-			load, size := p.Load()[s.id], q.Rules.Lineup.Size()
-			demand.Rate += load.Rate / float64(size)
-			if !s.usable(version, r.now) {
-				// Rounded up, since players from other homes may make up the match.
-				demand.Waiting += (load.Waiting + size - 1) / size
-			}
-		}
-	}
-	return demand
 }
 
 // Overhear takes another shard's scaling signal. Each shard adds the others'
