@@ -15,36 +15,25 @@ type voter struct {
 	terms
 	ballot []datacenter.ID // the usable datacenters within its limit, by ID
 	first  datacenter.ID   // the best of them
-	size   int             // its seats
+
+	// Who it is, and whom it accepts, kept at hand for searches.
+	size   int // seats
 	skill  float64
 	league int
+	circle uint64
+	closed bool   // to other circles
+	roles  uint32 // as bits
 	window lineup.Window
 
-	due     time.Duration // its next review
-	timer   int           // its place in the timers
-	widened uint64        // the floor's tick when its window last grew
+	due      time.Duration // its next review
+	timer    int           // its place in the timers
+	keenness int64         // for the roll last ranked
+
+	// How it last fared as an anchor.
+	widened uint64 // the floor's tick when its rules last relaxed
 	blocker lineup.Blocker
-
-	keenness int64 // scratch for ranking
-}
-
-// The floor is where the voters are. It is as large as the variety of the
-// tickets, not as their number.
-type floor struct {
-	rolls  []roll // by datacenter
-	timers timers
-	spare  []*voter
-	tick   uint64
-
-	changed  []datacenter.ID // rolls that need a new search
-	stirred  []datacenter.ID // rolls whose residents have come or gone
-	proposed []datacenter.ID // rolls that may hold a proposal
-
-	everyone []*voter // oldest first; kept only by the classic policy
-	recheck  bool     // the classic policy has not counted since they changed
-
-	builder *lineup.Builder
-	scratch
+	lacks   uint32 // the role that it was short of, as a bit
+	lacksAt datacenter.ID
 }
 
 // enrol has a ticket vote, unless it has nowhere to play.
@@ -53,7 +42,7 @@ func (p *Pool) enrol(t *Ticket) {
 		return
 	}
 	if p.floor == nil {
-		p.floor = &floor{rolls: make([]roll, p.datacenters), builder: lineup.NewBuilder(&p.rules.Lineup)}
+		p.floor = newFloor(p.rules, p.datacenters)
 	}
 	var v *voter
 	if n := len(p.spare); n > 0 {
@@ -62,8 +51,9 @@ func (p *Pool) enrol(t *Ticket) {
 		v = new(voter)
 	}
 	*v = voter{Ticket: t, terms: terms{home: nowhere}, ballot: v.ballot, size: t.seats(), due: Never}
-	if p.rules.windowed() {
+	if p.rules.divides() {
 		v.skill, v.league = t.Skill(), t.League()
+		v.circle, v.closed = circleOf(&p.rules.Lineup, &t.Party)
 	}
 	t.voter = v
 	t.lane.voting += int32(v.size)
@@ -71,8 +61,8 @@ func (p *Pool) enrol(t *Ticket) {
 	if p.rules.Policy == Classic {
 		p.everyone = insertByAge(p.everyone, v)
 	}
-	if p.review(v); t.voter != nil {
-		t.lane.newest = max(t.lane.newest, t.Arrived)
+	if p.review(v); t.voter != nil && t.lane.newest.before(t.turn()) {
+		t.lane.newest = t.turn()
 	}
 }
 
@@ -85,7 +75,7 @@ func (p *Pool) dismiss(v *voter) {
 	}
 	v.lane.voting -= int32(v.size)
 	p.backlog.call(v.lane)
-	v.Ticket.voter, v.Ticket = nil, nil
+	v.voter, v.Ticket = nil, nil
 	if len(p.spare) < 1024 {
 		p.spare = append(p.spare, v)
 	}
@@ -95,8 +85,8 @@ func (p *Pool) dismiss(v *voter) {
 func (p *Pool) review(v *voter) {
 	r := &p.rules.Lineup
 	p.work += 2*p.datacenters + 200
-	v.window = r.Window(p.now, &v.Party, &p.ladder)
-	terms, due := p.termsOf(v.Ticket, v.window, p.now)
+	v.window, v.lacks = r.Window(p.now, &v.Party, &p.ladder), 0
+	terms, due := p.termsOf(v.Ticket, p.now)
 	if terms.home == nowhere {
 		p.dismiss(v)
 		return
@@ -105,14 +95,18 @@ func (p *Pool) review(v *voter) {
 
 	// Roles and party sizes relax for a voter in any group. The other rules
 	// relax only for the group that it anchors.
-	if terms != v.terms || !slices.Equal(p.ballot, v.ballot) || r.Roles != nil || v.size > 1 {
+	roles := v.roles
+	if r.Roles != nil {
+		v.roles = p.rolesOf(&v.Party)
+	}
+	if terms != v.terms || !slices.Equal(p.ballot, v.ballot) || roles != v.roles || v.size > 1 {
 		p.recast(v, terms, p.ballot)
 	} else if !r.Plain() || r.MinPlayers > 0 {
 		p.retry(v)
 	}
 	v.due = min(due, r.Relaxes(p.now, &v.Party))
 	heap.Fix(&p.timers, v.timer)
-	if demands := p.demandedBy(v.Ticket, v.lane.first); demands != v.demands {
+	if demands := p.demandedBy(v.Ticket); demands != v.demands {
 		p.account(v.Ticket, -v.size)
 		v.demands = demands
 		p.account(v.Ticket, v.size)

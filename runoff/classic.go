@@ -30,12 +30,15 @@ func (p *Pool) classicRunoff() (Match, bool) {
 		if c.votes[id] < p.rules.fewest() {
 			return
 		}
-		pile := p.pile(id)
+		pile, younger := p.pile(id), c.votes[id]
 		for i, anchor := range pile {
-			if len(best.voters) > 0 && !anchor.before(best.voters[0].Ticket) || p.work-start > 4*thorough {
+			if len(best.voters) > 0 && !anchor.before(best.voters[0].Ticket) {
 				return
 			}
-			if (p.work-start <= thorough || anchor.prev == nil) && p.build(pile[i:]) {
+			if younger -= anchor.size; younger+anchor.size < p.rules.fewest() {
+				return
+			}
+			if p.affords(anchor, younger, p.work-start) && p.build(pile[i:]) {
 				p.propose(&best)
 				record = c.record(id)
 			}

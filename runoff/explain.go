@@ -117,37 +117,46 @@ func (p *Pool) Blocker(t *Ticket, now time.Duration) Blocker {
 
 // outOfWindow returns the rule, if any, that leaves v too few of a roll's voters.
 func (p *Pool) outOfWindow(v *voter, r *roll, need int) lineup.Blocker {
-	if !p.rules.windowed() || len(r.voters) == 0 {
+	if !p.rules.divides() || len(r.voters) == 0 {
 		return lineup.None
 	}
-	inRange, accepted := 0, 0
+	var inRange, inLeague, accepted int
 	for _, u := range r.voters {
-		if u.spot().meets(v.window) {
-			inRange += u.size
+		if !v.inRange(u) {
+			continue
+		}
+		if inRange += u.size; v.inLeague(u) {
+			inLeague += u.size
 		}
 		if v.accepts(u) {
 			accepted += u.size
 		}
 	}
-	if inRange < need {
+	switch {
+	case inRange < need:
 		return lineup.SkillRange
-	} else if accepted < need {
+	case inLeague < need:
 		return lineup.League
+	case accepted < need:
+		return lineup.Attributes
 	}
 	return lineup.None
 }
 
 // Explain returns how the pool sees a waiting ticket, as of the last call to Next.
 func (p *Pool) Explain(t *Ticket, now time.Duration) Explanation {
+	if t.lane == nil {
+		return Explanation{}
+	}
 	v := t.voter
 	if v == nil {
 		v = &voter{Ticket: t, size: t.seats(), window: p.rules.Lineup.Window(now, &t.Party, &p.ladder)}
-		v.terms, _ = p.termsOf(t, v.window, now)
+		v.terms, _ = p.termsOf(t, now)
 		v.ballot = p.appendBallot(nil, t, v.limit)
 		v.first = nearest(t.Pings, v.ballot, v.limit)
 	}
 	e := Explanation{Blocker: p.Blocker(t, now), Limit: v.limit, Fill: v.fill}
-	tier := p.tierOf(t, v.window)
+	tier := p.tierOf(t, now)
 	for id := range datacenter.ID(p.datacenters) {
 		if ping := t.Pings[id]; ping <= p.rules.MaxPing {
 			c := Choice{Datacenter: id, Ping: ping, Usable: p.usable(id), Accepted: slices.Contains(v.ballot, id)}

@@ -6,12 +6,11 @@ import (
 	"time"
 
 	"github.com/caucus/caucus/datacenter"
-	"github.com/caucus/caucus/runoff/lineup"
 )
 
-// fewMatches is how many matches' worth of players are too few to forecast from.
-// With so few, a match in hand is better than any that waiting might bring.
-const fewMatches = 3
+// few returns how many seats of history are too few to forecast from. With so
+// little, a match in hand is better than any that waiting might bring.
+func (r *Rules) few() int { return max(2*r.Lineup.Size(), 24) }
 
 // tiers is how many grades of thinness a forecast covers, when rules split the pool.
 const tiers = 20
@@ -40,14 +39,14 @@ type tier struct {
 func tierShare(tier int) float64 { return math.Exp2(-float64(tier) / 2) }
 
 func newForecast(r *Rules, h *history, now time.Duration, datacenters int) forecast {
-	_, lately := h.last(r.Timeout, now)
+	_, lately := h.last(forgetAfter, now)
 	f := forecast{
 		loads:   make([]Load, datacenters),
 		seats:   h.seats,
-		small:   lately < fewMatches*r.Lineup.Size(),
+		small:   lately < r.few(),
 		samples: len(h.arrivals),
 	}
-	if r.Policy == Classic || !r.windowed() && len(r.Lineup.Attributes) == 0 {
+	if r.Policy == Classic || !r.divides() {
 		f.tiers = make([]tier, 0, 1)
 		return f
 	}
@@ -62,7 +61,7 @@ func newForecast(r *Rules, h *history, now time.Duration, datacenters int) forec
 }
 
 // tierOf returns the forecast for a ticket, or nil if it would be a guess.
-func (p *Pool) tierOf(t *Ticket, w lineup.Window) *tier {
+func (p *Pool) tierOf(t *Ticket, now time.Duration) *tier {
 	f, r := &p.forecast, p.rules
 	if r.Policy == Classic || f.small || len(f.tiers) == 0 {
 		return nil
@@ -70,12 +69,17 @@ func (p *Pool) tierOf(t *Ticket, w lineup.Window) *tier {
 	if len(f.tiers) == 1 {
 		return &f.tiers[0]
 	}
+	// A young ticket is also met by older ones, whose windows have widened.
+	if s := r.Lineup.Skill; s != nil {
+		now = max(now, t.Arrived+s.WidenOver/2)
+	}
+	w := r.Lineup.Window(now, &t.Party, &p.ladder)
 	met := min(between(f.skills, w.MinSkill, w.MaxSkill), between(f.leagues, w.MinLeague, w.MaxLeague))
 	share := (float64(met) + 0.5) / float64(f.samples)
 	if circle, closed := circleOf(&r.Lineup, &t.Party); closed {
 		share *= (float64(f.circles[circle]) + 0.5) / float64(f.samples)
 	}
-	if share*float64(f.seats) < float64(fewMatches*r.Lineup.Size()) {
+	if share*float64(f.seats) < float64(r.few()) {
 		return nil
 	}
 	return &f.tiers[min(max(int(0.5-2*math.Log2(share)), 0), tiers-1)]

@@ -131,7 +131,12 @@ func (h *history) last(stretch, now time.Duration) (older, seats int) {
 // of arrivals that is large, and too large to be chance.
 func (h *history) follow(now time.Duration) {
 	const large, deviations = 1.5, 5
-	for stretch := 15 * time.Second; stretch < now-h.since && stretch <= forgetAfter; stretch *= 2 {
+	// A short lull means little in a long history. In a young one it ends a burst.
+	shortest := 15 * time.Second
+	if now-h.since < shortest {
+		shortest = 2 * time.Second
+	}
+	for stretch := shortest; stretch < now-h.since && stretch <= forgetAfter; stretch *= 2 {
 		older, seats := h.last(stretch, now)
 		before := max(now-stretch-h.since, time.Second)
 		got, expected := float64(seats), float64(h.seats-seats)*stretch.Seconds()/before.Seconds()

@@ -1,7 +1,7 @@
 package runoff
 
 import (
-	"time"
+	"container/heap"
 
 	"github.com/caucus/caucus/datacenter"
 )
@@ -9,25 +9,27 @@ import (
 // A lane queues tickets that could stand in for one another: they share a first
 // choice, a section, a narrow band of skill, a party size and their roles.
 //
-// Only the front of a lane votes. If two matches' worth of its tickets cannot
+// Only the front of a lane votes. If more than a match's worth of its tickets cannot
 // play, nor could those behind them, so a backlog of any depth costs only memory.
 type lane struct {
 	key        uint64
 	head, tail *Ticket
-	cursor     *Ticket       // the first that may yet be admitted to vote
-	newest     time.Duration // the latest arrival among those admitted
-	reach      uint64        // the datacenters that its tickets can reach, as bits
-	voting     int32         // seats
-	place      int32         // in its section's lanes
+	cursor     *Ticket // the first that may yet be admitted to vote
+	newest     turn    // the latest of those admitted
+	since      turn    // no later than the head's
+	reach      uint64  // the datacenters that its tickets can reach, as bits
 	section    *section
-	first      datacenter.ID
-	open       bool // its section has had enough company to fill a match
-	calling    bool
+	voting     int32 // seats
+	place      int32 // in its section's lanes
+	rank       int32 // in the backlog's heap
+	open       bool  // its section has had enough company to fill a match
+	calling    bool  // it is on the backlog's list
 }
 
 // A backlog holds every ticket of a pool, lane by lane.
 type backlog struct {
 	lanes    map[uint64]*lane
+	byHead   byHead
 	sections map[sectionKey]*section
 	open     []*section // those with an open lane
 	calling  []*lane    // those that may have a ticket to admit
@@ -37,19 +39,31 @@ type backlog struct {
 // when there are more than 64, which costs at worst a needless look.
 func bit(id int) uint64 { return 1 << (id & 63) }
 
-func (p *Pool) enqueue(t *Ticket, first datacenter.ID) {
-	l := p.laneFor(t, first)
+func (p *Pool) enqueue(t *Ticket) {
+	l := p.laneFor(t)
 	l.insert(t)
-	reach, limit := l.reach, p.rules.MaxPing
-	for id := 0; id < len(t.Pings) && reach != ^uint64(0); id++ {
-		reach |= bit(id) & uint64((int64(t.Pings[id])-int64(limit)-1)>>63)
+	if l.head == t && l.tail == t {
+		l.since, l.newest = t.turn(), t.turn()
+		heap.Push(&p.backlog.byHead, l)
+	} else if l.head == t {
+		p.backlog.byHead.update(l)
 	}
-	l.reach = reach
+	l.extend(t.Pings, p.rules.MaxPing)
 	if l.cursor == nil || t.before(l.cursor) {
 		l.cursor = t
 	}
 	p.grow(l, t.seats())
 	p.backlog.call(l)
+}
+
+// extend adds the datacenters within limit to the lane's reach.
+func (l *lane) extend(pings datacenter.Pings, limit datacenter.Ping) {
+	reach := l.reach
+	for id := 0; id < len(pings) && reach != ^uint64(0); id++ {
+		within := uint64((int64(pings[id]) - int64(limit) - 1) >> 63) // all ones or none, without a branch to mispredict
+		reach |= bit(id) & within
+	}
+	l.reach = reach
 }
 
 func (p *Pool) dequeue(t *Ticket) {
@@ -130,7 +144,10 @@ func (p *Pool) admit() bool {
 // is unusable, since its votes then scatter.
 func (p *Pool) hasRoom(l *lane) bool {
 	front := max(2*p.rules.Lineup.Size(), 32)
-	if !p.usable(l.first) || l.cursor.Arrived < l.newest {
+	if p.rules.Lineup.Skill != nil {
+		front = front * 5 / 8 // the lanes of neighbouring bands add to the choice
+	}
+	if !p.usable(l.cursor.nearest) || l.cursor.turn().before(l.newest) {
 		front *= 8
 	}
 	return int(l.voting) < front
@@ -153,16 +170,4 @@ func (p *Pool) reopenLanes(id datacenter.ID) {
 			p.backlog.call(l)
 		}
 	}
-}
-
-// Oldest returns the ticket that has waited longest, or nil. It looks at the
-// head of every lane.
-func (p *Pool) Oldest() *Ticket {
-	var oldest *Ticket
-	for _, l := range p.backlog.lanes {
-		if oldest == nil || l.head.before(oldest) {
-			oldest = l.head
-		}
-	}
-	return oldest
 }

@@ -4,10 +4,9 @@ import (
 	"time"
 
 	"github.com/caucus/caucus/datacenter"
-	"github.com/caucus/caucus/runoff/lineup"
 )
 
-var (
+const (
 	// stretch is how many times its stake a ticket may pay in ping, if the rest
 	// of its group gains enough.
 	stretch = 2.0
@@ -16,8 +15,8 @@ var (
 	// further second.
 	patience   = 2.0
 	impatience = 0.25
-	// Between these parts of the timeout, the limit climbs to MaxPing.
-	lastCallFrom = 0.7
+	// Between these parts of the timeout, the limit climbs to MaxPing, slowly at first.
+	lastCallFrom = 0.6
 	lastCallTo   = 0.85
 )
 
@@ -38,14 +37,22 @@ func (r *Rules) price(wait time.Duration) int64 {
 	return int64(min(r.MsPerSecond*wait.Seconds()*float64(datacenter.Millisecond), dearest))
 }
 
+// fill returns the expected wait at a home where so many seats arrive each second.
+func (r *Rules) fill(rate float64) time.Duration {
+	if rate == 0 {
+		return r.Timeout
+	}
+	return scale(time.Second, min(float64(r.Lineup.Size()-1)/2/rate, r.Timeout.Seconds()))
+}
+
 // step is the interval at which a ticket's wait is taken into account.
 func (r *Rules) step() time.Duration { return max(1, min(r.Timeout/100, 3*time.Second)) }
 
 func scale(d time.Duration, by float64) time.Duration { return time.Duration(float64(d) * by) }
 
 // termsOf returns a ticket's terms, and when time alone will next change them.
-func (p *Pool) termsOf(t *Ticket, w lineup.Window, now time.Duration) (terms, time.Duration) {
-	r, tier := p.rules, p.tierOf(t, w)
+func (p *Pool) termsOf(t *Ticket, now time.Duration) (terms, time.Duration) {
+	r, tier := p.rules, p.tierOf(t, now)
 	home := p.homeOf(t, tier)
 	if home == nowhere {
 		return terms{home: nowhere}, Never
@@ -56,10 +63,7 @@ func (p *Pool) termsOf(t *Ticket, w lineup.Window, now time.Duration) (terms, ti
 		return open, Never
 	}
 
-	fill := r.Timeout
-	if rate := tier.rate[home]; rate > 0 {
-		fill = scale(time.Second, min(float64(r.Lineup.Size()-1)/2/rate, r.Timeout.Seconds()))
-	}
+	fill := r.fill(tier.rate[home])
 	waited := (now - t.Arrived).Truncate(r.step())
 	overdue, from, to := scale(fill, patience), scale(r.Timeout, lastCallFrom), scale(r.Timeout, lastCallTo)
 	if waited >= to {
@@ -67,19 +71,26 @@ func (p *Pool) termsOf(t *Ticket, w lineup.Window, now time.Duration) (terms, ti
 	}
 	allowance := r.price(scale(max(0, waited-overdue), impatience))
 	if waited > from {
-		allowance = max(allowance, int64(float64(room)*float64(waited-from)/float64(to-from)))
+		late := float64(waited-from) / float64(to-from)
+		allowance = max(allowance, int64(float64(room)*late*late*late))
 	}
 	allowance = min(allowance, room)
 	stake := r.price(fill)
 	limit := t.Pings[home] + datacenter.Ping(min(allowance+int64(stretch*float64(stake)), room))
 
 	steady := max(waited, min(overdue, from).Truncate(r.step()))
+	if allowance == room { // nothing is left to give before the end of last call
+		steady = (to - 1).Truncate(r.step())
+	}
 	return terms{home, limit, fill, stake, allowance, false}, t.Arrived + steady + r.step()
 }
 
 // homeOf returns the best usable datacenter that stands in the tier, or failing
 // that the best usable one.
 func (p *Pool) homeOf(t *Ticket, tier *tier) datacenter.ID {
+	if first := t.nearest; (tier == nil || tier.rate[first] > 0) && p.usable(first) && t.Pings[first] <= p.rules.MaxPing {
+		return first
+	}
 	home, least := nowhere, int(p.rules.MaxPing)+1
 	if tier != nil {
 		for _, id := range tier.standing {

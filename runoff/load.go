@@ -22,29 +22,43 @@ type demand struct{ firstChoices, waiting int32 }
 func (p *Pool) Load() []Load {
 	loads := make([]Load, p.datacenters)
 	for id := range loads {
-		loads[id] = Load{Standing: true, Host: datacenter.ID(id)}
-	}
-	copy(loads, p.forecast.loads)
-	for id, d := range p.demand {
-		loads[id].FirstChoices, loads[id].Waiting = int(d.firstChoices), int(d.waiting)
+		loads[id] = p.LoadOn(datacenter.ID(id))
 	}
 	return loads
 }
 
+// LoadOn returns the load on one datacenter. Until there is history enough for a
+// standing runoff, every datacenter stands.
+func (p *Pool) LoadOn(id datacenter.ID) Load {
+	load := Load{Standing: true, Host: id}
+	if p.forecast.loads != nil {
+		load = p.forecast.loads[id]
+	}
+	if p.demand != nil {
+		load.FirstChoices, load.Waiting = int(p.demand[id].firstChoices), int(p.demand[id].waiting)
+	}
+	return load
+}
+
 // demandedBy returns the home that t would have if every datacenter were usable.
-func (p *Pool) demandedBy(t *Ticket, first datacenter.ID) datacenter.ID {
-	if f := &p.forecast; len(f.tiers) > 0 && !f.loads[first].Standing {
+func (p *Pool) demandedBy(t *Ticket) datacenter.ID {
+	if f := &p.forecast; len(f.tiers) > 0 && !f.loads[t.nearest].Standing {
 		if home := nearest(t.Pings, f.tiers[0].standing, p.rules.MaxPing); home != nowhere {
 			return home
 		}
 	}
-	return first
+	return t.nearest
 }
 
 func (p *Pool) account(t *Ticket, seats int) {
 	p.seats += seats
-	p.demand[t.lane.first].firstChoices += int32(seats)
+	p.demand[t.nearest].firstChoices += int32(seats)
 	p.demand[t.demands].waiting += int32(seats)
+}
+
+func (p *Pool) noteWait(wait time.Duration) {
+	p.waits = min(p.waits+1, 64)
+	p.typicalWait += (wait - p.typicalWait) / time.Duration(p.waits)
 }
 
 // Estimate returns how much longer a waiting ticket can expect to wait.
@@ -54,8 +68,8 @@ func (p *Pool) Estimate(t *Ticket, now time.Duration) time.Duration {
 	if v := t.voter; v != nil && v.fill > 0 {
 		expected = v.fill
 	} else if f := &p.forecast; r.Policy == Runoff && len(f.tiers) == 1 && !f.small && f.loads[t.demands].Rate > 0 {
-		expected = scale(time.Second, min(float64(r.Lineup.Size()-1)/2/f.loads[t.demands].Rate, r.Timeout.Seconds()))
-	} else if expected == 0 {
+		expected = r.fill(f.loads[t.demands].Rate)
+	} else if p.waits == 0 {
 		expected = r.Timeout / 10
 	}
 	// A wait that has outlasted its estimate is likely to go on for a while.

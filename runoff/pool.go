@@ -25,8 +25,9 @@ type Pool struct {
 
 	tickets, seats int
 	serial         uint32
-	demand         []demand // by datacenter
-	typicalWait    time.Duration
+	demand         []demand      // by datacenter
+	typicalWait    time.Duration // a moving mean, of so many waits
+	waits          int
 
 	backlog backlog
 	ladder  lineup.Ladder
@@ -65,9 +66,9 @@ func (p *Pool) Return(t *Ticket, now time.Duration) {
 	if p.demand == nil {
 		p.demand = make([]demand, p.datacenters)
 	}
-	first, _ := t.Pings.Best()
-	t.voter, t.demands = nil, p.demandedBy(t, first)
-	p.enqueue(t, first)
+	t.nearest, _ = t.Pings.Best()
+	t.voter, t.demands = nil, p.demandedBy(t)
+	p.enqueue(t)
 	p.account(t, t.seats())
 	p.tickets++
 }
@@ -114,7 +115,7 @@ func (p *Pool) Next(now time.Duration) (Match, bool) {
 	}
 	m, ok := decide()
 	for _, t := range m.Tickets {
-		p.typicalWait += (now - t.Arrived - p.typicalWait) / 32
+		p.noteWait(now - t.Arrived)
 		p.Remove(t)
 	}
 	return m, ok
@@ -124,15 +125,11 @@ func (p *Pool) tired() bool { return p.work >= stint }
 
 // Wake returns when Next will next have work to do, or Never.
 func (p *Pool) Wake() time.Duration {
-	wake := p.history.due
-	if p.census != nil || len(p.backlog.calling) > 0 {
+	switch {
+	case p.census != nil || len(p.backlog.calling) > 0:
 		return p.now
+	case p.floor == nil:
+		return p.history.due
 	}
-	if p.floor != nil {
-		if p.unsettled() {
-			return p.now
-		}
-		wake = min(wake, p.timers.next())
-	}
-	return wake
+	return min(p.history.due, p.nextDuty(p.now))
 }

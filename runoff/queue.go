@@ -40,29 +40,6 @@ func (p *Pool) queueRunoff() (Match, bool) {
 	}
 }
 
-// collectProposals searches the rolls that have changed, and reports whether it
-// finished.
-func (p *Pool) collectProposals() bool {
-	p.spreadStirs()
-	for len(p.changed) > 0 {
-		if p.tired() {
-			return false
-		}
-		id := p.changed[len(p.changed)-1]
-		r := &p.rolls[id]
-		r.changed, p.changed = false, p.changed[:len(p.changed)-1]
-		if p.search(id) && !r.proposed {
-			r.proposed, p.proposed = true, append(p.proposed, id)
-		}
-	}
-	p.proposed = slices.DeleteFunc(p.proposed, func(id datacenter.ID) bool {
-		r := &p.rolls[id]
-		r.proposed = len(r.proposal.voters) > 0
-		return !r.proposed
-	})
-	return true
-}
-
 // oldestProposals returns the datacenters whose proposals have the oldest anchor.
 func (p *Pool) oldestProposals() []datacenter.ID {
 	var oldest *voter

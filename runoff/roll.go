@@ -2,6 +2,7 @@ package runoff
 
 import (
 	"slices"
+	"time"
 
 	"github.com/caucus/caucus/datacenter"
 	"github.com/caucus/caucus/runoff/lineup"
@@ -14,36 +15,46 @@ type roll struct {
 	seats     int
 	residents int // the seats whose home this is
 
-	change   patch  // where voters have changed since the last search that failed
-	searched uint64 // the floor's tick at that search
-	stir     patch  // where residents have come or gone
-	proposal proposal
-	blocker  lineup.Blocker // what stopped the last search
+	change    patch         // where voters have changed since the last search that failed
+	searched  uint64        // the floor's tick at that search
+	stir      patch         // where residents have come or gone
+	resume    time.Duration // anchors that arrived earlier have failed since the last voter joined
+	restUntil time.Duration
+	proposal  proposal
+	blocker   lineup.Blocker // what stopped the last search
 
 	changed, proposed bool // whether it is on those lists of the floor's
 }
 
-// A patch is a stretch of the skill ladder. The zero value is empty.
+// A patch is a stretch of the skill ladder, and the roles on offer there. The
+// zero value is empty.
 type patch struct {
 	lo, hi float64
+	roles  uint32
 	any    bool
 }
 
-func (v *voter) spot() patch { return patch{v.skill, v.skill, true} }
+func (v *voter) spot() patch { return patch{v.skill, v.skill, v.roles, true} }
 
 func (a *patch) cover(b patch) {
 	if !a.any {
 		*a = b
 	} else if b.any {
-		a.lo, a.hi = min(a.lo, b.lo), max(a.hi, b.hi)
+		a.lo, a.hi, a.roles = min(a.lo, b.lo), max(a.hi, b.hi), a.roles|b.roles
 	}
 }
 
-func (a patch) meets(w lineup.Window) bool { return a.any && a.lo <= w.MaxSkill && w.MinSkill <= a.hi }
+// helps reports whether a change to a roll could give an anchor a group.
+func (a *patch) helps(anchor *voter, id datacenter.ID) bool {
+	if anchor.lacks != 0 && anchor.lacksAt == id && a.roles&anchor.lacks == 0 {
+		return false
+	}
+	return a.any && a.lo <= anchor.window.MaxSkill && anchor.window.MinSkill <= a.hi
+}
 
 func (p *Pool) join(v *voter, id datacenter.ID) {
 	r := &p.rolls[id]
-	r.seats += v.size
+	r.seats, r.resume = r.seats+v.size, fromTheStart
 	if p.rules.Policy == Runoff {
 		r.voters = insertByAge(r.voters, v)
 	}
@@ -54,7 +65,9 @@ func (p *Pool) leave(v *voter, id datacenter.ID) {
 	r.seats -= v.size
 	if p.rules.Policy == Runoff {
 		r.voters = without(r.voters, v)
-		p.touch(id, v.spot())
+		gap := v.spot()
+		gap.roles = 0 // its going fills no role
+		p.touch(id, gap)
 	}
 }
 
@@ -62,11 +75,8 @@ func (p *Pool) leave(v *voter, id datacenter.ID) {
 func (p *Pool) touch(id datacenter.ID, where patch) {
 	r := &p.rolls[id]
 	r.proposal.voters = r.proposal.voters[:0]
-	if len(r.voters) == 0 || r.seats < p.rules.fewest() {
-		return
-	}
 	r.change.cover(where)
-	if !r.changed {
+	if !r.changed && len(r.voters) > 0 && r.seats >= p.rules.fewest() {
 		r.changed = true
 		p.changed = append(p.changed, id)
 	}
@@ -110,11 +120,6 @@ func (p *Pool) spreadStirs() {
 		r.stir = patch{}
 	}
 	p.stirred = p.stirred[:0]
-}
-
-// unsettled reports whether there may be a match that Next has not found.
-func (f *floor) unsettled() bool {
-	return f.recheck || len(f.changed)+len(f.stirred)+len(f.proposed) > 0
 }
 
 func insertByAge(voters []*voter, v *voter) []*voter {

@@ -9,9 +9,11 @@
 //	standing.go  the standing runoff finds the datacenters they can sustain
 //	limit.go     that gives the ticket a home, and a limit on its ping
 //	ballot.go    it votes for every datacenter within the limit
-//	group.go     each datacenter proposes a group from among its voters
-//	worth.go     a group must save more waiting than it adds in ping
-//	queue.go     the queue's runoff chooses among the proposals
+//	roll.go      each datacenter keeps a roll of its voters
+//	search.go    a roll that has changed is searched, oldest voter first
+//	group.go     for a group that makes a legal lineup
+//	worth.go     and saves more waiting than it adds in ping
+//	queue.go     the queue's runoff chooses among the datacenters that have one
 //
 // The published algorithm is in classic.go. Both policies count with count.go.
 //
@@ -54,8 +56,10 @@ type Rules struct {
 // fewest returns the seats of the smallest match that the rules ever allow.
 func (r *Rules) fewest() int { return cmp.Or(r.Lineup.MinPlayers, r.Lineup.Size()) }
 
-// windowed reports whether a ticket accepts only part of the ladder.
-func (r *Rules) windowed() bool { return r.Lineup.Skill != nil || r.Lineup.Leagues != nil }
+// divides reports whether a ticket may meet only some of the others.
+func (r *Rules) divides() bool {
+	return r.Lineup.Skill != nil || r.Lineup.Leagues != nil || len(r.Lineup.Attributes) > 0
+}
 
 // A Ticket is one player or one party in search of a match. A pool may keep its
 // Pings after it has left, so they must never be changed or reused.
@@ -68,18 +72,27 @@ type Ticket struct {
 	lane       *lane         // nil unless the ticket is in a pool
 	voter      *voter        // nil while it waits its turn to vote
 	serial     uint32        // orders tickets that arrived at the same instant
+	nearest    datacenter.ID // usable or not
 	demands    datacenter.ID // its home if every datacenter were usable
 }
 
 func (t *Ticket) seats() int { return len(t.Players) }
 
-// before reports whether t stands ahead of u in the queue.
-func (t *Ticket) before(u *Ticket) bool {
-	if t.Arrived != u.Arrived {
-		return t.Arrived < u.Arrived
-	}
-	return int32(t.serial-u.serial) < 0 // serials wrap
+// A turn is a place in the queue.
+type turn struct {
+	arrived time.Duration
+	serial  uint32
 }
+
+func (a turn) before(b turn) bool {
+	if a.arrived != b.arrived {
+		return a.arrived < b.arrived
+	}
+	return int32(a.serial-b.serial) < 0 // serials wrap
+}
+
+func (t *Ticket) turn() turn            { return turn{t.Arrived, t.serial} }
+func (t *Ticket) before(u *Ticket) bool { return t.turn().before(u.turn()) }
 
 // A Match is tickets that will play together, oldest first.
 type Match struct {

@@ -1,9 +1,9 @@
 package runoff
 
 import (
+	"container/heap"
 	"math"
 
-	"github.com/caucus/caucus/datacenter"
 	"github.com/caucus/caucus/runoff/lineup"
 )
 
@@ -55,11 +55,11 @@ func band(skill, width float64) int64 {
 }
 
 // laneFor returns the lane in which t belongs, which may be new.
-func (p *Pool) laneFor(t *Ticket, first datacenter.ID) *lane {
+func (p *Pool) laneFor(t *Ticket) *lane {
 	r, b := &p.rules.Lineup, &p.backlog
 	circle, closed := circleOf(r, &t.Party)
 	where := sectionKey{circle: circle}
-	key := mix(circle, uint64(first)<<32|uint64(t.seats()))
+	key := mix(circle, uint64(t.nearest)<<32|uint64(t.seats()))
 	if s := r.Skill; s != nil {
 		where.band = band(t.Skill(), 2*max(s.Range, s.MaxRange))
 		key = mix(mix(key, uint64(where.band)), uint64(band(t.Skill(), s.Range)))
@@ -72,11 +72,13 @@ func (p *Pool) laneFor(t *Ticket, first datacenter.ID) *lane {
 
 	l := b.lanes[key]
 	if l == nil {
-		l = &lane{key: key, first: first, section: b.section(where)}
+		l = &lane{key: key, section: b.section(where)}
 		l.place = int32(len(l.section.lanes))
 		l.section.lanes = append(l.section.lanes, l)
 		b.lanes[key] = l
-		if l.section.full || !closed {
+		// Under the published algorithm, even a ticket with no company sways the count.
+		sways := p.rules.Policy == Classic && p.rules.divides() && p.tickets < 1000
+		if l.section.full || !closed || sways {
 			b.openLane(l)
 		}
 	}
@@ -151,6 +153,7 @@ func (b *backlog) openLane(l *lane) {
 func (b *backlog) close(l *lane) {
 	s := l.section
 	delete(b.lanes, l.key)
+	heap.Remove(&b.byHead, int(l.rank))
 	s.lanes[len(s.lanes)-1].place = l.place
 	s.lanes = unplace(s.lanes, l.place)
 	if len(s.lanes) > 0 {

@@ -1,7 +1,6 @@
 package runoff
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/caucus/caucus/datacenter"
@@ -9,7 +8,7 @@ import (
 
 // credence is how much of the waiting that a match should save is counted.
 // Some of it would have been saved anyway, by a later match.
-var credence = 0.7
+const credence = 0.75
 
 // A homeTally is the part of a group that shares a home.
 type homeTally struct {
@@ -67,8 +66,11 @@ func (p *Pool) relief(stake int64, taken, waiting int) int64 {
 
 // company returns the seats waiting at a home that the anchor could play with.
 func (p *Pool) company(anchor *voter, home datacenter.ID) int {
+	if home == nowhere {
+		return 0
+	}
 	r := &p.rolls[home]
-	if !p.rules.windowed() {
+	if !p.rules.divides() {
 		return r.residents
 	}
 	seats := 0
@@ -81,25 +83,11 @@ func (p *Pool) company(anchor *voter, home datacenter.ID) int {
 	return seats
 }
 
-// rank orders a roll's voters by what each would gain from playing there, if the
-// others from its home came too. Those who take any match go first, oldest first.
-func (p *Pool) rank(id datacenter.ID) {
-	p.ranked = append(p.ranked[:0], p.rolls[id].voters...)
-	for _, v := range p.ranked {
-		waiting := p.rolls[v.home].residents
-		if p.rules.windowed() {
-			waiting = (p.rules.Lineup.Size() + 1) / 2
-		}
-		v.keenness = v.slack(id) + p.relief(v.stake, waiting, waiting)
-		if v.open {
-			v.keenness = 1 << 40
-		}
+// queuesAt returns the home at which v would otherwise wait for a match. One that
+// takes any match is not waiting for any home in particular.
+func (v *voter) queuesAt() datacenter.ID {
+	if v.open {
+		return nowhere
 	}
-	slices.SortFunc(p.ranked, func(a, b *voter) int {
-		if a.keenness != b.keenness {
-			return cmp.Compare(b.keenness, a.keenness)
-		}
-		return byAge(a, b)
-	})
-	p.work += 30 * len(p.ranked)
+	return v.home
 }

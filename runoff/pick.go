@@ -1,0 +1,118 @@
+package runoff
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"github.com/caucus/caucus/datacenter"
+)
+
+// rank orders a roll's voters, keenest to play there first. Those who take any
+// match come before the rest, and ties go to the oldest.
+func (p *Pool) rank(id datacenter.ID) {
+	p.ranked = append(p.ranked[:0], p.rolls[id].voters...)
+	for _, v := range p.ranked {
+		v.keenness = v.keenAt(id)
+	}
+	slices.SortStableFunc(p.ranked, func(a, b *voter) int { return cmp.Compare(b.keenness, a.keenness) })
+	p.work += 30 * len(p.ranked)
+}
+
+func (v *voter) keenAt(id datacenter.ID) int64 {
+	if v.open {
+		return math.MaxInt64
+	}
+	return v.slack(id)
+}
+
+// A knapsack is the memory that pick reuses.
+type knapsack struct {
+	homes      []datacenter.ID
+	best, next []int64 // the greatest surplus so far, by seats taken
+	taken      []int16 // how many of each home's seats gave it
+	rest       []*voter
+}
+
+const impossible = math.MinInt64
+
+// pick moves the fullest group with the greatest surplus to the front of field,
+// and returns its length, or zero if it is not worth playing. It ignores the rules of a lineup. The field is in
+// order of rank, but for field[0], which stays in the group if anchored is set.
+//
+// From each home the group takes some number of the keenest. Choosing those
+// numbers is a knapsack problem, solved here one home at a time.
+func (p *Pool) pick(id datacenter.ID, field []*voter, anchored bool) int {
+	k, width := &p.knapsack, p.rules.Lineup.Size()+1
+	k.homes = k.homes[:0]
+	for _, v := range field {
+		if !slices.Contains(k.homes, v.queuesAt()) {
+			k.homes = append(k.homes, v.queuesAt())
+		}
+	}
+	k.best, k.next = filled(k.best, width, impossible), filled(k.next, width, impossible)
+	k.taken = filled(k.taken, width*len(k.homes), 0)
+	k.best[0] = 0
+	most := 0 // seats
+	for i, home := range k.homes {
+		if i > 0 || !anchored {
+			copy(k.next, k.best)
+		}
+		taken, waiting := k.taken[i*width:][:width], p.company(field[0], home)
+		var seats int
+		var slack, stake int64
+		for _, v := range field {
+			if v.queuesAt() != home || seats+v.size >= width {
+				continue
+			}
+			seats, slack, stake = seats+v.size, slack+int64(v.size)*v.slack(id), stake+int64(v.size)*v.stake
+			gain := slack + p.relief(stake, seats, waiting)
+			for n, sum := range k.best[:min(most+1, width-seats)] {
+				if sum != impossible && sum+gain > k.next[n+seats] {
+					k.next[n+seats], taken[n+seats] = sum+gain, int16(seats)
+				}
+			}
+			p.work += width / 2
+		}
+		k.best, k.next, most = k.next, k.best, most+seats
+		p.work += len(field)
+	}
+
+	seats := width - 1
+	for k.best[seats] == impossible {
+		seats--
+	}
+	if k.best[seats] < 0 {
+		return 0
+	}
+	return k.promote(field, seats, width)
+}
+
+// promote moves the best group of so many seats to the front of field.
+func (k *knapsack) promote(field []*voter, seats, width int) int {
+	quotas := filled(k.next, len(k.homes), 0)
+	for i := len(k.homes) - 1; i >= 0; i-- {
+		quotas[i] = int64(k.taken[i*width+seats])
+		seats -= int(quotas[i])
+	}
+	group, rest := field[:0], k.rest[:0]
+	for _, v := range field {
+		if quota := &quotas[slices.Index(k.homes, v.queuesAt())]; *quota >= int64(v.size) {
+			group, *quota = append(group, v), *quota-int64(v.size)
+		} else {
+			rest = append(rest, v)
+		}
+	}
+	copy(field[len(group):], rest)
+	k.rest = rest
+	return len(group)
+}
+
+// filled returns n copies of a value, in s if it has room.
+func filled[T int64 | int16](s []T, n int, value T) []T {
+	s = slices.Grow(s[:0], n)[:n]
+	for i := range s {
+		s[i] = value
+	}
+	return s
+}

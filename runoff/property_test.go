@@ -1,0 +1,243 @@
+package runoff
+
+import (
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/caucus/caucus/datacenter"
+	"github.com/caucus/caucus/runoff/lineup"
+)
+
+// A trial is a pool under random events, with an oracle that keeps the same queue.
+type trial struct {
+	*testing.T
+	*world
+	oracle
+	seed    uint64
+	now     time.Duration
+	played  []*Ticket // some of which come back
+	matches int
+}
+
+func newTrial(t *testing.T, seed uint64, policy Policy) *trial {
+	w := newWorld(seed, 1+int(seed%7), 60+float64(seed%5)*80)
+	r := casual(2, 1+w.IntN(3))
+	r.Policy, r.Timeout = policy, time.Minute
+	r.MaxPing = datacenter.PingOf(float64(60 + w.IntN(120)))
+	r.MsPerSecond = []float64{0, 0.1, 1, 1, 10}[w.IntN(5)]
+	return &trial{T: t, world: w, oracle: oracle{pool: NewPool(r, len(w.datacenters))}, seed: seed, now: epoch}
+}
+
+// addRules gives the trial's queue a random mixture of lineup rules.
+func (tr *trial) addRules() {
+	r := &tr.pool.rules.Lineup
+	if tr.IntN(2) == 0 {
+		r.Skill = bySkill()
+		r.Skill.WidenOver = 30 * time.Second
+	}
+	if r.TeamSize == 3 && tr.IntN(2) == 0 {
+		r.Roles = byRole(1)
+		r.Roles.FillAfter = 20 * time.Second
+	} else if r.TeamSize > 1 && tr.IntN(3) == 0 {
+		r.MinPlayers, r.FillTime = r.Size()-2, 10*time.Second
+	}
+	if tr.IntN(3) == 0 {
+		r.Attributes = []string{"platform"}
+	}
+	if tr.IntN(3) == 0 {
+		r.LikePartiesFor = 10 * time.Second
+	}
+}
+
+func (tr *trial) arrival(varied bool) *Ticket {
+	r := &tr.pool.rules.Lineup
+	for {
+		t := tr.ticket(tr.now, 1, tr.pings())
+		if varied && tr.IntN(4) == 0 {
+			t = tr.ticket(tr.now, 1+tr.IntN(r.TeamSize), t.Pings)
+		}
+		platform := lineup.Attribute{Value: []string{"pc", "console"}[tr.IntN(2)], CrossPlay: tr.IntN(3) == 0}
+		for i := range t.Players {
+			traits := &lineup.Traits{}
+			if r.Roles != nil {
+				traits.Roles = []int{tr.IntN(3)}
+			}
+			if r.Attributes != nil {
+				traits.Attributes = []lineup.Attribute{platform}
+			}
+			t.Players[i].Traits = traits
+		}
+		if r.Admit(&t.Party) == nil {
+			return t
+		}
+	}
+}
+
+// run applies random events, and calls settle after each few.
+func (tr *trial) run(varied bool, settle func()) {
+	p, gap := tr.pool, time.Duration(100+tr.IntN(3000))*time.Millisecond
+	for range 150 {
+		switch n := tr.IntN(20); {
+		case n == 0 && len(tr.waiting) > 0:
+			i := tr.IntN(len(tr.waiting))
+			p.Remove(tr.waiting[i])
+			tr.waiting = slices.Delete(tr.waiting, i, i+1)
+		case n == 1:
+			p.SetUsable(datacenter.ID(tr.IntN(p.datacenters)), tr.IntN(3) > 0, tr.now)
+		case n == 2 && len(tr.played) > 0:
+			t := tr.played[len(tr.played)-1]
+			tr.played = tr.played[:len(tr.played)-1]
+			p.Return(t, tr.now)
+			behind := len(only(tr.waiting, func(u *Ticket) bool { return u.before(t) }))
+			tr.waiting = slices.Insert(tr.waiting, behind, t)
+		case len(tr.waiting) < 24:
+			t := tr.arrival(varied)
+			p.Add(t, tr.now)
+			tr.waiting = append(tr.waiting, t)
+		}
+		if tr.IntN(3) > 0 {
+			settle()
+			tr.now += scale(gap, tr.ExpFloat64())
+		}
+	}
+}
+
+// take returns the pool's next match, once it has checked the hard rules.
+func (tr *trial) take() (Match, bool) {
+	p := tr.pool
+	m, ok := p.Next(tr.now)
+	for !ok && p.Wake() <= tr.now {
+		m, ok = p.Next(tr.now)
+	}
+	if !ok {
+		return m, false
+	}
+	for _, t := range m.Tickets {
+		if !slices.Contains(tr.waiting, t) || !p.usable(m.Datacenter) || t.Pings[m.Datacenter] > p.rules.MaxPing {
+			tr.Fatalf("seed %d: ticket %s may not play at %d", tr.seed, t.ID, m.Datacenter)
+		}
+	}
+	if len(legal(p.rules, m.Tickets, tr.now)) != len(m.Tickets) {
+		tr.Fatalf("seed %d: %v is no legal lineup", tr.seed, ids(m.Tickets))
+	}
+	tr.matches++
+	tr.played = append(tr.played, m.Tickets...)
+	return m, true
+}
+
+func (tr *trial) agree() {
+	for more := true; more; {
+		var got Match
+		got, more = tr.take()
+		if want := tr.next(tr.now); got.Datacenter != want.host || !slices.Equal(got.Tickets, want.tickets) {
+			tr.Fatalf("seed %d: matched %v at %d, want %v at %d", tr.seed, ids(got.Tickets), got.Datacenter, ids(want.tickets), want.host)
+		}
+	}
+	if tr.pool.Len() != len(tr.waiting) || len(tr.waiting) > 0 && tr.pool.Oldest() != tr.waiting[0] {
+		tr.Fatalf("seed %d: the pool's queue is not the oracle's", tr.seed)
+	}
+}
+
+func (tr *trial) takeAll() {
+	for m, ok := tr.take(); ok; m, ok = tr.take() {
+		tr.waiting = only(tr.waiting, func(t *Ticket) bool { return !slices.Contains(m.Tickets, t) })
+	}
+}
+
+func ids(tickets []*Ticket) (ids []string) {
+	for _, t := range tickets {
+		ids = append(ids, t.ID)
+	}
+	return ids
+}
+
+func forSeeds(t *testing.T, seeds uint64, policy Policy, test func(*trial)) {
+	matches := 0
+	for seed := range seeds {
+		tr := newTrial(t, seed, policy)
+		test(tr)
+		matches += tr.matches
+	}
+	if matches < 5*int(seeds) {
+		t.Errorf("only %d matches in %d trials", matches, seeds)
+	}
+}
+
+func TestClassicAgreesWithOracle(t *testing.T) {
+	forSeeds(t, 35, Classic, func(tr *trial) { tr.run(false, tr.agree) })
+}
+
+func TestClassicAgreesWithOracleUnderRules(t *testing.T) {
+	forSeeds(t, 21, Classic, func(tr *trial) {
+		tr.addRules()
+		tr.run(true, tr.agree)
+	})
+}
+
+func TestRunoffAgreesWithOracle(t *testing.T) {
+	forSeeds(t, 105, Runoff, func(tr *trial) { tr.run(false, tr.agree) })
+}
+
+// A pool searches only where something has changed. A new pool of the same
+// tickets searches everywhere, and must find nothing more.
+func TestNoChangeIsOverlooked(t *testing.T) {
+	forSeeds(t, 35, Runoff, func(tr *trial) {
+		tr.addRules()
+		tr.run(true, func() {
+			tr.takeAll()
+			fresh := NewPool(tr.pool.rules, tr.pool.datacenters)
+			fresh.forecast = tr.pool.forecast
+			for id := range datacenter.ID(fresh.datacenters) {
+				fresh.SetUsable(id, tr.pool.usable(id), tr.now)
+			}
+			for _, t := range tr.waiting {
+				fresh.Return(&Ticket{ID: t.ID, Party: t.Party, Pings: t.Pings}, tr.now)
+			}
+			if missed := drain(fresh, tr.now); len(missed) > 0 {
+				tr.Fatalf("seed %d: overlooked %v", tr.seed, ids(missed[0].Tickets))
+			}
+		})
+	})
+}
+
+func TestNobodyWhoCouldPlayIsLeftAtLastCall(t *testing.T) {
+	forSeeds(t, 70, Runoff, func(tr *trial) {
+		tr.addRules()
+		tr.run(true, tr.takeAll)
+		r := tr.pool.rules
+		for end := tr.now + r.Timeout*9/10; tr.now < end; tr.now = min(tr.pool.Wake(), end) {
+			tr.takeAll()
+		}
+		tr.takeAll()
+		for _, id := range tr.usable() {
+			near := only(tr.waiting, func(t *Ticket) bool { return t.Pings[id] <= r.MaxPing })
+			for i := range near {
+				if group := legal(r, near[i:], tr.now); group != nil {
+					tr.Fatalf("seed %d: %v could play at %d", tr.seed, ids(group), id)
+				}
+			}
+		}
+	})
+}
+
+func TestStandingRunoffAgreesWithOracle(t *testing.T) {
+	for seed := range uint64(20) {
+		w, r := newWorld(seed, 12, 400), casual(2, 6)
+		r.Lineup.Skill = bySkill()
+		p, gap := NewPool(r, 12), time.Duration(1+seed*seed)*10*time.Millisecond
+		now := epoch
+		for range 200 {
+			now += gap
+			p.Add(w.ticket(now, 1+w.IntN(2), w.pings()), now)
+		}
+		drain(p, now)
+		standing := (&oracle{pool: p}).usable()
+		for i, tier := range p.forecast.tiers[:8] {
+			standing = standingOracle(r, p.history.arrivals, p.history.span(now), tierShare(i), standing)
+			if !slices.Equal(tier.standing, standing) {
+				t.Fatalf("seed %d, tier %d: %v stand, want %v", seed, i, tier.standing, standing)
+			}
+		}
+	}
+}
