@@ -45,9 +45,12 @@ loopback. Only the players and the game servers are simulated. It keeps nothing.
 
 Examples:
   caucus demo
-  caucus demo --rate 2 --duration 3m     a quiet night, when datacenters are eliminated`,
+  caucus demo --rate 2 --duration 3m     a quiet night, when datacenters are eliminated
+  caucus demo --show drop-in             players join servers that are already running
+  caucus demo --show open-world          players are moved between servers as they roam`,
 		Flags: []cli.Flag{
-			&cli.Float64Flag{Name: "rate", Value: 25, Usage: "`PLAYERS` who arrive each second"},
+			&cli.StringFlag{Name: "show", Value: "match", Usage: "the `MODE` to show: match, drop-in or open-world"},
+			&cli.Float64Flag{Name: "rate", Usage: "`PLAYERS` who arrive each second", DefaultText: "25, or a few in the other modes"},
 			&cli.DurationFlag{Name: "duration", Value: 20 * time.Second, Usage: "stop after this `TIME`; 0 runs until Ctrl-C"},
 			&cli.Uint64Flag{Name: "seed", Value: 1, Usage: "the `NUMBER` that picks the players"},
 			httpFlag(), jsonFlag(),
@@ -62,11 +65,43 @@ type demo struct {
 	conn   *nats.Conn
 	client *client.Client
 	output sync.Mutex
+	script
 }
 
-func runDemo(c *cli.Context) error {
-	if rate := c.Float64("rate"); !(rate > 0 && rate <= maxDemoRate) || c.Duration("duration") < 0 {
-		return usageError(c, "--rate must be over 0 and at most %d, and --duration must not be negative", maxDemoRate)
+// A script is what differs between the modes that the demo shows.
+type script struct {
+	queue         *registry.Queue
+	game          string // what the players come to do
+	rate, maxRate float64
+	within        float64 // if not zero, players live within so many ms of the first datacenter
+
+	fleet    func(context.Context, manager.Manager) error // gives the manager a provider, and runs it
+	player   func(context.Context, api.Registration, *rand.Rand)
+	backdrop func(context.Context) // may be nil
+}
+
+func (d *demo) choose(mode string) (script, error) {
+	switch mode {
+	case "match":
+		return script{queue: config.Builtin().Queues[0], game: "play 6v6", rate: 25, maxRate: maxDemoRate, fleet: d.simulateFleet, player: d.seek}, nil
+	case "drop-in":
+		return visitScript(d, "plaza", dropInTOML)
+	case "open-world":
+		return visitScript(d, "frontier", openWorldTOML)
+	}
+	return script{}, usageError(d.Context, "--show must be match, drop-in or open-world, not %q", mode)
+}
+
+func runDemo(c *cli.Context) (err error) {
+	d := &demo{Context: c}
+	if d.script, err = d.choose(strings.ToLower(c.String("show"))); err != nil {
+		return err
+	}
+	if c.IsSet("rate") {
+		d.rate = c.Float64("rate")
+	}
+	if !(d.rate > 0 && d.rate <= d.maxRate) || c.Duration("duration") < 0 {
+		return usageError(c, "--rate must be over 0 and at most %v, and --duration must not be negative", d.maxRate)
 	}
 	data, err := os.MkdirTemp("", "caucus-demo-")
 	if err != nil {
@@ -75,20 +110,20 @@ func runDemo(c *cli.Context) error {
 	defer os.RemoveAll(data)
 
 	log := slog.New(slog.NewTextHandler(c.App.ErrWriter, &slog.HandlerOptions{Level: slog.LevelError}))
-	d := &demo{Context: c, node: &node{
-		config:  demoConfig(),
+	d.node = &node{
+		config:  demoConfig(d.queue),
 		options: service.Options{Name: "demo", Alone: true, Log: log},
 		broker:  &broker.Options{Listen: "127.0.0.1:0", Data: data, Log: log},
-	}}
+	}
 	if d.node.web, err = listenWeb(c); err != nil {
 		return err
 	}
 	return d.node.run(c.Context, c, d.play)
 }
 
-func demoConfig() *registry.Config {
+func demoConfig(queue *registry.Queue) *registry.Config {
 	c := config.Builtin()
-	c.Queues = c.Queues[:1]
+	c.Queues = []*registry.Queue{queue}
 	for i := range c.Datacenters {
 		c.Datacenters[i].Managed = true
 		c.Datacenters[i].Scaling = fleet.Policy{Buffer: 1, Boot: demoBoot, Calm: demoMatchLength}
@@ -112,10 +147,10 @@ func (d *demo) play(ctx context.Context) (err error) {
 	defer stop()
 	actors, acting := errgroup.WithContext(acting)
 	for _, site := range d.node.config.Datacenters {
-		servers := simulated.New(simulated.Config{Versions: []string{demoVersion}, Ready: 2, Boot: demoBoot, MatchLength: demoMatchLength})
-		actors.Go(func() error {
-			return manager.Manager{Datacenter: site.Name, Provider: servers, Log: d.node.options.Log}.Run(acting, d.conn)
-		})
+		actors.Go(func() error { return d.fleet(acting, manager.Manager{Datacenter: site.Name, Log: d.node.options.Log}) })
+	}
+	if d.backdrop != nil {
+		actors.Go(func() error { d.backdrop(acting); return nil })
 	}
 	actors.Go(func() error { return d.crowd(acting) })
 
@@ -124,10 +159,19 @@ func (d *demo) play(ctx context.Context) (err error) {
 	return cmp.Or(err, actors.Wait())
 }
 
+func (d *demo) simulateFleet(ctx context.Context, m manager.Manager) error {
+	m.Provider = simulated.New(simulated.Config{Versions: []string{demoVersion}, Ready: 2, Boot: demoBoot, MatchLength: demoMatchLength})
+	return m.Run(ctx, d.conn)
+}
+
 func (d *demo) greet() {
+	from := "all over the world"
+	if d.within > 0 {
+		from = "around " + d.node.config.Datacenters[0].Name
+	}
 	w := d.App.ErrWriter
-	fmt.Fprintf(w, "%v players a second are arriving from all over the world, to play 6v6 in %s.\n",
-		d.Float64("rate"), count(len(d.node.config.Datacenters), "datacenter"))
+	fmt.Fprintf(w, "%v players a second are arriving from %s, to %s in %s.\n",
+		d.rate, from, d.game, count(len(d.node.config.Datacenters), "datacenter"))
 	fmt.Fprintf(w, "Watch from another terminal with: caucus status --nats %s\n", d.node.url)
 	if d.node.web != nil {
 		fmt.Fprintf(w, "On the web: http://%s\n", d.node.web.Addr())
@@ -179,11 +223,14 @@ func (d *demo) crowd(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if d.within > 0 {
+		earth = world.New(earth.Datacenters, slices.DeleteFunc(earth.Cities, func(c world.City) bool { return c.Pings[0] > d.within }))
+	}
 	var players sync.WaitGroup
 	defer players.Wait()
 	rng := rand.New(rand.NewPCG(d.Uint64("seed"), 0))
 	for n, next := 1, time.Now(); ; n++ {
-		next = next.Add(time.Duration(min(rng.ExpFloat64()/d.Float64("rate"), 1e6) * float64(time.Second)))
+		next = next.Add(time.Duration(min(rng.ExpFloat64()/d.rate, 1e6) * float64(time.Second)))
 		select {
 		case <-ctx.Done():
 			return nil
@@ -191,12 +238,14 @@ func (d *demo) crowd(ctx context.Context) error {
 		}
 		city := earth.Pick(rng)
 		r := api.Registration{Player: fmt.Sprintf("%s#%d", city.Name, n), Version: demoVersion, Pings: earth.Named(city.Player(rng))}
-		players.Go(func() {
-			// One player speaks for each match.
-			if match, err := d.client.Find(ctx, d.node.config.Queues[0].Name, r); err == nil && match.Teams[0][0] == r.Player && ctx.Err() == nil {
-				d.showMatch(match)
-			}
-		})
+		players.Go(func() { d.player(ctx, r, rand.New(rand.NewPCG(d.Uint64("seed"), uint64(n)))) })
+	}
+}
+
+// seek finds a match, for which its first player speaks.
+func (d *demo) seek(ctx context.Context, r api.Registration, _ *rand.Rand) {
+	if match, err := d.client.Find(ctx, d.queue.Name, r); err == nil && match.Teams[0][0] == r.Player && ctx.Err() == nil {
+		d.showMatch(match)
 	}
 }
 

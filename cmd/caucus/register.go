@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -32,17 +33,12 @@ Ctrl-C cancels the ticket. It exits with 3 if the ticket ends without a match.
 Examples:
   caucus register --queue duel --player ada --ping oregon=31 --ping salt-lake=18.5
   caucus register --file party.json --json`,
-		Flags: append(connectFlags(), queueFlag(), jsonFlag(),
-			&cli.StringFlag{Name: "player", Usage: "the player's `ID`"},
-			&cli.StringSliceFlag{Name: "ping", Aliases: []string{"pings"}, Usage: "a ping, as `DATACENTER=MS`"},
-			&cli.StringFlag{Name: "version", Value: "1", Usage: "the game's `VERSION`", EnvVars: []string{"CAUCUS_GAME_VERSION"}},
-			&cli.Float64Flag{Name: "skill", Usage: "the player's `RATING`", DefaultText: "none"},
-			&cli.StringSliceFlag{Name: "role", Usage: "a `ROLE` that the player wants, most wanted first"},
+		Flags: slices.Concat(connectFlags(), registrationFlags(), []cli.Flag{
+			queueFlag(), jsonFlag(),
 			&cli.StringFlag{Name: "ticket", Usage: "a `KEY` for the ticket"},
-			&cli.StringFlag{Name: "file", Usage: "read the registration, such as a party's, as JSON from `FILE`, or - for standard input"},
 			&cli.BoolFlag{Name: "no-wait", Usage: "print the ticket and leave it queued until its lease lapses", DisableDefaultText: true},
 			&cli.DurationFlag{Name: "timeout", Usage: "cancel the ticket after this `TIME`", DefaultText: "the queue's"},
-		),
+		}),
 		Action: func(c *cli.Context) error {
 			registration, err := readRegistration(c)
 			if err != nil {
@@ -50,6 +46,20 @@ Examples:
 			}
 			return withClient(func(c *cli.Context, registry *client.Client) error { return register(c, registry, registration) })(c)
 		},
+	}
+}
+
+// registrationFlags are those that readRegistration reads.
+func registrationFlags() []cli.Flag {
+	return []cli.Flag{
+		&cli.StringFlag{Name: "player", Usage: "the player's `ID`"},
+		&cli.StringSliceFlag{Name: "ping", Aliases: []string{"pings"}, Usage: "a ping, as `DATACENTER=MS`"},
+		&cli.StringFlag{Name: "version", Value: "1", Usage: "the game's `VERSION`", EnvVars: []string{"CAUCUS_GAME_VERSION"}},
+		&cli.Float64Flag{Name: "skill", Usage: "the player's `RATING`", DefaultText: "none"},
+		&cli.StringSliceFlag{Name: "role", Usage: "a `ROLE` that the player wants, most wanted first"},
+		&cli.StringSliceFlag{Name: "attribute", Usage: "something that the player states, as `NAME=VALUE`"},
+		&cli.StringSliceFlag{Name: "friend", Usage: "the `ID` of a player whose running server is preferred"},
+		&cli.StringFlag{Name: "file", Usage: "read the registration, such as a party's, as JSON from `FILE`, or - for standard input"},
 	}
 }
 
@@ -74,6 +84,19 @@ func readRegistration(c *cli.Context) (api.Registration, error) {
 	}
 	if c.IsSet("role") {
 		r.Roles = c.StringSlice("role")
+	}
+	if c.IsSet("friend") {
+		r.Friends = c.StringSlice("friend")
+	}
+	if c.IsSet("attribute") {
+		r.Attributes = api.Attributes{}
+	}
+	for _, attribute := range c.StringSlice("attribute") {
+		name, value, ok := strings.Cut(attribute, "=")
+		if !ok {
+			return r, usageError(c, "--attribute takes NAME=VALUE, such as platform=pc, not %q", attribute)
+		}
+		r.Attributes[strings.TrimSpace(name)] = strings.TrimSpace(value)
 	}
 	if c.IsSet("ping") {
 		r.Pings = map[string]float64{}
@@ -108,16 +131,22 @@ func readJSON(c *cli.Context, path string, r *api.Registration) error {
 	return nil
 }
 
+// measureIfNeeded pings the datacenters for a player who gave no pings, and returns them either way.
+func measureIfNeeded(c *cli.Context, registry *client.Client, r *api.Registration) ([]api.Datacenter, error) {
+	datacenters, err := once(c, registry.Datacenters)
+	if err == nil && r.Pings == nil && r.Party == nil {
+		if r.Pings = client.Pings(c.Context, datacenters); len(r.Pings) == 0 {
+			return nil, usageError(c, "no datacenter's beacon answers, so give pings, as in --ping %s=30", datacenters[0].Name)
+		}
+	}
+	return datacenters, err
+}
+
 func register(c *cli.Context, registry *client.Client, r api.Registration) error {
 	// Asking first also keeps a search from waiting for a registry that is not there.
-	datacenters, err := once(c, registry.Datacenters)
+	datacenters, err := measureIfNeeded(c, registry, &r)
 	if err != nil {
 		return err
-	}
-	if r.Pings == nil && r.Party == nil {
-		if r.Pings = client.Pings(c.Context, datacenters); len(r.Pings) == 0 {
-			return usageError(c, "no datacenter's beacon answers, so give pings, as in --ping %s=30", datacenters[0].Name)
-		}
 	}
 	queue := c.String("queue")
 	if c.Bool("no-wait") {

@@ -47,6 +47,9 @@ func status(c *cli.Context, registry *client.Client) error {
 
 func printStatus(w io.Writer, s api.Status) error {
 	tables := []table{datacenterTable(w, s.Datacenters), queueTable(w, s.Queues), shardTable(w, s.Shards)}
+	if slices.ContainsFunc(s.Queues, func(q api.QueueStatus) bool { return q.Running != nil }) {
+		tables = slices.Insert(tables, 2, runningTable(w, s.Queues))
+	}
 	if slices.ContainsFunc(s.Datacenters, func(d api.DatacenterStatus) bool { return len(d.Fleet) > 0 }) {
 		tables = slices.Insert(tables, 1, fleetTable(w, s.Datacenters))
 	}

@@ -35,7 +35,7 @@ type hosted struct {
 func (f *Fleet) Servers() []api.Servers {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	return []api.Servers{{Version: f.Version, Ready: 4, Busy: len(f.servers)}}
+	return []api.Servers{{Version: f.Version, Ready: 2, Busy: len(f.servers)}}
 }
 
 // Scale implements [manager.Provider].

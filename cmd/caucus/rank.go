@@ -1,0 +1,81 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/caucus/caucus/registry/api"
+	"github.com/caucus/caucus/registry/client"
+)
+
+func rankCommand() *cli.Command {
+	return &cli.Command{
+		Name:  "rank",
+		Usage: "Show how a queue's running servers score for a player",
+		Description: `It queues nobody. The player would be sent to the first server listed. Each signal
+is shown as its value, from 0 to 1, times its weight.
+
+Example:
+  caucus rank --queue plaza --player ada --ping oregon=31 --friend bo --attribute language=fr`,
+		Flags: slices.Concat(connectFlags(), registrationFlags(), []cli.Flag{queueFlag(), jsonFlag()}),
+		Action: func(c *cli.Context) error {
+			registration, err := readRegistration(c)
+			if err != nil {
+				return err
+			}
+			return withClient(func(c *cli.Context, registry *client.Client) error { return rank(c, registry, registration) })(c)
+		},
+	}
+}
+
+func rank(c *cli.Context, registry *client.Client, r api.Registration) error {
+	if _, err := measureIfNeeded(c, registry, &r); err != nil {
+		return err
+	}
+	ranking, err := once(c, func(ctx context.Context) (api.Ranking, error) { return registry.Rank(ctx, c.String("queue"), r) })
+	switch {
+	case err != nil:
+		return err
+	case c.Bool("json"):
+		return printJSON(c, ranking)
+	case len(ranking.Servers) == 0:
+		_, err := fmt.Fprintf(c.App.Writer, "No server is eligible: %d running, %d open with a free seat. One must also run version %q, be within max_ping and suit the queue's rules.\n",
+			ranking.Running, ranking.Vacant, r.Version)
+		return err
+	}
+	headings := []string{"SERVER", "DATACENTER", "PLAYERS", "SCORE"}
+	for _, signal := range ranking.Servers[0].Signals {
+		headings = append(headings, strings.ToUpper(signal.Name))
+	}
+	t := newTable(c.App.Writer, headings...)
+	for _, s := range ranking.Servers {
+		cells := []string{s.Server, s.Datacenter, fmt.Sprintf("%d/%d", s.Players, s.Capacity), fmt.Sprintf("%.3f", s.Score)}
+		for _, signal := range s.Signals {
+			cells = append(cells, fmt.Sprintf("%.3f x %v", signal.Value, signal.Weight))
+		}
+		t.row(cells...)
+	}
+	return t.Flush()
+}
+
+func runningTable(w io.Writer, queues []api.QueueStatus) table {
+	t := newTable(w, "RUNNING", "SERVERS", "PLAYERS", "RESERVED", "DROPPED IN", "WORLD")
+	for _, q := range queues {
+		if q.Running == nil {
+			continue
+		}
+		r, world := q.Running, "-"
+		if w := r.World; w != nil {
+			world = fmt.Sprintf("%s in %s; %d moved, %d stranded; %s in flight, %d aborted",
+				count(w.Groups, "group"), count(w.Zones, "zone"), w.Moved, w.Stranded, count(w.Migrating, "migration"), w.Aborted)
+		}
+		t.row(q.Name, strconv.Itoa(r.Servers), strconv.Itoa(r.Players), strconv.Itoa(r.Reserved), strconv.Itoa(r.Placed), world)
+	}
+	return t
+}
