@@ -69,8 +69,9 @@ func (s *site) status(now time.Duration) api.DatacenterStatus {
 func (q *queue) status() api.QueueStatus {
 	t := &q.tally
 	status := api.QueueStatus{
-		Name: q.Name, Shard: q.Shard, Waiting: q.waiting,
+		Name: q.Name, Shard: q.Shard, Waiting: q.waiting, Timeout: seconds(q.Rules.Timeout),
 		Matches: t.matches, Matched: t.matched, Cancelled: t.cancelled, Expired: t.expired, Failed: t.failed,
+		TotalWait: math.Round(t.waited*1000) / 1000, TotalPing: math.Round(t.pings.ping*10) / 10, TotalExtraPing: math.Round(t.pings.extraPing*10) / 10,
 		Running: q.running.status(),
 	}
 	if waits := slices.Sorted(slices.Values(t.waits)); len(waits) > 0 {
@@ -101,7 +102,10 @@ func (t *siteTally) add(m *Match) {
 type queueTally struct {
 	matches                             int
 	matched, cancelled, expired, failed int // players
-	placed                              int // of the matched, those sent to a server that was open already
+
+	waited float64 // seconds, summed over the players matched
+	pings  siteTally
+	placed int // of the matched, those sent to a server that was open already
 
 	waits  []time.Duration // a ring, of the tickets matched last
 	oldest int
@@ -118,7 +122,9 @@ func (t *queueTally) add(e *Ended) (players int) {
 			t.matches++
 		}
 		t.matched += players
+		t.pings.add(e.Match)
 		for _, stub := range e.Tickets {
+			t.waited += (e.At - stub.Arrived).Seconds() * float64(len(stub.Players))
 			t.addWait(e.At - stub.Arrived)
 		}
 	case api.Cancelled:

@@ -60,6 +60,7 @@ type QueueStatus struct {
 	Shard   string  `json:"shard"`
 	Waiting int     `json:"waiting"` // players
 	Oldest  float64 `json:"oldest"`
+	Timeout float64 `json:"timeout"`
 
 	// The waits of the last thousand tickets matched.
 	WaitP50 float64 `json:"wait_p50"`
@@ -71,6 +72,11 @@ type QueueStatus struct {
 	Cancelled int `json:"cancelled"`
 	Expired   int `json:"expired"`
 	Failed    int `json:"failed"`
+
+	// Sums over the players matched, for the mean between any two readings.
+	TotalWait      float64 `json:"total_wait"`
+	TotalPing      float64 `json:"total_ping"`
+	TotalExtraPing float64 `json:"total_extra_ping"`
 
 	Running *RunningStatus `json:"running,omitempty"`
 }

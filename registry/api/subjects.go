@@ -34,6 +34,7 @@ const (
 	StatusSubject      = "caucus.status"
 	DatacentersSubject = "caucus.datacenters"
 	DrainSubject       = "caucus.drain"
+	ExplainSubject     = "caucus.explain"
 )
 
 // AllocationStream is the JetStream stream that keeps [Allocations].

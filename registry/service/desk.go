@@ -19,14 +19,24 @@ const (
 	deskGroup    = "caucus-desk"
 	deskBacklog  = 16_384
 	shardTimeout = 1500 * time.Millisecond
+	// statusGap bounds what any number of watchers can ask of the leaders.
+	statusGap = 100 * time.Millisecond
 )
 
 // openDesk answers the requests that are for no one shard. Every process takes
 // a share of them, standbys too, so that status works when it is most wanted.
 func (s *Service) openDesk(ctx context.Context, group *errgroup.Group) error {
 	return errors.Join(
-		s.staff(ctx, group, api.StatusSubject, func(requests []*nats.Msg) { s.answerAll(requests, encode(s.Status(ctx))) }),
-		s.staff(ctx, group, api.DatacentersSubject, func(requests []*nats.Msg) { s.answerAll(requests, encode(s.datacenters())) }),
+		s.staff(ctx, group, api.StatusSubject, func(requests []*nats.Msg) {
+			s.answerAll(requests, encode(s.Status(ctx)))
+			pause(ctx, statusGap)
+		}),
+		s.staff(ctx, group, api.ExplainSubject, func(requests []*nats.Msg) {
+			for _, request := range requests {
+				s.answerInquiry(ctx, request)
+			}
+		}),
+		s.staff(ctx, group, api.DatacentersSubject, func(requests []*nats.Msg) { s.answerAll(requests, encode(s.Datacenters())) }),
 		s.staff(ctx, group, api.DrainSubject, func(requests []*nats.Msg) {
 			for _, request := range requests {
 				s.publish(request.Reply, s.drain(ctx, request.Data))
@@ -66,7 +76,8 @@ func (s *Service) answerAll(requests []*nats.Msg, data []byte) {
 	}
 }
 
-func (s *Service) datacenters() api.Datacenters {
+// Datacenters lists those of the config in force.
+func (s *Service) Datacenters() api.Datacenters {
 	var list api.Datacenters
 	for _, d := range s.config.Load().Datacenters {
 		list.Datacenters = append(list.Datacenters, d.Datacenter)

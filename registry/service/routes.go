@@ -22,8 +22,9 @@ type route struct {
 
 // The desk asks each shard on these.
 const (
-	shardStatus api.Topic = api.StatusSubject
-	shardDrain  api.Topic = api.DrainSubject
+	shardStatus  api.Topic = api.StatusSubject
+	shardDrain   api.Topic = api.DrainSubject
+	shardExplain api.Topic = api.ExplainSubject
 )
 
 var routes = []route{
@@ -36,6 +37,7 @@ var routes = []route{
 	{topic: api.Scaling, tails: byAnyName, decode: decodeSignal, published: true},
 	{topic: shardStatus, tails: byShard, decode: decodeStatus},
 	{topic: shardDrain, tails: byShard, decode: decodeDrain},
+	{topic: shardExplain, tails: byShard, decode: decodeInquiry},
 }
 
 func byAnyName(*registry.Config, string) []string                    { return []string{"*"} }
