@@ -11,8 +11,8 @@ const (
 	// of its group gains enough.
 	stretch = 2.0
 	// A ticket is overdue once it has waited patience times its expected wait.
-	// The forecast was then wrong about it, so it pays for impatience of each
-	// further second.
+	// The forecast was then wrong about it, so each further second adds to its
+	// allowance, at impatience times the usual price.
 	patience   = 2.0
 	impatience = 0.25
 	// Between these parts of the timeout, the limit climbs to MaxPing, slowly at first.
@@ -31,10 +31,18 @@ type terms struct {
 	open      bool          // it takes any match within MaxPing
 }
 
-// price returns the ping that a player would trade for so much less waiting.
-func (r *Rules) price(wait time.Duration) int64 {
+// urgency returns the milliseconds that a second of waiting is worth, at a home
+// with some expected wait. It is MsPerSecond unless that is small: however patient
+// the players, a wait that nears the timeout risks their not playing at all.
+func (r *Rules) urgency(fill time.Duration) float64 {
+	timeout := max(r.Timeout, 1).Seconds()
+	return max(r.MsPerSecond, strandedMs*fill.Seconds()/timeout/timeout)
+}
+
+// price returns the ping that is worth trading for so much less waiting.
+func price(wait time.Duration, msPerSecond float64) int64 {
 	const dearest = 1 << 24 // far above any ping, and safe to sum
-	return int64(min(r.MsPerSecond*wait.Seconds()*float64(datacenter.Millisecond), dearest))
+	return int64(min(msPerSecond*wait.Seconds()*float64(datacenter.Millisecond), dearest))
 }
 
 // fill returns the expected wait at a home where so many seats arrive each second.
@@ -69,13 +77,13 @@ func (p *Pool) termsOf(t *Ticket, now time.Duration) (terms, time.Duration) {
 	if waited >= to {
 		return open, Never
 	}
-	allowance := r.price(scale(max(0, waited-overdue), impatience))
+	allowance := price(max(0, waited-overdue), impatience*r.MsPerSecond)
 	if waited > from {
 		late := float64(waited-from) / float64(to-from)
 		allowance = max(allowance, int64(float64(room)*late*late*late))
 	}
 	allowance = min(allowance, room)
-	stake := r.price(fill)
+	stake := price(fill, r.urgency(fill))
 	limit := t.Pings[home] + datacenter.Ping(min(allowance+int64(stretch*float64(stake)), room))
 
 	steady := max(waited, min(overdue, from).Truncate(r.step()))

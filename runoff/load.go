@@ -40,6 +40,9 @@ func (p *Pool) LoadOn(id datacenter.ID) Load {
 	return load
 }
 
+// Home returns the datacenter toward whose [Load] a waiting ticket counts.
+func (t *Ticket) Home() datacenter.ID { return t.demands }
+
 // demandedBy returns the home that t would have if every datacenter were usable.
 func (p *Pool) demandedBy(t *Ticket) datacenter.ID {
 	if f := &p.forecast; len(f.tiers) > 0 && !f.loads[t.nearest].Standing {

@@ -211,17 +211,23 @@ func (o *oracle) host(group []*voter) verdict {
 // the players.
 func standingOracle(r *Rules, arrivals []Arrival, seconds, share float64, standing []datacenter.ID) []datacenter.ID {
 	for len(standing) > 1 {
-		loss := map[datacenter.ID]int64{}
+		loss, votes := map[datacenter.ID]int64{}, map[datacenter.ID]int{}
 		for _, a := range arrivals {
 			first := choice(a.Pings, standing, r.MaxPing)
+			votes[first] += a.Seats
 			if second := choice(a.Pings, except(standing, first), r.MaxPing); second != nowhere {
 				loss[first] += int64(a.Seats) * int64(a.Pings[second]-a.Pings[first])
 			} else {
-				loss[first] += int64(a.Seats) * (int64(100*datacenter.Millisecond) + r.price(r.Timeout))
+				loss[first] += int64(a.Seats) * (int64(100*datacenter.Millisecond) + price(r.Timeout, r.MsPerSecond))
 			}
 		}
-		weakest := last(standing, loss)
-		if share*float64(loss[weakest])/10/seconds >= 0.75*r.MsPerSecond*float64(r.Lineup.Size()-1)/2 {
+		merit := map[datacenter.ID]float64{}
+		for _, id := range standing {
+			urgency := r.urgency(r.fill(share * float64(votes[id]) / seconds))
+			merit[id] = share * (float64(loss[id]) / 10) / seconds / (urgency * float64(r.Lineup.Size()-1) / 2)
+		}
+		weakest := last(standing, merit)
+		if merit[weakest] >= 0.75 {
 			break
 		}
 		standing = except(standing, weakest)

@@ -1,6 +1,7 @@
 package runoff
 
 import (
+	"iter"
 	"time"
 
 	"github.com/caucus/caucus/datacenter"
@@ -46,6 +47,19 @@ func NewPool(rules *Rules, datacenters int) *Pool {
 
 // Len returns the number of waiting tickets.
 func (p *Pool) Len() int { return p.tickets }
+
+// Tickets yields every waiting ticket, in no particular order.
+func (p *Pool) Tickets() iter.Seq[*Ticket] {
+	return func(yield func(*Ticket) bool) {
+		for _, l := range p.backlog.byHead {
+			for t := l.head; t != nil; t = t.next {
+				if !yield(t) {
+					return
+				}
+			}
+		}
+	}
+}
 
 // Add queues a new arrival.
 func (p *Pool) Add(t *Ticket, now time.Duration) {

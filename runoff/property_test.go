@@ -134,7 +134,8 @@ func (tr *trial) agree() {
 			tr.Fatalf("seed %d: matched %v at %d, want %v at %d", tr.seed, ids(got.Tickets), got.Datacenter, ids(want.tickets), want.host)
 		}
 	}
-	if tr.pool.Len() != len(tr.waiting) || len(tr.waiting) > 0 && tr.pool.Oldest() != tr.waiting[0] {
+	if tr.pool.Len() != len(tr.waiting) || len(slices.Collect(tr.pool.Tickets())) != len(tr.waiting) ||
+		len(tr.waiting) > 0 && tr.pool.Oldest() != tr.waiting[0] {
 		tr.Fatalf("seed %d: the pool's queue is not the oracle's", tr.seed)
 	}
 }
@@ -224,7 +225,7 @@ func TestNobodyWhoCouldPlayIsLeftAtLastCall(t *testing.T) {
 func TestStandingRunoffAgreesWithOracle(t *testing.T) {
 	for seed := range uint64(20) {
 		w, r := newWorld(seed, 12, 400), casual(2, 6)
-		r.Lineup.Skill = bySkill()
+		r.Lineup.Skill, r.MsPerSecond = bySkill(), []float64{1, 0, 1, 10}[seed%4]
 		p, gap := NewPool(r, 12), time.Duration(1+seed*seed)*10*time.Millisecond
 		now := epoch
 		for range 200 {

@@ -185,15 +185,13 @@ func TestTheLimitReachesMaxPingBeforeTheTimeout(t *testing.T) {
 	r := casual(2, 5)
 	r.MsPerSecond = 0
 	s := newStory(t, r)
-	s.traffic(time.Minute, time.Second, []float64{far, far, 20})
-	loner := s.arrive(s.party(1, 20, 170, far))[0]
-	for _, c := range []struct {
-		after time.Duration
-		limit datacenter.Ping
-	}{{180 * time.Second, 200}, {75 * time.Second, r.MaxPing}} {
-		s.traffic(c.after, time.Second, []float64{far, far, 20})
-		if got := s.Explain(loner, s.now).Limit; got != c.limit {
-			t.Errorf("after %v the limit is %d, want %d", s.now-loner.Arrived, got, c.limit)
+	s.traffic(time.Minute, 10*time.Millisecond, westerner)
+	for waited, limit := range map[time.Duration]datacenter.Ping{0: 200, 180 * time.Second: 200, 255 * time.Second: r.MaxPing} {
+		ticket := s.party(1, westerner...)
+		ticket.Arrived -= waited
+		s.Return(ticket, s.now)
+		if got := s.Explain(ticket, s.now).Limit; got != limit {
+			t.Errorf("after %v the limit is %d, want %d", waited, got, limit)
 		}
 	}
 }

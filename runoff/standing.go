@@ -1,6 +1,7 @@
 package runoff
 
 import (
+	"math"
 	"slices"
 
 	"github.com/caucus/caucus/datacenter"
@@ -10,7 +11,7 @@ const (
 	// upkeep is the part of a datacenter's cost in waiting that it must save in
 	// ping to stand. It is under one because neighbours help to fill its matches.
 	upkeep = 0.75
-	// strandedMs is what a voter with no next choice loses, besides the timeout.
+	// strandedMs is what a player with nowhere to play loses, besides the wait.
 	strandedMs = 100
 	// doubtMs is what each arrival that thinning skipped is presumed to lose, so
 	// that no datacenter falls for want of having been sampled.
@@ -110,17 +111,15 @@ func (c *census) step() int {
 		c.read++
 		return len(c.standing)
 	}
-	weakest := c.standing[0]
+	share := tierShare(len(c.result.tiers))
+	weakest, least := nowhere, math.Inf(1)
 	for _, id := range c.standing {
-		if c.loss[id] <= c.loss[weakest] {
-			weakest = id
+		if merit := c.merit(id, share); merit <= least {
+			weakest, least = id, merit
 		}
 	}
-	share := tierShare(len(c.result.tiers))
-	benefit := share * (float64(c.loss[weakest])/float64(datacenter.Millisecond) + c.doubt) / c.seconds
-	cost := c.rules.MsPerSecond * float64(c.rules.Lineup.Size()-1) / 2
-	if len(c.standing) > 1 && benefit < upkeep*cost {
-		return c.eliminate(weakest)
+	if len(c.standing) > 1 && least < upkeep {
+		return 10*len(c.standing) + c.eliminate(weakest)
 	}
 
 	tier := tier{standing: slices.Clone(c.standing), rate: make([]float64, len(c.votes))}
@@ -132,6 +131,17 @@ func (c *census) step() int {
 	}
 	c.result.tiers = append(c.result.tiers, tier)
 	return len(c.votes)
+}
+
+// merit returns a datacenter's benefit over its cost, for a share of the players.
+func (c *census) merit(id datacenter.ID, share float64) float64 {
+	r := c.rules
+	benefit := share * (float64(c.loss[id])/float64(datacenter.Millisecond) + c.doubt) / c.seconds
+	cost := r.urgency(r.fill(share*float64(c.votes[id])/c.seconds)) * float64(r.Lineup.Size()-1) / 2
+	if cost == 0 {
+		return math.Inf(1)
+	}
+	return benefit / cost
 }
 
 // cast finds a paper's two best standing choices, and counts it.
@@ -153,7 +163,7 @@ func (c *census) count(p *paper, seats int) {
 	if p.first == nowhere {
 		return
 	}
-	loss := strandedMs*int64(datacenter.Millisecond) + c.rules.price(c.rules.Timeout)
+	loss := strandedMs*int64(datacenter.Millisecond) + price(c.rules.Timeout, c.rules.MsPerSecond)
 	if p.second != nowhere {
 		loss = int64(p.pings[p.second] - p.pings[p.first])
 	}
