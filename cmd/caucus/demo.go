@@ -172,9 +172,9 @@ func (d *demo) greet() {
 	w := d.App.ErrWriter
 	fmt.Fprintf(w, "%v players a second are arriving from %s, to %s in %s.\n",
 		d.rate, from, d.game, count(len(d.node.config.Datacenters), "datacenter"))
-	fmt.Fprintf(w, "Watch from another terminal with: caucus status --nats %s\n", d.node.url)
+	fmt.Fprintf(w, "Watch from another terminal with: caucus top --nats %s\n", d.node.url)
 	if d.node.web != nil {
-		fmt.Fprintf(w, "On the web: http://%s\n", d.node.web.Addr())
+		fmt.Fprintf(w, "Or in a browser: http://%s\n", d.node.web.Addr())
 	}
 	fmt.Fprintln(w)
 }

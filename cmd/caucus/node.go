@@ -15,6 +15,7 @@ import (
 
 	"github.com/caucus/caucus/registry"
 	"github.com/caucus/caucus/registry/broker"
+	"github.com/caucus/caucus/registry/dashboard"
 	"github.com/caucus/caucus/registry/service"
 )
 
@@ -58,14 +59,17 @@ func (n *node) run(ctx context.Context, c *cli.Context, whenReady func(context.C
 	if n.service, err = service.New(conn, n.config, n.options); err != nil {
 		return err
 	}
-	if n.web != nil {
-		defer serveWeb(n.web, n.service.Handler(), log).Close()
-	}
 
 	// The service outlasts whenReady, which may have tickets to cancel.
 	group, failed := errgroup.WithContext(context.WithoutCancel(ctx))
 	serving, stop := context.WithCancel(failed)
 	group.Go(func() error { return n.service.Run(serving) })
+	if n.web != nil {
+		routes, board := n.service.Handler(), dashboard.New(n.service)
+		routes.Handle("GET /", board)
+		group.Go(func() error { board.Run(serving); return nil })
+		defer serveWeb(n.web, routes, log).Close()
+	}
 	group.Go(func() error {
 		defer stop()
 		ctx, cancel := context.WithCancel(ctx)
@@ -93,7 +97,7 @@ const defaultHTTP = "127.0.0.1:4280"
 
 func httpFlag() cli.Flag {
 	return &cli.StringFlag{
-		Name: "http", Usage: "serve health and metrics on `HOST:PORT`; \"\" for none", EnvVars: []string{"CAUCUS_HTTP"},
+		Name: "http", Usage: "serve the dashboard, health and metrics on `HOST:PORT`; \"\" for none", EnvVars: []string{"CAUCUS_HTTP"},
 		Value: defaultHTTP, DefaultText: defaultHTTP + ", or a free port if that is taken",
 	}
 }

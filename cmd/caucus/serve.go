@@ -143,7 +143,7 @@ func (n *node) greet(w io.Writer, path string) {
 	}
 	fmt.Fprintf(w, "Caucus is serving %s (%s) on %s\n", cmp.Or(path, "its built-in config"), describe(n.config), url)
 	if n.web != nil {
-		fmt.Fprintf(w, "Health and metrics are at http://%s (/healthz, /readyz, /metrics)\n", n.web.Addr())
+		fmt.Fprintf(w, "The dashboard is at http://%s (with /healthz, /readyz and /metrics)\n", n.web.Addr())
 	}
 	fmt.Fprintln(w, "\nTry, in another terminal:")
 	if path == "" && len(n.config.Datacenters) > 1 {

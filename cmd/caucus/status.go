@@ -71,18 +71,23 @@ func printStatus(w io.Writer, s api.Status) error {
 func datacenterTable(w io.Writer, datacenters []api.DatacenterStatus) table {
 	t := newTable(w, "DATACENTER", "HEALTH", "WAITING", "MATCHES", "PLAYERS", "PING", "EXTRA", "RUNOFF")
 	for _, d := range datacenters {
-		ping, extra, runoff := "-", "-", "standing"
+		ping, extra := "-", "-"
 		if d.Players > 0 {
 			ping, extra = fmt.Sprintf("%.0f ms", d.Ping), fmt.Sprintf("+%.1f ms", d.ExtraPing)
 		}
-		if !d.Standing {
-			if runoff = "eliminated"; d.Host != "" {
-				runoff += " -> " + d.Host
-			}
-		}
-		t.row(d.Name, string(d.Health), strconv.Itoa(d.Waiting), strconv.Itoa(d.Matches), strconv.Itoa(d.Players), ping, extra, runoff)
+		t.row(d.Name, string(d.Health), strconv.Itoa(d.Waiting), strconv.Itoa(d.Matches), strconv.Itoa(d.Players), ping, extra, runoffOf(d))
 	}
 	return t
+}
+
+func runoffOf(d api.DatacenterStatus) string {
+	switch {
+	case d.Standing:
+		return "standing"
+	case d.Host != "":
+		return "eliminated -> " + d.Host
+	}
+	return "eliminated"
 }
 
 func fleetTable(w io.Writer, datacenters []api.DatacenterStatus) table {

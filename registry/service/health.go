@@ -7,8 +7,6 @@ import (
 	"net/http"
 	"sync/atomic"
 	"time"
-
-	"github.com/prometheus/client_golang/prometheus/promhttp"
 )
 
 // stuckAfter is far longer than any turn of the loop, a reload included.
@@ -87,6 +85,6 @@ func (s *Service) Handler() *http.ServeMux {
 	mux := http.NewServeMux()
 	mux.Handle("GET /healthz", probe((*pulse).healthy))
 	mux.Handle("GET /readyz", probe((*pulse).ready))
-	mux.Handle("GET /metrics", promhttp.HandlerFor(s.metrics.registry, promhttp.HandlerOpts{MaxRequestsInFlight: 4}))
+	mux.Handle("GET /metrics", s.metrics.handler())
 	return mux
 }

@@ -1,0 +1,122 @@
+package api
+
+// An Inquiry is sent to [ExplainSubject], with one of its fields set. Its reply
+// is [Explanations], or [ErrUnknownTicket].
+type Inquiry struct {
+	ID    string `json:"id,omitempty"`    // of a player, a ticket or a match
+	Queue string `json:"queue,omitempty"` // for the ticket that has waited there longest
+}
+
+// Explanations is all that the shards know by one id. There may be several,
+// since a player can wait in more than one shard.
+type Explanations struct {
+	Explanations []Explanation `json:"explanations"`
+	Unanswered   []string      `json:"unanswered,omitempty"` // the shards that may know more
+}
+
+// An Explanation is the engine's record of a ticket, of a match, or of a ticket
+// and its match. Times are in seconds and pings in milliseconds.
+type Explanation struct {
+	Queue   string        `json:"queue"`
+	Version string        `json:"version,omitempty"` // not kept for a ticket that ended unmatched
+	Ticket  *TicketRecord `json:"ticket,omitempty"`
+	Match   *MatchRecord  `json:"match,omitempty"`
+}
+
+// A TicketRecord says why a ticket is still waiting, or how it ended.
+type TicketRecord struct {
+	ID      string   `json:"id"`
+	Players []string `json:"players"`
+	State   State    `json:"state"`
+	Waited  float64  `json:"waited"`
+
+	// While it is queued.
+	Blocker  *Blocker `json:"blocker,omitempty"`
+	Attempts int      `json:"attempts,omitempty"` // matches of its that no fleet would host
+	Vote     *Vote    `json:"vote,omitempty"`     // none while it is set aside for a match
+
+	// Once it has ended.
+	Ago    float64 `json:"ago,omitempty"`
+	Reason string  `json:"reason,omitempty"`
+}
+
+// A Blocker is what stands between a ticket and a match.
+type Blocker struct {
+	// Cause is no_datacenter, too_few, scattered, rule, outvoted, not_worth_it,
+	// backlog, ready_check or confirmation. More may be added.
+	Cause string `json:"cause"`
+	Text  string `json:"text"`
+}
+
+// A Vote is a waiting ticket's part in its pool's runoff.
+type Vote struct {
+	EstimatedWait float64 `json:"estimated_wait"`
+	ExpiresIn     float64 `json:"expires_in"`
+	MaxPing       float64 `json:"max_ping"`
+
+	// Ballot is the nearest datacenters within MaxPing, and Farther counts the rest.
+	Ballot  []Choice `json:"ballot"`
+	Farther int      `json:"farther,omitempty"`
+
+	// These are absent if no datacenter on the ballot is usable.
+	Home  string  `json:"home,omitempty"`  // its best standing datacenter
+	Fill  float64 `json:"fill,omitempty"`  // the expected wait there, given enough history
+	Limit float64 `json:"limit,omitempty"` // the most ping that it accepts for now
+	Count *Count  `json:"count,omitempty"` // how a runoff would go now; it decides nothing
+}
+
+// A Choice is one line of a ballot.
+type Choice struct {
+	Datacenter string  `json:"datacenter"`
+	Ping       float64 `json:"ping"`
+	Standing   bool    `json:"standing"`           // in the standing runoff, for players like these
+	Accepted   bool    `json:"accepted"`           // usable, and within the limit
+	Unusable   string  `json:"unusable,omitempty"` // why it can take no match
+	Voters     int     `json:"voters"`             // waiting players who accept it
+}
+
+// A Count is the course of an instant runoff. Each player has one vote.
+type Count struct {
+	Winner string  `json:"winner"`
+	Votes  int     `json:"votes"`
+	Rounds []Round `json:"rounds,omitempty"`
+	// Skipped is how many earlier rounds are left out.
+	Skipped int `json:"skipped,omitempty"`
+}
+
+// A Round is the elimination of one datacenter.
+type Round struct {
+	Eliminated string         `json:"eliminated"`
+	Votes      int            `json:"votes"`
+	Transfers  []VoteTransfer `json:"transfers,omitempty"` // the largest few
+}
+
+// A VoteTransfer is votes that moved to their next choice.
+type VoteTransfer struct {
+	To    string `json:"to"`
+	Votes int    `json:"votes"`
+}
+
+// A MatchRecord says why a match went where it did.
+type MatchRecord struct {
+	ID         string    `json:"id"`
+	Datacenter string    `json:"datacenter"`
+	Teams      [][]Share `json:"teams"`
+	// Blocker is set while the match is only proposed, and Ago once it has started.
+	Blocker *Blocker `json:"blocker,omitempty"`
+	Ago     float64  `json:"ago,omitempty"`
+	// Joined means that the ticket took seats on a running server, with no runoff.
+	// ID is then the server's, and Teams has only the ticket's players.
+	Joined bool `json:"joined,omitempty"`
+	// Count is otherwise absent only if an earlier leader made the match: rounds are not journaled.
+	Count *Count `json:"count,omitempty"`
+}
+
+// A Share is one player's part in a match, and what it cost them.
+type Share struct {
+	Player string  `json:"player"`
+	Role   string  `json:"role,omitempty"`
+	Ping   float64 `json:"ping"`
+	Best   float64 `json:"best"` // to their nearest datacenter
+	Waited float64 `json:"waited"`
+}

@@ -1,0 +1,35 @@
+// Everything on the page is built here. A child that is a string becomes text, never markup.
+
+function fill(node, attributes, children) {
+  for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
+  node.append(...children);
+  return node;
+}
+
+export const html = (tag, attributes, ...children) => fill(document.createElement(tag), attributes, children);
+
+export const svg = (tag, attributes, ...children) =>
+  fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
+
+export const byId = (id) => document.getElementById(id);
+
+// A mean over nobody is not a number, and shows as a dash.
+export function number(value, digits = 0, unit = "") {
+  if (!Number.isFinite(value)) return "–";
+  return value.toLocaleString("en", { minimumFractionDigits: digits, maximumFractionDigits: digits }) + unit;
+}
+
+export function span(seconds) {
+  if (!(seconds >= 60)) return number(seconds, 1, " s");
+  const minutes = Math.floor(seconds / 60);
+  return minutes < 60 ? `${minutes} m ${Math.floor(seconds % 60)} s` : `${Math.floor(minutes / 60)} h ${minutes % 60} m`;
+}
+
+// tone is how a datacenter looks, on the map and in the table.
+export function tone({ health, standing, waiting }) {
+  if (health === "silent") return "critical";
+  if (health === "drained" || (health === "full" && standing && waiting > 0)) return "warning";
+  return standing ? "standing" : "eliminated";
+}
+
+export const runoff = ({ standing, host }) => (standing ? "standing" : host ? `eliminated → ${host}` : "eliminated");

@@ -1,0 +1,73 @@
+package service
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/caucus/caucus/registry"
+	"github.com/caucus/caucus/registry/api"
+)
+
+func parseInquiry(request []byte) (api.Inquiry, *api.Error) {
+	inquiry, err := unmarshal[api.Inquiry](request)
+	switch {
+	case err != nil:
+	case (inquiry.ID == "") == (inquiry.Queue == ""):
+		err = api.ErrBadRequest.Errorf("name exactly one of id and queue").In("body")
+	case len(inquiry.ID) > api.MaxText:
+		err = api.ErrBadRequest.Errorf("is %d bytes long; the limit is %d", len(inquiry.ID), api.MaxText).In("id")
+	}
+	return inquiry, err
+}
+
+func decodeInquiry(_ *intake, _ *registry.Config, _ string, msg *nats.Msg) (action, *api.Error) {
+	inquiry, err := parseInquiry(msg.Data)
+	return func(l *leader, now time.Duration) {
+		answer(l, msg.Reply, api.Explanations{Explanations: l.registry.Explain(inquiry, now)}, nil)
+	}, err
+}
+
+// explain gathers what the shards know. It says that nothing is known only if
+// all of them answered.
+func (s *Service) explain(ctx context.Context, request []byte) (all api.Explanations, err *api.Error) {
+	inquiry, err := parseInquiry(request)
+	if err != nil {
+		return all, err
+	}
+	config := s.config.Load()
+	shards := config.Shards()
+	unknown := api.ErrUnknownTicket.Errorf("no player, ticket or match with the id %q is waiting, or ended in the last %.0f minutes",
+		inquiry.ID, api.OutcomeKept.Minutes())
+	if inquiry.Queue != "" {
+		q, err := config.Queue(inquiry.Queue)
+		if err != nil {
+			return all, err
+		}
+		shards, unknown = []string{q.Shard}, api.ErrUnknownTicket.Errorf("no ticket in queue %s is looking for a match", q.Name)
+	}
+
+	for _, a := range askShards[api.Explanations](ctx, s, shards, shardExplain, request) {
+		all.Explanations = append(all.Explanations, a.reply.Explanations...)
+		if a.err != nil {
+			all.Unanswered = append(all.Unanswered, a.shard)
+		}
+	}
+	switch {
+	case len(all.Explanations) > 0:
+		return all, nil
+	case len(all.Unanswered) > 0:
+		return all, api.ErrBusy.Errorf("no leader answers for shard %s, which may know", strings.Join(all.Unanswered, ", ")).RetryIn(registry.RetryWhenBusy)
+	}
+	return all, unknown
+}
+
+func (s *Service) answerInquiry(ctx context.Context, request *nats.Msg) {
+	if all, err := s.explain(ctx, request.Data); err != nil {
+		s.publish(request.Reply, encode(api.Refusal{Error: err}))
+	} else {
+		s.publish(request.Reply, encode(all))
+	}
+}

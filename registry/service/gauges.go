@@ -1,0 +1,89 @@
+package service
+
+import (
+	"context"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/caucus/caucus/registry/api"
+)
+
+func gauge(name, help string, labels ...string) *prometheus.Desc {
+	return prometheus.NewDesc("caucus_"+name, help, labels, nil)
+}
+
+// Every process reports these.
+var (
+	leaderGauge = gauge("leader", "Whether this process leads the shard.", "shard")
+	readyGauge  = gauge("ready", "Whether this process serves the shard, or could take it over.", "shard")
+	stuckGauge  = gauge("loop_stuck", "Whether the shard's matching loop has stopped turning in this process.", "shard")
+)
+
+// Only a shard's leader reports these.
+var (
+	waitingGauge  = gauge("waiting_players", "Players in the queue.", "queue")
+	oldestGauge   = gauge("oldest_wait_seconds", "The age of the oldest ticket.", "queue")
+	timeoutGauge  = gauge("queue_timeout_seconds", "The queue's timeout.", "queue")
+	votesGauge    = gauge("first_choices", "Waiting players whose first choice the datacenter is.", "shard", "datacenter")
+	standingGauge = gauge("datacenter_standing", "Whether the datacenter stands in any pool's runoff.", "shard", "datacenter")
+	healthGauge   = gauge("datacenter_health", "Whether the datacenter has this health: open, full, silent or drained.", "shard", "datacenter", "health")
+	serversGauge  = gauge("servers", "A managed datacenter's servers: ready, busy and starting.", "shard", "datacenter", "state")
+	wantedGauge   = gauge("servers_wanted", "The servers that a managed datacenter is asked to have, busy ones included.", "shard", "datacenter")
+)
+
+type setGauge = func(desc *prometheus.Desc, value float64, labels ...string)
+
+// gauges asks the shards that this process leads for their load, at each scrape.
+type gauges struct{ service *Service }
+
+func (gauges) Describe(chan<- *prometheus.Desc) {}
+
+func (g gauges) Collect(out chan<- prometheus.Metric) {
+	set := func(desc *prometheus.Desc, value float64, labels ...string) {
+		out <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, value, labels...)
+	}
+	var led []string
+	for _, shard := range g.service.shards {
+		leading := shard.pulse.leading.Load()
+		set(leaderGauge, oneIf(leading), shard.name)
+		set(readyGauge, oneIf(shard.pulse.ready() == nil), shard.name)
+		set(stuckGauge, oneIf(shard.pulse.healthy() != nil), shard.name)
+		// A leader that is out of touch may have been replaced, and would repeat its successor's load.
+		if leading && !shard.pulse.inTouch.silentFor(stalledAfter) {
+			led = append(led, shard.name)
+		}
+	}
+	for _, a := range askShards[api.Status](context.Background(), g.service, led, shardStatus, nil) {
+		for _, q := range a.reply.Queues {
+			set(waitingGauge, float64(q.Waiting), q.Name)
+			set(oldestGauge, q.Oldest, q.Name)
+			set(timeoutGauge, q.Timeout, q.Name)
+			setRunning(set, q)
+		}
+		for _, d := range a.reply.Datacenters {
+			setDatacenter(set, a.shard, d)
+		}
+	}
+}
+
+func setDatacenter(set setGauge, shard string, d api.DatacenterStatus) {
+	set(votesGauge, float64(d.Waiting), shard, d.Name)
+	set(standingGauge, oneIf(d.Standing), shard, d.Name)
+	for _, health := range []api.Health{api.Open, api.Full, api.Silent, api.Drained} {
+		set(healthGauge, oneIf(d.Health == health), shard, d.Name, string(health))
+	}
+	if len(d.Fleet) > 0 {
+		total := d.Servers()
+		set(serversGauge, float64(total.Ready), shard, d.Name, "ready")
+		set(serversGauge, float64(total.Busy), shard, d.Name, "busy")
+		set(serversGauge, float64(total.Starting), shard, d.Name, "starting")
+		set(wantedGauge, float64(total.Wanted), shard, d.Name)
+	}
+}
+
+func oneIf(b bool) float64 {
+	if b {
+		return 1
+	}
+	return 0
+}
