@@ -185,6 +185,8 @@ func TestRunoffAgreesWithOracle(t *testing.T) {
 func TestNoChangeIsOverlooked(t *testing.T) {
 	forSeeds(t, 35, Runoff, func(tr *trial) {
 		tr.addRules()
+		// A new pool has fewer voters in a thin circle, and so weighs other groups.
+		tr.pool.rules.Lineup.Attributes = nil
 		tr.run(true, func() {
 			tr.takeAll()
 			fresh := NewPool(tr.pool.rules, tr.pool.datacenters)
