@@ -82,7 +82,8 @@ func (r *Registry) seeker(t *ticket) *backfill.Ticket {
 // board adds a ticket, seated as in m, to a match whose server is yet to be confirmed.
 func (r *Registry) board(p *proposal, m *Match, t *ticket) {
 	grown := *p.Match
-	grown.Teams = slices.Clone(grown.Teams)
+	grown.Teams = make([][]Seat, max(len(grown.Teams), len(m.Teams))) // it may have begun with fewer
+	copy(grown.Teams, p.Match.Teams)
 	for i, team := range m.Teams {
 		grown.Teams[i] = slices.Concat(grown.Teams[i], team)
 	}
@@ -119,7 +120,7 @@ func (r *Registry) reserve(m *Match) {
 		for _, place := range places {
 			p := n.queue.seated(r.ledger.players[place.Player], place, team, r.now)
 			n.ledger.Reserve(m.ID, p)
-			r.commit(&Reserved{Queue: n.queue.Name, Server: m.ID, Seat: r.config.seat(n.queue.Queue, &p)})
+			r.commit(&Reserved{Queue: n.queue.Name, Server: m.ID, Datacenter: m.Datacenter, Seat: r.config.seat(n.queue.Queue, &p)})
 		}
 	}
 	if n.DropIn && !m.Running {

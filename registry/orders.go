@@ -41,7 +41,7 @@ func (o *outbox) changed(s *seats.Server) {
 func (r *Registry) Hear(m *ServerMessage, inbox string, now time.Duration) *api.Error {
 	r.tick(now)
 	n := r.queue(m.Queue.Name).running
-	s, err := n.enter(m, r.now)
+	s, err := r.enter(n, m)
 	switch {
 	case errors.Is(err, seats.ErrOutOfStep):
 		return api.ErrOutOfStep.Errorf("the registry does not know this server's last message; send a report")
@@ -74,11 +74,29 @@ func (r *Registry) Hear(m *ServerMessage, inbox string, now time.Duration) *api.
 	return nil
 }
 
-func (n *running) enter(m *ServerMessage, now time.Duration) (*seats.Server, error) {
-	if m.Report != nil {
-		return n.ledger.Report(m.Report, now)
+func (r *Registry) enter(n *running, m *ServerMessage) (*seats.Server, error) {
+	if m.Report == nil {
+		return n.ledger.Update(m.Update, r.now)
 	}
-	return n.ledger.Update(m.Update, now)
+	if dc := r.promisedIn(n, m.Report.ID); dc != "" && r.site(dc) != r.sites[m.Report.Datacenter] {
+		return nil, seats.ErrElsewhere
+	}
+	return n.ledger.Report(m.Report, r.now)
+}
+
+// promisedIn returns the datacenter in which the journal has a server, or "". It
+// keeps another from taking the id of one that has yet to report.
+func (r *Registry) promisedIn(n *running, server string) string {
+	if p := r.ledger.proposals[server]; p != nil {
+		return p.Match.Datacenter
+	}
+	if e := r.ledger.outcomes.byMatch[server]; e != nil {
+		return e.Match.Datacenter
+	}
+	if s := n.ledger.Server(server); s != nil && len(s.Expected) > 0 {
+		return r.ledger.reservations[runningKey{n.queue.Name, s.Expected[0].Player.ID}].Datacenter
+	}
+	return ""
 }
 
 // pushOrders tells servers of what has changed since they were last told.

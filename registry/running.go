@@ -46,9 +46,10 @@ func (k runningKey) compare(other runningKey) int {
 
 // Reserved keeps a seat on a running server for a player who is on their way.
 type Reserved struct {
-	Queue  string
-	Server string
-	Seat   api.Seat
+	Queue      string
+	Server     string
+	Datacenter string
+	Seat       api.Seat
 }
 
 // Released ends a player's reservation.

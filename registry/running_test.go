@@ -343,6 +343,23 @@ func TestReservationsSurviveAFailoverAndACheckpoint(t *testing.T) {
 	a.expectAllocations(1)
 }
 
+func TestNoDatacenterTakesTheIdOfAnothersServer(t *testing.T) {
+	a := newArcade(t, twoSites+dropInQueue)
+	a.run("east", "reserved", 11)
+	a.register("a", "b")
+	clear(a.reports)
+	a.failOver()
+	for _, id := range []string{"reserved", a.allocations[0].ID} {
+		report := fmt.Sprintf(`{"server": %q, "version": "1", "address": "s:1"}`, id)
+		if err := a.send(a.config.ParseReport, "west", report); err == nil || err.Field != "server" {
+			t.Errorf("%s from west: %v", id, err)
+		}
+		if err := a.send(a.config.ParseReport, "east", report); err != nil {
+			t.Errorf("%s from east: %v", id, err)
+		}
+	}
+}
+
 func TestRankShowsEachTerm(t *testing.T) {
 	a := newArcade(t, twoSites+dropInQueue+`team_size = 5
 		servers = {weights = {latency = 3}, signal = [{name = "Level", type = "numeric", scale = 20, weight = 2}]}`)

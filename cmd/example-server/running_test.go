@@ -3,7 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
-	"net"
+	"math/rand/v2"
 	"os"
 	"sync"
 	"testing"
@@ -14,6 +14,7 @@ import (
 	"github.com/caucus/caucus/fleet/process"
 	"github.com/caucus/caucus/registry/api"
 	"github.com/caucus/caucus/registry/client"
+	"github.com/caucus/caucus/registry/registrytest"
 )
 
 const (
@@ -24,11 +25,9 @@ const (
 
 func TestNineShareOneProcessThatExitsWhenTheyLeave(t *testing.T) {
 	s := newStage(t, managed+dropIn)
-	free := must(net.Listen("tcp", "127.0.0.1:0"))
-	port := free.Addr().(*net.TCPAddr).Port
-	free.Close()
+	port := 28_000 + rand.N(4000) // below those that the kernel hands out
 	fleet := must(process.Open(process.Config{
-		Datacenter: "west", Versions: []string{"1"}, Host: "127.0.0.1", Ports: process.Ports{First: port, Last: port},
+		Datacenter: "west", Versions: []string{"1"}, Host: "127.0.0.1", Ports: process.Ports{First: port, Last: port + 7},
 		Command: []string{os.Args[0], "-drop-in", "-patience", "500ms", "-nats", s.url},
 		Dir:     t.TempDir(), BootTimeout: generous, Log: quiet,
 	}))
@@ -53,7 +52,7 @@ func TestNineShareOneProcessThatExitsWhenTheyLeave(t *testing.T) {
 		leave()
 	}
 	s.awaitLoad(0, 0, 0)
-	s.await("the process has exited", func() bool { return fleet.Servers()[0].Busy == 0 })
+	registrytest.Eventually(s.T, "the process has exited", func() bool { return fleet.Servers()[0].Busy == 0 })
 }
 
 func TestAReservationOutlivesItsLeader(t *testing.T) {
@@ -89,7 +88,7 @@ func (s *stage) fill(offer func(api.Migration) bool, servers ...[]int) (players 
 
 func (s *stage) awaitGathering(players []*game.Player, zones []int) {
 	s.Helper()
-	s.await("each zone is on one server", func() bool {
+	registrytest.Eventually(s.T, "each zone is on one server", func() bool {
 		hosts := map[int]string{}
 		for i, p := range players {
 			if host, ok := hosts[zones[i]]; ok && host != p.Server() {
@@ -152,7 +151,7 @@ func TestAServerLetsInOnlyThoseWithASeat(t *testing.T) {
 		t.Fatalf("a guest got bo's seat: %v", err)
 	}
 	must(s.client.Cancel(s.ctx, "q", api.Cancellation{Player: "bo"}))
-	s.await("bo's seat is free", func() bool { return server.Seat(api.Seat{Player: "guest"}) == nil })
+	registrytest.Eventually(s.T, "bo's seat is free", func() bool { return server.Seat(api.Seat{Player: "guest"}) == nil })
 	expect("bo", bo, gameserver.ErrNoSeat)
 	expect("ada", ada, nil) // back after a lost connection
 	s.awaitLoad(1, 2, 0)

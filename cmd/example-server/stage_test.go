@@ -17,9 +17,9 @@ import (
 	"github.com/caucus/caucus/fleet/manager"
 	"github.com/caucus/caucus/registry"
 	"github.com/caucus/caucus/registry/api"
-	"github.com/caucus/caucus/registry/broker"
 	"github.com/caucus/caucus/registry/client"
 	"github.com/caucus/caucus/registry/config"
+	"github.com/caucus/caucus/registry/registrytest"
 	"github.com/caucus/caucus/registry/service"
 )
 
@@ -52,12 +52,9 @@ func newStage(t *testing.T, toml string) *stage {
 	t.Parallel()
 	ctx, stop := context.WithTimeout(context.Background(), 2*generous)
 	s := &stage{T: t, ctx: ctx}
-	b := must(broker.Start(ctx, broker.Options{Listen: "127.0.0.1:0", Data: t.TempDir(), Log: quiet}))
-	t.Cleanup(b.Close)
-	s.url, s.config = b.URL(), must(config.Parse("test.toml", []byte("[[datacenter]]\nname = 'west'\n"+toml)))
-	s.conn = must(nats.Connect(s.url))
-	s.client = must(client.New(s.conn))
-	t.Cleanup(func() { stop(); s.actors.Wait(); s.client.Close(); s.conn.Close() })
+	s.url, s.config = registrytest.NATS(t), must(config.Parse("test.toml", []byte("[[datacenter]]\nname = 'west'\n"+toml)))
+	s.conn, s.client = registrytest.Connect(t, s.url), registrytest.Client(t, s.url)
+	t.Cleanup(func() { stop(); s.actors.Wait() })
 	s.serve(true)
 	return s
 }
@@ -117,22 +114,13 @@ func (s *stage) enter(p *game.Player, m *client.Match) context.CancelFunc {
 			s.Errorf("%s: %v", p.ID, err)
 		}
 	})
-	s.await(p.ID+" is in", func() bool { return p.Server() != "" })
+	registrytest.Eventually(s.T, p.ID+" is in", func() bool { return p.Server() != "" })
 	return leave
-}
-
-func (s *stage) await(what string, done func() bool) {
-	s.Helper()
-	for deadline := time.Now().Add(generous); !done(); time.Sleep(10 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			s.Fatalf("gave up waiting until %s", what)
-		}
-	}
 }
 
 func (s *stage) awaitLoad(servers, players, reserved int) (running *api.RunningStatus) {
 	s.Helper()
-	s.await("the load is as expected", func() bool {
+	registrytest.Eventually(s.T, "the load is as expected", func() bool {
 		status, err := s.client.Status(s.ctx)
 		if err != nil || len(status.Queues) == 0 || status.Queues[0].Running == nil {
 			return false

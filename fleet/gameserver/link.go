@@ -14,7 +14,8 @@ import (
 
 // Run talks to the registry until ctx ends, when it says goodbye and returns
 // nil. It outlasts any outage. It fails only if the registry refuses the server
-// itself, as when the queue does not exist.
+// from the start, as when the queue does not exist. Later refusals are logged, so
+// that a change to the registry's config cannot end a game.
 func (s *Server) Run(ctx context.Context) error {
 	if !api.ValidName(s.config.Queue) || !api.ValidName(s.config.Datacenter) {
 		return fmt.Errorf("queue %q and datacenter %q must be names of letters, digits, - and _", s.config.Queue, s.config.Datacenter)
@@ -28,6 +29,7 @@ func (s *Server) Run(ctx context.Context) error {
 
 	heartbeat, interval := time.NewTimer(0), time.Second
 	defer heartbeat.Stop()
+	accepted, complaint := false, ""
 	for {
 		select {
 		case <-ctx.Done():
@@ -36,10 +38,16 @@ func (s *Server) Run(ctx context.Context) error {
 			return nil
 		case reply := <-replies:
 			orders, err := s.read(reply)
-			if err != nil {
+			switch {
+			case err != nil && !accepted:
 				return err
-			}
-			if orders != nil {
+			case err != nil:
+				if err.Error() != complaint {
+					s.config.Logger.Warn("the registry refuses this server", "error", err)
+				}
+				complaint = err.Error()
+			case orders != nil:
+				accepted, complaint = true, ""
 				interval = max(10*time.Millisecond, time.Duration(orders.Heartbeat*float64(time.Second)))
 				s.obey(orders)
 			}

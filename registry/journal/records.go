@@ -115,6 +115,7 @@ func codeRecord(c *codec, record registry.Record) {
 		c.begin(reserved)
 		text(c, &r.Queue)
 		text(c, &r.Server)
+		text(c, &r.Datacenter)
 		serverSeat(c, &r.Seat)
 	case *registry.Released:
 		c.begin(released)
