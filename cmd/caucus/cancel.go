@@ -14,6 +14,7 @@ func cancelCommand() *cli.Command {
 		Name:  "cancel",
 		Usage: "Take a ticket out of its queue",
 		Description: `It prints the ticket's state, and exits with 1 if the ticket had already been matched.
+If that was to a running server, and the player has yet to arrive, the seat is given up instead.
 
 Example:
   caucus cancel --queue duel --player ada`,
@@ -38,7 +39,7 @@ func cancel(c *cli.Context, registry *client.Client) error {
 	if err != nil {
 		return err
 	}
-	if err := reportTicket(c, ticket); err != nil || ticket.State != api.Matched {
+	if err := reportTicket(c, ticket); err != nil || ticket.State != api.Matched || ticket.Reason != "" {
 		return err
 	}
 	return cli.Exit("too late to cancel", exitFailure)

@@ -30,6 +30,9 @@ func TestRankShowsWhereRegisterWillSendAPlayer(t *testing.T) {
 	finish(t, dir, append([]string{"rank", "--version", "2"}, ada...)...).await(`No server is eligible: 2 running`)
 	finish(t, dir, append([]string{"register", "--friend", "a"}, ada...)...).await(`match full in far at a:1`)
 	finish(t, dir, "status", "--nats", url).await(`RUNNING.*\nplaza +2 +6 +1 +1`)
+	if cancel := finish(t, dir, "cancel", "--nats", url, "--queue", "plaza", "--player", "ada"); cancel.exitCode() != 0 {
+		t.Errorf("giving up the seat exited with %d", cancel.exitCode())
+	}
 }
 
 func TestTheDemoShowsRunningServers(t *testing.T) {
