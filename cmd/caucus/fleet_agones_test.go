@@ -1,0 +1,55 @@
+package main
+
+import (
+	"crypto/tls"
+	"crypto/x509"
+	"encoding/pem"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"testing"
+
+	"github.com/caucus/caucus/registry/registrytest"
+)
+
+// Package agones has the faithful stand-in. This test is of the wiring.
+func TestAnAgonesFleetIsScaledByItsWebhookAndHostsAMatch(t *testing.T) {
+	t.Parallel()
+	allocator := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		fmt.Fprint(w, `{"gameServerName": "shooter-1", "address": "192.0.2.7", "ports": [{"name": "game", "port": 7654}]}`)
+	}))
+	allocator.TLS = &tls.Config{ClientAuth: tls.RequireAnyClientCert}
+	allocator.StartTLS()
+	defer allocator.Close()
+	dir := t.TempDir()
+	key, _ := x509.MarshalPKCS8PrivateKey(allocator.TLS.Certificates[0].PrivateKey)
+	write(t, dir, "a.key", string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})))
+	write(t, dir, "a.crt", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: allocator.Certificate().Raw})))
+
+	url := registrytest.Start(t, "[[queue]]\nname = 'duel'\nteams = 2\nteam_size = 1\n"+
+		"[[datacenter]]\nname = 'oregon'\nmanaged = true\n[datacenter.scaling]\nmin = 7\n").URL
+	webhook := start(t, dir, "fleet", "agones", "--nats", url, "--datacenter", "oregon", "--fleet", "1=shooter",
+		"--allocator", allocator.URL, "--allocator-cert", "a.crt", "--allocator-key", "a.key", "--allocator-ca", "a.crt",
+		"--webhook", "127.0.0.1:0", "--webhook-token", "t0ken").await(`webhook=(\S+)\n`)
+	autoscale := func(path string) string {
+		review := `{"request": {"uid": "u", "name": "shooter", "namespace": "default", "status": {"replicas": 2, "readyReplicas": 2}}}`
+		response, err := http.Post("http://"+webhook+path, "application/json", strings.NewReader(review))
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer response.Body.Close()
+		body, _ := io.ReadAll(response.Body)
+		return string(body)
+	}
+	if got := autoscale("/scale/guess"); !strings.Contains(got, "404") {
+		t.Errorf("with the wrong token, got %s", got)
+	}
+	registrytest.Eventually(t, "the fleet is asked to grow", func() bool {
+		return strings.Contains(autoscale("/scale/t0ken"), `"scale":true,"replicas":7`)
+	})
+
+	start(t, dir, "register", "--nats", url, "--queue", "duel", "--player", "ada", "--ping", "oregon=20")
+	start(t, dir, "register", "--nats", url, "--queue", "duel", "--player", "bo", "--ping", "oregon=20").await(`in oregon at 192\.0\.2\.7:7654`)
+}
