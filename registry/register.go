@@ -82,7 +82,7 @@ func (r *Registry) liveTicket(request Request) (*ticket, *api.Error) {
 			return t, nil
 		}
 		err := api.ErrAlreadyQueued.Errorf("%q is already waiting %s; cancel that first", m.ID, how).In("player")
-		err.Ticket, err.Queue = t.ID, key.Queue
+		err.Ticket, err.Queue, err.Player = t.ID, key.Queue, m.ID
 		return nil, err
 	}
 	return nil, nil

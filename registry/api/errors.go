@@ -26,6 +26,8 @@ const (
 	ErrDraining Code = "draining"
 	// ErrForbidden means that the sender may not make this request.
 	ErrForbidden Code = "forbidden"
+	// ErrPassExpired means that a player needs a new pass to go on searching.
+	ErrPassExpired Code = "pass_expired"
 	// ErrBusy means that the request should be sent again after [Error.RetryAfter].
 	ErrBusy Code = "busy"
 )
@@ -38,6 +40,7 @@ type Error struct {
 	RetryAfter float64 `json:"retry_after,omitempty"` // seconds
 	Ticket     string  `json:"ticket,omitempty"`      // the ticket in the way
 	Queue      string  `json:"queue,omitempty"`       // where that ticket waits
+	Player     string  `json:"player,omitempty"`      // who is on it
 }
 
 // Errorf returns an error with this code.

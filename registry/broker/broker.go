@@ -11,6 +11,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -18,6 +19,8 @@ import (
 	"github.com/gofrs/flock"
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
+
+	"github.com/caucus/caucus/registry/keys"
 )
 
 // Options say where a broker listens and stores its streams.
@@ -31,6 +34,15 @@ type Options struct {
 	Name    string
 	Cluster string
 	Routes  []string
+
+	// WebSocket is a HOST:PORT for browsers, whose pages must be from one of
+	// the Origins, such as "https://play.example.com", unless one is "*".
+	WebSocket string
+	Origins   []string
+
+	// With Keys, every port needs TLS, and only the registry and those whom its
+	// gate admits can connect.
+	Keys *keys.Node
 
 	Log *slog.Logger
 }
@@ -83,21 +95,44 @@ func (o Options) server() (*server.Options, error) {
 		JetStreamMaxMemory: 1 << 30,
 	}
 	var err error
-	if options.Host, options.Port, err = splitAddress(o.Listen); err != nil || o.Cluster == "" {
-		return options, err
+	options.Host, options.Port, err = splitAddress(o.Listen)
+	if err == nil && o.Cluster != "" {
+		err = o.join(options)
 	}
+	if err == nil && o.WebSocket != "" {
+		err = o.listenForBrowsers(&options.Websocket)
+	}
+	if o.Keys != nil {
+		secure(options, o.Keys)
+	}
+	return options, err
+}
+
+func (o Options) join(options *server.Options) (err error) {
 	options.Cluster.Name = "caucus"
 	if options.Cluster.Host, options.Cluster.Port, err = splitAddress(o.Cluster); err != nil {
-		return nil, err
+		return err
 	}
 	for _, route := range o.Routes {
 		route = strings.TrimPrefix(strings.TrimSpace(route), "nats://")
 		if _, _, err := splitAddress(route); err != nil {
-			return nil, err
+			return err
 		}
 		options.Routes = append(options.Routes, &url.URL{Scheme: "nats", Host: route})
 	}
-	return options, nil
+	return nil
+}
+
+func (o Options) listenForBrowsers(options *server.WebsocketOpts) (err error) {
+	switch {
+	case len(o.Origins) == 0:
+		options.SameOrigin = true // which admits none, as this port serves no page
+	case !slices.Contains(o.Origins, "*"):
+		options.AllowedOrigins = o.Origins
+	}
+	options.NoTLS = o.Keys == nil
+	options.Host, options.Port, err = splitAddress(o.WebSocket)
+	return err
 }
 
 func splitAddress(address string) (string, int, error) {
@@ -128,6 +163,9 @@ func lockFolder(path string) (*flock.Flock, error) {
 
 // URL returns the address at which clients connect.
 func (b *Broker) URL() string { return b.server.ClientURL() }
+
+// WebSocketURL returns the address at which browsers connect, if it has one.
+func (b *Broker) WebSocketURL() string { return b.server.WebsocketURL() }
 
 // InProcess connects a client to the broker without a socket.
 func (b *Broker) InProcess() nats.Option { return nats.InProcessServer(b.server) }

@@ -11,6 +11,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/caucus/caucus/registry/access"
 	"github.com/caucus/caucus/registry/api"
 )
 
@@ -20,20 +21,21 @@ import (
 // The subscriber's name keeps its place: one that comes back gets all that it
 // missed, and a new one all that is kept. Processes that share a name share the
 // work. A match is repeated if its handler did not return, or if the news of
-// that was lost, so a handler should know a repeat by its ID.
+// that was lost, so a handler should know a repeat by its ID. With a fleet's
+// credentials the name must be "fleet", and with a backend's it must not.
 func (c *Client) Allocations(ctx context.Context, datacenter, subscriber string, handle func(api.Allocation) error) error {
 	if !api.ValidName(subscriber) || !api.ValidName(datacenter) && datacenter != "*" {
 		return fmt.Errorf("the names %q and %q must be letters, digits, - and _", datacenter, subscriber)
-	}
-	js, err := jetstream.New(c.conn)
-	if err != nil {
-		return err
 	}
 	config := jetstream.ConsumerConfig{
 		Durable:       subscriber + "@" + strings.ToLower(strings.Trim(datacenter, "*")),
 		FilterSubject: api.Allocations.For(datacenter),
 		AckWait:       10 * time.Second,
 		MaxAckPending: 10_000,
+	}
+	js, err := access.Allocations(c.conn, config.Durable, datacenter)
+	if err != nil {
+		return err
 	}
 	for ctx.Err() == nil {
 		if c.conn.IsClosed() {
@@ -43,7 +45,7 @@ func (c *Client) Allocations(ctx context.Context, datacenter, subscriber string,
 		consumer, err := js.CreateOrUpdateConsumer(setup, api.AllocationStream, config)
 		// An error here is an outage, or a registry that has yet to make the stream.
 		if cancel(); err == nil {
-			if err := consume(ctx, consumer, handle); err != nil {
+			if err := c.consume(ctx, consumer, handle); err != nil {
 				return err
 			}
 		}
@@ -53,7 +55,7 @@ func (c *Client) Allocations(ctx context.Context, datacenter, subscriber string,
 }
 
 // consume returns nil when the consumer is in doubt, and should be set up again.
-func consume(ctx context.Context, consumer jetstream.Consumer, handle func(api.Allocation) error) error {
+func (c *Client) consume(ctx context.Context, consumer jetstream.Consumer, handle func(api.Allocation) error) error {
 	const batch, quiet = 256, 2 * time.Second
 	messages, err := consumer.Messages(jetstream.PullMaxMessages(batch), jetstream.PullExpiry(quiet), jetstream.PullHeartbeat(quiet/4))
 	if err != nil {
@@ -69,9 +71,9 @@ func consume(ctx context.Context, consumer jetstream.Consumer, handle func(api.A
 		var allocation api.Allocation
 		if json.Unmarshal(msg.Data(), &allocation) == nil {
 			if err := handle(allocation); err != nil {
-				return errors.Join(err, msg.Nak())
+				return errors.Join(err, access.Nak(c.conn, msg))
 			}
 		}
-		_ = msg.Ack() // if it is lost, the match is repeated
+		_ = access.Ack(c.conn, msg) // if it is lost, the match is repeated
 	}
 }

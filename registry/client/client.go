@@ -14,6 +14,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/caucus/caucus/datacenter/ping"
+	"github.com/caucus/caucus/registry/access"
 	"github.com/caucus/caucus/registry/api"
 )
 
@@ -29,7 +30,8 @@ type Client struct {
 }
 
 // Connect dials NATS at url, which may list several servers with commas. The
-// connection is restored however long it is down.
+// connection is restored however long it is down. For a secured registry, add
+// [access.Files], or a player's [access.Token].
 func Connect(url string, options ...nats.Option) (*Client, error) {
 	defaults := []nats.Option{
 		nats.MaxReconnects(-1), nats.ReconnectWait(250 * time.Millisecond),
@@ -130,8 +132,11 @@ func ask[Reply, Request any](ctx context.Context, c *Client, subject string, req
 	if len(data) > api.MaxRequest {
 		return reply, api.ErrBadRequest.Errorf("the request is %d bytes; the limit is %d", len(data), api.MaxRequest).In("body")
 	}
-	msg, err := c.conn.RequestWithContext(ctx, subject, data)
+	msg, err := access.Request(c.conn, subject, data)
 	if err != nil {
+		return reply, err
+	}
+	if msg, err = c.conn.RequestMsgWithContext(ctx, msg); err != nil {
 		return reply, fmt.Errorf("%w: %w", ErrNoRegistry, err)
 	}
 	var refusal api.Refusal

@@ -72,8 +72,9 @@ type search struct {
 // lost its state.
 //
 // When ctx ends, Find cancels the ticket and returns ctx's error; or, if the
-// match came first and its seat is still kept, the match. A refusal is an [*api.Error], and any other end
-// an [*Unmatched].
+// match came first and its seat is still kept, the match. It does the same, with
+// [api.ErrPassExpired], when a player's pass runs out. A refusal is an
+// [*api.Error], and any other end an [*Unmatched].
 func (c *Client) Find(ctx context.Context, queue string, r api.Registration, options ...Option) (*Match, error) {
 	s := &search{Client: c, queue: queue, registration: r, ownKey: r.Ticket == ""}
 	for _, option := range options {
@@ -118,6 +119,8 @@ func (s *search) run(ctx context.Context) (api.Ticket, error) {
 		case errors.Is(err, api.ErrBusy):
 			pause := max(duration(refusal.RetryAfter), leastBackoff)
 			awaitRegistry(ctx, calm, pause+jitter(pause))
+		case errors.Is(err, api.ErrPassExpired):
+			return s.giveUp(ctx, err)
 		case refused && s.adopt(refusal):
 		case refused || errors.Is(err, nats.ErrConnectionClosed):
 			return ticket, err
@@ -128,10 +131,15 @@ func (s *search) run(ctx context.Context) (api.Ticket, error) {
 			backoff = min(2*backoff, mostBackoff)
 		}
 	}
+	return s.giveUp(ctx, ctx.Err())
+}
+
+// giveUp cancels the ticket and returns why, unless the match came first.
+func (s *search) giveUp(ctx context.Context, why error) (api.Ticket, error) {
 	if ticket, err := s.withdraw(ctx); err == nil && ticket.State == api.Matched && ticket.Reason == "" {
 		return ticket, nil
 	}
-	return api.Ticket{}, ctx.Err()
+	return api.Ticket{}, why
 }
 
 // attempt sends the registration once, and gives up on it at an upset.

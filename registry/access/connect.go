@@ -1,0 +1,138 @@
+package access
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/caucus/caucus/registry/api"
+)
+
+// The environment variables that name the files of [FromEnv].
+const (
+	EnvCredentials = "CAUCUS_CREDS"
+	EnvCA          = "CAUCUS_CA"
+)
+
+// PassHeader carries a player's pass on each of their requests.
+const PassHeader = "Caucus-Pass"
+
+// Token connects with a pass or with credentials, over TLS.
+func Token(token string) nats.Option { return Renewing(func() string { return token }) }
+
+// Renewing is [Token] for a token that is replaced as it runs out. Each must be
+// for the same player or service. current is called for each connection and for
+// each of a player's requests, so it should not wait.
+func Renewing(current func() string) nats.Option {
+	return func(o *nats.Options) error {
+		b, err := read(current())
+		if err != nil {
+			return fmt.Errorf("not a pass or credentials: %w", err)
+		}
+		if !time.Now().Before(b.Expires) {
+			return fmt.Errorf("%w, at %s", ErrExpired, b.Expires.Format(time.RFC3339))
+		}
+		o.TokenHandler, o.InboxPrefix, o.Secure = current, b.Inbox(), true
+		// While no registry is up to vouch for anyone, the server refuses good tokens too.
+		o.IgnoreAuthErrorAbort = true
+		return nil
+	}
+}
+
+// Files connects with the token in one file, and trusts the certificate
+// authority in another. Either may be "". The token's file is read again when
+// it is needed, so it can be replaced. It may also be a NATS .creds file, for a
+// server that has accounts of its own.
+func Files(credentials, ca string) nats.Option {
+	return func(o *nats.Options) error {
+		if ca != "" {
+			if err := nats.RootCAs(ca)(o); err != nil {
+				return err
+			}
+		}
+		if credentials == "" {
+			return nil
+		}
+		token, err := readText(credentials)
+		if err != nil {
+			return err
+		}
+		if strings.Contains(token, "BEGIN NATS USER JWT") {
+			return nats.UserCredentials(credentials)(o)
+		}
+		var last atomic.Pointer[string]
+		last.Store(&token)
+		err = Renewing(func() string {
+			// A file that is being replaced may be missing or empty for a moment.
+			if token, err := readText(credentials); err == nil && token != "" {
+				last.Store(&token)
+			}
+			return *last.Load()
+		})(o)
+		if err != nil {
+			return fmt.Errorf("%s: %w", credentials, err)
+		}
+		return nil
+	}
+}
+
+// FromEnv is [Files] with the files that the environment names, as "caucus fleet
+// process" sets it for a game server. With none it does nothing.
+func FromEnv() nats.Option { return Files(os.Getenv(EnvCredentials), os.Getenv(EnvCA)) }
+
+func readText(path string) (string, error) {
+	const limit = 1 << 20
+	file, err := os.Open(path)
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	text, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), limit))
+	return strings.TrimSpace(string(text)), err
+}
+
+// Of returns who a connection is, if it was made with a token.
+func Of(conn *nats.Conn) (Identity, bool) {
+	name, private := strings.CutPrefix(conn.Opts.InboxPrefix, "_INBOX.")
+	if !private || conn.Opts.TokenHandler == nil {
+		return Identity{}, false
+	}
+	return ParseIdentity(name)
+}
+
+// Request addresses a request to one of the api's subjects: for a player, by
+// way of the gate. It fails at once where the server would never answer.
+func Request(conn *nats.Conn, subject string, data []byte) (*nats.Msg, error) {
+	msg := &nats.Msg{Subject: subject, Data: data}
+	id, secured := Of(conn)
+	if id.Role == Player {
+		token := conn.Opts.TokenHandler()
+		if !conn.IsConnected() && expired(token) {
+			return nil, api.ErrPassExpired.Errorf("the pass has expired, so the connection cannot be restored")
+		}
+		msg.Subject, msg.Header = id.Gate()+strings.TrimPrefix(subject, "caucus"), nats.Header{PassHeader: {token}}
+	}
+	if secured && !id.mayPublish(msg.Subject) {
+		return nil, id.errForbidden(subject)
+	}
+	return msg, nil
+}
+
+func (id Identity) errForbidden(subject string) error {
+	if id.Role == Fleet {
+		return api.ErrForbidden.Errorf("the fleet of %s may not use %s", id.Name, subject)
+	}
+	return api.ErrForbidden.Errorf("the %s role may not use %s", id.Role, subject)
+}
+
+func expired(token string) bool {
+	b, err := read(token)
+	return err == nil && !time.Now().Before(b.Expires)
+}

@@ -1,0 +1,136 @@
+package access
+
+import (
+	"crypto/ed25519"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/golang-jwt/jwt/v5"
+
+	"github.com/caucus/caucus/registry/api"
+	"github.com/caucus/caucus/registry/pass"
+)
+
+// clockSkew is how far ahead of the registry's clock a signer's may be.
+const clockSkew = time.Minute
+
+// ErrExpired means that a token was good, but is no longer.
+var ErrExpired = errors.New("the token has expired")
+
+// A Bearer is what a token says of whoever shows it.
+type Bearer struct {
+	Identity
+	Expires time.Time
+	Pass    pass.Pass // a player's
+}
+
+// claims are a pass's, or with a role a service's, whose name is in "sub".
+type claims struct {
+	pass.Pass
+	Role Role `json:"role,omitempty"`
+	registered
+}
+
+// registered lies a level down, so that the pass's "sub" is the one in use.
+type registered struct{ jwt.RegisteredClaims }
+
+func (c *claims) bearer() (Bearer, error) {
+	b := Bearer{Identity: Identity{c.Role, strings.ToLower(c.Player)}}
+	if c.ExpiresAt == nil || !slices.Contains(c.Audience, pass.Audience) {
+		return b, fmt.Errorf(`the token needs an "exp", and an "aud" of %q`, pass.Audience)
+	}
+	if b.Expires = c.ExpiresAt.Time; c.isPass() {
+		b.Identity, b.Pass = OfPlayer(c.Player), c.Pass
+		return b, c.Check()
+	}
+	return b, b.check()
+}
+
+func (c *claims) isPass() bool { return c.Role == "" || c.Role == Player }
+
+// check returns what is wrong with the identity of a service.
+func (id Identity) check() error {
+	if _, known := permissions[id.Role]; !known || id.Role == Player {
+		return fmt.Errorf("the role must be backend, fleet, operator or viewer, not %.64q", id.Role)
+	}
+	if !api.ValidName(id.Name) {
+		return fmt.Errorf("%.64q is not a name: those are up to %d letters, digits, - and _", id.Name, api.MaxName)
+	}
+	return nil
+}
+
+// Issue returns the credentials of a service, signed by the authority's key.
+func Issue(authority ed25519.PrivateKey, id Identity, life time.Duration) (string, error) {
+	if err := id.check(); err != nil {
+		return "", err
+	}
+	if life <= 0 {
+		return "", errors.New("credentials must last more than no time")
+	}
+	return jwt.NewWithClaims(jwt.SigningMethodEdDSA, claims{pass.Pass{Player: strings.ToLower(id.Name)}, id.Role, registered{jwt.RegisteredClaims{
+		ID: rand.Text(), Audience: jwt.ClaimStrings{pass.Audience}, ExpiresAt: jwt.NewNumericDate(time.Now().Add(life)),
+	}}}).SignedString(authority)
+}
+
+// read believes a token, as its own bearer may.
+func read(token string) (Bearer, error) {
+	var c claims
+	if _, _, err := jwt.NewParser().ParseUnverified(token, &c); err != nil {
+		return Bearer{}, err
+	}
+	return c.bearer()
+}
+
+// Trust is whose signatures a registry accepts. A key that signs passes, and so
+// lives on a backend, cannot make credentials.
+type Trust struct {
+	Credentials []ed25519.PublicKey
+	Passes      []ed25519.PublicKey
+	Revoked     []string // credentials that are no longer accepted
+}
+
+var parser = jwt.NewParser(jwt.WithValidMethods([]string{jwt.SigningMethodEdDSA.Alg()}), jwt.WithoutClaimsValidation(), jwt.WithStrictDecoding())
+
+// Verify returns a token's bearer. With [ErrExpired], and no other error, the bearer is still true.
+func (t Trust) Verify(token string, now time.Time) (Bearer, error) {
+	if token == "" || len(token) > pass.MaxSize {
+		return Bearer{}, fmt.Errorf("a token of 1 to %d bytes is required", pass.MaxSize)
+	}
+	var c claims
+	parsed, err := parser.ParseWithClaims(token, &c, func(*jwt.Token) (any, error) {
+		signers, set := t.Credentials, jwt.VerificationKeySet{}
+		if c.isPass() {
+			signers = t.Passes
+		}
+		for _, key := range signers {
+			set.Keys = append(set.Keys, key)
+		}
+		return set, nil
+	})
+	if err != nil {
+		return Bearer{}, err
+	}
+	b, err := c.bearer()
+	switch {
+	case err != nil:
+	case t.revokes(parsed):
+		err = errors.New("the token is revoked")
+	case c.NotBefore != nil && c.NotBefore.Sub(now) > clockSkew:
+		err = errors.New("the token is not valid yet")
+	case c.isPass() && b.Expires.Sub(now) > pass.MaxLife+clockSkew:
+		err = fmt.Errorf("a pass may last at most %v", pass.MaxLife)
+	case !now.Before(b.Expires):
+		err = ErrExpired
+	}
+	return b, err
+}
+
+// revokes goes by the signed text, as a signature can be spelled in several ways.
+func (t Trust) revokes(token *jwt.Token) bool {
+	signed := token.Raw[:strings.LastIndexByte(token.Raw, '.')+1]
+	return slices.ContainsFunc(t.Revoked, func(revoked string) bool { return strings.HasPrefix(revoked, signed) })
+}

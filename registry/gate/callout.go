@@ -1,0 +1,71 @@
+package gate
+
+import (
+	"cmp"
+	"errors"
+	"time"
+
+	"github.com/nats-io/jwt/v2"
+	"github.com/nats-io/nats.go"
+
+	"github.com/caucus/caucus/registry/access"
+	"github.com/caucus/caucus/registry/api"
+	"github.com/caucus/caucus/registry/pass"
+)
+
+const (
+	calloutSubject = "$SYS.REQ.USER.AUTH"
+
+	// grace is how long a player's connection outlasts their pass: enough for a
+	// held request to be answered, and for the ticket to be cancelled.
+	grace = 2 * api.MaxWait
+
+	maxPlayerSubscriptions = 16
+	maxPlayerMessage       = api.MaxRequest + 2*pass.MaxSize
+)
+
+// admit answers the server's question about a new connection.
+func (g *Gate) admit(msg *nats.Msg) {
+	question, err := jwt.DecodeAuthorizationRequestClaims(string(msg.Data))
+	if err != nil {
+		g.log.Error("cannot read the NATS server's auth callout", "error", err)
+		return
+	}
+	answer := jwt.NewAuthorizationResponseClaims(question.UserNkey)
+	answer.Audience = question.Server.ID
+	if answer.Jwt, err = g.user(question); err != nil {
+		answer.Error = err.Error()
+		g.refusals.Do(func() { g.log.Warn("refused a connection", "from", question.ClientInformation.Host, "because", err) })
+	}
+	signed, err := answer.Encode(g.issuer)
+	if err != nil {
+		g.log.Error("cannot answer the NATS server's auth callout", "error", err)
+		return
+	}
+	g.publish(msg.Reply, "", []byte(signed))
+}
+
+// user returns what the connection may do, in the server's own terms.
+func (g *Gate) user(question *jwt.AuthorizationRequestClaims) (string, error) {
+	token := cmp.Or(question.ConnectOptions.Token, question.ConnectOptions.Password)
+	trust, now := g.trust.Load(), time.Now()
+	bearer, err := trust.Verify(token, now)
+	if err != nil {
+		return "", err
+	}
+
+	user := jwt.NewUserClaims(question.UserNkey)
+	user.Name, user.Audience, user.Expires = bearer.String(), g.account, bearer.Expires.Unix()
+	permissions := bearer.Permissions()
+	user.Pub.Allow, user.Sub.Allow = permissions.Publish, permissions.Subscribe
+	if bearer.Role == access.Player {
+		v := g.visitors.find(bearer.Identity, now)
+		if !v.limiter.AllowN(now, 1) {
+			return "", errors.New("the player is over their rate limit")
+		}
+		v.shown.Store(&shownPass{token, trust, bearer})
+		user.Expires = bearer.Expires.Add(grace).Unix()
+		user.Subs, user.NatsLimits.Payload = maxPlayerSubscriptions, maxPlayerMessage
+	}
+	return user.Encode(g.issuer)
+}

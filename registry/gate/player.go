@@ -1,0 +1,129 @@
+package gate
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/caucus/caucus/registry/api"
+	"github.com/caucus/caucus/registry/pass"
+)
+
+func (g *Gate) servePlayer(r request) {
+	if data, refusal := g.vouch(r, time.Now()); refusal != nil {
+		g.publish(r.Reply, "", encode(api.Refusal{Error: refusal}))
+	} else {
+		g.publish("caucus."+r.asks, returnPath(r.Reply), data)
+	}
+}
+
+// vouch returns the request as the registry may believe it. That is written
+// anew, so the registry cannot read in it anything that the gate did not.
+func (g *Gate) vouch(r request, now time.Time) ([]byte, *api.Error) {
+	v := g.visitors.find(r.from, now)
+	if !v.limiter.AllowN(now, 1) {
+		return nil, api.ErrBusy.Errorf("a player may make %d requests a second", playerRate).RetryIn(time.Second)
+	}
+	verb, queue, _ := strings.Cut(r.asks, ".")
+	if r.asks == "datacenters" {
+		return nil, nil
+	}
+	bearer, err := v.bearer(r, g.trust.Load(), now)
+	switch {
+	case err != nil:
+		return nil, err
+	case !api.ValidName(queue):
+		return nil, api.ErrUnknownQueue.Errorf("%.64q is not a name: those are letters, digits, - and _", queue).In("queue")
+	case verb == "cancel":
+		return rewrite(r.Data, func(c *api.Cancellation) *api.Error { return vouchCancellation(c, bearer.Pass) })
+	case verb != "register":
+		return nil, api.ErrForbidden.Errorf("a player may only register and cancel")
+	case !now.Before(bearer.Expires):
+		return nil, api.ErrPassExpired.Errorf("the pass has expired; send a new one, or cancel the ticket")
+	default:
+		return rewrite(r.Data, func(r *api.Registration) *api.Error { return vouchRegistration(r, queue, bearer.Pass) })
+	}
+}
+
+func rewrite[T any](data []byte, edit func(*T) *api.Error) ([]byte, *api.Error) {
+	if len(data) > api.MaxRequest {
+		return nil, api.ErrBadRequest.Errorf("the request is %d bytes; the limit is %d", len(data), api.MaxRequest).In("body")
+	}
+	var message T
+	err := json.Unmarshal(bytes.TrimPrefix(data, []byte("\uFEFF")), &message)
+	if mistyped, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		return nil, api.ErrBadRequest.Errorf("cannot be this %.64s", mistyped.Value).In(cmp.Or(mistyped.Field, "body"))
+	} else if err != nil {
+		return nil, api.ErrBadRequest.Errorf("malformed JSON: %v", err).In("body")
+	}
+	if refusal := edit(&message); refusal != nil {
+		return nil, refusal
+	}
+	return encode(message), nil
+}
+
+// vouchCancellation always names the player, and the registry cancels no ticket that they are not on.
+func vouchCancellation(c *api.Cancellation, p pass.Pass) *api.Error {
+	if c.Player != "" && c.Player != p.Player {
+		return errNotOnPass("player")
+	}
+	if c.Player = p.Player; c.Ticket != "" {
+		c.Ticket = cmp.Or(p.Ticket, c.Ticket) // as it was when the ticket was registered
+	}
+	return nil
+}
+
+// vouchRegistration fills in what the pass fixes, and refuses what contradicts it.
+func vouchRegistration(r *api.Registration, queue string, p pass.Pass) *api.Error {
+	switch {
+	case len(p.Queues) > 0 && !slices.ContainsFunc(p.Queues, func(q string) bool { return strings.EqualFold(q, queue) }):
+		return errNotOnPass("queue")
+	case p.Version != "" && r.Version != "" && r.Version != p.Version:
+		return errNotOnPass("version")
+	case r.Player != "" && r.Player != p.Player:
+		return errNotOnPass("player")
+	}
+	r.Version, r.Ticket = cmp.Or(p.Version, r.Version), cmp.Or(p.Ticket, r.Ticket)
+
+	members := p.Members()
+	if len(members) == 1 && len(r.Party) == 0 {
+		r.Player = p.Player
+		return vouchTraits(&r.Skill, &r.Attributes, members[0])
+	}
+	errParty := api.ErrForbidden.Errorf("must list the %d players on the pass, each with their pings", len(members))
+	if len(r.Party) != len(members) {
+		return errParty.In("party")
+	}
+	// The sender comes first, so that a ticket in the way is theirs if they have one.
+	party := make([]api.Member, len(members))
+	for i, vouched := range members {
+		at := slices.IndexFunc(r.Party, func(m api.Member) bool { return m.Player == vouched.Player })
+		if at < 0 {
+			return errParty.In("party")
+		}
+		party[i] = r.Party[at]
+		if err := vouchTraits(&party[i].Skill, &party[i].Attributes, vouched); err != nil {
+			return err
+		}
+	}
+	r.Player, r.Party = "", party
+	return nil
+}
+
+func vouchTraits(skill **float64, attributes *api.Attributes, vouched pass.Member) *api.Error {
+	if *skill != nil && (vouched.Skill == nil || **skill != *vouched.Skill) {
+		return errNotOnPass("skill")
+	}
+	if *skill = vouched.Skill; len(vouched.Attributes) > 0 {
+		*attributes = vouched.Attributes
+	}
+	return nil
+}
+
+func errNotOnPass(field string) *api.Error {
+	return api.ErrForbidden.Errorf("is not what the pass says").In(field)
+}

@@ -1,0 +1,199 @@
+package keys
+
+import (
+	"bytes"
+	"crypto/ed25519"
+	"crypto/tls"
+	"crypto/x509"
+	"encoding/pem"
+	"errors"
+	"fmt"
+	"os"
+	"regexp"
+	"strings"
+	"sync/atomic"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nkeys"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/caucus/caucus/registry/access"
+)
+
+// A Node is the keys of a registry, read from this folder:
+//
+//	authority.pub, pass.pub   the keys whose credentials and passes it accepts
+//	revoked                   credentials that it does not, one to a line
+//	tls.pem, tls.key, ca.pem  its certificate, and who signed that
+//	registry.nk               what it logs in to NATS with
+//	issuer.nk                 what it vouches to NATS for others with
+type Node struct {
+	User, Issuer Nkey
+
+	folder Folder
+	public KeyPair
+	ca     []byte
+	latest atomic.Pointer[renewable]
+}
+
+// An Nkey is a key as NATS has them.
+type Nkey struct {
+	nkeys.KeyPair
+	Public string
+}
+
+// A KeyPair is the paths of a certificate and its key.
+type KeyPair struct{ Certificate, Key string }
+
+// renewable is what can change while a node runs.
+type renewable struct {
+	trust       access.Trust
+	own, public tls.Certificate
+}
+
+// ReadNode reads a node's folder. Clients are shown the public certificate, if
+// one is given, and otherwise the node's own.
+func ReadNode(path string, public KeyPair) (*Node, error) {
+	n := &Node{folder: Folder(path), public: public}
+	if _, err := os.Stat(Folder(n.folder.Node()).path(userFile)); err == nil {
+		n.folder = Folder(n.folder.Node()) // it was given all of the keys
+	}
+	if public == (KeyPair{}) {
+		n.public = n.own()
+	}
+	var err error
+	if n.User, err = readNkey(n.folder.path(userFile), nkeys.PrefixByteUser); err != nil {
+		return nil, err
+	}
+	if n.Issuer, err = readNkey(n.folder.path(issuerFile), nkeys.PrefixByteAccount); err != nil {
+		return nil, err
+	}
+	if n.ca, err = readText(n.CA()); err != nil {
+		return nil, err
+	}
+	if !x509.NewCertPool().AppendCertsFromPEM(n.ca) {
+		return nil, fmt.Errorf("%s holds no certificate", n.CA())
+	}
+	return n, n.Reload()
+}
+
+// Reload reads the certificates and whom to trust again. If it fails, nothing changes.
+func (n *Node) Reload() error {
+	var r renewable
+	var errs [5]error
+	r.trust.Credentials, errs[0] = readSigners(n.folder.path(authoritiesFile))
+	r.trust.Passes, errs[1] = readSigners(n.folder.path(passSignersFile))
+	r.trust.Revoked, errs[2] = readRevoked(n.folder.path(revokedFile))
+	if r.own, errs[3] = n.own().read(); errs[3] == nil {
+		r.public, errs[4] = n.public.read()
+	}
+	err := errors.Join(errs[:]...)
+	if err == nil {
+		n.latest.Store(&r)
+	}
+	return err
+}
+
+// Trust returns whose tokens the node accepts.
+func (n *Node) Trust() access.Trust { return n.latest.Load().trust }
+
+// CA returns the path of the certificate that signed the node's own.
+func (n *Node) CA() string { return n.folder.CA() }
+
+// PublicTLS is for the ports that clients use.
+func (n *Node) PublicTLS() *tls.Config {
+	return &tls.Config{GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return &n.latest.Load().public, nil }}
+}
+
+// ClusterTLS is for both ends of a route. It admits only another node.
+func (n *Node) ClusterTLS() *tls.Config {
+	ca := x509.NewCertPool()
+	ca.AppendCertsFromPEM(n.ca)
+	return &tls.Config{
+		MinVersion: tls.VersionTLS13, ServerName: nodeName, RootCAs: ca,
+		ClientAuth: tls.RequireAndVerifyClientCert, ClientCAs: ca,
+		GetCertificate:       func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return &n.latest.Load().own, nil },
+		GetClientCertificate: func(*tls.CertificateRequestInfo) (*tls.Certificate, error) { return &n.latest.Load().own, nil },
+	}
+}
+
+// Login connects as the registry.
+func (n *Node) Login() nats.Option { return nats.Nkey(n.User.Public, n.User.Sign) }
+
+func (n *Node) own() KeyPair {
+	return KeyPair{n.folder.path(certificateFile), n.folder.path(tlsKeyFile)}
+}
+
+func (p KeyPair) read() (tls.Certificate, error) {
+	certificate, err := tls.LoadX509KeyPair(p.Certificate, p.Key)
+	if err != nil {
+		err = fmt.Errorf("%s and %s: %w", p.Certificate, p.Key, err)
+	}
+	return certificate, err
+}
+
+func readNkey(path string, kind nkeys.PrefixByte) (Nkey, error) {
+	seed, err := readText(path)
+	if err != nil {
+		return Nkey{}, err
+	}
+	pair, err := nkeys.FromSeed(bytes.TrimSpace(seed))
+	if err != nil || nkeys.CompatibleKeyPair(pair, kind) != nil {
+		return Nkey{}, fmt.Errorf("%s is not the seed of a NATS %s key", path, kind)
+	}
+	public, err := pair.PublicKey()
+	return Nkey{pair, public}, err
+}
+
+// readSigners takes any number of keys, so that a new one can be brought in before the old one goes.
+func readSigners(path string) ([]ed25519.PublicKey, error) {
+	text, err := readText(path)
+	if err != nil {
+		return nil, err
+	}
+	var signers []ed25519.PublicKey
+	for block, rest := pem.Decode(text); block != nil; block, rest = pem.Decode(rest) {
+		key, _ := x509.ParsePKIXPublicKey(block.Bytes)
+		signer, ok := key.(ed25519.PublicKey)
+		if !ok {
+			return nil, fmt.Errorf("%s: key %d is not an Ed25519 public key", path, len(signers)+1)
+		}
+		signers = append(signers, signer)
+	}
+	if len(signers) == 0 {
+		return nil, fmt.Errorf("%s holds no public key in PEM form", path)
+	}
+	return signers, nil
+}
+
+// readRevoked refuses a line that is not a token, since whoever wrote it believes that something is revoked.
+func readRevoked(path string) ([]string, error) {
+	text, err := readText(path)
+	if err != nil {
+		return nil, err
+	}
+	var revoked []string
+	for i, line := range strings.Split(string(text), "\n") {
+		line, _, _ = strings.Cut(line, "#")
+		if line = strings.TrimSpace(line); line == "" {
+			continue
+		}
+		if !tokenPattern.MatchString(line) {
+			return nil, fmt.Errorf("%s:%d: a line must be one whole token, or a # comment", path, i+1)
+		}
+		revoked = append(revoked, line)
+	}
+	return revoked, nil
+}
+
+var tokenPattern = regexp.MustCompile(`^eyJ[\w-]+\.[\w-]+\.[\w-]+$`)
+
+func readText(path string) ([]byte, error) {
+	raw, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), raw)
+	return text, err
+}

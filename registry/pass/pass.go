@@ -1,0 +1,132 @@
+// Package pass lets a studio's backend vouch for a player. A pass is a JSON Web
+// Token, signed with Ed25519, that the game shows to the registry.
+//
+// It needs golang-jwt and the standard library alone.
+package pass
+
+import (
+	"crypto/ed25519"
+	"errors"
+	"fmt"
+	"math"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/golang-jwt/jwt/v5"
+
+	"github.com/caucus/caucus/registry/api"
+)
+
+const (
+	// Audience is the "aud" claim that every pass must have.
+	Audience = "caucus"
+	// MaxLife is how far off a pass's expiry may be.
+	MaxLife = time.Hour
+	// MaxSize is the most bytes in a signed pass.
+	MaxSize = 16 << 10
+)
+
+// A Pass is what a backend says of a player. Only Player is required. Its JSON
+// form is the token's claims, beside "aud" and "exp".
+type Pass struct {
+	Player string `json:"sub"`
+	// Skill is the only skill that the player can have. Without it they have none.
+	Skill *float64 `json:"skill,omitempty"`
+	// Attributes, if there are any, replace those that the player states.
+	Attributes api.Attributes `json:"attributes,omitempty"`
+	// Party is who the player queues with. It may list the player too.
+	Party []Member `json:"party,omitempty"`
+
+	Version string   `json:"version,omitempty"` // any, if empty
+	Queues  []string `json:"queues,omitempty"`  // any, if empty
+	// Ticket is the key of the player's ticket. Give the members of a party the
+	// same one, and even one who asks after the match is made is told of it.
+	Ticket string `json:"ticket,omitempty"`
+}
+
+// A Member is one player of a party.
+type Member struct {
+	Player     string         `json:"player"`
+	Skill      *float64       `json:"skill,omitempty"`
+	Attributes api.Attributes `json:"attributes,omitempty"`
+}
+
+// Members returns the pass's player, and then the rest of their party.
+func (p Pass) Members() []Member {
+	members := []Member{{p.Player, p.Skill, p.Attributes}}
+	for _, m := range p.Party {
+		if m.Player != p.Player {
+			members = append(members, m)
+			continue
+		}
+		if p.Skill == nil {
+			members[0].Skill = m.Skill
+		}
+		if p.Attributes == nil {
+			members[0].Attributes = m.Attributes
+		}
+	}
+	return members
+}
+
+// Check returns the first reason that the registry would not take the pass.
+func (p Pass) Check() error {
+	members := p.Members()
+	if len(members) > api.MaxPlayers {
+		return fmt.Errorf("the party has more than %d players", api.MaxPlayers)
+	}
+	for i, m := range members {
+		switch {
+		case m.Player == "" || len(m.Player) > api.MaxText:
+			return fmt.Errorf("a player's id must be 1 to %d bytes", api.MaxText)
+		case slices.ContainsFunc(members[:i], func(other Member) bool { return other.Player == m.Player }):
+			return fmt.Errorf("%q is in the party twice", m.Player)
+		case m.Skill != nil && !(math.Abs(*m.Skill) <= api.MaxSkill):
+			return fmt.Errorf("the skill of %q must be within %.0f of zero", m.Player, api.MaxSkill)
+		}
+	}
+	if max(len(p.Version), len(p.Ticket)) > api.MaxText {
+		return fmt.Errorf("the version and the ticket may each have up to %d bytes", api.MaxText)
+	}
+	if i := slices.IndexFunc(p.Queues, func(queue string) bool { return !api.ValidName(queue) }); i >= 0 {
+		return fmt.Errorf("%.64q is not a queue's name: those are letters, digits, - and _", p.Queues[i])
+	}
+	return nil
+}
+
+// Sign returns the pass as a token that is good for the given time.
+func (p Pass) Sign(key ed25519.PrivateKey, life time.Duration) (string, error) {
+	if life <= 0 || life > MaxLife {
+		return "", fmt.Errorf("a pass must last more than no time and at most %v", MaxLife)
+	}
+	if err := p.Check(); err != nil {
+		return "", err
+	}
+	token, err := jwt.NewWithClaims(jwt.SigningMethodEdDSA, struct {
+		Pass // its "sub" hides the one below, which lies deeper
+		registered
+	}{p, registered{jwt.RegisteredClaims{
+		Audience: jwt.ClaimStrings{Audience}, ExpiresAt: jwt.NewNumericDate(time.Now().Add(life)),
+	}}}).SignedString(key)
+	if len(token) > MaxSize {
+		return "", fmt.Errorf("the pass is %d bytes; the limit is %d", len(token), MaxSize)
+	}
+	return token, err
+}
+
+type registered struct{ jwt.RegisteredClaims }
+
+// ReadKey reads an Ed25519 private key from a PEM file, such as the pass.key
+// that "caucus keys init" makes.
+func ReadKey(path string) (ed25519.PrivateKey, error) {
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	key, err := jwt.ParseEdPrivateKeyFromPEM(text)
+	if err != nil {
+		return nil, errors.New(path + " is not an Ed25519 private key in PEM form")
+	}
+	return key.(ed25519.PrivateKey), nil
+}
