@@ -1,0 +1,128 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/caucus/caucus/registry/api"
+	"github.com/caucus/caucus/registry/client"
+	"github.com/caucus/caucus/registry/registrytest"
+)
+
+func rankedExample(t *testing.T) string {
+	toml, err := os.ReadFile("../../examples/ranked.toml")
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(toml)
+}
+
+func TestTheDocsShowTheRankedExample(t *testing.T) {
+	doc, err := os.ReadFile("../../docs/fair-matches.md")
+	if _, settings, _ := strings.Cut(rankedExample(t), "\n\n"); err != nil || !strings.Contains(string(doc), settings) {
+		t.Errorf("docs/fair-matches.md differs from examples/ranked.toml (%v)", err)
+	}
+}
+
+// Ratings are imported, two duos and six solos queue, one declines and is
+// replaced, they play, and the result outlasts a crash.
+func TestRankedExample(t *testing.T) {
+	dir, address := workspace(t, rankedExample(t)), freeAddress()
+	serve := func() *program { return start(t, dir, "serve", "--listen", address, "--http", "") }
+	server := serve()
+	url := server.url()
+	ratings := func(args ...string) string {
+		p := finish(t, dir, append([]string{"ratings", args[0], "--nats", url, "--queue", "ranked"}, args[1:]...)...)
+		if p.exitCode() != 0 {
+			t.Fatalf("ratings %q: %s", args, &p.stderr)
+		}
+		return p.stdout.String()
+	}
+
+	roles := []string{"tank", "healer", "tank", "healer", "damage", "damage", "damage", "damage", "damage", "damage", "damage"}
+	var file strings.Builder
+	members, skill := make([]api.Member, len(roles)), map[string]float64{}
+	for i, role := range roles {
+		id := fmt.Sprint("p", i)
+		members[i] = api.Member{
+			Player: id, Pings: map[string]float64{"oregon": 30, "virginia": 80}, Roles: []string{role},
+			Attributes: map[string]string{"platform": []string{"pc", "console"}[i%2]}, CrossPlay: []string{"platform"},
+		}
+		skill[id] = float64(1480 + i*i)
+		fmt.Fprintf(&file, "{\"player\": %q, \"rating\": %v}\r\n", id, skill[id])
+	}
+	write(t, dir, "ratings.jsonl", "\ufeff"+file.String())
+	ratings("import", "ratings.jsonl")
+
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	defer cancel()
+	backend := registrytest.Client(t, url)
+	find := func(accept bool, party ...api.Member) (*client.Match, error) {
+		decide := client.OnReadyCheck(func(context.Context, api.ReadyCheck) bool { return accept })
+		return backend.Find(ctx, "ranked", api.Registration{Version: "1", Party: party}, decide)
+	}
+	var willing errgroup.Group
+	for _, party := range slices.AppendSeq(slices.Collect(slices.Chunk(members[:4], 2)), slices.Chunk(members[4:9], 1)) {
+		willing.Go(func() error { _, err := find(true, party...); return err })
+	}
+	_, err := find(false, members[9])
+	if declined, ok := errors.AsType[*client.Unmatched](err); !ok || declined.State != api.Cancelled {
+		t.Fatalf("declining gave %v", err)
+	}
+	match, err := find(true, members[10])
+	if err := errors.Join(err, willing.Wait()); err != nil {
+		t.Fatal(err)
+	}
+
+	var lead float64
+	for n, team := range match.Teams {
+		var cast []string
+		for _, player := range team {
+			cast, lead = append(cast, match.Roles[player]), lead+skill[player]*float64(1-2*n)/5
+		}
+		if slices.Sort(cast); fmt.Sprint(cast) != "[damage damage damage healer tank]" || slices.Contains(team, "p0") != slices.Contains(team, "p1") {
+			t.Errorf("team %v has roles %v", team, cast)
+		}
+	}
+	if lead < -5 || lead > 5 || match.Datacenter != "oregon" {
+		t.Errorf("the teams are %v apart in %s", lead, match.Datacenter)
+	}
+
+	report := []string{"report", "--match", match.ID, strings.Join(match.Teams[0], ","), strings.Join(match.Teams[1], ",")}
+	counted := ratings(report...)
+	server.kill()
+	serve().url()
+	if again := ratings(report...); again != "match "+match.ID+" was counted already\n"+counted {
+		t.Errorf("first:\n%s\nafter the crash:\n%s", counted, again)
+	}
+	if exported := ratings("export"); strings.Count(exported, "\n") != 11 || strings.Count(exported, `"matches":1,`) != 10 {
+		t.Errorf("exported:\n%s", exported)
+	}
+	if shown := strings.Fields(ratings("show", "p9")); fmt.Sprint(shown[5:9]) != "[p9 1561 350 0]" {
+		t.Errorf("shown: %v", shown)
+	}
+}
+
+func TestAFaultyRatingsFileNamesItsLine(t *testing.T) {
+	const good = `{"player": "ada", "rating": 1720, "matches": 12.0}` + "\n\n"
+	for line, want := range map[string]string{
+		`ada,1720`:                                "line 3: each line must be one JSON object",
+		`{"player": "bo"}`:                        "line 3: rating: is required",
+		`{"player": "bo", "rating": "1"}`:         "line 3: rating: cannot be a JSON string",
+		`{"player": "ada", "rating": 1}`:          `line 3: "ada" is on line 1 too`,
+		"{\"player\": \"zo\xeb\", \"rating\": 1}": "line 3: the text is not UTF-8",
+		strings.Repeat(" ", 1<<16):                "line 3 is longer",
+	} {
+		if _, err := readRatings(strings.NewReader(good + line)); !strings.Contains(fmt.Sprint(err), want) {
+			t.Errorf("%.40s: got %v, want %q", line, err, want)
+		}
+	}
+}
