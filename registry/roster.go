@@ -14,6 +14,12 @@ import (
 	"github.com/caucus/caucus/runoff/lineup"
 )
 
+// These bound a seat, so that orders and journal records fit in a message.
+const (
+	seatPings      = 32
+	seatAvoidBytes = 2 << 10
+)
+
 // seated returns one of a ticket's players as a server will know them.
 func (q *queue) seated(t *ticket, place Seat, team int, now time.Duration) seats.Player {
 	i := slices.IndexFunc(t.Players, func(p lineup.Player) bool { return p.ID == place.Player })
@@ -38,29 +44,42 @@ func (q *Queue) role(name string) int {
 // seat puts a player in terms of names, for their server and for the journal.
 func (c *Config) seat(q *Queue, p *seats.Player) api.Seat {
 	rules := &q.Rules.Lineup
-	seat := api.Seat{Player: p.ID, Party: p.Party, Team: p.Team, Since: p.Since.Milliseconds(), Skill: p.Skill}
+	seat := api.Seat{Player: p.ID, Party: p.Party, Team: p.Team, Since: p.Since.Milliseconds(), Skill: p.Skill, Pings: c.nearest(p.Pings, q.Rules.MaxPing)}
 	if p.Role != seats.NoRole {
 		seat.Role = rules.Roles.Roles[p.Role].Name
-	}
-	for id, ping := range p.Pings {
-		if ping > q.Rules.MaxPing {
-			continue
-		}
-		if seat.Pings == nil {
-			seat.Pings = make(map[string]float64, min(len(p.Pings), 32))
-		}
-		seat.Pings[c.Directory.Name(datacenter.ID(id))] = ping.Milliseconds()
 	}
 	if p.Traits == nil {
 		return seat
 	}
 	seat.League, seat.Avoid = p.Traits.League, p.Traits.Avoid
+	for i, bytes := 0, 0; i < len(seat.Avoid); i++ {
+		if bytes += len(seat.Avoid[i]); bytes > seatAvoidBytes {
+			seat.Avoid = seat.Avoid[:i]
+		}
+	}
 	for i, attribute := range p.Traits.Attributes {
 		if put(&seat.Attributes, rules.Attributes[i], attribute.Value); attribute.CrossPlay {
 			seat.CrossPlay = append(seat.CrossPlay, rules.Attributes[i])
 		}
 	}
 	return seat
+}
+
+// nearest names the best of the pings that are within a limit.
+func (c *Config) nearest(pings datacenter.Pings, limit datacenter.Ping) map[string]float64 {
+	if len(pings) == 0 {
+		return nil
+	}
+	if len(pings) > seatPings {
+		limit = min(limit, slices.Sorted(slices.Values(pings))[seatPings-1])
+	}
+	named := make(map[string]float64, min(len(pings), seatPings))
+	for id, ping := range pings {
+		if ping <= limit && len(named) < seatPings {
+			named[c.Directory.Name(datacenter.ID(id))] = ping.Milliseconds()
+		}
+	}
+	return named
 }
 
 // player checks a seat, and undoes [Config.seat].

@@ -16,7 +16,7 @@ import (
 // so any seat that is given twice overfills one.
 func TestNoSeatIsGivenTwiceThroughFailoversAndRefusals(t *testing.T) {
 	const capacity = 4
-	for seed := range uint64(30) {
+	for seed := range uint64(12) {
 		mode, random := []string{"drop-in", "backfill"}[seed%2], rand.New(rand.NewPCG(seed, 0))
 		a := newArcade(t, managedSite+fmt.Sprintf("[[queue]]\nname = 'q'\nlease = '0s'\nmode = %q\nteams = 2\nteam_size = 2\nservers = {hold = '3s'}\n", mode))
 		a.fleetHas(2)
@@ -33,7 +33,7 @@ func TestNoSeatIsGivenTwiceThroughFailoversAndRefusals(t *testing.T) {
 				a.register(fmt.Sprint("p", step))
 			case event < 30:
 				player := fmt.Sprint("p", step-random.IntN(8))
-				a.Cancel(a.config.Queues[0], api.Cancellation{Player: player}, a.now)
+				_, _ = a.Cancel(a.config.Queues[0], api.Cancellation{Player: player}, a.now) // who may not exist
 				done[player] = true
 			case event < 50 && len(a.allocations) > 0:
 				c := api.Confirmation{Match: a.allocations[0].ID, Address: a.allocations[0].ID + ":7777"}

@@ -105,7 +105,7 @@ func TestASilentOrDrainedServerGetsNobody(t *testing.T) {
 
 func TestAReopenedSeatGoesToTheLongestWaiter(t *testing.T) {
 	for name, giveUp := range map[string]func(*arcade){
-		"cancels":       func(a *arcade) { a.Cancel(a.config.Queues[0], api.Cancellation{Player: "c"}, a.now) },
+		"cancels":       func(a *arcade) { _, _ = a.Cancel(a.config.Queues[0], api.Cancellation{Player: "c"}, a.now) },
 		"never arrives": func(a *arcade) { a.wait(20 * time.Second) },
 	} {
 		t.Run(name, func(t *testing.T) {

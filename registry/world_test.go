@@ -1,6 +1,7 @@
 package registry_test
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 	"time"
@@ -68,6 +69,21 @@ func TestACrowdedWorldAsksItsFleetForOneServer(t *testing.T) {
 	a.run("west", id, 0)
 	if a.wait(3 * time.Second); len(a.orders[id].Migration.Receive) != 2 {
 		t.Fatalf("its orders are %+v", a.orders[id].Migration)
+	}
+}
+
+func TestASeatIsBoundedHoweverLargeItsRegistration(t *testing.T) {
+	var sites, pings, avoid []string
+	for i := range 200 {
+		sites = append(sites, fmt.Sprintf("{name = 'site%d'}", i))
+		pings = append(pings, fmt.Sprintf(`"site%d": %d`, i, 10+(199-i)/2))
+		avoid = append(avoid, fmt.Sprintf(`"%0128d"`, i))
+	}
+	a := newArcade(t, "datacenter = ["+strings.Join(sites, ", ")+"]\n"+worldQueue)
+	a.run("site0", "s", 0)
+	a.registerWith("ada", `, "pings": {`+strings.Join(pings, ", ")+`}, "avoid": [`+strings.Join(avoid[:100], ", ")+`]`)
+	if seat := a.orders["s"].Expect[0]; len(seat.Pings) != 32 || seat.Pings["site199"] != 10 || len(seat.Avoid) != 16 {
+		t.Fatalf("the seat avoids %d, and has pings %v", len(seat.Avoid), seat.Pings)
 	}
 }
 

@@ -110,7 +110,7 @@ func (s *stage) enter(p *game.Player, m *client.Match) context.CancelFunc {
 	s.Helper()
 	ctx, leave := context.WithCancel(s.ctx)
 	s.actors.Go(func() {
-		if err := p.Play(ctx, m.Address, m.Tokens[p.ID]); ctx.Err() == nil {
+		if err := p.Play(ctx, m.Address, m.Tokens[p.ID]); ctx.Err() == nil && s.ctx.Err() == nil {
 			s.Errorf("%s: %v", p.ID, err)
 		}
 	})
@@ -118,15 +118,14 @@ func (s *stage) enter(p *game.Player, m *client.Match) context.CancelFunc {
 	return leave
 }
 
-func (s *stage) awaitLoad(servers, players, reserved int) (running *api.RunningStatus) {
+func (s *stage) awaitLoad(servers, players, reserved int) {
 	s.Helper()
 	registrytest.Eventually(s.T, "the load is as expected", func() bool {
 		status, err := s.client.Status(s.ctx)
 		if err != nil || len(status.Queues) == 0 || status.Queues[0].Running == nil {
 			return false
 		}
-		running = status.Queues[0].Running
+		running := status.Queues[0].Running
 		return running.Servers == servers && running.Players == players && running.Reserved == reserved
 	})
-	return running
 }

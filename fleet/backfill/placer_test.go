@@ -98,7 +98,7 @@ func ExamplePlacer_Rank() {
 			for _, id := range players {
 				report.Players = append(report.Players, seats.Player{Player: lineup.Player{ID: id}})
 			}
-			ledger.Report(&report, 0)
+			_, _ = ledger.Report(&report, 0)
 		}
 
 		ticket := &backfill.Ticket{

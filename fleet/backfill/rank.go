@@ -96,8 +96,8 @@ func (q *search) branch(n *node, base float64) branch {
 }
 
 // compare orders branches by promise.
-func (a branch) compare(b branch) int {
-	return cmp.Or(cmp.Compare(b.bound, a.bound), cmp.Compare(a.serial, b.serial))
+func (b branch) compare(other branch) int {
+	return cmp.Or(cmp.Compare(other.bound, b.bound), cmp.Compare(b.serial, other.serial))
 }
 
 func (b branch) beats(p Placement) bool {

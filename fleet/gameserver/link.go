@@ -25,7 +25,7 @@ func (s *Server) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	defer subscription.Unsubscribe()
+	defer func() { _ = subscription.Unsubscribe() }() // it fails only on a closed connection
 
 	heartbeat, interval := time.NewTimer(0), time.Second
 	defer heartbeat.Stop()

@@ -250,7 +250,7 @@ func ExampleLedger() {
 	server, _ := ledger.Report(empty, 0)
 
 	ledger.Reserve("harbor", seats.Player{Player: lineup.Player{ID: "ada"}})
-	ledger.Report(empty, time.Second) // ada is still on her way
+	_, _ = ledger.Report(empty, time.Second) // ada is still on her way
 	fmt.Println(server.Free(), "seats are free")
 	// Output: 11 seats are free
 }

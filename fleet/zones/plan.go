@@ -9,6 +9,8 @@ import (
 )
 
 const (
+	// moveLimit bounds the players in a migration, and so its record in a journal.
+	moveLimit = 128
 	// stepLimit bounds a chain or ring, and so the servers that it locks.
 	stepLimit = 8
 	// tryLimit bounds the search for one.

@@ -78,7 +78,7 @@ func (w *World) gather(a, b *group) bool {
 		func(p *plan) bool { return p.join(b, a) },
 		func(p *plan) bool { return p.rehouse(a, b) },
 	} {
-		if p := (&plan{World: w}); attempt(p) && (best == nil || p.better(best)) {
+		if p := (&plan{World: w}); attempt(p) && p.moves() <= moveLimit && (best == nil || p.better(best)) {
 			best = p
 		}
 	}
@@ -102,6 +102,9 @@ func (w *World) audit(h *host) {
 	}
 	p := &plan{World: w}
 	for _, g := range h.groups {
+		if p.moves()+len(g.members) > moveLimit {
+			continue
+		}
 		to := p.vacancy(fullestFirst, func(to *host) bool {
 			return leaving || to.Taken() >= h.Taken() && to.Capacity-p.free(to)+len(g.members) <= w.config.Target
 		}, g)
