@@ -24,6 +24,7 @@ const (
 	retryEvery  = 250 * time.Millisecond // while a registry cannot be reached
 	replyWithin = 2 * time.Second        // before a request counts as lost
 
+	maxUnheeded = 10   // the registry signals at least every third second
 	maxInFlight = 4096 // allocations taken and not yet dealt with
 )
 
@@ -34,7 +35,8 @@ type link struct {
 	signals *signals
 
 	owesReport atomic.Bool
-	inFlight   sync.Map // the ids of the matches being dealt with
+	unheeded   atomic.Int32 // reports sent on the clock since the last scaling signal
+	inFlight   sync.Map     // the ids of the matches being dealt with
 	working    sync.WaitGroup
 	complaints rate.Sometimes // keeps a fault that hits every match from flooding the log
 }
@@ -78,6 +80,7 @@ func (l *link) onScale(msg *nats.Msg) {
 		l.complain("ignored a malformed scaling signal", "error", err)
 		return
 	}
+	l.unheeded.Store(0)
 	l.signals.hear(time.Now(), l, signal)
 }
 
@@ -145,6 +148,9 @@ func (l *link) report(ctx context.Context) error {
 		owed, servers := l.owesReport.Swap(false), l.Provider.Servers()
 		if !owed && time.Now().Before(due) && slices.Equal(servers, last) {
 			continue
+		}
+		if len(servers) > 0 && !time.Now().Before(due) && l.unheeded.Add(1) == maxUnheeded {
+			l.Log.Warn("no scaling signal answers the reports: is a registry running, with this datacenter in its config as managed = true?")
 		}
 		last, due = slices.Clone(servers), time.Now().Add(reportEvery)
 		data, err := json.Marshal(api.Capacity{Datacenter: l.Datacenter, Versions: servers})

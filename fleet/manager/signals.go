@@ -33,8 +33,8 @@ type sender struct {
 }
 
 type wish struct {
-	desired int
-	at      time.Time
+	api.Scale
+	at time.Time
 }
 
 func (s *signals) hear(now time.Time, from *link, signal api.Scale) {
@@ -49,21 +49,21 @@ func (s *signals) hear(now time.Time, from *link, signal api.Scale) {
 		w = &wishes{bySender: map[sender]wish{}, followed: -1}
 		s.byVersion[signal.Version] = w
 	}
-	w.bySender[sender{from, signal.Shard}] = wish{signal.Desired, now}
-	if desired := w.largest(now); desired != w.followed {
-		w.followed = desired
-		s.log.Info("scaling", "version", signal.Version, "desired", desired, "reason", signal.Reason)
+	w.bySender[sender{from, signal.Shard}] = wish{signal, now}
+	if largest := w.largest(now); largest.Desired != w.followed {
+		w.followed = largest.Desired
+		s.log.Info("scaling", "version", largest.Version, "desired", largest.Desired, "reason", largest.Reason)
 	}
 	s.provider.Scale(signal.Version, w.followed)
 }
 
-func (w *wishes) largest(now time.Time) (desired int) {
+func (w *wishes) largest(now time.Time) (largest api.Scale) {
 	for sender, wish := range w.bySender {
 		if now.Sub(wish.at) > signalLife {
 			delete(w.bySender, sender)
-		} else {
-			desired = max(desired, wish.desired)
+		} else if wish.Desired >= largest.Desired {
+			largest = wish.Scale
 		}
 	}
-	return desired
+	return largest
 }

@@ -18,7 +18,8 @@ const (
 )
 
 // upsets tells searches when their request may have been lost, so that they
-// need not wait for it to time out: after a reconnect, or a change of leader.
+// need not wait for it to time out: when the connection drops or returns, or the
+// leader changes.
 type upsets struct {
 	stop func()
 
@@ -49,7 +50,7 @@ func watchUpsets(conn *nats.Conn) (*upsets, error) {
 	if err != nil {
 		return nil, err
 	}
-	changes := conn.StatusChanged(nats.CONNECTED, nats.CLOSED)
+	changes := conn.StatusChanged(nats.RECONNECTING, nats.CONNECTED, nats.CLOSED)
 	go func() {
 		for range changes {
 			u.end(func(string) bool { return true }, reconnectSpread)
