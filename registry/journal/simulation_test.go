@@ -1,0 +1,372 @@
+package journal
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/caucus/caucus/registry"
+	"github.com/caucus/caucus/registry/api"
+	"github.com/caucus/caucus/registry/config"
+)
+
+const simulatedConfig = `
+datacenter = [{name = "plain"}, {name = "managed", managed = true, confirm_within = "2s"}]
+queue = [
+  {name = "open", team_size = 2, timeout = "20s", lease = "8s"},
+  {name = "checked", team_size = 1, timeout = "20s", ready_check = "3s"},
+]`
+
+type bug string
+
+const (
+	noFencing    bug = "the store takes a write whatever came before it"
+	earlyReplies bug = "replies leave before their page is stored"
+	trimTooEarly bug = "the journal is trimmed as a checkpoint begins"
+	blindRetry   bug = "a write that finds its place taken counts as stored"
+)
+
+func TestThePromisesHoldThroughRandomFaults(t *testing.T) {
+	var total tally
+	for seed := range uint64(12) {
+		s := newSimulation(t, seed, "")
+		if err := s.run(); err != nil {
+			t.Fatalf("seed %d: %v", seed, err)
+		}
+		total = tally{total.terms + s.terms, total.fenced + s.fenced, total.trims + s.trims, total.lostAcks + s.lostAcks, total.matches + s.matches}
+	}
+	if t.Logf("%+v", total); min(total.terms, total.fenced, total.trims, total.lostAcks, total.matches) < 50 {
+		t.Errorf("the faults were too few to prove much")
+	}
+}
+
+func TestTheSimulationFindsPlantedBugs(t *testing.T) {
+	for _, planted := range []bug{noFencing, earlyReplies, trimTooEarly, blindRetry} {
+		var err error
+		for seed := uint64(0); seed < 12 && err == nil; seed++ {
+			err = newSimulation(t, seed, planted).run()
+		}
+		if t.Logf("%s: %v", planted, err); err == nil {
+			t.Errorf("it went unnoticed that %s", planted)
+		}
+	}
+}
+
+// A simulation is three nodes, a store, players and fleets, on a network that
+// loses, repeats, delays and reorders. One seeded generator picks every step.
+type simulation struct {
+	*audit
+	tally
+	rng     *rand.Rand
+	planted bug
+	config  *registry.Config
+	now     time.Duration
+	calm    bool // the faults are over
+
+	store    memoryStore
+	nodes    [3]node
+	players  [24]player
+	inFlight []delayed
+}
+
+type tally struct{ terms, fenced, trims, lostAcks, matches int }
+
+type delayed struct {
+	at     time.Duration
+	arrive func()
+}
+
+// A node is a standby if it has a reader, and believes that it leads if it has a writer.
+type node struct {
+	reader   *Reader
+	heard    time.Duration
+	title    string
+	registry *registry.Registry
+	writer   *Writer
+	writing  *Page
+	pausedTo time.Duration
+}
+
+type player struct {
+	api.Registration
+	queue   string
+	tickets int
+}
+
+func newSimulation(t *testing.T, seed uint64, planted bug) *simulation {
+	parsed, err := config.Parse("caucus.toml", []byte(simulatedConfig))
+	if err != nil {
+		t.Fatal(err)
+	}
+	s := &simulation{audit: newAudit(), rng: rand.New(rand.NewPCG(seed, 0)), planted: planted, config: parsed}
+	s.store = memoryStore{simulation: s, pages: map[uint64][]byte{}, first: 1}
+	for i := range s.nodes {
+		s.nodes[i].reader = NewReader()
+	}
+	t.Cleanup(func() {
+		for i := range s.nodes {
+			s.nodes[i].restart()
+		}
+	})
+	return s
+}
+
+func (s *simulation) chance(p float64) bool { return !s.calm && s.rng.Float64() < p }
+
+func (s *simulation) upTo(d time.Duration) time.Duration {
+	return time.Duration(s.rng.Int64N(int64(d)))
+}
+
+func (s *simulation) run() error {
+	for ; s.now < 190*time.Second && s.broken == nil; s.now += s.upTo(40 * time.Millisecond) {
+		s.calm = s.now > 150*time.Second
+		s.play(s.rng.IntN(len(s.players)))
+		s.toLeaders(func(n *node) {
+			n.registry.Report(api.Capacity{Datacenter: "managed", Versions: []api.Servers{{Version: "1", Ready: 3}}}, s.now)
+		})
+		due := s.inFlight
+		s.inFlight = nil
+		for _, d := range due {
+			if d.at <= s.now {
+				d.arrive()
+			} else {
+				s.inFlight = append(s.inFlight, d)
+			}
+		}
+		for i := range s.nodes {
+			s.step(&s.nodes[i])
+		}
+	}
+	s.matches = len(s.told)
+	return cmp.Or(s.broken, s.settled())
+}
+
+// transmit has a message arrive once, or twice, or never; soon, or seconds later.
+func (s *simulation) transmit(arrive func()) {
+	for copies := 1; copies > 0; copies-- {
+		if s.chance(0.05) {
+			copies++
+		}
+		if delay := s.upTo(50 * time.Millisecond); s.chance(0.05) {
+			s.inFlight = append(s.inFlight, delayed{s.now + 100*delay, arrive})
+		} else if !s.chance(0.05) {
+			s.inFlight = append(s.inFlight, delayed{s.now + delay, arrive})
+		}
+	}
+}
+
+func (s *simulation) toLeaders(hear func(*node)) {
+	s.transmit(func() {
+		for i := range s.nodes {
+			if n := &s.nodes[i]; n.writer != nil && n.pausedTo <= s.now {
+				hear(n)
+			}
+		}
+	})
+}
+
+// play has a player ask after their ticket, or take a new one once it has ended.
+func (s *simulation) play(i int) {
+	p := &s.players[i]
+	if _, ended := s.outcomes[p.Ticket]; ended || p.Ticket == "" {
+		if s.calm {
+			return
+		}
+		p.tickets++
+		p.queue = []string{"open", "checked"}[s.rng.IntN(2)]
+		p.Registration = api.Registration{Player: fmt.Sprint("p", i), Ticket: fmt.Sprintf("%d/%d", i, p.tickets), Version: "1", Wait: 2}
+	}
+	if p.Pings == nil || s.chance(0.05) {
+		p.Pings = map[string]float64{"plain": float64(s.rng.IntN(90)), "managed": float64(s.rng.IntN(90))}
+	}
+	q, _ := s.config.Queue(p.queue)
+	data, _ := json.Marshal(p.Registration)
+	ticket, cancel := p.Ticket, s.chance(0.05)
+	s.toLeaders(func(n *node) {
+		if request, _ := s.config.ParseRegistration(q, data); cancel {
+			_, _ = n.registry.Cancel(q, api.Cancellation{Ticket: ticket}, s.now) // the next registration tells how it went
+		} else if err := n.registry.Register(request, fmt.Sprint(i), false, s.now); err != nil && err.Code != api.ErrAlreadyQueued {
+			s.failf("ticket %s was refused: %v", ticket, err)
+		}
+	})
+}
+
+func (s *simulation) step(n *node) {
+	switch {
+	case n.pausedTo > s.now:
+	case s.chance(0.002):
+		n.restart()
+	case s.chance(0.002):
+		n.pausedTo = s.now + s.upTo(4*time.Second)
+	case n.writing != nil:
+		s.write(n)
+	case n.writer == nil:
+		s.follow(n)
+	default:
+		n.registry.Advance(s.now)
+		if n.writing = n.writer.Next(s.now); n.writing != nil && s.planted == earlyReplies {
+			s.release(n, n.writing)
+		}
+	}
+}
+
+func (n *node) restart() {
+	if n.writer != nil {
+		n.writer.Close()
+	}
+	*n = node{reader: NewReader()}
+}
+
+func (s *simulation) follow(n *node) {
+	if n.reader.Sequence()+1 < s.store.first {
+		n.reader = NewReader()
+	}
+	for next := max(n.reader.Sequence()+1, s.store.first); next <= s.store.end; next++ {
+		n.heard = s.now
+		if err := n.reader.Read(next, s.store.pages[next]); err != nil {
+			s.failf("a standby cannot read: %v", err)
+			return
+		}
+	}
+	// A standby may also give up on a leader that is alive and well.
+	if s.now >= n.heard+n.reader.Patience() || s.chance(0.001) {
+		var err error
+		n.title = fmt.Sprintf("%x-", s.rng.Uint32())
+		if n.writing, err = n.reader.Claim(n.title); err != nil {
+			s.failf("a standby cannot take over: %v", err)
+		}
+	}
+}
+
+func (s *simulation) write(n *node) {
+	page, err := n.writing, try(context.Background(), &s.store, n.writing)
+	switch fenced := errors.Is(err, ErrFenced); {
+	case fenced && n.writer == nil:
+		n.writing = nil
+	case fenced && s.planted != blindRetry:
+		s.fenced++
+		n.restart()
+	case err != nil && !fenced:
+	case n.writer == nil:
+		s.terms++
+		n.registry = registry.New(s.config, "main", n.reader.Ledger(), n.title, s.now)
+		n.writer, n.writing = n.reader.Writer(n.title, n.registry), nil
+		n.writer.slack = 600 // so that checkpoints are frequent, and span many pages
+	default:
+		n.writer.Stored()
+		n.writing = nil
+		if s.planted == trimTooEarly && page.Marks&begins != 0 {
+			page.Obsoletes = page.Sequence
+		}
+		if s.release(n, page); page.Obsoletes > 0 {
+			s.trims++
+			s.transmit(func() { s.store.first = max(s.store.first, page.Obsoletes) })
+		}
+	}
+}
+
+// release sends what a page held back, unless the node dies first.
+func (s *simulation) release(n *node, page *Page) {
+	if s.chance(0.003) {
+		n.restart()
+		return
+	}
+	for _, e := range page.Outcomes {
+		s.decided(e)
+	}
+	for _, reply := range page.Replies {
+		s.transmit(func() {
+			s.heard(reply.Ticket, s.now)
+			i := slices.IndexFunc(s.players[:], func(p player) bool { return p.Ticket == reply.Ticket.ID })
+			if check := reply.Ticket.ReadyCheck; check != nil && i >= 0 {
+				s.players[i].Accept = check.Match
+			}
+		})
+	}
+	for _, a := range page.Allocations {
+		s.deliver(n, n.registry, a)
+	}
+	for _, m := range page.Messages {
+		var verdict api.Verdict
+		_ = json.Unmarshal(m.Data, &verdict) // confirm wrote it
+		s.transmit(func() { s.judged(verdict) })
+	}
+}
+
+// deliver keeps trying for as long as the same leader lasts, as the courier does.
+func (s *simulation) deliver(n *node, leader *registry.Registry, a *api.Allocation) {
+	if n.registry != leader {
+		return
+	}
+	stored := !s.chance(0.2)
+	if stored && a.Confirm == "" {
+		s.hosted[a.ID] = true
+	} else if stored {
+		s.confirm(api.Confirmation{Match: a.ID, Address: "somewhere"})
+	}
+	if stored && !s.chance(0.2) {
+		leader.Delivered(a.ID)
+	} else {
+		s.inFlight = append(s.inFlight, delayed{s.now + 300*time.Millisecond, func() { s.deliver(n, leader, a) }})
+	}
+}
+
+// confirm keeps asking until there is a verdict, as a fleet manager does.
+func (s *simulation) confirm(c api.Confirmation) {
+	if _, judged := s.hosted[c.Match]; judged {
+		return
+	}
+	s.toLeaders(func(n *node) {
+		verdict, _ := json.Marshal(n.registry.Confirm("managed", c, s.now))
+		n.writer.Send("fleet", verdict)
+	})
+	s.inFlight = append(s.inFlight, delayed{s.now + time.Second, func() { s.confirm(c) }})
+}
+
+// A memoryStore fails before or after it acts, and may act long after it was asked.
+type memoryStore struct {
+	*simulation
+	pages      map[uint64][]byte
+	first, end uint64
+}
+
+var errTimeout = errors.New("timeout")
+
+func (m *memoryStore) append(_ context.Context, sequence uint64, data []byte) error {
+	act := func() error {
+		if sequence != m.end+1 && m.planted != noFencing {
+			return errMoved
+		}
+		m.end++
+		m.pages[m.end] = data
+		return nil
+	}
+	if m.chance(0.05) {
+		m.transmit(func() { _ = act() })
+		return errTimeout
+	}
+	err := act()
+	if m.chance(0.05) {
+		m.lostAcks++
+		return errTimeout
+	}
+	return err
+}
+
+func (m *memoryStore) fetch(_ context.Context, sequence uint64) ([]byte, error) {
+	if m.chance(0.1) {
+		return nil, errTimeout
+	}
+	if sequence < m.first {
+		return nil, nil
+	}
+	return m.pages[sequence], nil
+}
+
+func (m *memoryStore) last(context.Context) (uint64, error) { return m.end, nil }

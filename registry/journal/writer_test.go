@@ -1,0 +1,149 @@
+package journal
+
+import (
+	"fmt"
+	"math"
+	"testing"
+	"time"
+
+	"github.com/caucus/caucus/datacenter"
+	"github.com/caucus/caucus/registry"
+	"github.com/caucus/caucus/registry/config"
+)
+
+// A desk is a leader whose every write succeeds at once.
+type desk struct {
+	t        *testing.T
+	config   *registry.Config
+	registry *registry.Registry
+	writer   *Writer
+	pages    []*Page // those that have not been trimmed
+	players  int
+}
+
+func newDesk(t *testing.T) *desk {
+	parsed, err := config.Parse("caucus.toml", []byte(`datacenter = [{name = "west"}]
+queue = [{name = "casual", lease = "0s", timeout = "1h"}]`))
+	if err != nil {
+		t.Fatal(err)
+	}
+	reader := NewReader()
+	claim, _ := reader.Claim("a")
+	d := &desk{t: t, config: parsed, registry: registry.New(parsed, "main", reader.Ledger(), "a", 0), pages: []*Page{claim}}
+	d.writer = reader.Writer("a", d.registry)
+	t.Cleanup(d.writer.Close)
+	return d
+}
+
+func (d *desk) register(version string, now time.Duration) {
+	d.players++
+	member := registry.Member{ID: fmt.Sprint("player-", d.players), Pings: datacenter.Pings{200}}
+	if err := d.registry.Register(registry.Request{Queue: d.config.Queues[0], Version: version, Members: []registry.Member{member}}, "", false, now); err != nil {
+		d.t.Fatal(err)
+	}
+}
+
+// store returns the size of the journal.
+func (d *desk) store(now time.Duration) (bytes int) {
+	for d.registry.Wake() <= now {
+		d.registry.Advance(now)
+	}
+	for page := d.writer.Next(now); page != nil; page = d.writer.Next(now) {
+		d.writer.Stored()
+		for _, a := range page.Allocations {
+			d.registry.Delivered(a.ID)
+		}
+		if len(page.Data) > 2*pageSize {
+			d.t.Fatalf("a page has %d bytes", len(page.Data))
+		}
+		for d.pages = append(d.pages, page); d.pages[0].Sequence < page.Obsoletes; {
+			d.pages = d.pages[1:]
+		}
+	}
+	for _, page := range d.pages {
+		bytes += len(page.Data)
+	}
+	return bytes
+}
+
+func TestTheJournalFollowsTheLiveStateAndNotTheUptime(t *testing.T) {
+	d := newDesk(t)
+	d.writer.slack = 32 << 10
+	d.register("nobody else has this version", 0)
+	var largest [4]int // in each span of ten minutes
+	now := time.Duration(0)
+	for ; now < 40*time.Minute; now += time.Second {
+		for range 10 {
+			d.register("1", now)
+		}
+		largest[now/(10*time.Minute)] = max(largest[now/(10*time.Minute)], d.store(now))
+	}
+	if largest[3] > largest[0]*3/2 {
+		t.Errorf("under steady traffic the journal grew: %v", largest)
+	}
+	if idle := d.store(now + 15*time.Minute); idle > 2*d.writer.slack {
+		t.Errorf("with one ticket left the journal has %d bytes", idle)
+	}
+
+	r := NewReader()
+	for _, page := range d.pages {
+		if err := r.Read(page.Sequence, page.Data); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if _, err := r.Claim("b"); err != nil || r.Ledger().Waiting() != 1 {
+		t.Errorf("what remains has %d tickets; %v", r.Ledger().Waiting(), err)
+	}
+}
+
+func TestABurstIsSplitIntoPagesThatNATSTakes(t *testing.T) {
+	d := newDesk(t)
+	for range 12_000 {
+		d.register("1", 0)
+	}
+	if d.store(0); len(d.pages) < 4 {
+		t.Errorf("the burst took %d pages", len(d.pages))
+	}
+}
+
+func TestOnlyOneWriteIsInFlight(t *testing.T) {
+	d := newDesk(t)
+	d.register("1", 0)
+	first := d.writer.Next(0)
+	d.register("1", 0)
+	if page := d.writer.Next(time.Minute); page != nil {
+		t.Fatal("a second page was handed out before the first was stored")
+	}
+	d.writer.Stored()
+	if second := d.writer.Next(time.Minute); second.Sequence != first.Sequence+1 || len(second.Replies) != 1 {
+		t.Errorf("the second page is number %d, with %d replies", second.Sequence, len(second.Replies))
+	}
+}
+
+func TestAPoolsHistorySurvivesItsLeader(t *testing.T) {
+	d := newDesk(t)
+	now := time.Duration(0)
+	for ; now <= 3*time.Minute; now += 5 * time.Second {
+		d.register("1", now)
+		d.store(now)
+	}
+	r := NewReader()
+	for _, page := range d.pages {
+		if err := r.Read(page.Sequence, page.Data); err != nil {
+			t.Fatal(err)
+		}
+	}
+	estimate := func(leader *registry.Registry) float64 {
+		member := registry.Member{ID: "newcomer", Pings: datacenter.Pings{200}}
+		leader.Effects()
+		if err := leader.Register(registry.Request{Queue: d.config.Queues[0], Version: "1", Members: []registry.Member{member}}, "", false, now); err != nil {
+			t.Fatal(err)
+		}
+		return *leader.Effects().Replies[0].Ticket.EstimatedWait
+	}
+	blank := registry.New(d.config, "main", registry.NewLedger(), "c", now)
+	old, successor, ignorant := estimate(d.registry), estimate(registry.New(d.config, "main", r.Ledger(), "b", now)), estimate(blank)
+	if math.Abs(successor-old) > old/4 || math.Abs(ignorant-old) < old/4 {
+		t.Errorf("the estimate was %v s, and is %v s with the history and %v s without", old, successor, ignorant)
+	}
+}

@@ -1,0 +1,247 @@
+package registry_test
+
+import (
+	"encoding/json"
+	"flag"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/rogpeppe/go-internal/txtar"
+
+	"github.com/caucus/caucus/registry"
+	"github.com/caucus/caucus/registry/api"
+	"github.com/caucus/caucus/registry/config"
+	"github.com/caucus/caucus/registry/journal"
+)
+
+var rewrite = flag.Bool("rewrite", false, "rewrite the stories with what happens now")
+
+// A story is commands, each followed by what players and fleets then hear:
+//
+//	> register QUEUE PLAYERS [DATACENTER=MS | version=V | ticket=KEY | wait=S | skill=N]...
+//	> cancel QUEUE PLAYER
+//	> advance TIME
+//	> crash TIME     the leader dies, and a standby takes over that much later
+//	> reload FILE
+//	> drain|undrain datacenter|queue|version NAME
+//	> status
+//
+// PLAYERS is a name, a party such as ada+bo, or lone players such as p1..5.
+func TestStories(t *testing.T) {
+	paths, err := filepath.Glob("testdata/*.txt")
+	if err != nil || len(paths) == 0 {
+		t.Fatalf("no stories: %v", err)
+	}
+	for _, path := range paths {
+		t.Run(filepath.Base(path), func(t *testing.T) {
+			archive, err := txtar.ParseFile(path)
+			if err != nil {
+				t.Fatal(err)
+			}
+			s := &story{t: t, files: archive.Files}
+			s.config = s.load("caucus.toml")
+			s.takeOver()
+			for line := range strings.Lines(string(archive.Comment)) {
+				if command, ok := strings.CutPrefix(line, "> "); ok {
+					s.told.WriteString(line)
+					s.do(strings.Fields(command))
+				} else if line == "\n" || strings.HasPrefix(line, "#") {
+					s.told.WriteString(line)
+				}
+			}
+			if *rewrite {
+				archive.Comment = []byte(s.told.String())
+				if err := os.WriteFile(path, txtar.Format(archive), 0o600); err != nil {
+					t.Fatal(err)
+				}
+			} else if s.told.String() != string(archive.Comment) {
+				t.Errorf("the story went otherwise:\n%s", &s.told)
+			}
+		})
+	}
+}
+
+// A story runs a registry through a real journal, kept in memory.
+type story struct {
+	t        *testing.T
+	files    []txtar.File
+	config   *registry.Config
+	registry *registry.Registry
+	writer   *journal.Writer
+	pages    [][]byte
+	terms    int
+	now      time.Duration
+	told     strings.Builder
+}
+
+func (s *story) load(name string) *registry.Config {
+	for _, file := range s.files {
+		if file.Name == name {
+			return must(config.Parse(name, file.Data))
+		}
+	}
+	panic("the story has no file " + name)
+}
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func (s *story) takeOver() {
+	reader := journal.NewReader()
+	for i, page := range s.pages {
+		if err := reader.Read(uint64(i+1), page); err != nil {
+			s.t.Fatal(err)
+		}
+	}
+	term := string(rune('A' + s.terms))
+	s.terms++
+	s.pages = append(s.pages, must(reader.Claim(term)).Data)
+	s.registry = registry.New(s.config, "main", reader.Ledger(), term, s.now)
+	s.writer = reader.Writer(term, s.registry)
+}
+
+func (s *story) do(words []string) {
+	switch words[0] {
+	case "register":
+		for _, who := range expand(words[2]) {
+			s.register(words[1], who, words[3:])
+			s.advance(0)
+		}
+	case "cancel":
+		q, _ := s.config.Queue(words[1])
+		ticket, err := s.registry.Cancel(q, api.Cancellation{Player: words[2]}, s.now)
+		s.tell("cancel", ticket, err)
+	case "advance":
+		s.advance(must(time.ParseDuration(words[1])))
+	case "crash":
+		s.now += must(time.ParseDuration(words[1]))
+		s.takeOver()
+	case "reload":
+		s.config = s.load(words[1])
+		s.registry.Reconfigure(s.config, s.now)
+	case "drain", "undrain":
+		request := api.DrainRequest{Undo: words[0] == "undrain"}
+		*map[string]*string{"datacenter": &request.Datacenter, "queue": &request.Queue, "version": &request.Version}[words[1]] = words[2]
+		if _, err := s.registry.Drain(request, s.now); err != nil {
+			s.tell("drain", api.Ticket{}, err)
+		}
+	case "status":
+		s.status()
+	default:
+		s.t.Fatalf("no such command: %q", words)
+	}
+	s.advance(0)
+}
+
+func expand(players string) (names []string) {
+	m := regexp.MustCompile(`^(\D+)(\d+)\.\.(\d+)$`).FindStringSubmatch(players)
+	if m == nil {
+		return []string{players}
+	}
+	for i := must(strconv.Atoi(m[2])); i <= must(strconv.Atoi(m[3])); i++ {
+		names = append(names, m[1]+strconv.Itoa(i))
+	}
+	return names
+}
+
+func (s *story) register(queue, who string, settings []string) {
+	r, member := api.Registration{Version: "1"}, api.Member{Pings: map[string]float64{}}
+	for _, setting := range settings {
+		switch key, value, _ := strings.Cut(setting, "="); key {
+		case "version":
+			r.Version = value
+		case "ticket":
+			r.Ticket = value
+		case "wait":
+			r.Wait = must(strconv.ParseFloat(value, 64))
+		case "skill":
+			member.Skill = new(must(strconv.ParseFloat(value, 64)))
+		default:
+			member.Pings[key] = must(strconv.ParseFloat(value, 64))
+		}
+	}
+	for member.Player = range strings.SplitSeq(who, "+") {
+		r.Party = append(r.Party, member)
+	}
+	if len(r.Party) == 1 {
+		r.Player, r.Pings, r.Skill, r.Party = member.Player, member.Pings, member.Skill, nil
+	}
+
+	q, err := s.config.Queue(queue)
+	var request registry.Request
+	if err == nil {
+		request, err = s.config.ParseRegistration(q, must(json.Marshal(r)))
+	}
+	if err == nil {
+		err = s.registry.Register(request, who, false, s.now)
+	}
+	if err != nil {
+		s.tell(who, api.Ticket{}, err)
+	}
+}
+
+func (s *story) advance(d time.Duration) {
+	for until := s.now + d; ; s.registry.Advance(s.now) {
+		s.store()
+		if s.registry.Wake() > until+time.Microsecond {
+			s.now = max(s.now, until)
+			return
+		}
+		s.now = max(s.now, s.registry.Wake())
+	}
+}
+
+func (s *story) store() {
+	for page := s.writer.Next(s.now); page != nil; page = s.writer.Next(s.now) {
+		s.pages = append(s.pages, page.Data)
+		s.writer.Stored()
+		for _, reply := range page.Replies {
+			s.tell(reply.Inbox, reply.Ticket, nil)
+		}
+		for _, e := range page.Outcomes {
+			if e.State == api.Expired || e.State == api.Failed {
+				fmt.Fprintf(&s.told, "(%s %s at %v: %s)\n", e.Tickets[0].Players, e.State, e.At.Round(time.Millisecond), e.Reason)
+			}
+		}
+		for _, a := range page.Allocations {
+			fmt.Fprintf(&s.told, "%s: host %s, %v\n", a.Datacenter, a.ID, a.Teams)
+			s.registry.Delivered(a.ID)
+		}
+	}
+}
+
+func (s *story) tell(who string, t api.Ticket, err *api.Error) {
+	if err != nil {
+		fmt.Fprintf(&s.told, "%s: %v\n", who, err)
+		return
+	}
+	fmt.Fprintf(&s.told, "%s: %s %s after %vs", who, t.ID, t.State, t.Waited)
+	if t.Match != nil {
+		fmt.Fprintf(&s.told, ", %s in %s", t.Match.ID, t.Match.Datacenter)
+	}
+	if len(t.Ignored) > 0 {
+		fmt.Fprintf(&s.told, ", ignoring %v", t.Ignored)
+	}
+	fmt.Fprintln(&s.told)
+}
+
+func (s *story) status() {
+	status := s.registry.Status(s.now)
+	for _, d := range status.Datacenters {
+		fmt.Fprintf(&s.told, "%s: %s, %d waiting, %d placed at %v ms (+%v)\n", d.Name, d.Health, d.Waiting, d.Players, d.Ping, d.ExtraPing)
+	}
+	for _, q := range status.Queues {
+		fmt.Fprintf(&s.told, "%s: %d waiting, oldest %vs, median wait %vs, %d matched, %d cancelled, %d expired, %d failed\n",
+			q.Name, q.Waiting, q.Oldest, q.WaitP50, q.Matched, q.Cancelled, q.Expired, q.Failed)
+	}
+}
