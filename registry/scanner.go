@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -28,6 +29,8 @@ func newScanner(data []byte) scanner {
 	if len(data) > api.MaxRequest {
 		s.lexer.Data = nil
 		s.failf("the request is %d bytes; the limit is %d", len(data), api.MaxRequest)
+	} else if len(data) > 0 && slices.Min(data) < ' ' {
+		s.strict(s.lexer.Data)
 	}
 	return s
 }
@@ -81,7 +84,14 @@ func (s *scanner) items(limit int) iter.Seq[int] {
 	}
 }
 
-func (s *scanner) skip() { s.lexer.SkipRecursive() }
+func (s *scanner) skip() { s.strict(s.lexer.Raw()) }
+
+// strict checks what the lexer is lax about, such as 031 or a bare tab in a string.
+func (s *scanner) strict(text []byte) {
+	if s.lexer.Ok() && !json.Valid(text) {
+		s.failf("is not JSON")
+	}
+}
 
 func (s *scanner) text() string {
 	if s.lexer.CurrentToken() != jlexer.TokenString {
@@ -121,12 +131,28 @@ func (s *scanner) number(least, most float64) float64 {
 		s.failf("must be a number")
 	}
 	digits := s.lexer.Raw()
-	n, err := strconv.ParseFloat(string(digits), 64)
-	if err != nil || n < least || n > most {
+	n, plain := plainNumber(digits)
+	if !plain {
+		s.strict(digits)
+		n, _ = strconv.ParseFloat(string(digits), 64) // too large a number comes out infinite
+	}
+	if n < least || n > most {
 		s.failf("must be from %.0f to %.0f, not %.24s", least, most, digits)
 		return least
 	}
 	return n
+}
+
+// plainNumber reads a short whole number. Nearly every ping is one.
+func plainNumber(digits []byte) (float64, bool) {
+	n := 0
+	for _, digit := range digits {
+		if digit < '0' || digit > '9' {
+			return 0, false
+		}
+		n = 10*n + int(digit-'0')
+	}
+	return float64(n), 0 < len(digits) && len(digits) < 9 && digits[0] != '0'
 }
 
 // finish returns what was wrong with the request, if anything.

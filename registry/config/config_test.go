@@ -119,7 +119,7 @@ func TestAFileThatIsNoConfigIsRefused(t *testing.T) {
 		least + "teams = \n":                     "caucus.toml:6:",
 		least + "name = \"again\"\n":             "caucus.toml:6:",
 		least + "teams = [2]\n":                  "caucus.toml:6: queue.teams: has the wrong shape",
-		least + "teams = {}\n":                   "caucus.toml:6: queue[0].teams:",
+		"[queue]\nname = \"casual\"\n":           "[[",
 		least + "teams = 50\n":                   "more than the 200 players",
 		strings.Repeat(least, 1001):              "tables, not 1001",
 		strings.Repeat(" ", maxFileSize) + least: "larger than the limit",

@@ -72,6 +72,10 @@ func decode(name string, text []byte, f *file) (place, bool) {
 			fault.Line, _ = e.Position()
 			fault.Key = strings.Join(e.Key(), ".")
 		}
+		// The rest of that message is about Go's types.
+		if what, _, mismatch := strings.Cut(fault.Message, " into struct field "); mismatch {
+			fault.Message = "has the wrong shape: " + what + " here"
+		}
 		doc.faults = append(doc.faults, fault)
 	}
 	return place{document: doc}, err == nil
