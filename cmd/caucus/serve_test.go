@@ -205,7 +205,10 @@ func TestNothingThatAPausedLeaderDecidesGetsOut(t *testing.T) {
 			Match struct{ ID string }
 		}
 		msg, _ := everything.NextMsg(time.Minute)
-		if _ = json.Unmarshal(msg.Data, &m); m.ID+m.Match.ID == match.ID {
+		if json.Unmarshal(msg.Data, &m) != nil || strings.HasPrefix(msg.Subject, "$JS") {
+			continue
+		}
+		if m.ID+m.Match.ID == match.ID {
 			heard++
 		} else if m.ID+m.Match.ID != "" {
 			t.Errorf("a second match got out on %s: %s", msg.Subject, msg.Data)

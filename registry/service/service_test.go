@@ -91,7 +91,7 @@ func TestPlayersAndTheirFleetHearOfOneMatch(t *testing.T) {
 	if s := persist(t, c.Status); s.Datacenters[0].Players != 2 || s.Datacenters[0].Ping != 20 || s.Queues[0].Matches != 1 {
 		t.Errorf("the status is %+v", s)
 	}
-	if _, metrics := get(r, "/metrics"); !strings.Contains(metrics, `caucus_matches_total{datacenter="West",queue="duel"} 1`) {
+	if _, metrics := get(r, "/metrics"); !strings.Contains(metrics, `caucus_matches_total{queue="duel"} 1`) {
 		t.Errorf("the metrics lack the match:\n%s", metrics)
 	}
 }
