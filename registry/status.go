@@ -17,6 +17,7 @@ func (r *Registry) Status(now time.Duration) api.Status {
 		status.Datacenters = append(status.Datacenters, s.status(r.now))
 	}
 	hosted := make([]float64, len(r.sites)) // the traffic of the pool that named each Host
+	voted := false // until there are ballots, nothing has been eliminated
 	for _, q := range r.queues {
 		queue := q.status()
 		for _, p := range q.sortedPools() {
@@ -27,10 +28,12 @@ func (r *Registry) Status(now time.Duration) api.Status {
 			for _, load := range loads {
 				traffic += load.Rate
 			}
+			voted = voted || traffic > 0
 			for id, load := range loads {
 				d := &status.Datacenters[id]
 				d.Waiting += load.FirstChoices
-				d.Standing = d.Standing || load.Standing
+				// A pool too small to eliminate anything upholds only the datacenters that it uses.
+				d.Standing = d.Standing || load.Standing && load.Rate > 0
 				if !load.Standing && load.Host != datacenter.ID(id) && traffic > hosted[id] {
 					d.Host, hosted[id] = r.sites[load.Host].Name, traffic
 				}
@@ -38,10 +41,8 @@ func (r *Registry) Status(now time.Duration) api.Status {
 		}
 		status.Queues = append(status.Queues, queue)
 	}
-	// Until there are ballots, nothing has been eliminated.
-	unvoted := !slices.ContainsFunc(r.queues, func(q *queue) bool { return len(q.pools) > 0 })
 	for id := range status.Datacenters {
-		if d := &status.Datacenters[id]; d.Standing || unvoted {
+		if d := &status.Datacenters[id]; d.Standing || !voted {
 			d.Standing, d.Host = true, ""
 		}
 	}
