@@ -156,6 +156,24 @@ func TestAResultCountsOnceAcrossARestart(t *testing.T) {
 	}
 }
 
+// A rival's write and a write whose acknowledgement was lost look the same.
+func TestAResultThatWasStoredUnseenIsNotCountedAgain(t *testing.T) {
+	s, rival := newSite(t), newSite(t)
+	s.start()
+	rival.start()
+	rival.report("m", []string{"ada"}, []string{"bo"})
+	theirs, err := rival.js.Stream(t.Context(), stream)
+	must(t, err)
+	record, err := theirs.GetMsg(t.Context(), 1)
+	must(t, err)
+	_, err = s.js.PublishMsg(t.Context(), &nats.Msg{Subject: record.Subject, Header: nats.Header{"Caucus-Format": {"1"}}, Data: record.Data})
+	must(t, err)
+
+	if receipt := s.report("m", []string{"ada"}, []string{"bo"}); !receipt.Repeat || receipt.Ratings[0].Matches != 1 || s.stored().Msgs != 1 {
+		t.Errorf("got %+v", receipt)
+	}
+}
+
 // Two ledgers at once hear every request, and each is killed again and again.
 func TestResultsCountOnceThroughRivalsAndCrashes(t *testing.T) {
 	const reporters, each = 4, 50
