@@ -24,7 +24,7 @@ var rewrite = flag.Bool("rewrite", false, "rewrite the stories with what happens
 
 // A story is commands, each followed by what players and fleets then hear:
 //
-//	> register QUEUE PLAYERS [DATACENTER=MS | version=V | ticket=KEY | wait=S | skill=N]...
+//	> register QUEUE PLAYERS [DATACENTER=MS | version=V | ticket=KEY | wait=S | skill=N | accept=MATCH]...
 //	> cancel QUEUE PLAYER
 //	> advance TIME
 //	> crash TIME     the leader dies, and a standby takes over that much later
@@ -162,6 +162,8 @@ func (s *story) register(queue, who string, settings []string) {
 			r.Version = value
 		case "ticket":
 			r.Ticket = value
+		case "accept":
+			r.Accept = value
 		case "wait":
 			r.Wait = must(strconv.ParseFloat(value, 64))
 		case "skill":
@@ -228,6 +230,11 @@ func (s *story) tell(who string, t api.Ticket, err *api.Error) {
 	fmt.Fprintf(&s.told, "%s: %s %s after %vs", who, t.ID, t.State, t.Waited)
 	if t.Match != nil {
 		fmt.Fprintf(&s.told, ", %s in %s", t.Match.ID, t.Match.Datacenter)
+	}
+	if c := t.ReadyCheck; c != nil && c.Accepted {
+		fmt.Fprintf(&s.told, ", ready for %s", c.Match)
+	} else if c != nil {
+		fmt.Fprintf(&s.told, ", offered %s for %vs", c.Match, c.Within)
 	}
 	if len(t.Ignored) > 0 {
 		fmt.Fprintf(&s.told, ", ignoring %v", t.Ignored)
