@@ -1,14 +1,17 @@
 // Package world makes up players: where they live, and their ping to each datacenter.
 //
-// It is pure. The same seed gives the same players.
+// The same seed gives the same players.
 package world
 
 import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"slices"
 	"sort"
+	"strings"
 
+	"github.com/caucus/caucus/datacenter"
 	"github.com/caucus/caucus/registry/api"
 )
 
@@ -22,10 +25,10 @@ type World struct {
 
 // A City is where a share of the players live.
 type City struct {
-	Name                string
+	Name, Region        string
 	Latitude, Longitude float64
 	Weight              float64
-	Pings               []float64 // milliseconds between servers, by datacenter
+	Pings               []float64 // milliseconds between servers, by datacenter; +Inf if unreachable
 }
 
 // Builtin returns the built-in cities, with pings that follow from their
@@ -40,13 +43,26 @@ func Builtin(datacenters []api.Datacenter) (*World, error) {
 	}
 	var cities []City
 	for _, c := range builtinCities {
-		city := City{Name: c.name, Latitude: c.latitude, Longitude: c.longitude, Weight: c.weight}
+		city := City{Name: c.name, Region: regionAt(c.latitude, c.longitude), Latitude: c.latitude, Longitude: c.longitude, Weight: c.weight}
 		for _, d := range datacenters {
 			city.Pings = append(city.Pings, roundTrip(greatCircle(c.latitude, c.longitude, *d.Latitude, *d.Longitude)))
 		}
 		cities = append(cities, city)
 	}
 	return New(names, cities), nil
+}
+
+// Site returns a datacenter in one of the built-in cities.
+func Site(city string) (api.Datacenter, error) {
+	var names []string
+	for _, c := range builtinCities {
+		if strings.EqualFold(c.name, city) {
+			return api.Datacenter{Name: c.name, Latitude: &c.latitude, Longitude: &c.longitude}, nil
+		}
+		names = append(names, c.name)
+	}
+	slices.Sort(names)
+	return api.Datacenter{}, fmt.Errorf("no built-in city is named %q; there are %s", city, strings.Join(names, ", "))
 }
 
 // New returns a world of at least one city.
@@ -57,6 +73,24 @@ func New(datacenters []string, cities []City) *World {
 		w.upTo = append(w.upTo, total)
 	}
 	return w
+}
+
+// Only returns the world with just these of its datacenters, in this order.
+func (w *World) Only(datacenters []string) (*World, error) {
+	directory, cities := datacenter.NewDirectory(w.Datacenters...), slices.Clone(w.Cities)
+	for i := range cities {
+		cities[i].Pings = nil
+	}
+	for _, name := range datacenters {
+		id, ok := directory.Find(name)
+		if !ok {
+			return nil, fmt.Errorf("there are no pings to datacenter %q", name)
+		}
+		for i := range cities {
+			cities[i].Pings = append(cities[i].Pings, w.Cities[i].Pings[id])
+		}
+	}
+	return New(datacenters, cities), nil
 }
 
 // Pick returns a city, by weight.
@@ -84,6 +118,23 @@ func (w *World) Named(pings []float64) map[string]float64 {
 		}
 	}
 	return named
+}
+
+// regionAt draws the continents with straight lines, which is enough to group results by.
+func regionAt(latitude, longitude float64) string {
+	switch {
+	case latitude < -10 && (longitude > 110 || longitude < -130):
+		return "Oceania"
+	case longitude < -30 && latitude > 13:
+		return "North America"
+	case longitude < -30:
+		return "South America"
+	case longitude < 60 && latitude > 37:
+		return "Europe"
+	case longitude < 60:
+		return "Africa and Middle East"
+	}
+	return "Asia"
 }
 
 func greatCircle(lat1, lon1, lat2, lon2 float64) (km float64) {

@@ -1,0 +1,66 @@
+package bench
+
+import (
+	"context"
+	"iter"
+	"runtime"
+	"sync"
+)
+
+// maxWorkers bounds a study's memory on a large machine.
+const maxWorkers = 8
+
+// These only pace the reports of progress. The unit is a day under a window.
+const (
+	engineWork      = 8
+	windowsToTune   = 26
+	windowsToRetune = 7
+)
+
+// A crew plays a few days at a time, and says how far it has got.
+type crew struct {
+	ctx      context.Context
+	turns    chan struct{}
+	progress func(float64)
+	expected float64 // set before any work
+
+	mutex sync.Mutex
+	done  float64
+}
+
+func newCrew(ctx context.Context, progress func(float64)) *crew {
+	return &crew{ctx: ctx, turns: make(chan struct{}, min(runtime.GOMAXPROCS(0), maxWorkers)), progress: progress}
+}
+
+// work waits its turn, and hands play a day's players. They stop coming if the
+// study is called off.
+func (c *crew) work(d *day, size float64, play func(iter.Seq[*player])) {
+	c.turns <- struct{}{}
+	defer func() { <-c.turns }()
+	play(func(yield func(*player) bool) {
+		const steps = 100
+		from, until := d.span()
+		step := (until - from) / steps
+		for p := range d.players {
+			for ; from <= p.arrived; from += step {
+				c.report(size / steps)
+			}
+			if c.ctx.Err() != nil || !yield(p) {
+				return
+			}
+		}
+	})
+}
+
+func (c *crew) report(work float64) {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	if c.done += work; c.progress != nil {
+		// A search may run past what was expected of it, so the last tenth stretches.
+		done := c.done / c.expected
+		if done > 0.9 {
+			done = 1 - 0.01/(done-0.8)
+		}
+		c.progress(done)
+	}
+}

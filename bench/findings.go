@@ -1,0 +1,88 @@
+package bench
+
+// findingsFormat changes when a field of [Findings] goes, or changes its meaning.
+const findingsFormat = 1
+
+// Findings are the answer to a [Study].
+type Findings struct {
+	Format      int      `json:"format"`
+	Queue       string   `json:"queue"`
+	MsPerSecond float64  `json:"ms_per_second"`
+	Seed        uint64   `json:"seed"`
+	Hours       []int    `json:"hours"`   // of the day in UTC; every other list of hours is in this order
+	Regions     []string `json:"regions"` // likewise
+	Notes       []string `json:"notes,omitempty"`
+
+	Base      Case       `json:"base"`
+	WhatIf    *Case      `json:"what_if,omitempty"`
+	TradeOffs []TradeOff `json:"trade_offs,omitempty"` // of the base case
+}
+
+// A Case is one day, with its players and its datacenters, under each policy.
+type Case struct {
+	Rate        float64 `json:"rate"`
+	Nearest     Result  `json:"nearest"`
+	Window      Result  `json:"window"`
+	Classic     Result  `json:"classic"`
+	Runoff      Result  `json:"runoff"`
+	Tuned       Window  `json:"tuned_window"`
+	Datacenters []Use   `json:"datacenters"` // under runoff
+}
+
+// Results returns the policies' results, in the order in which they are shown.
+func (c *Case) Results() []Result { return []Result{c.Nearest, c.Window, c.Classic, c.Runoff} }
+
+// A Result is how one policy served a day's players.
+type Result struct {
+	Policy string `json:"policy"`
+	Figures
+	WaitP95      float64   `json:"wait_p95"`
+	ExtraPingP95 float64   `json:"extra_ping_p95"`
+	Hours        []Figures `json:"hours"`
+	Regions      []Figures `json:"regions"`
+}
+
+// Figures are means over some players, in seconds and milliseconds.
+//
+// A matched player costs their extra ping, over their best datacenter, plus
+// ms_per_second × their wait. Any other waits out the timeout, and costs that and 100 more.
+type Figures struct {
+	Players   int     `json:"players"`
+	Cost      float64 `json:"cost"`
+	Wait      float64 `json:"wait"`
+	Ping      float64 `json:"ping"` // of those matched, as is ExtraPing
+	ExtraPing float64 `json:"extra_ping"`
+	Unmatched float64 `json:"unmatched_percent"`
+}
+
+// A Use is what a datacenter did, hour by hour.
+type Use struct {
+	Name     string    `json:"name"`
+	Open     bool      `json:"open"`
+	Players  []int     `json:"players"`  // hosted
+	Standing []float64 `json:"standing"` // the part of the hour, from 0 to 1
+}
+
+// Hosted returns the players of all hours.
+func (u Use) Hosted() (players int) {
+	for _, n := range u.Players {
+		players += n
+	}
+	return players
+}
+
+// Stood returns the hours for which the datacenter stood.
+func (u Use) Stood() (hours float64) {
+	for _, part := range u.Standing {
+		hours += part
+	}
+	return hours
+}
+
+// A TradeOff is the two policies that can be steered, at one ms_per_second.
+type TradeOff struct {
+	MsPerSecond float64 `json:"ms_per_second"`
+	Runoff      Figures `json:"runoff"`
+	Window      Figures `json:"window"`
+	Tuned       Window  `json:"tuned_window"`
+}

@@ -1,0 +1,163 @@
+// Package report presents a study's findings: as tables of text, and as a web
+// page with plots that needs no other file.
+package report
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/caucus/caucus/bench"
+)
+
+// A Table is figures ready to print. Its text is not escaped.
+type Table struct {
+	Title    string
+	Headings []string
+	Rows     [][]string
+}
+
+// Tables returns the main findings. In a what-if, each figure is followed by
+// its change from the base case.
+func Tables(f *bench.Findings) []Table {
+	base := &f.Base
+	title := fmt.Sprintf("Queue %s: %d players in %d h, at %v a second; datacenters: %d",
+		f.Queue, base.Runoff.Players, len(f.Hours), base.Rate, len(openIn(base)))
+	if f.WhatIf == nil {
+		return []Table{policies(title, base, nil), regions(f.Regions, base, nil), datacenters(base, nil)}
+	}
+	return []Table{
+		policies(title, base, nil), policies("What if "+question(f), f.WhatIf, base),
+		regions(f.Regions, f.WhatIf, base), datacenters(f.WhatIf, base),
+	}
+}
+
+// Notes returns the sentences that say how to read the tables.
+func Notes(f *bench.Findings) []string {
+	notes := []string{
+		fmt.Sprintf("Cost is extra ping + %v × wait, and 100 more for going unmatched. Lower is better.", f.MsPerSecond),
+		"Waits are in seconds, and pings in ms. Extra ping is over a player's best datacenter.",
+		"The window was tuned to these very players: " + describe(f.Base.Tuned) + ".",
+	}
+	if f.WhatIf != nil {
+		notes = append(notes, "It was tuned again for the what-if: "+describe(f.WhatIf.Tuned)+".")
+		if !slices.Equal(openIn(&f.Base), openIn(f.WhatIf)) {
+			notes = append(notes, "A player's best datacenter is the best that is open in either case.")
+		}
+	}
+	return append(notes, f.Notes...)
+}
+
+func describe(w bench.Window) string {
+	return fmt.Sprintf("%v ms + %.2g ms a second", w.Start, w.Growth)
+}
+
+func question(f *bench.Findings) string {
+	var changes []string
+	for id, use := range f.WhatIf.Datacenters {
+		if was := f.Base.Datacenters[id].Open; was && !use.Open {
+			changes = append(changes, use.Name+" closes")
+		} else if !was && use.Open {
+			changes = append(changes, use.Name+" opens")
+		}
+	}
+	if times := f.WhatIf.Rate / f.Base.Rate; times != 1 || changes == nil {
+		changes = append(changes, fmt.Sprintf("there are %.4g times the players", times))
+	}
+	return strings.Join(changes, ", and ") + "?"
+}
+
+func openIn(c *bench.Case) (names []string) {
+	for _, use := range c.Datacenters {
+		if use.Open {
+			names = append(names, use.Name)
+		}
+	}
+	return names
+}
+
+// A column is one figure of whatever a table's rows stand for.
+type column[T any] struct {
+	heading  string
+	decimals int
+	of       func(T) float64
+}
+
+// tabulate shows the changes since before, unless that is nil.
+func tabulate[T any](title, heading string, names []string, columns []column[T], now, before []T) Table {
+	t := Table{Title: title, Headings: []string{heading}}
+	for _, c := range columns {
+		t.Headings = append(t.Headings, c.heading)
+	}
+	for i, name := range names {
+		row := []string{name}
+		for _, c := range columns {
+			cell := strconv.FormatFloat(c.of(now[i]), 'f', c.decimals, 64)
+			if before != nil {
+				if change := fmt.Sprintf("%+.*f", c.decimals, c.of(now[i])-c.of(before[i])); strings.Trim(change, "+-0.") != "" {
+					cell += " (" + change + ")"
+				}
+			}
+			row = append(row, cell)
+		}
+		t.Rows = append(t.Rows, row)
+	}
+	return t
+}
+
+func policies(title string, c, base *bench.Case) Table {
+	var names []string
+	var before []bench.Result
+	for _, r := range c.Results() {
+		names = append(names, r.Policy)
+	}
+	if base != nil {
+		before = base.Results()
+	}
+	return tabulate(title, "Policy", names, []column[bench.Result]{
+		{"Cost", 1, func(r bench.Result) float64 { return r.Cost }},
+		{"Wait", 1, func(r bench.Result) float64 { return r.Wait }},
+		{"Wait p95", 1, func(r bench.Result) float64 { return r.WaitP95 }},
+		{"Extra ping", 1, func(r bench.Result) float64 { return r.ExtraPing }},
+		{"Extra p95", 0, func(r bench.Result) float64 { return r.ExtraPingP95 }},
+		{"Unmatched %", 2, func(r bench.Result) float64 { return r.Unmatched }},
+	}, c.Results(), before)
+}
+
+func regions(names []string, c, base *bench.Case) Table {
+	var before []bench.Figures
+	if base != nil {
+		before = base.Runoff.Regions
+	}
+	return tabulate("Regions, under runoff", "Region", names, []column[bench.Figures]{
+		{"Players", 0, func(f bench.Figures) float64 { return float64(f.Players) }},
+		{"Cost", 1, func(f bench.Figures) float64 { return f.Cost }},
+		{"Wait", 1, func(f bench.Figures) float64 { return f.Wait }},
+		{"Ping", 1, func(f bench.Figures) float64 { return f.Ping }},
+		{"Unmatched %", 2, func(f bench.Figures) float64 { return f.Unmatched }},
+	}, c.Runoff.Regions, before)
+}
+
+func datacenters(c, base *bench.Case) Table {
+	var names []string
+	var before []bench.Use
+	for _, use := range c.Datacenters {
+		names = append(names, label(use))
+	}
+	if base != nil {
+		before = base.Datacenters
+	}
+	return tabulate("Datacenters, under runoff", "Datacenter", names, []column[bench.Use]{
+		{"Players", 0, func(u bench.Use) float64 { return float64(u.Hosted()) }},
+		{"In its busiest hour", 0, func(u bench.Use) float64 { return float64(slices.Max(u.Players)) }},
+		{"Hours standing", 1, bench.Use.Stood},
+	}, c.Datacenters, before)
+}
+
+func label(use bench.Use) string {
+	if use.Open {
+		return use.Name
+	}
+	return use.Name + " (closed)"
+}

@@ -1,0 +1,184 @@
+package bench
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"slices"
+	"sync"
+
+	"github.com/caucus/caucus/bench/world"
+	"github.com/caucus/caucus/datacenter"
+	"github.com/caucus/caucus/registry"
+	"github.com/caucus/caucus/runoff"
+)
+
+// The limits of a study.
+const (
+	maxHours   = 7 * 24
+	maxRate    = 2000       // players a second
+	maxPlayers = 20_000_000 // in one case
+	maxWaiting = 1_000_000  // past which the engine turns players away
+)
+
+// A Study asks how each policy would serve the players of a world in one queue.
+type Study struct {
+	World *world.World
+	Queue *registry.Queue
+
+	From, Hours    int     // From is an hour of the day in UTC
+	SkillDeviation float64 // of the players' skills, which are normal
+	Seed           uint64
+
+	Base      Scenario
+	WhatIf    *Scenario // nil for none
+	TradeOffs bool      // also play the base case at other values of ms_per_second
+
+	// Progress, if set, is told the part of the work that is done, from 0 to 1.
+	// Calls never overlap.
+	Progress func(done float64)
+}
+
+// A Scenario is what may differ between the cases of a study.
+type Scenario struct {
+	Rate   float64 // players a second, worldwide, as a mean over a whole day
+	Closed []datacenter.ID
+}
+
+// Check returns why the study cannot be run, if it cannot.
+func (s *Study) Check() error {
+	switch {
+	case s.Hours < 1 || s.Hours > maxHours:
+		return fmt.Errorf("the hours must be from 1 to %d", maxHours)
+	case s.From < 0 || s.From > 23:
+		return errors.New("the first hour must be from 0 to 23")
+	case !(s.SkillDeviation >= 0 && s.SkillDeviation <= 1e6):
+		return errors.New("the deviation of skill must be from 0 to 1000000")
+	}
+	for _, d := range s.days() {
+		from, until := d.span()
+		switch players := d.Rate * (until - from).Seconds(); {
+		case !(d.Rate > 0 && d.Rate <= maxRate):
+			return fmt.Errorf("the rate must be above 0 and at most %d players a second, not %v", maxRate, d.Rate)
+		case players > maxPlayers:
+			return fmt.Errorf("that is about %.0f players, and the limit is %d; simulate fewer hours", players, maxPlayers)
+		case len(slices.Compact(slices.Sorted(slices.Values(d.Closed)))) == len(s.World.Datacenters):
+			return errors.New("at least one datacenter must stay open")
+		}
+	}
+	return nil
+}
+
+func (s *Study) days() []*day {
+	var regions []string
+	for _, city := range s.World.Cities {
+		regions = append(regions, city.Region)
+	}
+	slices.Sort(regions)
+	days := []*day{{s, s.Base, slices.Compact(regions)}}
+	if s.WhatIf != nil {
+		days = append(days, &day{s, *s.WhatIf, days[0].regions})
+	}
+	return days
+}
+
+// Run plays the study on several cores. Its findings do not depend on how many.
+func (s *Study) Run(ctx context.Context) (*Findings, error) {
+	if err := s.Check(); err != nil {
+		return nil, err
+	}
+	days := s.days()
+	f := &Findings{
+		Format: findingsFormat, Queue: s.Queue.Name, MsPerSecond: s.Queue.Rules.MsPerSecond,
+		Seed: s.Seed, Regions: days[0].regions, Notes: s.notes(),
+	}
+	for hour := range s.Hours {
+		f.Hours = append(f.Hours, (s.From+hour)%24)
+	}
+	if s.TradeOffs {
+		for _, times := range []float64{0.25, 0.5, 1, 2, 4} {
+			f.TradeOffs = append(f.TradeOffs, TradeOff{MsPerSecond: times * cmp.Or(f.MsPerSecond, 1)})
+		}
+	}
+
+	c := newCrew(ctx, s.Progress)
+	jobs := days[0].jobs(c, &f.Base, f.TradeOffs)
+	if s.WhatIf != nil {
+		f.WhatIf = new(Case)
+		jobs = append(jobs, days[1].jobs(c, f.WhatIf, nil)...)
+	}
+	var running sync.WaitGroup
+	for _, job := range jobs {
+		running.Go(job)
+	}
+	if running.Wait(); ctx.Err() != nil {
+		return nil, ctx.Err()
+	}
+	if f.Base.Runoff.Players == 0 || f.WhatIf != nil && f.WhatIf.Runoff.Players == 0 {
+		return nil, fmt.Errorf("nobody came to play: the rate is too low, or no city is within max_ping (%v ms) of a datacenter", s.Queue.Rules.MaxPing.Milliseconds())
+	}
+	return f, nil
+}
+
+// jobs returns the work that fills in a case and its trade-offs. It may all be done at once.
+func (d *day) jobs(c *crew, into *Case, tradeOffs []TradeOff) []func() {
+	into.Rate = d.Rate
+	own := d.Queue.Rules.MsPerSecond
+	engine := func(policy runoff.Policy, msPerSecond float64, done func(*tally, []Use)) func() {
+		rules := d.Queue.Rules
+		c.expected += engineWork * d.Rate
+		rules.Policy, rules.MsPerSecond = policy, msPerSecond
+		return func() { c.work(d, engineWork*d.Rate, func(p iter.Seq[*player]) { done(d.playEngine(rules, p)) }) }
+	}
+	c.expected += d.Rate * float64(windowsToTune+windowsToRetune*len(tradeOffs))
+	window := func(w Window) (t *tally) {
+		c.work(d, d.Rate, func(p iter.Seq[*player]) { t = d.playWindow(w, p) })
+		return t
+	}
+
+	jobs := []func(){
+		engine(runoff.Classic, own, func(t *tally, _ []Use) { into.Classic = t.result("classic") }),
+		engine(runoff.Runoff, own, func(t *tally, uses []Use) {
+			into.Runoff, into.Datacenters = t.result("runoff"), uses
+			if i := slices.IndexFunc(tradeOffs, func(o TradeOff) bool { return o.MsPerSecond == own }); i >= 0 {
+				tradeOffs[i].Runoff = into.Runoff.Figures
+			}
+		}),
+		func() {
+			into.Nearest = window(nearestOnly).result("nearest")
+			tuner := tuner{window, map[notch]*tally{}}
+			tuned, t := tuner.tune(own)
+			into.Tuned, into.Window = tuned, t.result("window")
+			for i := range tradeOffs {
+				o := &tradeOffs[i]
+				o.Tuned, t = tuner.tune(o.MsPerSecond)
+				o.Window = t.all.figures(o.MsPerSecond)
+			}
+		},
+	}
+	for i := range tradeOffs {
+		if o := &tradeOffs[i]; o.MsPerSecond != own {
+			jobs = append(jobs, engine(runoff.Runoff, o.MsPerSecond, func(t *tally, _ []Use) { o.Runoff = t.all.figures(o.MsPerSecond) }))
+		}
+	}
+	return jobs
+}
+
+// notes say which of the queue's rules the players do not put to the test.
+func (s *Study) notes() (notes []string) {
+	note := func(applies bool, format string, args ...any) {
+		if applies {
+			notes = append(notes, fmt.Sprintf(format, args...))
+		}
+	}
+	rules := s.Queue.Rules.Lineup
+	note(rules.Skill != nil, "Skills are normal, with a deviation of %v. Every policy obeys the skill rule.", s.SkillDeviation)
+	note(rules.Roles != nil, "Players take any role, so real waits will be longer.")
+	note(len(rules.Attributes) > 0, "Players agree on every attribute, so real waits will be longer.")
+	note(rules.Leagues != nil, "Players are all in one league, so real waits will be longer.")
+	note(s.Queue.ReadyCheck > 0, "Players accept every ready check at once.")
+	note(s.Queue.Running != nil, "No server is running to drop in to, so real waits will be shorter.")
+	return notes
+}

@@ -1,0 +1,231 @@
+package main
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/schollz/progressbar/v3"
+	"github.com/urfave/cli/v2"
+	"golang.org/x/term"
+
+	"github.com/caucus/caucus/bench"
+	"github.com/caucus/caucus/bench/report"
+	"github.com/caucus/caucus/bench/world"
+	"github.com/caucus/caucus/datacenter"
+	"github.com/caucus/caucus/registry"
+	"github.com/caucus/caucus/registry/api"
+)
+
+func simulateCommand() *cli.Command {
+	const base, whatIf = "The base case:", "What if:"
+	return &cli.Command{
+		Name:  "simulate",
+		Usage: "Play a virtual day, to compare policies and plan datacenters",
+		Description: `The same players meet four policies: nearest datacenter only, a widening window
+tuned to that very day, classic and runoff. The last two are the real engine.
+
+Examples:
+  caucus simulate --report day.html
+  caucus simulate --close sao-paulo
+  caucus simulate --players 0.1
+  caucus simulate --world pings.csv --datacenters dallas,london --open tokyo`,
+		Flags: []cli.Flag{
+			configFlag(), jsonFlag(),
+			&cli.StringFlag{Name: "report", Usage: "write a page of plots to the HTML `FILE`"},
+			&cli.StringFlag{Category: base, Name: "queue", Usage: "the queue's `NAME`", DefaultText: "the config's first"},
+			&cli.StringFlag{Category: base, Name: "world", Usage: "a CSV `FILE` of cities and their pings", DefaultText: "the built-in world"},
+			&cli.StringSliceFlag{Category: base, Name: "datacenters", Usage: "use these `NAMES` in place of the config's"},
+			&cli.Float64Flag{Category: base, Name: "rate", Value: 2, Usage: "`N` players queue each second, worldwide, on average"},
+			&cli.IntFlag{Category: base, Name: "hours", Value: 24, Usage: "play `N` hours"},
+			&cli.IntFlag{Category: base, Name: "from", Usage: "begin at this `HOUR` in UTC"},
+			&cli.Float64Flag{Category: base, Name: "skill-deviation", Value: 300, Usage: "the standard deviation of skill, in `POINTS`"},
+			&cli.Uint64Flag{Category: base, Name: "seed", Value: 1, Usage: "another `N` gives other players"},
+			&cli.StringSliceFlag{Category: whatIf, Name: "close", Usage: "close the datacenters with these `NAMES`"},
+			&cli.StringSliceFlag{Category: whatIf, Name: "open", Usage: "open datacenters with these `NAMES`: columns of --world, or else built-in cities"},
+			&cli.Float64Flag{Category: whatIf, Name: "players", Value: 1, Usage: "have this many `TIMES` the players"},
+		},
+		Action: simulate,
+	}
+}
+
+func simulate(c *cli.Context) error {
+	study, err := newStudy(c)
+	if err != nil {
+		return err
+	}
+	// A report that cannot be written should be found out before the wait.
+	path := c.String("report")
+	if path != "" {
+		if err := checkWritable(path); err != nil {
+			return err
+		}
+	}
+
+	erase := showProgress(study)
+	findings, err := study.Run(c.Context)
+	if erase(); c.Context.Err() != nil {
+		return cli.Exit("", exitInterrupted)
+	} else if err != nil {
+		return err
+	}
+
+	if c.Bool("json") {
+		err = printJSON(c, findings)
+	} else {
+		printFindings(c.App.Writer, findings)
+	}
+	if err != nil || path == "" {
+		return err
+	}
+	var page bytes.Buffer
+	if err := report.Write(&page, findings); err != nil {
+		return err
+	}
+	return os.WriteFile(path, page.Bytes(), 0o666)
+}
+
+func printFindings(w io.Writer, f *bench.Findings) {
+	for i, t := range report.Tables(f) {
+		if i > 0 {
+			fmt.Fprintln(w)
+		}
+		fmt.Fprintln(w, printable(t.Title))
+		for i, heading := range t.Headings {
+			t.Headings[i] = strings.ToUpper(heading)
+		}
+		rows := newTable(w, t.Headings...)
+		for _, row := range t.Rows {
+			rows.row(row...)
+		}
+		rows.Flush()
+	}
+	fmt.Fprintln(w)
+	for _, note := range report.Notes(f) {
+		fmt.Fprintln(w, note)
+	}
+}
+
+// checkWritable leaves no trace.
+func checkWritable(path string) error {
+	if _, err := os.Lstat(path); err != nil {
+		defer os.Remove(path)
+	}
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE, 0o666)
+	if err != nil {
+		return err
+	}
+	return file.Close()
+}
+
+func showProgress(study *bench.Study) (erase func()) {
+	if !term.IsTerminal(int(os.Stderr.Fd())) {
+		return func() {}
+	}
+	const steps = 1000
+	bar := progressbar.NewOptions(steps, progressbar.OptionSetWriter(os.Stderr), progressbar.OptionSetDescription("Simulating"),
+		progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionClearOnFinish())
+	study.Progress = func(done float64) { _ = bar.Set(int(done * steps)) } // a bar is a nicety
+	return func() { _ = bar.Finish() }
+}
+
+func newStudy(c *cli.Context) (*bench.Study, error) {
+	config, err := loadConfig(configPath(c))
+	if err != nil {
+		return nil, err
+	}
+	queue, unknown := config.Queue(cmp.Or(c.String("queue"), config.Queues[0].Name))
+	if unknown != nil {
+		return nil, usageError(c, "--%s", unknown.Message)
+	}
+	earth, err := studiedWorld(c, config)
+	if err != nil {
+		return nil, err
+	}
+	study := &bench.Study{
+		World: earth, Queue: queue, From: c.Int("from"), Hours: c.Int("hours"), Seed: c.Uint64("seed"),
+		SkillDeviation: c.Float64("skill-deviation"), TradeOffs: c.Bool("json") || c.String("report") != "",
+		Base: bench.Scenario{Rate: c.Float64("rate")},
+	}
+
+	// Those to be opened come last.
+	open := datacenter.NewDirectory(earth.Datacenters[:len(earth.Datacenters)-len(namesIn(c, "open"))]...)
+	for id := open.Len(); id < len(earth.Datacenters); id++ {
+		study.Base.Closed = append(study.Base.Closed, datacenter.ID(id))
+	}
+	if c.IsSet("close") || c.IsSet("open") || c.IsSet("players") {
+		study.WhatIf = &bench.Scenario{Rate: study.Base.Rate * c.Float64("players")}
+	}
+	for _, name := range namesIn(c, "close") {
+		id, ok := open.Find(name)
+		if !ok {
+			return nil, usageError(c, "--close: no datacenter is named %q; there are %s", name, strings.Join(open.Names(), ", "))
+		}
+		study.WhatIf.Closed = append(study.WhatIf.Closed, id)
+	}
+	if err := study.Check(); err != nil {
+		return nil, usageError(c, "%v", err)
+	}
+	return study, nil
+}
+
+// studiedWorld has the base case's datacenters, and then those to be opened.
+func studiedWorld(c *cli.Context, config *registry.Config) (*world.World, error) {
+	path, names := c.String("world"), config.Directory.Names()
+	var measured *world.World
+	if path != "" {
+		file, err := openInput(c, path)
+		if err != nil {
+			return nil, err
+		}
+		defer file.Close()
+		if measured, err = world.ReadCSV(file); err != nil {
+			return nil, fmt.Errorf("%s: %w", path, err)
+		}
+		if configPath(c) == "" {
+			names = measured.Datacenters
+		}
+	}
+	if chosen := namesIn(c, "datacenters"); len(chosen) > 0 {
+		names = chosen
+	}
+	names = slices.Concat(names, namesIn(c, "open"))
+	for i, name := range names {
+		if slices.ContainsFunc(names[:i], func(other string) bool { return strings.EqualFold(name, other) }) {
+			return nil, usageError(c, "datacenter %q is open already; --datacenters chooses those of the base case", name)
+		}
+	}
+
+	if measured == nil {
+		return builtinWorld(c, config, names)
+	}
+	earth, err := measured.Only(names)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w; add that column, or choose others with --datacenters", path, err)
+	}
+	return earth, nil
+}
+
+// builtinWorld places each datacenter where the config says, or else in the city of that name.
+func builtinWorld(c *cli.Context, config *registry.Config, names []string) (*world.World, error) {
+	var sites []api.Datacenter
+	for _, name := range names {
+		site, err := world.Site(name)
+		if id, ok := config.Directory.Find(name); ok && config.Datacenters[id].Latitude != nil {
+			site = config.Datacenters[id].Datacenter
+		} else if err != nil {
+			return nil, usageError(c, "the config gives no latitude and longitude for datacenter %q, there is no --world, and %v", name, err)
+		}
+		sites = append(sites, site)
+	}
+	return world.Builtin(sites)
+}
+
+func namesIn(c *cli.Context, flag string) []string {
+	return slices.DeleteFunc(slices.Clone(c.StringSlice(flag)), func(name string) bool { return name == "" })
+}
