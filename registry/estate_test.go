@@ -106,6 +106,13 @@ func (e *estate) arrive(n int, pings map[string]float64) {
 	}
 }
 
+func (e *estate) drain(request api.DrainRequest) {
+	e.t.Helper()
+	if _, err := e.Drain(request, e.now); err != nil {
+		e.t.Fatal(err)
+	}
+}
+
 func (e *estate) wait(d time.Duration) {
 	for end := e.now + d; e.now < end; {
 		e.now += 100 * time.Millisecond

@@ -131,7 +131,7 @@ func TestTheNextDatacenterIsWokenWhenTheNearestCannotGrow(t *testing.T) {
 		within  time.Duration
 	}{
 		"silent":         {"", func(e *estate) { e.west.silent = true }, 65 * time.Second},
-		"drained":        {"", func(e *estate) { e.Drain(api.DrainRequest{Drain: api.Drain{Datacenter: "west"}}, e.now) }, 65 * time.Second},
+		"drained":        {"", func(e *estate) { e.drain(api.DrainRequest{Drain: api.Drain{Datacenter: "west"}}) }, 65 * time.Second},
 		"at its maximum": {"max = 3", func(e *estate) { e.west.busy = 3 }, 65 * time.Second},
 		"nothing boots":  {"", func(e *estate) { e.west.broken = true }, 195 * time.Second},
 	} {
@@ -168,6 +168,15 @@ func TestACompromiseDatacenterIsWokenForPlayersWhoShareNoOther(t *testing.T) {
 	e.expectMatches(0, 1, 0)
 }
 
+func TestEachCoastWakesAndPlaysInItsOwnDatacenter(t *testing.T) {
+	e := newEstate(t, "", 0, 0, 0)
+	e.arrive(10, westerner)
+	e.arrive(10, easterner)
+	e.wait(65 * time.Second)
+	e.expectMatches(1, 0, 1)
+	e.expectTargets(e.central, 0)
+}
+
 func TestALonePlayerWakesOnlyTheirHome(t *testing.T) {
 	e := newEstate(t, "", 0, 0, 0)
 	e.arrive(1, westerner)
@@ -193,13 +202,13 @@ func TestADrainShrinksAFleetToItsMatchesAndOutlastsAFailover(t *testing.T) {
 		e := newEstate(t, "min = 4", 4, 0, 0)
 		e.arrive(10, westOnly)
 		e.wait(time.Second)
-		e.Drain(api.DrainRequest{Drain: drain}, e.now)
+		e.drain(api.DrainRequest{Drain: drain})
 		e.wait(2 * time.Second)
 		e.failOver()
 		e.wait(2 * time.Minute)
 		e.west.busy = 0
 		e.wait(2 * time.Second)
-		e.Drain(api.DrainRequest{Drain: drain, Undo: true}, e.now)
+		e.drain(api.DrainRequest{Drain: drain, Undo: true})
 		e.wait(2 * time.Second)
 		e.expectTargets(e.west, 4, 1, 0, 4)
 	}

@@ -73,7 +73,7 @@ func pingGiven(c *cli.Context) error {
 
 func survey(c *cli.Context, beacons map[string]string) error {
 	results := ping.Survey(c.Context, beacons)
-	if c.Context.Err() != nil {
+	if c.Err() != nil {
 		return cli.Exit("", exitInterrupted)
 	}
 	pings := map[string]float64{}

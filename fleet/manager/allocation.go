@@ -11,6 +11,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/caucus/caucus/fleet/join"
+	"github.com/caucus/caucus/registry/access"
 	"github.com/caucus/caucus/registry/api"
 )
 
@@ -36,7 +37,7 @@ func (l *link) take(ctx context.Context, msg jetstream.Msg, skew time.Duration) 
 	j, err := l.read(msg, skew)
 	if err != nil {
 		l.complain("ignored an allocation", "error", err)
-		_ = msg.Ack()
+		_ = access.Ack(l.conn, msg)
 		return
 	}
 	if _, taken := l.inFlight.LoadOrStore(j.ID, true); taken {
@@ -45,7 +46,7 @@ func (l *link) take(ctx context.Context, msg jetstream.Msg, skew time.Duration) 
 	l.working.Go(func() {
 		defer l.inFlight.Delete(j.ID)
 		if l.host(ctx, j); ctx.Err() == nil {
-			_ = msg.Ack() // if this is lost, the work is repeated to the same end
+			_ = access.Ack(l.conn, msg) // if this is lost, the work is repeated to the same end
 		}
 	})
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 	"golang.org/x/time/rate"
 
+	"github.com/caucus/caucus/registry/access"
 	"github.com/caucus/caucus/registry/api"
 )
 
@@ -67,6 +68,8 @@ func (l *link) run(ctx context.Context) error {
 		err := l.serve(ctx)
 		if ctx.Err() != nil {
 			return nil
+		} else if errors.Is(err, api.ErrForbidden) {
+			return err
 		}
 		outage.Do(func() { l.Log.Warn("waiting for the registry", "error", err) })
 		sleep(ctx, retryEvery)
@@ -118,14 +121,15 @@ func (l *link) consumer(ctx context.Context) (jetstream.Consumer, error) {
 	if !l.conn.IsConnected() {
 		return nil, nats.ErrDisconnected
 	}
-	js, err := jetstream.New(l.conn)
+	name := "fleet-" + strings.ToLower(l.Datacenter)
+	js, err := access.Allocations(l.conn, name, l.Datacenter)
 	if err != nil {
 		return nil, err
 	}
 	ctx, cancel := context.WithTimeout(ctx, replyWithin)
 	defer cancel()
 	return js.CreateOrUpdateConsumer(ctx, api.AllocationStream, jetstream.ConsumerConfig{
-		Durable:       "fleet-" + strings.ToLower(l.Datacenter),
+		Durable:       name,
 		FilterSubject: api.Allocations.For(l.Datacenter),
 		DeliverPolicy: jetstream.DeliverNewPolicy, // none is sent before the first report
 		AckWait:       time.Second,                // so that a successor can still meet the deadline

@@ -29,7 +29,7 @@ type Manager struct {
 // Run serves the registry behind each connection, such as the central one and a
 // regional fallback, until ctx ends. It waits out any that cannot be reached, so
 // the connections should be made with nats.MaxReconnects(-1). It fails if one
-// of them is closed.
+// of them is closed, or has another datacenter's credentials.
 func (m Manager) Run(ctx context.Context, conns ...*nats.Conn) error {
 	if !api.ValidName(m.Datacenter) {
 		return fmt.Errorf("datacenter %q: a name is up to %d letters, digits, - and _", m.Datacenter, api.MaxName)
