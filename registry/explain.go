@@ -10,7 +10,7 @@ import (
 )
 
 // maxChoices bounds an explained ballot, however many datacenters there are.
-const maxChoices = 64
+const maxChoices = 32
 
 var causeCodes = map[runoff.Cause]string{
 	runoff.NoDatacenter: "no_datacenter",

@@ -58,11 +58,11 @@ function drawDatacenters({ status, placed }) {
     ["Ready", ofFleet((f) => marked("ready", number(f.ready))), "number"],
     ["Starting", ofFleet((f) => marked("starting", number(f.starting))), "number"],
     ["Wanted", ofFleet((f) => number(f.wanted)), "number"],
-    ["Why", ofFleet((f) => f.reason ?? ""), "aside"],
+    ["Why", ofFleet(({ reason = "" }) => html("span", { title: reason }, reason)), "aside"],
   ];
   table("datacenters", rows, [
     ["Datacenter", ofDatacenter((d) => d.name)],
-    ["Health", ofDatacenter((d) => marked(d.health === "open" ? "" : tone(d), d.health))],
+    ["Health", ofDatacenter((d) => marked(tone(d) === "standing" ? "" : tone(d), d.health))],
     ["Runoff", ofDatacenter((d) => marked(d.standing ? "" : "eliminated", runoff(d)))],
     ["Waiting", ofDatacenter((d) => number(d.waiting)), "number"],
     ["Placed", ofDatacenter((d) => number(d.placed)), "number"],

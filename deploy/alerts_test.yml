@@ -1,0 +1,237 @@
+# For each alert, a case that must fire beside one that must not. Samples are a minute apart.
+
+rule_files: [alerts.yml]
+
+tests:
+  - name: the only process dies
+    interval: 1m
+    input_series:
+      - {series: 'up{job="caucus",instance="a"}', values: '1 1 0x20'}
+      - {series: 'caucus_leader{instance="a",shard="main"}', values: '1 1 stale'}
+      - {series: 'caucus_ready{instance="a",shard="main"}', values: '1 1 stale'}
+    alert_rule_test:
+      - {alertname: CaucusGone, eval_time: 1m, exp_alerts: []}
+      - alertname: CaucusGone
+        eval_time: 4m
+        exp_alerts:
+          - exp_labels: {severity: critical}
+            exp_annotations:
+              summary: No Caucus process can be scraped
+              runbook: docs/operating.md#a-shard-is-not-serving
+      - alertname: CaucusShardNotServing
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: {severity: critical, shard: main}
+            exp_annotations:
+              summary: Shard main has no working leader
+              runbook: docs/operating.md#a-shard-is-not-serving
+      - {alertname: CaucusProcessDown, eval_time: 4m, exp_alerts: []}
+      - alertname: CaucusProcessDown
+        eval_time: 8m
+        exp_alerts:
+          - exp_labels: {severity: warning, job: caucus, instance: a}
+            exp_annotations:
+              summary: a cannot be scraped, so there is one standby fewer
+              runbook: docs/operating.md#a-shard-is-not-serving
+
+  - name: a standby takes over one stuck shard, and another cannot write
+    interval: 1m
+    input_series:
+      - {series: 'caucus_leader{instance="a",shard="rescued"}', values: '1x10'}
+      - {series: 'caucus_ready{instance="a",shard="rescued"}', values: '1 1 0x8'}
+      - {series: 'caucus_loop_stuck{instance="a",shard="rescued"}', values: '0 0 1x8'}
+      - {series: 'caucus_leader{instance="b",shard="rescued"}', values: '0 0 1x8'}
+      - {series: 'caucus_ready{instance="b",shard="rescued"}', values: '1x10'}
+      - {series: 'caucus_leader{instance="a",shard="stalled"}', values: '1x10'}
+      - {series: 'caucus_ready{instance="a",shard="stalled"}', values: '1 1 0x8'}
+    alert_rule_test:
+      - alertname: CaucusShardNotServing
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: {severity: critical, shard: stalled}
+            exp_annotations:
+              summary: Shard stalled has no working leader
+              runbook: docs/operating.md#a-shard-is-not-serving
+      - {alertname: CaucusLoopStuck, eval_time: 1m, exp_alerts: []}
+      - alertname: CaucusLoopStuck
+        eval_time: 2m
+        exp_alerts:
+          - exp_labels: {severity: critical, instance: a, shard: rescued}
+            exp_annotations:
+              summary: The matching loop of shard rescued is stuck on a
+              runbook: docs/operating.md#the-matching-loop-is-stuck
+
+  - name: a rolling restart is not flapping
+    interval: 1m
+    input_series:
+      - {series: 'caucus_takeovers_total{shard="rolled"}', values: '0 1 2 3x12'}
+      - {series: 'caucus_takeovers_total{shard="flapping"}', values: '0+1x15'}
+    alert_rule_test:
+      - alertname: CaucusLeaderFlapping
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: {severity: warning, shard: flapping}
+            exp_annotations:
+              summary: Shard flapping keeps changing its leader
+              runbook: docs/operating.md#the-leader-keeps-changing
+
+  - name: a slow disk
+    interval: 1m
+    input_series:
+      - {series: 'caucus_journal_write_seconds_bucket{shard="fast",le="0.2048"}', values: '0+299x20'}
+      - {series: 'caucus_journal_write_seconds_bucket{shard="fast",le="0.8192"}', values: '0+300x20'}
+      - {series: 'caucus_journal_write_seconds_bucket{shard="fast",le="+Inf"}', values: '0+300x20'}
+      - {series: 'caucus_journal_write_seconds_bucket{shard="slow",le="0.2048"}', values: '0+250x20'}
+      - {series: 'caucus_journal_write_seconds_bucket{shard="slow",le="0.8192"}', values: '0+300x20'}
+      - {series: 'caucus_journal_write_seconds_bucket{shard="slow",le="+Inf"}', values: '0+300x20'}
+    alert_rule_test:
+      - alertname: CaucusJournalSlow
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: {severity: warning, shard: slow}
+            exp_annotations:
+              summary: The journal of shard slow is slow to write
+              runbook: docs/operating.md#the-leader-keeps-changing
+
+  - name: a burst of refusals passes, and a stream of them does not
+    interval: 1m
+    input_series:
+      - {series: 'caucus_refusals_total{shard="burst",code="busy"}', values: '0 0 0 0 50000x20'}
+      - {series: 'caucus_refusals_total{shard="full",code="busy"}', values: '0+600x20'}
+      - {series: 'caucus_refusals_total{shard="full",code="no_datacenter"}', values: '0+600x20'}
+      - {series: 'caucus_refusals_total{shard="full",code="bad_request"}', values: '0+6x20'}
+    alert_rule_test:
+      - alertname: CaucusOverloaded
+        eval_time: 7m
+        exp_alerts:
+          - exp_labels: {severity: critical, shard: full}
+            exp_annotations:
+              summary: Shard full is turning players away
+              runbook: docs/operating.md#requests-are-refused
+      - alertname: CaucusBadRequests
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {severity: warning, code: no_datacenter}
+            exp_annotations:
+              summary: Clients keep being refused with no_datacenter
+              runbook: docs/operating.md#requests-are-refused
+
+  - name: every datacenter is closed, which matters only once players wait
+    interval: 1m
+    input_series:
+      - {series: 'caucus_datacenter_health{shard="main",datacenter="west",health="open"}', values: '0x20'}
+      - {series: 'caucus_datacenter_health{shard="main",datacenter="east",health="open"}', values: '0x10 1x10'}
+      - {series: 'caucus_first_choices{shard="main",datacenter="west"}', values: '0x4 12x15'}
+    alert_rule_test:
+      - {alertname: CaucusNoDatacenter, eval_time: 4m, exp_alerts: []}
+      - alertname: CaucusNoDatacenter
+        eval_time: 9m
+        exp_alerts:
+          - exp_labels: {severity: critical, shard: main}
+            exp_annotations:
+              summary: Players wait in shard main, and no datacenter can take a match
+              runbook: docs/operating.md#a-datacenter-is-full
+      - {alertname: CaucusNoDatacenter, eval_time: 12m, exp_alerts: []}
+
+  - name: a manager that restarts is not silent for long
+    interval: 1m
+    input_series:
+      - {series: 'caucus_datacenter_health{shard="main",datacenter="west",health="silent"}', values: '0 0 0 1 1 0'}
+      - {series: 'caucus_datacenter_health{shard="main",datacenter="east",health="silent"}', values: '0 1x5'}
+      - {series: 'caucus_datacenter_health{shard="other",datacenter="east",health="silent"}', values: '0 1x5'}
+    alert_rule_test:
+      - alertname: CaucusDatacenterSilent
+        eval_time: 4m
+        exp_alerts:
+          - exp_labels: {severity: warning, datacenter: east}
+            exp_annotations:
+              summary: No word from the fleet manager in east
+              runbook: docs/operating.md#a-datacenter-is-silent
+
+  - name: a fleet that is scaled to nothing is not short
+    interval: 1m
+    input_series:
+      - {series: 'caucus_datacenter_health{shard="main",datacenter="idle",health="full"}', values: '1x15'}
+      - {series: 'caucus_servers_wanted{shard="main",datacenter="idle"}', values: '0x15'}
+      - {series: 'caucus_servers{shard="main",datacenter="idle",state="busy"}', values: '0x15'}
+      - {series: 'caucus_datacenter_health{shard="main",datacenter="short",health="full"}', values: '1x15'}
+      - {series: 'caucus_servers_wanted{shard="main",datacenter="short"}', values: '30x15'}
+      - {series: 'caucus_servers{shard="main",datacenter="short",state="busy"}', values: '20x15'}
+      - {series: 'caucus_datacenter_health{shard="main",datacenter="growing",health="full"}', values: '0 1 0 1 0 1 0 1 0 1 0 1 0'}
+      - {series: 'caucus_servers_wanted{shard="main",datacenter="growing"}', values: '30x15'}
+      - {series: 'caucus_servers{shard="main",datacenter="growing",state="busy"}', values: '20x15'}
+    alert_rule_test:
+      - alertname: CaucusDatacenterFull
+        eval_time: 12m
+        exp_alerts:
+          - exp_labels: {severity: warning, datacenter: short}
+            exp_annotations:
+              summary: short is wanted, and has no server ready
+              runbook: docs/operating.md#a-datacenter-is-full
+
+  - name: the first failure
+    interval: 1m
+    input_series:
+      - {series: 'caucus_tickets_ended_total{queue="duel",state="failed"}', values: '0 0 0 1x10'}
+    alert_rule_test:
+      - {alertname: CaucusTicketsFailing, eval_time: 2m, exp_alerts: []}
+      - alertname: CaucusTicketsFailing
+        eval_time: 4m
+        exp_alerts:
+          - exp_labels: {severity: warning, queue: duel}
+            exp_annotations:
+              summary: Tickets are failing in duel
+              runbook: docs/operating.md#tickets-are-failing
+      - {alertname: CaucusTicketsFailing, eval_time: 10m, exp_alerts: []}
+
+  - name: players who leave are not players who time out
+    interval: 1m
+    input_series:
+      - {series: 'caucus_tickets_ended_total{queue="left",state="matched"}', values: '0+80x30'}
+      - {series: 'caucus_tickets_ended_total{queue="left",state="expired"}', values: '0+20x30'}
+      - {series: 'caucus_tickets_timed_out_total{queue="left"}', values: '0+1x30'}
+      - {series: 'caucus_tickets_ended_total{queue="thin",state="matched"}', values: '0+80x30'}
+      - {series: 'caucus_tickets_ended_total{queue="thin",state="expired"}', values: '0+20x30'}
+      - {series: 'caucus_tickets_timed_out_total{queue="thin"}', values: '0+20x30'}
+    alert_rule_test:
+      - alertname: CaucusTicketsTimingOut
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {severity: warning, queue: thin}
+            exp_annotations:
+              summary: Over 5% of the tickets in thin find no match
+              runbook: docs/operating.md#waits-are-long-or-tickets-expire
+
+  - name: a wait is long for its own queue
+    interval: 1m
+    input_series:
+      - {series: 'caucus_wait_seconds_sum{queue="raid"}', values: '0+4000x30'}
+      - {series: 'caucus_wait_seconds_count{queue="raid"}', values: '0+100x30'}
+      - {series: 'caucus_queue_timeout_seconds{queue="raid"}', values: '900x30'}
+      - {series: 'caucus_wait_seconds_sum{queue="duel"}', values: '0+4000x30'}
+      - {series: 'caucus_wait_seconds_count{queue="duel"}', values: '0+100x30'}
+      - {series: 'caucus_queue_timeout_seconds{queue="duel"}', values: '60x30'}
+    alert_rule_test:
+      - alertname: CaucusWaitsLong
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {severity: warning, queue: duel}
+            exp_annotations:
+              summary: The mean wait in duel is over half its timeout
+              runbook: docs/operating.md#waits-are-long-or-tickets-expire
+
+  - name: extra ping
+    interval: 1m
+    input_series:
+      - {series: 'caucus_extra_ping_seconds_sum{queue="near"}', values: '0+1x30'}
+      - {series: 'caucus_extra_ping_seconds_count{queue="near"}', values: '0+100x30'}
+      - {series: 'caucus_extra_ping_seconds_sum{queue="far"}', values: '0+6x30'}
+      - {series: 'caucus_extra_ping_seconds_count{queue="far"}', values: '0+100x30'}
+    alert_rule_test:
+      - alertname: CaucusPingsHigh
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {severity: warning, queue: far}
+            exp_annotations:
+              summary: Players in far average over 40 ms more than their best ping
+              runbook: docs/operating.md#pings-are-high

@@ -1,0 +1,176 @@
+package registry_test
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/caucus/caucus/registry"
+	"github.com/caucus/caucus/registry/api"
+	"github.com/caucus/caucus/registry/config"
+)
+
+const (
+	coasts     = "datacenter = [{name = 'west'}, {name = 'central'}, {name = 'east'}]\n"
+	westerner  = `{"west": 20, "central": 45, "east": 90}`
+	easterner  = `{"west": 90, "central": 45, "east": 20}`
+	narrowFour = "[[queue]]\nname = 'q'\nteam_size = 2\nmax_ping = 80\nlease = '0s'\n"
+)
+
+func (a *arcade) arrive(player, pings string) {
+	a.t.Helper()
+	request, err := a.config.ParseRegistration(a.config.Queues[0], fmt.Appendf(nil, `{"player": %q, "version": "1", "pings": %s}`, player, pings))
+	if err == nil {
+		err = a.Register(request, player, false, a.now)
+	}
+	if err != nil {
+		a.t.Fatal(err)
+	}
+	a.carryOut()
+}
+
+func (a *arcade) explain(id string) api.Explanation {
+	a.t.Helper()
+	found := a.Explain(api.Inquiry{ID: id}, a.now)
+	if len(found) != 1 {
+		a.t.Fatalf("%s has %d explanations", id, len(found))
+	}
+	return found[0]
+}
+
+func expectSame[T any](t *testing.T, got, want T) {
+	t.Helper()
+	if !reflect.DeepEqual(got, want) {
+		t.Errorf("got  %+v\nwant %+v", got, want)
+	}
+}
+
+func TestExplainAWaitingTicket(t *testing.T) {
+	a := newArcade(t, coasts+narrowFour)
+	a.arrive("ada", westerner)
+	a.wait(3 * time.Second)
+	a.arrive("bo", easterner)
+
+	ticket := a.explain("ada").Ticket
+	expectSame(t, *ticket.Blocker, api.Blocker{Cause: "too_few", Text: "too few players: 2 of 4 in this queue and version"})
+	expectSame(t, []float64{ticket.Waited, ticket.Vote.ExpiresIn, ticket.Vote.Limit}, []float64{3, 297, 80})
+	expectSame(t, ticket.Vote.Home, "west")
+	expectSame(t, ticket.Vote.Ballot, []api.Choice{
+		{Datacenter: "west", Ping: 20, Standing: true, Accepted: true, Voters: 1},
+		{Datacenter: "central", Ping: 45, Standing: true, Accepted: true, Voters: 2},
+	})
+	expectSame(t, a.explain(ticket.ID), a.explain("ada"))
+	expectSame(t, a.Explain(api.Inquiry{Queue: "q"}, a.now), []api.Explanation{a.explain("ada")})
+
+	a.wait(297 * time.Second)
+	if ended := a.explain("ada").Ticket; ended.State != api.Expired || !strings.Contains(ended.Reason, "too few players") {
+		t.Errorf("got %+v", ended)
+	}
+	a.wait(api.OutcomeKept)
+	expectSame(t, a.Explain(api.Inquiry{ID: "ada"}, a.now), nil)
+}
+
+func TestExplainAMatchThroughAReloadAndAFailover(t *testing.T) {
+	a := newArcade(t, coasts+narrowFour)
+	a.arrive("ada", westerner)
+	a.arrive("bo", westerner)
+	a.wait(time.Second)
+	a.arrive("cy", easterner)
+	a.arrive("di", easterner)
+	id := a.allocations[0].ID
+
+	match := a.explain(id).Match
+	moved := []api.VoteTransfer{{To: "central", Votes: 2}}
+	expectSame(t, *match.Count, api.Count{Winner: "central", Votes: 4, Rounds: []api.Round{
+		{Eliminated: "east", Votes: 2, Transfers: moved}, {Eliminated: "west", Votes: 2, Transfers: moved},
+	}})
+	if shares := slices.Concat(match.Teams...); !slices.Contains(shares, api.Share{Player: "bo", Ping: 45, Best: 20, Waited: 1}) {
+		t.Errorf("got %+v", shares)
+	}
+	expectSame(t, a.explain("cy").Match, match)
+
+	renumbered, err := config.Parse("test.toml", []byte("datacenter = [{name = 'central'}]\n"+narrowFour))
+	if err != nil {
+		t.Fatal(err)
+	}
+	a.Reconfigure(renumbered, a.now)
+	expectSame(t, a.explain(id).Match, match)
+
+	// The journal's codec leaves out what is unexported.
+	for _, record := range a.journal {
+		if e, ok := record.(*registry.Ended); ok {
+			e.Match = &registry.Match{ID: id, Pool: e.Match.Pool, Datacenter: e.Match.Datacenter, Teams: e.Match.Teams}
+		}
+	}
+	a.failOver()
+	match.Count = nil
+	expectSame(t, a.explain(id).Match, match)
+}
+
+func TestExplainWhyADatacenterIsUnusable(t *testing.T) {
+	for why, arrange := range map[string]func(*arcade){
+		"silent":  func(*arcade) {},
+		"full":    func(a *arcade) { a.fleetHas(0) },
+		"drained": func(a *arcade) { a.Drain(api.DrainRequest{Drain: api.Drain{Datacenter: "west"}}, a.now) },
+		"its fleet does not run this version": func(a *arcade) {
+			a.Report(api.Capacity{Datacenter: "west", Versions: []api.Servers{{Version: "0", Ready: 9}}}, a.now)
+		},
+	} {
+		a := newArcade(t, managedSite+narrowFour)
+		arrange(a)
+		a.arrive("ada", westerner)
+		ticket := a.explain("ada").Ticket
+		expectSame(t, []string{ticket.Blocker.Cause, ticket.Vote.Ballot[0].Unusable, ticket.Vote.Home}, []string{"no_datacenter", why, ""})
+	}
+}
+
+func TestExplainAProposal(t *testing.T) {
+	for setting, want := range map[string]api.Blocker{
+		"":                   {Cause: "confirmation", Text: "the fleet in west has yet to confirm a server, with 4s left"},
+		"ready_check = '9s'": {Cause: "ready_check", Text: "4 of 4 tickets have yet to accept the match, with 8s left"},
+	} {
+		a := newArcade(t, managedSite+narrowFour+setting)
+		a.fleetHas(1)
+		for _, player := range nine[:4] {
+			a.arrive(player, westerner)
+		}
+		a.wait(time.Second)
+		x := a.explain("a")
+		expectSame(t, *x.Ticket.Blocker, want)
+		expectSame(t, a.explain(x.Match.ID).Match, x.Match)
+	}
+}
+
+func TestExplainAPlaceOnARunningServer(t *testing.T) {
+	a := newArcade(t, twoSites+dropInQueue)
+	a.run("west", "s", 3)
+	a.register("a")
+	if m := a.explain("a").Match; !m.Joined || m.ID != "s" || m.Count != nil {
+		t.Errorf("got %+v", m)
+	}
+}
+
+func TestExplainingChangesNoDecision(t *testing.T) {
+	for _, rules := range []string{"", "policy = 'classic'", "default_skill = 0\nskill = {range = 100}"} {
+		play := func(explaining bool) []*api.Allocation {
+			a, rng := newArcade(t, coasts+narrowFour+rules), rand.New(rand.NewPCG(1, 2))
+			for i := range 300 {
+				a.arrive(fmt.Sprint(i), fmt.Sprintf(`{"west": %d, "central": %d, "east": %d}`, rng.IntN(80), rng.IntN(150), rng.IntN(150)))
+				a.wait(time.Duration(rng.IntN(20)) * 100 * time.Millisecond)
+				for j := max(0, i-9); explaining && j <= i; j++ {
+					if ticket := a.explain(fmt.Sprint(j)).Ticket; ticket.State == api.Queued && ticket.Blocker.Cause == "" {
+						t.Fatalf("%q: no cause for %+v", rules, ticket)
+					}
+				}
+			}
+			return a.allocations
+		}
+		if explained := play(true); len(explained) < 70 || !reflect.DeepEqual(explained, play(false)) {
+			t.Errorf("%q: the %d matches differ", rules, len(explained))
+		}
+	}
+}

@@ -1,0 +1,142 @@
+package service_test
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/caucus/caucus/registry/api"
+	"github.com/caucus/caucus/registry/config"
+	"github.com/caucus/caucus/registry/registrytest"
+)
+
+// everyMetric is a config under which each metric has a series.
+const everyMetric = `
+datacenter = [{name = "west"}, {name = "east", managed = true}]
+queue = [
+  {name = "duel", team_size = 1},
+  {name = "hasty", timeout = "100ms", lease = "0s"},
+  {name = "world", mode = "open-world", world = {max = [1000, 100], zone_size = 100}},
+]`
+
+func scrape(r *registrytest.Registry) string {
+	_, text := get(r, "/metrics")
+	return text
+}
+
+func awaitSeries(t *testing.T, r *registrytest.Registry, series ...string) {
+	t.Helper()
+	for _, s := range series {
+		registrytest.Eventually(t, "the metrics have "+s, func() bool { return strings.Contains(scrape(r), "\n"+s+"\n") })
+	}
+}
+
+// fullScrape has a fleet report, with a version that must not become a label.
+func fullScrape(t *testing.T) (text string) {
+	r := registrytest.Start(t, everyMetric)
+	conn := registrytest.Connect(t, r.URL)
+	registrytest.Eventually(t, "the fleet has metrics", func() bool {
+		if err := conn.Publish(api.Capacities.For("east"), []byte(`{"versions": [{"version": "unbounded", "ready": 3}]}`)); err != nil {
+			t.Fatal(err)
+		}
+		text = scrape(r)
+		return strings.Contains(text, `caucus_servers{datacenter="east",shard="main",state="ready"} 3`)
+	})
+	if strings.Contains(text, "unbounded") {
+		t.Errorf("a version is in the metrics:\n%s", text)
+	}
+	return text
+}
+
+func TestCountersStartAtZeroAndCount(t *testing.T) {
+	t.Parallel()
+	r := registrytest.Start(t, everyMetric)
+	awaitSeries(t, r,
+		`caucus_tickets_ended_total{queue="duel",state="failed"} 0`,
+		`caucus_tickets_timed_out_total{queue="hasty"} 0`,
+		`caucus_refusals_total{code="busy",shard="main"} 0`,
+		`caucus_wait_seconds_count{queue="duel"} 0`,
+		`caucus_datacenter_health{datacenter="east",health="silent",shard="main"} 1`,
+		`caucus_datacenter_health{datacenter="east",health="open",shard="main"} 0`)
+
+	c := registrytest.Client(t, r.URL)
+	for i, queue := range []string{"duel", "duel", "hasty"} {
+		register(t, c, queue, api.Registration{Player: fmt.Sprint(i), Version: "1", Pings: map[string]float64{"west": 25, "east": 10}})
+	}
+	awaitSeries(t, r,
+		`caucus_tickets_ended_total{queue="duel",state="matched"} 2`,
+		`caucus_players_placed_total{datacenter="west"} 2`,
+		`caucus_ping_seconds_sum{queue="duel"} 0.05`,
+		`caucus_extra_ping_seconds_sum{queue="duel"} 0.03`,
+		`caucus_tickets_timed_out_total{queue="hasty"} 1`)
+
+	renamed, err := config.Parse("caucus.toml", []byte(strings.Replace(everyMetric, "hasty", "new", 1)))
+	if err != nil || r.Reload(renamed) != nil {
+		t.Fatal("cannot reload:", err)
+	}
+	awaitSeries(t, r, `caucus_matches_total{queue="new"} 0`)
+}
+
+func TestALapsedLeaseIsNotATimeout(t *testing.T) {
+	t.Parallel()
+	r := registrytest.Start(t, `datacenter = [{name = "west"}]`+"\n"+`queue = [{name = "q", lease = "1s"}]`)
+	register(t, registrytest.Client(t, r.URL), "q", player("ada"))
+	awaitSeries(t, r, `caucus_tickets_ended_total{queue="q",state="expired"} 1`, `caucus_tickets_timed_out_total{queue="q"} 0`)
+}
+
+func TestMetricsAlertsAndDocsAgree(t *testing.T) {
+	t.Parallel()
+	find := func(pattern, text string) (found []string) {
+		for _, match := range regexp.MustCompile(pattern).FindAllStringSubmatch(text, -1) {
+			found = append(found, strings.Join(match[1:], " "))
+		}
+		return slices.Compact(slices.Sorted(slices.Values(found)))
+	}
+	read := func(path string) string {
+		text, err := os.ReadFile("../../" + path)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return string(text)
+	}
+	scraped, docs, alerts := fullScrape(t), read("docs/operating.md"), read("deploy/alerts.yml")
+
+	served, documented := find(`# TYPE (caucus_\w+) (\w+)`, scraped), find("\\| `(caucus_\\w+)` \\| (\\w+) \\|", docs)
+	if !slices.Equal(served, documented) {
+		t.Errorf("served:\n%q\ndocumented:\n%q", served, documented)
+	}
+	for _, name := range find(`(caucus_\w+)`, alerts) {
+		if !strings.Contains(scraped, "\n"+name+"{") {
+			t.Errorf("an alert uses %s, which has no series", name)
+		}
+	}
+	anchors := strings.NewReplacer(" ", "-", ",", "").Replace(strings.ToLower(docs))
+	for _, anchor := range find(`operating\.md#(\S+)`, alerts) {
+		if !strings.Contains(anchors, "#-"+anchor+"\n") {
+			t.Errorf("the runbook has no section %s", anchor)
+		}
+	}
+	if defined, tested := find(`alert: (\w+)`, alerts), find(`- alertname: (\w+)`, read("deploy/alerts_test.yml")); !slices.Equal(defined, tested) {
+		t.Errorf("alerts:\n%q\nthose seen to fire:\n%q", defined, tested)
+	}
+}
+
+func TestPromtoolAcceptsTheMetricsAndAlerts(t *testing.T) {
+	t.Parallel()
+	path := registrytest.Tool(t, "promtool")
+	promtool := func(input io.Reader, args ...string) {
+		command := exec.Command(path, args...)
+		command.Dir, command.Stdin = "../../deploy", input
+		if output, err := command.CombinedOutput(); err != nil {
+			t.Errorf("promtool %q: %v\n%s", args, err, output)
+		}
+	}
+	promtool(strings.NewReader(fullScrape(t)), "check", "metrics")
+	promtool(nil, "check", "rules", "alerts.yml")
+	promtool(nil, "test", "rules", "alerts_test.yml")
+}

@@ -1,0 +1,103 @@
+package vitals_test
+
+import (
+	"fmt"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/caucus/caucus/registry/api"
+	"github.com/caucus/caucus/registry/vitals"
+)
+
+var midnight = time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
+
+func second(n int) time.Time { return midnight.Add(time.Duration(n) * time.Second) }
+
+// under is the status of a leader that has matched players after 2 s each, or of a shard with no leader.
+func under(leader string, matched int) api.Status {
+	s := api.Status{Shards: []api.ShardStatus{{Name: "main", Leader: leader}}}
+	if leader != "" {
+		s.Queues = []api.QueueStatus{{Name: "duel", Shard: "main", Timeout: 300, Matched: matched, TotalWait: 2 * float64(matched)}}
+		s.Datacenters = []api.DatacenterStatus{{Name: "west", Health: api.Open, Standing: true, Players: matched}}
+	}
+	return s
+}
+
+func ExampleMonitor() {
+	var monitor vitals.Monitor
+	monitor.Read(under("a", 1000), second(0))
+	report := monitor.Read(under("a", 1050), second(10))
+	fmt.Println(report.All.Matched, "matched in", report.All.Seconds, "s")
+	// Output: 50 matched in 10 s
+}
+
+func TestEachPlayerCountsOnce(t *testing.T) {
+	for name, c := range map[string]struct {
+		readings        []api.Status
+		matched, placed int
+	}{
+		"a failover":            {[]api.Status{under("a", 100), under("a", 110), under("b", 4), under("b", 9)}, 19, 15},
+		"a missed reading":      {[]api.Status{under("a", 100), under("", 0), under("a", 110), under("a", 111)}, 11, 1},
+		"starting in an outage": {[]api.Status{under("", 0), under("a", 5000), under("a", 5001)}, 1, 1},
+		"a queue made afresh":   {[]api.Status{under("a", 100), under("a", 3)}, 3, 0},
+	} {
+		var monitor vitals.Monitor
+		var r vitals.Report
+		for i, status := range c.readings {
+			r = monitor.Read(status, second(i))
+		}
+		if r.All.Matched != c.matched || r.Queues["duel"].Wait != 2*float64(c.matched) || r.Placed["west"] != c.placed {
+			t.Errorf("%s: got %+v and %v", name, r.All, r.Placed)
+		}
+	}
+}
+
+func TestReportsAndTrendsForget(t *testing.T) {
+	var monitor vitals.Monitor
+	var r vitals.Report
+	for at := 0; at <= 30*3600; at += 20 {
+		r = monitor.Read(under("a", 3*at), second(at))
+	}
+	if r.All.Seconds != 60 || r.All.Matched != 180 {
+		t.Errorf("the last minute is %+v", r.All)
+	}
+	for _, trend := range monitor.Trends() {
+		first, last := trend.Points[0], trend.Points[len(trend.Points)-1]
+		if covered := float64(last.At - first.At); covered >= trend.Span || covered < 0.9*trend.Span || float64(first.Matched) != 3*first.Seconds {
+			t.Errorf("%s runs from %+v to %+v", trend.Name, first, last)
+		}
+	}
+}
+
+func TestConcerns(t *testing.T) {
+	also := func(d ...api.DatacenterStatus) func(*api.Status) {
+		return func(s *api.Status) { s.Datacenters = append(s.Datacenters, d...) }
+	}
+	for _, c := range []struct {
+		want   string
+		change func(*api.Status)
+	}{
+		{"[]", func(s *api.Status) { s.Queues[0].Expired, s.Queues[0].Oldest = 5, 149 }},
+		{"[]", also(api.DatacenterStatus{Name: "idle", Health: api.Full})},
+		{"[{critical no leader answers for shard main}]", func(s *api.Status) { *s = under("", 0) }},
+		{"[{critical shard main: overloaded}]", func(s *api.Status) { s.Shards[0].Problem = "overloaded" }},
+		{"[{critical no datacenter can take a match} {notice drained: west, version 2}]", func(s *api.Status) {
+			s.Datacenters[0].Health, s.Drains = api.Drained, []api.Drain{{Datacenter: "west"}, {Version: "2"}}
+		}},
+		{"[{warning no word from the fleet manager in x, x, x and 997 more}]", also(slices.Repeat([]api.DatacenterStatus{{Name: "x", Health: api.Silent}}, 1000)...)},
+		{"[{warning players wait, with no server ready, in east}]", also(api.DatacenterStatus{Name: "east", Health: api.Full, Standing: true, Waiting: 1})},
+		{"[{warning tickets are failing in duel}]", func(s *api.Status) { s.Queues[0].Failed = 1 }},
+		{"[{warning tickets are expiring in duel}]", func(s *api.Status) { s.Queues[0].Expired = 6 }},
+		{"[{notice long waits in duel; see why with caucus explain --queue}]", func(s *api.Status) { s.Queues[0].Oldest = 151 }},
+		{"[{notice a new leader took over shard main in the last minute}]", func(s *api.Status) { *s = under("b", 0) }},
+	} {
+		var monitor vitals.Monitor
+		monitor.Read(under("a", 0), second(0))
+		status := under("a", 100)
+		c.change(&status)
+		if got := fmt.Sprint(monitor.Read(status, second(1)).Concerns); got != c.want {
+			t.Errorf("got  %s\nwant %s", got, c.want)
+		}
+	}
+}
