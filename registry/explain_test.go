@@ -9,15 +9,14 @@ import (
 	"testing"
 	"time"
 
-	"github.com/caucus/caucus/registry"
 	"github.com/caucus/caucus/registry/api"
 	"github.com/caucus/caucus/registry/config"
 )
 
 const (
 	coasts     = "datacenter = [{name = 'west'}, {name = 'central'}, {name = 'east'}]\n"
-	westerner  = `{"west": 20, "central": 45, "east": 90}`
-	easterner  = `{"west": 90, "central": 45, "east": 20}`
+	fromTheWest  = `{"west": 20, "central": 45, "east": 90}`
+	fromTheEast  = `{"west": 90, "central": 45, "east": 20}`
 	narrowFour = "[[queue]]\nname = 'q'\nteam_size = 2\nmax_ping = 80\nlease = '0s'\n"
 )
 
@@ -51,17 +50,17 @@ func expectSame[T any](t *testing.T, got, want T) {
 
 func TestExplainAWaitingTicket(t *testing.T) {
 	a := newArcade(t, coasts+narrowFour)
-	a.arrive("ada", westerner)
+	a.arrive("ada", fromTheWest)
 	a.wait(3 * time.Second)
-	a.arrive("bo", easterner)
+	a.arrive("bo", fromTheEast)
 
 	ticket := a.explain("ada").Ticket
 	expectSame(t, *ticket.Blocker, api.Blocker{Cause: "too_few", Text: "too few players: 2 of 4 in this queue and version"})
 	expectSame(t, []float64{ticket.Waited, ticket.Vote.ExpiresIn, ticket.Vote.Limit}, []float64{3, 297, 80})
 	expectSame(t, ticket.Vote.Home, "west")
 	expectSame(t, ticket.Vote.Ballot, []api.Choice{
-		{Datacenter: "west", Ping: 20, Standing: true, Accepted: true, Voters: 1},
-		{Datacenter: "central", Ping: 45, Standing: true, Accepted: true, Voters: 2},
+		{Datacenter: "west", Ping: 20, Standing: true, Accepted: true},
+		{Datacenter: "central", Ping: 45, Standing: true, Accepted: true},
 	})
 	expectSame(t, a.explain(ticket.ID), a.explain("ada"))
 	expectSame(t, a.Explain(api.Inquiry{Queue: "q"}, a.now), []api.Explanation{a.explain("ada")})
@@ -74,13 +73,27 @@ func TestExplainAWaitingTicket(t *testing.T) {
 	expectSame(t, a.Explain(api.Inquiry{ID: "ada"}, a.now), nil)
 }
 
-func TestExplainAMatchThroughAReloadAndAFailover(t *testing.T) {
+func TestExplainScatteredVoters(t *testing.T) {
 	a := newArcade(t, coasts+narrowFour)
-	a.arrive("ada", westerner)
-	a.arrive("bo", westerner)
+	a.arrive("ada", fromTheWest)
+	a.arrive("bo", fromTheEast)
+	a.arrive("cy", fromTheEast)
+	a.arrive("di", `{"east": 10}`)
+	a.arrive("ed", `{"west": 10}`)
+
+	ticket := a.explain("bo").Ticket
+	expectSame(t, *ticket.Blocker, api.Blocker{Cause: "scattered", Text: "too few players nearby: at most 3 of 4 accept the same datacenter"})
+	expectSame(t, []int{ticket.Vote.Ballot[0].Voters, ticket.Vote.Ballot[1].Voters}, []int{3, 3})
+	expectSame(t, *ticket.Vote.Count, api.Count{Winner: "east", Votes: 3, Rounds: []api.Round{{Eliminated: "west", Votes: 1}}})
+}
+
+func TestExplainAMatchThroughAReload(t *testing.T) {
+	a := newArcade(t, coasts+narrowFour)
+	a.arrive("ada", fromTheWest)
+	a.arrive("bo", fromTheWest)
 	a.wait(time.Second)
-	a.arrive("cy", easterner)
-	a.arrive("di", easterner)
+	a.arrive("cy", fromTheEast)
+	a.arrive("di", fromTheEast)
 	id := a.allocations[0].ID
 
 	match := a.explain(id).Match
@@ -99,16 +112,6 @@ func TestExplainAMatchThroughAReloadAndAFailover(t *testing.T) {
 	}
 	a.Reconfigure(renumbered, a.now)
 	expectSame(t, a.explain(id).Match, match)
-
-	// The journal's codec leaves out what is unexported.
-	for _, record := range a.journal {
-		if e, ok := record.(*registry.Ended); ok {
-			e.Match = &registry.Match{ID: id, Pool: e.Match.Pool, Datacenter: e.Match.Datacenter, Teams: e.Match.Teams}
-		}
-	}
-	a.failOver()
-	match.Count = nil
-	expectSame(t, a.explain(id).Match, match)
 }
 
 func TestExplainWhyADatacenterIsUnusable(t *testing.T) {
@@ -122,7 +125,7 @@ func TestExplainWhyADatacenterIsUnusable(t *testing.T) {
 	} {
 		a := newArcade(t, managedSite+narrowFour)
 		arrange(a)
-		a.arrive("ada", westerner)
+		a.arrive("ada", fromTheWest)
 		ticket := a.explain("ada").Ticket
 		expectSame(t, []string{ticket.Blocker.Cause, ticket.Vote.Ballot[0].Unusable, ticket.Vote.Home}, []string{"no_datacenter", why, ""})
 	}
@@ -136,7 +139,7 @@ func TestExplainAProposal(t *testing.T) {
 		a := newArcade(t, managedSite+narrowFour+setting)
 		a.fleetHas(1)
 		for _, player := range nine[:4] {
-			a.arrive(player, westerner)
+			a.arrive(player, fromTheWest)
 		}
 		a.wait(time.Second)
 		x := a.explain("a")

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -128,8 +129,12 @@ func explainVote(w *strings.Builder, v *api.Vote) {
 	if v.Farther > 0 {
 		say(w, "and %d farther away", v.Farther)
 	}
-	if v.Count != nil {
-		say(w, "")
+	if v.Count == nil {
+		return
+	}
+	if say(w, ""); !slices.ContainsFunc(v.Ballot, func(c api.Choice) bool { return c.Voters > 0 }) {
+		say(w, "The voting has not begun: it waits until there are enough players like these for a match.")
+	} else {
 		say(w, "If the votes were counted now:")
 		explainRounds(w, v.Count)
 		say(w, "  Its vote ends up with %s, which has %s.", v.Count.Winner, count(v.Count.Votes, "vote"))

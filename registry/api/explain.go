@@ -72,7 +72,7 @@ type Choice struct {
 	Standing   bool    `json:"standing"`           // in the standing runoff, for players like these
 	Accepted   bool    `json:"accepted"`           // usable, and within the limit
 	Unusable   string  `json:"unusable,omitempty"` // why it can take no match
-	Voters     int     `json:"voters"`             // waiting players who accept it
+	Voters     int     `json:"voters"`             // players at the front of the queue who accept it
 }
 
 // A Count is the course of an instant runoff. Each player has one vote.
