@@ -14,10 +14,10 @@ import (
 )
 
 const (
-	coasts     = "datacenter = [{name = 'west'}, {name = 'central'}, {name = 'east'}]\n"
-	fromTheWest  = `{"west": 20, "central": 45, "east": 90}`
-	fromTheEast  = `{"west": 90, "central": 45, "east": 20}`
-	narrowFour = "[[queue]]\nname = 'q'\nteam_size = 2\nmax_ping = 80\nlease = '0s'\n"
+	coasts      = "datacenter = [{name = 'west'}, {name = 'central'}, {name = 'east'}]\n"
+	fromTheWest = `{"west": 20, "central": 45, "east": 90}`
+	fromTheEast = `{"west": 90, "central": 45, "east": 20}`
+	narrowFour  = "[[queue]]\nname = 'q'\nteam_size = 2\nmax_ping = 80\nlease = '0s'\n"
 )
 
 func (a *arcade) arrive(player, pings string) {
@@ -158,7 +158,7 @@ func TestExplainAPlaceOnARunningServer(t *testing.T) {
 }
 
 func TestExplainingChangesNoDecision(t *testing.T) {
-	for _, rules := range []string{"", "policy = 'classic'", "default_skill = 0\nskill = {range = 100}"} {
+	for _, rules := range []string{"", "policy = 'classic'", "skill = {range = 100, default = 0}"} {
 		play := func(explaining bool) []*api.Allocation {
 			a, rng := newArcade(t, coasts+narrowFour+rules), rand.New(rand.NewPCG(1, 2))
 			for i := range 300 {

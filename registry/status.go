@@ -17,7 +17,7 @@ func (r *Registry) Status(now time.Duration) api.Status {
 		status.Datacenters = append(status.Datacenters, s.status(r.now))
 	}
 	hosted := make([]float64, len(r.sites)) // the traffic of the pool that named each Host
-	voted := false // until there are ballots, nothing has been eliminated
+	voted := false                          // until there are ballots, nothing has been eliminated
 	for _, q := range r.queues {
 		queue := q.status()
 		for _, p := range q.sortedPools() {

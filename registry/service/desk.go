@@ -28,7 +28,7 @@ const (
 func (s *Service) openDesk(ctx context.Context, group *errgroup.Group) error {
 	return errors.Join(
 		s.staff(ctx, group, api.StatusSubject, func(requests []*nats.Msg) {
-			s.answerAll(requests, encode(s.Status(ctx)))
+			s.answerAll(requests, s.encodeStatus(s.Status(ctx)))
 			pause(ctx, statusGap)
 		}),
 		s.staff(ctx, group, api.ExplainSubject, func(requests []*nats.Msg) {

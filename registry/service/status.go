@@ -23,8 +23,24 @@ func decodeStatus(_ *intake, _ *registry.Config, _ string, msg *nats.Msg) (actio
 			shard.Problem = "overloaded, and turning new tickets away"
 		}
 		status.Shards = []api.ShardStatus{shard}
-		answer(l, msg.Reply, status, nil)
+		l.writer.Send(msg.Reply, l.service.encodeStatus(status))
 	}, nil
+}
+
+// encodeStatus adds up each fleet's versions if a message has no room for them
+// all. A reply that NATS refuses would look like a shard without a leader.
+func (s *Service) encodeStatus(status api.Status) []byte {
+	if data := encode(status); int64(len(data)) <= s.conn.MaxPayload() {
+		return data
+	}
+	for i, d := range status.Datacenters {
+		if len(d.Fleet) > 0 {
+			total := d.Servers()
+			total.Version = "(all)"
+			status.Datacenters[i].Fleet = []api.FleetStatus{total}
+		}
+	}
+	return encode(status)
 }
 
 // Status asks every shard's leader for its load, and returns them as one.
