@@ -49,21 +49,21 @@ func (b *Builder) Build(now time.Duration, w Window, parties []*Party) ([]int, B
 		return b.result, None
 	}
 
-	players, blocker := b.sift(now, w, b.parties)
+	blocker := b.sift(now, w, b.parties)
 	if blocker != None {
 		return nil, blocker
 	}
-	fewest, most := r.Fewest(now, parties[0]), min(players, r.Size())
+	fewest := r.Fewest(now, parties[0])
 	if fewest == r.Size() && b.outclassed() {
 		return nil, TeamGap
 	}
 	b.rank(func(c *candidate) float64 { return r.cost(now, &b.candidates[0], c) })
 	b.findFeuds()
-	blocker = b.search.run(r, b.ranked, b.feuds, fewest, most)
+	blocker = b.search.run(r, b.ranked, b.feuds, fewest)
 	if blocker != None && b.search.cutShort {
 		// An awkward early choice may have used up the search. Try the easy ones first.
 		b.rank(b.awkwardness)
-		blocker = b.search.run(r, b.ranked, b.feuds, fewest, most)
+		blocker = b.search.run(r, b.ranked, b.feuds, fewest)
 	}
 	if blocker != None {
 		return nil, blocker

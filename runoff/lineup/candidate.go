@@ -22,9 +22,9 @@ type candidate struct {
 	team   int
 }
 
-// sift keeps the parties that anchor could play with now, and returns their
-// number of players. If those are too few, it names the rule that made them so.
-func (b *Builder) sift(now time.Duration, w Window, parties []*Party) (int, Blocker) {
+// sift keeps the parties that anchor could play with now. If those are too few,
+// it names the rule that made them so.
+func (b *Builder) sift(now time.Duration, w Window, parties []*Party) Blocker {
 	r, anchor := b.rules, parties[0]
 	b.candidates, b.takers = b.candidates[:0], b.takers[:0]
 	var players [Avoid + 1]int // by the rule that excludes them
@@ -42,16 +42,16 @@ func (b *Builder) sift(now time.Duration, w Window, parties []*Party) (int, Bloc
 	}
 	for blocker := TooFew; blocker <= Avoid; blocker++ {
 		if offered -= players[blocker]; offered < r.Fewest(now, anchor) {
-			return 0, blocker
+			return blocker
 		}
 	}
 	if offered -= b.dropUnrivalled(); offered < r.Fewest(now, anchor) || b.candidates[0].party != anchor {
-		return 0, LikeParties
+		return LikeParties
 	}
 	for i := range b.candidates {
 		b.describe(now, &b.candidates[i])
 	}
-	return offered, None
+	return None
 }
 
 // dropUnrivalled drops the parties that hold out for a size that no candidate

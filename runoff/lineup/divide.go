@@ -50,6 +50,9 @@ type team struct {
 	faults     int
 }
 
+// mean returns how far the team's mean skill is above the match's.
+func (t *team) mean() float64 { return t.edge / float64(t.size) }
+
 // divide sets the team of every chosen candidate, or returns what prevents it.
 // Given a legal division it asks for more than the rules do: the best roles that
 // the set allows, and parties of one size on different teams.
@@ -196,7 +199,7 @@ func (d *divider) leastGap(t *team, taken int) float64 {
 func (d *divider) consider() {
 	lowest, highest := math.Inf(1), math.Inf(-1)
 	for i := range d.teams {
-		mean := d.teams[i].edge / float64(d.teams[i].size)
+		mean := d.teams[i].mean()
 		lowest, highest = min(lowest, mean), max(highest, mean)
 	}
 	for i := range d.members {

@@ -157,6 +157,18 @@ func TestRivalsForARoleGoOnOppositeTeams(t *testing.T) {
 	}
 }
 
+func TestALobbyLeavesOutTheSquadsThatSpoilIt(t *testing.T) {
+	r := &lineup.Rules{Teams: 25, TeamSize: 4, MinPlayers: 60, Skill: &lineup.SkillRule{Range: 900, MaxRange: 900, WidenOver: time.Minute, MaxTeamGap: 100}}
+	pool := sized(90, 1)
+	for i := range 10 {
+		pool = append(pool, party(80, slices.Repeat([]float64{1900 + 40*float64(i)}, 4)...))
+	}
+	pool = append(pool, solos(67, 0, 1500, lineup.Traits{})...)
+	if ts, blocker := build(t, oracle{r, epoch}, lineup.NewBuilder(r), pool); len(ts) != 17 {
+		t.Errorf("%d teams: %v", len(ts), blocker)
+	}
+}
+
 func TestAdmit(t *testing.T) {
 	r := &lineup.Rules{Teams: 2, TeamSize: 5, Roles: trinity(), Attributes: []string{"platform"}}
 	of := func(traits ...lineup.Traits) *lineup.Party {

@@ -1,6 +1,13 @@
 package lineup
 
-import "math"
+import (
+	"math"
+	"slices"
+)
+
+// A lobby is a match of at least this many players. There, taking back the last
+// choices one by one would never reach the choice that is at fault.
+const lobby = 20
 
 // A budget is the steps that a search has left. A step takes some nanoseconds.
 type budget int
@@ -17,8 +24,9 @@ type search struct {
 	rules  *Rules
 	ranked []*candidate
 	feuds  []feud
-	work   budget
-	steps  int // spent in all
+	left   budget // for this run
+	work   budget // for this shape
+	steps  int    // spent in all
 
 	chosen []*candidate
 	barred []*candidate // in the order barred, to be undone on the way back
@@ -28,58 +36,82 @@ type search struct {
 	bench   bench // every team's seats together
 	divider divider
 
-	cutShort bool    // the budget ran out
+	// A lobby's search does not go back over a skill or an avoid list. It is
+	// abandoned, and starts again without the misfits.
+	misfits   []*candidate
+	abandoned bool
+
+	cutShort bool    // some sets were never tried
 	blocker  Blocker // the furthest that any attempt got
 	// personal counts the setbacks that were due to a skill or an avoid list.
 	// Any other would befall every party of the same kind.
 	personal int
 }
 
-// run looks for the largest match of fewest to most players.
-func (s *search) run(r *Rules, ranked []*candidate, feuds []feud, fewest, most int) Blocker {
+// run looks for the largest match of at least fewest players.
+func (s *search) run(r *Rules, ranked []*candidate, feuds []feud, fewest int) Blocker {
 	s.rules, s.ranked, s.feuds, s.blocker, s.cutShort = r, ranked, feuds, TooFew, false
-	if r.Roles != nil {
-		if most = s.seatable(most); most < fewest {
-			return Roles
+	s.left = budget(25_000 + 20*r.Size()*r.Size())
+	for !s.tryShapes(fewest) {
+		if !s.abandoned {
+			return s.blocker
 		}
+		for _, c := range s.misfits {
+			c.barred = true
+		}
+		s.ranked = slices.DeleteFunc(s.ranked, func(c *candidate) bool { return slices.Contains(s.misfits, c) })
 	}
-	left := budget(25_000 + 20*r.Size()*r.Size())
+	return None
+}
+
+func (s *search) tryShapes(fewest int) bool {
+	r, most := s.rules, s.seatable()
+	if s.abandoned = false; most < fewest && r.Roles != nil && s.blocker == TooFew {
+		return s.fail(Roles)
+	}
 	for players := most; players >= fewest; players-- {
 		least := max((players+r.TeamSize-1)/r.TeamSize, min(2, r.Teams, players))
-		for teams := least; teams <= min(r.Teams, players) && left > 0; teams++ {
+		for teams := least; teams <= min(r.Teams, players) && s.left > 0; teams++ {
 			// A hard shape must leave something for the smaller ones.
-			if s.work = left; fewest < r.Size() {
-				s.work = (left + 1) / 2
+			if s.work = s.left; fewest < r.Size() {
+				s.work = (s.left + 1) / 2
 			}
 			granted := s.work
 			found := s.tryShape(shape{players, teams})
-			left, s.steps = left-(granted-s.work), s.steps+int(granted-s.work)
-			if found {
-				return None
+			s.left, s.steps = s.left-(granted-s.work), s.steps+int(granted-s.work)
+			s.cutShort = s.cutShort || s.work <= 0 || s.abandoned
+			if found || s.abandoned {
+				return found
 			}
-			s.cutShort = s.cutShort || s.work <= 0
 		}
 	}
-	return s.blocker
+	return false
 }
 
-// seatable returns how many players, up to most, could be given a role if
-// parties could be split. It finds a missing role without a search.
-func (s *search) seatable(most int) int {
-	s.bench.reset(s.rules.Roles, s.rules.Teams)
+// seatable returns how many seats the candidates could fill if parties could be
+// split. It finds a missing role without a search.
+func (s *search) seatable() (players int) {
+	r := s.rules
+	if r.Roles != nil {
+		s.bench.reset(r.Roles, r.Teams)
+	}
 	for _, c := range s.ranked {
+		players += c.size
 		for _, t := range c.takers {
-			if s.bench.seat(t.allowed) && len(s.bench.seated) == most {
-				return most
+			if !s.bench.seat(t.allowed) {
+				players--
 			}
 		}
+		if players >= r.Size() {
+			return r.Size()
+		}
 	}
-	return len(s.bench.seated)
+	return players
 }
 
 func (s *search) tryShape(shape shape) bool {
 	s.work.spend(len(s.ranked))
-	s.chosen, s.barred, s.spare = s.chosen[:0], s.barred[:0], 0
+	s.chosen, s.barred, s.misfits, s.spare = s.chosen[:0], s.barred[:0], s.misfits[:0], 0
 	largest := 1
 	for _, c := range s.ranked {
 		largest = max(largest, c.size)
@@ -124,7 +156,7 @@ func (s *search) fill(from, vacant int) bool {
 	if vacant == 0 {
 		return s.divide()
 	}
-	for i := from; i < len(s.ranked) && s.spare >= vacant; i++ {
+	for i := from; i < len(s.ranked) && s.spare >= vacant && !s.abandoned; i++ {
 		c, personal := s.ranked[i], s.personal
 		if c.barred {
 			continue
@@ -140,6 +172,7 @@ func (s *search) fill(from, vacant int) bool {
 			s.barIf(i, func(other *candidate) bool { return other.kind == c.kind })
 		}
 	}
+	s.abandoned = len(s.misfits) > 0
 	return false
 }
 
@@ -147,6 +180,10 @@ func (s *search) divide() bool {
 	blocker := s.divider.divide(s.rules, &s.packer, s.chosen, &s.work)
 	if blocker == TeamGap {
 		s.personal++
+	}
+	if shape := s.packer.shape; blocker != None && shape.players >= lobby && shape.teams > 2 && len(s.chosen) > exactUpTo {
+		s.misfits = s.divider.misfits(s.misfits[:0], s.ranked[0])
+		s.abandoned = len(s.misfits) > 0
 	}
 	return blocker == None || s.fail(blocker)
 }
@@ -162,7 +199,7 @@ func (s *search) viable(i, vacant int) bool {
 		}
 	}
 
-	impersonal := s.spare
+	impersonal, mark := s.spare, len(s.barred)
 	s.barFoes(c)
 	avoided := s.spare
 	if r.Skill != nil && c.size == r.TeamSize && r.Teams > 1 {
@@ -173,6 +210,9 @@ func (s *search) viable(i, vacant int) bool {
 	}
 	if s.spare < impersonal {
 		s.personal++
+		if s.packer.shape.players >= lobby {
+			s.misfits = append(s.misfits, s.barred[mark:]...)
+		}
 	}
 
 	switch {

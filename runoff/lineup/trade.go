@@ -1,5 +1,10 @@
 package lineup
 
+import (
+	"math"
+	"slices"
+)
+
 // tradingRounds bounds the passes over all pairs. Few divisions need half as many.
 const tradingRounds = 10
 
@@ -147,6 +152,34 @@ func (d *divider) unseated(n int) (players int) {
 		}
 	}
 	return players
+}
+
+// misfits appends, for each team that trading could not mend, the member who
+// pulls it furthest from the mean. The anchor is never one.
+func (d *divider) misfits(list []*candidate, anchor *candidate) []*candidate {
+	tolerance, centre := math.Inf(1), 0.0
+	if d.rules.Skill != nil {
+		tolerance = d.rules.Skill.MaxTeamGap / 2
+		anchored := d.members[slices.Index(d.sorted, anchor)].team
+		mean := d.teams[anchored].mean()
+		centre = max(mean-tolerance, min(0, mean+tolerance))
+	}
+	for n := range d.teams {
+		off := d.teams[n].mean() - centre
+		if d.teams[n].faults == 0 && math.Abs(off) <= tolerance+rounding {
+			continue
+		}
+		var worst *member
+		for i := range d.members {
+			if m := &d.members[i]; m.team == n && m.source != anchor && (worst == nil || m.edge*off > worst.edge*off) {
+				worst = m
+			}
+		}
+		if worst != nil {
+			list = append(list, worst.source)
+		}
+	}
+	return list
 }
 
 func square(x float64) float64 { return x * x }
