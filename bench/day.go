@@ -11,6 +11,7 @@ import (
 	"github.com/caucus/caucus/datacenter"
 	"github.com/caucus/caucus/registry"
 	"github.com/caucus/caucus/registry/api"
+	"github.com/caucus/caucus/registry/rating"
 	"github.com/caucus/caucus/runoff"
 )
 
@@ -19,7 +20,8 @@ const (
 	warmUp = 30 * time.Minute
 	// looksAnHour is how often the datacenters that stand are noted.
 	looksAnHour = 12
-	meanSkill   = 1500
+	// meanSkill is a newcomer's rating.
+	meanSkill = 1500
 )
 
 // A day is the players of one case of a study. Every policy meets the same ones.
@@ -34,6 +36,7 @@ type player struct {
 	arrived time.Duration
 	region  int
 	skill   float64
+	league  int
 	pings   datacenter.Pings
 	// best may be to a closed datacenter, so that closing one never flatters the cost.
 	best datacenter.Ping
@@ -58,11 +61,16 @@ func (d *day) players(yield func(*player) bool) {
 	// Each has its own stream, so that another datacenter changes nobody's arrival.
 	stream := func(n uint64) *rand.Rand { return rand.New(rand.NewPCG(d.Seed, n)) }
 	arrivals, routes, skills := stream(1), stream(2), stream(3)
+	var leagues rating.Leagues
+	if d.Queue.Rules.Lineup.Leagues != nil {
+		leagues = leaguesOf(d.Queue)
+	}
 	var last time.Duration
 	from, until := d.span()
 	for at, city := range d.World.Arrivals(arrivals, d.Rate, from, until) {
 		last = max(at, last+1)
 		p := &player{arrived: last, skill: meanSkill + d.SkillDeviation*skills.NormFloat64(), pings: make(datacenter.Pings, len(city.Pings))}
+		p.league = leagues.Of(p.skill)
 		p.region, _ = slices.BinarySearch(d.regions, city.Region)
 		for id, ms := range city.Player(routes) {
 			p.pings[id] = datacenter.PingOf(ms)
@@ -113,7 +121,8 @@ func (d *day) playEngine(rules runoff.Rules, players iter.Seq[*player]) (*tally,
 		serial++
 		id := strconv.Itoa(serial)
 		waiting[id] = p
-		if s.register(registry.Request{Queue: s.config.Queues[0], Version: "1", Ticket: id, Members: []registry.Member{{ID: id, Skill: p.skill, Pings: p.pings}}}) != nil {
+		members := []registry.Member{{ID: id, Skill: p.skill, Pings: p.pings}}
+		if s.register(registry.Request{Queue: s.config.Queues[0], Version: "1", Ticket: id, Members: members}) != nil {
 			delete(waiting, id)
 			t.add(outcome{player: p})
 		}
@@ -125,7 +134,7 @@ func (d *day) playEngine(rules runoff.Rules, players iter.Seq[*player]) (*tally,
 func (d *day) config(rules runoff.Rules) *registry.Config {
 	config := &registry.Config{
 		Directory: datacenter.NewDirectory(d.World.Datacenters...),
-		Queues:    []*registry.Queue{{Name: d.Queue.Name, Rules: rules}},
+		Queues:    []*registry.Queue{{Name: d.Queue.Name, Rules: rules, Leagues: d.Queue.Leagues}},
 		Limits:    registry.Limits{Tickets: maxWaiting, Versions: 1},
 	}
 	for _, name := range d.World.Datacenters {

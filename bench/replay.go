@@ -2,25 +2,14 @@ package bench
 
 import (
 	"bufio"
-	"bytes"
 	"cmp"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
-	"math"
 	"time"
-
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/caucus/caucus/registry"
 	"github.com/caucus/caucus/registry/api"
-)
-
-const (
-	maxTraceLine = 1 << 20
-	maxTraceTime = 4e9 // seconds, which is room for Unix times
 )
 
 // An event is one line of a replay's output.
@@ -36,14 +25,8 @@ type event struct {
 	Players    []string          `json:"players,omitempty"`
 	Reason     string            `json:"reason,omitempty"`
 	Code       api.Code          `json:"code,omitempty"`
+	Trace      string            `json:"trace,omitempty"`
 	Line       int               `json:"line,omitempty"`
-}
-
-// A traceLine is what a trace adds to a registration.
-type traceLine struct {
-	At     *float64 `json:"at"`
-	Queue  string   `json:"queue"`
-	Cancel *string  `json:"cancel"`
 }
 
 type replay struct {
@@ -53,71 +36,46 @@ type replay struct {
 	failed  error // to write
 }
 
-// Replay runs a trace through the registry, and writes what happens to out. Both
-// are JSON Lines. The same trace and config always give the same bytes.
+// Replay merges traces by time, runs them through the registry, and writes what
+// happens to out as JSON Lines. The same input always gives the same bytes.
 //
 // A line that is refused disturbs no other. If it could not even be placed in
-// time, the trace is at fault, and Replay says so once it has finished.
-func Replay(config *registry.Config, trace io.Reader, out io.Writer) (Summary, error) {
+// time, its trace is at fault, and Replay says so once it has finished.
+func Replay(config *registry.Config, out io.Writer, traces ...Trace) (Summary, error) {
 	buffered := bufio.NewWriter(out)
 	r := &replay{out: json.NewEncoder(buffered)}
 	r.simulator = newSimulator(config, r.ended)
 
 	var firstFault error
-	lines := bufio.NewScanner(transform.NewReader(trace, unicode.BOMOverride(transform.Nop)))
-	lines.Buffer(nil, maxTraceLine)
-	number := 1
-	for ; r.failed == nil && lines.Scan(); number++ {
-		if text := bytes.TrimSpace(lines.Bytes()); len(text) > 0 {
-			if err := r.play(number, text); firstFault == nil && err != nil {
-				firstFault = fmt.Errorf("line %d: %s", number, err.Message)
-			}
+	for line := range merge(traces) {
+		refusal := line.fault
+		if refusal == nil {
+			r.advance(line.at)
+			refusal = r.submit(line)
+		} else if firstFault == nil {
+			firstFault = fmt.Errorf("%s: line %d: %s", line.trace, line.number, refusal.Message)
 		}
-	}
-	if errors.Is(lines.Err(), bufio.ErrTooLong) {
-		firstFault = fmt.Errorf("line %d is longer than the limit of %d bytes; the rest was not read", number, maxTraceLine)
-	} else if lines.Err() != nil {
-		firstFault = lines.Err()
+		if refusal != nil {
+			r.refuse(line, refusal, len(traces) > 1)
+		}
+		if r.failed != nil {
+			break
+		}
 	}
 	r.finish()
 	return r.summary, cmp.Or(r.failed, buffered.Flush(), firstFault)
 }
 
-// play returns an error only for a line that is not a trace's at all.
-func (r *replay) play(number int, text []byte) *api.Error {
-	line, fault := r.place(text)
-	refusal := fault
-	if fault == nil {
-		refusal = r.submit(line, text)
+func (r *replay) refuse(line traceLine, why *api.Error, nameTrace bool) {
+	e := event{Event: "refused", Queue: line.Queue, Players: playersOf(line.text), Reason: why.Message, Code: why.Code, Line: line.number}
+	if nameTrace {
+		e.Trace = line.trace
 	}
-	if refusal != nil {
-		r.summary.Refused++
-		r.write(event{Event: "refused", Queue: line.Queue, Players: playersOf(text), Reason: refusal.Message, Code: refusal.Code, Line: number}, r.now)
-	}
-	return fault
+	r.summary.Refused++
+	r.write(e, r.now)
 }
 
-// place moves time on to a line's.
-func (r *replay) place(text []byte) (line traceLine, _ *api.Error) {
-	err := json.Unmarshal(text, &line)
-	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		return line, api.ErrBadRequest.Errorf("cannot be a JSON %s", wrong.Value).In(cmp.Or(wrong.Field, "the line"))
-	}
-	switch {
-	case err != nil:
-		return line, api.ErrBadRequest.Errorf("malformed JSON: %v; a trace has one object on each line", err)
-	case line.At == nil || *line.At < 0 || *line.At > maxTraceTime:
-		return line, api.ErrBadRequest.Errorf("must be a number of seconds, from 0 to %.0f", maxTraceTime).In("at")
-	}
-	at := time.Duration(math.Round(*line.At*1e6)) * time.Microsecond
-	if at < r.now {
-		return line, api.ErrBadRequest.Errorf("%v is before an earlier line's %v; sort the trace by time", *line.At, r.now.Seconds()).In("at")
-	}
-	r.advance(at)
-	return line, nil
-}
-
-func (r *replay) submit(line traceLine, text []byte) *api.Error {
+func (r *replay) submit(line traceLine) *api.Error {
 	q, err := r.config.Queue(line.Queue)
 	if err != nil {
 		return err
@@ -125,7 +83,7 @@ func (r *replay) submit(line traceLine, text []byte) *api.Error {
 	if line.Cancel != nil {
 		return r.cancel(q, api.Cancellation{Player: *line.Cancel})
 	}
-	request, err := r.config.ParseRegistration(q, text)
+	request, err := r.config.ParseRegistration(q, line.text)
 	if err != nil {
 		return err
 	}

@@ -15,7 +15,8 @@ import (
 )
 
 // A simulator is every shard of a config, in a world with free servers
-// everywhere and players who renew their leases and accept every match.
+// everywhere, none of them running, and players who renew their leases and
+// accept every match.
 type simulator struct {
 	config  *registry.Config
 	names   []string
@@ -44,8 +45,8 @@ func idealize(config *registry.Config) *registry.Config {
 	}
 	for _, q := range config.Queues {
 		q := *q
-		if q.Lease, q.ReadyCheck = 0, 0; q.Ratings && q.DefaultSkill == nil {
-			q.DefaultSkill = new(1500.0) // a newcomer's rating
+		if q.Lease, q.ReadyCheck, q.Running = 0, 0, nil; q.Ratings && q.DefaultSkill == nil {
+			q.DefaultSkill = new(float64(meanSkill))
 		}
 		ideal.Queues = append(ideal.Queues, &q)
 	}
@@ -57,8 +58,7 @@ func (s *simulator) register(request registry.Request) *api.Error {
 	defer s.collect(shard)
 	request.Wait = 0
 	if q := request.Queue; q.Rules.Lineup.Leagues != nil {
-		// No results are played out, so the leagues stay as a new queue's.
-		leagues := rating.Seats{}.Leagues(q.Leagues)
+		leagues := leaguesOf(q)
 		for i := range request.Members {
 			m := &request.Members[i]
 			m.Wish().League = leagues.Of(m.Skill)
@@ -66,6 +66,9 @@ func (s *simulator) register(request registry.Request) *api.Error {
 	}
 	return shard.Register(request, "", false, s.now)
 }
+
+// leaguesOf returns a new queue's leagues. No results are played out, so they stay.
+func leaguesOf(q *registry.Queue) rating.Leagues { return rating.Seats{}.Leagues(q.Leagues) }
 
 func (s *simulator) cancel(q *registry.Queue, c api.Cancellation) *api.Error {
 	shard := s.shardOf(q)

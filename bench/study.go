@@ -174,10 +174,9 @@ func (s *Study) notes() (notes []string) {
 		}
 	}
 	rules := s.Queue.Rules.Lineup
-	note(rules.Skill != nil, "Skills are normal, with a deviation of %v. Every policy obeys the skill rule.", s.SkillDeviation)
+	note(rules.Skill != nil || rules.Leagues != nil, "Skills are normal, with a deviation of %v. Every policy obeys the rules on skill.", s.SkillDeviation)
 	note(rules.Roles != nil, "Players take any role, so real waits will be longer.")
 	note(len(rules.Attributes) > 0, "Players agree on every attribute, so real waits will be longer.")
-	note(rules.Leagues != nil, "Players are all in one league, so real waits will be longer.")
 	note(s.Queue.ReadyCheck > 0, "Players accept every ready check at once.")
 	note(s.Queue.Running != nil, "No server is running to drop in to, so real waits will be shorter.")
 	return notes

@@ -53,9 +53,9 @@ type baseline struct {
 type waiter struct {
 	*player
 	party    lineup.Party
-	choices  []choice // within max_ping, best first
-	accepted int      // how many of them the window has taken in
-	skills   lineup.Window
+	choices  []choice      // within max_ping, best first
+	accepted int           // how many of them the window has taken in
+	reach    lineup.Window // the skills and leagues that it accepts
 	relaxes  time.Duration // when the lineup rules next ask less of it
 	gone     bool
 }
@@ -89,6 +89,9 @@ func (b *baseline) advance(to time.Duration) {
 func (b *baseline) add(p *player) {
 	w := &waiter{player: p, choices: make([]choice, 0, len(p.pings))}
 	w.party = lineup.Party{Arrived: p.arrived, Players: []lineup.Player{{Skill: p.skill}}}
+	if p.league > 0 {
+		w.party.Players[0].Traits = &lineup.Traits{League: p.league}
+	}
 	for id, ping := range p.pings {
 		if ping <= b.rules.MaxPing {
 			w.choices = append(w.choices, choice(ping)<<16|choice(id))
@@ -112,7 +115,7 @@ func (b *baseline) attend(w *waiter) {
 	}
 	known, relaxed := w.accepted, w.relaxes <= b.now
 	if relaxed {
-		w.skills, w.relaxes = b.rules.Lineup.Window(b.now, &w.party, &b.ladder), b.rules.Lineup.Relaxes(b.now, &w.party)
+		w.reach, w.relaxes = b.rules.Lineup.Window(b.now, &w.party, &b.ladder), b.rules.Lineup.Relaxes(b.now, &w.party)
 	}
 	for ; w.accepted == 0 || b.widens(w) <= b.now; w.accepted++ {
 		room := &b.rooms[w.choices[w.accepted].datacenter()]
@@ -173,7 +176,7 @@ func (b *baseline) gather(room []*waiter, from int, w *waiter, best []*waiter) [
 		if len(b.field) < rules.Fewest(b.now, &anchor.party) {
 			continue
 		}
-		if chosen, blocker := b.builder.Build(b.now, anchor.skills, b.parties); blocker == lineup.None {
+		if chosen, blocker := b.builder.Build(b.now, anchor.reach, b.parties); blocker == lineup.None {
 			group := make([]*waiter, len(chosen))
 			for j, index := range chosen {
 				group[j] = b.field[index]
@@ -185,7 +188,8 @@ func (b *baseline) gather(room []*waiter, from int, w *waiter, best []*waiter) [
 }
 
 func (w *waiter) admits(other *waiter) bool {
-	return w.skills.MinSkill <= other.skill && other.skill <= w.skills.MaxSkill
+	r := &w.reach
+	return r.MinSkill <= other.skill && other.skill <= r.MaxSkill && r.MinLeague <= other.league && other.league <= r.MaxLeague
 }
 
 func (b *baseline) host(group []*waiter) {

@@ -130,7 +130,7 @@ func regions(names []string, c, base *bench.Case) Table {
 	if base != nil {
 		before = base.Runoff.Regions
 	}
-	return tabulate("Regions, under runoff", "Region", names, []column[bench.Figures]{
+	return tabulate("Regions"+scope(base), "Region", names, []column[bench.Figures]{
 		{"Players", 0, func(f bench.Figures) float64 { return float64(f.Players) }},
 		{"Cost", 1, func(f bench.Figures) float64 { return f.Cost }},
 		{"Wait", 1, func(f bench.Figures) float64 { return f.Wait }},
@@ -148,11 +148,18 @@ func datacenters(c, base *bench.Case) Table {
 	if base != nil {
 		before = base.Datacenters
 	}
-	return tabulate("Datacenters, under runoff", "Datacenter", names, []column[bench.Use]{
+	return tabulate("Datacenters"+scope(base), "Datacenter", names, []column[bench.Use]{
 		{"Players", 0, func(u bench.Use) float64 { return float64(u.Hosted()) }},
 		{"In its busiest hour", 0, func(u bench.Use) float64 { return float64(slices.Max(u.Players)) }},
 		{"Hours standing", 1, bench.Use.Stood},
 	}, c.Datacenters, before)
+}
+
+func scope(base *bench.Case) string {
+	if base == nil {
+		return ", under runoff"
+	}
+	return " in that case, under runoff"
 }
 
 func label(use bench.Use) string {

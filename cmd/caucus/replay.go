@@ -13,14 +13,17 @@ import (
 	"github.com/caucus/caucus/bench"
 )
 
+const maxTraces = 256
+
 func replayCommand() *cli.Command {
 	return &cli.Command{
 		Name:      "replay",
 		Usage:     "Run a trace through the real engine in virtual time",
-		ArgsUsage: "TRACE",
+		ArgsUsage: "TRACE...",
 		Description: `A trace is JSON Lines: a registration with "at" (seconds) and "queue", or
-{"at", "queue", "cancel": PLAYER}. Give - to read standard input. What happens
-goes to standard output as JSON Lines, and a summary to standard error.
+{"at", "queue", "cancel": PLAYER}. 'serve --record' writes one. Several are merged
+by time, and - is standard input. What happens goes to standard output as JSON
+Lines, and a summary to standard error.
 
 Example:
   caucus replay --config caucus.toml yesterday.jsonl > outcomes.jsonl`,
@@ -30,21 +33,25 @@ Example:
 }
 
 func replay(c *cli.Context) error {
-	if c.NArg() != 1 {
-		return usageError(c, "replay takes one trace")
+	if c.NArg() < 1 || c.NArg() > maxTraces {
+		return usageError(c, "replay takes from 1 to %d traces", maxTraces)
 	}
 	signal.Reset(os.Interrupt, syscall.SIGTERM) // there is nothing to clean up
 	config, err := loadConfig(configPath(c))
 	if err != nil {
 		return err
 	}
-	trace, err := openInput(c, c.Args().First())
-	if err != nil {
-		return err
+	var traces []bench.Trace
+	for _, path := range c.Args().Slice() {
+		file, err := openInput(c, path)
+		if err != nil {
+			return err
+		}
+		defer file.Close()
+		traces = append(traces, bench.Trace{Name: path, Reader: file})
 	}
-	defer trace.Close()
 
-	s, err := bench.Replay(config, trace, c.App.Writer)
+	s, err := bench.Replay(config, c.App.Writer, traces...)
 	if c.Bool("json") {
 		_ = json.NewEncoder(c.App.ErrWriter).Encode(s) // there is nowhere left to report to
 	} else {
@@ -53,10 +60,7 @@ func replay(c *cli.Context) error {
 		fmt.Fprintf(c.App.ErrWriter, "means over matched players: wait %.1f s, ping %.1f ms, of which %.1f ms is over their best datacenter\n",
 			s.Wait, s.Ping, s.ExtraPing)
 	}
-	if err != nil {
-		return fmt.Errorf("%s: %w", c.Args().First(), err)
-	}
-	return nil
+	return err
 }
 
 // openInput takes - for standard input.
