@@ -70,7 +70,9 @@ func (d *day) players(yield func(*player) bool) {
 	for at, city := range d.World.Arrivals(arrivals, d.Rate, from, until) {
 		last = max(at, last+1)
 		p := &player{arrived: last, skill: meanSkill + d.SkillDeviation*skills.NormFloat64(), pings: make(datacenter.Pings, len(city.Pings))}
-		p.league = leagues.Of(p.skill)
+		if leagues != nil {
+			p.league = leagues.Of(p.skill)
+		}
 		p.region, _ = slices.BinarySearch(d.regions, city.Region)
 		for id, ms := range city.Player(routes) {
 			p.pings[id] = datacenter.PingOf(ms)

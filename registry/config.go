@@ -72,6 +72,12 @@ func (c *Config) Queue(name string) (*Queue, *api.Error) {
 	return nil, api.ErrUnknownQueue.Errorf("no queue is named %.64q; the config has %s", name, listed(names)).In("queue")
 }
 
+// TimedOut tells an expired ticket that found no match from one whose player went away.
+func (c *Config) TimedOut(e *Ended) bool {
+	q, _ := c.Queue(e.Queue)
+	return q != nil && e.At-e.Tickets[0].Arrived >= q.Rules.Timeout
+}
+
 // QueuesOf returns a shard's queues.
 func (c *Config) QueuesOf(shard string) []*Queue {
 	return slices.DeleteFunc(slices.Clone(c.Queues), func(q *Queue) bool { return q.Shard != shard })

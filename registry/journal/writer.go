@@ -32,6 +32,7 @@ type Page struct {
 	Allocations []*api.Allocation
 	Signals     []api.Scale
 	Orders      []registry.Order
+	Records     []registry.Record // but none of a checkpoint's
 	Outcomes    []*registry.Ended
 	Messages    []Message
 }
@@ -73,6 +74,7 @@ func (w *Writer) Collect() {
 	effects := w.registry.Effects()
 	for _, record := range effects.Records {
 		w.write(record)
+		w.open().Records = append(w.open().Records, record)
 		if e, ok := record.(*registry.Ended); ok {
 			w.open().Outcomes = append(w.open().Outcomes, e)
 		}

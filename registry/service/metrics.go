@@ -32,6 +32,10 @@ func newMetrics(s *Service) *metrics {
 		collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}),
 		collectors.NewBuildInfoCollector(), gauges{s},
 	)
+	if recorder := s.options.Recorder; recorder != nil {
+		dropped := prometheus.CounterOpts{Namespace: "caucus", Name: "trace_dropped_lines_total", Help: "Lines left out of the recorded trace."}
+		promauto.With(r).NewCounterFunc(dropped, func() float64 { return float64(recorder.Dropped()) })
+	}
 	counter := func(name, help string, labels ...string) *prometheus.CounterVec {
 		return promauto.With(r).NewCounterVec(prometheus.CounterOpts{Namespace: "caucus", Name: name, Help: help}, labels)
 	}
@@ -121,16 +125,10 @@ func (m *metrics) ended(outcomes []*registry.Ended) {
 		m.tickets.WithLabelValues(e.Queue, string(e.State)).Add(float64(len(e.Tickets)))
 		if e.Match != nil {
 			m.matched(e)
-		} else if e.State == api.Expired && m.timedOut(e) {
+		} else if e.State == api.Expired && m.service.config.Load().TimedOut(e) {
 			m.timeouts.WithLabelValues(e.Queue).Inc()
 		}
 	}
-}
-
-// timedOut tells a player who found no match from one who went away.
-func (m *metrics) timedOut(e *registry.Ended) bool {
-	q, _ := m.service.config.Load().Queue(e.Queue)
-	return q != nil && e.At-e.Tickets[0].Arrived >= q.Rules.Timeout
 }
 
 func (m *metrics) matched(e *registry.Ended) {

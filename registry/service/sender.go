@@ -42,7 +42,9 @@ func (l *leader) trim(ctx context.Context, before uint64) {
 // send lets out what each stored page has held back.
 func (l *leader) send(ctx context.Context, pages <-chan *journal.Page) {
 	var s sender
+	tap := l.service.options.Recorder.Tap(l.epoch)
 	for page := range pages {
+		tap.Take(l.service.config.Load(), page.Records)
 		l.service.metrics.ended(page.Outcomes)
 		l.courier.take(ctx, page.Allocations)
 		s.replies(l.service, page.Replies)

@@ -26,6 +26,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/caucus/caucus/registry"
+	"github.com/caucus/caucus/registry/trace"
 )
 
 // Options are what a service needs beside its config. All are optional.
@@ -38,7 +39,9 @@ type Options struct {
 	// Alone says that no other leader can be running as the service starts, so
 	// it need not wait to see. Being wrong costs one needless failover.
 	Alone bool
-	Log   *slog.Logger
+	// Recorder is given the traffic of the shards that the service leads.
+	Recorder *trace.Recorder
+	Log      *slog.Logger
 }
 
 // A Service is one registry process.

@@ -1,0 +1,105 @@
+package trace
+
+import (
+	"cmp"
+	"math"
+	"time"
+
+	"github.com/caucus/caucus/datacenter"
+	"github.com/caucus/caucus/registry"
+	"github.com/caucus/caucus/registry/api"
+)
+
+// A Tap picks what players did out of the records of one leader's term. One
+// goroutine owns it. A nil Tap records nothing.
+type Tap struct {
+	recorder    *Recorder
+	datacenters []string
+	fresh       time.Duration // a ticket that arrived before this has been seen, or is an earlier leader's
+}
+
+// Tap returns a tap for a term that began at the given time, or nil for a nil Recorder.
+func (r *Recorder) Tap(began time.Duration) *Tap {
+	if r == nil {
+		return nil
+	}
+	return &Tap{recorder: r, fresh: began}
+}
+
+// Take is given all of the term's records, in order, once they are stored. It never blocks.
+func (t *Tap) Take(config *registry.Config, records []registry.Record) {
+	if t == nil {
+		return
+	}
+	for _, record := range records {
+		switch r := record.(type) {
+		case *registry.Numbered:
+			t.datacenters = r.Datacenters
+		case *registry.Queued:
+			// A ticket is restated when its pings change, but no two arrive at once.
+			if r.Arrived >= t.fresh {
+				t.fresh = r.Arrived + 1
+				t.recorder.offer(entry{at: r.Arrived, queued: r, datacenters: t.datacenters})
+			}
+		case *registry.Ended:
+			if r.State == api.Cancelled || r.State == api.Expired && !config.TimedOut(r) {
+				t.recorder.offer(entry{at: r.At, left: r})
+			}
+		}
+	}
+}
+
+// An entry is a line that is yet to be spelt out: either queued or left.
+type entry struct {
+	at          time.Duration
+	queued      *registry.Queued
+	datacenters []string
+	left        *registry.Ended
+}
+
+// A line has no ticket id: whoever knows one can ask for the match's join tokens.
+type line struct {
+	At     float64 `json:"at"` // first, for that is how a trace is recognised
+	Queue  string  `json:"queue"`
+	Cancel string  `json:"cancel,omitempty"`
+
+	Version string       `json:"version,omitempty"`
+	Party   []api.Member `json:"party,omitempty"`
+	*api.Member
+}
+
+func (e entry) line() line {
+	l := line{At: float64(e.at.Microseconds()) / 1e6}
+	if e.left != nil {
+		l.Queue, l.Cancel = e.left.Queue, e.left.Tickets[0].Players[0]
+		return l
+	}
+	l.Queue, l.Version = e.queued.Pool.Queue, e.queued.Pool.Version
+	for _, m := range e.queued.Members {
+		l.Party = append(l.Party, member(m, e.datacenters))
+	}
+	if len(l.Party) == 1 {
+		l.Member, l.Party = &l.Party[0], nil
+	}
+	return l
+}
+
+func member(m registry.Member, datacenters []string) api.Member {
+	w := cmp.Or(m.Wishes, &registry.Wishes{})
+	told := api.Member{
+		Player: m.ID, Pings: make(map[string]float64, len(m.Pings)), Attributes: api.Attributes{},
+		Roles: w.Roles, CrossPlay: w.CrossPlay, Avoid: w.Avoid, Friends: w.Friends,
+	}
+	for id, ping := range m.Pings {
+		if ping != datacenter.Unreachable {
+			told.Pings[datacenters[id]] = ping.Milliseconds()
+		}
+	}
+	for _, a := range w.Attributes {
+		told.Attributes[a.Name] = a.Value
+	}
+	if !math.IsNaN(m.Skill) {
+		told.Skill = &m.Skill
+	}
+	return told
+}
