@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/urfave/cli/v2"
@@ -23,10 +24,11 @@ Example:
 			&cli.StringFlag{Name: "ticket", Usage: "the ticket's `ID`"},
 		),
 		Before: func(c *cli.Context) error {
-			if c.String("player") == "" && c.String("ticket") == "" {
+			own, err := ownPass(c)
+			if err == nil && cmp.Or(own.Player, c.String("player"), c.String("ticket")) == "" {
 				return usageError(c, "give --player or --ticket")
 			}
-			return nil
+			return err
 		},
 		Action: withClient(cancel),
 	}

@@ -2,30 +2,70 @@ package main
 
 import (
 	"context"
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"net/url"
+	"os"
+	"path/filepath"
 	"strings"
 	"time"
 
 	"github.com/nats-io/nats.go"
 	"github.com/urfave/cli/v2"
 
+	"github.com/caucus/caucus/registry/access"
 	"github.com/caucus/caucus/registry/api"
 	"github.com/caucus/caucus/registry/client"
+	"github.com/caucus/caucus/registry/pass"
 )
 
 const requestTimeout = 5 * time.Second
 
 // connectFlags are for every command that talks to a running registry.
 func connectFlags() []cli.Flag {
-	return []cli.Flag{
+	return append([]cli.Flag{
 		&cli.StringFlag{Name: "nats", Value: nats.DefaultURL, Usage: "the NATS server's `URL`, or several with commas", EnvVars: []string{"CAUCUS_NATS", "NATS_URL"}},
+	}, credentialFlags()...)
+}
+
+func credentialFlags() []cli.Flag {
+	return []cli.Flag{
+		&cli.StringFlag{Name: "creds", Usage: "connect with the credentials or the pass in `FILE`", EnvVars: []string{access.EnvCredentials}},
+		&cli.StringFlag{Name: "ca", Usage: "trust the certificate authority in `FILE`", DefaultText: "the system's", EnvVars: []string{access.EnvCA}},
 	}
+}
+
+func credentials(c *cli.Context) nats.Option { return access.Files(c.String("creds"), c.String("ca")) }
+
+// connectEnv lets a child process connect as this one does, from any folder.
+func connectEnv(c *cli.Context) []string {
+	env := []string{"CAUCUS_NATS=" + c.String("nats")}
+	for _, file := range [][2]string{{"creds", access.EnvCredentials}, {"ca", access.EnvCA}} {
+		if path, err := filepath.Abs(c.String(file[0])); err == nil && c.String(file[0]) != "" {
+			env = append(env, file[1]+"="+path)
+		}
+	}
+	return env
+}
+
+// ownPass returns the pass in --creds, which is empty for anyone but a player.
+func ownPass(c *cli.Context) (pass.Pass, error) {
+	var options nats.Options
+	if err := credentials(c)(&options); err != nil || options.TokenHandler == nil {
+		return pass.Pass{}, err
+	}
+	bearer, err := access.Read(options.TokenHandler())
+	return bearer.Pass, err
 }
 
 // dial connects to NATS. Once it has, the connection is restored however long it is down.
 func dial(c *cli.Context, servers string, options ...nats.Option) (*nats.Conn, error) {
+	return dialAs(c, servers, append([]nats.Option{credentials(c)}, options...)...)
+}
+
+// dialAs is dial for one whose options say who they are.
+func dialAs(c *cli.Context, servers string, options ...nats.Option) (*nats.Conn, error) {
 	defaults := []nats.Option{
 		nats.Name(c.Command.HelpName),
 		nats.MaxReconnects(-1), nats.ReconnectWait(100 * time.Millisecond), nats.ReconnectBufSize(-1),
@@ -33,9 +73,31 @@ func dial(c *cli.Context, servers string, options ...nats.Option) (*nats.Conn, e
 	}
 	conn, err := nats.Connect(servers, append(defaults, options...)...)
 	if err != nil {
-		return nil, fmt.Errorf("cannot connect to %s: %w", redacted(servers), err)
+		return nil, fmt.Errorf("cannot connect to %s: %w%s", redacted(servers), err, advice(c, err))
 	}
 	return conn, nil
+}
+
+// advice says what usually cures a failure to connect.
+func advice(c *cli.Context, err error) string {
+	_, unknown := errors.AsType[x509.UnknownAuthorityError](err)
+	_, misnamed := errors.AsType[x509.HostnameError](err)
+	refused := errors.Is(err, nats.ErrAuthorization)
+	switch {
+	case unknown:
+		return "\ngive the registry's ca.pem with --ca"
+	case misnamed:
+		return "\nadd this host to the certificate with 'caucus keys cert --host'"
+	case refused && c.String("keys") != "":
+		return "\nthe server must include the output of 'caucus keys nats-config' for these keys"
+	case refused && c.String("creds") == "":
+		return "\ngive credentials with --creds"
+	case refused:
+		return "\nthe registry's log says why"
+	case errors.Is(err, os.ErrDeadlineExceeded) && c.String("creds") != "":
+		return "\na secured NATS server lets nobody in while no registry is running"
+	}
+	return ""
 }
 
 // redacted drops any credentials from a list of URLs.

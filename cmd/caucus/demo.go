@@ -53,7 +53,7 @@ Examples:
 			&cli.Float64Flag{Name: "rate", Usage: "`PLAYERS` who arrive each second", DefaultText: "25, or a few in the other modes"},
 			&cli.DurationFlag{Name: "duration", Value: 20 * time.Second, Usage: "stop after this `TIME`; 0 runs until Ctrl-C"},
 			&cli.Uint64Flag{Name: "seed", Value: 1, Usage: "the `NUMBER` that picks the players"},
-			httpFlag(), jsonFlag(),
+			httpFlag(), insecureFlag(), jsonFlag(),
 		},
 		Action: runDemo,
 	}
@@ -93,6 +93,9 @@ func (d *demo) choose(mode string) (script, error) {
 }
 
 func runDemo(c *cli.Context) (err error) {
+	if err := checkExposure(c, "pass --insecure to allow that"); err != nil {
+		return err
+	}
 	d := &demo{Context: c}
 	if d.script, err = d.choose(strings.ToLower(c.String("show"))); err != nil {
 		return err

@@ -51,7 +51,7 @@ func openProcesses(c *cli.Context, log *slog.Logger) (manager.Provider, func(con
 		Datacenter:  c.String("datacenter"),
 		Versions:    c.StringSlice("version"),
 		Command:     c.Args().Slice(),
-		Env:         []string{"CAUCUS_NATS=" + c.String("nats")},
+		Env:         connectEnv(c),
 		Host:        c.String("host"),
 		Ports:       ports,
 		Dir:         cmp.Or(c.String("dir"), filepath.Join("caucus-fleet", strings.ToLower(c.String("datacenter")))),

@@ -2,20 +2,18 @@ package main
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"log/slog"
 	"net"
-	"net/http"
-	"time"
+	"strings"
 
 	"github.com/nats-io/nats.go"
 	"github.com/urfave/cli/v2"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/caucus/caucus/registry"
+	"github.com/caucus/caucus/registry/access"
 	"github.com/caucus/caucus/registry/broker"
-	"github.com/caucus/caucus/registry/dashboard"
+	"github.com/caucus/caucus/registry/gate"
+	"github.com/caucus/caucus/registry/keys"
 	"github.com/caucus/caucus/registry/service"
 )
 
@@ -26,36 +24,34 @@ type node struct {
 	broker  *broker.Options // nil to use the server at url
 	url     string
 	web     net.Listener // nil for none
+	keys    *keys.Node   // nil to ask nobody who they are
 
-	service *service.Service
+	webSocket string // its URL
+	gate      *gate.Gate
+	service   *service.Service
 }
 
 // run serves until ctx ends or, if it returns first, until whenReady does.
 func (n *node) run(ctx context.Context, c *cli.Context, whenReady func(context.Context) error) error {
-	log := n.options.Log
-	options := []nats.Option{
-		nats.DisconnectErrHandler(func(_ *nats.Conn, err error) {
-			if err != nil {
-				log.Warn("disconnected from NATS", "error", err)
-			}
-		}),
-		nats.ReconnectHandler(func(conn *nats.Conn) { log.Info("reconnected to NATS", "url", conn.ConnectedUrlRedacted()) }),
-		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) { log.Error("NATS", "error", err) }),
-	}
+	var embedded *broker.Broker
 	if n.broker != nil {
 		b, err := broker.Start(ctx, *n.broker)
 		if err != nil {
 			return err
 		}
 		defer b.Close()
-		// Left to itself, the connection would fail over to the cluster's other nodes.
-		n.url, options = b.URL(), append(options, b.InProcess(), nats.IgnoreDiscoveredServers())
+		if embedded, n.url = b, b.URL(); n.broker.WebSocket != "" {
+			n.webSocket = b.WebSocketURL()
+		}
 	}
-	conn, err := dial(c, n.url, options...)
+	conn, err := n.connect(c, embedded)
 	if err != nil {
 		return err
 	}
 	defer conn.Close() // which flushes the last replies
+	if err := n.openGate(conn); err != nil {
+		return err
+	}
 	if n.service, err = service.New(conn, n.config, n.options); err != nil {
 		return err
 	}
@@ -65,10 +61,7 @@ func (n *node) run(ctx context.Context, c *cli.Context, whenReady func(context.C
 	serving, stop := context.WithCancel(failed)
 	group.Go(func() error { return n.service.Run(serving) })
 	if n.web != nil {
-		routes, board := n.service.Handler(), dashboard.New(n.service)
-		routes.Handle("GET /", board)
-		group.Go(func() error { board.Run(serving); return nil })
-		defer serveWeb(n.web, routes, log).Close()
+		group.Go(func() error { n.runWeb(serving, c.Bool("insecure")); return nil })
 	}
 	group.Go(func() error {
 		defer stop()
@@ -83,35 +76,44 @@ func (n *node) run(ctx context.Context, c *cli.Context, whenReady func(context.C
 	return group.Wait()
 }
 
-func serveWeb(listener net.Listener, handler http.Handler, log *slog.Logger) *http.Server {
-	server := &http.Server{Handler: handler, ReadTimeout: 10 * time.Second, WriteTimeout: 30 * time.Second, MaxHeaderBytes: 16 << 10}
-	go func() {
-		if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
-			log.Error("the web server stopped", "error", err)
-		}
-	}()
-	return server
+// connect logs in as the registry: to the embedded server, if b is one.
+func (n *node) connect(c *cli.Context, b *broker.Broker) (*nats.Conn, error) {
+	log := n.options.Log
+	options := []nats.Option{
+		nats.DisconnectErrHandler(func(_ *nats.Conn, err error) {
+			if err != nil {
+				log.Warn("disconnected from NATS", "error", err)
+			}
+		}),
+		nats.ReconnectHandler(func(conn *nats.Conn) { log.Info("reconnected to NATS", "url", conn.ConnectedUrlRedacted()) }),
+		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) { log.Error("NATS", "error", err) }),
+	}
+	url := n.url
+	if b != nil {
+		url = strings.Replace(url, "tls://", "nats://", 1) // there is no wire to protect
+		// Left to itself, the connection would fail over to the cluster's other nodes.
+		options = append(options, b.InProcess(), nats.IgnoreDiscoveredServers())
+	}
+	switch {
+	case n.keys == nil && b == nil:
+		options = append(options, credentials(c))
+	case n.keys == nil:
+	case b != nil:
+		options = append(options, n.keys.Login())
+	default:
+		options = append(options, n.keys.Login(), n.keys.Roots(), access.Files("", c.String("ca")))
+	}
+	return dialAs(c, url, options...)
 }
 
-const defaultHTTP = "127.0.0.1:4280"
-
-func httpFlag() cli.Flag {
-	return &cli.StringFlag{
-		Name: "http", Usage: "serve the dashboard, health and metrics on `HOST:PORT`; \"\" for none", EnvVars: []string{"CAUCUS_HTTP"},
-		Value: defaultHTTP, DefaultText: defaultHTTP + ", or a free port if that is taken",
+func (n *node) openGate(conn *nats.Conn) (err error) {
+	if n.keys == nil {
+		return nil
 	}
-}
-
-func listenWeb(c *cli.Context) (net.Listener, error) {
-	if c.String("http") == "" {
-		return nil, nil
+	options := gate.Options{Trust: n.keys.Trust(), Issuer: n.keys.Issuer, Account: broker.Account, Log: n.options.Log}
+	if n.broker == nil {
+		options.Account = broker.ExternalAccount
 	}
-	listener, err := net.Listen("tcp", c.String("http"))
-	if err != nil && !c.IsSet("http") {
-		listener, err = net.Listen("tcp", "127.0.0.1:0")
-	}
-	if err != nil {
-		return nil, fmt.Errorf("--http: %w", err)
-	}
-	return listener, nil
+	n.gate, err = gate.Open(conn, options)
+	return err
 }

@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/nats-io/nats.go"
 	"github.com/urfave/cli/v2"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -65,12 +66,16 @@ func registrationFlags() []cli.Flag {
 
 // readRegistration starts from the file, if there is one, and lets flags override it.
 func readRegistration(c *cli.Context) (api.Registration, error) {
-	r := api.Registration{Version: c.String("version")}
+	own, err := ownPass(c)
+	r := api.Registration{Version: cmp.Or(own.Version, c.String("version"))}
+	if err != nil {
+		return r, err
+	}
 	if c.IsSet("file") {
 		if err := readJSON(c, c.String("file"), &r); err != nil {
 			return r, err
 		}
-	} else if c.String("player") == "" {
+	} else if r.Player = own.Player; cmp.Or(r.Player, c.String("player")) == "" {
 		return r, usageError(c, "give --player or --file")
 	}
 
@@ -165,7 +170,7 @@ func register(c *cli.Context, registry *client.Client, r api.Registration) error
 	}
 	match, err := registry.Find(ctx, queue, r,
 		client.OnQueued(func(t api.Ticket) { printTicket(c.App.ErrWriter, t) }),
-		client.WithFallback(client.Fallback{Datacenters: datacenters}))
+		client.WithFallback(client.Fallback{Datacenters: datacenters, Options: []nats.Option{credentials(c)}}))
 	unmatched, ended := errors.AsType[*client.Unmatched](err)
 	switch {
 	case err == nil:

@@ -24,6 +24,8 @@ func embeddedFlags() []cli.Flag {
 	const category = "The embedded NATS server:"
 	return []cli.Flag{
 		&cli.StringFlag{Category: category, Name: "listen", Value: "127.0.0.1:4222", Usage: "accept clients on `HOST:PORT`", EnvVars: []string{"CAUCUS_LISTEN"}},
+		&cli.StringFlag{Category: category, Name: "websocket", Usage: "accept clients by WebSocket on `HOST:PORT`", EnvVars: []string{"CAUCUS_WEBSOCKET"}},
+		&cli.StringSliceFlag{Category: category, Name: "origin", Usage: "let pages from this `URL` use --websocket, or * for any", DefaultText: "none", EnvVars: []string{"CAUCUS_ORIGINS"}},
 		&cli.StringFlag{Category: category, Name: "data", Value: "caucus-data", Usage: "keep the journal in `DIR`", EnvVars: []string{"CAUCUS_DATA"}},
 		&cli.BoolFlag{Category: category, Name: "fsync", Usage: "flush each write to the disk, to survive a power cut", EnvVars: []string{"CAUCUS_FSYNC"}, DisableDefaultText: true},
 		&cli.StringFlag{Category: category, Name: "cluster", Usage: "accept the cluster's other nodes on `HOST:PORT`", EnvVars: []string{"CAUCUS_CLUSTER"}},
@@ -36,10 +38,11 @@ func serveCommand() *cli.Command {
 		Name:  "serve",
 		Usage: "Run the registry",
 		Description: `It runs on an embedded NATS server, unless --nats names one. Any further process
-on the same NATS is a standby. SIGHUP reloads the config; SIGTERM hands over and exits.
+on the same NATS is a standby. SIGHUP reloads the config and keys; SIGTERM hands over and exits.
 
 Examples:
   caucus serve
+  caucus serve --keys caucus-keys/node --listen :4222
   caucus serve --config caucus.toml --nats nats://127.0.0.1:4222
   caucus serve --name a --data a --cluster 127.0.0.1:6221 \
       --routes 127.0.0.1:6221,127.0.0.1:6222,127.0.0.1:6223`,
@@ -50,7 +53,7 @@ Examples:
 			&cli.StringSliceFlag{Name: "shard", Usage: "serve only the shard with this `NAME`", EnvVars: []string{"CAUCUS_SHARD"}},
 			&cli.IntFlag{Name: "replicas", Usage: "keep `N` copies of new streams", DefaultText: "3 on a cluster, or else 1", EnvVars: []string{"CAUCUS_REPLICAS"}},
 			&cli.StringFlag{Name: "region", Usage: "be the regional fallback of one `DATACENTER`", EnvVars: []string{"CAUCUS_REGION"}},
-		}, logFlags(), embeddedFlags()),
+		}, credentialFlags(), logFlags(), embeddedFlags(), securityFlags()),
 		Action: serve,
 	}
 }
@@ -78,6 +81,7 @@ func serve(c *cli.Context) error {
 			case <-ctx.Done():
 				return nil
 			case <-hangups:
+				n.reloadKeys()
 				n.reload(c, path)
 			}
 		}
@@ -93,14 +97,19 @@ func newNode(c *cli.Context) (*node, error) {
 	n := &node{url: c.String("nats"), options: service.Options{
 		Name: cmp.Or(c.String("name"), host), Shards: c.StringSlice("shard"), Replicas: c.Int("replicas"), Log: log,
 	}}
+	if n.keys, err = nodeKeys(c); err != nil {
+		return nil, err
+	}
 	clustered := c.String("cluster") != ""
 	switch {
 	case n.options.Replicas < 0 || n.options.Replicas > 5:
 		return nil, usageError(c, "--replicas must be from 1 to 5")
-	case n.url != "" && (clustered || c.IsSet("listen") || c.IsSet("fsync")):
-		return nil, usageError(c, "--listen, --cluster and --fsync are for the embedded server, which --nats replaces")
+	case n.url != "" && (clustered || c.IsSet("listen") || c.IsSet("websocket") || c.IsSet("fsync")):
+		return nil, usageError(c, "--listen, --websocket, --cluster and --fsync are for the embedded server, which --nats replaces")
 	case n.url != "":
 		return n, nil
+	case c.IsSet("origin") && c.String("websocket") == "":
+		return nil, usageError(c, "--origin needs --websocket")
 	case clustered != c.IsSet("routes"):
 		return nil, usageError(c, "--cluster and --routes go together")
 	case !clustered && n.options.Replicas > 1:
@@ -111,7 +120,8 @@ func newNode(c *cli.Context) (*node, error) {
 	n.options.Alone = !clustered
 	n.broker = &broker.Options{
 		Listen: c.String("listen"), Data: c.String("data"), Sync: c.Bool("fsync"),
-		Name: c.String("name"), Cluster: c.String("cluster"), Routes: c.StringSlice("routes"), Log: log,
+		Name: c.String("name"), Cluster: c.String("cluster"), Routes: c.StringSlice("routes"),
+		WebSocket: c.String("websocket"), Origins: c.StringSlice("origin"), Keys: n.keys, Log: log,
 	}
 	return n, nil
 }
@@ -136,6 +146,18 @@ func (n *node) reload(c *cli.Context, path string) {
 	}
 }
 
+func (n *node) reloadKeys() {
+	if n.keys == nil {
+		return
+	}
+	if err := n.keys.Reload(); err != nil {
+		n.options.Log.Error("the new keys are refused, and the old ones stay", "error", err)
+		return
+	}
+	n.gate.Retrust(n.keys.Trust())
+	n.options.Log.Info("reloaded the keys", "revoked", len(n.keys.Trust().Revoked))
+}
+
 func (n *node) greet(w io.Writer, path string) {
 	url, elsewhere := redacted(n.url), ""
 	if url != nats.DefaultURL {
@@ -143,7 +165,14 @@ func (n *node) greet(w io.Writer, path string) {
 	}
 	fmt.Fprintf(w, "Caucus is serving %s (%s) on %s\n", cmp.Or(path, "its built-in config"), describe(n.config), url)
 	if n.web != nil {
-		fmt.Fprintf(w, "The dashboard is at http://%s (with /healthz, /readyz and /metrics)\n", n.web.Addr())
+		fmt.Fprintf(w, "The dashboard is at %s (with /healthz, /readyz and /metrics)\n", n.webURL())
+	}
+	if n.webSocket != "" {
+		fmt.Fprintf(w, "WebSocket clients connect to %s\n", n.webSocket)
+	}
+	if n.keys != nil {
+		fmt.Fprintf(w, "\nEveryone needs a token. Try, in another terminal:\n  caucus status%s --ca caucus-keys/ca.pem --creds operator.jwt\n", elsewhere)
+		return
 	}
 	fmt.Fprintln(w, "\nTry, in another terminal:")
 	if path == "" && len(n.config.Datacenters) > 1 {

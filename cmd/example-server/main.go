@@ -23,6 +23,7 @@ import (
 	"github.com/caucus/caucus/cmd/example-server/game"
 	"github.com/caucus/caucus/fleet/gameserver"
 	"github.com/caucus/caucus/fleet/join"
+	"github.com/caucus/caucus/registry/access"
 )
 
 type options struct {
@@ -75,7 +76,7 @@ func run(o options) error {
 func host(listener net.Listener, url string, config gameserver.Config, patience time.Duration) error {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
-	conn, err := nats.Connect(url, nats.MaxReconnects(-1))
+	conn, err := nats.Connect(url, nats.MaxReconnects(-1), access.FromEnv())
 	if err != nil {
 		return err
 	}

@@ -32,7 +32,7 @@ func Token(token string) nats.Option { return Renewing(func() string { return to
 // each of a player's requests, so it should not wait.
 func Renewing(current func() string) nats.Option {
 	return func(o *nats.Options) error {
-		b, err := read(current())
+		b, err := Read(current())
 		if err != nil {
 			return fmt.Errorf("not a pass or credentials: %w", err)
 		}
@@ -133,6 +133,6 @@ func (id Identity) errForbidden(subject string) error {
 }
 
 func expired(token string) bool {
-	b, err := read(token)
+	b, err := Read(token)
 	return err == nil && !time.Now().Before(b.Expires)
 }

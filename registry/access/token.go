@@ -76,8 +76,8 @@ func Issue(authority ed25519.PrivateKey, id Identity, life time.Duration) (strin
 	}}}).SignedString(authority)
 }
 
-// read believes a token, as its own bearer may.
-func read(token string) (Bearer, error) {
+// Read returns what a token says without verifying it, as only its own bearer should.
+func Read(token string) (Bearer, error) {
 	var c claims
 	if _, _, err := jwt.NewParser().ParseUnverified(token, &c); err != nil {
 		return Bearer{}, err

@@ -19,6 +19,7 @@ import (
 	"github.com/gofrs/flock"
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
+	"golang.org/x/time/rate"
 
 	"github.com/caucus/caucus/registry/keys"
 )
@@ -71,7 +72,7 @@ func Start(ctx context.Context, o Options) (*Broker, error) {
 
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
-	s.SetLogger(logger{o.Log, fail}, false, false)
+	s.SetLogger(logger{o.Log, fail, rate.NewLimiter(2, 20)}, false, false)
 	s.Start()
 	for ready := false; !ready; ready = s.ReadyForConnections(50 * time.Millisecond) {
 		if ctx.Err() != nil {

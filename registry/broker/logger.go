@@ -4,6 +4,9 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"strings"
+
+	"golang.org/x/time/rate"
 )
 
 // A logger passes the server's log on to slog. Its notices are a server
@@ -11,6 +14,8 @@ import (
 type logger struct {
 	log  *slog.Logger
 	fail func(error)
+	// clients limits the lines about one connection, which any stranger can cause.
+	clients *rate.Limiter
 }
 
 func (l logger) Tracef(string, ...any)              {}
@@ -21,7 +26,15 @@ func (l logger) Errorf(format string, args ...any)  { l.printf(slog.LevelError, 
 func (l logger) Fatalf(format string, args ...any)  { l.fail(fmt.Errorf(format, args...)) }
 
 func (l logger) printf(level slog.Level, format string, args []any) {
-	if l.log != nil && l.log.Enabled(context.Background(), level) {
-		l.log.Log(context.Background(), level, fmt.Sprintf(format, args...), "from", "nats")
+	if l.log == nil || !l.log.Enabled(context.Background(), level) {
+		return
 	}
+	if line := fmt.Sprintf(format, args...); !aboutClient(line) || l.clients.Allow() {
+		l.log.Log(context.Background(), level, line, "from", "nats")
+	}
+}
+
+func aboutClient(line string) bool {
+	return strings.Contains(line, " - cid:") || strings.Contains(line, " - wid:") || strings.Contains(line, "websocket") ||
+		strings.HasPrefix(line, "Auth callout service returned an error")
 }

@@ -110,7 +110,7 @@ func (g *Gate) publish(subject, reply string, data []byte) {
 	if subject == "" {
 		return
 	}
-	if err := g.conn.PublishRequest(subject, reply, data); err != nil {
+	if err := g.conn.PublishMsg(&nats.Msg{Subject: subject, Reply: reply, Data: data}); err != nil {
 		g.log.Debug("cannot publish", "error", err)
 	}
 }

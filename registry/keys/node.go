@@ -69,11 +69,11 @@ func ReadNode(path string, public KeyPair) (*Node, error) {
 	if n.Issuer, err = readNkey(n.folder.path(issuerFile), nkeys.PrefixByteAccount); err != nil {
 		return nil, err
 	}
-	if n.ca, err = readText(n.CA()); err != nil {
+	if n.ca, err = readText(n.folder.CA()); err != nil {
 		return nil, err
 	}
 	if !x509.NewCertPool().AppendCertsFromPEM(n.ca) {
-		return nil, fmt.Errorf("%s holds no certificate", n.CA())
+		return nil, fmt.Errorf("%s holds no certificate", n.folder.CA())
 	}
 	return n, n.Reload()
 }
@@ -98,9 +98,6 @@ func (n *Node) Reload() error {
 // Trust returns whose tokens the node accepts.
 func (n *Node) Trust() access.Trust { return n.latest.Load().trust }
 
-// CA returns the path of the certificate that signed the node's own.
-func (n *Node) CA() string { return n.folder.CA() }
-
 // PublicTLS is for the ports that clients use.
 func (n *Node) PublicTLS() *tls.Config {
 	return &tls.Config{GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return &n.latest.Load().public, nil }}
@@ -120,6 +117,18 @@ func (n *Node) ClusterTLS() *tls.Config {
 
 // Login connects as the registry.
 func (n *Node) Login() nats.Option { return nats.Nkey(n.User.Public, n.User.Sign) }
+
+// Roots requires TLS of a NATS server, by a certificate from the node's
+// authority or from one that the system trusts.
+func (n *Node) Roots() nats.Option {
+	return nats.ClientTLSConfig(nil, func() (*x509.CertPool, error) {
+		roots, err := x509.SystemCertPool()
+		if err == nil {
+			roots.AppendCertsFromPEM(n.ca)
+		}
+		return roots, err
+	})
+}
 
 func (n *Node) own() KeyPair {
 	return KeyPair{n.folder.path(certificateFile), n.folder.path(tlsKeyFile)}

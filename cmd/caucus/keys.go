@@ -1,0 +1,152 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/caucus/caucus/registry/access"
+	"github.com/caucus/caucus/registry/broker"
+	"github.com/caucus/caucus/registry/keys"
+	"github.com/caucus/caucus/registry/pass"
+)
+
+func keysCommand() *cli.Command {
+	dir := &cli.StringFlag{Name: "dir", Value: "caucus-keys", Usage: "the keys are in `DIR`", EnvVars: []string{"CAUCUS_KEYS_DIR"}}
+	host := &cli.StringSliceFlag{Name: "host", Usage: "a `NAME` or IP address by which clients reach the registry", DefaultText: "only loopback"}
+	out := &cli.StringFlag{Name: "out", Aliases: []string{"o"}, Usage: "write the token to `FILE`, for its owner's eyes only", DefaultText: "standard output"}
+	return &cli.Command{
+		Name:  "keys",
+		Usage: "Make the keys, credentials and passes of a secured registry",
+		Description: `Examples:
+  caucus keys init --host match.example.com
+  caucus keys creds --role fleet --name oregon --out oregon.jwt
+  caucus keys pass --player ada --skill 1520 --out ada.jwt`,
+		Subcommands: []*cli.Command{{
+			Name: "init", Usage: "Make a new set of keys, with a certificate",
+			Flags: []cli.Flag{dir, host}, Action: initKeys,
+		}, {
+			Name: "cert", Usage: "Replace the nodes' certificate, to renew it or to change its hosts",
+			Flags: []cli.Flag{dir, host}, Action: renewCertificate,
+		}, {
+			Name: "creds", Usage: "Issue credentials for a backend, a fleet, an operator or a viewer",
+			Flags: []cli.Flag{
+				dir, out,
+				&cli.StringFlag{Name: "role", Usage: "the `ROLE`: backend, fleet, operator or viewer"},
+				&cli.StringFlag{Name: "name", Aliases: []string{"datacenter"}, Usage: "a fleet's datacenter, or a `NAME` for whoever else holds them", DefaultText: "the role"},
+				&cli.IntFlag{Name: "days", Value: 365, Usage: "they last for `N` days"},
+			},
+			Action: issueCredentials,
+		}, {
+			Name: "pass", Usage: "Sign a player's pass, as a backend would",
+			Flags: []cli.Flag{
+				dir, out,
+				&cli.StringFlag{Name: "player", Usage: "the player's `ID`"},
+				&cli.Float64Flag{Name: "skill", Usage: "the player's `RATING`", DefaultText: "none"},
+				&cli.StringSliceFlag{Name: "with", Usage: "another member of their party, as `ID[=SKILL]`"},
+				&cli.StringFlag{Name: "version", Usage: "the only game `VERSION` that it is good for", DefaultText: "any"},
+				&cli.StringSliceFlag{Name: "queue", Usage: "the `NAME` of a queue that it is good for", DefaultText: "any"},
+				&cli.StringFlag{Name: "ticket", Usage: "the `KEY` of their ticket"},
+				&cli.DurationFlag{Name: "for", Value: 10 * time.Minute, Usage: "it lasts for this `TIME`, at most an hour"},
+			},
+			Action: signPass,
+		}, {
+			Name: "nats-config", Usage: "Print the configuration that secures an existing NATS server",
+			Flags: []cli.Flag{dir}, Action: printServerConfig,
+		}},
+	}
+}
+
+func initKeys(c *cli.Context) error {
+	folder := keys.Folder(c.String("dir"))
+	if err := folder.Init(c.StringSlice("host")); err != nil {
+		return err
+	}
+	fmt.Fprintf(c.App.Writer, `Made the keys in %s:
+  node/                   for each registry: caucus serve --keys %s
+  ca.pem                  for every client: --ca %s
+  pass.key                for your backend, to sign players' passes
+  authority.key, ca.key   for no server; keep them safe
+
+Next: caucus keys creds --dir %[1]s --role operator --out operator.jwt
+`, folder, folder.Node(), folder.CA())
+	return nil
+}
+
+func renewCertificate(c *cli.Context) error {
+	folder := keys.Folder(c.String("dir"))
+	if err := folder.Certify(c.StringSlice("host")); err != nil {
+		return err
+	}
+	fmt.Fprintf(c.App.Writer, "Made a certificate for %s, good until %s.\nCopy %s to each registry, and send it SIGHUP.\n",
+		strings.Join(append(c.StringSlice("host"), "loopback"), ", "), time.Now().Add(keys.CertificateLife).Format(time.DateOnly), folder.Node())
+	return nil
+}
+
+func issueCredentials(c *cli.Context) error {
+	const mostDays = 3650
+	role, days := access.Role(strings.ToLower(c.String("role"))), c.Int("days")
+	switch {
+	case role == "" || role == access.Player:
+		return usageError(c, "give --role backend, fleet, operator or viewer; a player needs 'caucus keys pass'")
+	case role == access.Fleet && c.String("name") == "":
+		return usageError(c, "a fleet needs the --name of its datacenter")
+	case days < 1 || days > mostDays:
+		return usageError(c, "--days must be from 1 to %d", mostDays)
+	}
+	id := access.Identity{Role: role, Name: cmp.Or(c.String("name"), string(role))}
+	token, err := keys.Folder(c.String("dir")).Credentials(id, time.Duration(days)*24*time.Hour)
+	if err != nil {
+		return err
+	}
+	return writeToken(c, token)
+}
+
+func signPass(c *cli.Context) error {
+	p := pass.Pass{Player: c.String("player"), Version: c.String("version"), Queues: c.StringSlice("queue"), Ticket: c.String("ticket")}
+	if p.Player == "" {
+		return usageError(c, "give --player")
+	}
+	if c.IsSet("skill") {
+		p.Skill = new(c.Float64("skill"))
+	}
+	for _, member := range c.StringSlice("with") {
+		m := pass.Member{Player: member}
+		// An id may hold "=" too, as base64 does.
+		if at := strings.LastIndex(member, "="); at >= 0 && at < len(member)-1 {
+			skill, err := strconv.ParseFloat(member[at+1:], 64)
+			if err != nil {
+				return usageError(c, "--with takes ID or ID=SKILL, such as bo=1480, not %q", member)
+			}
+			m = pass.Member{Player: member[:at], Skill: &skill}
+		}
+		p.Party = append(p.Party, m)
+	}
+	token, err := keys.Folder(c.String("dir")).Pass(p, c.Duration("for"))
+	if err != nil {
+		return err
+	}
+	return writeToken(c, token)
+}
+
+func writeToken(c *cli.Context, token string) error {
+	if path := c.String("out"); path != "" {
+		return os.WriteFile(path, []byte(token+"\n"), 0o600)
+	}
+	_, err := fmt.Fprintln(c.App.Writer, token)
+	return err
+}
+
+func printServerConfig(c *cli.Context) error {
+	node, err := keys.ReadNode(c.String("dir"), keys.KeyPair{})
+	if err != nil {
+		return err
+	}
+	_, err = fmt.Fprint(c.App.Writer, broker.Config(node))
+	return err
+}

@@ -1,0 +1,129 @@
+package gate_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/caucus/caucus/fleet/manager"
+	"github.com/caucus/caucus/fleet/simulated"
+	"github.com/caucus/caucus/registry/api"
+	"github.com/caucus/caucus/registry/registrytest"
+)
+
+func TestJetStream(t *testing.T) {
+	onEachServer(t, func(t *testing.T, s *site) {
+		t.Run("allocations are read and acknowledged", s.allocationsAreRead)
+		t.Run("nothing else is relayed", s.nothingElseIsRelayed)
+		t.Run("a fleet cannot steer a reply", s.aFleetCannotSteerAReply)
+		t.Run("another fleet's manager stops", func(t *testing.T) {
+			m := manager.Manager{Datacenter: "tokyo", Provider: simulated.New(simulated.Config{Versions: []string{"1"}})}
+			ctx, cancel := context.WithTimeout(t.Context(), patience)
+			defer cancel()
+			wantRefusal(t, m.Run(ctx, s.as(t, oregon).conn), api.ErrForbidden, "")
+		})
+	})
+}
+
+func (s *site) allocationsAreRead(t *testing.T) {
+	lobby := s.as(t, backend)
+	for _, player := range []string{"ada", "bo"} {
+		must(lobby.Register(t.Context(), "duel", api.Registration{Player: player, Version: "read", Pings: inTokyo}))
+	}
+	js := must(jetstream.New(s.inside))
+	for _, reader := range []struct {
+		caller
+		datacenter, subscriber, consumer string
+	}{
+		{s.as(t, tokyo), "Tokyo", "fleet", "fleet@tokyo"},
+		{lobby, "tokyo", "billing", "billing@tokyo"},
+		{lobby, "*", "billing", "billing@"},
+	} {
+		ctx, stop := context.WithCancel(t.Context())
+		done := make(chan error)
+		go func() {
+			done <- reader.Allocations(ctx, reader.datacenter, reader.subscriber, func(api.Allocation) error { return nil })
+		}()
+		registrytest.Eventually(t, reader.consumer+" has acknowledged the match", func() bool {
+			consumer, err := js.Consumer(ctx, api.AllocationStream, reader.consumer)
+			return err == nil && consumer.CachedInfo().AckFloor.Consumer > 0
+		})
+		if stop(); !errors.Is(<-done, context.Canceled) {
+			t.Errorf("%s failed", reader.consumer)
+		}
+	}
+	wantRefusal(t, s.as(t, oregon).Allocations(t.Context(), "tokyo", "fleet", nil), api.ErrForbidden, "")
+}
+
+func (s *site) nothingElseIsRelayed(t *testing.T) {
+	const consumers, stream = "$JS.API.CONSUMER.", "." + api.AllocationStream + "."
+	create := func(name, datacenter, config string) [2]string {
+		return [2]string{
+			consumers + "CREATE" + stream + name + ".caucus.alloc." + datacenter,
+			fmt.Sprintf(`{"stream_name": %q, "config": {"durable_name": %q, "filter_subject": "caucus.alloc.%s", "ack_policy": "explicit"%s}}`,
+				api.AllocationStream, name, datacenter, config),
+		}
+	}
+	refused := func(c caller, request [2]string) bool {
+		return strings.Contains(string(must(c.conn.Request(c.id.Gate()+"."+request[0], []byte(request[1]), patience)).Data), `"code":403`)
+	}
+	fleet, lobby := s.as(t, oregon), s.as(t, backend)
+	if refused(fleet, create("fleet@oregon", "oregon", "")) || refused(lobby, create("audit@oregon", "oregon", "")) {
+		t.Fatal("a consumer of one's own was refused")
+	}
+
+	for _, request := range [][2]string{
+		create("fleet-tokyo", "tokyo", ""),
+		create("fleet-tokyo", "oregon", ""),
+		create("fleet-oregon", "tokyo", ""),
+		create("fleet-oregon", "*", ""),
+		create("fleet-oregon", "oregon", `, "name": "fleet-tokyo"`),
+		create("fleet-oregon", "oregon", `, "filter_subject": "caucus.alloc.tokyo"`),
+		create("fleet-oregon", "oregon", `, "filter_subjects": ["caucus.alloc.tokyo"]`),
+		create("fleet-oregon", "oregon", `, "deliver_subject": "caucus.journal.main"`),
+		create("audit@oregon", "oregon", `, "Deliver_Subject": "caucus.journal.main"`),
+		{consumers + "CREATE" + stream + "fleet-oregon", create("fleet-oregon", "tokyo", "")[1]},
+		{consumers + "DURABLE.CREATE" + stream + "fleet-oregon", create("fleet-oregon", "tokyo", "")[1]},
+		{consumers + "CREATE.CAUCUS_JOURNAL_MAIN.fleet-oregon.caucus.alloc.oregon", create("fleet-oregon", "oregon", "")[1]},
+		{consumers + "MSG.NEXT" + stream + "fleet@tokyo"},
+		{consumers + "INFO" + stream + "fleet-tokyo"},
+		{consumers + "DELETE" + stream + "fleet@tokyo"},
+		{"$JS.ACK" + stream + "fleet@tokyo.1.1.1.1.1"},
+		{"$JS.ACK._.hash" + stream + "fleet-tokyo.1.1.1.1.1"},
+		{"$JS.ACK" + stream + "fleet-oregon" + stream + "fleet-tokyo.1.1.1.1.1"},
+		{"$JS.API.STREAM.MSG.GET." + api.AllocationStream, `{"seq": 1}`},
+		{"$JS.API.STREAM.PURGE." + api.AllocationStream},
+		{"$JS.API.STREAM.DELETE.CAUCUS_JOURNAL_MAIN"},
+	} {
+		for _, c := range []caller{fleet, lobby} {
+			if !refused(c, request) {
+				t.Errorf("%s was allowed %q", c.id, request)
+			}
+		}
+	}
+	if !refused(fleet, create("audit@oregon", "oregon", "")) || !refused(lobby, create("fleet-oregon", "oregon", "")) {
+		t.Error("a fleet and a backend can take each other's consumers")
+	}
+}
+
+func (s *site) aFleetCannotSteerAReply(t *testing.T) {
+	c := s.as(t, tokyo)
+	info := c.id.Gate() + ".$JS.API.CONSUMER.INFO." + api.AllocationStream + ".fleet@tokyo"
+	for target, subjects := range map[string][]string{
+		"caucus.capacity.oregon": {info, api.DatacentersSubject, api.Confirmations("tokyo").For("main")},
+		oregon.Inbox() + ".x":    {info},
+	} {
+		heard := s.overhear(t, target)
+		for _, subject := range subjects {
+			check(t, c.conn.PublishRequest(subject, target, nil))
+			must(c.conn.Request(subject, nil, patience)) // a steered reply would come first
+		}
+		if got := heard(); got != nil {
+			t.Errorf("%s heard %q", target, got)
+		}
+	}
+}

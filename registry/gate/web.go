@@ -1,0 +1,29 @@
+package gate
+
+import (
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/caucus/caucus/registry/access"
+)
+
+// Guard lets only an operator or a viewer through to a handler. Their token
+// comes as a bearer token or, from a browser, as the password of any user name.
+func (g *Gate) Guard(handler http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		_, token, basic := r.BasicAuth()
+		if !basic {
+			_, token, _ = strings.Cut(r.Header.Get("Authorization"), " ")
+		}
+		switch bearer, err := g.trust.Load().Verify(strings.TrimSpace(token), time.Now()); {
+		case err != nil:
+			w.Header().Set("WWW-Authenticate", `Basic realm="Caucus"`)
+			http.Error(w, "give an operator's or a viewer's token as the password", http.StatusUnauthorized)
+		case bearer.Role != access.Operator && bearer.Role != access.Viewer:
+			http.Error(w, "this is for operators and viewers", http.StatusForbidden)
+		default:
+			handler.ServeHTTP(w, r)
+		}
+	})
+}
