@@ -11,8 +11,8 @@ package gate
 
 import (
 	"cmp"
+	"crypto/rand"
 	"encoding/json"
-	"errors"
 	"log/slog"
 	"runtime"
 	"strings"
@@ -45,6 +45,7 @@ type Gate struct {
 	conn     *nats.Conn
 	issuer   nkeys.KeyPair
 	account  string
+	replies  string // where the requests that it passes on are answered
 	log      *slog.Logger
 	trust    atomic.Pointer[access.Trust]
 	visitors visitors
@@ -54,21 +55,21 @@ type Gate struct {
 // Open starts a gate on the registry's own connection.
 func Open(conn *nats.Conn, o Options) (*Gate, error) {
 	g := &Gate{
-		conn: conn, issuer: o.Issuer, account: o.Account,
+		conn: conn, issuer: o.Issuer, account: o.Account, replies: replies + rand.Text()[:10] + ".",
 		log: cmp.Or(o.Log, slog.New(slog.DiscardHandler)), refusals: rate.Sometimes{First: 10, Interval: time.Second},
 	}
 	g.Retrust(o.Trust)
-	var errs []error
+	_, err := conn.Subscribe(g.replies+">", g.noteSilence)
 	serve := func(subject string, handle nats.MsgHandler) {
-		_, err := conn.QueueSubscribe(subject, group, handle)
-		errs = append(errs, err)
+		_, failed := conn.QueueSubscribe(subject, group, handle)
+		err = cmp.Or(err, failed)
 	}
 	serve(replies+">", g.passBack)
 	serve(access.Gates+".>", g.take) // one subscription, so that a cancel cannot overtake a registration
 	for range runtime.GOMAXPROCS(0) {
 		serve(calloutSubject, g.admit)
 	}
-	return g, errors.Join(errs...)
+	return g, err
 }
 
 // Retrust changes whom the gate believes. Connections that are open stay so.
@@ -92,7 +93,7 @@ func (g *Gate) take(msg *nats.Msg) {
 	if !known || len(msg.Subject) > maxSubject {
 		return
 	}
-	if msg.Reply != "" && (!strings.HasPrefix(msg.Reply, from.Inbox()+".") || !api.IsInbox(returnPath(msg.Reply))) {
+	if msg.Reply != "" && (!strings.HasPrefix(msg.Reply, from.Inbox()+".") || !api.IsInbox(g.returnPath(msg.Reply))) {
 		g.refusals.Do(func() {
 			g.log.Warn("dropped a request whose reply subject is not in its sender's inbox", "from", sender)
 		})

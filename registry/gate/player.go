@@ -17,7 +17,7 @@ func (g *Gate) servePlayer(r request) {
 	if data, refusal := g.vouch(r, time.Now()); refusal != nil {
 		g.publish(r.Reply, "", encode(api.Refusal{Error: refusal}))
 	} else {
-		g.publish("caucus."+r.asks, returnPath(r.Reply), data)
+		g.publish("caucus."+r.asks, g.returnPath(r.Reply), data)
 	}
 }
 

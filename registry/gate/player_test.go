@@ -172,7 +172,7 @@ func (s *site) getOnlyTheirOwnToken(t *testing.T) {
 func (s *site) cannotSteerAReply(t *testing.T) {
 	c, victim := s.player(t, pass.Pass{Player: "oz"}), access.OfPlayer("pat")
 	for _, target := range []string{
-		"caucus.alloc.tokyo", "caucus.ledger.duel", victim.Inbox() + ".x", "_INBOX.gate." + victim.String() + ".x", c.id.Inbox() + "0.x", "_INBOX.x",
+		"caucus.alloc.tokyo", "caucus.ledger.duel", victim.Inbox() + ".x", "_INBOX.gate.any." + victim.String() + ".x", c.id.Inbox() + "0.x", "_INBOX.x",
 	} {
 		heard := s.overhear(t, target)
 		for _, asks := range []string{"register.duel", "datacenters"} {

@@ -13,34 +13,40 @@ import (
 	"github.com/caucus/caucus/registry/api"
 )
 
-// The registry answers a player under replies, followed by the rest of their own
-// inbox. That is all a gate needs to pass the answer back, so a held request
-// outlives the gate that took it.
+// The registry answers a player under replies, followed by the gate that asked
+// and the rest of the player's own inbox. That is all that any gate needs to pass
+// the answer back, so a held request outlives the gate that took it.
 const (
 	inboxes = "_INBOX."
 	replies = inboxes + "gate."
 )
 
-func returnPath(inbox string) string {
+func (g *Gate) returnPath(inbox string) string {
 	if inbox == "" {
 		return ""
 	}
-	return replies + strings.TrimPrefix(inbox, inboxes)
+	return g.replies + strings.TrimPrefix(inbox, inboxes)
 }
 
 func (g *Gate) passBack(msg *nats.Msg) {
-	path := strings.TrimPrefix(msg.Subject, replies)
+	_, path, _ := strings.Cut(strings.TrimPrefix(msg.Subject, replies), ".")
 	name, _, _ := strings.Cut(path, ".")
 	if to, _ := access.ParseIdentity(name); to.Role == access.Player {
 		g.publish(inboxes+path, "", shareOf(msg.Data, to))
 	}
 }
 
+// noteSilence takes the server's empty reply when no leader is listening. That
+// goes only to the connection that asked, and never to a queue group.
+func (g *Gate) noteSilence(msg *nats.Msg) {
+	if len(msg.Data) == 0 {
+		msg.Data = encode(api.Refusal{Error: api.ErrBusy.Errorf("no leader answers").RetryIn(time.Second / 4)})
+		g.passBack(msg)
+	}
+}
+
 // shareOf returns a reply without what belongs to the rest of the player's party.
 func shareOf(reply []byte, player access.Identity) []byte {
-	if len(reply) == 0 { // the server's own word that nobody is listening
-		return encode(api.Refusal{Error: api.ErrBusy.Errorf("no leader answers").RetryIn(time.Second)})
-	}
 	if !bytes.Contains(reply, []byte(`"tokens"`)) && !bytes.Contains(reply, []byte(`"error"`)) {
 		return reply
 	}

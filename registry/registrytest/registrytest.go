@@ -46,13 +46,13 @@ func NATS(t testing.TB) string {
 }
 
 // Join runs a registry on the NATS server at url, and returns once it is ready.
-func Join(t testing.TB, url, toml string) *Registry {
+func Join(t testing.TB, url, toml string, options ...nats.Option) *Registry {
 	t.Helper()
 	parsed, err := config.Parse("caucus.toml", []byte(toml))
 	if err != nil {
 		t.Fatal(err)
 	}
-	conn := Connect(t, url)
+	conn := Connect(t, url, options...)
 	s, err := service.New(conn, parsed, service.Options{Log: slog.New(slog.NewTextHandler(t.Output(), nil))})
 	if err != nil {
 		t.Fatal(err)
