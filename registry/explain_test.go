@@ -118,7 +118,7 @@ func TestExplainWhyADatacenterIsUnusable(t *testing.T) {
 	for why, arrange := range map[string]func(*arcade){
 		"silent":  func(*arcade) {},
 		"full":    func(a *arcade) { a.fleetHas(0) },
-		"drained": func(a *arcade) { a.Drain(api.DrainRequest{Drain: api.Drain{Datacenter: "west"}}, a.now) },
+		"drained": func(a *arcade) { _, _ = a.Drain(api.DrainRequest{Drain: api.Drain{Datacenter: "west"}}, a.now) },
 		"its fleet does not run this version": func(a *arcade) {
 			a.Report(api.Capacity{Datacenter: "west", Versions: []api.Servers{{Version: "0", Ready: 9}}}, a.now)
 		},

@@ -161,13 +161,14 @@ func explainMatch(w *strings.Builder, m *api.MatchRecord, pool string) {
 	t.Flush()
 	say(w, "")
 
-	if c := m.Count; m.Joined {
+	switch c := m.Count; {
+	case m.Joined:
 		say(w, "It joined a running server, the best by score, with no runoff. 'caucus rank' shows the scores.")
-	} else if c == nil {
+	case c == nil:
 		say(w, "An earlier leader made this match. The rounds of its runoff went with that leader.")
-	} else if len(c.Rounds) == 0 {
+	case len(c.Rounds) == 0:
 		say(w, "No votes had to move: %s was the first choice of %s.", c.Winner, count(c.Votes, "player"))
-	} else {
+	default:
 		say(w, "The runoff:")
 		explainRounds(w, c)
 		say(w, "  %s won with %s.", c.Winner, count(c.Votes, "vote"))

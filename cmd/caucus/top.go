@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/nats-io/nats.go"
 	"github.com/urfave/cli/v2"
 	"golang.org/x/term"
 
@@ -87,9 +88,12 @@ func takeReadings(ctx context.Context, registry *client.Client, interval time.Du
 		}
 		asking, cancel := context.WithTimeout(ctx, requestTimeout/2)
 		status, err := registry.Status(asking)
-		if cancel(); err != nil {
+		switch cancel(); {
+		case errors.Is(err, nats.ErrReconnectBufExceeded):
+			latest.err = errors.New("the connection to NATS is down")
+		case err != nil:
 			latest.err = err
-		} else {
+		default:
 			latest = reading{Report: monitor.Read(status, time.Now()), at: time.Now()}
 		}
 		select {

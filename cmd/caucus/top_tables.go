@@ -17,13 +17,9 @@ var severityStyles = map[vitals.Severity]style{vitals.Critical: alarming, vitals
 
 // summary is one line of totals, and then what is wrong.
 func summary(r reading, now time.Time) []line {
-	waiting := 0
-	for _, q := range r.Status.Queues {
-		waiting += q.Waiting
-	}
 	wait, ping, extra := means(r.All)
-	lines := []line{{fmt.Sprintf("%s  waiting %d  matched %s/s  wait %s  ping %s (%s)",
-		r.at.Format(time.DateTime), waiting, perSecond(r.All.Matched, r.All.Seconds), wait, ping, extra), bold}}
+	lines := []line{{fmt.Sprintf("%s  waiting %s  matched %s/s  wait %s  ping %s (%s)",
+		r.at.Format(time.DateTime), waitingIn(r.Status), perSecond(r.All.Matched, r.All.Seconds), wait, ping, extra), bold}}
 	if r.err != nil {
 		return append(lines, line{printable(fmt.Sprintf("CRITICAL  no reading for %v: %v", now.Sub(r.at).Round(time.Second), r.err)), alarming})
 	}
@@ -34,6 +30,17 @@ func summary(r reading, now time.Time) []line {
 		lines = append(lines, line{"OK        every shard is serving, and no symptom shows", calm})
 	}
 	return lines
+}
+
+func waitingIn(s api.Status) string {
+	if slices.ContainsFunc(s.Shards, func(shard api.ShardStatus) bool { return shard.Leader == "" }) {
+		return "?"
+	}
+	players := 0
+	for _, q := range s.Queues {
+		players += q.Waiting
+	}
+	return strconv.Itoa(players)
 }
 
 // panesOf leaves out the tables that have no rows. Each has its troubles first.

@@ -8,12 +8,21 @@ function ceiling(value) {
   return power * [1, 2, 3, 4, 6, 8, 10].find((step) => step * power >= value);
 }
 
+// Players are matched in lumps, so each point takes in the steps of the last 20 seconds.
+function smoothed(points) {
+  return points.map(({ at }) => {
+    const recent = points.filter((p) => p.at <= at && p.at > at - 20);
+    const sum = (field) => recent.reduce((total, p) => total + p[field], 0);
+    return { at, seconds: sum("seconds"), matched: sum("matched"), wait: sum("wait"), ping: sum("ping"), extraPing: sum("extra_ping") };
+  });
+}
+
 // chart draws a line for each measure. A step in which one has no value is passed over.
 function chart(id, trend, now, measures) {
   const { width, height } = byId(id).getBoundingClientRect();
   const lines = Object.entries(measures).map(([name, measure]) => ({
     name,
-    points: trend.points.map((p) => ({ at: p.at, value: measure(p) })).filter((p) => Number.isFinite(p.value)),
+    points: smoothed(trend.points).map((p) => ({ at: p.at, value: measure(p) })).filter((p) => Number.isFinite(p.value)),
   }));
   const top = ceiling(Math.max(0.2, ...lines.flatMap((line) => line.points.map((p) => p.value))));
   const since = Math.min(trend.points[0]?.at ?? now, now - 10 * trend.step);
@@ -44,6 +53,6 @@ export function drawCharts({ trends, at }, chosen) {
   for (const link of byId("spans").children) link.ariaCurrent = link.textContent === trend.name;
 
   chart("wait", trend, at, { mean: (p) => p.wait / p.matched });
-  chart("ping", trend, at, { mean: (p) => p.ping / p.matched, extra: (p) => p.extra_ping / p.matched });
+  chart("ping", trend, at, { mean: (p) => p.ping / p.matched, extra: (p) => p.extraPing / p.matched });
   chart("rate", trend, at, { mean: (p) => p.matched / p.seconds });
 }

@@ -32,4 +32,18 @@ export function tone({ health, standing, waiting }) {
   return standing ? "standing" : "eliminated";
 }
 
+const urgency = (d) => ["critical", "warning", "standing", "eliminated"].indexOf(tone(d));
+
+export const troubled = (d) => urgency(d) < 2;
+
+// ranked returns the datacenters with the players lately placed in each: the troubled first, and then the busiest.
+export function ranked({ status, placed }) {
+  const players = new Map(Object.entries(placed));
+  return status.datacenters
+    .map((d) => ({ ...d, placed: players.get(d.name) ?? 0 }))
+    .sort((a, b) => (troubled(a) || troubled(b) ? urgency(a) - urgency(b) : 0) || b.placed - a.placed);
+}
+
+export const byName = (a, b) => a.name.localeCompare(b.name, "en", { numeric: true });
+
 export const runoff = ({ standing, host }) => (standing ? "standing" : host ? `eliminated → ${host}` : "eliminated");

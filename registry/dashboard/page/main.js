@@ -22,8 +22,9 @@ function draw() {
 function drawTotals() {
   const { all, status } = state;
   const total = (name, value) => html("div", {}, html("dt", {}, name), html("dd", {}, value));
+  const whole = status.shards.every((shard) => shard.leader);
   byId("totals").replaceChildren(
-    total("Players waiting", number(status.queues.reduce((sum, q) => sum + q.waiting, 0))),
+    total("Players waiting", whole ? number(status.queues.reduce((sum, q) => sum + q.waiting, 0)) : "?"),
     total("Matched a second", number(all.matched / all.seconds, 1)),
     total("Mean wait", span(all.wait / all.matched)),
     total("Mean ping", number(all.ping / all.matched, 0, " ms")),

@@ -1,10 +1,11 @@
 // The map is an equirectangular projection, true to shape at 35 degrees.
 
-import { byId, number, runoff, svg, tone } from "./draw.js";
+import { byId, byName, number, ranked, runoff, svg, tone, troubled } from "./draw.js";
 
 const stretch = 1 / Math.cos((35 * Math.PI) / 180);
 const margin = 48;
 const magnification = 4;
+const mostNames = 48;
 
 let view; // the place at the centre, and the pixels in a degree of longitude
 let focus; // the place that is zoomed in on, if any
@@ -38,9 +39,9 @@ function grid(sites, top, width, height) {
 
 function arrange(sites, places, width, height) {
   const mapped = sites.filter((site) => places.has(site.name));
-  const unmapped = sites.filter((site) => !places.has(site.name));
+  const unmapped = sites.filter((site) => !places.has(site.name)).sort(byName);
   const band = unmapped.length && Math.max(margin, (height * unmapped.length) / (unmapped.length + 3 * mapped.length));
-  grid(unmapped, height - band, width, band);
+  grid(unmapped, focus ? 2 * height : height - band, width, band); // out of sight, when zoomed in
   byId("map-note").textContent = unmapped.length ? `${unmapped.length} in rows, for want of a latitude and longitude in the config` : "";
 
   view = mapped.length ? fit([...places.values()], width, height - band) : undefined;
@@ -68,12 +69,14 @@ function dot(site) {
   return svg("circle", { class: tone(site), cx: site.x, cy: site.y, r: site.r }, svg("title", {}, about));
 }
 
-// names labels as many sites as have room, in order.
-function names(sites, width) {
+// names labels the first sites in view, where there is room.
+function names(all, width, height) {
+  const inView = ({ x, y, w = 0, h = 0 }) => x > 0 && x + w < width && y > 0 && y + h < height;
+  const sites = all.filter(inView).slice(0, mostNames);
   const taken = sites.map(({ x, y, r }) => ({ x: x - r, y: y - r, w: 2 * r, h: 2 * r }));
-  const free = (a) => a.x > 0 && a.x + a.w < width && !taken.some((b) => a.x < b.x + b.w && b.x < a.x + a.w && a.y < b.y + b.h && b.y < a.y + a.h);
+  const free = (a) => inView(a) && !taken.some((b) => a.x < b.x + b.w && b.x < a.x + a.w && a.y < b.y + b.h && b.y < a.y + a.h);
   return sites.flatMap((site) => {
-    const [w, h, gap] = [site.name.length * 6.4, 13, site.r + 3];
+    const [w, h, gap] = [site.name.length * 6.2 + 4, 13, site.r + 1];
     const box = [[gap, -h / 2], [-gap - w, -h / 2], [-w / 2, gap], [-w / 2, -gap - h]]
       .map(([dx, dy]) => ({ x: site.x + dx, y: site.y + dy, w, h }))
       .find(free);
@@ -85,17 +88,15 @@ function names(sites, width) {
 
 export function drawMap(state) {
   const { width, height } = byId("map").getBoundingClientRect();
-  const placed = new Map(Object.entries(state.placed));
-  const sites = state.status.datacenters.map((d) => ({ ...d, placed: placed.get(d.name) ?? 0 }));
+  const sites = ranked(state);
   arrange(sites, new Map(Object.entries(state.places)), width, height);
 
-  const most = Math.max(1, ...placed.values());
+  const most = Math.max(1, ...sites.map((site) => site.placed));
   const size = Math.max(0.4, Math.min(1, Math.sqrt((width * height * (focus ? magnification : 1)) / sites.length) / 120));
-  for (const site of sites) site.r = size * (4 + 10 * Math.sqrt(site.placed / most));
-  sites.sort((a, b) => b.r - a.r);
+  for (const site of sites) site.r = Math.max(troubled(site) ? 5 : 0, size * (4 + 10 * Math.sqrt(site.placed / most)));
 
   const named = new Map(sites.map((site) => [site.name, site]));
   byId("flows").replaceChildren(...sites.filter((site) => named.has(site.host)).map((site) => flow(site, named.get(site.host))));
-  byId("sites").replaceChildren(...sites.map(dot));
-  byId("names").replaceChildren(...names(sites, width));
+  byId("sites").replaceChildren(...sites.toSorted((a, b) => b.r - a.r).map(dot));
+  byId("names").replaceChildren(...names(sites, width, height));
 }

@@ -1,4 +1,6 @@
-import { byId, html, number, runoff, span, svg, tone } from "./draw.js";
+import { byId, byName, html, number, ranked, runoff, span, svg, tone, troubled } from "./draw.js";
+
+const mostDatacenters = 100;
 
 // A column is its heading, what it shows of a row, and the class of its cells.
 function table(id, rows, columns) {
@@ -39,12 +41,11 @@ function servers(fleet, most) {
   return svg("svg", { width: width + 2, height: 14 }, ...parts, svg("rect", { class: "wanted", x: (fleet.wanted / most) * width, width: 2, height: 14 }));
 }
 
-function drawDatacenters({ status, placed }) {
-  const tones = ["critical", "warning", "standing", "eliminated"];
-  const players = new Map(Object.entries(placed));
-  const datacenters = status.datacenters
-    .map((d) => ({ ...d, placed: players.get(d.name) ?? 0 }))
-    .sort((a, b) => tones.indexOf(tone(a)) - tones.indexOf(tone(b))); // and not by load, so that rows stay put
+function drawDatacenters(state) {
+  const all = ranked(state);
+  // Rows in order of load would not stay put.
+  const datacenters = all.slice(0, mostDatacenters).sort((a, b) => troubled(b) - troubled(a) || byName(a, b));
+  byId("left-out").textContent = all.length > mostDatacenters ? `the ${mostDatacenters} most troubled or busiest; caucus top has all ${number(all.length)}` : "";
 
   // A datacenter has a row for each version, and is described in the first.
   const rows = datacenters.flatMap((d) => (d.fleet ?? [undefined]).map((fleet, i) => ({ d: i ? undefined : d, fleet })));
@@ -65,7 +66,7 @@ function drawDatacenters({ status, placed }) {
     ["Health", ofDatacenter((d) => marked(tone(d) === "standing" ? "" : tone(d), d.health))],
     ["Runoff", ofDatacenter((d) => marked(d.standing ? "" : "eliminated", runoff(d)))],
     ["Waiting", ofDatacenter((d) => number(d.waiting)), "number"],
-    ["Placed", ofDatacenter((d) => number(d.placed)), "number"],
+    ["Placed a minute", ofDatacenter((d) => number(d.placed)), "number"],
     ...(rows.some((row) => row.fleet) ? fleetColumns : []),
   ]);
 }
