@@ -27,8 +27,10 @@ const (
 	maxWeight      = 1e12
 )
 
-// heading finds the row that names the columns, and the separator after its first.
-var heading = regexp.MustCompile(`(?im)^[ ,;\t|]*"? *city *"? *([,;\t|])`)
+// heading finds the row that names the columns, and the separator beside latitude.
+var heading = regexp.MustCompile(`(?im)^(?:[" ]*latitude[" ]*([,;\t|])|.*([,;\t|])[" ]*latitude[" ]*(?:[,;\t|]|$))`)
+
+var thousands = regexp.MustCompile(`^[1-9]\d?\d?,\d{3}$`)
 
 // described are the columns that describe a city. Every other is a datacenter.
 var described = []string{"city", "latitude", "longitude", "weight", "region"}
@@ -92,7 +94,7 @@ func openSheet(text string) (*sheet, error) {
 		return nil, errors.New("no row names the columns; it should read city,latitude,longitude,weight and then the datacenters")
 	}
 	s := &sheet{rows: csv.NewReader(strings.NewReader(text[found[0]:])), above: strings.Count(text[:found[0]], "\n"), columns: map[string]int{}}
-	s.rows.Comma, s.rows.FieldsPerRecord = rune(text[found[2]]), -1
+	s.rows.Comma, s.rows.FieldsPerRecord = rune(text[max(found[2], found[4])]), -1
 	s.rows.TrimLeadingSpace = s.rows.Comma != '\t'
 	s.next()
 	s.headings = s.row
@@ -185,8 +187,10 @@ func (s *sheet) cell(column string) string {
 func (s *sheet) number(column string, least, most float64) float64 {
 	text := s.cell(column)
 	if i := strings.IndexAny(text, ".,"); i >= 0 {
-		if s.decimal = cmp.Or(s.decimal, text[i:i+1]); s.decimal != text[i:i+1] {
-			s.failf("%s: %.40q is ambiguous, as the decimal mark so far is %q; leave out thousands separators", column, text, s.decimal)
+		// No coordinate is in the thousands, so one always shows the mark.
+		grouped := s.decimal == "" && most > 1000 && thousands.MatchString(text)
+		if s.decimal = cmp.Or(s.decimal, text[i:i+1]); grouped || s.decimal != text[i:i+1] {
+			s.failf("%s: %.40q is ambiguous; use one decimal mark throughout, and no thousands separator", column, text)
 		}
 	}
 	n, err := strconv.ParseFloat(strings.Replace(text, ",", ".", 1), 64)

@@ -1,0 +1,180 @@
+package bench
+
+import (
+	"context"
+	"errors"
+	"math"
+	"reflect"
+	"runtime"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/caucus/caucus/bench/world"
+	"github.com/caucus/caucus/datacenter"
+	"github.com/caucus/caucus/registry/api"
+	"github.com/caucus/caucus/registry/config"
+)
+
+// smallStudy has two near datacenters, and an island with one of its own.
+func smallStudy(t testing.TB, queue string) *Study {
+	t.Helper()
+	far := math.Inf(1)
+	return &Study{
+		World: world.New([]string{"west", "east", "island"}, []world.City{
+			{Name: "w", Region: "Mainland", Weight: 3, Pings: []float64{5, 45, far}},
+			{Name: "e", Region: "Mainland", Weight: 1, Pings: []float64{45, 5, far}},
+			{Name: "i", Region: "Island", Weight: 1, Pings: []float64{far, far, 5}},
+			{Name: "moon", Region: "Moon", Weight: 1, Pings: []float64{2600, 2600, 2600}},
+		}),
+		Queue: parse(t, "[[datacenter]]\nname = 'any'\n[[queue]]\nname = 'q'\nteam_size = 2\n"+queue).Queues[0],
+		From:  23, Hours: 2, Seed: 1, SkillDeviation: 300, Base: Scenario{Rate: 0.06},
+	}
+}
+
+func run(t *testing.T, s *Study) *Findings {
+	t.Helper()
+	f, err := s.Run(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	return f
+}
+
+func TestCostOfKnownOutcomes(t *testing.T) {
+	d := smallStudy(t, "ms_per_second = 2\ntimeout = '300s'").days()[0]
+	at := func(since time.Duration) *player {
+		p := arrives(d.begins()+since, 0, 30, 50)
+		p.best = p.pings[0]
+		return p
+	}
+	tally := newTally(d)
+	tally.add(outcome{at(0), true, 10 * time.Second, 0})
+	tally.add(outcome{at(1), true, 20 * time.Second, 1})
+	tally.add(outcome{player: at(time.Hour)})
+	tally.add(outcome{player: at(-1)})            // warming up
+	tally.add(outcome{player: at(2 * time.Hour)}) // cooling down
+
+	// The three cost 2×10, 2×20 + 20, and 2×300 + 100.
+	got, want := tally.result(""), Figures{Players: 3, Cost: 260, Wait: 110, Ping: 40, ExtraPing: 10, Unmatched: 33.333}
+	if got.Figures != want || got.WaitP95 != 300 || got.ExtraPingP95 != 20 || got.Hours[0].Cost != 40 || got.Hours[1].Cost != 700 {
+		t.Errorf("got %+v", got)
+	}
+}
+
+func TestEveryPolicyAccountsForTheSamePlayers(t *testing.T) {
+	for _, queue := range []string{"", "min_players = 2", "[queue.skill]\nmax_team_gap = 50", "ratings = true\n[queue.leagues]\nreach = 1"} {
+		s := smallStudy(t, queue)
+		f, want := run(t, s), 0
+		d := s.days()[0]
+		for p := range d.players {
+			if _, counted := d.hourOf(p.arrived); counted {
+				want++
+			}
+		}
+		for _, r := range f.Base.Results() {
+			byHour, byRegion := r.Hours[0].Players+r.Hours[1].Players, r.Regions[0].Players+r.Regions[1].Players
+			if r.Players != want || byHour != want || byRegion != want || r.Unmatched > 60 {
+				t.Errorf("%q: of %d players, got %+v", queue, want, r)
+			}
+		}
+		hosted := 0
+		for _, use := range f.Base.Datacenters {
+			hosted += use.Hosted()
+		}
+		if matched := float64(want) * (1 - f.Base.Runoff.Unmatched/100); math.Abs(float64(hosted)-matched) > 0.1 {
+			t.Errorf("%q: %d were hosted, but %v matched", queue, hosted, matched)
+		}
+		if f.Base.Nearest.ExtraPing != 0 || f.Base.Window.Cost > f.Base.Nearest.Cost || !slices.Equal(f.Hours, []int{23, 0}) {
+			t.Errorf("%q: got %+v", queue, f)
+		}
+	}
+}
+
+func TestFindingsDependOnTheSeedAlone(t *testing.T) {
+	s := smallStudy(t, "")
+	s.TradeOffs = true
+	var progress []float64
+	s.Progress = func(done float64) { progress = append(progress, done) }
+	first := run(t, s)
+	if last := progress[len(progress)-1]; !slices.IsSorted(progress) || last < 0.5 || last > 1 {
+		t.Errorf("progress went backwards, or ended at %v", last)
+	}
+	patient, own, hasty := first.TradeOffs[0].Runoff, first.TradeOffs[2], first.TradeOffs[4].Runoff
+	if own.Runoff != first.Base.Runoff.Figures || own.Window != first.Base.Window.Figures || patient.Wait <= hasty.Wait || patient.ExtraPing >= hasty.ExtraPing {
+		t.Errorf("the trade-offs are %+v", first.TradeOffs)
+	}
+
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
+	s.TradeOffs = false
+	if !reflect.DeepEqual(run(t, s).Base, first.Base) {
+		t.Error("the base case changed with the cores or the trade-offs")
+	}
+	if s.Seed++; reflect.DeepEqual(run(t, s).Base, first.Base) {
+		t.Error("another seed changed nothing")
+	}
+}
+
+func TestClosingADatacenterIsChargedFor(t *testing.T) {
+	s := smallStudy(t, "")
+	s.WhatIf = &Scenario{Rate: s.Base.Rate, Closed: []datacenter.ID{1, 2}}
+	f := run(t, s)
+	for i, r := range f.WhatIf.Results() {
+		island, mainland := r.Regions[0], r.Regions[1]
+		if r.Players != f.Base.Results()[i].Players || island.Unmatched != 100 || island.Cost != 400 || mainland.ExtraPing < 5 {
+			t.Errorf("got %+v", r)
+		}
+	}
+	for id, use := range f.WhatIf.Datacenters {
+		if open := id == 0; use.Open != open || (use.Hosted() > 0) != open || (use.Stood() == 2) != open {
+			t.Errorf("got %+v", use)
+		}
+	}
+}
+
+func TestStudyRefusesWhatItCannotDo(t *testing.T) {
+	for want, spoil := range map[string]func(*Study){
+		"hours must be":  func(s *Study) { s.Hours = maxHours + 1 },
+		"first hour":     func(s *Study) { s.From = 24 },
+		"deviation":      func(s *Study) { s.SkillDeviation = -1 },
+		"not NaN":        func(s *Study) { s.Base.Rate = math.NaN() },
+		"not 0":          func(s *Study) { s.WhatIf = &Scenario{} },
+		"fewer hours":    func(s *Study) { s.Base.Rate, s.Hours = maxRate, 24 },
+		"must stay open": func(s *Study) { s.Base.Closed = []datacenter.ID{2, 0, 1, 0} },
+		"nobody came":    func(s *Study) { s.Base.Rate = 1e-300 },
+	} {
+		s := smallStudy(t, "")
+		spoil(s)
+		if _, err := s.Run(t.Context()); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}
+
+func TestStudyCanBeCalledOff(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	s := smallStudy(t, "")
+	s.Base.Rate, s.Progress = maxRate, func(float64) { cancel() }
+	if _, err := s.Run(ctx); !errors.Is(err, context.Canceled) {
+		t.Errorf("got %v", err)
+	}
+}
+
+func BenchmarkStudy(b *testing.B) {
+	builtin := config.Builtin()
+	var sites []api.Datacenter
+	for _, d := range builtin.Datacenters {
+		sites = append(sites, d.Datacenter)
+	}
+	earth, err := world.Builtin(sites)
+	if err != nil {
+		b.Fatal(err)
+	}
+	s := &Study{World: earth, Queue: builtin.Queues[0], Hours: 4, Base: Scenario{Rate: 2}}
+	for b.Loop() {
+		if _, err := s.Run(b.Context()); err != nil {
+			b.Fatal(err)
+		}
+	}
+}

@@ -1,0 +1,126 @@
+package world
+
+import (
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"reflect"
+	"strings"
+	"testing"
+	"time"
+
+	"golang.org/x/text/encoding/unicode"
+
+	"github.com/caucus/caucus/registry/api"
+)
+
+const table = `city,latitude,longitude,weight,west,east
+Zürich,47.4,8.5,1.250,150.5,90
+lima,-12,-77,3,120,
+`
+
+func TestReadCSVAsPeopleSaveIt(t *testing.T) {
+	want := New([]string{"west", "east"}, []City{
+		{"Zürich", "Europe", 47.4, 8.5, 1.25, []float64{150.5, 90}},
+		{"lima", "South America", -12, -77, 3, []float64{120, math.Inf(1)}},
+	})
+	utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(table)
+	for name, text := range map[string]string{
+		"clean":           table,
+		"byte order mark": "\ufeff" + table,
+		"UTF-16":          utf16,
+		"blank rows":      strings.ReplaceAll(table, "\n", "\r\n,,,\r\n\r\n"),
+		"title":           "Pings by city, in \"ms\"\n\n" + table,
+		"tabs":            strings.ReplaceAll(table, ",", "\t"),
+		"decimal commas":  strings.NewReplacer(",", ";", ".", ",").Replace(table),
+		"spaces":          strings.ReplaceAll(table, ",", " , "),
+		"spare columns":   "," + strings.ReplaceAll(table, "\n", ",\n,"),
+		"headings":        strings.Replace(table, "city,latitude", `"City","LATITUDE"`, 1),
+		"another order":   "west,weight,east,longitude,latitude,city\n150.5,1.25,90,8.5,47.4,Zürich\n120,3,,-77,-12,lima",
+	} {
+		if got, err := ReadCSV(strings.NewReader(text)); !reflect.DeepEqual(got, want) {
+			t.Errorf("%s: got %+v, %v", name, got, err)
+		}
+	}
+}
+
+func TestReadCSVTakesRegions(t *testing.T) {
+	w, err := ReadCSV(strings.NewReader("city,region,latitude,longitude,weight,d\na,EMEA,0,0,1,5\nb,emea,0,0,1,5\nc,,35,139,1,5"))
+	if err != nil || w.Cities[1].Region != "EMEA" || w.Cities[2].Region != "Asia" || len(w.Datacenters) != 1 {
+		t.Errorf("got %+v, %v", w, err)
+	}
+}
+
+func TestReadCSVNamesTheFaultAndItsLine(t *testing.T) {
+	const heading = "city,latitude,longitude,weight"
+	var wide, regions strings.Builder
+	for i := range maxDatacenters + 1 {
+		fmt.Fprint(&wide, ",d", i)
+		fmt.Fprintf(&regions, "c%d,0,0,1,r%d,5\n", i, i)
+	}
+	for _, c := range [][2]string{
+		{"", "no row names the columns"},
+		{"city,latitude,weight,west\n", "line 1: no column is named longitude"},
+		{heading + "\n", "columns of pings"},
+		{heading + wide.String(), "and has 1001"},
+		{heading + ",region,d\n" + regions.String(), "line 102: the limits are"},
+		{heading + ",west,West\n", `two columns are named "West"`},
+		{heading + ",west\nx,0,0,0,5", "nobody lives there"},
+		{"title\n" + table + "x,91,0,1,5,5", `line 5: latitude: "91" must be`},
+		{table + "x,0,0,1,5,-5", `line 4: east: "-5" must be`},
+		{table + "x,0,0,NaN,5,5", `weight: "NaN"`},
+		{table + "x,0,0,1,5 ms,5", `west: "5 ms"`},
+		{table + `x,0,0,"1,250",5,5`, "ambiguous"},
+		{heading + ",west\n" + `x,0,0,"1,250",5`, "ambiguous"},
+		{table + "x,0,0,1,5", "ends before column east"},
+		{table + "x,0,0,1,5,5,5", "column 7, which has no name"},
+		{table + ",0,0,1,5,5", "the city has no name"},
+		{table + "LIMA,0,0,1,5,5", "also on line 3"},
+		{table + `"x,0,0,1,5,5`, "line 4: extraneous or missing"},
+	} {
+		if _, err := ReadCSV(strings.NewReader(c[0])); err == nil || !strings.Contains(err.Error(), c[1]) {
+			t.Errorf("got %v, want %q", err, c[1])
+		}
+	}
+}
+
+func TestOnlyReordersPings(t *testing.T) {
+	w, _ := ReadCSV(strings.NewReader(table))
+	if got, err := w.Only([]string{"EAST", "west"}); err != nil || !reflect.DeepEqual(got.Cities[0].Pings, []float64{90, 150.5}) {
+		t.Errorf("got %+v, %v", got, err)
+	}
+	if _, err := w.Only([]string{"north"}); err == nil {
+		t.Error("a datacenter without pings was taken")
+	}
+}
+
+func TestArrivalsKeepTheirRateAndPeakInTheEvening(t *testing.T) {
+	w := New(nil, []City{{Longitude: 90, Weight: 1}, {Name: "empty"}}) // six hours ahead of UTC
+	var hours [24]float64
+	total := 0.0
+	for at, city := range w.Arrivals(rand.New(rand.NewPCG(1, 1)), 1, 0, 24*time.Hour) {
+		if hours[at/time.Hour]++; city.Weight == 0 {
+			t.Fatal("someone came from a city where nobody lives")
+		}
+		total++
+	}
+	if peak, lull := hours[14]/3600, hours[2]/3600; math.Abs(total/86400-1) > 0.02 || math.Abs(peak-1.8) > 0.1 || math.Abs(lull-0.2) > 0.05 {
+		t.Errorf("%v came, by hour %v", total, hours)
+	}
+}
+
+func TestBuiltinPingsFollowDistance(t *testing.T) {
+	site, _ := Site("London")
+	w, err := Builtin([]api.Datacenter{site})
+	if err != nil {
+		t.Fatal(err)
+	}
+	pings := map[string]float64{}
+	for _, city := range w.Cities {
+		pings[city.Name] = math.Round(city.Pings[0])
+	}
+	// Paris is about 340 km away, and New York 5,570.
+	if pings["london"] != 2 || pings["paris"] != 12 || pings["new-york"] != 106 {
+		t.Errorf("got %v", pings)
+	}
+}
