@@ -58,23 +58,21 @@ func (d *day) hourOf(at time.Duration) (hour int, counted bool) {
 
 // players leaves out those who could not play even with every datacenter open.
 func (d *day) players(yield func(*player) bool) {
-	// Each has its own stream, so that another datacenter changes nobody's arrival.
-	stream := func(n uint64) *rand.Rand { return rand.New(rand.NewPCG(d.Seed, n)) }
-	arrivals, routes, skills := stream(1), stream(2), stream(3)
+	rng := rand.New(rand.NewPCG(d.Seed, 0))
 	var leagues rating.Leagues
 	if d.Queue.Rules.Lineup.Leagues != nil {
 		leagues = leaguesOf(d.Queue)
 	}
 	var last time.Duration
 	from, until := d.span()
-	for at, city := range d.World.Arrivals(arrivals, d.Rate, from, until) {
+	for at, city := range d.World.Arrivals(rng, d.Rate, from, until) {
 		last = max(at, last+1)
-		p := &player{arrived: last, skill: meanSkill + d.SkillDeviation*skills.NormFloat64(), pings: make(datacenter.Pings, len(city.Pings))}
+		p := &player{arrived: last, skill: meanSkill + d.SkillDeviation*rng.NormFloat64(), pings: make(datacenter.Pings, len(city.Pings))}
 		if leagues != nil {
 			p.league = leagues.Of(p.skill)
 		}
 		p.region, _ = slices.BinarySearch(d.regions, city.Region)
-		for id, ms := range city.Player(routes) {
+		for id, ms := range city.Player(rng) {
 			p.pings[id] = datacenter.PingOf(ms)
 		}
 		_, p.best = p.pings.Best()

@@ -195,7 +195,11 @@ func (s *sheet) number(column string, least, most float64) float64 {
 	}
 	n, err := strconv.ParseFloat(strings.Replace(text, ",", ".", 1), 64)
 	if err != nil || !(least <= n && n <= most) {
-		s.failf("%s: %.40q must be a plain number from %.0f to %.0f", column, text, least, most)
+		hint := ""
+		if !slices.Contains(described, column) {
+			hint = "; if this column is not a datacenter's pings, delete it"
+		}
+		s.failf("%s: %.40q must be a plain number from %.0f to %.0f%s", column, text, least, most, hint)
 	}
 	return n
 }

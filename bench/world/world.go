@@ -5,6 +5,7 @@ package world
 
 import (
 	"fmt"
+	"hash/crc64"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -29,6 +30,8 @@ type City struct {
 	Latitude, Longitude float64
 	Weight              float64
 	Pings               []float64 // milliseconds between servers, by datacenter; +Inf if unreachable
+
+	routes []uint64 // a hash of each datacenter's name
 }
 
 // Builtin returns the built-in cities, with pings that follow from their
@@ -68,7 +71,12 @@ func Site(city string) (api.Datacenter, error) {
 // New returns a world of at least one city.
 func New(datacenters []string, cities []City) *World {
 	w, total := &World{Datacenters: datacenters, Cities: cities}, 0.0
-	for _, city := range cities {
+	var routes []uint64
+	for _, name := range datacenters {
+		routes = append(routes, crc64.Checksum([]byte(strings.ToLower(name)), crc64.MakeTable(crc64.ECMA)))
+	}
+	for i, city := range cities {
+		cities[i].routes = routes
 		total += city.Weight
 		w.upTo = append(w.upTo, total)
 	}
@@ -99,12 +107,15 @@ func (w *World) Pick(rng *rand.Rand) *City {
 }
 
 // Player returns the pings of someone who lives in the city: the city's own,
-// plus a last mile and the luck of each route.
+// plus a last mile and the luck of each route. That luck does not depend on
+// which other datacenters there are, so two worlds can be compared player by player.
 func (c *City) Player(rng *rand.Rand) []float64 {
-	lastMile := 4 + 10*rng.ExpFloat64()
+	lastMile, who := 4+10*rng.ExpFloat64(), rng.Uint64()
 	pings := make([]float64, len(c.Pings))
 	for i, ping := range c.Pings {
-		pings[i] = math.Round(lastMile + ping*(1+0.15*rng.Float64()) + 3*rng.Float64())
+		luck := rand.NewPCG(who, c.routes[i]).Uint64()
+		detour, jitter := float64(luck>>32)/(1<<32), float64(uint32(luck))/(1<<32)
+		pings[i] = math.Round(lastMile + ping*(1+0.15*detour) + 3*jitter)
 	}
 	return pings
 }

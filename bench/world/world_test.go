@@ -21,8 +21,8 @@ lima,-12,-77,3,120,
 
 func TestReadCSVAsPeopleSaveIt(t *testing.T) {
 	want := New([]string{"west", "east"}, []City{
-		{"Zürich", "Europe", 47.4, 8.5, 1.25, []float64{150.5, 90}},
-		{"lima", "South America", -12, -77, 3, []float64{120, math.Inf(1)}},
+		{"Zürich", "Europe", 47.4, 8.5, 1.25, []float64{150.5, 90}, nil},
+		{"lima", "South America", -12, -77, 3, []float64{120, math.Inf(1)}, nil},
 	})
 	utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(table)
 	for name, text := range map[string]string{
@@ -91,6 +91,24 @@ func TestOnlyReordersPings(t *testing.T) {
 	}
 	if _, err := w.Only([]string{"north"}); err == nil {
 		t.Error("a datacenter without pings was taken")
+	}
+}
+
+func TestAPlayersPingIsTheSameAmongOtherDatacenters(t *testing.T) {
+	both, _ := ReadCSV(strings.NewReader(table))
+	east, _ := both.Only([]string{"EAST"})
+	one, other := rand.New(rand.NewPCG(1, 1)), rand.New(rand.NewPCG(1, 1))
+	const players = 5000
+	mean := 0.0
+	for range players {
+		ping := east.Cities[0].Player(one)[0]
+		if among := both.Cities[0].Player(other)[1]; among != ping {
+			t.Fatalf("got %v and %v", ping, among)
+		}
+		mean += ping / players
+	}
+	if want := 14 + 90*1.075 + 1.5; math.Abs(mean-want) > 0.6 {
+		t.Errorf("the mean is %v, want about %v", mean, want)
 	}
 }
 

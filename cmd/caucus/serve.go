@@ -53,7 +53,7 @@ Examples:
 			&cli.StringSliceFlag{Name: "shard", Usage: "serve only the shard with this `NAME`", EnvVars: []string{"CAUCUS_SHARD"}},
 			&cli.IntFlag{Name: "replicas", Usage: "keep `N` copies of new streams", DefaultText: "3 on a cluster, or else 1", EnvVars: []string{"CAUCUS_REPLICAS"}},
 			&cli.StringFlag{Name: "region", Usage: "be the regional fallback of one `DATACENTER`", EnvVars: []string{"CAUCUS_REGION"}},
-		}, credentialFlags(), logFlags(), embeddedFlags(), securityFlags()),
+		}, recordFlags(), credentialFlags(), logFlags(), embeddedFlags(), securityFlags()),
 		Action: serve,
 	}
 }
@@ -74,6 +74,11 @@ func serve(c *cli.Context) error {
 	if n.web, err = listenWeb(c); err != nil {
 		return err
 	}
+	stopRecording, err := record(c, &n.options)
+	if err != nil {
+		return err
+	}
+	defer stopRecording()
 	return n.run(c.Context, c, func(ctx context.Context) error {
 		n.greet(c.App.Writer, path)
 		for {

@@ -1,0 +1,120 @@
+package main
+
+import (
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/caucus/caucus/bench"
+	"github.com/caucus/caucus/registry/api"
+	"github.com/caucus/caucus/registry/registrytest"
+)
+
+func TestSimulateAnswersAWhatIf(t *testing.T) {
+	t.Parallel()
+	dir := workspace(t, "datacenter = [{name = 'west'}, {name = 'east'}]\nqueue = [{name = 'big'}, {name = 'duel', team_size = 1}]")
+	write(t, dir, "world.csv", "city,latitude,longitude,weight,South,East,West\nw,0,0,1,90,60,5\ne,0,0,1,90,5,60\ns,0,0,1,5,90,90\n")
+	args := []string{"simulate", "--world", "world.csv", "--queue", "Duel", "--rate", "0.04", "--hours", "1", "--close", "EAST", "--open", "south", "--players", "0.5"}
+
+	p := finish(t, dir, append(args, "--json", "--report", "day.html")...)
+	var f bench.Findings
+	if err := json.Unmarshal([]byte(p.stdout.String()), &f); err != nil || p.stderr.String() != "" {
+		t.Fatalf("%v: %s%s", err, &p.stdout, &p.stderr)
+	}
+	for id, want := range [][2]bool{{true, true}, {true, false}, {false, true}} {
+		if got := [2]bool{f.Base.Datacenters[id].Hosted() > 0, f.WhatIf.Datacenters[id].Hosted() > 0}; got != want {
+			t.Errorf("%s hosted players before and after: %v", f.Base.Datacenters[id].Name, got)
+		}
+	}
+	if f.Queue != "duel" || f.WhatIf.Rate != 0.02 || len(f.TradeOffs) == 0 {
+		t.Errorf("got %s", &p.stdout)
+	}
+
+	const question = "What if east closes, and south opens, and there are 0.5 times the players?"
+	page, _ := os.ReadFile(filepath.Join(dir, "day.html"))
+	if tables := finish(t, dir, args...).stdout.String(); !strings.Contains(tables, question) || !strings.Contains(string(page), question) {
+		t.Errorf("the tables or the page lack the question:\n%s", tables)
+	}
+}
+
+func TestPlanningCommandsSayWhatIsWrong(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	write(t, dir, "world.csv", "city,latitude,longitude,weight,west\nw,0,0,1,5\n")
+	write(t, dir, "torn.jsonl", `{"at": 1, "que`)
+	for _, c := range []struct {
+		args, want string
+		code       int
+	}{
+		{"simulate --close atlantis", "there are oregon, california", exitUsage},
+		{"simulate --open atlantis", "there are amsterdam, atlanta", exitUsage},
+		{"simulate --open Tokyo", "open already", exitUsage},
+		{"simulate --rate 2000", "the limit is", exitUsage},
+		{"simulate --world world.csv --open east", `no pings to datacenter "east"`, exitFailure},
+		{"simulate --report absent/day.html", "absent/day.html", exitFailure},
+		{"replay torn.jsonl", "torn.jsonl: line 1: malformed JSON", exitFailure},
+		{"serve --record world.csv --listen 127.0.0.1:0 --http=", "left untouched", exitFailure},
+	} {
+		if p := finish(t, dir, strings.Fields(c.args)...); p.exitCode() != c.code || !strings.Contains(p.stderr.String(), c.want) {
+			t.Errorf("%s exited with %d: %s", c.args, p.exitCode(), &p.stderr)
+		}
+	}
+}
+
+func TestRecordedTrafficReplaysUnderAnotherConfig(t *testing.T) {
+	t.Parallel()
+	const queues = `
+queue = [{ name = "duel", team_size = 1, lease = "0s" }, { name = "flaky", lease = "1s", shard = "other" }]`
+	dir := workspace(t, `datacenter = [{ name = "west" }, { name = "east" }]`+queues)
+	write(t, dir, "east.toml", `datacenter = [{ name = "east" }]`+queues)
+	address := freeAddress()
+	serve := func() *program {
+		p := start(t, dir, "serve", "--listen", address, "--http=", "--record", "trace.jsonl")
+		p.url()
+		return p
+	}
+	recorded := func() string {
+		text, _ := os.ReadFile(filepath.Join(dir, "trace.jsonl"))
+		return string(text)
+	}
+
+	server := serve()
+	register := func(queue, player string, west float64) api.Ticket {
+		t.Helper()
+		r := api.Registration{Player: player, Version: "1", Ticket: "secret-" + player, Pings: map[string]float64{"west": west, "east": 70}}
+		ticket, err := registrytest.Client(t, server.url()).Register(t.Context(), queue, r)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return ticket
+	}
+	register("duel", "cy", 20)
+	if _, err := registrytest.Client(t, server.url()).Cancel(t.Context(), "duel", api.Cancellation{Ticket: "secret-cy"}); err != nil {
+		t.Fatal(err)
+	}
+	register("duel", "ada", 20)
+	register("duel", "ada", 21)
+	register("flaky", "di", 20)
+	registrytest.Eventually(t, "the lease lapses", func() bool { return strings.Contains(recorded(), `"cancel":"di"`) })
+
+	server.kill()
+	server = serve()
+	register("duel", "ada", 22)
+	if ticket := register("duel", "bo", 20); ticket.Match == nil || ticket.Match.Datacenter != "west" {
+		t.Fatalf("got %+v", ticket)
+	}
+	server.signal(os.Interrupt)
+	if code, trace := server.exitCode(), recorded(); code != 0 || strings.Count(trace, "\n") != 6 || strings.Contains(trace, "secret") {
+		t.Fatalf("exited with %d, having recorded\n%s", code, trace)
+	}
+
+	for config, host := range map[string]string{"caucus.toml": "west", "east.toml": "east"} {
+		p := finish(t, dir, "replay", "--config", config, "trace.jsonl")
+		if !strings.Contains(p.stdout.String(), `"datacenter":"`+host+`","teams":[["ada"],["bo"]]`) ||
+			!strings.Contains(p.stderr.String(), "2 matched, 0 expired, 2 cancelled; lines refused: 0") {
+			t.Errorf("under %s:\n%s%s", config, &p.stdout, &p.stderr)
+		}
+	}
+}
