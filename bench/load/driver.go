@@ -1,0 +1,208 @@
+package load
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/caucus/caucus/registry/api"
+	"github.com/caucus/caucus/registry/client"
+)
+
+// A driver is one run of a load.
+type driver struct {
+	*Load
+	subject   string
+	echoed    bool
+	templates []template
+	audit     audit
+	senders   []*sender
+
+	began         time.Time
+	sending       atomic.Bool
+	settling atomic.Bool
+	answered      atomic.Int64
+	players, busy atomic.Int64
+
+	mu        sync.Mutex
+	latencies []time.Duration
+}
+
+// A sender is one connection.
+type sender struct {
+	conn   *nats.Conn
+	inbox  string
+	mu     sync.Mutex
+	buffer []byte
+}
+
+func (d *driver) drive(ctx context.Context) (Result, error) {
+	wait := api.MaxWait.Seconds()
+	if d.Rate > 0 {
+		wait = 0
+	}
+	d.templates = d.Crowd.templates(d.Run, wait)
+	for _, conn := range d.Conns {
+		s := &sender{conn: conn, inbox: conn.NewInbox() + "."}
+		sub, err := conn.Subscribe(s.inbox+"*", func(msg *nats.Msg) { d.hear(s, msg) })
+		if err != nil {
+			return Result{}, err
+		}
+		defer sub.Unsubscribe() //nolint:errcheck // only a closed connection fails
+		if err := sub.SetPendingLimits(-1, -1); err != nil {
+			return Result{}, err
+		}
+		d.senders = append(d.senders, s)
+	}
+
+	result := d.measure(ctx)
+	err := d.settle(ctx)
+	result.Busy, result.Tickets = d.busy.Load(), d.audit.issued()
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if slices.Sort(d.latencies); len(d.latencies) > 0 {
+		result.P50, result.P99 = d.latencies[len(d.latencies)/2], d.latencies[len(d.latencies)*99/100]
+	}
+	return result, cmp.Or(ctx.Err(), err)
+}
+
+func (d *driver) warmUp() time.Duration { return min(d.Duration/5, 2*time.Second) }
+
+func (d *driver) measure(ctx context.Context) Result {
+	var pacing sync.WaitGroup
+	defer pacing.Wait()
+	d.began = time.Now()
+	d.sending.Store(d.Duration > 0)
+	defer d.sending.Store(false)
+	if d.Rate > 0 {
+		pacing.Go(d.pace)
+	}
+	for i := 0; i < d.InFlight && d.Rate == 0; i++ {
+		d.send(d.senders[i%len(d.senders)], d.audit.issue())
+	}
+
+	from, before := d.began, int64(0)
+	if d.Duration == 0 {
+		// The last few have nobody left to play with.
+		await(ctx, func() bool { return d.answered.Load() >= int64(d.InFlight)*9/10 })
+	} else {
+		sleep(ctx, d.warmUp())
+		from, before = time.Now(), d.players.Load()
+		sleep(ctx, d.Duration)
+	}
+	players := d.players.Load() - before
+	return Result{Players: players, PerSecond: float64(players) / time.Since(from).Seconds()}
+}
+
+// due returns when a ticket should be sent. Timing its answer from then, and
+// not from when it was, charges the registry for holding the sender up.
+func (d *driver) due(ticket int) time.Duration {
+	return time.Duration(float64(ticket) / d.Rate * float64(time.Second))
+}
+
+func (d *driver) pace() {
+	for next := 0; d.sending.Load(); {
+		time.Sleep(d.due(next) - time.Since(d.began))
+		for now := time.Since(d.began); d.due(next) <= now; next++ {
+			d.send(d.senders[next%len(d.senders)], d.audit.issue())
+		}
+	}
+}
+
+func (d *driver) send(s *sender, ticket int) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.buffer = d.templates[ticket%kinds].fill(s.buffer[:0], ticket)
+	d.publish(s, d.subject, ticket, s.buffer)
+}
+
+// publish leaves a failure to the audit, which finds the ticket unanswered.
+func (d *driver) publish(s *sender, subject string, ticket int, data []byte) {
+	inbox := s.inbox + strconv.Itoa(ticket)
+	if d.Address == nil {
+		_ = s.conn.PublishRequest(subject, inbox, data)
+	} else if msg, err := d.Address(s.conn, subject, data); err == nil {
+		msg.Reply = inbox
+		_ = s.conn.PublishMsg(msg)
+	}
+}
+
+func (d *driver) hear(s *sender, msg *nats.Msg) {
+	ticket, err := strconv.Atoi(strings.TrimPrefix(msg.Subject, s.inbox))
+	if err != nil {
+		return
+	}
+	switch v := d.audit.told(ticket, msg.Data); {
+	case v == busy:
+		d.busy.Add(1)
+	case v >= firstMatch || v == queued && (d.echoed || d.Rate > 0):
+		d.players.Add(int64(d.templates[ticket%kinds].players))
+	}
+	d.answered.Add(1)
+
+	if d.Rate == 0 && d.sending.Load() {
+		d.send(s, d.audit.issue())
+	} else if d.Rate > 0 && d.due(ticket) >= d.warmUp() && !d.settling.Load() {
+		d.mu.Lock()
+		defer d.mu.Unlock()
+		d.latencies = append(d.latencies, time.Since(d.began)-d.due(ticket))
+	}
+}
+
+// settle waits for the last answers, cancels what is still queued, and audits.
+func (d *driver) settle(ctx context.Context) error {
+	if (d.echoed || d.Rate > 0) && !await(ctx, func() bool { return d.answered.Load() >= int64(d.audit.issued()) }) {
+		return errors.New("some requests were never answered")
+	}
+	if d.echoed {
+		return nil
+	}
+	d.settling.Store(true)
+	// A cancel is answered with the ticket's outcome, if it has one already. It
+	// may go by another connection than the registration, so let that arrive.
+	for _, s := range d.senders {
+		if err := s.conn.Flush(); err != nil {
+			return err
+		}
+	}
+	sleep(ctx, 200*time.Millisecond)
+	await(ctx, func() bool {
+		open := d.audit.open()
+		for batch := range slices.Chunk(open, 2000) {
+			goal := d.answered.Load() + int64(len(batch))
+			for _, ticket := range batch {
+				body := fmt.Appendf(nil, `{"ticket":"%s:%0*d"}`, d.Run, len(blank), ticket)
+				d.publish(d.senders[ticket%len(d.senders)], api.Cancel.For(d.Queue), ticket, body)
+			}
+			await(ctx, func() bool { return d.answered.Load() >= goal })
+		}
+		return len(open) == 0
+	})
+	await(ctx, func() bool { return !errors.Is(d.audit.check(), errUntold) })
+	return d.audit.check()
+}
+
+func await(ctx context.Context, done func() bool) bool {
+	for deadline := time.Now().Add(settleTimeout); !done(); sleep(ctx, 5*time.Millisecond) {
+		if ctx.Err() != nil || time.Now().After(deadline) {
+			return false
+		}
+	}
+	return true
+}
+
+func sleep(ctx context.Context, d time.Duration) {
+	select {
+	case <-ctx.Done():
+	case <-time.After(d):
+	}
+}

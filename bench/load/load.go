@@ -1,0 +1,85 @@
+package load
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/caucus/caucus/registry/api"
+	"github.com/caucus/caucus/registry/client"
+)
+
+// settleTimeout bounds the wait for the last replies and allocations.
+const settleTimeout = 45 * time.Second
+
+// A Load is some players, and how hard they press.
+type Load struct {
+	Crowd
+	Run   string // begins the ids of its players and tickets
+	Queue string
+	Conns []*nats.Conn
+
+	// With a Rate, that many tickets a second are sent whatever comes back, and
+	// each is answered at once. Without, InFlight are kept waiting for their match.
+	Rate     float64
+	InFlight int
+	// Duration is measured, after a warm-up of a fifth of it or two seconds if
+	// that is less. With none, the first InFlight tickets are all there is.
+	Duration time.Duration
+
+	// Address turns a request into the message that a connection must send for it.
+	Address func(conn *nats.Conn, subject string, data []byte) (*nats.Msg, error)
+}
+
+// A Result is what was measured.
+type Result struct {
+	Players   int64   // matched or echoed; with a Rate, answered
+	PerSecond float64 // of those
+	Busy      int64   // tickets turned away
+	Tickets   int     // sent, and audited, warm-up included
+
+	// From when a ticket was due to be sent until its answer. Only with a Rate.
+	P50, P99 time.Duration
+}
+
+// Echo sends the load to a subscriber on the responder's connection that does
+// nothing but answer.
+func (l *Load) Echo(ctx context.Context, responder *nats.Conn) (Result, error) {
+	reply := []byte(`{"ticket":"` + l.Run + ":" + blank + `","state":"queued","waited":0,"estimated_wait":1.5,"lease":30}`)
+	sub, err := responder.Subscribe("caucus.echo."+l.Run, func(msg *nats.Msg) { _ = msg.Respond(reply) }) // one that is lost is missed
+	if err != nil {
+		return Result{}, err
+	}
+	defer sub.Unsubscribe() //nolint:errcheck // only a closed connection fails
+	if _, err := responder.Request(sub.Subject, nil, 5*time.Second); errors.Join(err, sub.SetPendingLimits(-1, -1)) != nil {
+		return Result{}, fmt.Errorf("no echo: %w", err)
+	}
+	return (&driver{Load: l, subject: sub.Subject, echoed: true}).drive(ctx)
+}
+
+// Registry sends the load to a registry, while fleet consumes the allocations.
+// It fails unless every ticket ends once, and players and fleets agree on how.
+func (l *Load) Registry(ctx context.Context, fleet *client.Client) (Result, error) {
+	d := &driver{Load: l, subject: api.Register.For(l.Queue), audit: audit{run: l.Run}}
+	var consuming sync.WaitGroup
+	defer consuming.Wait()
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	consuming.Go(func() {
+		_ = fleet.Allocations(ctx, "*", "bench", func(a api.Allocation) error { // the audit tells if it failed
+			d.audit.allotted(a)
+			return nil
+		})
+	})
+	return d.drive(ctx)
+}
+

@@ -1,0 +1,195 @@
+package load
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	dto "github.com/prometheus/client_model/go"
+	"github.com/prometheus/common/expfmt"
+	"github.com/prometheus/common/model"
+
+	"github.com/caucus/caucus/bench/world"
+	"github.com/caucus/caucus/registry/api"
+	"github.com/caucus/caucus/registry/keys"
+)
+
+const rigQueues = `
+[[queue]]
+name = "plain"
+
+[[queue]]
+name = "ranked"
+role = [{name = "tank", seats = 2}, {name = "damage", seats = 2}, {name = "support", seats = 2}]
+skill = {range = 150, max_range = 600, widen_over = "2m", max_team_gap = 50}
+
+[limits]
+allocation_age = "2m" # so that a soak reaches its steady state
+`
+
+var rigRoles = []string{"tank", "damage", "support"}
+
+// rigWorld has a datacenter in 32 of the built-in world's cities.
+func rigWorld() *world.World {
+	const datacenters = 32
+	empty, _ := world.Builtin(nil) // it fails only on a datacenter without coordinates
+	var sites []api.Datacenter
+	for i := range datacenters {
+		city := &empty.Cities[i*len(empty.Cities)/datacenters]
+		sites = append(sites, api.Datacenter{Name: city.Name, Latitude: &city.Latitude, Longitude: &city.Longitude})
+	}
+	w, _ := world.Builtin(sites)
+	return w
+}
+
+// A rig is `caucus serve` in processes of its own, on loopback, with a folder that goes with it.
+type rig struct {
+	dir   string
+	keys  keys.Folder // empty unless it is secured
+	urls  []string
+	web   string // the first node's
+	nodes []*exec.Cmd
+}
+
+func startRig(ctx context.Context, caucus string, w *world.World, nodes int, secured bool) (_ *rig, err error) {
+	r := new(rig)
+	if r.dir, err = os.MkdirTemp("", "caucus-bench-"); err != nil {
+		return nil, err
+	}
+	defer func() {
+		if err != nil {
+			r.close()
+		}
+	}()
+	config := ""
+	for _, name := range w.Datacenters {
+		config += fmt.Sprintf("[[datacenter]]\nname = %q\n", name)
+	}
+	if err := os.WriteFile(filepath.Join(r.dir, "caucus.toml"), []byte(config+rigQueues), 0o600); err != nil {
+		return nil, err
+	}
+	if secured {
+		r.keys = keys.Folder(filepath.Join(r.dir, "keys"))
+		if err := r.keys.Init(nil); err != nil {
+			return nil, err
+		}
+	}
+	addresses, err := freeAddresses(2*nodes + 1)
+	if err != nil {
+		return nil, err
+	}
+	listen, routes := addresses[:nodes], addresses[nodes:2*nodes]
+	r.web = addresses[2*nodes]
+
+	var greetings []io.Reader
+	for i := range nodes {
+		name := fmt.Sprint("node", i)
+		args := []string{"serve", "--log-level", "error", "--name", name, "--data", name, "--listen", listen[i], "--http", ""}
+		switch {
+		case nodes > 1:
+			args = append(args, "--cluster", routes[i], "--routes", strings.Join(routes, ","))
+		case secured:
+			args = append(args, "--keys", r.keys.Node())
+		default:
+			args[len(args)-1] = r.web
+		}
+		greeting, err := r.launch(ctx, caucus, args)
+		if err != nil {
+			return nil, err
+		}
+		greetings, r.urls = append(greetings, greeting), append(r.urls, "nats://"+listen[i])
+	}
+	giveUp := time.AfterFunc(time.Minute, r.kill)
+	defer giveUp.Stop()
+	for _, greeting := range greetings {
+		if !bufio.NewScanner(greeting).Scan() {
+			return nil, errors.Join(ctx.Err(), errors.New("the registry did not start"))
+		}
+	}
+	return r, nil
+}
+
+func (r *rig) launch(ctx context.Context, caucus string, args []string) (stdout io.Reader, err error) {
+	node := exec.CommandContext(ctx, caucus, args...)
+	node.Dir, node.Stderr = r.dir, os.Stderr
+	node.Env = slices.DeleteFunc(os.Environ(), func(setting string) bool { return strings.HasPrefix(setting, "CAUCUS_") })
+	if stdout, err = node.StdoutPipe(); err == nil {
+		err = node.Start()
+	}
+	if err == nil {
+		r.nodes = append(r.nodes, node)
+	}
+	return stdout, err
+}
+
+func freeAddresses(n int) (addresses []string, _ error) {
+	for range n {
+		listener, err := net.Listen("tcp", "127.0.0.1:0")
+		if err != nil {
+			return nil, err
+		}
+		defer listener.Close()
+		addresses = append(addresses, listener.Addr().String())
+	}
+	return addresses, nil
+}
+
+func (r *rig) kill() {
+	for _, node := range r.nodes {
+		_ = node.Process.Kill() // it may have gone already
+	}
+}
+
+func (r *rig) close() {
+	r.kill()
+	for _, node := range r.nodes {
+		_ = node.Wait() // it was killed
+	}
+	_ = os.RemoveAll(r.dir) // the system clears what is left
+}
+
+// metrics scrapes a lone, unsecured node's /metrics.
+func (r *rig) metrics(ctx context.Context) (metrics, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+r.web+"/metrics", nil)
+	if err != nil {
+		return nil, err
+	}
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		return nil, err
+	}
+	defer response.Body.Close()
+	parser := expfmt.NewTextParser(model.UTF8Validation)
+	return parser.TextToMetricFamilies(response.Body)
+}
+
+type metrics map[string]*dto.MetricFamily
+
+func (m metrics) gauge(name string) float64 { return m[name].GetMetric()[0].GetGauge().GetValue() }
+
+// longestTurn returns the bound of the last bucket that a turn of the matching loop fell in.
+func (m metrics) longestTurn() time.Duration {
+	turns := m["caucus_loop_turn_seconds"].GetMetric()[0].GetHistogram()
+	i := slices.IndexFunc(turns.GetBucket(), func(b *dto.Bucket) bool { return b.GetCumulativeCount() == turns.GetSampleCount() })
+	return time.Duration(min(turns.GetBucket()[i].GetUpperBound(), 3600) * float64(time.Second))
+}
+
+func (r *rig) diskBytes() (bytes int64) {
+	_ = filepath.Walk(r.dir, func(_ string, file os.FileInfo, err error) error {
+		if err == nil { // files come and go as the streams are trimmed
+			bytes += file.Size()
+		}
+		return nil
+	})
+	return bytes
+}
