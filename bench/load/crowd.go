@@ -43,7 +43,9 @@ type template struct {
 }
 
 // playerID returns the id of a lone player in a run.
-func playerID(run string, ticket int) string { return fmt.Sprintf("%s:%0*d:0", run, len(blank), ticket) }
+func playerID(run string, ticket int) string {
+	return fmt.Sprintf("%s:%0*d:0", run, len(blank), ticket)
+}
 
 // ticketOf returns the number of a player's ticket, unless they are of another run.
 func ticketOf(run, player string) (int, bool) {

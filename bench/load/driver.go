@@ -15,7 +15,6 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/caucus/caucus/registry/api"
-	"github.com/caucus/caucus/registry/client"
 )
 
 // A driver is one run of a load.
@@ -29,7 +28,7 @@ type driver struct {
 
 	began         time.Time
 	sending       atomic.Bool
-	settling atomic.Bool
+	settling      atomic.Bool
 	answered      atomic.Int64
 	players, busy atomic.Int64
 

@@ -1,15 +1,10 @@
 package load
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"slices"
-	"strconv"
-	"strings"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -82,4 +77,3 @@ func (l *Load) Registry(ctx context.Context, fleet *client.Client) (Result, erro
 	})
 	return d.drive(ctx)
 }
-

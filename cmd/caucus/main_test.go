@@ -18,7 +18,7 @@ import (
 )
 
 // With this set, the test binary is caucus: a real process, with the race detector if the tests have it.
-const beCaucus = "CAUCUS_TEST_PROCESS"
+const beCaucus = "TEST_BINARY_IS_CAUCUS"
 
 func TestMain(m *testing.M) {
 	if os.Getenv(beCaucus) != "" {
