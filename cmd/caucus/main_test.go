@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -53,16 +54,22 @@ func (t *transcript) String() string {
 	return t.text.String()
 }
 
-// start runs caucus in dir, and kills it when the test ends.
+// start runs caucus in dir, and kills it when the test ends. As in a shell, any
+// leading arguments of the form CAUCUS_NAME=value are variables.
 func start(t testing.TB, dir string, args ...string) *program {
 	t.Helper()
 	self, err := os.Executable()
 	if err != nil {
 		t.Fatal(err)
 	}
+	var env []string
+	for len(args) > 0 && strings.HasPrefix(args[0], "CAUCUS_") {
+		env, args = append(env, args[0]), args[1:]
+	}
 	p := &program{Cmd: exec.Command(self, args...), t: t, exited: make(chan struct{})}
 	p.Dir, p.Stdout, p.Stderr = dir, &p.stdout, &p.stderr
 	p.Env = []string{beCaucus + "=1", "GORACE=atexit_sleep_ms=0", "PATH=" + os.Getenv("PATH"), "TMPDIR=" + os.Getenv("TMPDIR")}
+	p.Env = append(p.Env, env...)
 	if err := p.Start(); err != nil {
 		t.Fatal(err)
 	}
