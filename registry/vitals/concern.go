@@ -30,7 +30,7 @@ type Concern struct {
 func (f Flow) Expiring() bool { return 20*f.Expired > f.Matched+f.Cancelled+f.Expired+f.Failed }
 
 // diagnose returns a few concerns at most, however large the config.
-func (r *Report) diagnose(takeovers []string) []Concern {
+func (r *Report) diagnose(steps []step) []Concern {
 	concerns := []Concern{}
 	raise := func(severity Severity, format string, names []string) {
 		if len(names) > 0 {
@@ -42,7 +42,7 @@ func (r *Report) diagnose(takeovers []string) []Concern {
 		return pick(s.Shards, has, func(shard api.ShardStatus) string { return shard.Name })
 	}
 	datacenters := func(health api.Health) []string {
-		return pick(s.Datacenters, func(d api.DatacenterStatus) bool { return d.Health == health }, func(d api.DatacenterStatus) string { return d.Name })
+		return pick(s.Datacenters, func(d api.DatacenterStatus) bool { return d.Health == health }, nameOf)
 	}
 	queues := func(has func(api.QueueStatus, Flow) bool) []string {
 		return pick(s.Queues, func(q api.QueueStatus) bool { return has(q, r.Queues[q.Name]) }, func(q api.QueueStatus) string { return q.Name })
@@ -57,13 +57,15 @@ func (r *Report) diagnose(takeovers []string) []Concern {
 	}
 
 	raise(Warning, "no word from the fleet manager in %s", datacenters(api.Silent))
-	raise(Warning, "players wait, with no server ready, in %s", pick(s.Datacenters, Starved, func(d api.DatacenterStatus) string { return d.Name }))
+	raise(Warning, "players wait, with no server ready, in %s", longStarved(s.Datacenters, steps))
 	raise(Warning, "tickets are failing in %s", queues(func(_ api.QueueStatus, f Flow) bool { return f.Failed > 0 }))
 	raise(Warning, "tickets are expiring in %s", queues(func(_ api.QueueStatus, f Flow) bool { return f.Expiring() }))
 
 	slow := queues(func(q api.QueueStatus, _ Flow) bool { return q.Oldest > q.Timeout/2 })
 	raise(Notice, "long waits in %s; see why with caucus explain --queue", slow)
-	raise(Notice, "a new leader took over shard %s in the last minute", shards(func(shard api.ShardStatus) bool { return slices.Contains(takeovers, shard.Name) }))
+	raise(Notice, "a new leader took over shard %s in the last minute", shards(func(shard api.ShardStatus) bool {
+		return slices.ContainsFunc(steps, func(s step) bool { return slices.Contains(s.takeovers, shard.Name) })
+	}))
 	raise(Notice, "drained: %s", pick(s.Drains, func(api.Drain) bool { return true }, drained))
 	return concerns
 }
@@ -71,6 +73,19 @@ func (r *Report) diagnose(takeovers []string) []Concern {
 // Starved reports whether a datacenter is full while players would have it. An
 // idle one may rightly have no servers.
 func Starved(d api.DatacenterStatus) bool { return d.Health == api.Full && d.Standing && d.Waiting > 0 }
+
+// longStarved passes over a fleet that is full only while its next server boots.
+func longStarved(datacenters []api.DatacenterStatus, steps []step) []string {
+	times := map[string]int{}
+	for _, s := range steps {
+		for _, name := range s.starved {
+			times[name]++
+		}
+	}
+	return pick(datacenters, func(d api.DatacenterStatus) bool { return Starved(d) && 2*times[d.Name] >= len(steps) }, nameOf)
+}
+
+func nameOf(d api.DatacenterStatus) string { return d.Name }
 
 func drained(d api.Drain) string {
 	switch {

@@ -73,11 +73,12 @@ type step struct {
 	queues    map[string]Flow
 	placed    map[string]int
 	takeovers []string // shards
+	starved   []string // datacenters, at the second reading
 }
 
 // Read takes the status at an instant, which must be later than the last.
 func (m *Monitor) Read(status api.Status, now time.Time) Report {
-	s := step{at: now, placed: placedBetween(m.last, status)}
+	s := step{at: now, placed: placedBetween(m.last, status), starved: pick(status.Datacenters, Starved, nameOf)}
 	m.compareQueues(&s, status)
 	if !m.lastAt.IsZero() {
 		s.all.Seconds = now.Sub(m.lastAt).Seconds()
@@ -143,7 +144,6 @@ func leadersOf(status api.Status) map[string]string {
 
 func (m *Monitor) report() Report {
 	r := Report{Status: m.last, Queues: map[string]Flow{}, Placed: map[string]int{}}
-	var takeovers []string
 	for _, s := range m.steps {
 		r.All = r.All.plus(s.all, 1)
 		r.All.Seconds += s.all.Seconds
@@ -155,8 +155,7 @@ func (m *Monitor) report() Report {
 		for name, players := range s.placed {
 			r.Placed[name] += players
 		}
-		takeovers = append(takeovers, s.takeovers...)
 	}
-	r.Concerns = r.diagnose(takeovers)
+	r.Concerns = r.diagnose(m.steps)
 	return r
 }

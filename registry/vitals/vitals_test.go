@@ -70,6 +70,19 @@ func TestReportsAndTrendsForget(t *testing.T) {
 	}
 }
 
+func TestAFleetMustStayFullToBeAConcern(t *testing.T) {
+	var monitor vitals.Monitor
+	for at := range 120 {
+		status := under("a", 0)
+		if at >= 60 {
+			status.Datacenters = append(status.Datacenters, api.DatacenterStatus{Name: "east", Health: api.Full, Standing: true, Waiting: 1})
+		}
+		if concerns := monitor.Read(status, second(at)).Concerns; (len(concerns) > 0) != (at >= 89) {
+			t.Fatalf("at %d s: %v", at, concerns)
+		}
+	}
+}
+
 func TestConcerns(t *testing.T) {
 	also := func(d ...api.DatacenterStatus) func(*api.Status) {
 		return func(s *api.Status) { s.Datacenters = append(s.Datacenters, d...) }
