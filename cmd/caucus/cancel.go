@@ -24,8 +24,8 @@ Example:
 			&cli.StringFlag{Name: "ticket", Usage: "the ticket's `ID`"},
 		),
 		Before: func(c *cli.Context) error {
-			own, err := ownPass(c)
-			if err == nil && cmp.Or(own.Player, c.String("player"), c.String("ticket")) == "" {
+			own, err := bearer(c)
+			if err == nil && cmp.Or(own.Pass.Player, c.String("player"), c.String("ticket")) == "" {
 				return usageError(c, "give --player or --ticket")
 			}
 			return err

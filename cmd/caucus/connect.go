@@ -17,7 +17,6 @@ import (
 	"github.com/caucus/caucus/registry/access"
 	"github.com/caucus/caucus/registry/api"
 	"github.com/caucus/caucus/registry/client"
-	"github.com/caucus/caucus/registry/pass"
 )
 
 const requestTimeout = 5 * time.Second
@@ -49,14 +48,18 @@ func connectEnv(c *cli.Context) []string {
 	return env
 }
 
-// ownPass returns the pass in --creds, which is empty for anyone but a player.
-func ownPass(c *cli.Context) (pass.Pass, error) {
+// bearer returns what the token in --creds says, if there is one.
+func bearer(c *cli.Context) (access.Bearer, error) {
 	var options nats.Options
 	if err := credentials(c)(&options); err != nil || options.TokenHandler == nil {
-		return pass.Pass{}, err
+		return access.Bearer{}, err
 	}
-	bearer, err := access.Read(options.TokenHandler())
-	return bearer.Pass, err
+	return access.Read(options.TokenHandler())
+}
+
+func lapsed(c *cli.Context) bool {
+	own, _ := bearer(c)
+	return own.Role == access.Player && time.Now().After(own.Expires)
 }
 
 // dial connects to NATS. Once it has, the connection is restored however long it is down.
@@ -92,6 +95,8 @@ func advice(c *cli.Context, err error) string {
 		return "\nthe server must include the output of 'caucus keys nats-config' for these keys"
 	case refused && c.String("creds") == "":
 		return "\ngive credentials with --creds"
+	case refused && lapsed(c):
+		return "\nthe pass has expired"
 	case refused:
 		return "\nthe registry's log says why"
 	case errors.Is(err, os.ErrDeadlineExceeded) && c.String("creds") != "":

@@ -66,8 +66,8 @@ func registrationFlags() []cli.Flag {
 
 // readRegistration starts from the file, if there is one, and lets flags override it.
 func readRegistration(c *cli.Context) (api.Registration, error) {
-	own, err := ownPass(c)
-	r := api.Registration{Version: cmp.Or(own.Version, c.String("version"))}
+	own, err := bearer(c)
+	r := api.Registration{Version: cmp.Or(own.Pass.Version, c.String("version"))}
 	if err != nil {
 		return r, err
 	}
@@ -75,7 +75,7 @@ func readRegistration(c *cli.Context) (api.Registration, error) {
 		if err := readJSON(c, c.String("file"), &r); err != nil {
 			return r, err
 		}
-	} else if r.Player = own.Player; cmp.Or(r.Player, c.String("player")) == "" {
+	} else if r.Player = own.Pass.Player; cmp.Or(r.Player, c.String("player")) == "" {
 		return r, usageError(c, "give --player or --file")
 	}
 

@@ -95,6 +95,8 @@ func TestTheSecurityPageLeadsToASecuredClusterThatOutlastsANode(t *testing.T) {
 	failWith(t, dir, with+"CAUCUS_CA= status --creds operator.jwt", "give the registry's ca.pem with --ca")
 	failWith(t, dir, with+"CAUCUS_CREDS=ada.jwt status", "the player role may not")
 	failWith(t, dir, with+"cancel --creds ada.jwt --queue duel --player bo", "is not what the pass says")
+	succeed(t, dir, "keys pass --player cy --for 1ns --out cy.jwt")
+	failWith(t, dir, with+"register --creds cy.jwt --queue duel --ping oregon=9", "the pass has expired")
 	failWith(t, dir, with+"fleet simulated --datacenter tokyo --creds oregon.jwt", "the fleet of oregon may not")
 
 	ada := start(t, dir, strings.Fields(with+"register --creds ada.jwt --queue duel --ping oregon=31")...)

@@ -36,7 +36,8 @@ func Renewing(current func() string) nats.Option {
 		if err != nil {
 			return fmt.Errorf("not a pass or credentials: %w", err)
 		}
-		if !time.Now().Before(b.Expires) {
+		// A player's clock may be wrong, so only the registry judges a pass.
+		if b.Role != Player && !time.Now().Before(b.Expires) {
 			return fmt.Errorf("%w, at %s", ErrExpired, b.Expires.Format(time.RFC3339))
 		}
 		o.TokenHandler, o.InboxPrefix, o.Secure = current, b.Inbox(), true

@@ -127,7 +127,7 @@ func (o Options) join(options *server.Options) (err error) {
 func (o Options) listenForBrowsers(options *server.WebsocketOpts) (err error) {
 	switch {
 	case len(o.Origins) == 0:
-		options.SameOrigin = true // which admits none, as this port serves no page
+		options.AllowedOrigins = []string{"https://none.invalid"} // an empty list would admit all
 	case !slices.Contains(o.Origins, "*"):
 		options.AllowedOrigins = o.Origins
 	}

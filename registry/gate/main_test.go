@@ -46,6 +46,9 @@ name = "doubles"
 teams = 2
 team_size = 2
 [[queue]]
+name = "plaza"
+mode = "drop-in"
+[[queue]]
 name = "ranked"
 teams = 2
 team_size = 1

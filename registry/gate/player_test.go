@@ -279,6 +279,14 @@ func TestAPassThatExpiresDuringASearch(t *testing.T) {
 	if ticket, err := c.Register(ctx, "duel", r); err != nil || ticket.State != api.Queued || ticket.Waited == 0 {
 		t.Errorf("with a new pass: %+v, %v", ticket, err)
 	}
+	check(t, c.conn.ForceReconnect()) // as the server does, a minute after the first pass
+	rival(r.Version)
+	c.search(t, "duel", r)()
+
+	// Without a new pass there is then no way back in, and the search says so.
+	locked := must(s.dial(access.Token(must(s.folder.Pass(pass.Pass{Player: "late"}, time.Nanosecond))), nats.RetryOnFailedConnect(true)))
+	_, err = newCaller(t, locked).Find(ctx, "duel", r)
+	wantRefusal(t, err, api.ErrPassExpired, "")
 }
 
 func TestAHeldRequestOutlivesItsGate(t *testing.T) {

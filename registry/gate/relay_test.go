@@ -5,19 +5,23 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/caucus/caucus/fleet/gameserver"
 	"github.com/caucus/caucus/fleet/manager"
 	"github.com/caucus/caucus/fleet/simulated"
 	"github.com/caucus/caucus/registry/api"
+	"github.com/caucus/caucus/registry/pass"
 	"github.com/caucus/caucus/registry/registrytest"
 )
 
-func TestJetStream(t *testing.T) {
+func TestFleets(t *testing.T) {
 	onEachServer(t, func(t *testing.T, s *site) {
 		t.Run("allocations are read and acknowledged", s.allocationsAreRead)
+		t.Run("a game server gets its orders", s.aGameServerGetsItsOrders)
 		t.Run("nothing else is relayed", s.nothingElseIsRelayed)
 		t.Run("a fleet cannot steer a reply", s.aFleetCannotSteerAReply)
 		t.Run("another fleet's manager stops", func(t *testing.T) {
@@ -57,6 +61,19 @@ func (s *site) allocationsAreRead(t *testing.T) {
 		}
 	}
 	wantRefusal(t, s.as(t, oregon).Allocations(t.Context(), "tokyo", "fleet", nil), api.ErrForbidden, "")
+}
+
+func (s *site) aGameServerGetsItsOrders(t *testing.T) {
+	server := gameserver.New(s.as(t, tokyo).conn, gameserver.Config{Queue: "plaza", Datacenter: "tokyo", Version: "1", Address: "tokyo.example.com:7777"})
+	var running sync.WaitGroup
+	running.Go(func() { _ = server.Run(t.Context()) })
+	t.Cleanup(running.Wait)
+
+	grace := s.as(t, operator)
+	r := api.Registration{Player: "cy", Version: "1", Pings: inTokyo}
+	registrytest.Eventually(t, "the server is known", func() bool { return must(grace.Rank(t.Context(), "plaza", r)).Running == 1 })
+	match := s.player(t, pass.Pass{Player: "cy"}).search(t, "plaza", r)()
+	must(server.Admit(t.Context(), "cy", match.Tokens["cy"]))
 }
 
 func (s *site) nothingElseIsRelayed(t *testing.T) {

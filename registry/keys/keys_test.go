@@ -1,0 +1,68 @@
+package keys_test
+
+import (
+	"os"
+	"path/filepath"
+	"runtime"
+	"testing"
+	"time"
+
+	"github.com/caucus/caucus/registry/keys"
+	"github.com/caucus/caucus/registry/pass"
+)
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func check(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func newFolder(t *testing.T) keys.Folder {
+	folder := keys.Folder(t.TempDir())
+	check(t, folder.Init([]string{"old.example.com"}))
+	return folder
+}
+
+func TestSecretsAreTheirOwnersAlone(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("files have no modes here")
+	}
+	folder := newFolder(t)
+	for _, name := range []string{"authority.key", "ca.key", "pass.key", "node/tls.key", "node/registry.nk", "node/issuer.nk"} {
+		if mode := must(os.Stat(filepath.Join(string(folder), name))).Mode(); mode&0o077 != 0 {
+			t.Errorf("%s has the mode %v", name, mode)
+		}
+	}
+}
+
+func TestAReloadBringsInACertificateAndASignerOrNothing(t *testing.T) {
+	folder, next := newFolder(t), newFolder(t)
+	node := must(keys.ReadNode(folder.Node(), keys.KeyPair{}))
+	config, signers := node.PublicTLS(), filepath.Join(folder.Node(), "pass.pub")
+	shows := func(host string) bool { return must(config.GetCertificate(nil)).Leaf.VerifyHostname(host) == nil }
+	trusts := func(signer keys.Folder) bool {
+		_, err := node.Trust().Verify(must(signer.Pass(pass.Pass{Player: "ada"}, time.Minute)), time.Now())
+		return err == nil
+	}
+
+	both := append(must(os.ReadFile(signers)), must(os.ReadFile(filepath.Join(next.Node(), "pass.pub")))...)
+	check(t, folder.Certify([]string{"new.example.com"}))
+	check(t, os.WriteFile(signers, nil, 0o600))
+	if node.Reload() == nil || !shows("old.example.com") || !trusts(folder) || trusts(next) {
+		t.Error("a folder with no signer was not refused whole")
+	}
+
+	check(t, os.WriteFile(signers, both, 0o600))
+	check(t, node.Reload())
+	if shows("old.example.com") || !shows("new.example.com") || !trusts(folder) || !trusts(next) {
+		t.Error("the new certificate and both signers are not in force")
+	}
+}
