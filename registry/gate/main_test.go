@@ -83,6 +83,7 @@ type site struct {
 
 // onEachServer runs a test on the embedded server, and on one that knows only its config file.
 func onEachServer(t *testing.T, test func(*testing.T, *site)) {
+	t.Parallel()
 	t.Run("embedded", func(t *testing.T) { test(t, embedded(t)) })
 	t.Run("external", func(t *testing.T) { test(t, external(t)) })
 }
@@ -242,13 +243,13 @@ func (s *site) overhear(t *testing.T, subject string) func() []string {
 	}
 }
 
-func wantRefusal(t *testing.T, err error, code api.Code, field string) *api.Error {
+func wantRefusal(t *testing.T, err error, code api.Code, field string) api.Error {
 	t.Helper()
 	refusal, _ := errors.AsType[*api.Error](err)
 	if refusal == nil || refusal.Code != code || !strings.HasPrefix(refusal.Field, field) {
 		t.Fatalf("got %v, want %s in %q", err, code, field)
 	}
-	return refusal
+	return *refusal
 }
 
 func check(t testing.TB, err error) {

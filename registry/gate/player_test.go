@@ -189,7 +189,8 @@ func (s *site) cannotSteerAReply(t *testing.T) {
 
 		// These follow the same paths, so any steered reply would come first.
 		must(c.Datacenters(t.Context()))
-		c.ask(t, "register.duel", c.token, "{}")
+		_, err := c.Register(t.Context(), "duel", api.Registration{})
+		wantRefusal(t, err, api.ErrBadRequest, "pings")
 		if got := heard(); got != nil {
 			t.Errorf("%s heard %q", target, got)
 		}
