@@ -182,7 +182,7 @@ func TestTheWebPageNeedsATokenThatIsNotRevoked(t *testing.T) {
 	write(t, dir, "caucus-keys/node/revoked", "the wall display\n")
 	node.signal(syscall.SIGHUP)
 	node.await(`old ones stay.*revoked:1`)
-	write(t, dir, "caucus-keys/node/revoked", "# the wall display\n"+token)
+	write(t, dir, "caucus-keys/node/revoked", "# the wall display\r"+token)
 	node.signal(syscall.SIGHUP)
 	node.await(`reloaded the keys`)
 	if got := fetch(t, ca, web, viewer); got != http.StatusUnauthorized {

@@ -183,7 +183,7 @@ func readRevoked(path string) ([]string, error) {
 		return nil, err
 	}
 	var revoked []string
-	for i, line := range strings.Split(string(text), "\n") {
+	for i, line := range lineEnd.Split(string(text), -1) {
 		line, _, _ = strings.Cut(line, "#")
 		if line = strings.TrimSpace(line); line == "" {
 			continue
@@ -196,7 +196,10 @@ func readRevoked(path string) ([]string, error) {
 	return revoked, nil
 }
 
-var tokenPattern = regexp.MustCompile(`^eyJ[\w-]+\.[\w-]+\.[\w-]+$`)
+var (
+	lineEnd      = regexp.MustCompile(`\r\n?|\n`)
+	tokenPattern = regexp.MustCompile(`^eyJ[\w-]+\.[\w-]+\.[\w-]+$`)
+)
 
 func readText(path string) ([]byte, error) {
 	raw, err := os.ReadFile(path)
