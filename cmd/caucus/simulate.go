@@ -20,6 +20,7 @@ import (
 	"github.com/caucus/caucus/datacenter"
 	"github.com/caucus/caucus/registry"
 	"github.com/caucus/caucus/registry/api"
+	"github.com/caucus/caucus/registry/config"
 )
 
 func simulateCommand() *cli.Command {
@@ -135,15 +136,15 @@ func showProgress(study *bench.Study) (erase func()) {
 }
 
 func newStudy(c *cli.Context) (*bench.Study, error) {
-	config, err := loadConfig(configPath(c))
+	loaded, err := loadConfig(configPath(c))
 	if err != nil {
 		return nil, err
 	}
-	queue, unknown := config.Queue(cmp.Or(c.String("queue"), config.Queues[0].Name))
+	queue, unknown := loaded.Queue(cmp.Or(c.String("queue"), loaded.Queues[0].Name))
 	if unknown != nil {
 		return nil, usageError(c, "--%s", unknown.Message)
 	}
-	earth, err := studiedWorld(c, config)
+	earth, err := studiedWorld(c, loaded)
 	if err != nil {
 		return nil, err
 	}
@@ -175,8 +176,8 @@ func newStudy(c *cli.Context) (*bench.Study, error) {
 }
 
 // studiedWorld has the base case's datacenters, and then those to be opened.
-func studiedWorld(c *cli.Context, config *registry.Config) (*world.World, error) {
-	path, names := c.String("world"), config.Directory.Names()
+func studiedWorld(c *cli.Context, loaded *registry.Config) (*world.World, error) {
+	path, names := c.String("world"), loaded.Directory.Names()
 	var measured *world.World
 	if path != "" {
 		file, err := openInput(c, path)
@@ -202,7 +203,7 @@ func studiedWorld(c *cli.Context, config *registry.Config) (*world.World, error)
 	}
 
 	if measured == nil {
-		return builtinWorld(c, config, names)
+		return builtinWorld(c, loaded, names)
 	}
 	earth, err := measured.Only(names)
 	if err != nil {
@@ -211,15 +212,17 @@ func studiedWorld(c *cli.Context, config *registry.Config) (*world.World, error)
 	return earth, nil
 }
 
-// builtinWorld places each datacenter where the config says, or else in the city of that name.
-func builtinWorld(c *cli.Context, config *registry.Config, names []string) (*world.World, error) {
+// builtinWorld places each datacenter where the config says, or else where the
+// built-in datacenter or city of that name is.
+func builtinWorld(c *cli.Context, loaded *registry.Config, names []string) (*world.World, error) {
+	known := slices.Concat(loaded.Datacenters, config.Builtin().Datacenters)
 	var sites []api.Datacenter
 	for _, name := range names {
 		site, err := world.Site(name)
-		if id, ok := config.Directory.Find(name); ok && config.Datacenters[id].Latitude != nil {
-			site = config.Datacenters[id].Datacenter
+		if i := slices.IndexFunc(known, func(d registry.Datacenter) bool { return d.Latitude != nil && strings.EqualFold(d.Name, name) }); i >= 0 {
+			site = known[i].Datacenter
 		} else if err != nil {
-			return nil, usageError(c, "the config gives no latitude and longitude for datacenter %q, there is no --world, and %v", name, err)
+			return nil, usageError(c, "where is datacenter %q? Give it a latitude and a longitude in the config, or pings in a --world\n%v", name, err)
 		}
 		sites = append(sites, site)
 	}
