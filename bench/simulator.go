@@ -11,7 +11,6 @@ import (
 	"github.com/caucus/caucus/registry"
 	"github.com/caucus/caucus/registry/api"
 	"github.com/caucus/caucus/registry/rating"
-	"github.com/caucus/caucus/runoff"
 )
 
 // A simulator is every shard of a config, in a world with free servers
@@ -79,27 +78,27 @@ func (s *simulator) cancel(q *registry.Queue, c api.Cancellation) *api.Error {
 
 // advance does all that falls due up to a time.
 func (s *simulator) advance(to time.Duration) {
-	for s.step(to) {
+	for shard := s.soonest(); shard.Wake() <= to; shard = s.soonest() {
+		s.wake(shard)
 	}
 	s.now = to
 }
 
-// finish runs until every ticket has ended.
+// finish runs until every ticket has ended, as each does by its timeout.
 func (s *simulator) finish() {
-	waiting := func(shard *registry.Registry) bool { return shard.Waiting() > 0 }
-	for slices.ContainsFunc(s.shards, waiting) && s.step(runoff.Never-1) {
+	for slices.ContainsFunc(s.shards, func(shard *registry.Registry) bool { return shard.Waiting() > 0 }) {
+		s.wake(s.soonest())
 	}
 }
 
-func (s *simulator) step(limit time.Duration) bool {
-	first := slices.MinFunc(s.shards, func(a, b *registry.Registry) int { return cmp.Compare(a.Wake(), b.Wake()) })
-	if first.Wake() > limit {
-		return false
-	}
-	s.now = max(s.now, first.Wake())
-	first.Advance(s.now)
-	s.collect(first)
-	return true
+func (s *simulator) soonest() *registry.Registry {
+	return slices.MinFunc(s.shards, func(a, b *registry.Registry) int { return cmp.Compare(a.Wake(), b.Wake()) })
+}
+
+func (s *simulator) wake(shard *registry.Registry) {
+	s.now = max(s.now, shard.Wake())
+	shard.Advance(s.now)
+	s.collect(shard)
 }
 
 func (s *simulator) collect(shard *registry.Registry) {

@@ -70,7 +70,7 @@ func simulate(c *cli.Context) error {
 
 	erase := showProgress(study)
 	findings, err := study.Run(c.Context)
-	if erase(); c.Context.Err() != nil {
+	if erase(); c.Err() != nil {
 		return cli.Exit("", exitInterrupted)
 	} else if err != nil {
 		return err
