@@ -117,7 +117,9 @@ func (s *shard) turn() {
 
 func (s *shard) drain(undo bool) {
 	for _, name := range s.config.Directory.Names() {
-		s.timed(func() { _, _ = s.registry.Drain(api.DrainRequest{Drain: api.Drain{Datacenter: name}, Undo: undo}, s.now) })
+		s.timed(func() {
+			_, _ = s.registry.Drain(api.DrainRequest{Drain: api.Drain{Datacenter: name}, Undo: undo}, s.now)
+		})
 	}
 }
 

@@ -20,7 +20,7 @@ func (r *Registry) Checkpoint() iter.Seq[Record] {
 			pools     = slices.SortedFunc(maps.Keys(l.histories), PoolKey.compare)
 			tickets   = slices.Clone(r.ticketAlarms)
 			proposals = slices.Sorted(maps.Keys(l.proposals))
-			outcomes  = slices.Clone(l.outcomes.oldestFirst)
+			outcomes  = l.outcomes.all()
 		)
 		if !yield(&Numbered{l.numbered.Names()}) {
 			return
@@ -48,8 +48,8 @@ func (r *Registry) Checkpoint() iter.Seq[Record] {
 		if !l.restateRunning(yield) {
 			return
 		}
-		for _, e := range outcomes {
-			if l.outcomes.remembers(e) && !yield(e) {
+		for e := range outcomes {
+			if !yield(e.unpack()) {
 				return
 			}
 		}

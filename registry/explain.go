@@ -40,7 +40,7 @@ func (r *Registry) Explain(inquiry api.Inquiry, now time.Duration) []api.Explana
 	}
 	if p := r.ledger.proposals[inquiry.ID]; p != nil {
 		found = append(found, r.explainProposal(p))
-	} else if e := r.ledger.outcomes.byMatch[inquiry.ID]; e != nil {
+	} else if e := r.ledger.outcomes.lookUp(ofMatch, inquiry.ID).unpack(); e != nil {
 		found = append(found, r.explainOutcome(e))
 	}
 	return found

@@ -117,7 +117,7 @@ func (e *Ended) applyTo(l *Ledger) {
 }
 
 func (d *Delivered) applyTo(l *Ledger) {
-	if e := l.outcomes.byMatch[d.Match]; e != nil {
+	if e := l.outcomes.lookUp(ofMatch, d.Match); e != nil {
 		e.Undelivered = false
 	}
 }

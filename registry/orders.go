@@ -90,7 +90,7 @@ func (r *Registry) promisedIn(n *running, server string) string {
 	if p := r.ledger.proposals[server]; p != nil {
 		return p.Match.Datacenter
 	}
-	if e := r.ledger.outcomes.byMatch[server]; e != nil {
+	if e := r.ledger.outcomes.lookUp(ofMatch, server).unpack(); e != nil {
 		return e.Match.Datacenter
 	}
 	if s := n.ledger.Server(server); s != nil && len(s.Expected) > 0 {

@@ -1,92 +1,181 @@
 package registry
 
 import (
-	"cmp"
+	"crypto/sha256"
+	"iter"
 	"slices"
 	"time"
 
 	"github.com/caucus/caucus/registry/api"
+	"github.com/caucus/caucus/registry/internal/codec"
 	"github.com/caucus/caucus/runoff"
 )
 
 // outcomes remembers how tickets ended, for those whose reply was lost.
+//
+// A busy shard has millions, and almost none is ever asked for. So they are
+// packed into bytes and indexed by digests, where the garbage collector has
+// nothing to follow.
 type outcomes struct {
-	oldestFirst []*Ended
-	latest      time.Duration
-	byTicket    map[string]*Ended
-	byPlayer    map[string]*Ended // the latest
-	byMatch     map[string]*Ended
+	kept    []*outcome // in the order in which they came
+	first   int        // the serial number of kept[0]
+	tickets int
+
+	// Nothing is deleted from an index. One is dropped whole, once all that it
+	// points to is forgotten, and a new one takes the new outcomes.
+	recent, earlier map[digest]int
+	recentFrom      int // the first serial number in recent
+
+	latest  time.Duration
+	scratch []byte
 }
 
-func newOutcomes() outcomes {
-	return outcomes{byTicket: map[string]*Ended{}, byPlayer: map[string]*Ended{}, byMatch: map[string]*Ended{}}
+// An outcome is an [Ended] without its tickets and its teams, which are packed.
+type outcome struct {
+	Ended
+	match   Match
+	tickets int
+	packed  []byte
 }
+
+// A digest stands for the id of a ticket, a player or a match.
+type digest [16]byte
+
+const (
+	ofTicket byte = iota
+	ofPlayer
+	ofMatch
+)
+
+func digestOf(kind byte, id string) digest {
+	sum := sha256.Sum256(append(append(make([]byte, 0, 1+api.MaxText), kind), id...))
+	return digest(sum[:len(digest{})])
+}
+
+func newOutcomes() outcomes { return outcomes{recent: map[digest]int{}} }
 
 func (o *outcomes) add(e *Ended) {
-	if known := o.byTicket[e.Tickets[0].ID]; known != nil && known.At == e.At {
+	// Only a checkpoint restates outcomes, which may be here already or be older than ones that are.
+	restated := e.At <= o.latest
+	if restated && o.endedSince(ofTicket, e.Tickets[0].ID, e.At) {
 		return
 	}
-	// Only a checkpoint restates outcomes that are older than ones already here.
-	late := e.At < o.latest
 	o.latest = max(o.latest, e.At)
-	o.oldestFirst = append(o.oldestFirst, e)
+
+	serial := o.first + len(o.kept)
+	o.kept, o.tickets = append(o.kept, o.pack(e)), o.tickets+len(e.Tickets)
 	if e.Match != nil && !e.Match.Running {
-		o.byMatch[e.Match.ID] = e
+		o.recent[digestOf(ofMatch, e.Match.ID)] = serial
 	}
 	for _, stub := range e.Tickets {
-		o.byTicket[stub.ID] = e
+		o.recent[digestOf(ofTicket, stub.ID)] = serial
 		for _, player := range stub.Players {
-			if !late || o.byPlayer[player] == nil || o.byPlayer[player].At < e.At {
-				o.byPlayer[player] = e
+			if e.At == o.latest || !o.endedSince(ofPlayer, player, e.At) {
+				o.recent[digestOf(ofPlayer, player)] = serial
 			}
 		}
 	}
 }
 
-// sort restores the order that reading a checkpoint upsets.
-func (o *outcomes) sort() {
-	slices.SortStableFunc(o.oldestFirst, func(a, b *Ended) int { return cmp.Compare(a.At, b.At) })
+func (o *outcomes) endedSince(kind byte, id string, at time.Duration) bool {
+	known := o.lookUp(kind, id)
+	return known != nil && known.At >= at
 }
 
-// nextForgotten returns when the oldest outcome may go. A match stays for as
-// long as its fleet has not been told.
-func (o *outcomes) nextForgotten() time.Duration {
-	if len(o.oldestFirst) == 0 || o.oldestFirst[0].Undelivered {
-		return runoff.Never
+func (o *outcomes) lookUp(kind byte, id string) *outcome {
+	key := digestOf(kind, id)
+	serial, ok := o.recent[key]
+	if !ok {
+		serial, ok = o.earlier[key]
 	}
-	return o.oldestFirst[0].At + api.OutcomeKept
+	if !ok || serial < o.first {
+		return nil
+	}
+	return o.kept[serial-o.first]
 }
-
-func (o *outcomes) forgetOldest() {
-	e := o.oldestFirst[0]
-	o.oldestFirst[0], o.oldestFirst = nil, o.oldestFirst[1:]
-	if e.Match != nil && !e.Match.Running {
-		delete(o.byMatch, e.Match.ID)
-	}
-	for _, stub := range e.Tickets {
-		if o.byTicket[stub.ID] == e {
-			delete(o.byTicket, stub.ID)
-		}
-		for _, player := range stub.Players {
-			if o.byPlayer[player] == e {
-				delete(o.byPlayer, player)
-			}
-		}
-	}
-}
-
-func (o *outcomes) remembers(e *Ended) bool { return o.byTicket[e.Tickets[0].ID] == e }
 
 // find returns the ticket with this id or, given none, the player's latest.
 func (o *outcomes) find(id, player string) (*Ended, Stub) {
-	e := o.byTicket[id]
+	kind, key := ofTicket, id
 	if id == "" {
-		e = o.byPlayer[player]
+		kind, key = ofPlayer, player
 	}
+	e := o.lookUp(kind, key).unpack()
 	if e == nil {
 		return nil, Stub{}
 	}
 	return e, e.Tickets[slices.IndexFunc(e.Tickets, func(s Stub) bool {
 		return s.ID == id || id == "" && slices.Contains(s.Players, player)
 	})]
+}
+
+// all yields the outcomes that there are now, passing over any that are forgotten meanwhile.
+func (o *outcomes) all() iter.Seq[*outcome] {
+	end := o.first + len(o.kept)
+	return func(yield func(*outcome) bool) {
+		for serial := o.first; serial < end && yield(o.kept[serial-o.first]); serial = max(serial+1, o.first) {
+		}
+	}
+}
+
+// nextForgotten returns when the first outcome may go. A match stays for as
+// long as its fleet has not been told.
+func (o *outcomes) nextForgotten() time.Duration {
+	if len(o.kept) == 0 || o.kept[0].Undelivered {
+		return runoff.Never
+	}
+	return o.kept[0].At + api.OutcomeKept
+}
+
+func (o *outcomes) forgetOldest() {
+	o.tickets -= o.kept[0].tickets
+	o.kept[0], o.kept, o.first = nil, o.kept[1:], o.first+1
+	switch {
+	case len(o.kept) == 0:
+		o.kept, o.earlier, o.recent, o.recentFrom = nil, nil, map[digest]int{}, o.first
+	case o.first >= o.recentFrom:
+		o.earlier, o.recent, o.recentFrom = o.recent, map[digest]int{}, o.first+len(o.kept)
+	}
+}
+
+func (o *outcomes) pack(e *Ended) *outcome {
+	kept := &outcome{Ended: *e, tickets: len(e.Tickets)}
+	if e.Match != nil {
+		kept.match, kept.Match = *e.Match, &kept.match
+	}
+	c := codec.Codec{Data: o.scratch[:0]}
+	kept.code(&c)
+	o.scratch, kept.packed = c.Data, slices.Clone(c.Data)
+	kept.Tickets, kept.match.Teams = nil, nil
+	return kept
+}
+
+// unpack returns nil for no outcome.
+func (kept *outcome) unpack() *Ended {
+	if kept == nil {
+		return nil
+	}
+	whole := new(*kept)
+	if whole.Match != nil {
+		whole.Match = &whole.match
+	}
+	whole.code(&codec.Codec{Data: kept.packed, Reading: true})
+	return &whole.Ended
+}
+
+// code is for memory alone. Unlike the journal's format, it is free to change.
+func (kept *outcome) code(c *codec.Codec) {
+	codec.List(c, &kept.Tickets, func(c *codec.Codec, s *Stub) {
+		codec.Text(c, &s.ID)
+		codec.Integer(c, &s.Arrived)
+		codec.Texts(c, &s.Players)
+	})
+	codec.List(c, &kept.match.Teams, func(c *codec.Codec, team *[]Seat) {
+		codec.List(c, team, func(c *codec.Codec, s *Seat) {
+			codec.Text(c, &s.Player)
+			codec.Text(c, &s.Role)
+			codec.Integer(c, &s.Ping)
+			codec.Integer(c, &s.Best)
+		})
+	})
 }

@@ -135,7 +135,7 @@ func (r *Registry) Confirm(datacenter string, c api.Confirmation, now time.Durat
 			r.start(&m, p.tickets, false)
 		}
 	}
-	e := r.ledger.outcomes.byMatch[c.Match]
+	e := r.ledger.outcomes.lookUp(ofMatch, c.Match)
 	if e == nil && s != nil {
 		return api.Verdict{Match: c.Match, Keep: r.needs(s, c.Match)}
 	}

@@ -17,7 +17,6 @@ func (r *Registry) Reconfigure(config *Config, now time.Duration) {
 	r.Returned(now)
 	r.RememberPools()
 	r.commit(&Numbered{config.Directory.Names()})
-	r.ledger.outcomes.sort()
 
 	r.config = config
 	r.ticketAlarms, r.proposalAlarms, r.poolAlarms, r.siteAlarms = nil, nil, nil, nil

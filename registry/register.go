@@ -16,11 +16,7 @@ const RetryWhenBusy = time.Second
 // the request's wait is over. While overloaded, it takes only renewals.
 func (r *Registry) Register(request Request, inbox string, overloaded bool, now time.Duration) *api.Error {
 	r.tick(now)
-	t, err := r.liveTicket(request)
-	if err != nil {
-		return err
-	}
-	if t == nil && request.Ticket != "" {
+	if request.Ticket != "" && r.ledger.tickets[request.Ticket] == nil {
 		if e, stub := r.ledger.outcomes.find(request.Ticket, ""); e != nil {
 			if !stub.isFor(request.Members) {
 				return errTicketTaken(stub.ID)
@@ -30,6 +26,10 @@ func (r *Registry) Register(request Request, inbox string, overloaded bool, now 
 		}
 	}
 
+	t, err := r.liveTicket(request)
+	if err != nil {
+		return err
+	}
 	if t == nil {
 		t, err = r.enqueue(request, overloaded)
 	} else {
@@ -55,12 +55,8 @@ func (r *Registry) Register(request Request, inbox string, overloaded bool, now 
 
 // liveTicket returns the ticket that a request repeats, or nil if there is none.
 func (r *Registry) liveTicket(request Request) (*ticket, *api.Error) {
-	if request.Ticket != "" {
-		if t := r.ledger.tickets[request.Ticket]; t != nil && !slices.ContainsFunc(request.Members, r.isOn(t)) {
-			return nil, errTicketTaken(t.ID)
-		} else if t == nil && r.ledger.outcomes.byTicket[request.Ticket] != nil {
-			return nil, nil
-		}
+	if t := r.ledger.tickets[request.Ticket]; t != nil && !slices.ContainsFunc(request.Members, r.isOn(t)) {
+		return nil, errTicketTaken(t.ID)
 	}
 	for _, m := range request.Members {
 		t := r.ledger.players[m.ID]
@@ -124,7 +120,7 @@ func (r *Registry) enqueue(request Request, overloaded bool) (*ticket, *api.Erro
 
 // knows guards generated ids against a caller who chose the same key.
 func (r *Registry) knows(id string) bool {
-	return r.ledger.tickets[id] != nil || r.ledger.outcomes.byTicket[id] != nil
+	return r.ledger.tickets[id] != nil || r.ledger.outcomes.lookUp(ofTicket, id) != nil
 }
 
 // room says why a queue cannot take a new ticket now.

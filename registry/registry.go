@@ -59,9 +59,9 @@ type Reply struct {
 func New(config *Config, shard string, ledger *Ledger, term string, now time.Duration) *Registry {
 	r := &Registry{config: &Config{}, shard: shard, ledger: ledger, term: term, now: now}
 	r.Reconfigure(config, now)
-	for _, e := range ledger.outcomes.oldestFirst {
+	for e := range ledger.outcomes.all() {
 		if e.Undelivered {
-			r.effects.Allocations = append(r.effects.Allocations, e.Match.allocation())
+			r.effects.Allocations = append(r.effects.Allocations, e.unpack().Match.allocation())
 		}
 	}
 	return r
@@ -81,7 +81,7 @@ func (r *Registry) Waiting() int { return r.ledger.Waiting() }
 
 // Size counts the tickets, waiting or lately ended, that a checkpoint would restate.
 func (r *Registry) Size() int {
-	return r.Waiting() + len(r.ledger.outcomes.byTicket) + len(r.ledger.reservations)
+	return r.Waiting() + r.ledger.outcomes.tickets + len(r.ledger.reservations)
 }
 
 // Wake returns when Advance next has work, which may be at once.
@@ -137,7 +137,7 @@ func (r *Registry) Returned(now time.Duration) {
 
 // Delivered notes that a match's allocation is stored for its fleet.
 func (r *Registry) Delivered(match string) {
-	if e := r.ledger.outcomes.byMatch[match]; e != nil && e.Undelivered {
+	if e := r.ledger.outcomes.lookUp(ofMatch, match); e != nil && e.Undelivered {
 		r.commit(&Delivered{match})
 	}
 }

@@ -19,6 +19,7 @@ import (
 	"time"
 
 	"github.com/caucus/caucus/registry"
+	"github.com/caucus/caucus/registry/internal/codec"
 )
 
 // Format is the first byte of every page written. Any change to what a page
@@ -54,20 +55,20 @@ type header struct {
 	marks    Marks
 }
 
-func (h *header) code(c *codec) {
-	integer(c, &h.sequence)
-	text(c, &h.leader)
-	integer(c, &h.at)
-	integer(c, &h.marks)
+func (h *header) code(c *codec.Codec) {
+	codec.Integer(c, &h.sequence)
+	codec.Text(c, &h.leader)
+	codec.Integer(c, &h.at)
+	codec.Integer(c, &h.marks)
 }
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 
 // seal finishes a page whose format and records are in data.
 func seal(data []byte, h header) []byte {
-	c := codec{data: append(data, byte(endOfRecords))}
+	c := codec.Codec{Data: append(data, byte(endOfRecords))}
 	h.code(&c)
-	return binary.LittleEndian.AppendUint32(c.data, crc32.Checksum(c.data, castagnoli))
+	return binary.LittleEndian.AppendUint32(c.Data, crc32.Checksum(c.Data, castagnoli))
 }
 
 func open(data []byte) (h header, records []registry.Record, err error) {
@@ -81,10 +82,10 @@ func open(data []byte) (h header, records []registry.Record, err error) {
 		return h, nil, fmt.Errorf("%w: it has format %d, and this release reads up to %d", ErrNewerFormat, data[0], Format)
 	}
 
-	c := codec{data: data[1:body], reading: true}
-	for !c.short {
+	c := codec.Codec{Data: data[1:body], Reading: true}
+	for !c.Short {
 		var k kind
-		if integer(&c, &k); k == endOfRecords {
+		if codec.Integer(&c, &k); k == endOfRecords {
 			break
 		}
 		record := k.blank()
@@ -94,7 +95,7 @@ func open(data []byte) (h header, records []registry.Record, err error) {
 		codeRecord(&c, record)
 		records = append(records, record)
 	}
-	if h.code(&c); c.short || len(c.data) > 0 {
+	if h.code(&c); c.Short || len(c.Data) > 0 {
 		return h, nil, fmt.Errorf("%w: its records do not add up to its size", ErrDamaged)
 	}
 	return h, records, nil

@@ -13,6 +13,7 @@ import (
 	"github.com/caucus/caucus/datacenter"
 	"github.com/caucus/caucus/registry"
 	"github.com/caucus/caucus/registry/api"
+	"github.com/caucus/caucus/registry/internal/codec"
 	"github.com/caucus/caucus/runoff"
 )
 
@@ -47,11 +48,11 @@ func formatOne() []registry.Record {
 }
 
 func pageOf(h header, records ...registry.Record) []byte {
-	c := codec{data: []byte{Format}}
+	c := codec.Codec{Data: []byte{Format}}
 	for _, record := range records {
 		codeRecord(&c, record)
 	}
-	return seal(c.data, h)
+	return seal(c.Data, h)
 }
 
 func TestPagesOpenWhole(t *testing.T) {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/caucus/caucus/registry"
+	"github.com/caucus/caucus/registry/internal/codec"
 	"github.com/caucus/caucus/runoff"
 )
 
@@ -57,138 +58,138 @@ func (k kind) blank() registry.Record {
 }
 
 // begin writes a record's kind. A reader has taken it already, to make the blank.
-func (c *codec) begin(k kind) {
-	if !c.reading {
-		integer(c, &k)
+func begin(c *codec.Codec, k kind) {
+	if !c.Reading {
+		codec.Integer(c, &k)
 	}
 }
 
-func codeRecord(c *codec, record registry.Record) {
+func codeRecord(c *codec.Codec, record registry.Record) {
 	switch r := record.(type) {
 	case *registry.Numbered:
-		c.begin(numbered)
-		texts(c, &r.Datacenters)
+		begin(c, numbered)
+		codec.Texts(c, &r.Datacenters)
 	case *registry.Queued:
-		c.begin(queued)
-		text(c, &r.Ticket)
+		begin(c, queued)
+		codec.Text(c, &r.Ticket)
 		poolKey(c, &r.Pool)
-		integer(c, &r.Arrived)
-		list(c, &r.Members, member)
-		integer(c, &r.Attempts)
+		codec.Integer(c, &r.Arrived)
+		codec.List(c, &r.Members, member)
+		codec.Integer(c, &r.Attempts)
 	case *registry.Held:
-		c.begin(held)
-		text(c, &r.Ticket)
-		text(c, &r.Inbox)
-		integer(c, &r.Since)
-		integer(c, &r.Until)
+		begin(c, held)
+		codec.Text(c, &r.Ticket)
+		codec.Text(c, &r.Inbox)
+		codec.Integer(c, &r.Since)
+		codec.Integer(c, &r.Until)
 	case *registry.Proposed:
-		c.begin(proposed)
-		optional(c, &r.Match, match)
-		texts(c, &r.Tickets)
-		texts(c, &r.Unready)
+		begin(c, proposed)
+		codec.Optional(c, &r.Match, match)
+		codec.Texts(c, &r.Tickets)
+		codec.Texts(c, &r.Unready)
 	case *registry.Dissolved:
-		c.begin(dissolved)
-		text(c, &r.Match)
+		begin(c, dissolved)
+		codec.Text(c, &r.Match)
 	case *registry.Ended:
-		c.begin(ended)
-		integer(c, &r.At)
-		text(c, &r.Queue)
-		text(c, &r.State)
-		text(c, &r.Reason)
-		list(c, &r.Tickets, stub)
-		optional(c, &r.Match, match)
-		flag(c, &r.Undelivered)
+		begin(c, ended)
+		codec.Integer(c, &r.At)
+		codec.Text(c, &r.Queue)
+		codec.Text(c, &r.State)
+		codec.Text(c, &r.Reason)
+		codec.List(c, &r.Tickets, stub)
+		codec.Optional(c, &r.Match, match)
+		codec.Flag(c, &r.Undelivered)
 	case *registry.Delivered:
-		c.begin(delivered)
-		text(c, &r.Match)
+		begin(c, delivered)
+		codec.Text(c, &r.Match)
 	case *registry.Drained:
-		c.begin(drained)
-		text(c, &r.Drain.Datacenter)
-		text(c, &r.Drain.Queue)
-		text(c, &r.Drain.Version)
-		flag(c, &r.Undo)
+		begin(c, drained)
+		codec.Text(c, &r.Drain.Datacenter)
+		codec.Text(c, &r.Drain.Queue)
+		codec.Text(c, &r.Drain.Version)
+		codec.Flag(c, &r.Undo)
 	case *registry.Remembered:
-		c.begin(remembered)
+		begin(c, remembered)
 		poolKey(c, &r.Pool)
 		history(c, &r.History)
 	case *registry.Reserved:
-		c.begin(reserved)
-		text(c, &r.Queue)
-		text(c, &r.Server)
-		text(c, &r.Datacenter)
+		begin(c, reserved)
+		codec.Text(c, &r.Queue)
+		codec.Text(c, &r.Server)
+		codec.Text(c, &r.Datacenter)
 		serverSeat(c, &r.Seat)
 	case *registry.Released:
-		c.begin(released)
-		text(c, &r.Queue)
-		text(c, &r.Player)
+		begin(c, released)
+		codec.Text(c, &r.Queue)
+		codec.Text(c, &r.Player)
 	case *registry.Migrated:
-		c.begin(migrated)
-		text(c, &r.Queue)
-		text(c, &r.ID)
-		integer(c, &r.Phase)
-		list(c, &r.Moves, move)
+		begin(c, migrated)
+		codec.Text(c, &r.Queue)
+		codec.Text(c, &r.ID)
+		codec.Integer(c, &r.Phase)
+		codec.List(c, &r.Moves, move)
 	default:
 		panic(fmt.Sprintf("journal: no format for %T", record))
 	}
 }
 
-func poolKey(c *codec, k *registry.PoolKey) {
-	text(c, &k.Queue)
-	text(c, &k.Version)
+func poolKey(c *codec.Codec, k *registry.PoolKey) {
+	codec.Text(c, &k.Queue)
+	codec.Text(c, &k.Version)
 }
 
-func member(c *codec, m *registry.Member) {
-	text(c, &m.ID)
-	float(c, &m.Skill)
-	pings(c, &m.Pings)
-	optional(c, &m.Wishes, wishes)
+func member(c *codec.Codec, m *registry.Member) {
+	codec.Text(c, &m.ID)
+	codec.Float(c, &m.Skill)
+	codec.Pings(c, &m.Pings)
+	codec.Optional(c, &m.Wishes, wishes)
 }
 
-func wishes(c *codec, w *registry.Wishes) {
-	texts(c, &w.Roles)
-	list(c, &w.Attributes, func(c *codec, a *registry.Attribute) {
-		text(c, &a.Name)
-		text(c, &a.Value)
+func wishes(c *codec.Codec, w *registry.Wishes) {
+	codec.Texts(c, &w.Roles)
+	codec.List(c, &w.Attributes, func(c *codec.Codec, a *registry.Attribute) {
+		codec.Text(c, &a.Name)
+		codec.Text(c, &a.Value)
 	})
-	texts(c, &w.CrossPlay)
-	texts(c, &w.Avoid)
-	texts(c, &w.Friends)
-	integer(c, &w.League)
+	codec.Texts(c, &w.CrossPlay)
+	codec.Texts(c, &w.Avoid)
+	codec.Texts(c, &w.Friends)
+	codec.Integer(c, &w.League)
 }
 
-func stub(c *codec, s *registry.Stub) {
-	text(c, &s.ID)
-	integer(c, &s.Arrived)
-	texts(c, &s.Players)
+func stub(c *codec.Codec, s *registry.Stub) {
+	codec.Text(c, &s.ID)
+	codec.Integer(c, &s.Arrived)
+	codec.Texts(c, &s.Players)
 }
 
-func match(c *codec, m *registry.Match) {
-	text(c, &m.ID)
+func match(c *codec.Codec, m *registry.Match) {
+	codec.Text(c, &m.ID)
 	poolKey(c, &m.Pool)
-	text(c, &m.Datacenter)
-	list(c, &m.Teams, func(c *codec, team *[]registry.Seat) { list(c, team, seat) })
-	text(c, &m.Address)
-	text(c, &m.Server)
-	text(c, &m.Secret)
-	flag(c, &m.Running)
+	codec.Text(c, &m.Datacenter)
+	codec.List(c, &m.Teams, func(c *codec.Codec, team *[]registry.Seat) { codec.List(c, team, seat) })
+	codec.Text(c, &m.Address)
+	codec.Text(c, &m.Server)
+	codec.Text(c, &m.Secret)
+	codec.Flag(c, &m.Running)
 }
 
-func seat(c *codec, s *registry.Seat) {
-	text(c, &s.Player)
-	text(c, &s.Role)
-	integer(c, &s.Ping)
-	integer(c, &s.Best)
+func seat(c *codec.Codec, s *registry.Seat) {
+	codec.Text(c, &s.Player)
+	codec.Text(c, &s.Role)
+	codec.Integer(c, &s.Ping)
+	codec.Integer(c, &s.Best)
 }
 
-func history(c *codec, h *runoff.History) {
-	integer(c, &h.Since)
-	integer(c, &h.Until)
-	list(c, &h.Arrivals, func(c *codec, a *runoff.Arrival) {
-		integer(c, &a.At)
-		integer(c, &a.Seats)
-		float(c, &a.Skill)
-		integer(c, &a.League)
-		integer(c, &a.Circle)
-		pings(c, &a.Pings)
+func history(c *codec.Codec, h *runoff.History) {
+	codec.Integer(c, &h.Since)
+	codec.Integer(c, &h.Until)
+	codec.List(c, &h.Arrivals, func(c *codec.Codec, a *runoff.Arrival) {
+		codec.Integer(c, &a.At)
+		codec.Integer(c, &a.Seats)
+		codec.Float(c, &a.Skill)
+		codec.Integer(c, &a.League)
+		codec.Integer(c, &a.Circle)
+		codec.Pings(c, &a.Pings)
 	})
 }

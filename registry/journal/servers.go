@@ -6,41 +6,42 @@ import (
 
 	"github.com/caucus/caucus/registry"
 	"github.com/caucus/caucus/registry/api"
+	"github.com/caucus/caucus/registry/internal/codec"
 )
 
-func move(c *codec, m *registry.Move) {
+func move(c *codec.Codec, m *registry.Move) {
 	serverSeat(c, &m.Seat)
-	text(c, &m.From)
-	text(c, &m.To)
-	text(c, &m.Address)
-	text(c, &m.Token)
-	integer(c, &m.Zone.Column)
-	integer(c, &m.Zone.Row)
+	codec.Text(c, &m.From)
+	codec.Text(c, &m.To)
+	codec.Text(c, &m.Address)
+	codec.Text(c, &m.Token)
+	codec.Integer(c, &m.Zone.Column)
+	codec.Integer(c, &m.Zone.Row)
 }
 
-func serverSeat(c *codec, s *api.Seat) {
-	text(c, &s.Player)
-	text(c, &s.Party)
-	integer(c, &s.Team)
-	text(c, &s.Role)
-	integer(c, &s.Since)
-	named(c, &s.Pings, float)
-	float(c, &s.Skill)
-	integer(c, &s.League)
-	named(c, &s.Attributes, text[string])
-	texts(c, &s.CrossPlay)
-	texts(c, &s.Avoid)
+func serverSeat(c *codec.Codec, s *api.Seat) {
+	codec.Text(c, &s.Player)
+	codec.Text(c, &s.Party)
+	codec.Integer(c, &s.Team)
+	codec.Text(c, &s.Role)
+	codec.Integer(c, &s.Since)
+	named(c, &s.Pings, codec.Float)
+	codec.Float(c, &s.Skill)
+	codec.Integer(c, &s.League)
+	named(c, &s.Attributes, codec.Text[string])
+	codec.Texts(c, &s.CrossPlay)
+	codec.Texts(c, &s.Avoid)
 }
 
 // named codes a map as its sorted keys, and then their values.
-func named[M ~map[string]V, V any](c *codec, m *M, code func(*codec, *V)) {
+func named[M ~map[string]V, V any](c *codec.Codec, m *M, code func(*codec.Codec, *V)) {
 	names := slices.Sorted(maps.Keys(*m))
-	if texts(c, &names); c.reading && len(names) > 0 {
+	if codec.Texts(c, &names); c.Reading && len(names) > 0 {
 		*m = make(M, len(names))
 	}
 	for _, name := range names {
 		value := (*m)[name]
-		if code(c, &value); c.reading {
+		if code(c, &value); c.Reading {
 			(*m)[name] = value
 		}
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/caucus/caucus/registry"
 	"github.com/caucus/caucus/registry/api"
+	"github.com/caucus/caucus/registry/internal/codec"
 )
 
 const (
@@ -156,10 +157,10 @@ func (w *Writer) write(record registry.Record) int {
 		w.turn()
 	}
 	page := w.open()
-	c := codec{data: page.Data}
+	c := codec.Codec{Data: page.Data}
 	codeRecord(&c, record)
-	size := len(c.data) - len(page.Data)
-	page.Data = c.data
+	size := len(c.Data) - len(page.Data)
+	page.Data = c.Data
 	w.bytes += size
 	return size
 }

@@ -74,15 +74,26 @@ func (in *intake) run(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		case msg := <-in.messages:
-			do, err := in.decode(msg)
-			if err != nil {
-				in.refuse(msg.Reply, err)
-			} else if do != nil {
-				select {
-				case in.calls <- call{msg.Reply, do}:
-				case <-ctx.Done():
-				}
+			in.take(ctx, msg)
+			// A plain receive costs less than a select.
+			for range min(len(in.messages), callsAtOnce) {
+				in.take(ctx, <-in.messages)
 			}
+		}
+	}
+}
+
+func (in *intake) take(ctx context.Context, msg *nats.Msg) {
+	switch do, err := in.decode(msg); {
+	case err != nil:
+		in.refuse(msg.Reply, err)
+	case do == nil:
+	case len(in.calls) < cap(in.calls): // and no other goroutine sends
+		in.calls <- call{msg.Reply, do}
+	default:
+		select {
+		case in.calls <- call{msg.Reply, do}:
+		case <-ctx.Done():
 		}
 	}
 }
