@@ -26,7 +26,7 @@ func (r *Registry) Cancel(q *Queue, c api.Cancellation, now time.Duration) (api.
 	if e, stub := r.ledger.outcomes.find(c.Ticket, c.Player); e != nil && meant(e.Queue, stub) {
 		view := e.view(stub, e.Match.View())
 		if r.forgo(e, stub) {
-			view.Reason = "its reserved seat was given up"
+			view.Reason = "any seat still reserved for it was given up"
 		}
 		return view, nil
 	}

@@ -48,8 +48,9 @@ func (r *Registry) Checkpoint() iter.Seq[Record] {
 		if !l.restateRunning(yield) {
 			return
 		}
-		for e := range outcomes {
-			if !yield(e.unpack()) {
+		for kept := range outcomes {
+			e := kept.unpack()
+			if e.Grace = l.outcomes.grace(kept); !yield(e) {
 				return
 			}
 		}

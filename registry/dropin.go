@@ -140,8 +140,9 @@ func (n *running) release(server string, t *ticket) {
 	}
 }
 
-// forgo reopens the seats that a matched ticket has yet to take, and reports whether it had any.
-func (r *Registry) forgo(e *Ended, stub Stub) (had bool) {
+// forgo reopens the seats that a matched ticket has yet to take, and reports whether its
+// match is of the kind that reserves them. A repeat must get the same answer.
+func (r *Registry) forgo(e *Ended, stub Stub) bool {
 	n := r.runningIn(e.Queue)
 	if n == nil || e.Match == nil || !n.DropIn && !e.Match.Running {
 		return false
@@ -149,10 +150,9 @@ func (r *Registry) forgo(e *Ended, stub Stub) (had bool) {
 	for _, player := range stub.Players {
 		if v := n.ledger.Reservation(player); v != nil && v.Server == e.Match.ID && v.Player.Since <= e.At {
 			n.ledger.Release(player)
-			had = true
 		}
 	}
-	return had
+	return true
 }
 
 // Rank scores the running servers for a request, and queues nobody.

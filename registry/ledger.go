@@ -9,9 +9,14 @@ import (
 	"github.com/caucus/caucus/runoff"
 )
 
+// Away is how long without a write means that a registry could not be reached.
+// A leader that has nothing to say writes more often than that.
+const Away = time.Second
+
 // A Ledger is what a shard's records add up to. It needs no config and makes no
 // decisions: a standby keeps one current, and [New] brings one to life.
 type Ledger struct {
+	written   time.Duration // when the last write that it applied was made
 	numbered  *datacenter.Directory
 	tickets   map[string]*ticket
 	players   map[string]*ticket
@@ -41,6 +46,10 @@ func NewLedger() *Ledger {
 
 // Apply adds the records of one write, made at the given time.
 func (l *Ledger) Apply(at time.Duration, records []Record) {
+	if gap := at - l.written; gap > Away {
+		l.outcomes.away += gap
+	}
+	l.written = at
 	for _, record := range records {
 		record.applyTo(l)
 	}
@@ -90,8 +99,12 @@ func (l *Ledger) insert(t *ticket) {
 func (h *Held) applyTo(l *Ledger) {
 	// An unknown ticket is one that the checkpoint has yet to restate.
 	if t := l.tickets[h.Ticket]; t != nil {
-		// No record says that a hold was answered: it is over if a later one began after it.
-		t.dropHolds(func(old *hold) bool { return old.inbox == h.Inbox || old.until <= h.Since })
+		// No record says that a hold was answered: it was if its time ran out, or to make room.
+		held := 0
+		t.dropHolds(func(old *hold) bool {
+			held++
+			return old.inbox == h.Inbox || old.until <= h.Since || held >= t.maxHolds()
+		})
 		t.holds = &hold{inbox: h.Inbox, until: h.Until, older: t.holds}
 	}
 }

@@ -26,7 +26,8 @@ type outcomes struct {
 	recent, earlier map[digest]int
 	recentFrom      int // the first serial number in recent
 
-	latest  time.Duration
+	latest  time.Duration // when the last of them ended
+	away    time.Duration // for how long, in all, the registry is known to have been
 	scratch []byte
 }
 
@@ -34,6 +35,7 @@ type outcomes struct {
 type outcome struct {
 	Ended
 	match   Match
+	away    time.Duration // the registry's, when it ended
 	tickets int
 	packed  []byte
 }
@@ -124,8 +126,10 @@ func (o *outcomes) nextForgotten() time.Duration {
 	if len(o.kept) == 0 || o.kept[0].Undelivered {
 		return runoff.Never
 	}
-	return o.kept[0].At + api.OutcomeKept
+	return o.kept[0].At + o.grace(o.kept[0]) + api.OutcomeKept
 }
+
+func (o *outcomes) grace(kept *outcome) time.Duration { return o.away - kept.away }
 
 func (o *outcomes) forgetOldest() {
 	o.tickets -= o.kept[0].tickets
@@ -139,7 +143,7 @@ func (o *outcomes) forgetOldest() {
 }
 
 func (o *outcomes) pack(e *Ended) *outcome {
-	kept := &outcome{Ended: *e, tickets: len(e.Tickets)}
+	kept := &outcome{Ended: *e, tickets: len(e.Tickets), away: o.away - e.Grace}
 	if e.Match != nil {
 		kept.match, kept.Match = *e.Match, &kept.match
 	}

@@ -51,7 +51,8 @@ func (r *Registry) resume(p *proposal) {
 			tickets = append(tickets, t)
 		}
 	}
-	if len(tickets) < len(p.Tickets) || r.site(p.Match.Datacenter) == nil {
+	// A fleet that was asked to confirm must not find the match started without it.
+	if s := r.site(p.Match.Datacenter); len(tickets) < len(p.Tickets) || s == nil || !s.Managed && len(p.Unready) == 0 {
 		if p.claimed {
 			p.site.managed.Unclaim(p.Match.Pool.Version)
 		}

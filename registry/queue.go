@@ -65,6 +65,11 @@ func (q *Queue) traits(w *Wishes) (*lineup.Traits, *api.Error) {
 	rules := &q.Rules.Lineup
 	traits := &lineup.Traits{Avoid: w.Avoid, League: w.League}
 	for _, name := range rules.Attributes {
+		if w.attribute(name) == "" && q.Running == nil {
+			if stray := w.strayAttribute(rules.Attributes); stray != "" {
+				return nil, api.ErrBadRequest.Errorf("has %q, which queue %s does not use, and lacks %q, which it does", stray, q.Name, name).In("attributes")
+			}
+		}
 		crossPlay := slices.ContainsFunc(w.CrossPlay, func(other string) bool { return strings.EqualFold(other, name) })
 		traits.Attributes = append(traits.Attributes, lineup.Attribute{Value: strings.ToLower(w.attribute(name)), CrossPlay: crossPlay})
 	}
@@ -87,6 +92,16 @@ func (w *Wishes) attribute(name string) string {
 	for _, a := range w.Attributes {
 		if strings.EqualFold(a.Name, name) {
 			return a.Value
+		}
+	}
+	return ""
+}
+
+// strayAttribute returns one that is not among the known, and so may be misspelt.
+func (w *Wishes) strayAttribute(known []string) string {
+	for _, a := range w.Attributes {
+		if !slices.ContainsFunc(known, func(name string) bool { return strings.EqualFold(name, a.Name) }) {
+			return a.Name
 		}
 	}
 	return ""

@@ -16,6 +16,7 @@ import (
 func (r *Registry) Reconfigure(config *Config, now time.Duration) {
 	r.Returned(now)
 	r.RememberPools()
+	widened := config.Directory.Len() > r.ledger.numbered.Len()
 	r.commit(&Numbered{config.Directory.Names()})
 
 	r.config = config
@@ -24,7 +25,7 @@ func (r *Registry) Reconfigure(config *Config, now time.Duration) {
 	r.rebuildQueues()
 	r.rebuildRunning()
 	for _, key := range slices.SortedFunc(maps.Keys(r.ledger.histories), PoolKey.compare) {
-		r.recall(key)
+		r.recall(key, widened)
 	}
 
 	tickets := slices.SortedFunc(maps.Values(r.ledger.tickets), func(a, b *ticket) int { return cmp.Compare(a.Arrived, b.Arrived) })
@@ -68,7 +69,7 @@ func (r *Registry) rebuildSites() {
 	r.markDrains()
 }
 
-func (r *Registry) recall(key PoolKey) {
+func (r *Registry) recall(key PoolKey, widened bool) {
 	q := r.queue(key.Queue)
 	if q == nil || q.Name != key.Queue {
 		r.commit(&Remembered{Pool: key})
@@ -76,7 +77,9 @@ func (r *Registry) recall(key PoolKey) {
 	}
 	p := r.poolFor(q, key.Version)
 	p.Recall(r.ledger.histories[key], r.now)
-	p.established = true
+	if p.established = true; widened {
+		r.remember(p) // thinned again, so that it still fits in a write
+	}
 	r.wind(p)
 }
 
@@ -85,6 +88,9 @@ func (r *Registry) readmit(t *ticket) {
 	t.Ticket = runoff.Ticket{ID: t.ID, Party: t.Party, Pings: t.Pings}
 	t.alarm, t.proposal = alarm{}, nil
 	r.arrival = max(r.arrival, t.Arrived)
+	for h := t.holds; h != nil; h = h.older {
+		t.heard = max(t.heard, h.until)
+	}
 
 	key := t.pool.Value()
 	q := r.queue(key.Queue)

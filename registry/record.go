@@ -59,6 +59,9 @@ type Ended struct {
 
 	// Undelivered is true until the match's allocation is stored for its fleet.
 	Undelivered bool
+	// Grace is how long the registry has been away since. Nobody could ask then,
+	// so the outcome is kept for that much longer.
+	Grace time.Duration
 }
 
 // A Stub is what is kept of a ticket that has ended.

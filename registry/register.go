@@ -144,13 +144,18 @@ func (r *Registry) room(q *queue, version string, overloaded bool) *api.Error {
 // renew gives a ticket the request's pings, if they are new. It keeps its
 // place, and all else that it was first registered with.
 func (r *Registry) renew(t *ticket, request Request) (*ticket, *api.Error) {
+	// Finding its place again is a walk along the queue, which must stay short.
+	const deepest = 10_000
+	if t.proposal != nil || r.poolOf(t).Len() > deepest {
+		return t, nil
+	}
 	queued, moved := t.record(), false
 	for i := range queued.Members {
 		m := &queued.Members[i]
 		pings := request.Members[slices.IndexFunc(request.Members, func(other Member) bool { return other.ID == m.ID })].Pings
 		m.Pings, moved = pings, moved || !slices.Equal(m.Pings, pings)
 	}
-	if !moved || t.proposal != nil {
+	if !moved {
 		return t, nil
 	}
 

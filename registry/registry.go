@@ -57,7 +57,7 @@ type Reply struct {
 // New makes a leader for a shard out of its ledger, which it takes over. The
 // term begins the ids of its tickets and matches, so no two leaders may share one.
 func New(config *Config, shard string, ledger *Ledger, term string, now time.Duration) *Registry {
-	r := &Registry{config: &Config{}, shard: shard, ledger: ledger, term: term, now: now}
+	r := &Registry{config: &Config{}, shard: shard, ledger: ledger, term: term, now: min(ledger.written, now)}
 	r.Reconfigure(config, now)
 	for e := range ledger.outcomes.all() {
 		if e.Undelivered {
@@ -128,8 +128,9 @@ func (r *Registry) ring() bool {
 }
 
 // Returned says that the registry could not be reached until now. Nobody could
-// renew, so every lease starts again.
+// renew, so every lease starts again; nor ask, so outcomes are kept for longer.
 func (r *Registry) Returned(now time.Duration) {
+	r.ledger.outcomes.away += max(0, now-r.now)
 	r.tick(now)
 	r.returned = r.now
 	r.resumeRunning()

@@ -1,6 +1,7 @@
 package registry
 
 import (
+	"encoding/json"
 	"fmt"
 	"maps"
 	"math"
@@ -53,7 +54,8 @@ func (c *Config) seat(q *Queue, p *seats.Player) api.Seat {
 	}
 	seat.League, seat.Avoid = p.Traits.League, p.Traits.Avoid
 	for i, bytes := 0, 0; i < len(seat.Avoid); i++ {
-		if bytes += len(seat.Avoid[i]); bytes > seatAvoidBytes {
+		encoded, _ := json.Marshal(seat.Avoid[i]) // a string always encodes, at up to six times its length
+		if bytes += len(encoded); bytes > seatAvoidBytes {
 			seat.Avoid = seat.Avoid[:i]
 		}
 	}

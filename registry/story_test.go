@@ -166,6 +166,8 @@ func (s *story) register(queue, who string, settings []string) {
 			r.Accept = value
 		case "wait":
 			r.Wait = must(strconv.ParseFloat(value, 64))
+		case "platform", "platfrom":
+			member.Attributes = api.Attributes{key: value}
 		case "skill":
 			member.Skill = new(must(strconv.ParseFloat(value, 64)))
 		default:
@@ -176,7 +178,7 @@ func (s *story) register(queue, who string, settings []string) {
 		r.Party = append(r.Party, member)
 	}
 	if len(r.Party) == 1 {
-		r.Player, r.Pings, r.Skill, r.Party = member.Player, member.Pings, member.Skill, nil
+		r.Player, r.Pings, r.Skill, r.Attributes, r.Party = member.Player, member.Pings, member.Skill, member.Attributes, nil
 	}
 
 	q, err := s.config.Queue(queue)
@@ -195,11 +197,10 @@ func (s *story) register(queue, who string, settings []string) {
 func (s *story) advance(d time.Duration) {
 	for until := s.now + d; ; s.registry.Advance(s.now) {
 		s.store()
-		if s.registry.Wake() > until+time.Microsecond {
-			s.now = max(s.now, until)
+		if s.now >= until && s.registry.Wake() > until+time.Microsecond {
 			return
 		}
-		s.now = max(s.now, s.registry.Wake())
+		s.now = max(s.now, min(s.registry.Wake(), s.now+journal.Heartbeat, max(until, s.now+1)))
 	}
 }
 

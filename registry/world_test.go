@@ -82,7 +82,7 @@ func TestASeatIsBoundedHoweverLargeItsRegistration(t *testing.T) {
 	a := newArcade(t, "datacenter = ["+strings.Join(sites, ", ")+"]\n"+worldQueue)
 	a.run("site0", "s", 0)
 	a.registerWith("ada", `, "pings": {`+strings.Join(pings, ", ")+`}, "avoid": [`+strings.Join(avoid[:100], ", ")+`]`)
-	if seat := a.orders["s"].Expect[0]; len(seat.Pings) != 32 || seat.Pings["site199"] != 10 || len(seat.Avoid) != 16 {
+	if seat := a.orders["s"].Expect[0]; len(seat.Pings) != 32 || seat.Pings["site199"] != 10 || len(seat.Avoid) != 15 {
 		t.Fatalf("the seat avoids %d, and has pings %v", len(seat.Avoid), seat.Pings)
 	}
 }

@@ -16,6 +16,7 @@ import (
 const (
 	// holdFor is short, because a client that dies keeps its ticket for this and a lease.
 	holdFor       = 10 * time.Second
+	leastHold     = 500 * time.Millisecond
 	replyMargin   = 3 * time.Second
 	cancelTimeout = 3 * time.Second
 	leastBackoff  = 50 * time.Millisecond
@@ -101,7 +102,7 @@ func (c *Client) Find(ctx context.Context, queue string, r api.Registration, opt
 // run returns a ticket that has ended.
 func (s *search) run(ctx context.Context) (api.Ticket, error) {
 	for backoff, lastInTouch := leastBackoff, time.Now(); ctx.Err() == nil; {
-		calm, wasInTouch := s.upsets.calm(s.queue), s.inTouch
+		calm, wasInTouch, sent := s.upsets.calm(s.queue), s.inTouch, time.Now()
 		ticket, err := s.attempt(ctx, calm)
 		refusal, refused := errors.AsType[*api.Error](err)
 		// The time that a request was held does not count as an outage.
@@ -115,6 +116,10 @@ func (s *search) run(ctx context.Context) (api.Ticket, error) {
 		case err == nil:
 			if !s.stillWanted(ctx, ticket) {
 				return s.withdraw(ctx)
+			}
+			// A request that is let go early may have made room for another on the same ticket.
+			if s.registration.Wait > 0 && ticket.ReadyCheck == nil {
+				sleep(ctx, leastHold-time.Since(sent))
 			}
 		case errors.Is(err, api.ErrBusy):
 			pause := max(duration(refusal.RetryAfter), leastBackoff)

@@ -36,7 +36,7 @@ func formatOne() []registry.Record {
 		&registry.Held{Ticket: "t1", Inbox: "_INBOX.a", Since: 1, Until: 2},
 		&registry.Proposed{Match: match, Tickets: []string{"t1", "t2"}, Unready: []string{"t2"}},
 		&registry.Dissolved{Match: "m1"},
-		&registry.Ended{At: 9, Queue: "ranked", State: api.Matched, Match: match, Undelivered: true,
+		&registry.Ended{At: 9, Queue: "ranked", State: api.Matched, Match: match, Undelivered: true, Grace: 4,
 			Tickets: []registry.Stub{{ID: "t1", Arrived: 3, Players: []string{"ada", "auth0|bø"}}}},
 		&registry.Ended{At: 9, Queue: "ranked", State: api.Expired, Reason: "late", Tickets: []registry.Stub{{ID: "t3", Players: []string{"cy"}}}},
 		&registry.Delivered{Match: "m1"},

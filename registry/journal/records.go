@@ -99,6 +99,7 @@ func codeRecord(c *codec.Codec, record registry.Record) {
 		codec.List(c, &r.Tickets, stub)
 		codec.Optional(c, &r.Match, match)
 		codec.Flag(c, &r.Undelivered)
+		codec.Integer(c, &r.Grace)
 	case *registry.Delivered:
 		begin(c, delivered)
 		codec.Text(c, &r.Match)

@@ -90,14 +90,14 @@ func Open(ctx context.Context, js jetstream.JetStream, shard string, replicas in
 	return &Stream{js: js, stream: stream, created: stream.CachedInfo().Created, subject: topic.For(shard), log: log}, nil
 }
 
-// Commit stores a page, however long that takes. It fails only if ctx ends, or
-// with [ErrFenced].
+// Commit stores a page, however long that takes. It fails only if ctx ends, with
+// [ErrFenced], or on a server that takes no message so large.
 func (s *Stream) Commit(ctx context.Context, page *Page) error {
 	for attempts := 1; ; attempts++ {
 		attempt, cancel := context.WithTimeout(ctx, attemptTimeout)
 		err := try(attempt, s, page)
 		cancel()
-		if err == nil || errors.Is(err, ErrFenced) {
+		if err == nil || errors.Is(err, ErrFenced) || errors.Is(err, nats.ErrMaxPayload) {
 			return err
 		}
 		if attempts%100 == 3 {

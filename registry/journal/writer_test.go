@@ -147,3 +147,27 @@ func TestAPoolsHistorySurvivesItsLeader(t *testing.T) {
 		t.Errorf("the estimate was %v s, and is %v s with the history and %v s without", old, successor, ignorant)
 	}
 }
+
+func TestAHistoryStillFitsInAPageAfterDatacentersAreAdded(t *testing.T) {
+	d := newDesk(t)
+	d.writer.slack = 1 << 10
+	now := time.Duration(0)
+	for ; now < 3*time.Minute; now += 50 * time.Millisecond {
+		d.register("1", now)
+		d.store(now)
+	}
+	text := "queue = [{name = \"casual\"}]\n[[datacenter]]\nname = \"west\"\n"
+	for i := range 999 {
+		text += fmt.Sprintf("[[datacenter]]\nname = \"d%d\"\n", i)
+	}
+	wide, err := config.Parse("caucus.toml", []byte(text))
+	if err != nil {
+		t.Fatal(err)
+	}
+	d.registry.Reconfigure(wide, now)
+	for record := range d.registry.Checkpoint() {
+		if size := len(pageOf(header{}, record)); size > 2*pageSize {
+			t.Errorf("a %T takes %d bytes", record, size)
+		}
+	}
+}

@@ -84,22 +84,20 @@ func (in *intake) run(ctx context.Context) {
 }
 
 func (in *intake) take(ctx context.Context, msg *nats.Msg) {
-	switch do, err := in.decode(msg); {
-	case err != nil:
-		in.refuse(msg.Reply, err)
-	case do == nil:
+	switch c := in.decode(in.service.config.Load(), msg); {
+	case c.do == nil:
 	case len(in.calls) < cap(in.calls): // and no other goroutine sends
-		in.calls <- call{msg.Reply, do}
+		in.calls <- c
 	default:
 		select {
-		case in.calls <- call{msg.Reply, do}:
+		case in.calls <- c:
 		case <-ctx.Done():
 		}
 	}
 }
 
-// decode returns neither an action nor an error for a message that is not this shard's.
-func (in *intake) decode(msg *nats.Msg) (action, *api.Error) {
+// decode returns a call with nothing to do if it has refused the message, or if that is not this shard's.
+func (in *intake) decode(config *registry.Config, msg *nats.Msg) call {
 	for _, route := range routes {
 		rest, ok := strings.CutPrefix(msg.Subject, string(route.topic))
 		if !ok || !strings.HasPrefix(rest, ".") {
@@ -109,11 +107,16 @@ func (in *intake) decode(msg *nats.Msg) (action, *api.Error) {
 			msg.Reply = ""
 		} else if msg.Reply != "" && !api.IsInbox(msg.Reply) {
 			in.service.metrics.refused(in.name, api.ErrForbidden)
-			return nil, nil
+			break
 		}
-		return route.decode(in, in.service.config.Load(), rest[1:], msg)
+		do, err := route.decode(in, config, rest[1:], msg)
+		if err == nil {
+			return call{msg, config, do}
+		}
+		in.refuse(msg.Reply, err)
+		break
 	}
-	return nil, nil
+	return call{}
 }
 
 // refuse answers at once. A refusal that depends on the shard's state must go

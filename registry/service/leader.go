@@ -5,6 +5,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/nats-io/nats.go"
+
 	"github.com/caucus/caucus/registry"
 	"github.com/caucus/caucus/registry/api"
 	"github.com/caucus/caucus/registry/journal"
@@ -13,7 +15,7 @@ import (
 const (
 	// awayAfter is how long without a stored page means that players may not have
 	// been able to reach the leader either. It then decides nothing until one is.
-	awayAfter = time.Second
+	awayAfter = registry.Away
 	// stalledAfter is how long one write may take before requests are turned away.
 	stalledAfter = 2 * time.Second
 
@@ -47,8 +49,9 @@ type leader struct {
 
 // A call is a request, decoded and ready for the leader.
 type call struct {
-	inbox string
-	do    action
+	*nats.Msg
+	config *registry.Config // by which it was decoded
+	do     action
 }
 
 type action func(l *leader, now time.Duration)
@@ -143,9 +146,14 @@ func (l *leader) loop(ctx context.Context) error {
 func (l *leader) serve(first call, stalled bool) {
 	now := l.now()
 	take := func(c call) {
-		if stalled {
-			l.intake.refuse(c.inbox, api.ErrBusy.Errorf("the registry cannot write its journal").RetryIn(registry.RetryWhenBusy/2))
-		} else {
+		if c.config != l.config { // it crossed a reload
+			c = l.intake.decode(l.config, c.Msg)
+		}
+		switch {
+		case c.do == nil:
+		case stalled:
+			l.intake.refuse(c.Reply, api.ErrBusy.Errorf("the registry cannot write its journal").RetryIn(registry.RetryWhenBusy/2))
+		default:
 			c.do(l, now)
 		}
 	}

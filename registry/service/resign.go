@@ -77,5 +77,5 @@ func (l *leader) flush() error {
 }
 
 func (l *leader) turnAway(c call) {
-	l.intake.refuse(c.inbox, api.ErrBusy.Errorf("the registry is handing over").RetryIn(retryHandover))
+	l.intake.refuse(c.Reply, api.ErrBusy.Errorf("the registry is handing over").RetryIn(retryHandover))
 }

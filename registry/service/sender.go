@@ -3,6 +3,7 @@ package service
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"sync"
 
 	"github.com/nats-io/nats.go"
@@ -102,7 +103,9 @@ func (s *Service) publish(subject string, data []byte) {
 	if subject == "" {
 		return
 	}
-	if err := s.conn.Publish(subject, data); err != nil {
+	if err := s.conn.Publish(subject, data); errors.Is(err, nats.ErrMaxPayload) {
+		s.log.Error("a reply is too large for NATS", "bytes", len(data))
+	} else if err != nil {
 		s.log.Debug("cannot publish", "error", err)
 	}
 }

@@ -39,9 +39,7 @@ func decodeServerMessage(in *intake, config *registry.Config, tail string, msg *
 		err = api.ErrBadRequest.Errorf("a game server sends a report or an update, not %.64q", verb).In("subject")
 	}
 	return func(l *leader, now time.Duration) {
-		if l.config != config {
-			l.refuse(msg.Reply, errLoading())
-		} else if err := l.registry.Hear(m, msg.Reply, now); err != nil {
+		if err := l.registry.Hear(m, msg.Reply, now); err != nil {
 			l.refuse(msg.Reply, err)
 		}
 	}, err
@@ -54,17 +52,13 @@ func decodeRank(in *intake, config *registry.Config, name string, msg *nats.Msg)
 	}
 	request, err := config.ParseRegistration(q, msg.Data)
 	return func(l *leader, now time.Duration) {
-		if l.config != config || !l.ratings.rate(request) {
-			l.refuse(msg.Reply, errLoading())
+		if !l.ratings.rate(request) {
+			l.refuse(msg.Reply, api.ErrBusy.Errorf("the registry is loading its ratings").RetryIn(registry.RetryWhenBusy))
 			return
 		}
 		ranking, err := l.registry.Rank(request, now)
 		answer(l, msg.Reply, ranking, err)
 	}, err
-}
-
-func errLoading() *api.Error {
-	return api.ErrBusy.Errorf("the registry is loading its config or its ratings").RetryIn(registry.RetryWhenBusy)
 }
 
 var (

@@ -85,7 +85,7 @@ func New(conn *nats.Conn, config *registry.Config, options Options) (*Service, e
 // outlasts any outage, and fails only on what needs an operator, such as a
 // journal that it cannot read.
 func (s *Service) Run(ctx context.Context) error {
-	if err := s.requireJetStream(ctx); err != nil {
+	if err := s.checkServer(ctx); err != nil {
 		return err
 	}
 	group, ctx := errgroup.WithContext(ctx)
@@ -98,8 +98,11 @@ func (s *Service) Run(ctx context.Context) error {
 	return group.Wait()
 }
 
-// requireJetStream judges only a lone server. A cluster may still be forming.
-func (s *Service) requireJetStream(ctx context.Context) error {
+func (s *Service) checkServer(ctx context.Context) error {
+	if limit := s.conn.MaxPayload(); limit < 1<<20 {
+		return fmt.Errorf("the NATS server's max_payload is %d bytes; the journal needs the default, 1 MiB", limit)
+	}
+	// Only a lone server is judged. A cluster may still be forming.
 	if s.conn.ConnectedClusterName() != "" {
 		return nil
 	}
