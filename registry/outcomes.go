@@ -1,7 +1,6 @@
 package registry
 
 import (
-	"crypto/sha256"
 	"iter"
 	"slices"
 	"time"
@@ -23,7 +22,7 @@ type outcomes struct {
 
 	// Nothing is deleted from an index. One is dropped whole, once all that it
 	// points to is forgotten, and a new one takes the new outcomes.
-	recent, earlier map[digest]int
+	recent, earlier *index
 	recentFrom      int // the first serial number in recent
 
 	latest  time.Duration // when the last of them ended
@@ -40,21 +39,7 @@ type outcome struct {
 	packed  []byte
 }
 
-// A digest stands for the id of a ticket, a player or a match.
-type digest [16]byte
-
-const (
-	ofTicket byte = iota
-	ofPlayer
-	ofMatch
-)
-
-func digestOf(kind byte, id string) digest {
-	sum := sha256.Sum256(append(append(make([]byte, 0, 1+api.MaxText), kind), id...))
-	return digest(sum[:len(digest{})])
-}
-
-func newOutcomes() outcomes { return outcomes{recent: map[digest]int{}} }
+func newOutcomes() outcomes { return outcomes{recent: new(index)} }
 
 func (o *outcomes) add(e *Ended) {
 	// Only a checkpoint restates outcomes, which may be here already or be older than ones that are.
@@ -64,16 +49,16 @@ func (o *outcomes) add(e *Ended) {
 	}
 	o.latest = max(o.latest, e.At)
 
-	serial := o.first + len(o.kept)
+	serial := uint32(o.first + len(o.kept))
 	o.kept, o.tickets = append(o.kept, o.pack(e)), o.tickets+len(e.Tickets)
 	if e.Match != nil && !e.Match.Running {
-		o.recent[digestOf(ofMatch, e.Match.ID)] = serial
+		o.recent.put(digestOf(ofMatch, e.Match.ID), serial)
 	}
 	for _, stub := range e.Tickets {
-		o.recent[digestOf(ofTicket, stub.ID)] = serial
+		o.recent.put(digestOf(ofTicket, stub.ID), serial)
 		for _, player := range stub.Players {
 			if e.At == o.latest || !o.endedSince(ofPlayer, player, e.At) {
-				o.recent[digestOf(ofPlayer, player)] = serial
+				o.recent.put(digestOf(ofPlayer, player), serial)
 			}
 		}
 	}
@@ -86,14 +71,15 @@ func (o *outcomes) endedSince(kind byte, id string, at time.Duration) bool {
 
 func (o *outcomes) lookUp(kind byte, id string) *outcome {
 	key := digestOf(kind, id)
-	serial, ok := o.recent[key]
+	serial, ok := o.recent.get(key)
 	if !ok {
-		serial, ok = o.earlier[key]
+		serial, ok = o.earlier.get(key)
 	}
-	if !ok || serial < o.first {
-		return nil
+	// The subtraction is right even after the indexes' numbers have wrapped round.
+	if place := serial - uint32(o.first); ok && place < uint32(len(o.kept)) {
+		return o.kept[place]
 	}
-	return o.kept[serial-o.first]
+	return nil
 }
 
 // find returns the ticket with this id or, given none, the player's latest.
@@ -136,9 +122,9 @@ func (o *outcomes) forgetOldest() {
 	o.kept[0], o.kept, o.first = nil, o.kept[1:], o.first+1
 	switch {
 	case len(o.kept) == 0:
-		o.kept, o.earlier, o.recent, o.recentFrom = nil, nil, map[digest]int{}, o.first
+		o.kept, o.earlier, o.recent, o.recentFrom = nil, nil, new(index), o.first
 	case o.first >= o.recentFrom:
-		o.earlier, o.recent, o.recentFrom = o.recent, map[digest]int{}, o.first+len(o.kept)
+		o.earlier, o.recent, o.recentFrom = o.recent, new(index), o.first+len(o.kept)
 	}
 }
 

@@ -1,109 +1,148 @@
 package registry
 
 import (
-	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"iter"
-	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
 
-	"github.com/mailru/easyjson/jlexer"
-
 	"github.com/caucus/caucus/registry/api"
 )
 
-// A scanner reads typed values from a JSON request. The first fault stops it,
-// and gathers its path as the loops around it unwind.
+// A scanner reads typed values from a JSON request. It knows only the plain
+// forms, which are nearly all that it meets, and hands any other to encoding/json.
+// The first fault stops it, and gathers its path as the loops around it unwind.
 type scanner struct {
-	lexer jlexer.Lexer
-	fault string
-	path  string
+	whole, rest string
+	fault, path string
 }
 
-func newScanner(data []byte) scanner {
-	s := scanner{lexer: jlexer.Lexer{Data: bytes.TrimPrefix(data, []byte("\uFEFF"))}}
+func newScanner(data []byte) (s scanner) {
 	if len(data) > api.MaxRequest {
-		s.lexer.Data = nil
+		s.whole = "{}"
 		s.failf("the request is %d bytes; the limit is %d", len(data), api.MaxRequest)
-	} else if len(data) > 0 && slices.Min(data) < ' ' {
-		s.strict(s.lexer.Data)
+		return s
 	}
+	s.whole = strings.TrimPrefix(string(data), "\uFEFF")
+	s.rest = s.whole
 	return s
 }
 
 func (s *scanner) failf(format string, args ...any) {
-	if s.lexer.Ok() {
-		s.fault = fmt.Sprintf(format, args...)
-		s.lexer.AddError(api.ErrBadRequest)
+	if s.fault == "" {
+		s.fault, s.rest = fmt.Sprintf(format, args...), ""
 	}
 }
 
-// fields yields the keys of an object, each valid only until the next. The loop
+// peek returns the first byte of the next token, or zero.
+func (s *scanner) peek() byte {
+	for ; s.rest != ""; s.rest = s.rest[1:] {
+		if c := s.rest[0]; c > ' ' || c != ' ' && c != '\n' && c != '\r' && c != '\t' {
+			return c
+		}
+	}
+	return 0
+}
+
+func (s *scanner) take(c byte) bool {
+	if s.peek() != c {
+		return false
+	}
+	s.rest = s.rest[1:]
+	return true
+}
+
+// more reports whether an object or a list has an ith element.
+func (s *scanner) more(i int, end byte) bool {
+	if s.take(end) {
+		return false
+	}
+	if i > 0 && !s.take(',') {
+		s.failf("lacks a comma")
+	}
+	return s.fault == ""
+}
+
+// fields yields the keys of an object, which must be cloned to be kept. The loop
 // must read or skip the value. A null counts as left out.
 func (s *scanner) fields() iter.Seq[string] {
 	return func(yield func(string) bool) {
-		if !s.lexer.IsDelim('{') {
+		if !s.take('{') {
 			s.failf("must be a JSON object")
 		}
-		for s.lexer.Delim('{'); !s.lexer.IsDelim('}'); s.lexer.WantComma() {
-			key := s.lexer.UnsafeFieldName(false)
-			if s.lexer.WantColon(); s.lexer.IsNull() {
-				s.lexer.Skip()
-			} else if !yield(key) || !s.lexer.Ok() {
+		for i := 0; s.more(i, '}'); i++ {
+			key := s.quoted()
+			if !s.take(':') {
+				s.failf("lacks a colon")
+			} else if s.peek() == 'n' {
+				s.skip()
+			} else if !yield(key) || s.fault != "" {
 				s.path = fmt.Sprintf(".%.64s%s", key, s.path)
 				return
 			}
 		}
-		s.lexer.Delim('}')
 	}
 }
 
 // items yields the indexes of an array. The loop must read each value.
 func (s *scanner) items(limit int) iter.Seq[int] {
 	return func(yield func(int) bool) {
-		if !s.lexer.IsDelim('[') {
+		if !s.take('[') {
 			s.failf("must be a list")
 		}
-		s.lexer.Delim('[')
-		for i := 0; !s.lexer.IsDelim(']'); i++ {
+		for i := 0; s.more(i, ']'); i++ {
 			if i == limit {
 				s.failf("has more than %d entries", limit)
-				return
-			}
-			if !yield(i) || !s.lexer.Ok() {
+			} else if !yield(i) || s.fault != "" {
 				s.path = fmt.Sprintf("[%d]%s", i, s.path)
 				return
 			}
-			s.lexer.WantComma()
 		}
-		s.lexer.Delim(']')
 	}
 }
 
-func (s *scanner) skip() { s.strict(s.lexer.Raw()) }
-
-// strict checks what the lexer is lax about, such as 031 or a bare tab in a string.
-func (s *scanner) strict(text []byte) {
-	if s.lexer.Ok() && !json.Valid(text) {
+// skip passes over any value, and returns it as it was written.
+func (s *scanner) skip() json.RawMessage {
+	var value json.RawMessage
+	decoder := json.NewDecoder(strings.NewReader(s.rest))
+	if decoder.Decode(&value) != nil {
 		s.failf("is not JSON")
+		return nil
 	}
+	s.rest = s.rest[decoder.InputOffset():]
+	return value
 }
 
-func (s *scanner) text() string {
-	if s.lexer.CurrentToken() != jlexer.TokenString {
+func (s *scanner) quoted() string {
+	if s.peek() != '"' {
 		s.failf("must be a string")
+		return ""
 	}
-	return s.checked(s.lexer.String())
+	for i := 1; i < len(s.rest) && s.rest[i] >= ' ' && s.rest[i] != '\\'; i++ {
+		if s.rest[i] == '"' {
+			text := s.rest[1:i]
+			s.rest = s.rest[i+1:]
+			return text
+		}
+	}
+	var text string
+	// encoding/json would mend bad UTF-8, and so make two ids one.
+	if escaped := s.skip(); !utf8.Valid(escaped) || json.Unmarshal(escaped, &text) != nil {
+		s.failf("is not valid UTF-8")
+	}
+	return text
 }
+
+func (s *scanner) text() string { return s.checked(strings.Clone(s.quoted())) }
 
 // scalar reads a string, or a number or a boolean as it was written.
 func (s *scanner) scalar() string {
-	if token := s.lexer.CurrentToken(); token == jlexer.TokenNumber || token == jlexer.TokenBool {
-		return s.checked(string(s.lexer.Raw()))
+	if strings.IndexByte("-0123456789tf", s.peek()) >= 0 {
+		return s.checked(string(s.skip()))
 	}
 	return s.text()
 }
@@ -127,46 +166,56 @@ func (s *scanner) texts() []string {
 }
 
 func (s *scanner) number(least, most float64) float64 {
-	if s.lexer.CurrentToken() != jlexer.TokenNumber {
+	if c := s.peek(); c != '-' && (c < '0' || c > '9') {
 		s.failf("must be a number")
+		return least
 	}
-	digits := s.lexer.Raw()
-	n, plain := plainNumber(digits)
-	if !plain {
-		s.strict(digits)
-		n, _ = strconv.ParseFloat(string(digits), 64) // too large a number comes out infinite
+	n, written := plainNumber(s.rest)
+	if s.rest = s.rest[len(written):]; written == "" {
+		written = string(s.skip())
+		n, _ = strconv.ParseFloat(written, 64) // too large a number comes out infinite
 	}
 	if n < least || n > most {
-		s.failf("must be from %.0f to %.0f, not %.24s", least, most, digits)
+		s.failf("must be from %.0f to %.0f, not %.24s", least, most, written)
 		return least
 	}
 	return n
 }
 
-// plainNumber reads a short whole number. Nearly every ping is one.
-func plainNumber(digits []byte) (float64, bool) {
-	n := 0
-	for _, digit := range digits {
-		if digit < '0' || digit > '9' {
-			return 0, false
-		}
-		n = 10*n + int(digit-'0')
+// plainNumber reads a short decimal without an exponent from the start of text,
+// or nothing. Its digits and their scale are exact as floats, so their quotient
+// is what ParseFloat would give.
+func plainNumber(text string) (n float64, written string) {
+	i, scale := 0, 1
+	if text[0] == '-' {
+		i, scale = 1, -1
 	}
-	return float64(n), 0 < len(digits) && len(digits) < 9 && digits[0] != '0'
+	first, digits := i, 0
+	for ; i < len(text) && text[i]-'0' <= 9; i++ {
+		digits = 10*digits + int(text[i]-'0')
+	}
+	if i == first || text[first] == '0' && i > first+1 {
+		return 0, ""
+	}
+	if i+1 < len(text) && text[i] == '.' && text[i+1]-'0' <= 9 {
+		for i++; i < len(text) && text[i]-'0' <= 9; i++ {
+			digits, scale = 10*digits+int(text[i]-'0'), 10*scale
+		}
+	}
+	if i > 9 || i < len(text) && text[i]|0x20 == 'e' {
+		return 0, ""
+	}
+	return float64(digits) / float64(scale), text[:i]
 }
 
 // finish returns what was wrong with the request, if anything.
 func (s *scanner) finish() *api.Error {
-	if s.lexer.Consumed(); s.lexer.Ok() {
+	if s.peek(); s.fault == "" && s.rest == "" {
 		return nil
 	}
 	// The standard decoder says best what is wrong with text that is not JSON.
-	syntax, malformed := errors.AsType[*json.SyntaxError](json.Unmarshal(s.lexer.Data, new(json.RawMessage)))
-	switch {
-	case malformed && (s.fault == "" || s.lexer.Data != nil):
+	if syntax, ok := errors.AsType[*json.SyntaxError](json.Unmarshal([]byte(s.whole), new(json.RawMessage))); ok {
 		return api.ErrBadRequest.Errorf("malformed JSON at byte %d: %v", syntax.Offset, syntax).In("body")
-	case s.path == "":
-		return api.ErrBadRequest.Errorf("%s", s.fault).In("body")
 	}
-	return api.ErrBadRequest.Errorf("%s", s.fault).In(strings.TrimPrefix(s.path, "."))
+	return api.ErrBadRequest.Errorf("%s", s.fault).In(cmp.Or(strings.TrimPrefix(s.path, "."), "body"))
 }

@@ -3,6 +3,7 @@ package load
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -46,7 +47,7 @@ type sender struct {
 
 func (d *driver) drive(ctx context.Context) (Result, error) {
 	wait := api.MaxWait.Seconds()
-	if d.Rate > 0 {
+	if !d.holds() {
 		wait = 0
 	}
 	d.templates = d.Crowd.templates(d.Run, wait)
@@ -74,6 +75,22 @@ func (d *driver) drive(ctx context.Context) (Result, error) {
 	return result, cmp.Or(ctx.Err(), err)
 }
 
+// holds reports whether requests wait for their match, or are only acknowledged.
+func (d *driver) holds() bool { return d.Rate == 0 && d.Duration > 0 }
+
+// typicalReply is what the registry sends back in a 6v6 queue.
+func (d *driver) typicalReply() []byte {
+	ticket := api.Ticket{ID: d.Run + ":" + blank, State: api.Queued, EstimatedWait: new(0.1), Lease: 30}
+	if d.holds() {
+		team := slices.Repeat([]string{playerID(d.Run, 0)}, 6)
+		ticket = api.Ticket{ID: ticket.ID, State: api.Matched, Waited: 0.012, Match: &api.Match{
+			ID: "m4q3t3nbqs7c5k2", Queue: d.Queue, Version: d.Version, Datacenter: d.World.Datacenters[0], Teams: [][]string{team, team},
+		}}
+	}
+	reply, _ := json.Marshal(ticket) // every number in it is finite
+	return reply
+}
+
 func (d *driver) warmUp() time.Duration { return min(d.Duration/5, 2*time.Second) }
 
 func (d *driver) measure(ctx context.Context) Result {
@@ -91,8 +108,7 @@ func (d *driver) measure(ctx context.Context) Result {
 
 	from, before := d.began, int64(0)
 	if d.Duration == 0 {
-		// The last few have nobody left to play with.
-		await(ctx, func() bool { return d.answered.Load() >= int64(d.InFlight)*9/10 })
+		await(ctx, func() bool { return d.answered.Load() >= int64(d.InFlight) })
 	} else {
 		sleep(ctx, d.warmUp())
 		from, before = time.Now(), d.players.Load()
@@ -143,7 +159,7 @@ func (d *driver) hear(s *sender, msg *nats.Msg) {
 	switch v := d.audit.told(ticket, msg.Data); {
 	case v == busy:
 		d.busy.Add(1)
-	case v >= firstMatch || v == queued && (d.echoed || d.Rate > 0):
+	case v >= firstMatch || v == queued && !d.holds():
 		d.players.Add(int64(d.templates[ticket%kinds].players))
 	}
 	d.answered.Add(1)
@@ -159,7 +175,7 @@ func (d *driver) hear(s *sender, msg *nats.Msg) {
 
 // settle waits for the last answers, cancels what is still queued, and audits.
 func (d *driver) settle(ctx context.Context) error {
-	if (d.echoed || d.Rate > 0) && !await(ctx, func() bool { return d.answered.Load() >= int64(d.audit.issued()) }) {
+	if (d.echoed || !d.holds()) && !await(ctx, func() bool { return d.answered.Load() >= int64(d.audit.issued()) }) {
 		return errors.New("some requests were never answered")
 	}
 	if d.echoed {

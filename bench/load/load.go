@@ -28,7 +28,7 @@ type Load struct {
 	Rate     float64
 	InFlight int
 	// Duration is measured, after a warm-up of a fifth of it or two seconds if
-	// that is less. With none, the first InFlight tickets are all there is.
+	// that is less. With none, InFlight tickets are sent, and each is answered at once.
 	Duration time.Duration
 
 	// Address turns a request into the message that a connection must send for it.
@@ -47,10 +47,11 @@ type Result struct {
 }
 
 // Echo sends the load to a subscriber on the responder's connection that does
-// nothing but answer.
+// nothing but answer, with a reply like the registry's.
 func (l *Load) Echo(ctx context.Context, responder *nats.Conn) (Result, error) {
-	reply := []byte(`{"ticket":"` + l.Run + ":" + blank + `","state":"queued","waited":0,"estimated_wait":1.5,"lease":30}`)
-	sub, err := responder.Subscribe("caucus.echo."+l.Run, func(msg *nats.Msg) { _ = msg.Respond(reply) }) // one that is lost is missed
+	d := &driver{Load: l, subject: "caucus.echo." + l.Run, echoed: true}
+	reply := d.typicalReply()
+	sub, err := responder.Subscribe(d.subject, func(msg *nats.Msg) { _ = msg.Respond(reply) }) // one that is lost is missed
 	if err != nil {
 		return Result{}, err
 	}
@@ -58,7 +59,7 @@ func (l *Load) Echo(ctx context.Context, responder *nats.Conn) (Result, error) {
 	if _, err := responder.Request(sub.Subject, nil, 5*time.Second); errors.Join(err, sub.SetPendingLimits(-1, -1)) != nil {
 		return Result{}, fmt.Errorf("no echo: %w", err)
 	}
-	return (&driver{Load: l, subject: sub.Subject, echoed: true}).drive(ctx)
+	return d.drive(ctx)
 }
 
 // Registry sends the load to a registry, while fleet consumes the allocations.

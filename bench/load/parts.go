@@ -115,8 +115,8 @@ func (s *Suite) secured(ctx context.Context, r *rig) error {
 	if err != nil {
 		return err
 	}
-	s.Report(Row{What: "connect and play once", Value: base.PerSecond, Unit: perSecond, Audited: base.Tickets})
-	s.Report(rateRow("connect and play once, with TLS and a pass", withPasses, "without", base.PerSecond))
+	s.Report(Row{What: "connect and register", Value: base.PerSecond, Unit: perSecond, Audited: base.Tickets})
+	s.Report(rateRow("connect and register, with TLS and a pass", withPasses, "without", base.PerSecond))
 	return nil
 }
 

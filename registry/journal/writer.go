@@ -54,6 +54,7 @@ type Writer struct {
 	pages     []*Page // not yet handed out; the last is open
 	inFlight  bool
 	lastWrite time.Duration
+	usual     struct{ bytes, replies, records int } // the last page's
 
 	bytes      int // in the stream since the last complete checkpoint began
 	last       checkpoint
@@ -122,6 +123,7 @@ func (w *Writer) Next(now time.Duration) *Page {
 	w.pages[0], w.pages = nil, w.pages[1:]
 	page.Data = seal(page.Data, header{int64(page.Sequence), w.leader, now, page.Marks})
 	w.inFlight, w.lastWrite = true, now
+	w.usual.bytes, w.usual.replies, w.usual.records = len(page.Data), len(page.Replies), len(page.Records)
 	return page
 }
 
@@ -146,7 +148,13 @@ func (w *Writer) open() *Page {
 
 func (w *Writer) turn() {
 	const overhead = 150 // the header, and what JetStream stores beside a message
-	w.pages = append(w.pages, &Page{Sequence: w.next, Data: append(make([]byte, 0, 1024), Format)})
+	// Under load one page is much like the last, and growing each from nothing is dear.
+	w.pages = append(w.pages, &Page{
+		Sequence: w.next,
+		Data:     append(make([]byte, 0, w.usual.bytes*5/4+256), Format),
+		Replies:  make([]registry.Reply, 0, w.usual.replies),
+		Records:  make([]registry.Record, 0, w.usual.records),
+	})
 	w.next++
 	w.bytes += overhead
 }
