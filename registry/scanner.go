@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 	"unicode/utf8"
+	"unsafe"
 
 	"github.com/caucus/caucus/registry/api"
 )
@@ -27,7 +28,8 @@ func newScanner(data []byte) (s scanner) {
 		s.failf("the request is %d bytes; the limit is %d", len(data), api.MaxRequest)
 		return s
 	}
-	s.whole = strings.TrimPrefix(string(data), "\uFEFF")
+	// Nothing changes a request while it is read, and all that is kept of it is copied.
+	s.whole = strings.TrimPrefix(unsafe.String(unsafe.SliceData(data), len(data)), "\uFEFF")
 	s.rest = s.whole
 	return s
 }

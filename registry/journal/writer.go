@@ -202,8 +202,10 @@ func (w *Writer) compact() {
 
 // liveBytes guesses the size of a checkpoint from the last one.
 func (w *Writer) liveBytes() int {
-	if tickets := w.registry.Size(); tickets < w.last.tickets {
+	const usualTicket = 128 // bytes
+	tickets := w.registry.Size()
+	if tickets < w.last.tickets {
 		return int(float64(w.last.bytes) * float64(tickets) / float64(w.last.tickets))
 	}
-	return w.last.bytes
+	return w.last.bytes + usualTicket*(tickets-w.last.tickets)
 }
