@@ -108,8 +108,11 @@ func (p *Pool) reside(v *voter, home datacenter.ID, seats int) {
 // spreadStirs touches every roll on which a stirred home has voters: what it is
 // worth to take them away depends on how many they would leave behind.
 func (p *Pool) spreadStirs() {
-	for _, home := range p.stirred {
+	p.stirred = slices.DeleteFunc(p.stirred, func(home datacenter.ID) bool {
 		r := &p.rolls[home]
+		if r.changed && r.restUntil > p.now {
+			return false // it is too crowded to go through for every arrival, and will be roused
+		}
 		for _, v := range r.voters {
 			if v.home == home && len(v.ballot) > 1 && !v.open {
 				for _, id := range v.ballot {
@@ -118,8 +121,8 @@ func (p *Pool) spreadStirs() {
 			}
 		}
 		r.stir = patch{}
-	}
-	p.stirred = p.stirred[:0]
+		return true
+	})
 }
 
 func insertByAge(voters []*voter, v *voter) []*voter {
@@ -140,6 +143,9 @@ func byAge(a, b *voter) int {
 }
 
 func without(voters []*voter, v *voter) []*voter {
-	i := slices.Index(voters, v)
+	i := len(voters) - 1 // the young come and go most
+	for voters[i] != v {
+		i--
+	}
 	return slices.Delete(voters, i, i+1)
 }

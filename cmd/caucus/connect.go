@@ -146,11 +146,13 @@ func withClient(act func(*cli.Context, *client.Client) error) cli.ActionFunc {
 
 // once makes one request, and repeats it for long enough to ride out a failover.
 func once[Reply any](c *cli.Context, request func(context.Context) (Reply, error)) (Reply, error) {
-	for deadline := time.Now().Add(requestTimeout / 2); ; time.Sleep(100 * time.Millisecond) {
+	for began := time.Now(); ; time.Sleep(100 * time.Millisecond) {
 		ctx, cancel := context.WithTimeout(c.Context, requestTimeout)
 		reply, err := request(ctx)
 		cancel()
-		if !errors.Is(err, api.ErrBusy) && !errors.Is(err, nats.ErrNoResponders) || time.Now().After(deadline) {
+		turnedAway := errors.Is(err, api.ErrBusy) || errors.Is(err, nats.ErrNoResponders)
+		lost := errors.Is(err, context.DeadlineExceeded)
+		if tried := time.Since(began); (!turnedAway || tried > requestTimeout/2) && (!lost || tried > 2*requestTimeout) {
 			return reply, err
 		}
 	}

@@ -86,5 +86,5 @@ func (r *Reader) Ledger() *registry.Ledger { return r.ledger }
 
 // Writer carries on after a claim that was stored, for a registry made from the ledger.
 func (r *Reader) Writer(leader string, from *registry.Registry) *Writer {
-	return &Writer{leader: leader, registry: from, next: r.Sequence() + 2, bytes: r.bytes, slack: slack}
+	return &Writer{leader: leader, registry: from, next: r.Sequence() + 2, bytes: r.bytes, slack: slack, growth: growth}
 }

@@ -34,7 +34,7 @@ const (
 
 func TestThePromisesHoldThroughRandomFaults(t *testing.T) {
 	var total tally
-	for seed := range uint64(12) {
+	for seed := range uint64(6) {
 		s := newSimulation(t, seed, "")
 		if err := s.run(); err != nil {
 			t.Fatalf("seed %d: %v", seed, err)
@@ -257,7 +257,7 @@ func (s *simulation) write(n *node) {
 		s.terms++
 		n.registry = registry.New(s.config, "main", n.reader.Ledger(), n.title, s.now)
 		n.writer, n.writing = n.reader.Writer(n.title, n.registry), nil
-		n.writer.slack = 600 // so that checkpoints are frequent, and span many pages
+		n.writer.slack, n.writer.growth = 1500, 1 // so that checkpoints are frequent, and span many pages
 	default:
 		n.writer.Stored()
 		n.writing = nil

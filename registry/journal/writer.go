@@ -17,8 +17,9 @@ const (
 	pageSize = 256 << 10
 	// checkpointSlice is the least that a checkpoint adds to each write.
 	checkpointSlice = 32 << 10
-	// slack is how large a journal may grow, however little of it is live.
-	slack = 1 << 20
+	// A journal may grow to a multiple of what is live in it, and some slack.
+	growth = 3
+	slack  = 1 << 20
 )
 
 // A Page is one write, and everything that may be sent once it is stored.
@@ -56,10 +57,10 @@ type Writer struct {
 	lastWrite time.Duration
 	usual     struct{ bytes, replies, records int } // the last page's
 
-	bytes      int // in the stream since the last complete checkpoint began
-	last       checkpoint
-	checkpoint *checkpoint // in progress
-	slack      int
+	bytes         int // in the stream since the last complete checkpoint began
+	last          checkpoint
+	checkpoint    *checkpoint // in progress
+	slack, growth int
 }
 
 type checkpoint struct {
@@ -177,7 +178,7 @@ func (w *Writer) write(record registry.Record) int {
 // up the leader. It starts one when most of the journal is no longer live.
 func (w *Writer) compact() {
 	if w.checkpoint == nil {
-		if w.slack < 0 || w.bytes < w.slack+3*w.liveBytes() {
+		if w.slack < 0 || w.bytes < w.slack+w.growth*w.liveBytes() {
 			return
 		}
 		w.checkpoint = &checkpoint{sequence: w.next, offset: w.bytes, tickets: w.registry.Size()}
