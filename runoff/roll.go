@@ -108,11 +108,8 @@ func (p *Pool) reside(v *voter, home datacenter.ID, seats int) {
 // spreadStirs touches every roll on which a stirred home has voters: what it is
 // worth to take them away depends on how many they would leave behind.
 func (p *Pool) spreadStirs() {
-	p.stirred = slices.DeleteFunc(p.stirred, func(home datacenter.ID) bool {
+	for _, home := range p.stirred {
 		r := &p.rolls[home]
-		if r.changed && r.restUntil > p.now {
-			return false // it is too crowded to go through for every arrival, and will be roused
-		}
 		for _, v := range r.voters {
 			if v.home == home && len(v.ballot) > 1 && !v.open {
 				for _, id := range v.ballot {
@@ -121,8 +118,8 @@ func (p *Pool) spreadStirs() {
 			}
 		}
 		r.stir = patch{}
-		return true
-	})
+	}
+	p.stirred = p.stirred[:0]
 }
 
 func insertByAge(voters []*voter, v *voter) []*voter {
@@ -143,9 +140,6 @@ func byAge(a, b *voter) int {
 }
 
 func without(voters []*voter, v *voter) []*voter {
-	i := len(voters) - 1 // the young come and go most
-	for voters[i] != v {
-		i--
-	}
+	i := slices.Index(voters, v)
 	return slices.Delete(voters, i, i+1)
 }

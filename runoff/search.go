@@ -83,7 +83,7 @@ func (p *Pool) search(id datacenter.ID) bool {
 			break
 		}
 	}
-	p.work += 40 * len(r.voters) // each is a miss of the cache, in a roll long enough to matter
+	p.work += 8 * len(r.voters)
 	r.change, r.searched, r.resume = patch{}, p.tick, fromTheStart
 	if len(r.voters) >= max(crowded, 2*p.rules.Lineup.Size()) {
 		r.restUntil = p.now + time.Duration(p.work-start)*restPerWork
