@@ -101,7 +101,10 @@ func (o *outcomes) find(id, player string) (*Ended, Stub) {
 func (o *outcomes) all() iter.Seq[*outcome] {
 	end := o.first + len(o.kept)
 	return func(yield func(*outcome) bool) {
-		for serial := o.first; serial < end && yield(o.kept[serial-o.first]); serial = max(serial+1, o.first) {
+		for serial := o.first; serial < end; serial = max(serial+1, o.first) {
+			if !yield(o.kept[serial-o.first]) {
+				return
+			}
 		}
 	}
 }

@@ -78,11 +78,12 @@ func (s *scanner) fields() iter.Seq[string] {
 		}
 		for i := 0; s.more(i, '}'); i++ {
 			key := s.quoted()
-			if !s.take(':') {
+			switch {
+			case !s.take(':'):
 				s.failf("lacks a colon")
-			} else if s.peek() == 'n' {
+			case s.peek() == 'n':
 				s.skip()
-			} else if !yield(key) || s.fault != "" {
+			case !yield(key) || s.fault != "":
 				s.path = fmt.Sprintf(".%.64s%s", key, s.path)
 				return
 			}

@@ -166,7 +166,7 @@ func (s *story) register(queue, who string, settings []string) {
 			r.Accept = value
 		case "wait":
 			r.Wait = must(strconv.ParseFloat(value, 64))
-		case "platform", "platfrom":
+		case "platform", "plaftorm":
 			member.Attributes = api.Attributes{key: value}
 		case "skill":
 			member.Skill = new(must(strconv.ParseFloat(value, 64)))

@@ -71,11 +71,11 @@ func startRig(ctx context.Context, caucus string, w *world.World, nodes int, sec
 			r.close()
 		}
 	}()
-	config := ""
+	var config strings.Builder
 	for _, name := range w.Datacenters {
-		config += fmt.Sprintf("[[datacenter]]\nname = %q\n", name)
+		fmt.Fprintf(&config, "[[datacenter]]\nname = %q\n", name)
 	}
-	if err := os.WriteFile(filepath.Join(r.dir, "caucus.toml"), []byte(config+rigQueues), 0o600); err != nil {
+	if err := os.WriteFile(filepath.Join(r.dir, "caucus.toml"), []byte(config.String()+rigQueues), 0o600); err != nil {
 		return nil, err
 	}
 	if secured {

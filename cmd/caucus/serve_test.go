@@ -28,13 +28,13 @@ queue = [{name = "five", team_size = 5, lease = "0s"}]
 `
 
 // enqueue registers a player, through any failover.
-func enqueue(t *testing.T, c *client.Client, queue, player string) (ticket api.Ticket) {
+func enqueue(t *testing.T, c *client.Client, player string) (ticket api.Ticket) {
 	t.Helper()
 	registrytest.Eventually(t, player+" is registered", func() bool {
 		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
 		defer cancel()
 		var err error
-		ticket, err = c.Register(ctx, queue, api.Registration{Player: player, Ticket: player, Version: "1", Pings: map[string]float64{"west": 20}})
+		ticket, err = c.Register(ctx, "five", api.Registration{Player: player, Ticket: player, Version: "1", Pings: map[string]float64{"west": 20}})
 		return err == nil
 	})
 	return ticket
@@ -145,15 +145,15 @@ func TestNineSurviveAKillAndPlayWithATenth(t *testing.T) {
 	first := start(t, dir, "serve", "--listen", address, "--fsync")
 	c := registrytest.Client(t, first.url())
 	for i := range 9 {
-		enqueue(t, c, "five", fmt.Sprint("p", i))
+		enqueue(t, c, fmt.Sprint("p", i))
 	}
 	acknowledged := time.Now()
 	first.kill()
 
 	start(t, dir, "serve", "--listen", address).url()
 	atLeast := time.Since(acknowledged).Seconds()
-	match := enqueue(t, c, "five", "tenth").Match
-	if oldest := enqueue(t, c, "five", "p0"); match == nil || oldest.Match == nil || oldest.Match.ID != match.ID || oldest.Waited < atLeast {
+	match := enqueue(t, c, "tenth").Match
+	if oldest := enqueue(t, c, "p0"); match == nil || oldest.Match == nil || oldest.Match.ID != match.ID || oldest.Waited < atLeast {
 		t.Errorf("the tenth has %+v, and the first %+v", match, oldest)
 	}
 }
@@ -168,11 +168,11 @@ queue = [{name = "five", team_size = 5}, {name = "other", shard = "other"}]`)
 	nats := start(t, dir, natsArgs...)
 	c := registrytest.Client(t, start(t, dir, "serve", "--nats", nats.url()).url())
 	for i := range 9 {
-		enqueue(t, c, "five", fmt.Sprint("p", i))
+		enqueue(t, c, fmt.Sprint("p", i))
 	}
 	nats.kill()
 	start(t, dir, natsArgs...)
-	if ticket := enqueue(t, c, "five", "tenth"); ticket.State != api.Matched {
+	if ticket := enqueue(t, c, "tenth"); ticket.State != api.Matched {
 		t.Errorf("the tenth is %+v", ticket)
 	}
 }
@@ -185,7 +185,7 @@ func TestNothingThatAPausedLeaderDecidesGetsOut(t *testing.T) {
 	start(t, dir, "serve", "--nats", url, "--name", "new").url()
 	c, conn := registrytest.Client(t, url), registrytest.Connect(t, url)
 	for i := range 9 {
-		enqueue(t, c, "five", fmt.Sprint("p", i))
+		enqueue(t, c, fmt.Sprint("p", i))
 	}
 	everything, err := conn.SubscribeSync(">")
 	if err != nil || conn.Flush() != nil {
@@ -194,7 +194,7 @@ func TestNothingThatAPausedLeaderDecidesGetsOut(t *testing.T) {
 
 	// On waking, the old leader finds a tenth player in its socket, and nine that it believes are waiting.
 	old.signal(syscall.SIGSTOP)
-	match := enqueue(t, c, "five", "tenth").Match
+	match := enqueue(t, c, "tenth").Match
 	old.signal(syscall.SIGCONT)
 	old.await("(?s)no longer the leader.*standing by")
 
@@ -224,18 +224,18 @@ func TestSIGHUPReloadsAGoodConfigAndRefusesABadOne(t *testing.T) {
 	dir := workspace(t, fives)
 	registry := start(t, dir, "serve", "--listen", "127.0.0.1:0")
 	c := registrytest.Client(t, registry.url())
-	enqueue(t, c, "five", "ada")
+	enqueue(t, c, "ada")
 
 	write(t, dir, "caucus.toml", strings.Replace(fives, "5", "0", 1))
 	registry.signal(syscall.SIGHUP)
 	registry.await(`refused, and the old one stays.*caucus.toml:3`)
-	if ticket := enqueue(t, c, "five", "bo"); ticket.State != api.Queued {
+	if ticket := enqueue(t, c, "bo"); ticket.State != api.Queued {
 		t.Fatalf("under the old config, the second of ten is %+v", ticket)
 	}
 
 	write(t, dir, "caucus.toml", strings.Replace(fives, "5", "1", 1))
 	registry.signal(syscall.SIGHUP)
-	registrytest.Eventually(t, "the two are matched", func() bool { return enqueue(t, c, "five", "ada").State == api.Matched })
+	registrytest.Eventually(t, "the two are matched", func() bool { return enqueue(t, c, "ada").State == api.Matched })
 }
 
 func TestTheDemoFormsMatchesAndStopsByItself(t *testing.T) {

@@ -89,7 +89,7 @@ type ShardStatus struct {
 	Problem string  `json:"problem,omitempty"` // why it is not serving
 }
 
-// An Announcement, on [Leaders], says who now serves these queues. If requests
+// An Announcement says, on [Leaders], who now serves these queues. If requests
 // may have been lost on the way, it sets ResendWithin, and each client sends its
 // own again at a random moment within that many seconds.
 type Announcement struct {

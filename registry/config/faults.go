@@ -101,7 +101,10 @@ func (p place) tables(key string, n, least, most int) iter.Seq2[int, place] {
 			p.faultf(key, "there must be %d to %d [[%s]] tables, not %d", least, most, key, n)
 			return
 		}
-		for i := 0; i < n && yield(i, p.table(indexed(key, i))); i++ {
+		for i := range n {
+			if !yield(i, p.table(indexed(key, i))) {
+				return
+			}
 		}
 	}
 }

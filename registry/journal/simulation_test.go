@@ -202,7 +202,7 @@ func (s *simulation) step(n *node) {
 	case n.pausedTo > s.now:
 	case s.chance(0.002):
 		n.restart()
-	case s.chance(0.002):
+	case s.chance(0.0021):
 		n.pausedTo = s.now + s.upTo(4*time.Second)
 	case n.writing != nil:
 		s.write(n)
