@@ -25,12 +25,19 @@ func (p *Provider) pruneLogs() {
 		running[s.Name()] = true
 	}
 
+	var exited []os.FileInfo
 	logs, _ := os.ReadDir(p.logsDir())
-	logs = slices.DeleteFunc(logs, func(log os.DirEntry) bool {
+	for _, log := range logs {
 		id := strings.TrimSuffix(log.Name(), ".log")
-		return running[id] || !serverID.MatchString(id)
-	})
-	for _, log := range logs[:max(len(logs)-logsKept, 0)] {
+		if running[id] || !serverID.MatchString(id) {
+			continue
+		}
+		if info, err := log.Info(); err == nil {
+			exited = append(exited, info)
+		}
+	}
+	slices.SortStableFunc(exited, func(a, b os.FileInfo) int { return a.ModTime().Compare(b.ModTime()) })
+	for _, log := range exited[:max(len(exited)-logsKept, 0)] {
 		_ = os.Remove(filepath.Join(p.logsDir(), log.Name()))
 	}
 }

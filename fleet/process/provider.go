@@ -17,6 +17,8 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/time/rate"
+
 	"github.com/caucus/caucus/fleet/join"
 	"github.com/caucus/caucus/fleet/manager"
 	"github.com/caucus/caucus/registry/api"
@@ -24,13 +26,15 @@ import (
 
 // A Provider is a [manager.Provider]. It starts and watches servers only during Run.
 type Provider struct {
-	config  Config
-	log     *slog.Logger
-	dirLock *os.File
+	config     Config
+	log        *slog.Logger
+	outOfPorts rate.Sometimes
+	dirLock    *os.File
 
-	mu    sync.Mutex
-	pools []*pool // the configured versions, then any that only old servers run
-	ports portRing
+	mu      sync.Mutex
+	pools   []*pool // the configured versions, then any that only old servers run
+	ports   portRing
+	closing bool
 }
 
 // Open locks the directory, and takes over the servers that are running in it.
@@ -42,7 +46,10 @@ func Open(config Config) (_ *Provider, err error) {
 	if config.Dir, err = filepath.Abs(config.Dir); err != nil {
 		return nil, err
 	}
-	p := &Provider{config: config, log: cmp.Or(config.Log, slog.Default()), ports: portRing{Ports: config.Ports, inUse: map[int]bool{}}}
+	p := &Provider{
+		config: config, log: cmp.Or(config.Log, slog.Default()), outOfPorts: rate.Sometimes{Interval: time.Minute},
+		ports: portRing{Ports: config.Ports, inUse: map[int]bool{}},
+	}
 	for _, version := range config.Versions {
 		p.pools = append(p.pools, &pool{version: version, desired: undecided})
 	}
@@ -118,7 +125,7 @@ func (p *Provider) Servers() []api.Servers {
 func (p *Provider) Scale(version string, desired int) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if pool := p.configured(version); pool != nil {
+	if pool := p.configured(version); pool != nil && !p.closing {
 		pool.desired = max(desired, 0)
 	}
 }

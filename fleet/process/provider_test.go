@@ -207,6 +207,32 @@ func TestShuttingDownStopsSparesEvenIfTheyResist(t *testing.T) {
 	})
 }
 
+func TestALateSignalDoesNotUndoAShutdown(t *testing.T) {
+	t.Parallel()
+	config := configFor(t, steady)
+	p, stop := run(t, config)
+	stop()
+	p.Scale("1", 2)
+	if p.round(); len(running(t, config)) > 0 {
+		t.Error("a server was started after the shutdown began")
+	}
+}
+
+func TestRunningOutOfPortsPausesNothing(t *testing.T) {
+	t.Parallel()
+	config := configFor(t, steady)
+	config.Ports.Last = config.Ports.First
+	p, err := Open(config)
+	check(t, err)
+	defer p.dirLock.Close()
+	began := time.Now()
+	p.Scale("1", 4)
+	p.round()
+	if pool := p.pools[0]; len(pool.servers) != 1 || pool.toStart(began) != 3 {
+		t.Errorf("%d have started, and %d more may once they have ports", len(pool.servers), pool.toStart(began))
+	}
+}
+
 func TestUnhealthySparesAreReplacedButAMatchIsNot(t *testing.T) {
 	t.Parallel()
 	config := configFor(t, steady)
@@ -298,6 +324,25 @@ func TestOnlyTheNewestLogsOfExitedServersAreKept(t *testing.T) {
 	p.pruneLogs()
 	if left := logs(config); len(left) != logsKept+1 || !strings.Contains(left[0], id(0)) || !strings.Contains(left[1], id(10)) {
 		t.Errorf("%d are left, beginning with %v", len(left), left[:2])
+	}
+}
+
+func TestALongLivedServersLogOutlastsThoseThatExitedBeforeIt(t *testing.T) {
+	config := configFor(t, steady)
+	p, stop := run(t, config)
+	stop()
+	now, veteran := time.Now(), &server{dir: filepath.Join(p.serversDir(), "20190101-000000.000-7000"), state: busy}
+	write := func(path string, ago time.Duration) {
+		check(t, errors.Join(os.WriteFile(path, nil, 0o600), os.Chtimes(path, now.Add(-ago), now.Add(-ago))))
+	}
+	write(p.logFile(veteran), time.Hour)
+	for n := range logsKept {
+		write(filepath.Join(p.logsDir(), fmt.Sprintf("20200101-000000.000-%d.log", 7000+n)), time.Minute)
+	}
+	p.bury(now, p.pools[0], veteran, errors.New("crashed"))
+	p.pruneLogs()
+	if left := logs(config); len(left) != logsKept || left[0] != p.logFile(veteran) {
+		t.Errorf("%d are left, beginning with %s", len(left), left[0])
 	}
 }
 

@@ -38,11 +38,19 @@ func (p *Provider) Run(ctx context.Context) {
 	if p.config.KeepSpares {
 		return
 	}
-	for _, version := range p.config.Versions {
-		p.Scale(version, 0)
-	}
+	p.windDown()
 	for giveUp := time.Now().Add(2 * stopGrace); p.round() > 0 && time.Now().Before(giveUp); {
 		<-rounds
+	}
+}
+
+// windDown sets every target to zero for good: the manager may yet pass on a signal.
+func (p *Provider) windDown() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.closing = true
+	for _, pool := range p.pools {
+		pool.desired = 0
 	}
 }
 
@@ -57,15 +65,27 @@ func (p *Provider) round() (stillStopping int) {
 			p.log.Info("stopping a spare server", "server", s.id())
 			s.stop(now)
 		}
-		for range pool.toStart(now) {
-			if err := p.start(now, pool); err != nil {
-				p.fail(now, pool, "could not start a server", "error", err)
-				break
-			}
-		}
+		p.grow(now, pool)
 		stillStopping += pool.count(stopping)
 	}
 	return stillStopping
+}
+
+func (p *Provider) grow(now time.Time, pool *pool) {
+	for range pool.toStart(now) {
+		port, ok := p.ports.next()
+		if !ok {
+			// This is no failure to back off from: the next port to come free is wanted at once.
+			p.outOfPorts.Do(func() {
+				p.log.Warn("more servers are wanted, but every port is in use", "first", p.ports.First, "last", p.ports.Last)
+			})
+			return
+		}
+		if err := p.start(now, pool, port); err != nil {
+			p.fail(now, pool, "could not start a server", "error", err)
+			return
+		}
+	}
 }
 
 // watch notes what a pool's servers have done since the last round.
@@ -119,7 +139,8 @@ func (p *Provider) bury(now time.Time, pool *pool, s *server, how error) {
 		p.log.Info("match ended", "server", s.id(), "match", s.match)
 	}
 	delete(p.ports.inUse, s.Port)
-	_ = os.RemoveAll(s.dir) // or else the next Open does
+	_ = os.Chtimes(p.logFile(s), now, now) // logs are pruned in order of exit
+	_ = os.RemoveAll(s.dir)                // or else the next Open does
 }
 
 func (p *Provider) fail(now time.Time, pool *pool, what string, attrs ...any) {
@@ -127,11 +148,7 @@ func (p *Provider) fail(now time.Time, pool *pool, what string, attrs ...any) {
 	p.log.Warn(what, append(attrs, "version", pool.version, "pause", pool.pause)...)
 }
 
-func (p *Provider) start(now time.Time, pool *pool) (err error) {
-	port, ok := p.ports.next()
-	if !ok {
-		return fmt.Errorf("every port from %d to %d is in use", p.ports.First, p.ports.Last)
-	}
+func (p *Provider) start(now time.Time, pool *pool, port int) (err error) {
 	s := &server{
 		dir: filepath.Join(p.serversDir(), fmt.Sprintf("%s-%d", now.UTC().Format(idTime), port)),
 		record: record{
