@@ -43,12 +43,15 @@ func (s *Server) Run(ctx context.Context) error {
 				return err
 			case err != nil:
 				if err.Error() != complaint {
-					s.config.Logger.Warn("the registry refuses this server", "error", err)
+					s.config.Log.Warn("the registry refuses this server", "error", err)
 				}
 				complaint = err.Error()
 			case orders != nil:
 				accepted, complaint = true, ""
-				interval = max(10*time.Millisecond, time.Duration(orders.Heartbeat*float64(time.Second)))
+				if ordered := max(10*time.Millisecond, time.Duration(orders.Heartbeat*float64(time.Second))); ordered != interval {
+					interval = ordered
+					heartbeat.Reset(interval) // the old one may be longer than the registry now waits
+				}
 				s.obey(orders)
 			}
 			continue
@@ -71,7 +74,7 @@ func (s *Server) send(topic func(datacenter string) api.Topic, inbox string, mes
 		err = s.conn.PublishRequest(topic(s.config.Datacenter).For(s.config.Queue), inbox, data)
 	}
 	if err != nil {
-		s.config.Logger.Warn("cannot tell the registry", "error", err)
+		s.config.Log.Warn("cannot tell the registry", "error", err)
 	}
 }
 

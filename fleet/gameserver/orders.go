@@ -11,7 +11,7 @@ import (
 func (s *Server) obey(orders *api.Orders) {
 	offer, transfers, dismissals := s.adopt(orders)
 	for _, r := range orders.Refused {
-		s.config.Logger.Debug("a position was refused", "player", r.Player, "reason", r.Reason)
+		s.config.Log.Debug("a position was refused", "player", r.Player, "reason", r.Reason)
 	}
 	if offer != nil {
 		answer := api.WorldNews{Accept: offer.ID}

@@ -29,7 +29,10 @@ var (
 	ErrFull     = errors.New("the server is full")
 )
 
-// Config describes a game server. Queue, Datacenter and Address are required.
+// recallWithin is how long a player who is on the roster waits for the registry.
+const recallWithin = time.Second
+
+// Config describes a game server. Queue, Datacenter, Version and Address are required.
 type Config struct {
 	Queue, Datacenter string
 	Version           string
@@ -52,10 +55,11 @@ type Config struct {
 	// Dismiss must disconnect a player, who is already off the roster.
 	Dismiss func(api.Dismissal)
 
-	Logger *slog.Logger // nil means [slog.Default]
+	Log *slog.Logger // nil means [slog.Default]
 }
 
-// ForMatch returns the config of a server that a fleet manager started.
+// ForMatch returns the config of a server that a fleet manager started. Under
+// Agones the roster has no address, so set that yourself.
 func ForMatch(r join.Roster) Config {
 	return Config{Queue: r.Queue, Datacenter: r.Datacenter, Version: r.Version, Address: r.Address, ID: r.ID, Secret: r.Secret}
 }
@@ -92,9 +96,7 @@ func New(conn *nats.Conn, config Config) *Server {
 	if config.ID == "" {
 		config.ID, config.Secret = rand.Text(), rand.Text()
 	}
-	if config.Logger == nil {
-		config.Logger = slog.Default()
-	}
+	config.Log = cmp.Or(config.Log, slog.Default())
 	config.Attributes = maps.Clone(config.Attributes)
 	return &Server{
 		conn: conn, config: config, dirty: make(chan struct{}, 1), ordered: make(chan struct{}), whole: true,
@@ -107,22 +109,29 @@ func (s *Server) ID() string { return s.config.ID }
 
 // Admit lets in a player whom the registry sent, and returns their team and
 // role. If it has not yet heard of them it asks the registry, until ctx ends.
-// A server with no secret does not check tokens.
+// One who is still on the roster gets back in even if no answer comes. A server
+// with no secret does not check tokens.
 func (s *Server) Admit(ctx context.Context, id, token string) (api.Seat, error) {
 	if s.config.Secret != "" && !join.Verify(s.config.Secret, s.config.ID, id, token) {
 		return api.Seat{}, ErrBadToken
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if s.find(id) != nil {
+		// They may have been given a new seat here, but an outage must not lock them out.
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, recallWithin)
+		defer cancel()
+	}
 	for asked := s.seq + 1; ; {
 		if seat, ok := s.expected(id); ok {
 			return seat, s.seat(seat, 0)
 		}
-		if s.orders.Seq >= asked {
+		if s.orders.Seq >= asked || ctx.Err() != nil {
 			if p := s.find(id); p != nil {
 				return p.Seat, nil // back after a lost connection
 			}
-			return api.Seat{}, ErrNoSeat
+			return api.Seat{}, cmp.Or(context.Cause(ctx), ErrNoSeat)
 		}
 		if s.seq < asked {
 			s.touch()
@@ -133,9 +142,7 @@ func (s *Server) Admit(ctx context.Context, id, token string) (api.Seat, error) 
 		case <-ordered:
 		case <-ctx.Done():
 		}
-		if s.mu.Lock(); ctx.Err() != nil {
-			return api.Seat{}, context.Cause(ctx)
-		}
+		s.mu.Lock()
 	}
 }
 
