@@ -69,7 +69,7 @@ func (r *Registry) newWorld(n *running) *zones.World {
 	return zones.NewWorld(*n.World, n.ledger, zones.Watcher{
 		Decided: func(m *zones.Migration) { r.decided(n, m) },
 		Crowded: func(version string, dc datacenter.ID) { r.commission(n, r.sites[dc], version) },
-		Drained: func(_ string, dc datacenter.ID) bool { return r.sites[dc].drained },
+		Drained: func(dc datacenter.ID) bool { return r.sites[dc].drained },
 	})
 }
 

@@ -16,7 +16,7 @@ func ExampleWorld() {
 	world := zones.NewWorld(config, ledger, zones.Watcher{
 		Decided: func(m *zones.Migration) { fmt.Println(m.Moves[0].Player.ID, "should go to", m.Moves[0].To) },
 		Crowded: func(string, datacenter.ID) {},
-		Drained: func(string, datacenter.ID) bool { return false },
+		Drained: func(datacenter.ID) bool { return false },
 	})
 
 	for id, players := range map[string][]string{"harbor": {"ada", "bo"}, "ridge": {"cy"}} {

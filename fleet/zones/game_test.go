@@ -67,7 +67,7 @@ func (g *game) lead() {
 	g.world = zones.NewWorld(g.config, g.ledger, zones.Watcher{
 		Decided: g.decided,
 		Crowded: func(_ string, dc datacenter.ID) { g.crowded = append(g.crowded, dc) },
-		Drained: func(_ string, dc datacenter.ID) bool { return g.drained[dc] },
+		Drained: func(dc datacenter.ID) bool { return g.drained[dc] },
 	})
 	for _, m := range g.journal {
 		g.world.Restore(&m)

@@ -134,7 +134,7 @@ func (w *World) sites(groups ...*group) iter.Seq[site] {
 	return func(yield func(site) bool) {
 		offer := func(dc datacenter.ID) bool {
 			beyond := slices.ContainsFunc(groups, func(g *group) bool { return !g.reaches(dc, w.config.MaxPing) })
-			return beyond || w.watcher.Drained(first.zone.version, dc) || yield(site{first.zone.version, dc})
+			return beyond || w.watcher.Drained(dc) || yield(site{first.zone.version, dc})
 		}
 		more := offer(first.host.Datacenter)
 		for dc := datacenter.ID(0); more && int(dc) < len(first.members[0].Pings); dc++ {

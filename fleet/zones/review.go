@@ -73,12 +73,18 @@ func (w *World) apart(a, b *group) float64 {
 // is worth waiting for a seat to open or for one of them to walk on.
 func (w *World) gather(a, b *group) bool {
 	var best *plan
+	room := false
 	for _, attempt := range []func(*plan) bool{
 		func(p *plan) bool { return p.join(a, b) },
 		func(p *plan) bool { return p.join(b, a) },
 		func(p *plan) bool { return p.rehouse(a, b) },
 	} {
-		if p := (&plan{World: w}); attempt(p) && p.moves() <= moveLimit && (best == nil || p.better(best)) {
+		p := &plan{World: w}
+		if !attempt(p) {
+			continue
+		}
+		room = true
+		if p.moves() <= moveLimit && (best == nil || p.better(best)) {
 			best = p
 		}
 	}
@@ -86,7 +92,7 @@ func (w *World) gather(a, b *group) bool {
 	case best != nil && w.apart(a, b) >= 1+patience*float64(best.waste())/float64(gain):
 		w.begin(best)
 		return true
-	case best == nil && w.apart(a, b) >= crowdedAfter:
+	case !room && w.apart(a, b) >= crowdedAfter:
 		w.crowded(b, a)
 	}
 	return false
@@ -129,9 +135,13 @@ func (w *World) crowded(groups ...*group) {
 
 // idle reports whether a host may be drawn into a migration.
 func (w *World) idle(h *host) bool {
-	return h.State == seats.Live && !h.Locked && !h.Overdue(w.now) && w.now >= h.rests
+	return h.State == seats.Live && !h.Locked && !h.Overdue(w.now) && w.now >= h.rests && !slices.ContainsFunc(h.Expected, w.awaited)
 }
 
+// awaited reports whether the rest of a player's party has come before them.
+// Were those moved now, there might be no seat beside them for the latecomer.
+func (w *World) awaited(r *seats.Reservation) bool { return w.parties[r.Player.Party] != nil }
+
 func (w *World) leaving(h *host) bool {
-	return h.Closing || w.watcher.Drained(h.Version, h.Datacenter)
+	return h.Closing || w.watcher.Drained(h.Datacenter)
 }

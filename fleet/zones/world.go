@@ -39,8 +39,8 @@ type Watcher struct {
 	Decided func(*Migration)
 	// Crowded is called when players are apart only because no server has room.
 	Crowded func(version string, dc datacenter.ID)
-	// Drained reports whether no player may be moved to such a server.
-	Drained func(version string, dc datacenter.ID) bool
+	// Drained reports whether no player may be moved to a datacenter.
+	Drained func(datacenter.ID) bool
 }
 
 // A World follows the servers of one ledger.

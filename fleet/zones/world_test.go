@@ -177,6 +177,32 @@ func TestAPartyFollowsOneMember(t *testing.T) {
 	}
 }
 
+func TestAPartyIsNotMovedUntilAllOfItHasCome(t *testing.T) {
+	g := newGame(worldOf(10))
+	a := g.server("a")
+	early, late := &walker{at: middle(0)}, &walker{at: middle(0)}
+	early.Party, late.Party, late.ID = "duo", "duo", "late"
+	a.admit(early, "early")
+	g.ledger.Reserve("a", late.Player)
+	g.server("b", times(capacity-1, 0)...)
+	g.run(5 * time.Second)
+	a.admit(late, late.ID)
+	g.run(time.Minute)
+	if early.home != late.home {
+		t.Fatalf("the party is on %s and %s", early.home.ID, late.home.ID)
+	}
+}
+
+func TestNoServerIsAskedForWhenAGatheringIsTooLargeToMove(t *testing.T) {
+	g := newGame(worldOf(10))
+	g.server("a", slices.Concat(times(100, 0), times(100, 1))...).Capacity = 200
+	g.server("b", slices.Concat(times(100, 0), times(100, 2))...).Capacity = 200
+	g.server("empty").Capacity = 200
+	if g.run(15 * time.Second); len(g.crowded) > 0 {
+		t.Fatalf("asked %d times for a server, though one is empty", len(g.crowded))
+	}
+}
+
 func TestNobodyIsMovedPastMaxPing(t *testing.T) {
 	const near, far = 200, 1001
 	for name, c := range map[string]struct {
