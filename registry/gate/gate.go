@@ -75,11 +75,6 @@ func Open(conn *nats.Conn, o Options) (*Gate, error) {
 // Retrust changes whom the gate believes. Connections that are open stay so.
 func (g *Gate) Retrust(trust access.Trust) { g.trust.Store(&trust) }
 
-// Verify returns the bearer of a token that is good now.
-func (g *Gate) Verify(token string) (access.Bearer, error) {
-	return g.trust.Load().Verify(token, time.Now())
-}
-
 // A request is a message whose sender is known by its subject.
 type request struct {
 	*nats.Msg
@@ -117,7 +112,7 @@ func (g *Gate) publish(subject, reply string, data []byte) {
 }
 
 // encode is for messages that were decoded from JSON, or hold only text.
-func encode[T any](message T) []byte {
+func encode(message any) []byte {
 	data, err := json.Marshal(message)
 	if err != nil {
 		panic(err)
