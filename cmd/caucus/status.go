@@ -12,6 +12,7 @@ import (
 
 	"github.com/caucus/caucus/registry/api"
 	"github.com/caucus/caucus/registry/client"
+	"github.com/caucus/caucus/registry/vitals"
 )
 
 func statusCommand() *cli.Command {
@@ -75,7 +76,7 @@ func datacenterTable(w io.Writer, datacenters []api.DatacenterStatus) table {
 		if d.Players > 0 {
 			ping, extra = fmt.Sprintf("%.0f ms", d.Ping), fmt.Sprintf("+%.1f ms", d.ExtraPing)
 		}
-		t.row(d.Name, string(d.Health), strconv.Itoa(d.Waiting), strconv.Itoa(d.Matches), strconv.Itoa(d.Players), ping, extra, runoffOf(d))
+		t.row(d.Name, string(vitals.Health(d)), strconv.Itoa(d.Waiting), strconv.Itoa(d.Matches), strconv.Itoa(d.Players), ping, extra, runoffOf(d))
 	}
 	return t
 }

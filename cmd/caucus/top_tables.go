@@ -121,7 +121,7 @@ func datacenterPane(r vitals.Report) pane {
 		t := newTable(w, "DATACENTER", "HEALTH", "WAITING", "PLACED/S", strings.Repeat(" ", barWidth), "RUNOFF")
 		for _, d := range datacenters {
 			bar := strings.Repeat("|", (size(d)*barWidth+most-1)/most)
-			t.row(d.Name, string(d.Health), strconv.Itoa(d.Waiting), perSecond(size(d), r.All.Seconds), bar, runoffOf(d))
+			t.row(d.Name, string(vitals.Health(d)), strconv.Itoa(d.Waiting), perSecond(size(d), r.All.Seconds), bar, runoffOf(d))
 		}
 		return t
 	})

@@ -48,6 +48,18 @@ func TestTopFitsAnyWindow(t *testing.T) {
 	}
 }
 
+func TestADatacenterAtZeroIsShownAsIdle(t *testing.T) {
+	s := api.Status{Datacenters: []api.DatacenterStatus{{Name: "west", Health: api.Full, Fleet: []api.FleetStatus{{}}}}}
+	var status strings.Builder
+	if err := printStatus(&status, s); err != nil {
+		t.Fatal(err)
+	}
+	top := plainReport(reading{Report: new(vitals.Monitor).Read(s, time.Now())}, time.Now())
+	if idle := regexp.MustCompile(`west +idle`); !idle.MatchString(status.String()) || !idle.MatchString(top) {
+		t.Errorf("status shows:\n%s\ntop shows:\n%s", &status, top)
+	}
+}
+
 func TestTopShowsTroubleFirstAndScrollsToTheRest(t *testing.T) {
 	r, s := readingOf(1000), screen{width: 80, height: 24}
 	expect := func(pattern string) {

@@ -71,7 +71,7 @@ func TestThePageInABrowser(t *testing.T) {
 		`Serving, with problems`, `no word from the fleet manager in constructor`,
 		`Matched a second</dt><dd>5\.0<`, `Mean wait</dt><dd>3\.0 s<`, `Mean ping</dt><dd>40 ms<`,
 		`<svg id="map"[^>]* class="far"`, `<g id="flows"><path d="M[^"]+"><title>tokyo → oregon</title></path></g>`,
-		`<circle class="standing" cx="48[."]`, `<circle class="critical"`, `1 in rows`,
+		`<circle class="standing" cx="48[."]`, `<circle class="critical"`, `1 in rows`, `tokyo: idle`,
 		`aria-current="true">1h<`, `<svg id="wait".*<polyline points="(\S+ ){20}\S+">`, `<rect class="ready"[^>]* width="140"`,
 		`drained: version `+text, `<td class="">`+text, `<td class="apart">`+text, `">`+text+`</span>`)
 	if images := regexp.MustCompile(`[^"]<img`).FindAllString(document, -1); len(images) != 1 {

@@ -55,6 +55,7 @@ type state struct {
 	At     int64                 `json:"at"` // Unix seconds
 	Trends []vitals.Trend        `json:"trends"`
 	Places map[string][2]float64 `json:"places"` // latitude and longitude
+	Health map[string]api.Health `json:"health"` // as it is shown
 }
 
 // New returns a dashboard, which has nothing to show until it runs.
@@ -72,8 +73,11 @@ func (d *Dashboard) Run(ctx context.Context) {
 	for every := time.Tick(readEvery); ; {
 		status := d.source.Status(ctx)
 		now := time.Now()
-		s := state{Report: monitor.Read(status, now), At: now.Unix(), Places: map[string][2]float64{}}
+		s := state{Report: monitor.Read(status, now), At: now.Unix(), Places: map[string][2]float64{}, Health: map[string]api.Health{}}
 		s.Trends = monitor.Trends()
+		for _, site := range status.Datacenters {
+			s.Health[site.Name] = vitals.Health(site)
+		}
 		for _, place := range d.source.Datacenters().Datacenters {
 			if place.Latitude != nil && place.Longitude != nil {
 				s.Places[place.Name] = [2]float64{*place.Latitude, *place.Longitude}

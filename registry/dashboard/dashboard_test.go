@@ -32,7 +32,7 @@ func (n *night) Status(context.Context) api.Status {
 		Queues: []api.QueueStatus{{Name: "duel", Shard: "main", Matched: players, TotalWait: 3 * float64(players), TotalPing: 40 * float64(players)}},
 		Datacenters: []api.DatacenterStatus{
 			{Name: "oregon", Health: api.Open, Standing: true, Players: players, Fleet: []api.FleetStatus{{Servers: api.Servers{Version: markup, Ready: 2}, Reason: markup}}},
-			{Name: "tokyo", Health: api.Open, Host: "oregon"},
+			{Name: "tokyo", Health: api.Full, Host: "oregon"},
 			{Name: "constructor", Health: api.Silent}, // every JavaScript object has a property of this name
 		},
 	}

@@ -42,7 +42,7 @@ func (r *Report) diagnose(steps []step) []Concern {
 		return pick(s.Shards, has, func(shard api.ShardStatus) string { return shard.Name })
 	}
 	datacenters := func(health api.Health) []string {
-		return pick(s.Datacenters, func(d api.DatacenterStatus) bool { return d.Health == health }, nameOf)
+		return pick(s.Datacenters, func(d api.DatacenterStatus) bool { return Health(d) == health }, nameOf)
 	}
 	queues := func(has func(api.QueueStatus, Flow) bool) []string {
 		return pick(s.Queues, func(q api.QueueStatus) bool { return has(q, r.Queues[q.Name]) }, func(q api.QueueStatus) string { return q.Name })
@@ -52,7 +52,7 @@ func (r *Report) diagnose(steps []step) []Concern {
 	raise(Critical, "shard %s", pick(s.Shards,
 		func(shard api.ShardStatus) bool { return shard.Leader != "" && shard.Problem != "" },
 		func(shard api.ShardStatus) string { return shard.Name + ": " + shard.Problem }))
-	if len(s.Datacenters) > 0 && len(datacenters(api.Open)) == 0 {
+	if len(s.Datacenters) > 0 && len(datacenters(api.Open))+len(datacenters(idle)) == 0 { // an idle one wakes when it is wanted
 		concerns = append(concerns, Concern{Critical, "no datacenter can take a match"})
 	}
 
@@ -69,10 +69,6 @@ func (r *Report) diagnose(steps []step) []Concern {
 	raise(Notice, "drained: %s", pick(s.Drains, func(api.Drain) bool { return true }, drained))
 	return concerns
 }
-
-// Starved reports whether a datacenter is full while players would have it. An
-// idle one may rightly have no servers.
-func Starved(d api.DatacenterStatus) bool { return d.Health == api.Full && d.Standing && d.Waiting > 0 }
 
 // longStarved passes over a fleet that is full only while its next server boots.
 func longStarved(datacenters []api.DatacenterStatus, steps []step) []string {

@@ -13,8 +13,8 @@ import (
 	"github.com/caucus/caucus/registry/api"
 )
 
-// Window is how far back a report's flows look.
-const Window = time.Minute
+// window is how far back a report's flows look.
+const window = time.Minute
 
 // A Flow is what became of the players who left the queue in some stretch of time.
 type Flow struct {
@@ -42,7 +42,7 @@ func (f Flow) plus(g Flow, times int) Flow {
 	}
 }
 
-// A Report is the latest reading, and what has happened within the [Window].
+// A Report is the latest reading, and what has happened within the last minute.
 type Report struct {
 	Status   api.Status      `json:"status"`
 	Concerns []Concern       `json:"concerns"` // the gravest first
@@ -86,7 +86,7 @@ func (m *Monitor) Read(status api.Status, now time.Time) Report {
 		m.trends.add(s.all, now)
 	}
 	m.last, m.lastAt = status, now
-	m.steps = slices.DeleteFunc(m.steps, func(s step) bool { return now.Sub(s.at) >= Window })
+	m.steps = slices.DeleteFunc(m.steps, func(s step) bool { return now.Sub(s.at) >= window })
 	return m.report()
 }
 

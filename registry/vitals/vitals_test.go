@@ -83,6 +83,24 @@ func TestAFleetMustStayFullToBeAConcern(t *testing.T) {
 	}
 }
 
+func TestAFleetWithNoServersIsNotShownAsFull(t *testing.T) {
+	for _, c := range []struct {
+		health api.Health
+		fleet  api.FleetStatus
+		want   api.Health
+	}{
+		{api.Full, api.FleetStatus{}, "idle"},
+		{api.Full, api.FleetStatus{Wanted: 3}, "starting"},
+		{api.Full, api.FleetStatus{Servers: api.Servers{Busy: 1, Starting: 2}, Wanted: 3}, api.Full},
+		{api.Full, api.FleetStatus{Servers: api.Servers{Ready: 1}}, api.Full}, // it is resting
+		{api.Silent, api.FleetStatus{}, api.Silent},
+	} {
+		if got := vitals.Health(api.DatacenterStatus{Health: c.health, Fleet: []api.FleetStatus{c.fleet}}); got != c.want {
+			t.Errorf("%s with %+v is shown as %s, not %s", c.health, c.fleet, got, c.want)
+		}
+	}
+}
+
 func TestConcerns(t *testing.T) {
 	also := func(d ...api.DatacenterStatus) func(*api.Status) {
 		return func(s *api.Status) { s.Datacenters = append(s.Datacenters, d...) }
@@ -93,6 +111,10 @@ func TestConcerns(t *testing.T) {
 	}{
 		{"[]", func(s *api.Status) { s.Queues[0].Expired, s.Queues[0].Oldest = 5, 149 }},
 		{"[]", also(api.DatacenterStatus{Name: "idle", Health: api.Full})},
+		{"[]", func(s *api.Status) { s.Datacenters[0].Health = api.Full }}, // scaled to zero
+		{"[{critical no datacenter can take a match}]", func(s *api.Status) {
+			s.Datacenters[0].Health, s.Datacenters[0].Fleet = api.Full, []api.FleetStatus{{Wanted: 1}}
+		}},
 		{"[{critical no leader answers for shard main}]", func(s *api.Status) { *s = under("", 0) }},
 		{"[{critical shard main: overloaded}]", func(s *api.Status) { s.Shards[0].Problem = "overloaded" }},
 		{"[{critical no datacenter can take a match} {notice drained: west, version 2}]", func(s *api.Status) {

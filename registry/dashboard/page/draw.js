@@ -28,7 +28,7 @@ export function span(seconds) {
 // tone is how a datacenter looks, on the map and in the table.
 export function tone({ health, standing, waiting }) {
   if (health === "silent") return "critical";
-  if (health === "drained" || (health === "full" && standing && waiting > 0)) return "warning";
+  if (health === "drained" || (health !== "open" && standing && waiting > 0)) return "warning";
   return standing ? "standing" : "eliminated";
 }
 
@@ -37,10 +37,10 @@ const urgency = (d) => ["critical", "warning", "standing", "eliminated"].indexOf
 export const troubled = (d) => urgency(d) < 2;
 
 // ranked returns the datacenters with the players lately placed in each: the troubled first, and then the busiest.
-export function ranked({ status, placed }) {
+export function ranked({ status, placed, health }) {
   const players = new Map(Object.entries(placed));
   return status.datacenters
-    .map((d) => ({ ...d, placed: players.get(d.name) ?? 0 }))
+    .map((d) => ({ ...d, health: health[d.name], placed: players.get(d.name) ?? 0 }))
     .sort((a, b) => (troubled(a) || troubled(b) ? urgency(a) - urgency(b) : 0) || b.placed - a.placed);
 }
 
