@@ -99,7 +99,7 @@ caucus.toml:7: datacenter[2].name: is required
 caucus.toml:8: datacenter[2].managed: must be false or true, not "sometimes"
 caucus.toml:10: queue[0].name: must be 1 to 64 letters, digits, - and _, not "casual.eu"
 caucus.toml:11: queue[0].team_size: must be a whole number from 1 to 200, not "six"
-caucus.toml:12: queue[0].timeout: must be a time with its unit, such as "30s" or "5m", not "300"
+caucus.toml:12: queue[0].timeout: must be a time in ms, s, m or h, such as "30s" or "5m", not "300"
 caucus.toml:15: queue[1].team_size: is 5, but the roles have 2 seats
 caucus.toml:16: queue[1].policy: must be runoff or classic, not "best"
 caucus.toml:17: queue[1].max_ping: must be a number from 1 to 5000, not "-1"
@@ -118,7 +118,13 @@ func TestAFileThatIsNoConfigIsRefused(t *testing.T) {
 		"":                                       "there must be 1 to 1000 [[datacenter]] tables, not 0",
 		least + "teams = \n":                     "caucus.toml:6:",
 		least + "name = \"again\"\n":             "caucus.toml:6:",
-		least + "teams = [2]\n":                  "caucus.toml:6: queue.teams: has the wrong shape",
+		least + "teams = [2]\n":                  "caucus.toml:6: queue.teams: must be one value",
+		least + "attributes = \"map\"\n":         "queue.attributes: must be a list of values",
+		least + "skill = true\n":                 "queue.skill: must be one table, [queue.skill]",
+		least + "[[queue.skill]]\n":              "queue.skill: must be one table, [queue.skill]",
+		least + "policy = classic\n":             "text needs quotes",
+		"datacenter = [\"oregon\"]\n":            "datacenter: must be tables, each under [[datacenter]]",
+		"[[datacenter]]\nbeacon = \"a:77700\"\n": "beacon: must be HOST:PORT",
 		"[queue]\nname = \"casual\"\n":           "[[",
 		least + "teams = 50\n":                   "more than the 200 players",
 		strings.Repeat(least, 1001):              "tables, not 1001",

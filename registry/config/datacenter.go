@@ -3,6 +3,7 @@ package config
 import (
 	"net"
 	"net/url"
+	"strconv"
 	"time"
 
 	"github.com/caucus/caucus/fleet"
@@ -39,7 +40,8 @@ func (t datacenterTable) read(at place) registry.Datacenter {
 	d.Name = at.name("name", t.Name, "")
 
 	if d.Beacon = at.text("beacon", t.Beacon); d.Beacon != "" {
-		if host, port, err := net.SplitHostPort(d.Beacon); err != nil || host == "" || port == "" {
+		host, port, _ := net.SplitHostPort(d.Beacon) // both are empty if it fails
+		if number, err := strconv.ParseUint(port, 10, 16); err != nil || number == 0 || host == "" {
 			at.faultf("beacon", "must be HOST:PORT, not %q", d.Beacon)
 		}
 	}

@@ -72,13 +72,29 @@ func decode(name string, text []byte, f *file) (place, bool) {
 			fault.Line, _ = e.Position()
 			fault.Key = strings.Join(e.Key(), ".")
 		}
-		// The rest of that message is about Go's types.
-		if what, _, mismatch := strings.Cut(fault.Message, " into struct field "); mismatch {
-			fault.Message = "has the wrong shape: " + what + " here"
-		}
+		fault.Message = reworded(fault.Message, fault.Key)
 		doc.faults = append(doc.faults, fault)
 	}
 	return place{document: doc}, err == nil
+}
+
+// reworded says what to write instead, where the decoder speaks of Go's types or of characters.
+func reworded(message, key string) string {
+	_, goType, mismatch := strings.Cut(message, " of type config.")
+	_, listOf, notList := strings.Cut(message, " of type []config.")
+	switch {
+	case strings.HasSuffix(message, "at start of value"):
+		return message + "; text needs quotes"
+	case goType == "setting":
+		return "must be one value"
+	case listOf == "setting":
+		return "must be a list of values, in [ and ]"
+	case notList || slices.Contains([]string{"datacenterTable", "queueTable", "roleTable", "signalTable"}, goType):
+		return "must be tables, each under [[" + key + "]]"
+	case mismatch || message == "cannot store an array table in a struct":
+		return "must be one table, [" + key + "]"
+	}
+	return message
 }
 
 func (d *document) sorted() Faults {

@@ -82,7 +82,7 @@ func (p place) duration(key string, s setting, fallback, least, most time.Durati
 	switch d, err := time.ParseDuration(strings.ToLower(s.written)); {
 	case !s.given:
 	case err != nil:
-		p.faultf(key, `must be a time with its unit, such as "30s" or "5m", not %.80q`, s.written)
+		p.faultf(key, `must be a time in ms, s, m or h, such as "30s" or "5m", not %.80q`, s.written)
 	case d < least || d > most:
 		p.faultf(key, "must be from %v to %v, not %v", least, most, d)
 	default:
