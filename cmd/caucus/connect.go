@@ -8,7 +8,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
-	"strings"
+	"regexp"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -75,6 +75,9 @@ func dialAs(c *cli.Context, servers string, options ...nats.Option) (*nats.Conn,
 		nats.PingInterval(time.Second), nats.MaxPingsOutstanding(3), nats.FlusherTimeout(5 * time.Second),
 	}
 	conn, err := nats.Connect(servers, append(defaults, options...)...)
+	if malformed, ok := errors.AsType[*url.Error](err); ok {
+		err = malformed.Err // the rest repeats the URL, with any password
+	}
 	if err != nil {
 		return nil, fmt.Errorf("cannot connect to %s: %w%s", redacted(servers), err, advice(c, err))
 	}
@@ -105,17 +108,11 @@ func advice(c *cli.Context, err error) string {
 	return ""
 }
 
+// login matches in URLs that lack a scheme or do not parse, as well as in good ones.
+var login = regexp.MustCompile(`(\s*\w+://)?[^,]*@`)
+
 // redacted drops any credentials from a list of URLs.
-func redacted(servers string) string {
-	list := strings.Split(servers, ",")
-	for i, server := range list {
-		if u, err := url.Parse(server); err == nil && u.User != nil {
-			u.User = nil
-			list[i] = u.String()
-		}
-	}
-	return strings.Join(list, ",")
-}
+func redacted(servers string) string { return login.ReplaceAllString(servers, "$1") }
 
 // withClient makes an action that has a client.
 func withClient(act func(*cli.Context, *client.Client) error) cli.ActionFunc {
@@ -149,7 +146,9 @@ func once[Reply any](c *cli.Context, request func(context.Context) (Reply, error
 	for began := time.Now(); ; time.Sleep(100 * time.Millisecond) {
 		ctx, cancel := context.WithTimeout(c.Context, requestTimeout)
 		reply, err := request(ctx)
-		cancel()
+		if cancel(); err != nil && c.Err() != nil {
+			return reply, errInterrupted
+		}
 		turnedAway := errors.Is(err, api.ErrBusy) || errors.Is(err, nats.ErrNoResponders)
 		lost := errors.Is(err, context.DeadlineExceeded)
 		if tried := time.Since(began); (!turnedAway || tried > requestTimeout/2) && (!lost || tried > 2*requestTimeout) {

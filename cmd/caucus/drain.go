@@ -26,18 +26,21 @@ Examples:
   caucus drain version 1.4.1
   caucus drain --undo datacenter oregon`,
 		Flags:  append(connectFlags(), jsonFlag(), &cli.BoolFlag{Name: "undo", Usage: "put it back in service", DisableDefaultText: true}),
-		Action: withClient(drain),
+		Action: drain,
 	}
 }
 
-func drain(c *cli.Context, registry *client.Client) error {
+func drain(c *cli.Context) error {
 	request := api.DrainRequest{Undo: c.Bool("undo")}
 	field := map[string]*string{"datacenter": &request.Datacenter, "queue": &request.Queue, "version": &request.Version}[strings.ToLower(c.Args().First())]
 	if field == nil || c.NArg() != 2 {
 		return usageError(c, "say what to drain, as in: caucus drain datacenter oregon")
 	}
 	*field = c.Args().Get(1)
+	return withClient(func(c *cli.Context, registry *client.Client) error { return sendDrain(c, registry, request) })(c)
+}
 
+func sendDrain(c *cli.Context, registry *client.Client, request api.DrainRequest) error {
 	drains, err := once(c, func(ctx context.Context) ([]api.Drain, error) { return registry.Drain(ctx, request) })
 	if err != nil {
 		return err

@@ -28,12 +28,9 @@ Examples:
 		Flags: append(connectFlags(), jsonFlag(),
 			&cli.StringFlag{Name: "queue", Usage: "explain the oldest ticket in the queue with this `NAME`"},
 		),
-		Before: func(c *cli.Context) error {
-			if c.NArg() > 1 || (c.Args().First() == "") == (c.String("queue") == "") {
-				return usageError(c, "give either one player, ticket or match, or --queue")
-			}
-			return nil
-		},
+		Before: needs("either one player, ticket or match, or --queue", func(c *cli.Context) bool {
+			return c.NArg() <= 1 && (c.Args().First() == "") != (c.String("queue") == "")
+		}),
 		Action: withClient(explain),
 	}
 }

@@ -23,6 +23,8 @@ const (
 	exitInterrupted = 130
 )
 
+var errInterrupted = cli.Exit("interrupted", exitInterrupted)
+
 func main() { os.Exit(run(os.Args)) }
 
 func run(args []string) int {
@@ -31,14 +33,15 @@ func run(args []string) int {
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
 
 	app := newApp()
-	err := app.RunContext(ctx, flagsFirst(app.Commands, args))
+	err := checkText(args[1:])
+	if err == nil {
+		err = app.RunContext(ctx, arrange(app.Commands, args))
+	}
 	if err == nil {
 		return 0
 	}
-	if message := err.Error(); message != "" {
-		for line := range strings.Lines(message) {
-			fmt.Fprintln(app.ErrWriter, "caucus:", printable(strings.TrimSuffix(line, "\n")))
-		}
+	for line := range strings.Lines(err.Error()) {
+		fmt.Fprintln(app.ErrWriter, "caucus:", printable(strings.TrimSuffix(line, "\n")))
 	}
 	if exit, ok := errors.AsType[cli.ExitCoder](err); ok {
 		return exit.ExitCode()
@@ -48,9 +51,11 @@ func run(args []string) int {
 
 func newApp() *cli.App {
 	app := &cli.App{
-		Name:  "caucus",
-		Usage: "a global matchmaker and datacenter allocator for online games",
+		Name:      "caucus",
+		Usage:     "a global matchmaker and datacenter allocator for online games",
+		UsageText: "caucus COMMAND [command options]",
 		Description: `To see it work, with nothing to set up:  caucus demo
+For a command's flags and examples:      caucus COMMAND --help
 
 Exit codes: 0 success, 1 failure, 2 wrong usage, 3 a ticket that ended without a
 match, 130 interrupted.`,
@@ -76,11 +81,11 @@ match, 130 interrupted.`,
 			benchCommand(),
 			versionCommand(),
 		},
-		Action:         unknownCommand,
-		Suggest:        true,
-		ErrWriter:      os.Stderr,
-		OnUsageError:   flagError,
-		ExitErrHandler: func(*cli.Context, error) {}, // run reports it
+		Action:          unknownCommand,
+		HideHelpCommand: true, // arrange answers to it
+		ErrWriter:       os.Stderr,
+		OnUsageError:    flagError,
+		ExitErrHandler:  func(*cli.Context, error) {}, // run reports it
 	}
 	tidy(app.Commands)
 	return app

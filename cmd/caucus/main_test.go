@@ -71,7 +71,6 @@ func start(t testing.TB, dir string, args ...string) *program {
 	p.Dir, p.Stdout, p.Stderr = dir, &p.stdout, &p.stderr
 	p.WaitDelay = time.Second // for any child that it leaves holding its output
 	p.Env = []string{beCaucus + "=1", "GORACE=atexit_sleep_ms=0", "PATH=" + os.Getenv("PATH"), "TMPDIR=" + os.Getenv("TMPDIR")}
-	p.WaitDelay = time.Second // for any child that it leaves holding its output
 	p.Env = append(p.Env, env...)
 	if err := p.Start(); err != nil {
 		t.Fatal(err)

@@ -74,7 +74,7 @@ func pingGiven(c *cli.Context) error {
 func survey(c *cli.Context, beacons map[string]string) error {
 	results := ping.Survey(c.Context, beacons)
 	if c.Err() != nil {
-		return cli.Exit("", exitInterrupted)
+		return errInterrupted
 	}
 	pings := map[string]float64{}
 	for name, result := range results {

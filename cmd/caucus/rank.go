@@ -23,14 +23,8 @@ is shown as its value, from 0 to 1, times its weight.
 
 Example:
   caucus rank --queue plaza --player ada --ping oregon=31 --friend bo --attribute language=fr`,
-		Flags: slices.Concat(connectFlags(), registrationFlags(), []cli.Flag{queueFlag(), jsonFlag()}),
-		Action: func(c *cli.Context) error {
-			registration, err := readRegistration(c)
-			if err != nil {
-				return err
-			}
-			return withClient(func(c *cli.Context, registry *client.Client) error { return rank(c, registry, registration) })(c)
-		},
+		Flags:  slices.Concat(connectFlags(), registrationFlags(), []cli.Flag{queueFlag(), jsonFlag()}),
+		Action: withRegistration(rank),
 	}
 }
 

@@ -36,6 +36,7 @@ func ratingsCommand() *cli.Command {
 			ArgsUsage:   "PLAYER...",
 			Description: "Example:\n  caucus ratings show --queue ranked ada bo",
 			Flags:       flags(jsonFlag()),
+			Before:      needs("at least one player", func(c *cli.Context) bool { return c.NArg() > 0 }),
 			Action:      withRatings(showRatings),
 		}, {
 			Name:      "report",
@@ -49,6 +50,7 @@ Examples:
 			Flags: flags(jsonFlag(),
 				&cli.StringFlag{Name: "match", Usage: "the match's `ID`"},
 				&cli.IntSliceFlag{Name: "places", Usage: "the teams' `PLACES`, equal for a draw", DefaultText: "their order"}),
+			Before: needs("--match and at least two teams", func(c *cli.Context) bool { return c.String("match") != "" && c.NArg() >= 2 }),
 			Action: withRatings(reportResult),
 		}, {
 			Name:        "export",
@@ -65,7 +67,8 @@ and "matches" if known. Give - to read standard input. A file with a fault chang
 
 Example:
   caucus ratings import --queue ranked ratings.jsonl`,
-			Flags:  flags(),
+			Flags:  flags(jsonFlag()),
+			Before: needs("one file", func(c *cli.Context) bool { return c.NArg() == 1 }),
 			Action: withRatings(importRatings),
 		}},
 	}
@@ -83,9 +86,6 @@ func withRatings(act func(c *cli.Context, registry *client.Client, queue string)
 }
 
 func showRatings(c *cli.Context, registry *client.Client, queue string) error {
-	if c.NArg() == 0 {
-		return usageError(c, "name at least one player")
-	}
 	reply, err := once(c, func(ctx context.Context) (api.Ratings, error) {
 		return registry.Ratings(ctx, queue, c.Args().Slice()...)
 	})
@@ -100,11 +100,12 @@ func showRatings(c *cli.Context, registry *client.Client, queue string) error {
 
 func reportResult(c *cli.Context, registry *client.Client, queue string) error {
 	result := api.Result{Match: c.String("match"), Places: c.IntSlice("places")}
-	if result.Match == "" || c.NArg() < 2 {
-		return usageError(c, "give --match and at least two teams")
-	}
-	for i, team := range c.Args().Slice() {
-		if result.Teams = append(result.Teams, strings.Split(team, ",")); !c.IsSet("places") {
+	for i, list := range c.Args().Slice() {
+		var team []string
+		for player := range strings.SplitSeq(list, ",") {
+			team = append(team, strings.TrimSpace(player))
+		}
+		if result.Teams = append(result.Teams, team); !c.IsSet("places") {
 			result.Places = append(result.Places, i+1)
 		}
 	}
@@ -148,9 +149,6 @@ func exportRatings(c *cli.Context, registry *client.Client, queue string) error 
 }
 
 func importRatings(c *cli.Context, registry *client.Client, queue string) error {
-	if c.NArg() != 1 {
-		return usageError(c, "import takes one file")
-	}
 	file, err := openInput(c, c.Args().First())
 	if err != nil {
 		return err
@@ -167,6 +165,9 @@ func importRatings(c *cli.Context, registry *client.Client, queue string) error 
 			return fmt.Errorf("%w\n%d of %d were imported; it is safe to run the import again", err, done, len(ratings))
 		}
 		done += len(page)
+	}
+	if c.Bool("json") {
+		return printJSON(c, map[string]int{"imported": done})
 	}
 	fmt.Fprintln(c.App.Writer, "ratings imported:", done)
 	return nil
@@ -189,21 +190,30 @@ func readRatings(file io.Reader) (ratings []api.ImportedRating, _ error) {
 		}
 		ratings, lineOf[r.Player] = append(ratings, r), number
 	}
-	if errors.Is(lines.Err(), bufio.ErrTooLong) {
+	switch err := lines.Err(); {
+	case errors.Is(err, bufio.ErrTooLong):
 		return nil, fmt.Errorf("line %d is longer than the limit of %d bytes", number, bufio.MaxScanTokenSize)
+	case err != nil:
+		return nil, err
+	case len(ratings) == 0:
+		return nil, errors.New("it has no ratings") // as a failed export leaves it
 	}
-	return ratings, lines.Err()
+	return ratings, nil
 }
 
 func parseRating(line []byte) (r api.ImportedRating, _ error) {
 	if !utf8.Valid(line) {
-		return r, errors.New("the text is not UTF-8") // decoding would quietly change the player's id
+		return r, errNotUTF8
 	}
-	if err := json.Unmarshal(line, &r); err != nil {
-		if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && wrong.Field != "" {
-			return r, fmt.Errorf("%s: cannot be a JSON %s", wrong.Field, wrong.Value)
-		}
-		return r, errors.New(`each line must be one JSON object, such as {"player": "ada", "rating": 1720}`)
+	const form = `each line must be one JSON object, such as {"player": "ada", "rating": 1720}`
+	err := json.Unmarshal(line, &r)
+	switch wrong, mistyped := errors.AsType[*json.UnmarshalTypeError](err); {
+	case mistyped && wrong.Field != "":
+		return r, fmt.Errorf("%s: cannot be a JSON %s", wrong.Field, wrong.Value)
+	case mistyped:
+		return r, errors.New(form)
+	case err != nil:
+		return r, fmt.Errorf("%s: %w", form, err)
 	}
 	if fault := r.Check(); fault != nil {
 		return r, errors.New(fault.Message)

@@ -60,7 +60,9 @@ func TestRankedExample(t *testing.T) {
 		fmt.Fprintf(&file, "{\"player\": %q, \"rating\": %v}\r\n", id, skill[id])
 	}
 	write(t, dir, "ratings.jsonl", "\ufeff"+file.String())
-	ratings("import", "ratings.jsonl")
+	if said := ratings("import", "ratings.jsonl", "--json"); said != `{"imported":11}`+"\n" {
+		t.Errorf("the import said %s", said)
+	}
 
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	defer cancel()
@@ -96,7 +98,7 @@ func TestRankedExample(t *testing.T) {
 		t.Errorf("the teams are %v apart in %s", lead, match.Datacenter)
 	}
 
-	report := []string{"report", "--match", match.ID, strings.Join(match.Teams[0], ","), strings.Join(match.Teams[1], ",")}
+	report := []string{"report", "--match", match.ID, strings.Join(match.Teams[0], ","), strings.Join(match.Teams[1], ", ")}
 	counted := ratings(report...)
 	server.kill()
 	serve().url()
@@ -115,6 +117,7 @@ func TestAFaultyRatingsFileNamesItsLine(t *testing.T) {
 	const good = `{"player": "ada", "rating": 1720, "matches": 12.0}` + "\n\n"
 	for line, want := range map[string]string{
 		`ada,1720`:                                "line 3: each line must be one JSON object",
+		`{"player": "bo", "rating": NaN}`:         "invalid character 'N'",
 		`{"player": "bo"}`:                        "line 3: rating: is required",
 		`{"player": "bo", "rating": "1"}`:         "line 3: rating: cannot be a JSON string",
 		`{"player": "ada", "rating": 1}`:          `line 3: "ada" is on line 1 too`,
@@ -124,5 +127,11 @@ func TestAFaultyRatingsFileNamesItsLine(t *testing.T) {
 		if _, err := readRatings(strings.NewReader(good + line)); !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("%.40s: got %v, want %q", line, err, want)
 		}
+	}
+}
+
+func TestAnEmptyRatingsFileIsRefused(t *testing.T) {
+	if ratings, err := readRatings(strings.NewReader("\n")); err == nil {
+		t.Errorf("it was read as %v", ratings)
 	}
 }

@@ -3,7 +3,6 @@ package main
 import (
 	"encoding/json"
 	"fmt"
-	"io"
 	"os"
 	"os/signal"
 	"syscall"
@@ -61,12 +60,4 @@ func replay(c *cli.Context) error {
 			s.Wait, s.Ping, s.ExtraPing)
 	}
 	return err
-}
-
-// openInput takes - for standard input.
-func openInput(c *cli.Context, path string) (io.ReadCloser, error) {
-	if path == "-" {
-		return io.NopCloser(c.App.Reader), nil
-	}
-	return os.Open(path)
 }

@@ -184,7 +184,11 @@ func (n *node) greet(w io.Writer, path string) {
 		fmt.Fprintf(w, "  caucus register%s --queue duel --player ada --ping oregon=31,salt-lake=18 &\n", elsewhere)
 		fmt.Fprintf(w, "  caucus register%s --queue duel --player bo --ping oregon=12,salt-lake=45\n", elsewhere)
 	} else {
-		fmt.Fprintf(w, "  caucus register%s --queue %s --player ada --ping %s=30\n", elsewhere, n.config.Queues[0].Name, n.config.Datacenters[0].Name)
+		queue, skill := n.config.Queues[0], ""
+		if queue.Rules.Lineup.Skill != nil && !queue.Ratings {
+			skill = " --skill 1500"
+		}
+		fmt.Fprintf(w, "  caucus register%s --queue %s --player ada --ping %s=30%s\n", elsewhere, queue.Name, n.config.Datacenters[0].Name, skill)
 	}
 	fmt.Fprintf(w, "  caucus status%s\n", elsewhere)
 }

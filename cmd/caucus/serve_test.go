@@ -87,6 +87,14 @@ func TestANewUserGetsAMatchByFollowingTheGreeting(t *testing.T) {
 	registry.expect(0)
 }
 
+func TestTheGreetingSuitsAQueueThatNeedsASkill(t *testing.T) {
+	t.Parallel()
+	dir := workspace(t, `datacenter = [{name = "west"}]
+queue = [{name = "ranked", skill = {range = 100}}]`)
+	suggested := start(t, dir, "serve", "--listen", "127.0.0.1:0", "--http", "").await(`caucus (register .*)\n`)
+	finish(t, dir, strings.Fields(suggested+" --no-wait")...).expect(0, "queued")
+}
+
 func TestRegisterSaysHowItsTicketEnded(t *testing.T) {
 	t.Parallel()
 	dir, url := t.TempDir(), registrytest.Start(t, `datacenter = [{name = "west"}]
@@ -102,9 +110,11 @@ queue = [{name = "casual"}, {name = "brief", timeout = "300ms"}]`).URL
 	caucus("cancel", "--player", "bo").expect(0, "cancelled")
 	cancelled.expect(exitUnmatched, "cancelled")
 	caucus("register", "--player", "cy", "--ping", "west=20", "--queue", "brief", "--json").expect(exitUnmatched, `"state":"expired"`, "too few")
+	caucus("register", "--player", "cy", "--ping", "west=20", "--queue", "brief", "--ticket", "cy-2", "--timeout", "0").expect(exitUnmatched, "expired")
+	caucus("register", "--player", "cy", "--ping", "west=20", "--queue", "brief", "--ticket", "cy-2", "--no-wait").expect(exitUnmatched, "expired")
 	caucus("register", "--player", "di", "--ping", "west=999", "--json").expect(exitFailure, `"code":"no_datacenter"`)
 
-	write(t, dir, "party.json", "\uFEFF"+`{"ticket": "\u001b[2J", "party": [{"player": "eve", "pings": {"west": 9}}, {"player": "fay", "pings": {"west": 8}}]}`+"\r\n")
+	write(t, dir, "party.json", "\uFEFF"+`{"ticket": "\u001b[2J", "wait": 30, "party": [{"player": "eve", "pings": {"west": 9}}, {"player": "fay", "pings": {"west": 8}}]}`+"\r\n")
 	caucus("register", "--file", "party.json", "--no-wait").expect(0, `ticket \x1b[2J: queued`)
 	caucus("status", "--json").expect(0, `"name":"casual","shard":"main","waiting":2,`)
 	caucus("drain", "queue", "casual").expect(0, "drained: queue casual")

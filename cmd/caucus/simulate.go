@@ -71,7 +71,7 @@ func simulate(c *cli.Context) error {
 	erase := showProgress(study)
 	findings, err := study.Run(c.Context)
 	if erase(); c.Err() != nil {
-		return cli.Exit("", exitInterrupted)
+		return errInterrupted
 	} else if err != nil {
 		return err
 	}

@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -13,7 +14,36 @@ func usageError(c *cli.Context, format string, args ...any) error {
 	return cli.Exit(fmt.Sprintf("%s\nsee '%s --help'", fmt.Sprintf(format, args...), c.Command.HelpName), exitUsage)
 }
 
-func flagError(c *cli.Context, err error, _ bool) error { return usageError(c, "%v", err) }
+// needs checks a command line before the command connects to anything.
+func needs(what string, given func(*cli.Context) bool) cli.BeforeFunc {
+	return func(c *cli.Context) error {
+		if given(c) {
+			return nil
+		}
+		return usageError(c, "give %s", what)
+	}
+}
+
+// flagError adds what the parser leaves unsaid.
+func flagError(c *cli.Context, err error, _ bool) error {
+	if len(c.Command.Subcommands) > 0 {
+		return usageError(c, "%v; flags go after the command", err)
+	}
+	for _, flag := range c.Command.Flags {
+		if d, ok := flag.(*cli.DurationFlag); ok && strings.Contains(err.Error(), "for flag -"+d.Name+":") {
+			return usageError(c, "--%s takes a time with its unit, such as 30s or 5m", d.Name)
+		}
+	}
+	return usageError(c, "%v", err)
+}
+
+// repeatedName is how the help marks a flag that takes a list, at twice the width.
+var repeatedName = regexp.MustCompile(` \[ -.* \]\t`)
+
+func init() {
+	describe := cli.FlagStringer
+	cli.FlagStringer = func(flag cli.Flag) string { return repeatedName.ReplaceAllString(describe(flag), " ...\t") }
+}
 
 func unknownCommand(c *cli.Context) error {
 	if c.NArg() == 0 {
@@ -41,38 +71,51 @@ func tidy(commands []*cli.Command) {
 	}
 }
 
-// flagsFirst moves a command's flags ahead of its arguments. People write them
-// in any order, but the parser stops at the first argument.
-func flagsFirst(commands []*cli.Command, args []string) []string {
+// arrange puts a command line in the order that the parser needs. People ask for
+// help anywhere in one, and write flags after arguments.
+func arrange(commands []*cli.Command, args []string) []string {
 	var command *cli.Command
-	start := 1
-	for ; start < len(args); start++ {
-		i := slices.IndexFunc(commands, func(c *cli.Command) bool { return c.HasName(args[start]) })
-		if i < 0 {
-			break
+	path, rest, help := []string{args[0]}, args[1:], false
+	for ; len(rest) > 0 && len(commands) > 0; rest = rest[1:] {
+		if rest[0] == "help" || isHelpFlag(rest[0]) {
+			help = true
+			continue
 		}
-		command, commands = commands[i], commands[i].Subcommands
+		i := slices.IndexFunc(commands, func(c *cli.Command) bool { return c.HasName(rest[0]) })
+		if i < 0 {
+			return append(path, rest...) // for the parser to complain of
+		}
+		command, commands, path = commands[i], commands[i].Subcommands, append(path, rest[0])
 	}
-	if command == nil || len(commands) > 0 {
-		return args
+	if help {
+		return append(path, "--help")
 	}
+	return append(path, flagsFirst(command, rest)...)
+}
 
-	ordered, plain := slices.Clone(args[:start]), []string{"--"}
-	for i := start; i < len(args); i++ {
+func isHelpFlag(arg string) bool { return arg == "-h" || arg == "--help" }
+
+// flagsFirst moves a command's flags ahead of its arguments, at the first of which the parser stops.
+func flagsFirst(command *cli.Command, args []string) []string {
+	var flags []string
+	plain := []string{"--"}
+	for i := 0; i < len(args); i++ {
 		switch arg := args[i]; {
 		case arg == "--":
 			plain, i = append(plain, args[i+1:]...), len(args)
+		case isHelpFlag(arg):
+			return []string{arg}
 		case arg == "-" || !strings.HasPrefix(arg, "-"):
 			plain = append(plain, arg)
 		case !takesValue(command, strings.TrimLeft(arg, "-")):
-			ordered = append(ordered, arg)
+			flags = append(flags, arg)
 		case i+1 == len(args):
-			return append(ordered, arg) // for the parser to complain of
+			return append(flags, arg) // for the parser to complain of
 		default:
-			ordered, i = append(ordered, arg, args[i+1]), i+1
+			flags, i = append(flags, arg, args[i+1]), i+1
 		}
 	}
-	return append(ordered, plain...)
+	return append(flags, plain...)
 }
 
 func takesValue(command *cli.Command, name string) bool {

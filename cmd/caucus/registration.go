@@ -1,0 +1,191 @@
+package main
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"math"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/urfave/cli/v2"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/caucus/caucus/datacenter"
+	"github.com/caucus/caucus/registry"
+	"github.com/caucus/caucus/registry/api"
+	"github.com/caucus/caucus/registry/client"
+)
+
+// registrationFlags are those that withRegistration reads.
+func registrationFlags() []cli.Flag {
+	return append(playerFlags(),
+		&cli.StringFlag{Name: "version", Value: "1", Usage: "the game's `VERSION`", EnvVars: []string{"CAUCUS_GAME_VERSION"}},
+		&cli.StringFlag{Name: "file", Usage: "read the registration, such as a party's, as JSON from `FILE`, or - for standard input"},
+	)
+}
+
+// playerFlags describe a lone player.
+func playerFlags() []cli.Flag {
+	return []cli.Flag{
+		&cli.StringFlag{Name: "player", Usage: "the player's `ID`"},
+		&cli.StringSliceFlag{Name: "ping", Aliases: []string{"pings"}, Usage: "a ping, as `DATACENTER=MS`"},
+		&cli.Float64Flag{Name: "skill", Usage: "the player's `RATING`", DefaultText: "none"},
+		&cli.StringSliceFlag{Name: "role", Usage: "a `ROLE` that the player wants, most wanted first"},
+		&cli.StringSliceFlag{Name: "attribute", Usage: "something that the player states, as `NAME=VALUE`"},
+		&cli.StringSliceFlag{Name: "cross-play", Usage: "the `NAME` of an attribute on which others may differ"},
+		&cli.StringSliceFlag{Name: "avoid", Usage: "the `ID` of a player not to be matched with"},
+		&cli.StringSliceFlag{Name: "friend", Usage: "the `ID` of a player whose running server is preferred"},
+	}
+}
+
+// withRegistration makes an action that has a client, and the registration on its command line.
+func withRegistration(act func(*cli.Context, *client.Client, api.Registration) error) cli.ActionFunc {
+	return func(c *cli.Context) error {
+		r, err := readRegistration(c)
+		if err != nil {
+			return err
+		}
+		return withClient(func(c *cli.Context, registry *client.Client) error { return act(c, registry, r) })(c)
+	}
+}
+
+// readRegistration starts from the file, if there is one, and lets flags override it.
+func readRegistration(c *cli.Context) (api.Registration, error) {
+	own, err := bearer(c)
+	r := api.Registration{Version: cmp.Or(own.Pass.Version, c.String("version"))}
+	if err != nil {
+		return r, err
+	}
+	if c.IsSet("file") {
+		if err := readRegistrationFile(c, c.String("file"), &r); err != nil {
+			return r, err
+		}
+	} else if r.Player = own.Pass.Player; cmp.Or(r.Player, c.String("player")) == "" {
+		return r, usageError(c, "give --player or --file")
+	}
+	for _, flag := range playerFlags() {
+		if name := flag.Names()[0]; c.IsSet(name) && len(r.Party) > 0 {
+			return r, usageError(c, "--%s is for a lone player; a party's members each have their own in the file", name)
+		}
+	}
+	err = applyFlags(c, &r)
+	return r, err
+}
+
+func applyFlags(c *cli.Context, r *api.Registration) error {
+	for flag, field := range map[string]*string{"player": &r.Player, "version": &r.Version, "ticket": &r.Ticket} {
+		if c.IsSet(flag) {
+			*field = c.String(flag)
+		}
+	}
+	for flag, field := range map[string]*[]string{"role": &r.Roles, "cross-play": &r.CrossPlay, "avoid": &r.Avoid, "friend": &r.Friends} {
+		if c.IsSet(flag) {
+			*field = c.StringSlice(flag)
+		}
+	}
+	if c.IsSet("skill") {
+		if r.Skill = new(c.Float64("skill")); !finite(*r.Skill) {
+			return usageError(c, "--skill takes a number, not %v", *r.Skill)
+		}
+	}
+	if c.IsSet("attribute") {
+		r.Attributes = api.Attributes{}
+	}
+	for _, attribute := range c.StringSlice("attribute") {
+		name, value, ok := strings.Cut(attribute, "=")
+		if !ok {
+			return usageError(c, "--attribute takes NAME=VALUE, such as platform=pc, not %q", attribute)
+		}
+		r.Attributes[strings.TrimSpace(name)] = strings.TrimSpace(value)
+	}
+	if c.IsSet("ping") {
+		r.Pings = map[string]float64{}
+	}
+	for _, ping := range c.StringSlice("ping") {
+		name, ms, _ := strings.Cut(ping, "=")
+		value, err := strconv.ParseFloat(strings.TrimSpace(strings.TrimSuffix(ms, "ms")), 64)
+		if err != nil || !finite(value) {
+			return usageError(c, "--ping takes DATACENTER=MS, such as oregon=31.5, not %q", ping)
+		}
+		r.Pings[strings.TrimSpace(name)] = value
+	}
+	return nil
+}
+
+func finite(x float64) bool { return math.Abs(x) <= math.MaxFloat64 }
+
+func readRegistrationFile(c *cli.Context, path string, r *api.Registration) error {
+	file, err := openInput(c, path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	data, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), api.MaxRequest+1))
+	if err != nil {
+		return err
+	}
+	if err := decodeRegistration(data, r); err != nil {
+		return fmt.Errorf("%s: %w", path, err)
+	}
+	return nil
+}
+
+// decodeRegistration reads a registration as the registry would, though it may yet lack fields.
+func decodeRegistration(data []byte, r *api.Registration) error {
+	switch {
+	case len(data) > api.MaxRequest:
+		return fmt.Errorf("it is larger than the limit of %d bytes", api.MaxRequest)
+	case !utf8.Valid(data):
+		return errNotUTF8
+	}
+	err := json.Unmarshal(data, r)
+	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+		line := 1 + bytes.Count(data[:max(0, syntax.Offset-1)], []byte("\n"))
+		return fmt.Errorf("line %d: the file must be one JSON object: %w", line, err)
+	} else if err != nil {
+		// The registry's own parser names the place in full, as in party[1].pings.oregon.
+		blank := registry.Config{Directory: datacenter.NewDirectory()}
+		if _, fault := blank.ParseRegistration(new(registry.Queue), data); fault != nil {
+			return errors.New(fault.Message)
+		}
+		return err
+	}
+	return dropNullPings(data, r)
+}
+
+// dropNullPings keeps a datacenter that is out of reach from being decoded as 0 ms away.
+func dropNullPings(data []byte, r *api.Registration) error {
+	var written struct {
+		Pings map[string]*float64
+		Party []struct{ Pings map[string]*float64 }
+	}
+	if err := json.Unmarshal(data, &written); err != nil {
+		return err
+	}
+	maps.DeleteFunc(r.Pings, func(name string, _ float64) bool { return written.Pings[name] == nil })
+	for i, member := range written.Party {
+		maps.DeleteFunc(r.Party[i].Pings, func(name string, _ float64) bool { return member.Pings[name] == nil })
+	}
+	return nil
+}
+
+// measureIfNeeded pings the datacenters for a player who gave no pings, and returns them either way.
+func measureIfNeeded(c *cli.Context, registry *client.Client, r *api.Registration) ([]api.Datacenter, error) {
+	datacenters, err := once(c, registry.Datacenters)
+	if err == nil && r.Pings == nil && r.Party == nil {
+		if r.Pings = client.Pings(c.Context, datacenters); len(r.Pings) == 0 {
+			if c.Err() != nil {
+				return nil, errInterrupted
+			}
+			return nil, usageError(c, "no datacenter's beacon answers, so give pings, as in --ping %s=30", datacenters[0].Name)
+		}
+	}
+	return datacenters, err
+}
