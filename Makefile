@@ -1,4 +1,4 @@
-GOLANGCI_LINT = github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.13.2
+GOLANGCI_LINT ?= go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.12.2
 
 .PHONY: build test lint chaos bench clean
 
@@ -10,7 +10,7 @@ test:
 
 lint:
 	go vet ./...
-	go run $(GOLANGCI_LINT) run ./...
+	$(GOLANGCI_LINT) run ./...
 
 # Real processes under load, with faults. See docs/reliability.md.
 chaos:
