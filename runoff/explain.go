@@ -93,10 +93,8 @@ func (p *Pool) Blocker(t *Ticket, now time.Duration) Blocker {
 		return Blocker{Cause: NoDatacenter}
 	case p.seats < need:
 		return Blocker{Cause: TooFew, Have: p.seats, Need: need}
-	case !t.lane.open && p.rules.Lineup.Skill != nil:
-		return Blocker{Cause: Rule, Rule: lineup.SkillRange}
 	case !t.lane.open:
-		return Blocker{Cause: Rule, Rule: lineup.Attributes}
+		return Blocker{Cause: Rule, Rule: p.lacks(t.lane.section)}
 	case t.voter == nil:
 		return Blocker{Cause: Backlog}
 	}

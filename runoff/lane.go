@@ -52,7 +52,8 @@ func (p *Pool) enqueue(t *Ticket) {
 	if l.cursor == nil || t.before(l.cursor) {
 		l.cursor = t
 	}
-	p.grow(l, t.seats())
+	p.tally(l.section, t, t.seats())
+	p.openAround(l.section)
 	p.backlog.call(l)
 }
 
@@ -69,7 +70,7 @@ func (l *lane) extend(pings datacenter.Pings, limit datacenter.Ping) {
 func (p *Pool) dequeue(t *Ticket) {
 	l := t.lane
 	l.remove(t)
-	l.section.seats -= t.seats()
+	p.tally(l.section, t, -t.seats())
 	if l.head == nil {
 		p.backlog.close(l)
 	}

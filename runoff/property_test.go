@@ -38,7 +38,7 @@ func (tr *trial) addRules() {
 	}
 	if r.TeamSize == 3 && tr.IntN(2) == 0 {
 		r.Roles = byRole(1)
-		r.Roles.FillAfter = 20 * time.Second
+		r.Roles.FillAfter = time.Duration(tr.seed%2) * 20 * time.Second
 	} else if r.TeamSize > 1 && tr.IntN(3) == 0 {
 		r.MinPlayers, r.FillTime = r.Size()-2, 10*time.Second
 	}

@@ -223,15 +223,18 @@ func TestASurplusRoleStaysFirstInLine(t *testing.T) {
 	r.Lineup.Roles = byRole(1)
 	s := newStory(t, r)
 	surplus := s.arrive(withRole(damage, s.solos(500, westerner...))...)
-	s.pass(time.Second)
-	s.blocked(surplus[0], Blocker{Cause: Rule, Rule: lineup.Roles})
-	s.blocked(surplus[499], Blocker{Cause: Backlog})
+	s.pass(2 * forgetAfter)
+	if s.blocked(surplus[499], Blocker{Cause: Rule, Rule: lineup.Roles}); s.floor != nil {
+		t.Error("they vote, though nobody would take the other roles")
+	}
 	for range 2 {
 		tanks := s.arrive(withRole(tank, s.solos(2, westerner...))...)
 		m := s.played(west, surplus[:2], tanks, s.arrive(withRole(healer, s.solos(2, westerner...))...))
 		s.Return(m.Tickets[1], s.now) // the match fell through
 		s.Return(m.Tickets[0], s.now)
 		s.pass(time.Second)
+		s.blocked(surplus[0], Blocker{Cause: Rule, Rule: lineup.Roles})
+		s.blocked(surplus[499], Blocker{Cause: Backlog})
 	}
 }
 

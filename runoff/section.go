@@ -9,14 +9,15 @@ import (
 
 // A section is the lanes of one circle and one wide band of skill. All that a
 // ticket could ever play with is in its own section or the two beside it. Until
-// those hold enough seats for a match it does not vote, so outliers and pools
-// of one cost no timers and no searches.
+// those hold enough seats for a match, and takers for each role, it does not
+// vote. So those who have no hope cost no timers and no searches.
 type section struct {
-	key   sectionKey
-	lanes []*lane
-	seats int
-	place int32 // in the backlog's open sections, plus one; zero if not there
-	full  bool  // it has had the company it needs
+	key    sectionKey
+	lanes  []*lane
+	seats  int
+	takers []int // seats, by role; nil unless every role must be taken willingly
+	place  int32 // in the backlog's open sections, plus one; zero if not there
+	full   bool  // it has had the company it needs
 }
 
 type sectionKey struct {
@@ -111,33 +112,70 @@ func (b *backlog) section(key sectionKey) *section {
 	return s
 }
 
-// grow adds seats to a lane's section, and opens those that now have company.
-func (p *Pool) grow(l *lane, seats int) {
-	l.section.seats += seats
-	if p.rules.Lineup.Skill == nil && l.section.full {
+// tally counts a ticket into its section, or with negative seats out of it.
+func (p *Pool) tally(s *section, t *Ticket, seats int) {
+	s.seats += seats
+	r := &p.rules.Lineup
+	if r.Roles == nil || r.Roles.FillAfter > 0 || r.MinPlayers > 0 {
 		return
 	}
-	var near [5]*section
-	for i := range near {
-		near[i] = p.backlog.sections[sectionKey{l.section.key.circle, l.section.key.band + int64(i-2)}]
+	if s.takers == nil {
+		s.takers = make([]int, len(r.Roles.Roles))
 	}
-	for i := 1; i <= 3; i++ {
-		s := near[i]
-		if s == nil || s.full || near[i-1].size()+s.seats+near[i+1].size() < p.rules.fewest() {
-			continue
-		}
-		s.full = true
-		for _, l := range s.lanes {
-			p.backlog.openLane(l)
+	for role, roles := 0, p.rolesOf(&t.Party); role < len(s.takers); role++ {
+		if roles&(1<<role) != 0 {
+			s.takers[role] += seats
 		}
 	}
 }
 
-func (s *section) size() int {
-	if s == nil {
-		return 0
+// openAround opens the sections to which s has brought the company they need.
+func (p *Pool) openAround(s *section) {
+	if p.rules.Lineup.Skill == nil && s.full {
+		return
 	}
-	return s.seats
+	for _, s := range p.backlog.around(s) {
+		if s != nil && !s.full && p.lacks(s) == lineup.None {
+			s.full = true
+			for _, l := range s.lanes {
+				p.backlog.openLane(l)
+			}
+		}
+	}
+}
+
+// around returns a section between the two beside it, which may be nil.
+func (b *backlog) around(s *section) [3]*section {
+	below, above := sectionKey{s.key.circle, s.key.band - 1}, sectionKey{s.key.circle, s.key.band + 1}
+	return [3]*section{b.sections[below], s, b.sections[above]}
+}
+
+// lacks returns the rule that leaves a section's tickets too little company, if any does.
+func (p *Pool) lacks(s *section) lineup.Blocker {
+	r := &p.rules.Lineup
+	var seats int
+	var takers [lineup.MaxRoles]int
+	for _, near := range p.backlog.around(s) {
+		if near == nil {
+			continue
+		}
+		seats += near.seats
+		for role, n := range near.takers {
+			takers[role] += n
+		}
+	}
+	switch {
+	case seats < p.rules.fewest() && r.Skill != nil:
+		return lineup.SkillRange
+	case seats < p.rules.fewest():
+		return lineup.Attributes
+	}
+	for role := range s.takers {
+		if takers[role] < r.Teams*r.Roles.Roles[role].Seats {
+			return lineup.Roles
+		}
+	}
+	return lineup.None
 }
 
 func (b *backlog) openLane(l *lane) {
