@@ -2,11 +2,11 @@ package service
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"sync"
 
 	"github.com/nats-io/nats.go"
+	"github.com/segmentio/encoding/json" // the same bytes as the standard encoder, sooner
 
 	"github.com/caucus/caucus/registry"
 	"github.com/caucus/caucus/registry/api"
