@@ -72,7 +72,7 @@ func Start(ctx context.Context, o Options) (*Broker, error) {
 
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
-	s.SetLogger(logger{o.Log, fail, rate.NewLimiter(2, 20)}, false, false)
+	s.SetLogger(logger{o.Log, ctx, fail, rate.NewLimiter(2, 20)}, false, false)
 	s.Start()
 	for ready := false; !ready; ready = s.ReadyForConnections(50 * time.Millisecond) {
 		if ctx.Err() != nil {

@@ -12,8 +12,9 @@ import (
 // A logger passes the server's log on to slog. Its notices are a server
 // operator's business, so they count as debugging here.
 type logger struct {
-	log  *slog.Logger
-	fail func(error)
+	log      *slog.Logger
+	starting context.Context
+	fail     func(error)
 	// clients limits the lines about one connection, which any stranger can cause.
 	clients *rate.Limiter
 }
@@ -22,8 +23,22 @@ func (l logger) Tracef(string, ...any)              {}
 func (l logger) Debugf(string, ...any)              {}
 func (l logger) Noticef(format string, args ...any) { l.printf(slog.LevelDebug, format, args) }
 func (l logger) Warnf(format string, args ...any)   { l.printf(slog.LevelWarn, format, args) }
-func (l logger) Errorf(format string, args ...any)  { l.printf(slog.LevelError, format, args) }
-func (l logger) Fatalf(format string, args ...any)  { l.fail(fmt.Errorf(format, args...)) }
+
+func (l logger) Errorf(format string, args ...any) {
+	level := slog.LevelError
+	if strings.HasPrefix(format, "Error trying to connect to route") {
+		level = slog.LevelWarn // the nodes of a cluster never start all at once
+	}
+	l.printf(level, format, args)
+}
+
+// Fatalf fails the start, whose caller says why. Later, only the log can.
+func (l logger) Fatalf(format string, args ...any) {
+	if l.starting.Err() != nil {
+		l.printf(slog.LevelError, format, args)
+	}
+	l.fail(fmt.Errorf(format, args...))
+}
 
 func (l logger) printf(level slog.Level, format string, args []any) {
 	if l.log == nil || !l.log.Enabled(context.Background(), level) {
