@@ -67,13 +67,15 @@ func (p *Pool) noteWait(wait time.Duration) {
 // Estimate returns how much longer a waiting ticket can expect to wait.
 func (p *Pool) Estimate(t *Ticket, now time.Duration) time.Duration {
 	waited, r := now-t.Arrived, p.rules
-	expected := p.typicalWait
-	if v := t.voter; v != nil && v.fill > 0 {
+	expected := r.Timeout / 10
+	switch v, f := t.voter, &p.forecast; {
+	case v != nil && v.fill > 0:
 		expected = v.fill
-	} else if f := &p.forecast; r.Policy == Runoff && len(f.tiers) == 1 && !f.small && f.loads[t.demands].Rate > 0 {
+	case v == nil && p.homeOf(t, nil) == nowhere: // it waits for a server, of which traffic says nothing
+	case r.Policy == Runoff && len(f.tiers) == 1 && !f.small && f.loads[t.demands].Rate > 0:
 		expected = r.fill(f.loads[t.demands].Rate)
-	} else if p.waits == 0 {
-		expected = r.Timeout / 10
+	case p.waits > 0:
+		expected = p.typicalWait
 	}
 	// A wait that has outlasted its estimate is likely to go on for a while.
 	return max(0, min(max(expected-waited/2, expected/2, waited/4), r.Timeout-waited))

@@ -175,6 +175,9 @@ func TestPlayersSpillAndGoHomeAgain(t *testing.T) {
 	s.SetUsable(central, false, s.now)
 	s.pass(time.Second)
 	s.blocked(a[0], Blocker{Cause: NoDatacenter})
+	if wait := s.Estimate(a[0], s.now); wait < 10*time.Second {
+		t.Errorf("with nowhere to play, it is told to expect a match in %v", wait)
+	}
 	if load := s.Load()[west]; load.Waiting != 9 || load.FirstChoices != 9 || load.Rate < 9 || load.Rate > 11 {
 		t.Errorf("the full datacenter's load is %+v", load)
 	}
