@@ -211,7 +211,7 @@ func (s *story) store() {
 		for _, reply := range page.Replies {
 			s.tell(reply.Inbox, reply.Ticket, nil)
 		}
-		for _, e := range page.Outcomes {
+		for e := range page.Outcomes() {
 			if e.State == api.Expired || e.State == api.Failed {
 				fmt.Fprintf(&s.told, "(%s %s at %v: %s)\n", e.Tickets[0].Players, e.State, e.At.Round(time.Millisecond), e.Reason)
 			}

@@ -202,7 +202,7 @@ func (s *simulation) step(n *node) {
 	case n.pausedTo > s.now:
 	case s.chance(0.002):
 		n.restart()
-	case s.chance(0.0021):
+	case s.chance(0.003):
 		n.pausedTo = s.now + s.upTo(4*time.Second)
 	case n.writing != nil:
 		s.write(n)
@@ -277,7 +277,7 @@ func (s *simulation) release(n *node, page *Page) {
 		n.restart()
 		return
 	}
-	for _, e := range page.Outcomes {
+	for e := range page.Outcomes() {
 		s.decided(e)
 	}
 	for _, reply := range page.Replies {

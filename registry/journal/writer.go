@@ -35,8 +35,18 @@ type Page struct {
 	Signals     []api.Scale
 	Orders      []registry.Order
 	Records     []registry.Record // but none of a checkpoint's
-	Outcomes    []*registry.Ended
 	Messages    []Message
+}
+
+// Outcomes yields the records that end tickets.
+func (p *Page) Outcomes() iter.Seq[*registry.Ended] {
+	return func(yield func(*registry.Ended) bool) {
+		for _, record := range p.Records {
+			if e, ok := record.(*registry.Ended); ok && !yield(e) {
+				return
+			}
+		}
+	}
 }
 
 // A Message is any other reply that must wait for its page.
@@ -78,9 +88,6 @@ func (w *Writer) Collect() {
 	for _, record := range effects.Records {
 		w.write(record)
 		w.open().Records = append(w.open().Records, record)
-		if e, ok := record.(*registry.Ended); ok {
-			w.open().Outcomes = append(w.open().Outcomes, e)
-		}
 	}
 	if len(effects.Replies)+len(effects.Allocations)+len(effects.Signals)+len(effects.Orders) > 0 {
 		page := w.open()

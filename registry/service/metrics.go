@@ -120,14 +120,12 @@ func (m *metrics) stored(shard string, bytes int, took time.Duration) {
 	m.write.WithLabelValues(shard).Observe(took.Seconds())
 }
 
-func (m *metrics) ended(outcomes []*registry.Ended) {
-	for _, e := range outcomes {
-		m.tickets.WithLabelValues(e.Queue, string(e.State)).Add(float64(len(e.Tickets)))
-		if e.Match != nil {
-			m.matched(e)
-		} else if e.State == api.Expired && m.service.config.Load().TimedOut(e) {
-			m.timeouts.WithLabelValues(e.Queue).Inc()
-		}
+func (m *metrics) ended(e *registry.Ended) {
+	m.tickets.WithLabelValues(e.Queue, string(e.State)).Add(float64(len(e.Tickets)))
+	if e.Match != nil {
+		m.matched(e)
+	} else if e.State == api.Expired && m.service.config.Load().TimedOut(e) {
+		m.timeouts.WithLabelValues(e.Queue).Inc()
 	}
 }
 

@@ -46,7 +46,9 @@ func (l *leader) send(ctx context.Context, pages <-chan *journal.Page) {
 	tap := l.service.options.Recorder.Tap(l.epoch)
 	for page := range pages {
 		tap.Take(l.service.config.Load(), page.Records)
-		l.service.metrics.ended(page.Outcomes)
+		for e := range page.Outcomes() {
+			l.service.metrics.ended(e)
+		}
 		l.courier.take(ctx, page.Allocations)
 		s.replies(l.service, page.Replies)
 		for _, order := range page.Orders {
