@@ -10,6 +10,7 @@ import (
 
 	"github.com/caucus/caucus/datacenter"
 	"github.com/caucus/caucus/registry/api"
+	"github.com/caucus/caucus/runoff/lineup"
 )
 
 // A Request is a well-formed [api.Registration], in the terms of one [Config].
@@ -168,15 +169,15 @@ func (p *parser) memberField(m *Member, key string) {
 	case "skill":
 		m.Skill = p.number(-api.MaxSkill, api.MaxSkill)
 	case "roles":
-		m.Wish().Roles = p.texts()
+		m.Wish().Roles = p.texts(api.MaxList)
 	case "attributes":
 		m.Wish().Attributes = p.attributes()
 	case "cross_play":
-		m.Wish().CrossPlay = p.texts()
+		m.Wish().CrossPlay = p.texts(api.MaxList)
 	case "avoid":
-		m.Wish().Avoid = p.texts()
+		m.Wish().Avoid = p.texts(lineup.MaxAvoid)
 	case "friends":
-		m.Wish().Friends = p.texts()
+		m.Wish().Friends = p.texts(api.MaxList)
 	default:
 		p.skip()
 	}

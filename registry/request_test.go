@@ -75,7 +75,8 @@ var badRegistrations = []struct{ text, field, says string }{
 	{`{"player":"ada","party":[{"player":"bo"}]}`, "party", "not both"},
 	{"{\"player\":\"\xff\"}", "player", "UTF-8"},
 	{`{"player":"` + strings.Repeat("é", 65) + `"}`, "player", "130 bytes long; the limit is 128"},
-	{`{"avoid":[` + strings.Repeat(`"a",`, api.MaxList) + `"a"]}`, "avoid", "more than 200"},
+	{`{"avoid":[` + strings.Repeat(`"a",`, 100) + `"a"]}`, "avoid", "more than 100"},
+	{`{"friends":[` + strings.Repeat(`"a",`, api.MaxList) + `"a"]}`, "friends", "more than 200"},
 	{`{"x":"` + strings.Repeat(" ", api.MaxRequest) + `"}`, "body", "the limit is 131072"},
 }
 
@@ -178,13 +179,14 @@ func plainJSON(data []byte) bool {
 }
 
 func show(r registry.Request) string {
-	text := fmt.Sprintf("%q %q %q %v %q", r.Version, r.Ticket, r.Accept, r.Wait, r.Ignored)
+	var text strings.Builder
+	fmt.Fprintf(&text, "%q %q %q %v %q", r.Version, r.Ticket, r.Accept, r.Wait, r.Ignored)
 	for _, m := range r.Members {
 		w := m.Wish()
 		slices.SortFunc(w.Attributes, func(a, b registry.Attribute) int { return strings.Compare(a.Name, b.Name) })
-		text += fmt.Sprintf(" {%q %v %v %+v}", m.ID, m.Skill, m.Pings, *w)
+		fmt.Fprintf(&text, " {%q %v %v %+v}", m.ID, m.Skill, m.Pings, *w)
 	}
-	return text
+	return text.String()
 }
 
 func BenchmarkParseRegistration(b *testing.B) {

@@ -160,9 +160,9 @@ func (s *scanner) checked(text string) string {
 	return text
 }
 
-func (s *scanner) texts() []string {
+func (s *scanner) texts(most int) []string {
 	var texts []string
-	for range s.items(api.MaxList) {
+	for range s.items(most) {
 		texts = append(texts, s.text())
 	}
 	return texts

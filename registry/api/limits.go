@@ -9,7 +9,7 @@ const (
 	MaxName    = 64        // bytes in the name of a queue, datacenter or shard
 	MaxInbox   = 256       // bytes in a reply subject
 	MaxPlayers = 200       // in a match, and so in a party
-	MaxList    = 200       // entries in a player's avoid list, or any other list
+	MaxList    = 200       // entries in a list; half that in a player's avoid list
 	MaxPing    = 10_000    // milliseconds
 	MaxSkill   = 1e9       // either side of zero
 	MaxWait    = 30 * time.Second

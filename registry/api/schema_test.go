@@ -17,6 +17,7 @@ import (
 	"github.com/invopop/jsonschema"
 
 	"github.com/caucus/caucus/registry/api"
+	"github.com/caucus/caucus/runoff/lineup"
 )
 
 var update = flag.Bool("update", false, "rewrite the schemas")
@@ -105,6 +106,8 @@ func constrain(kind string, s *jsonschema.Schema) {
 			field.MaxLength = new(uint64(api.MaxText))
 		case name == "party":
 			field.MaxItems = new(uint64(api.MaxPlayers))
+		case name == "avoid":
+			field.MaxItems, field.Items.MaxLength = new(uint64(lineup.MaxAvoid)), new(uint64(api.MaxText))
 		case field.Type == "array" && field.Items.Type == "string":
 			field.MaxItems, field.Items.MaxLength = new(uint64(api.MaxList)), new(uint64(api.MaxText))
 		}
