@@ -90,16 +90,16 @@ func (n *node) connect(c *cli.Context, b *broker.Broker) (*nats.Conn, error) {
 	}
 	url := n.url
 	if b != nil {
-		url = strings.Replace(url, "tls://", "nats://", 1) // there is no wire to protect
 		// Left to itself, the connection would fail over to the cluster's other nodes.
-		options = append(options, b.InProcess(), nats.IgnoreDiscoveredServers())
+		options = append(options, nats.IgnoreDiscoveredServers())
 	}
 	switch {
 	case n.keys == nil && b == nil:
 		options = append(options, credentials(c))
-	case n.keys == nil:
+	case n.keys == nil: // a socket is quicker than the in-process pipe, which has no buffer
 	case b != nil:
-		options = append(options, n.keys.Login())
+		url = strings.Replace(url, "tls://", "nats://", 1) // there is no wire to protect
+		options = append(options, n.keys.Login(), b.InProcess())
 	default:
 		options = append(options, n.keys.Login(), n.keys.Roots(), access.Files("", c.String("ca")))
 	}
