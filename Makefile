@@ -19,7 +19,8 @@ chaos:
 # See docs/performance.md.
 bench: build
 	bin/caucus bench
-	go test -run '^$$' -bench . -benchtime 1x -timeout 30m ./runoff ./registry
+	go test -run '^$$' -bench . -timeout 30m ./runoff
+	go test -run '^$$' -bench 'DeepBacklog|Million' -benchtime 1x -timeout 30m ./registry
 
 clean:
 	rm -rf bin
