@@ -29,3 +29,7 @@ formatters:
 
 run:
   allow-parallel-runners: true
+
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0

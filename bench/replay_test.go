@@ -68,12 +68,12 @@ func TestReplayTellsOfEachOutcome(t *testing.T) {
 	if err != nil || len(events) != 3 {
 		t.Fatalf("got %v and\n%s", err, out)
 	}
-	got := ""
+	var got strings.Builder
 	for _, e := range events {
-		got += fmt.Sprintln(e.At, e.Event, e.Datacenter, e.Teams, e.Players, e.Reason != "")
+		fmt.Fprintln(&got, e.At, e.Event, e.Datacenter, e.Teams, e.Players, e.Reason != "")
 	}
-	if want := "11 match west [[ada] [bo]] [] false\n13 cancelled  [] [cy] false\n74 expired  [] [di] true\n"; got != want {
-		t.Errorf("got\n%swant\n%s", got, want)
+	if want := "11 match west [[ada] [bo]] [] false\n13 cancelled  [] [cy] false\n74 expired  [] [di] true\n"; got.String() != want {
+		t.Errorf("got\n%swant\n%s", &got, want)
 	}
 	if want := (Summary{Matches: 1, Matched: 2, Cancelled: 1, Expired: 1, Wait: 5, Ping: 20}); summary != want {
 		t.Errorf("got %+v, want %+v", summary, want)
@@ -82,15 +82,16 @@ func TestReplayTellsOfEachOutcome(t *testing.T) {
 
 func TestReplayOfShardsIsOrderedAndRepeatable(t *testing.T) {
 	rng := rand.New(rand.NewPCG(1, 1))
-	var whole string
+	var lines []string
 	var parts [2]string
 	const players = 400
 	for i := range players {
 		line := fmt.Sprintf(`{"at":%d.25,"queue":%q,"player":"p%d","version":"%d","pings":{"west":%d,"east":%d}}`+"\n",
 			1_800_000_000+5*i, []string{"duel", "squad"}[rng.IntN(2)], i, rng.IntN(2), rng.IntN(180), rng.IntN(400))
-		whole += line
+		lines = append(lines, line)
 		parts[rng.IntN(2)] += line
 	}
+	whole := strings.Join(lines, "")
 	out, summary, err := replayed(t, whole)
 	if err != nil || summary.Matched+summary.Expired != players || summary.Matched == 0 || summary.Expired == 0 {
 		t.Fatalf("got %+v, %v", summary, err)

@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"runtime"
 	"strconv"
+	"strings"
 	"testing"
 	"time"
 
@@ -36,11 +37,11 @@ const (
 )
 
 func newShard(b *testing.B) *shard {
-	text := ""
+	var text strings.Builder
 	for i := range benchDatacenters {
-		text += fmt.Sprintf("[[datacenter]]\nname = \"d%d\"\n", i)
+		fmt.Fprintf(&text, "[[datacenter]]\nname = \"d%d\"\n", i)
 	}
-	s := &shard{b: b, rng: rand.New(rand.NewPCG(1, 0)), config: must(config.Parse("bench", []byte(text+`
+	s := &shard{b: b, rng: rand.New(rand.NewPCG(1, 0)), config: must(config.Parse("bench", []byte(text.String()+`
 [[queue]]
 name = "plain"
 lease = "0s"

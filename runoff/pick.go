@@ -91,7 +91,7 @@ func (p *Pool) pick(id datacenter.ID, field []*voter, anchored bool) int {
 // promote moves the best group of so many seats to the front of field.
 func (k *knapsack) promote(field []*voter, seats, width int) int {
 	quotas := filled(k.next, len(k.homes), 0)
-	for i := len(k.homes) - 1; i >= 0; i-- {
+	for i := range slices.Backward(k.homes) {
 		quotas[i] = int64(k.taken[i*width+seats])
 		seats -= int(quotas[i])
 	}

@@ -48,10 +48,12 @@ func startCrowd(t *testing.T, urls string, least, faults int) *crowd {
 		t.Fatal(err)
 	}
 	t.Cleanup(c.client.Close)
-	go c.client.Allocations(t.Context(), "*", "audit", func(a api.Allocation) error { //nolint:errcheck // it ends with the test
-		c.note(c.allotted, &a.Match)
-		return nil
-	})
+	go func() {
+		_ = c.client.Allocations(t.Context(), "*", "audit", func(a api.Allocation) error { // it ends with the test
+			c.note(c.allotted, &a.Match)
+			return nil
+		})
+	}()
 
 	// The load never stops, and is fast enough to reach its total as the faults end.
 	const secondsOfServicePerFault = 3

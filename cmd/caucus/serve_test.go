@@ -262,13 +262,13 @@ func TestTheNATSCLICanFollowTheProtocolPage(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	script := "set -e\n"
+	var script strings.Builder
 	for _, block := range strings.Split(string(page), "```sh\n")[1:] {
 		commands, _, _ := strings.Cut(block, "```")
-		script += commands
+		script.WriteString(commands)
 	}
 	dir := t.TempDir()
-	shell := exec.CommandContext(t.Context(), "sh", "-c", script)
+	shell := exec.CommandContext(t.Context(), "sh", "-ec", script.String())
 	shell.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + dir, "NATS_URL=" + start(t, dir, "serve", "--listen", "127.0.0.1:0").url()}
 	out, err := shell.CombinedOutput()
 	if text := string(out); err != nil || strings.Count(text, `"state":"matched"`) != 3 || !strings.Contains(text, `"pings":{"ada":31,"bo":12}`) || !strings.Contains(text, `"players":2`) {

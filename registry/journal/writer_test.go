@@ -3,6 +3,7 @@ package journal
 import (
 	"fmt"
 	"math"
+	"strings"
 	"testing"
 	"time"
 
@@ -156,11 +157,12 @@ func TestAHistoryStillFitsInAPageAfterDatacentersAreAdded(t *testing.T) {
 		d.register("1", now)
 		d.store(now)
 	}
-	text := "queue = [{name = \"casual\"}]\n[[datacenter]]\nname = \"west\"\n"
+	var text strings.Builder
+	text.WriteString("queue = [{name = \"casual\"}]\n[[datacenter]]\nname = \"west\"\n")
 	for i := range 999 {
-		text += fmt.Sprintf("[[datacenter]]\nname = \"d%d\"\n", i)
+		fmt.Fprintf(&text, "[[datacenter]]\nname = \"d%d\"\n", i)
 	}
-	wide, err := config.Parse("caucus.toml", []byte(text))
+	wide, err := config.Parse("caucus.toml", []byte(text.String()))
 	if err != nil {
 		t.Fatal(err)
 	}
