@@ -114,6 +114,7 @@ func (s *shard) turn() {
 			s.b.Fatal(err)
 		}
 	}
+	s.writer.Recycle(page)
 }
 
 func (s *shard) drain(undo bool) {

@@ -65,7 +65,8 @@ type Writer struct {
 	pages     []*Page // not yet handed out; the last is open
 	inFlight  bool
 	lastWrite time.Duration
-	usual     struct{ bytes, replies, records int } // the last page's
+	usual     struct{ replies, records int } // the last page's
+	spare     []byte                         // for the next page's Data
 
 	bytes         int // in the stream since the last complete checkpoint began
 	last          checkpoint
@@ -131,12 +132,15 @@ func (w *Writer) Next(now time.Duration) *Page {
 	w.pages[0], w.pages = nil, w.pages[1:]
 	page.Data = seal(page.Data, header{int64(page.Sequence), w.leader, now, page.Marks})
 	w.inFlight, w.lastWrite = true, now
-	w.usual.bytes, w.usual.replies, w.usual.records = len(page.Data), len(page.Replies), len(page.Records)
+	w.usual.replies, w.usual.records = len(page.Replies), len(page.Records)
 	return page
 }
 
 // Stored says that the page from Next is in the stream.
 func (w *Writer) Stored() { w.inFlight = false }
+
+// Recycle takes back the Data of a stored page, which nothing may read again.
+func (w *Writer) Recycle(page *Page) { w.spare, page.Data = page.Data, nil }
 
 // Close abandons any checkpoint in progress, and starts no other.
 func (w *Writer) Close() {
@@ -159,10 +163,11 @@ func (w *Writer) turn() {
 	// Under load one page is much like the last, and growing each from nothing is dear.
 	w.pages = append(w.pages, &Page{
 		Sequence: w.next,
-		Data:     append(make([]byte, 0, w.usual.bytes*5/4+256), Format),
+		Data:     append(w.spare[:0], Format),
 		Replies:  make([]registry.Reply, 0, w.usual.replies),
 		Records:  make([]registry.Record, 0, w.usual.records),
 	})
+	w.spare = nil
 	w.next++
 	w.bytes += overhead
 }

@@ -3,6 +3,7 @@ package journal
 import (
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -57,7 +58,10 @@ func (d *desk) store(now time.Duration) (bytes int) {
 		if len(page.Data) > 2*pageSize {
 			d.t.Fatalf("a page has %d bytes", len(page.Data))
 		}
-		for d.pages = append(d.pages, page); d.pages[0].Sequence < page.Obsoletes; {
+		stored := *page
+		stored.Data = slices.Clone(page.Data)
+		d.writer.Recycle(page)
+		for d.pages = append(d.pages, &stored); d.pages[0].Sequence < page.Obsoletes; {
 			d.pages = d.pages[1:]
 		}
 	}

@@ -190,6 +190,7 @@ func (l *leader) acknowledged() {
 	l.writer.Stored()
 	l.pulse.inTouch.beat()
 	l.service.metrics.stored(l.name, len(page.Data), now-l.writeBegan)
+	l.writer.Recycle(page)
 
 	if reconnects := l.service.conn.Stats().Reconnects; now > l.stored+awayAfter || reconnects != l.reconnects {
 		l.log.Warn("back in touch with the journal", "after", (now - l.stored).Round(time.Millisecond))
