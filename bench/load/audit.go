@@ -22,6 +22,9 @@ const (
 	firstMatch
 )
 
+// open reports whether a player has yet to hear how their ticket ended.
+func (v verdict) open() bool { return v == unheard || v == queued }
+
 // errUntold is the one fault that waiting may mend.
 var errUntold = errors.New("no fleet was told")
 
@@ -110,12 +113,18 @@ func (a *audit) allotted(allocation api.Allocation) {
 	}
 }
 
+func (a *audit) isOpen(ticket int) bool {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return a.tickets[ticket].player.open()
+}
+
 // open returns the tickets that have not been heard to end.
 func (a *audit) open() (tickets []int) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	for n, t := range a.tickets {
-		if t.player == unheard || t.player == queued {
+		if t.player.open() {
 			tickets = append(tickets, n)
 		}
 	}
@@ -130,7 +139,7 @@ func (a *audit) check() error {
 		switch {
 		case a.fault != nil:
 			return a.fault
-		case t.player == unheard || t.player == queued:
+		case t.player.open():
 			return fmt.Errorf("ticket %d was never heard to end", n)
 		case t.player >= firstMatch && t.fleet == unheard:
 			return fmt.Errorf("ticket %d was matched, but %w", n, errUntold)

@@ -18,6 +18,9 @@ import (
 	"github.com/caucus/caucus/registry/api"
 )
 
+// recallMark begins the last word of an inbox that awaits a ticket's outcome, not its first answer.
+const recallMark = "r"
+
 // A driver is one run of a load.
 type driver struct {
 	*Load
@@ -26,12 +29,13 @@ type driver struct {
 	templates []template
 	audit     audit
 	senders   []*sender
+	// With a Rate, a ticket's outcome is asked for when it is this old, or at the end.
+	recallAfter time.Duration
 
-	began         time.Time
-	sending       atomic.Bool
-	settling      atomic.Bool
-	answered      atomic.Int64
-	players, busy atomic.Int64
+	began              time.Time
+	sending            atomic.Bool
+	answered, recalled atomic.Int64
+	players, busy      atomic.Int64
 
 	mu        sync.Mutex
 	latencies []time.Duration
@@ -125,10 +129,14 @@ func (d *driver) due(ticket int) time.Duration {
 }
 
 func (d *driver) pace() {
+	behind := int(d.Rate * d.recallAfter.Seconds())
 	for next := 0; d.sending.Load(); {
 		time.Sleep(d.due(next) - time.Since(d.began))
 		for now := time.Since(d.began); d.due(next) <= now; next++ {
 			d.send(d.senders[next%len(d.senders)], d.audit.issue())
+			if old := next - behind; !d.echoed && old >= 0 && d.audit.isOpen(old) {
+				d.recall(old)
+			}
 		}
 	}
 }
@@ -137,12 +145,18 @@ func (d *driver) send(s *sender, ticket int) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.buffer = d.templates[ticket%kinds].fill(s.buffer[:0], ticket)
-	d.publish(s, d.subject, ticket, s.buffer)
+	d.publish(s, d.subject, s.inbox+strconv.Itoa(ticket), s.buffer)
+}
+
+// recall cancels a ticket, which is answered with its outcome if it has one already.
+func (d *driver) recall(ticket int) {
+	s := d.senders[ticket%len(d.senders)]
+	body := fmt.Appendf(nil, `{"ticket":"%s:%0*d"}`, d.Run, len(blank), ticket)
+	d.publish(s, api.Cancel.For(d.Queue), s.inbox+recallMark+strconv.Itoa(ticket), body)
 }
 
 // publish leaves a failure to the audit, which finds the ticket unanswered.
-func (d *driver) publish(s *sender, subject string, ticket int, data []byte) {
-	inbox := s.inbox + strconv.Itoa(ticket)
+func (d *driver) publish(s *sender, subject, inbox string, data []byte) {
 	if d.Address == nil {
 		_ = s.conn.PublishRequest(subject, inbox, data)
 	} else if msg, err := d.Address(s.conn, subject, data); err == nil {
@@ -152,11 +166,15 @@ func (d *driver) publish(s *sender, subject string, ticket int, data []byte) {
 }
 
 func (d *driver) hear(s *sender, msg *nats.Msg) {
-	ticket, err := strconv.Atoi(strings.TrimPrefix(msg.Subject, s.inbox))
+	number, recalled := strings.CutPrefix(strings.TrimPrefix(msg.Subject, s.inbox), recallMark)
+	ticket, err := strconv.Atoi(number)
 	if err != nil {
 		return
 	}
 	switch v := d.audit.told(ticket, msg.Data); {
+	case recalled:
+		d.recalled.Add(1)
+		return
 	case v == busy:
 		d.busy.Add(1)
 	case v >= firstMatch || v == queued && !d.holds():
@@ -166,7 +184,7 @@ func (d *driver) hear(s *sender, msg *nats.Msg) {
 
 	if d.Rate == 0 && d.sending.Load() {
 		d.send(s, d.audit.issue())
-	} else if d.Rate > 0 && d.due(ticket) >= d.warmUp() && !d.settling.Load() {
+	} else if d.Rate > 0 && d.due(ticket) >= d.warmUp() {
 		d.mu.Lock()
 		defer d.mu.Unlock()
 		d.latencies = append(d.latencies, time.Since(d.began)-d.due(ticket))
@@ -181,9 +199,7 @@ func (d *driver) settle(ctx context.Context) error {
 	if d.echoed {
 		return nil
 	}
-	d.settling.Store(true)
-	// A cancel is answered with the ticket's outcome, if it has one already. It
-	// may go by another connection than the registration, so let that arrive.
+	// A cancel may go by another connection than its registration, so let that arrive.
 	for _, s := range d.senders {
 		if err := s.conn.Flush(); err != nil {
 			return err
@@ -193,12 +209,11 @@ func (d *driver) settle(ctx context.Context) error {
 	await(ctx, func() bool {
 		open := d.audit.open()
 		for batch := range slices.Chunk(open, 2000) {
-			goal := d.answered.Load() + int64(len(batch))
+			goal := d.recalled.Load() + int64(len(batch))
 			for _, ticket := range batch {
-				body := fmt.Appendf(nil, `{"ticket":"%s:%0*d"}`, d.Run, len(blank), ticket)
-				d.publish(d.senders[ticket%len(d.senders)], api.Cancel.For(d.Queue), ticket, body)
+				d.recall(ticket)
 			}
-			await(ctx, func() bool { return d.answered.Load() >= goal })
+			await(ctx, func() bool { return d.recalled.Load() >= goal })
 		}
 		return len(open) == 0
 	})

@@ -65,7 +65,7 @@ func (l *Load) Echo(ctx context.Context, responder *nats.Conn) (Result, error) {
 // Registry sends the load to a registry, while fleet consumes the allocations.
 // It fails unless every ticket ends once, and players and fleets agree on how.
 func (l *Load) Registry(ctx context.Context, fleet *client.Client) (Result, error) {
-	d := &driver{Load: l, subject: api.Register.For(l.Queue), audit: audit{run: l.Run}}
+	d := &driver{Load: l, subject: api.Register.For(l.Queue), audit: audit{run: l.Run}, recallAfter: api.OutcomeKept / 2}
 	var consuming sync.WaitGroup
 	defer consuming.Wait()
 	ctx, stop := context.WithCancel(ctx)

@@ -74,10 +74,26 @@ func (s *Suite) latency(ctx context.Context, r *rig) error {
 
 func ms(d time.Duration) float64 { return d.Seconds() * 1000 }
 
-func (s *Suite) againstPeak(ctx context.Context, r *rig, what string) error {
-	result, err := once(ctx, s.load("plain"), s.Connections, r.dial)
+// overLone reports a rig's rate beside a lone open node's, which is measured before it and after.
+func (s *Suite) overLone(ctx context.Context, what string, r *rig) error {
+	lone, err := startRig(ctx, s.Caucus, s.world, 1, false)
+	if err != nil {
+		return err
+	}
+	defer lone.close()
+	whole, half := s.load("plain"), s.load("plain")
+	half.Duration /= 2
+	before, err := once(ctx, half, s.Connections, lone.dial)
+	if err != nil {
+		return err
+	}
+	result, err := once(ctx, whole, s.Connections, r.dial)
+	if err != nil {
+		return err
+	}
+	after, err := once(ctx, half, s.Connections, lone.dial)
 	if err == nil {
-		s.Report(rateRow(plainRow+", "+what, result, plainRow, s.peak))
+		s.Report(rateRow(plainRow+", "+what, result, "one node", (before.PerSecond+after.PerSecond)/2))
 	}
 	return err
 }
@@ -99,7 +115,7 @@ func (s *Suite) crowded(ctx context.Context, r *rig) error {
 }
 
 func (s *Suite) secured(ctx context.Context, r *rig) error {
-	if err := s.againstPeak(ctx, r, "from a backend with TLS and credentials"); err != nil {
+	if err := s.overLone(ctx, "from a backend with TLS and credentials", r); err != nil {
 		return err
 	}
 	open, err := startRig(ctx, s.Caucus, s.world, 1, false)

@@ -35,7 +35,7 @@ type Row struct {
 	What    string  `json:"what"`
 	Value   float64 `json:"value"`
 	Unit    string  `json:"unit"`
-	Over    string  `json:"over,omitempty"` // the row that Ratio compares it with
+	Over    string  `json:"over,omitempty"` // what Ratio compares it with
 	Ratio   float64 `json:"ratio,omitempty"`
 	Audited int     `json:"audited,omitempty"` // tickets
 	Busy    int64   `json:"busy,omitempty"`
@@ -47,7 +47,7 @@ var Parts = []string{"plain", "ranked", "latency", "replicas", "connections", "s
 // Run measures one of the [Parts].
 func (s *Suite) Run(ctx context.Context, part string) error {
 	s.world = rigWorld()
-	if s.peak == 0 && part != "plain" && part != "ranked" && part != "connections" {
+	if s.peak == 0 && part == "latency" {
 		if err := s.Run(ctx, "plain"); err != nil {
 			return err
 		}
@@ -69,7 +69,7 @@ func (s *Suite) Run(ctx context.Context, part string) error {
 	case "latency":
 		return s.latency(ctx, r)
 	case "replicas":
-		return s.againstPeak(ctx, r, "three replicas")
+		return s.overLone(ctx, "three replicas", r)
 	case "connections":
 		return s.crowded(ctx, r)
 	case "secured":
