@@ -6,9 +6,8 @@ import (
 	"time"
 
 	"github.com/caucus/caucus/datacenter"
-	"github.com/caucus/caucus/fleet"
+	"github.com/caucus/caucus/internal/model"
 	"github.com/caucus/caucus/registry/api"
-	"github.com/caucus/caucus/runoff"
 )
 
 // A Config is a validated caucus.toml. It never changes, so goroutines may share one.
@@ -17,34 +16,6 @@ type Config struct {
 	Datacenters []Datacenter // by ID
 	Queues      []*Queue
 	Limits      Limits
-}
-
-// A Datacenter is a place that hosts matches.
-type Datacenter struct {
-	api.Datacenter
-	Address string // told to players unless it is managed
-
-	// A managed datacenter has a fleet manager, which must confirm each match.
-	Managed       bool
-	ConfirmWithin time.Duration
-	Scaling       fleet.Policy
-}
-
-// A Queue is a game mode.
-type Queue struct {
-	Name  string
-	Shard string
-	Rules runoff.Rules
-
-	Lease      time.Duration // zero for none
-	ReadyCheck time.Duration // zero for none
-	Running    *Running      // nil unless tickets may join running servers
-
-	// Ratings says that skill comes from Caucus's own ratings. Otherwise a queue
-	// with a skill rule needs it from the registration, or from DefaultSkill.
-	Ratings      bool
-	Leagues      int // how many the ratings are divided into
-	DefaultSkill *float64
 }
 
 // Limits bound what a shard takes on. Past them it answers busy.
@@ -69,7 +40,7 @@ func (c *Config) Queue(name string) (*Queue, *api.Error) {
 	for _, q := range c.Queues {
 		names = append(names, q.Name)
 	}
-	return nil, api.ErrUnknownQueue.Errorf("no queue is named %.64q; the config has %s", name, listed(names)).In("queue")
+	return nil, api.ErrUnknownQueue.Errorf("no queue is named %.64q; the config has %s", name, model.Listed(names)).In("queue")
 }
 
 // TimedOut tells an expired ticket that found no match from one whose player went away.
@@ -93,13 +64,4 @@ func (c *Config) Shards() []string {
 		}
 	}
 	return shards
-}
-
-// listed joins names for a message, which must stay short however many there are.
-func listed(names []string) string {
-	const most = 8
-	if len(names) > most {
-		return strings.Join(names[:most], ", ") + " and more"
-	}
-	return strings.Join(names, ", ")
 }

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/caucus/caucus/internal/model"
 	"github.com/caucus/caucus/registry/api"
 )
 
@@ -39,7 +40,7 @@ func (r *Registry) checkDrain(request api.DrainRequest) *api.Error {
 	case len(slices.DeleteFunc([]string{d.Datacenter, d.Queue, d.Version}, func(s string) bool { return s == "" })) != 1:
 		return api.ErrBadRequest.Errorf("name exactly one of datacenter, queue and version").In("body")
 	case d.Datacenter != "" && r.site(d.Datacenter) == nil:
-		return api.ErrBadRequest.Errorf("no datacenter is named %.64q; the config has %s", d.Datacenter, listed(r.config.Directory.Names())).In("datacenter")
+		return api.ErrBadRequest.Errorf("no datacenter is named %.64q; the config has %s", d.Datacenter, model.Listed(r.config.Directory.Names())).In("datacenter")
 	case len(d.Version) > api.MaxText:
 		return api.ErrBadRequest.Errorf("is %d bytes long; the limit is %d", len(d.Version), api.MaxText).In("version")
 	case len(r.ledger.drains) >= maxDrains && !request.Undo:

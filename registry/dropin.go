@@ -9,6 +9,7 @@ import (
 	"github.com/caucus/caucus/datacenter"
 	"github.com/caucus/caucus/fleet/backfill"
 	"github.com/caucus/caucus/fleet/seats"
+	"github.com/caucus/caucus/internal/model"
 	"github.com/caucus/caucus/registry/api"
 )
 
@@ -120,7 +121,7 @@ func (r *Registry) reserve(m *Match) {
 		for _, place := range places {
 			p := n.queue.seated(r.ledger.players[place.Player], place, team, r.now)
 			n.ledger.Reserve(m.ID, p)
-			r.commit(&Reserved{Queue: n.queue.Name, Server: m.ID, Datacenter: m.Datacenter, Seat: r.config.seat(n.queue.Queue, &p)})
+			r.commit(&Reserved{Queue: n.queue.Name, Server: m.ID, Datacenter: m.Datacenter, Seat: model.SeatOf(r.config.Directory, n.queue.Queue, &p)})
 		}
 	}
 	if n.DropIn && !m.Running {
@@ -161,10 +162,10 @@ func (r *Registry) Rank(request Request, now time.Duration) (api.Ranking, *api.E
 	r.tick(now)
 	q := r.queue(request.Queue.Name)
 	if q.running == nil {
-		return api.Ranking{}, errNotRunning(q.Queue)
+		return api.Ranking{}, model.NotRunning(q.Queue)
 	}
 	t := newTicket(&Queued{Pool: PoolKey{q.Name, request.Version}, Arrived: r.now, Members: request.Members})
-	if err := q.admit(t, r.config); err != nil {
+	if err := admit(q.Queue, t, r.config); err != nil {
 		return api.Ranking{}, err
 	}
 	n, seeker := q.running, r.seeker(t)

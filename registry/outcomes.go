@@ -5,8 +5,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/caucus/caucus/internal/codec"
 	"github.com/caucus/caucus/registry/api"
-	"github.com/caucus/caucus/registry/internal/codec"
 	"github.com/caucus/caucus/runoff"
 )
 

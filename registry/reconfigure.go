@@ -99,7 +99,7 @@ func (r *Registry) readmit(t *ticket) {
 		return
 	}
 	q.waiting += len(t.Players)
-	if err := q.admit(t, r.config); err != nil {
+	if err := admit(q.Queue, t, r.config); err != nil {
 		r.close(&Ended{Queue: key.Queue, State: api.Failed, Reason: "the config changed: " + err.Message}, t)
 		return
 	}

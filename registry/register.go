@@ -97,7 +97,7 @@ func (r *Registry) enqueue(request Request, overloaded bool) (*ticket, *api.Erro
 	// No two tickets arrive together, so their times alone give their order.
 	queued := &Queued{Ticket: request.Ticket, Pool: PoolKey{q.Name, request.Version}, Arrived: max(r.now, r.arrival+1), Members: request.Members}
 	t := newTicket(queued)
-	if err := q.admit(t, r.config); err != nil {
+	if err := admit(q.Queue, t, r.config); err != nil {
 		return nil, err
 	}
 	if err := r.room(q, request.Version, overloaded); err != nil {
@@ -160,7 +160,7 @@ func (r *Registry) renew(t *ticket, request Request) (*ticket, *api.Error) {
 	}
 
 	successor := newTicket(queued)
-	if err := request.Queue.admit(successor, r.config); err != nil {
+	if err := admit(request.Queue, successor, r.config); err != nil {
 		return nil, err
 	}
 	r.poolOf(t).Remove(&t.Ticket)

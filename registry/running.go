@@ -9,20 +9,10 @@ import (
 	"github.com/caucus/caucus/fleet/backfill"
 	"github.com/caucus/caucus/fleet/seats"
 	"github.com/caucus/caucus/fleet/zones"
+	"github.com/caucus/caucus/internal/model"
 	"github.com/caucus/caucus/registry/api"
 	"github.com/caucus/caucus/runoff"
 )
-
-// Running says how a queue uses servers that are already running.
-type Running struct {
-	// DropIn gives out a new server's seats before it first reports, and opens
-	// one only for tickets that no running server will take.
-	DropIn    bool
-	Heartbeat time.Duration
-	Seats     seats.Config
-	Signals   []backfill.Signal
-	World     *zones.Config // nil unless it is an open world
-}
 
 // running is a queue's running servers.
 type running struct {
@@ -111,7 +101,7 @@ func (r *Registry) restoreSeat(v *Reserved) bool {
 	if n == nil {
 		return false
 	}
-	p, err := r.config.player(n.queue.Queue, &v.Seat)
+	p, err := model.PlayerOf(r.config.Directory, n.queue.Queue, &v.Seat)
 	if err == nil {
 		n.ledger.Reserve(v.Server, p)
 	}

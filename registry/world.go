@@ -7,6 +7,7 @@ import (
 	"github.com/caucus/caucus/datacenter"
 	"github.com/caucus/caucus/fleet/seats"
 	"github.com/caucus/caucus/fleet/zones"
+	"github.com/caucus/caucus/internal/model"
 	"github.com/caucus/caucus/registry/api"
 )
 
@@ -78,7 +79,7 @@ func (r *Registry) decided(n *running, m *zones.Migration) {
 	switch m.Phase {
 	case zones.Offered:
 		for _, v := range m.Moves {
-			record.Moves = append(record.Moves, Move{r.config.seat(n.queue.Queue, &v.Player), v.From, v.To, v.Address, v.Token, v.Zone})
+			record.Moves = append(record.Moves, Move{model.SeatOf(r.config.Directory, n.queue.Queue, &v.Player), v.From, v.To, v.Address, v.Token, v.Zone})
 		}
 	case zones.Committed:
 		record.Moves = slices.DeleteFunc(slices.Clone(n.record(r.ledger, m).Moves), func(offered Move) bool {
@@ -102,7 +103,7 @@ func (r *Registry) restoreMigration(record *Migrated) bool {
 	}
 	m := &zones.Migration{ID: record.ID, Phase: record.Phase}
 	for _, v := range record.Moves {
-		p, err := r.config.player(n.queue.Queue, &v.Seat)
+		p, err := model.PlayerOf(r.config.Directory, n.queue.Queue, &v.Seat)
 		if err != nil {
 			return false
 		}

@@ -18,8 +18,8 @@ import (
 	"hash/crc32"
 	"time"
 
+	"github.com/caucus/caucus/internal/codec"
 	"github.com/caucus/caucus/registry"
-	"github.com/caucus/caucus/registry/internal/codec"
 )
 
 // Format is the first byte of every page written. Any change to what a page

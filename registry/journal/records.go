@@ -3,8 +3,8 @@ package journal
 import (
 	"fmt"
 
+	"github.com/caucus/caucus/internal/codec"
 	"github.com/caucus/caucus/registry"
-	"github.com/caucus/caucus/registry/internal/codec"
 	"github.com/caucus/caucus/runoff"
 )
 

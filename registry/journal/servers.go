@@ -4,9 +4,9 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/caucus/caucus/internal/codec"
 	"github.com/caucus/caucus/registry"
 	"github.com/caucus/caucus/registry/api"
-	"github.com/caucus/caucus/registry/internal/codec"
 )
 
 func move(c *codec.Codec, m *registry.Move) {

@@ -1,14 +1,19 @@
-package registry
+package wire
 
 import (
 	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"maps"
+	"math"
 	"regexp"
 	"slices"
 	"strings"
+	"time"
+
+	"github.com/caucus/caucus/internal/model"
 
 	"github.com/caucus/caucus/datacenter"
 	"github.com/caucus/caucus/fleet/seats"
@@ -16,19 +21,10 @@ import (
 	"github.com/caucus/caucus/registry/api"
 )
 
-// A ServerMessage is a well-formed [api.Report] or [api.Update], in the terms of one [Config].
-type ServerMessage struct {
-	Queue   *Queue
-	Report  *seats.Report // or else
-	Update  *seats.Update
-	Stopped bool
-	News    zones.News
-}
-
-// ParseReport decodes and checks an [api.Report] from a datacenter.
-func (c *Config) ParseReport(q *Queue, from string, data []byte) (*ServerMessage, *api.Error) {
+// Report decodes and checks an [api.Report] from a datacenter.
+func Report(known *datacenter.Directory, q *model.Queue, from string, data []byte) (*model.ServerMessage, *api.Error) {
 	var r api.Report
-	dc, err := c.decodeServerMessage(q, from, data, &r)
+	dc, err := decodeServerMessage(known, q, from, data, &r)
 	if err != nil {
 		return nil, err
 	}
@@ -43,17 +39,20 @@ func (c *Config) ParseReport(q *Queue, from string, data []byte) (*ServerMessage
 	if check.attributes(r.Attributes); check.err != nil {
 		return nil, check.err
 	}
-	for _, name := range slices.Sorted(maps.Keys(r.Attributes)) {
-		put(&info.Attributes, strings.ToLower(name), strings.ToLower(r.Attributes[name]))
+	if len(r.Attributes) > 0 {
+		info.Attributes = map[string]string{}
 	}
-	players, err := c.players(q, "players", r.Players)
-	return &ServerMessage{Queue: q, Report: &seats.Report{Info: info, Seq: r.Seq, Players: players}, News: news(&r.WorldNews)}, err
+	for _, name := range slices.Sorted(maps.Keys(r.Attributes)) {
+		info.Attributes[strings.ToLower(name)] = strings.ToLower(r.Attributes[name])
+	}
+	players, err := roster(known, q, "players", r.Players)
+	return &model.ServerMessage{Queue: q, Report: &seats.Report{Info: info, Seq: r.Seq, Players: players}, News: news(&r.WorldNews)}, err
 }
 
-// ParseUpdate decodes and checks an [api.Update] from a datacenter.
-func (c *Config) ParseUpdate(q *Queue, from string, data []byte) (*ServerMessage, *api.Error) {
+// Update decodes and checks an [api.Update] from a datacenter.
+func Update(known *datacenter.Directory, q *model.Queue, from string, data []byte) (*model.ServerMessage, *api.Error) {
 	var u api.Update
-	dc, err := c.decodeServerMessage(q, from, data, &u)
+	dc, err := decodeServerMessage(known, q, from, data, &u)
 	if err != nil {
 		return nil, err
 	}
@@ -62,21 +61,21 @@ func (c *Config) ParseUpdate(q *Queue, from string, data []byte) (*ServerMessage
 	if check.entries("left", len(u.Left), seats.MaxRoster); check.err != nil {
 		return nil, check.err
 	}
-	joined, err := c.players(q, "joined", u.Joined)
+	joined, err := roster(known, q, "joined", u.Joined)
 	update := &seats.Update{Server: u.Server, Datacenter: dc, Seq: u.Seq, Left: u.Left, Joined: joined}
-	return &ServerMessage{Queue: q, Update: update, Stopped: u.Stopped, News: news(&u.WorldNews)}, err
+	return &model.ServerMessage{Queue: q, Update: update, Stopped: u.Stopped, News: news(&u.WorldNews)}, err
 }
 
 // bareNaN matches what many languages print for a coordinate that is not finite. It is not JSON.
 var bareNaN = regexp.MustCompile(`(?i)("[xy]"\s*:\s*)[-+]?(?:nan|inf(?:inity)?)\b`)
 
-func (c *Config) decodeServerMessage(q *Queue, from string, data []byte, message any) (datacenter.ID, *api.Error) {
-	dc, known := c.Directory.Find(from)
+func decodeServerMessage(known *datacenter.Directory, q *model.Queue, from string, data []byte, message any) (datacenter.ID, *api.Error) {
+	dc, ok := known.Find(from)
 	switch {
 	case q.Running == nil:
-		return 0, errNotRunning(q)
-	case !known:
-		return 0, api.ErrBadRequest.Errorf("no datacenter is named %.64q; the config has %s", from, listed(c.Directory.Names())).In("datacenter")
+		return 0, model.NotRunning(q)
+	case !ok:
+		return 0, model.UnknownDatacenter(known, from)
 	case len(data) > api.MaxReport:
 		return 0, api.ErrBadRequest.Errorf("the message is %d bytes; the limit is %d", len(data), api.MaxReport).In("body")
 	}
@@ -93,8 +92,38 @@ func (c *Config) decodeServerMessage(q *Queue, from string, data []byte, message
 	return dc, nil
 }
 
-func errNotRunning(q *Queue) *api.Error {
-	return api.ErrBadRequest.Errorf(`%s has no running servers: set its mode to "backfill", "drop-in" or "open-world"`, q.Name).In("queue")
+func roster(known *datacenter.Directory, q *model.Queue, field string, listed []api.Seat) ([]seats.Player, *api.Error) {
+	if len(listed) > seats.MaxRoster {
+		return nil, api.ErrBadRequest.Errorf("has more than %d entries", seats.MaxRoster).In(field)
+	}
+	players := make([]seats.Player, len(listed))
+	for i := range listed {
+		var err *api.Error
+		if players[i], err = player(known, q, &listed[i]); err != nil {
+			place := fmt.Sprintf("%s[%d].", field, i)
+			return nil, &api.Error{Code: err.Code, Field: place + err.Field, Message: place + err.Message}
+		}
+	}
+	return players, nil
+}
+
+func player(known *datacenter.Directory, q *model.Queue, seat *api.Seat) (seats.Player, *api.Error) {
+	var check checker
+	check.required("player", seat.Player)
+	check.text("party", seat.Party)
+	check.between("since", float64(seat.Since), 0, float64(math.MaxInt64/2/time.Millisecond))
+	check.between("skill", seat.Skill, -api.MaxSkill, api.MaxSkill)
+	check.texts("avoid", seat.Avoid)
+	check.attributes(seat.Attributes)
+	if q.Running.World != nil {
+		for _, ms := range seat.Pings {
+			check.between("pings", ms, 0, api.MaxPing)
+		}
+	}
+	if check.err != nil {
+		return seats.Player{}, check.err
+	}
+	return model.PlayerOf(known, q, seat)
 }
 
 func news(wire *api.WorldNews) zones.News {

@@ -1,4 +1,6 @@
-package registry
+// Package wire decodes and checks requests. Each has one decoder, so that it
+// means the same by every route. The package holds no state.
+package wire
 
 import (
 	"cmp"
@@ -8,56 +10,18 @@ import (
 	"strings"
 	"time"
 
+	"github.com/caucus/caucus/internal/model"
+
 	"github.com/caucus/caucus/datacenter"
 	"github.com/caucus/caucus/registry/api"
 	"github.com/caucus/caucus/runoff/lineup"
 )
 
-// A Request is a well-formed [api.Registration], in the terms of one [Config].
-type Request struct {
-	Queue   *Queue
-	Version string
-	Members []Member
-	Ticket  string
-	Accept  string
-	Wait    time.Duration
-	Ignored []string // datacenters that the config lacks
-}
-
-// A Member is one player of a ticket.
-type Member struct {
-	ID     string
-	Skill  float64 // NaN if not given
-	Pings  datacenter.Pings
-	Wishes *Wishes // nil for most players
-}
-
-// Wishes are kept by name, so that they still mean the same under another config.
-type Wishes struct {
-	Roles      []string
-	Attributes []Attribute
-	CrossPlay  []string
-	Avoid      []string
-	Friends    []string
-	League     int
-}
-
-// An Attribute is something that a player states, such as their platform.
-type Attribute struct{ Name, Value string }
-
-// Wish returns the member's wishes, to be filled in.
-func (m *Member) Wish() *Wishes {
-	if m.Wishes == nil {
-		m.Wishes = new(Wishes)
-	}
-	return m.Wishes
-}
-
-// ParseRegistration decodes and checks an [api.Registration]. It ignores fields
+// Registration decodes and checks an [api.Registration]. It ignores fields
 // that it does not know, so that a newer client can use an older registry.
-func (c *Config) ParseRegistration(q *Queue, data []byte) (Request, *api.Error) {
-	p := parser{scanner: newScanner(data), directory: c.Directory}
-	request, solo, isParty := Request{Queue: q}, Member{Skill: math.NaN()}, false
+func Registration(known *datacenter.Directory, q *model.Queue, data []byte) (model.Request, *api.Error) {
+	p := parser{scanner: newScanner(data), directory: known}
+	request, solo, isParty := model.Request{Queue: q}, model.Member{Skill: math.NaN()}, false
 	for key := range p.fields() {
 		switch key = strings.ToLower(key); key {
 		case "version":
@@ -76,22 +40,22 @@ func (c *Config) ParseRegistration(q *Queue, data []byte) (Request, *api.Error) 
 		}
 	}
 	if err := p.finish(); err != nil {
-		return Request{}, err
+		return model.Request{}, err
 	}
 
 	switch {
 	case !isParty:
-		request.Members = []Member{solo}
+		request.Members = []model.Member{solo}
 	case solo.ID != "" || solo.Pings != nil:
-		return Request{}, api.ErrBadRequest.Errorf("give either a party, or one player with pings, not both").In("party")
+		return model.Request{}, api.ErrBadRequest.Errorf("give either a party, or one player with pings, not both").In("party")
 	}
 	slices.Sort(p.ignored)
 	request.Ignored = slices.Compact(p.ignored)
-	return request, request.complete(isParty)
+	return request, complete(&request, isParty)
 }
 
 // complete checks that nothing required was left out.
-func (r *Request) complete(isParty bool) *api.Error {
+func complete(r *model.Request, isParty bool) *api.Error {
 	for i := range r.Members {
 		m := &r.Members[i]
 		if math.IsNaN(m.Skill) && r.Queue.DefaultSkill != nil {
@@ -101,7 +65,7 @@ func (r *Request) complete(isParty bool) *api.Error {
 		switch {
 		case m.ID == "":
 			field, fault = "player", "is required"
-		case slices.ContainsFunc(r.Members[:i], func(other Member) bool { return other.ID == m.ID }):
+		case slices.ContainsFunc(r.Members[:i], func(other model.Member) bool { return other.ID == m.ID }):
 			field, fault = "player", fmt.Sprintf("%q is in the party twice", m.ID)
 		case m.Pings == nil:
 			field, fault = "pings", "is required: milliseconds to at least one datacenter"
@@ -121,8 +85,8 @@ func (r *Request) complete(isParty bool) *api.Error {
 	return nil
 }
 
-// ParseCancellation decodes and checks an [api.Cancellation].
-func ParseCancellation(data []byte) (api.Cancellation, *api.Error) {
+// Cancellation decodes and checks an [api.Cancellation].
+func Cancellation(data []byte) (api.Cancellation, *api.Error) {
 	var c api.Cancellation
 	s := newScanner(data)
 	for key := range s.fields() {
@@ -148,10 +112,10 @@ type parser struct {
 	ignored   []string
 }
 
-func (p *parser) party() []Member {
-	var members []Member
+func (p *parser) party() []model.Member {
+	var members []model.Member
 	for range p.items(api.MaxPlayers) {
-		m := Member{Skill: math.NaN()}
+		m := model.Member{Skill: math.NaN()}
 		for key := range p.fields() {
 			p.memberField(&m, strings.ToLower(key))
 		}
@@ -160,7 +124,7 @@ func (p *parser) party() []Member {
 	return members
 }
 
-func (p *parser) memberField(m *Member, key string) {
+func (p *parser) memberField(m *model.Member, key string) {
 	switch key {
 	case "player":
 		m.ID = p.text()
@@ -203,13 +167,13 @@ func (p *parser) pings() datacenter.Pings {
 	return pings
 }
 
-func (p *parser) attributes() []Attribute {
-	var attributes []Attribute
+func (p *parser) attributes() []model.Attribute {
+	var attributes []model.Attribute
 	for name := range p.fields() {
 		if len(attributes) == api.MaxList {
 			p.failf("is one more than the %d attributes allowed", api.MaxList)
 		}
-		attributes = append(attributes, Attribute{p.checked(strings.Clone(name)), p.scalar()})
+		attributes = append(attributes, model.Attribute{Name: p.checked(strings.Clone(name)), Value: p.scalar()})
 	}
 	return attributes
 }

@@ -1,0 +1,96 @@
+// Package model has the values that the registry's parts hand to one another: the
+// parts of a config, requests, tickets and matches. It holds no state.
+//
+// Package registry exports many of these types by aliases, and an alias exports
+// every method of its target. So what is not meant for users is a function here.
+package model
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/caucus/caucus/datacenter"
+	"github.com/caucus/caucus/fleet"
+	"github.com/caucus/caucus/fleet/backfill"
+	"github.com/caucus/caucus/fleet/seats"
+	"github.com/caucus/caucus/fleet/zones"
+	"github.com/caucus/caucus/registry/api"
+	"github.com/caucus/caucus/runoff"
+	"github.com/caucus/caucus/runoff/lineup"
+)
+
+// A Datacenter is a place that hosts matches.
+type Datacenter struct {
+	api.Datacenter
+	Address string // told to players unless it is managed
+
+	// A managed datacenter has a fleet manager, which must confirm each match.
+	Managed       bool
+	ConfirmWithin time.Duration
+	Scaling       fleet.Policy
+}
+
+// A Queue is a game mode.
+type Queue struct {
+	Name  string
+	Shard string
+	Rules runoff.Rules
+
+	Lease      time.Duration // zero for none
+	ReadyCheck time.Duration // zero for none
+	Running    *Running      // nil unless tickets may join running servers
+
+	// Ratings says that skill comes from Caucus's own ratings. Otherwise a queue
+	// with a skill rule needs it from the registration, or from DefaultSkill.
+	Ratings      bool
+	Leagues      int // how many the ratings are divided into
+	DefaultSkill *float64
+}
+
+// Running says how a queue uses servers that are already running.
+type Running struct {
+	// DropIn gives out a new server's seats before it first reports, and opens
+	// one only for tickets that no running server will take.
+	DropIn    bool
+	Heartbeat time.Duration
+	Seats     seats.Config
+	Signals   []backfill.Signal
+	World     *zones.Config // nil unless it is an open world
+}
+
+// Listed joins names for a message, which must stay short however many there are.
+func Listed(names []string) string {
+	const most = 8
+	if len(names) > most {
+		return strings.Join(names[:most], ", ") + " and more"
+	}
+	return strings.Join(names, ", ")
+}
+
+// RoleNames lists a rule's roles for a message.
+func RoleNames(rule *lineup.RoleRule) string {
+	names := make([]string, len(rule.Roles))
+	for i, role := range rule.Roles {
+		names[i] = role.Name
+	}
+	return Listed(names)
+}
+
+// RoleIndex returns the place of a role in a queue's rules, or [seats.NoRole].
+func RoleIndex(q *Queue, name string) int {
+	if q.Rules.Lineup.Roles == nil {
+		return seats.NoRole
+	}
+	return slices.IndexFunc(q.Rules.Lineup.Roles.Roles, func(role lineup.Role) bool { return strings.EqualFold(role.Name, name) })
+}
+
+// NotRunning refuses a request that only a queue with running servers takes.
+func NotRunning(q *Queue) *api.Error {
+	return api.ErrBadRequest.Errorf(`%s has no running servers: set its mode to "backfill", "drop-in" or "open-world"`, q.Name).In("queue")
+}
+
+// UnknownDatacenter refuses a request for a datacenter that the config lacks.
+func UnknownDatacenter(known *datacenter.Directory, name string) *api.Error {
+	return api.ErrBadRequest.Errorf("no datacenter is named %.64q; the config has %s", name, Listed(known.Names())).In("datacenter")
+}

@@ -1,0 +1,58 @@
+package model
+
+import (
+	"time"
+
+	"github.com/caucus/caucus/datacenter"
+	"github.com/caucus/caucus/fleet/seats"
+	"github.com/caucus/caucus/fleet/zones"
+)
+
+// A Request is a well-formed [api.Registration], in the terms of one config.
+type Request struct {
+	Queue   *Queue
+	Version string
+	Members []Member
+	Ticket  string
+	Accept  string
+	Wait    time.Duration
+	Ignored []string // datacenters that the config lacks
+}
+
+// A Member is one player of a ticket.
+type Member struct {
+	ID     string
+	Skill  float64 // NaN if not given
+	Pings  datacenter.Pings
+	Wishes *Wishes // nil for most players
+}
+
+// Wishes are kept by name, so that they still mean the same under another config.
+type Wishes struct {
+	Roles      []string
+	Attributes []Attribute
+	CrossPlay  []string
+	Avoid      []string
+	Friends    []string
+	League     int
+}
+
+// An Attribute is something that a player states, such as their platform.
+type Attribute struct{ Name, Value string }
+
+// Wish returns the member's wishes, to be filled in.
+func (m *Member) Wish() *Wishes {
+	if m.Wishes == nil {
+		m.Wishes = new(Wishes)
+	}
+	return m.Wishes
+}
+
+// A ServerMessage is a well-formed [api.Report] or [api.Update], in the terms of one config.
+type ServerMessage struct {
+	Queue   *Queue
+	Report  *seats.Report // or else
+	Update  *seats.Update
+	Stopped bool
+	News    zones.News
+}

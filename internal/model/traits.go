@@ -1,0 +1,61 @@
+package model
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/caucus/caucus/fleet/seats"
+	"github.com/caucus/caucus/registry/api"
+	"github.com/caucus/caucus/runoff/lineup"
+)
+
+// Traits translates wishes into the terms of a queue's rules, and drops
+// those that it has no rule for.
+func Traits(q *Queue, w *Wishes) (*lineup.Traits, *api.Error) {
+	if w == nil {
+		return nil, nil
+	}
+	rules := &q.Rules.Lineup
+	traits := &lineup.Traits{Avoid: w.Avoid, League: w.League}
+	for _, name := range rules.Attributes {
+		if w.attribute(name) == "" && q.Running == nil {
+			if stray := w.strayAttribute(rules.Attributes); stray != "" {
+				return nil, api.ErrBadRequest.Errorf("has %q, which queue %s does not use, and lacks %q, which it does", stray, q.Name, name).In("attributes")
+			}
+		}
+		crossPlay := slices.ContainsFunc(w.CrossPlay, func(other string) bool { return strings.EqualFold(other, name) })
+		traits.Attributes = append(traits.Attributes, lineup.Attribute{Value: strings.ToLower(w.attribute(name)), CrossPlay: crossPlay})
+	}
+	if rules.Roles == nil {
+		return traits, nil
+	}
+	for _, name := range w.Roles {
+		role := RoleIndex(q, name)
+		if role == seats.NoRole {
+			return nil, api.ErrBadRequest.Errorf("queue %s has no role %q; it has %s", q.Name, name, RoleNames(rules.Roles)).In("roles")
+		}
+		if !slices.Contains(traits.Roles, role) {
+			traits.Roles = append(traits.Roles, role)
+		}
+	}
+	return traits, nil
+}
+
+func (w *Wishes) attribute(name string) string {
+	for _, a := range w.Attributes {
+		if strings.EqualFold(a.Name, name) {
+			return a.Value
+		}
+	}
+	return ""
+}
+
+// strayAttribute returns one that is not among the known, and so may be misspelt.
+func (w *Wishes) strayAttribute(known []string) string {
+	for _, a := range w.Attributes {
+		if !slices.ContainsFunc(known, func(name string) bool { return strings.EqualFold(name, a.Name) }) {
+			return a.Name
+		}
+	}
+	return ""
+}
