@@ -1,6 +1,10 @@
 package fleet
 
-import "time"
+import (
+	"time"
+
+	"github.com/caucus/caucus/internal/retry"
+)
 
 const longestPause = 30 * time.Second
 
@@ -17,7 +21,7 @@ func (b backoff) failed(now, first time.Duration) backoff {
 	if now < b.until {
 		return b
 	}
-	pause := min(max(first, 2*b.pause), longestPause)
+	pause := retry.Backoff{First: first, Longest: longestPause}.Next(b.pause)
 	return backoff{pause: pause, until: now + pause}
 }
 

@@ -15,6 +15,7 @@ import (
 
 	"github.com/nats-io/nats.go"
 
+	"github.com/caucus/caucus/internal/retry"
 	"github.com/caucus/caucus/registry/api"
 )
 
@@ -114,9 +115,9 @@ func (d *driver) measure(ctx context.Context) Result {
 	if d.Duration == 0 {
 		await(ctx, func() bool { return d.answered.Load() >= int64(d.InFlight) })
 	} else {
-		sleep(ctx, d.warmUp())
+		retry.Sleep(ctx, d.warmUp())
 		from, before = time.Now(), d.players.Load()
-		sleep(ctx, d.Duration)
+		retry.Sleep(ctx, d.Duration)
 	}
 	players := d.players.Load() - before
 	return Result{Players: players, PerSecond: float64(players) / time.Since(from).Seconds()}
@@ -205,7 +206,7 @@ func (d *driver) settle(ctx context.Context) error {
 			return err
 		}
 	}
-	sleep(ctx, 200*time.Millisecond)
+	retry.Sleep(ctx, 200*time.Millisecond)
 	await(ctx, func() bool {
 		open := d.audit.open()
 		for batch := range slices.Chunk(open, 2000) {
@@ -222,17 +223,10 @@ func (d *driver) settle(ctx context.Context) error {
 }
 
 func await(ctx context.Context, done func() bool) bool {
-	for deadline := time.Now().Add(settleTimeout); !done(); sleep(ctx, 5*time.Millisecond) {
+	for deadline := time.Now().Add(settleTimeout); !done(); retry.Sleep(ctx, 5*time.Millisecond) {
 		if ctx.Err() != nil || time.Now().After(deadline) {
 			return false
 		}
 	}
 	return true
-}
-
-func sleep(ctx context.Context, d time.Duration) {
-	select {
-	case <-ctx.Done():
-	case <-time.After(d):
-	}
 }

@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+
+	"github.com/caucus/caucus/internal/retry"
 )
 
 // soakSamples is how many times a soak looks at its registry.
@@ -51,7 +53,7 @@ func (s *Suite) watch(ctx context.Context, r *rig, length time.Duration) error {
 	for sample := range soakSamples {
 		var heap, goroutines, disk float64
 		for look := range looks {
-			sleep(ctx, length*time.Duration(sample*looks+look+1)/(soakSamples*looks)-time.Since(began))
+			retry.Sleep(ctx, length*time.Duration(sample*looks+look+1)/(soakSamples*looks)-time.Since(began))
 			m, err := r.metrics(ctx)
 			if err != nil {
 				return err

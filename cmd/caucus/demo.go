@@ -20,6 +20,7 @@ import (
 	"github.com/caucus/caucus/fleet"
 	"github.com/caucus/caucus/fleet/manager"
 	"github.com/caucus/caucus/fleet/simulated"
+	"github.com/caucus/caucus/internal/retry"
 	"github.com/caucus/caucus/registry"
 	"github.com/caucus/caucus/registry/api"
 	"github.com/caucus/caucus/registry/broker"
@@ -234,10 +235,8 @@ func (d *demo) crowd(ctx context.Context) error {
 	rng := rand.New(rand.NewPCG(d.Uint64("seed"), 0))
 	for n, next := 1, time.Now(); ; n++ {
 		next = next.Add(time.Duration(min(rng.ExpFloat64()/d.rate, 1e6) * float64(time.Second)))
-		select {
-		case <-ctx.Done():
+		if !retry.Sleep(ctx, time.Until(next)) {
 			return nil
-		case <-time.After(time.Until(next)):
 		}
 		city := earth.Pick(rng)
 		r := api.Registration{Player: fmt.Sprintf("%s#%d", city.Name, n), Version: demoVersion, Pings: earth.Named(city.Player(rng))}

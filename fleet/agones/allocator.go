@@ -16,6 +16,7 @@ import (
 
 	"github.com/caucus/caucus/fleet/join"
 	"github.com/caucus/caucus/fleet/manager"
+	"github.com/caucus/caucus/internal/retry"
 )
 
 const (
@@ -118,13 +119,8 @@ func (a *allocator) allocate(ctx context.Context, r request) (response, error) {
 		default:
 			inDoubt = err
 		}
-		if attempt == attempts {
+		if attempt == attempts || !retry.Sleep(ctx, time.Duration(attempt)*retryAfter) {
 			return response{}, err
-		}
-		select {
-		case <-ctx.Done():
-			return response{}, err
-		case <-time.After(time.Duration(attempt) * retryAfter):
 		}
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/caucus/caucus/fleet/join"
+	"github.com/caucus/caucus/internal/retry"
 	"github.com/caucus/caucus/registry/access"
 	"github.com/caucus/caucus/registry/api"
 )
@@ -109,7 +110,7 @@ func (l *link) allocate(ctx context.Context, j job, deadline time.Time) (api.Con
 
 // confirm repeats a confirmation until it has a verdict, or none could be trusted.
 func (l *link) confirm(ctx context.Context, subject string, c api.Confirmation, until time.Time) (_ api.Verdict, answered bool) {
-	for ; ctx.Err() == nil && time.Now().Before(until); sleep(ctx, retryEvery) {
+	for ; ctx.Err() == nil && time.Now().Before(until); retry.Sleep(ctx, retryEvery) {
 		verdict, err := l.ask(ctx, subject, c)
 		if err == nil {
 			return verdict, time.Now().Before(until)

@@ -15,6 +15,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 	"golang.org/x/time/rate"
 
+	"github.com/caucus/caucus/internal/retry"
 	"github.com/caucus/caucus/registry/access"
 	"github.com/caucus/caucus/registry/api"
 )
@@ -72,7 +73,7 @@ func (l *link) run(ctx context.Context) error {
 			return err
 		}
 		outage.Do(func() { l.Log.Warn("waiting for the registry", "error", err) })
-		sleep(ctx, retryEvery)
+		retry.Sleep(ctx, retryEvery)
 	}
 	return errors.Join(nats.ErrConnectionClosed, l.conn.LastError())
 }
@@ -145,7 +146,7 @@ func (l *link) report(ctx context.Context) error {
 		due        time.Time
 		reconnects = l.conn.Stats().Reconnects
 	)
-	for ; ctx.Err() == nil; sleep(ctx, lookEvery) {
+	for ; ctx.Err() == nil; retry.Sleep(ctx, lookEvery) {
 		if !l.conn.IsConnected() || l.conn.Stats().Reconnects != reconnects {
 			return nats.ErrDisconnected
 		}
@@ -170,11 +171,4 @@ func (l *link) report(ctx context.Context) error {
 
 func (l *link) complain(message string, attrs ...any) {
 	l.complaints.Do(func() { l.Log.Warn(message, attrs...) })
-}
-
-func sleep(ctx context.Context, d time.Duration) {
-	select {
-	case <-ctx.Done():
-	case <-time.After(d):
-	}
 }

@@ -3,6 +3,8 @@ package process
 import (
 	"slices"
 	"time"
+
+	"github.com/caucus/caucus/internal/retry"
 )
 
 // undecided is the target before any signal: start nothing, and stop nothing.
@@ -86,6 +88,6 @@ func (p *pool) failed(now time.Time) {
 	if now.Sub(p.resumeAt) > 2*longestPause {
 		p.pause = 0
 	}
-	p.pause = min(max(firstPause, 2*p.pause), longestPause)
+	p.pause = retry.Backoff{First: firstPause, Longest: longestPause}.Next(p.pause)
 	p.resumeAt = now.Add(p.pause)
 }

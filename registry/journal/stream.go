@@ -12,6 +12,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/caucus/caucus/internal/retry"
 	"github.com/caucus/caucus/registry/api"
 )
 
@@ -103,10 +104,8 @@ func (s *Stream) Commit(ctx context.Context, page *Page) error {
 		if attempts%100 == 3 {
 			s.log.Warn("cannot write the journal; still trying", "error", err)
 		}
-		select {
-		case <-ctx.Done():
+		if !retry.Sleep(ctx, retryPause) {
 			return ctx.Err()
-		case <-time.After(retryPause):
 		}
 	}
 }
