@@ -11,6 +11,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 	"github.com/segmentio/encoding/json" // which decodes a match in under half the time
 
+	"github.com/caucus/caucus/internal/retry"
 	"github.com/caucus/caucus/registry/access"
 	"github.com/caucus/caucus/registry/api"
 )
@@ -49,12 +50,12 @@ func (c *Client) Allocations(ctx context.Context, datacenter, subscriber string,
 				return err
 			}
 		}
-		sleep(ctx, leastBackoff+jitter(mostBackoff/4))
+		retry.Sleep(ctx, backoff.First+retry.Jitter(backoff.Longest/4))
 	}
 	return ctx.Err()
 }
 
-// consume returns nil when the consumer is in doubt, and should be set up again.
+// consume returns nil when the consumer may have been lost, and should be set up again.
 func (c *Client) consume(ctx context.Context, consumer jetstream.Consumer, handle func(api.Allocation) error) error {
 	const batch, quiet = 256, 2 * time.Second
 	messages, err := consumer.Messages(jetstream.PullMaxMessages(batch), jetstream.PullExpiry(quiet), jetstream.PullHeartbeat(quiet/4))

@@ -8,7 +8,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"math/rand/v2"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -24,9 +23,9 @@ var ErrNoRegistry = errors.New("no registry answers")
 // A Client talks to a registry. It is safe for concurrent use, and one can
 // serve all of a backend's players.
 type Client struct {
-	conn   *nats.Conn
-	owned  bool
-	upsets *upsets
+	conn          *nats.Conn
+	owned         bool
+	interruptions *interruptions
 }
 
 // Connect dials NATS at url, which may list several servers with commas. The
@@ -53,16 +52,16 @@ func Connect(url string, options ...nats.Option) (*Client, error) {
 
 // New returns a client on a connection that the caller keeps.
 func New(conn *nats.Conn) (*Client, error) {
-	u, err := watchUpsets(conn)
+	watching, err := watchInterruptions(conn)
 	if err != nil {
 		return nil, err
 	}
-	return &Client{conn: conn, upsets: u}, nil
+	return &Client{conn: conn, interruptions: watching}, nil
 }
 
 // Close releases the client, and its connection if Connect made it.
 func (c *Client) Close() {
-	c.upsets.stop()
+	c.interruptions.stop()
 	if c.owned {
 		c.conn.Close()
 	}
@@ -146,16 +145,5 @@ func ask[Reply, Request any](ctx context.Context, c *Client, subject string, req
 	err = json.Unmarshal(msg.Data, &reply)
 	return reply, err
 }
-
-// sleep waits for d, or until ctx ends.
-func sleep(ctx context.Context, d time.Duration) {
-	select {
-	case <-ctx.Done():
-	case <-time.After(d):
-	}
-}
-
-// jitter returns up to d, so that clients who failed together do not retry together.
-func jitter(d time.Duration) time.Duration { return rand.N(max(d, 1)) }
 
 func duration(seconds float64) time.Duration { return time.Duration(seconds * float64(time.Second)) }

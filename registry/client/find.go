@@ -10,6 +10,7 @@ import (
 
 	"github.com/nats-io/nats.go"
 
+	"github.com/caucus/caucus/internal/retry"
 	"github.com/caucus/caucus/registry/api"
 )
 
@@ -19,9 +20,9 @@ const (
 	leastHold     = 500 * time.Millisecond
 	replyMargin   = 3 * time.Second
 	cancelTimeout = 3 * time.Second
-	leastBackoff  = 50 * time.Millisecond
-	mostBackoff   = 2 * time.Second
 )
+
+var backoff = retry.Backoff{First: 50 * time.Millisecond, Longest: 2 * time.Second}
 
 // A Match is what a search found.
 type Match struct {
@@ -58,7 +59,7 @@ type search struct {
 	*Client
 	queue        string
 	registration api.Registration
-	ownKey       bool // the caller named no ticket
+	ownKey       bool // Find made up the ticket's key, as the caller gave none
 
 	onQueued     func(api.Ticket)
 	onReadyCheck func(context.Context, api.ReadyCheck) bool
@@ -101,13 +102,13 @@ func (c *Client) Find(ctx context.Context, queue string, r api.Registration, opt
 
 // run returns a ticket that has ended.
 func (s *search) run(ctx context.Context) (api.Ticket, error) {
-	for backoff, lastInTouch := leastBackoff, time.Now(); ctx.Err() == nil; {
-		calm, wasInTouch, sent := s.upsets.calm(s.queue), s.inTouch, time.Now()
-		ticket, err := s.attempt(ctx, calm)
+	for pause, lastInTouch := backoff.First, time.Now(); ctx.Err() == nil; {
+		interrupted, wasInTouch, sent := s.interruptions.watch(s.queue), s.inTouch, time.Now()
+		ticket, err := s.attempt(ctx, interrupted)
 		refusal, refused := errors.AsType[*api.Error](err)
 		// The time that a request was held does not count as an outage.
 		if s.inTouch = err == nil || refused; s.inTouch || wasInTouch {
-			backoff, lastInTouch = leastBackoff, time.Now()
+			pause, lastInTouch = backoff.First, time.Now()
 		}
 
 		switch {
@@ -117,13 +118,14 @@ func (s *search) run(ctx context.Context) (api.Ticket, error) {
 			if !s.stillWanted(ctx, ticket) {
 				return s.withdraw(ctx)
 			}
-			// A request that is let go early may have made room for another on the same ticket.
+			// The registry releases a held request early when another arrives for the same
+			// ticket. Without this pause, two such clients would displace each other in a tight loop.
 			if s.registration.Wait > 0 && ticket.ReadyCheck == nil {
-				sleep(ctx, leastHold-time.Since(sent))
+				retry.Sleep(ctx, leastHold-time.Since(sent))
 			}
 		case errors.Is(err, api.ErrBusy):
-			pause := max(duration(refusal.RetryAfter), leastBackoff)
-			awaitRegistry(ctx, calm, pause+jitter(pause))
+			asked := max(duration(refusal.RetryAfter), backoff.First)
+			awaitRegistry(ctx, interrupted, asked+retry.Jitter(asked))
 		case errors.Is(err, api.ErrPassExpired):
 			return s.giveUp(ctx, err)
 		case refused && s.adopt(refusal):
@@ -132,8 +134,8 @@ func (s *search) run(ctx context.Context) (api.Ticket, error) {
 		case s.fallback != nil && ctx.Err() == nil && time.Since(lastInTouch) > s.fallback.after():
 			return ticket, errOutOfReach
 		default:
-			awaitRegistry(ctx, calm, backoff/2+jitter(backoff))
-			backoff = min(2*backoff, mostBackoff)
+			awaitRegistry(ctx, interrupted, pause/2+retry.Jitter(pause))
+			pause = backoff.Next(pause)
 		}
 	}
 	return s.giveUp(ctx, ctx.Err())
@@ -147,8 +149,8 @@ func (s *search) giveUp(ctx context.Context, why error) (api.Ticket, error) {
 	return api.Ticket{}, why
 }
 
-// attempt sends the registration once, and gives up on it at an upset.
-func (s *search) attempt(ctx, calm context.Context) (api.Ticket, error) {
+// attempt sends the registration once, and gives up on it at an interruption.
+func (s *search) attempt(ctx, interrupted context.Context) (api.Ticket, error) {
 	wait := holdFor
 	if s.onQueued != nil && !s.reported || s.fallback != nil && !s.inTouch {
 		wait = 0 // a prompt answer is wanted, to report or to know that the registry is there
@@ -156,18 +158,18 @@ func (s *search) attempt(ctx, calm context.Context) (api.Ticket, error) {
 	s.registration.Wait = wait.Seconds()
 	ctx, cancel := context.WithTimeout(ctx, wait+replyMargin)
 	defer cancel()
-	defer context.AfterFunc(calm, cancel)()
+	defer context.AfterFunc(interrupted, cancel)()
 	return s.Register(ctx, s.queue, s.registration)
 }
 
 // awaitRegistry backs off, but only until there is word that the registry is back.
-func awaitRegistry(ctx, calm context.Context, backoff time.Duration) {
+func awaitRegistry(ctx, interrupted context.Context, pause time.Duration) {
 	select {
 	case <-ctx.Done():
-	case <-time.After(backoff):
-	case <-calm.Done():
-		u, _ := errors.AsType[upset](context.Cause(calm))
-		sleep(ctx, jitter(u.spread))
+	case <-time.After(pause):
+	case <-interrupted.Done():
+		i, _ := errors.AsType[interruption](context.Cause(interrupted))
+		retry.Sleep(ctx, retry.Jitter(i.spread))
 	}
 }
 
@@ -181,7 +183,7 @@ func (s *search) adopt(refusal *api.Error) bool {
 	return true
 }
 
-// stillWanted passes a queued ticket by the caller, who may decline its ready check.
+// stillWanted shows a queued ticket to the caller, and returns false if they decline its ready check.
 func (s *search) stillWanted(ctx context.Context, ticket api.Ticket) bool {
 	if s.reported = true; s.onQueued != nil {
 		s.onQueued(ticket)
@@ -200,7 +202,7 @@ func (s *search) stillWanted(ctx context.Context, ticket api.Ticket) bool {
 }
 
 // withdraw cancels the ticket, even though ctx has ended. If the registry cannot
-// be told, the lease does it.
+// be told, the ticket expires when its lease lapses.
 func (s *search) withdraw(ctx context.Context) (api.Ticket, error) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cancelTimeout)
 	defer cancel()
@@ -212,6 +214,6 @@ func (s *search) withdraw(ctx context.Context) (api.Ticket, error) {
 		if !transient || ctx.Err() != nil {
 			return ticket, err
 		}
-		sleep(ctx, leastBackoff+jitter(leastBackoff))
+		retry.Sleep(ctx, backoff.First+retry.Jitter(backoff.First))
 	}
 }

@@ -59,11 +59,11 @@ func (g *Gate) user(question *jwt.AuthorizationRequestClaims) (string, error) {
 	permissions := bearer.Permissions()
 	user.Pub.Allow, user.Sub.Allow = permissions.Publish, permissions.Subscribe
 	if bearer.Role == access.Player {
-		v := g.visitors.find(bearer.Identity, now)
-		if !v.limiter.AllowN(now, 1) {
+		player := g.players.find(bearer.Identity, now)
+		if !player.limiter.AllowN(now, 1) {
 			return "", errors.New("the player is over their rate limit")
 		}
-		v.shown.Store(&shownPass{token, trust, bearer})
+		player.verified.Store(&verifiedPass{token, trust, bearer})
 		user.Expires = bearer.Expires.Add(grace).Unix()
 		user.Subs, user.NatsLimits.Payload = maxPlayerSubscriptions, maxPlayerMessage
 	}

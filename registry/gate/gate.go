@@ -48,7 +48,7 @@ type Gate struct {
 	replies  string // where the requests that it passes on are answered
 	log      *slog.Logger
 	trust    atomic.Pointer[access.Trust]
-	visitors visitors
+	players  recentPlayers
 	refusals rate.Sometimes // keeps strangers from flooding the log
 }
 
@@ -59,7 +59,7 @@ func Open(conn *nats.Conn, o Options) (*Gate, error) {
 		log: cmp.Or(o.Log, slog.New(slog.DiscardHandler)), refusals: rate.Sometimes{First: 10, Interval: time.Second},
 	}
 	g.Retrust(o.Trust)
-	_, err := conn.Subscribe(g.replies+">", g.noteSilence)
+	_, err := conn.Subscribe(g.replies+">", g.passBackNoLeader)
 	serve := func(subject string, handle nats.MsgHandler) {
 		_, failed := conn.QueueSubscribe(subject, group, handle)
 		err = cmp.Or(err, failed)

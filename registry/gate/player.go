@@ -24,15 +24,15 @@ func (g *Gate) servePlayer(r request) {
 // vouch returns the request as the registry may believe it. That is written
 // anew, so the registry cannot read in it anything that the gate did not.
 func (g *Gate) vouch(r request, now time.Time) ([]byte, *api.Error) {
-	v := g.visitors.find(r.from, now)
-	if !v.limiter.AllowN(now, 1) {
+	player := g.players.find(r.from, now)
+	if !player.limiter.AllowN(now, 1) {
 		return nil, api.ErrBusy.Errorf("a player may make %d requests a second", playerRate).RetryIn(time.Second)
 	}
 	verb, queue, _ := strings.Cut(r.asks, ".")
 	if r.asks == "datacenters" {
 		return nil, nil
 	}
-	bearer, err := v.bearer(r, g.trust.Load(), now)
+	bearer, err := player.bearer(r, g.trust.Load(), now)
 	switch {
 	case err != nil:
 		return nil, err
@@ -98,7 +98,7 @@ func vouchRegistration(r *api.Registration, queue string, p pass.Pass) *api.Erro
 	if len(r.Party) != len(members) {
 		return errParty.In("party")
 	}
-	// The sender comes first, so that a ticket in the way is theirs if they have one.
+	// The sender comes first, so that an already_queued refusal names their own ticket if they have one.
 	party := make([]api.Member, len(members))
 	for i, vouched := range members {
 		at := slices.IndexFunc(r.Party, func(m api.Member) bool { return m.Player == vouched.Player })

@@ -36,9 +36,9 @@ func (g *Gate) passBack(msg *nats.Msg) {
 	}
 }
 
-// noteSilence takes the server's empty reply when no leader is listening. That
+// passBackNoLeader takes the server's empty reply when no leader is listening. That
 // goes only to the connection that asked, and never to a queue group.
-func (g *Gate) noteSilence(msg *nats.Msg) {
+func (g *Gate) passBackNoLeader(msg *nats.Msg) {
 	if len(msg.Data) == 0 {
 		msg.Data = encode(api.Refusal{Error: api.ErrBusy.Errorf("no leader answers").RetryIn(time.Second / 4)})
 		g.passBack(msg)

@@ -44,12 +44,12 @@ func (g gauges) Collect(out chan<- prometheus.Metric) {
 	}
 	var led []string
 	for _, shard := range g.service.shards {
-		leading := shard.pulse.leading.Load()
+		leading := shard.health.leading.Load()
 		set(leaderGauge, oneIf(leading), shard.name)
-		set(readyGauge, oneIf(shard.pulse.ready() == nil), shard.name)
-		set(stuckGauge, oneIf(shard.pulse.healthy() != nil), shard.name)
+		set(readyGauge, oneIf(shard.health.ready() == nil), shard.name)
+		set(stuckGauge, oneIf(shard.health.healthy() != nil), shard.name)
 		// A leader that is out of touch may have been replaced, and would repeat its successor's load.
-		if leading && !shard.pulse.inTouch.silentFor(stalledAfter) {
+		if leading && !shard.health.inTouch.silentFor(stalledAfter) {
 			led = append(led, shard.name)
 		}
 	}

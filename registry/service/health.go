@@ -7,6 +7,8 @@ import (
 	"net/http"
 	"sync/atomic"
 	"time"
+
+	"github.com/caucus/caucus/internal/retry"
 )
 
 // stuckAfter is far longer than any turn of the loop, a reload included.
@@ -14,11 +16,11 @@ const stuckAfter = 20 * time.Second
 
 var errUndeliverable = errors.New("allocations cannot be stored")
 
-// A pulse is what other goroutines may know of a shard.
-type pulse struct {
+// A shardHealth is the part of a shard's state that any goroutine may read.
+type shardHealth struct {
 	leading       atomic.Bool
-	turning       heartbeat // the leader's loop
-	inTouch       heartbeat // a page was stored, by this process or in its hearing
+	turning       heartbeat // the leader's loop turned
+	inTouch       heartbeat // this process stored a page, or read one that the leader stored
 	undeliverable atomic.Bool
 }
 
@@ -31,29 +33,29 @@ func (h *heartbeat) silentFor(d time.Duration) bool {
 	return h.ever() && time.Since(*h.last.Load()) > d
 }
 
-func (p *pulse) ready() error {
+func (h *shardHealth) ready() error {
 	switch {
-	case !p.inTouch.ever():
+	case !h.inTouch.ever():
 		return errors.New("starting")
-	case p.inTouch.silentFor(stalledAfter):
+	case h.inTouch.silentFor(stalledAfter):
 		return errors.New("the journal is not being written")
-	case p.undeliverable.Load():
+	case h.undeliverable.Load():
 		return errUndeliverable
 	}
 	return nil
 }
 
-func (p *pulse) healthy() error {
-	if p.leading.Load() && p.turning.silentFor(stuckAfter) {
+func (h *shardHealth) healthy() error {
+	if h.leading.Load() && h.turning.silentFor(stuckAfter) {
 		return errors.New("the matching loop is stuck")
 	}
 	return nil
 }
 
-func (s *Service) check(each func(*pulse) error) error {
+func (s *Service) check(each func(*shardHealth) error) error {
 	var problems []error
 	for _, shard := range s.shards {
-		if err := each(&shard.pulse); err != nil {
+		if err := each(&shard.health); err != nil {
 			problems = append(problems, fmt.Errorf("shard %s: %w", shard.name, err))
 		}
 	}
@@ -62,8 +64,8 @@ func (s *Service) check(each func(*pulse) error) error {
 
 // AwaitReady returns once the service leads, or could take over, each of its shards.
 func (s *Service) AwaitReady(ctx context.Context) error {
-	for s.check((*pulse).ready) != nil {
-		if !pause(ctx, 5*time.Millisecond) {
+	for s.check((*shardHealth).ready) != nil {
+		if !retry.Sleep(ctx, 5*time.Millisecond) {
 			return context.Cause(ctx)
 		}
 	}
@@ -73,7 +75,7 @@ func (s *Service) AwaitReady(ctx context.Context) error {
 // Handler serves /healthz, which fails if a restart would help; /readyz, which
 // fails while a shard cannot serve; and /metrics.
 func (s *Service) Handler() *http.ServeMux {
-	probe := func(each func(*pulse) error) http.HandlerFunc {
+	probe := func(each func(*shardHealth) error) http.HandlerFunc {
 		return func(w http.ResponseWriter, _ *http.Request) {
 			if err := s.check(each); err != nil {
 				http.Error(w, err.Error(), http.StatusServiceUnavailable)
@@ -83,8 +85,8 @@ func (s *Service) Handler() *http.ServeMux {
 		}
 	}
 	mux := http.NewServeMux()
-	mux.Handle("GET /healthz", probe((*pulse).healthy))
-	mux.Handle("GET /readyz", probe((*pulse).ready))
+	mux.Handle("GET /healthz", probe((*shardHealth).healthy))
+	mux.Handle("GET /readyz", probe((*shardHealth).ready))
 	mux.Handle("GET /metrics", s.metrics.handler())
 	return mux
 }

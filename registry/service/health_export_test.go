@@ -5,6 +5,6 @@ import "time"
 // AgeLoops makes it seem long since each matching loop last turned, until it next does.
 func (s *Service) AgeLoops() {
 	for _, shard := range s.shards {
-		shard.pulse.turning.last.Store(new(time.Now().Add(-stuckAfter)))
+		shard.health.turning.last.Store(new(time.Now().Add(-stuckAfter)))
 	}
 }

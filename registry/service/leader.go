@@ -13,8 +13,8 @@ import (
 )
 
 const (
-	// awayAfter is how long without a stored page means that players may not have
-	// been able to reach the leader either. It then decides nothing until one is.
+	// awayAfter is how long the leader goes on deciding without a page being stored.
+	// By then players may have been unable to reach it too, and must not be expired for that.
 	awayAfter = registry.Away
 	// stalledAfter is how long one write may take before requests are turned away.
 	stalledAfter = 2 * time.Second
@@ -26,14 +26,14 @@ const (
 // A leader is one term of leading a shard. Its goroutine alone touches the registry.
 type leader struct {
 	*shard
-	title    string // the process's name and the term
-	config   *registry.Config
-	registry *registry.Registry
-	writer   *journal.Writer
-	stream   *journal.Stream
-	intake   *intake
-	courier  *courier
-	ratings  ratings
+	title       string // the process's name and the term
+	config      *registry.Config
+	registry    *registry.Registry
+	writer      *journal.Writer
+	stream      *journal.Stream
+	intake      *intake
+	allocations *allocationWriter
+	ratings     ratings
 
 	began      time.Time
 	epoch      time.Duration // the registry's time when the term began
@@ -41,7 +41,7 @@ type leader struct {
 
 	writing    *journal.Page
 	writeBegan time.Duration
-	stored     time.Duration // when a page last was
+	stored     time.Duration // when a page was last stored
 	reconnects uint64
 	toWrite    chan *journal.Page
 	written    chan error
@@ -58,7 +58,7 @@ type action func(l *leader, now time.Duration)
 
 func newLeader(s *shard, stream *journal.Stream, reader *journal.Reader, in *intake, title, term string) *leader {
 	l := &leader{
-		shard: s, title: title, config: in.config, stream: stream, intake: in, courier: newCourier(s),
+		shard: s, title: title, config: in.config, stream: stream, intake: in, allocations: newAllocationWriter(s),
 		// A clock that is behind the last leader's must not make tickets younger.
 		began: time.Now(), epoch: max(time.Duration(time.Now().UnixNano()), reader.Time()),
 		reconnects: s.service.conn.Stats().Reconnects, handedOver: reader.Resigned(),
@@ -80,13 +80,13 @@ func (l *leader) run(ctx context.Context) error {
 	workers.Go(func() { l.intake.run(working) })
 	workers.Go(func() { l.commit(working, toSend) })
 	workers.Go(func() { l.send(working, toSend) })
-	workers.Go(func() { l.courier.run(working) })
+	workers.Go(func() { l.allocations.run(working) })
 	l.ratings.follow(l.shard, l.config)
-	l.pulse.turning.beat()
-	l.pulse.leading.Store(true)
+	l.health.turning.beat()
+	l.health.leading.Store(true)
 	l.service.metrics.terms.WithLabelValues(l.name).Inc()
 	defer func() {
-		l.pulse.leading.Store(false)
+		l.health.leading.Store(false)
 		l.intake.close()
 		stop()
 		workers.Wait()
@@ -107,7 +107,7 @@ func (l *leader) loop(ctx context.Context) error {
 	defer timer.Stop()
 	for {
 		now := l.now()
-		l.pulse.turning.beat()
+		l.health.turning.beat()
 		working := now < l.stored+awayAfter && l.writer.Backlog() < maxBacklog
 		stalled := l.writing != nil && now > l.writeBegan+stalledAfter
 
@@ -131,7 +131,7 @@ func (l *leader) loop(ctx context.Context) error {
 		case <-timer.C:
 		case c := <-calls:
 			l.serve(c, stalled)
-		case matches := <-l.courier.delivered:
+		case matches := <-l.allocations.delivered:
 			l.delivered(matches)
 		case err := <-l.written:
 			if err != nil {
@@ -146,7 +146,7 @@ func (l *leader) loop(ctx context.Context) error {
 func (l *leader) serve(first call, stalled bool) {
 	now := l.now()
 	take := func(c call) {
-		if c.config != l.config { // it crossed a reload
+		if c.config != l.config { // the config was reloaded after it was decoded
 			c = l.intake.decode(l.config, c.Msg)
 		}
 		switch {
@@ -168,27 +168,27 @@ func (l *leader) delivered(matches []string) {
 	for _, match := range matches {
 		l.registry.Delivered(match)
 	}
-	l.courier.pending.Add(-int64(len(matches)))
+	l.allocations.pending.Add(-int64(len(matches)))
 }
 
 // overloaded reports whether new tickets should wait.
 func (l *leader) overloaded() bool {
-	return l.intake.backlog() > l.config.Limits.Intake || l.courier.behind()
+	return l.intake.backlog() > l.config.Limits.Intake || l.allocations.behind()
 }
 
 func (l *leader) write(now time.Duration) {
 	if page := l.writer.Next(now); page != nil {
-		l.courier.pending.Add(int64(len(page.Allocations)))
+		l.allocations.pending.Add(int64(len(page.Allocations)))
 		l.writing, l.writeBegan = page, now
 		l.toWrite <- page
 	}
 }
 
-// acknowledged follows a page's being stored, which proves that this is still the leader.
+// acknowledged runs when a page has been stored, which proves that this is still the leader.
 func (l *leader) acknowledged() {
 	page, now := l.writing, l.now()
 	l.writer.Stored()
-	l.pulse.inTouch.beat()
+	l.health.inTouch.beat()
 	l.service.metrics.stored(l.name, len(page.Data), now-l.writeBegan)
 	l.writer.Recycle(page)
 
@@ -215,7 +215,7 @@ func (l *leader) reconfigure(config *registry.Config, now time.Duration) {
 }
 
 func (l *leader) announce(mayHaveLost bool) {
-	// Spread out, repeated requests arrive no faster than a shard can take them.
+	// Clients spread their repeated requests over enough time for the shard to take them all.
 	const leastSpread, repeatsPerSecond = 0.1, 30_000
 	a := api.Announcement{Shard: l.name, Leader: l.title}
 	for _, q := range l.config.QueuesOf(l.name) {

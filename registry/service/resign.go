@@ -50,9 +50,9 @@ func (l *leader) resign() error {
 // flush writes pages until the one that resigns is stored.
 func (l *leader) flush() error {
 	giveUp, deliverBy := time.After(resignTimeout), time.After(deliverTimeout)
-	for delivered := l.courier.delivered; ; {
+	for delivered := l.allocations.delivered; ; {
 		l.write(l.now())
-		if l.writing == nil && (deliverBy == nil || l.courier.pending.Load() == 0) {
+		if l.writing == nil && (deliverBy == nil || l.allocations.pending.Load() == 0) {
 			delivered = nil
 			l.writer.Mark(journal.Resigning)
 			l.write(l.now())

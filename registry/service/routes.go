@@ -20,7 +20,7 @@ type route struct {
 	decode func(in *intake, config *registry.Config, tail string, msg *nats.Msg) (action, *api.Error)
 }
 
-// The desk asks each shard on these.
+// Any process asks one shard's leader on these, to answer a cluster-wide request.
 const (
 	shardStatus  api.Topic = api.StatusSubject
 	shardDrain   api.Topic = api.DrainSubject

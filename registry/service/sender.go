@@ -40,7 +40,7 @@ func (l *leader) trim(ctx context.Context, before uint64) {
 	}
 }
 
-// send lets out what each stored page has held back.
+// send publishes the replies and messages that waited for each page to be stored.
 func (l *leader) send(ctx context.Context, pages <-chan *journal.Page) {
 	var s sender
 	tap := l.service.options.Recorder.Tap(l.epoch)
@@ -49,7 +49,7 @@ func (l *leader) send(ctx context.Context, pages <-chan *journal.Page) {
 		for e := range page.Outcomes() {
 			l.service.metrics.ended(e)
 		}
-		l.courier.take(ctx, page.Allocations)
+		l.allocations.take(ctx, page.Allocations)
 		s.replies(l.service, page.Replies)
 		for _, order := range page.Orders {
 			l.service.publish(order.Inbox, encode(order.Orders))

@@ -7,7 +7,7 @@
 //	intake   decodes it, and refuses what it can without the shard's state
 //	leader   applies it to the registry: the one goroutine that may
 //	journal  stores the page that holds its effects
-//	sender   answers it, and hands any allocation to the courier
+//	sender   answers it, and hands any allocation to the allocationWriter
 package service
 
 import (
@@ -19,7 +19,6 @@ import (
 	"slices"
 	"strings"
 	"sync/atomic"
-	"time"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
@@ -89,7 +88,7 @@ func (s *Service) Run(ctx context.Context) error {
 		return err
 	}
 	group, ctx := errgroup.WithContext(ctx)
-	if err := s.openDesk(ctx, group); err != nil {
+	if err := s.serveClusterWide(ctx, group); err != nil {
 		return err
 	}
 	for _, shard := range s.shards {
@@ -137,14 +136,4 @@ func (s *Service) replicas() int {
 		return 3
 	}
 	return max(s.options.Replicas, 1)
-}
-
-// pause reports whether it slept for all of d.
-func pause(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
-	}
 }

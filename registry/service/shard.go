@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/caucus/caucus/internal/retry"
 	"github.com/caucus/caucus/registry/journal"
 )
 
@@ -22,7 +23,7 @@ type shard struct {
 	service *Service
 	name    string
 	log     *slog.Logger
-	pulse   pulse
+	health  shardHealth
 }
 
 func (s *shard) run(ctx context.Context) error {
@@ -56,7 +57,7 @@ func (s *shard) standBy(ctx context.Context, eager bool) (*leader, error) {
 	}
 	reader, following := journal.NewReader(), ""
 	heard := func() {
-		s.pulse.inTouch.beat()
+		s.health.inTouch.beat()
 		if following != reader.Leader() {
 			following = reader.Leader()
 			s.log.Info("standing by", "leader", following)
@@ -72,7 +73,7 @@ func (s *shard) standBy(ctx context.Context, eager bool) (*leader, error) {
 			return nil, err
 		default:
 			s.log.Debug("cannot follow the journal", "error", err)
-			if !pause(ctx, retryPause) {
+			if !retry.Sleep(ctx, retryPause) {
 				return nil, ctx.Err()
 			}
 		}
@@ -93,7 +94,7 @@ func (s *shard) openStreams(ctx context.Context) (*journal.Stream, error) {
 		if attempt%20 == 5 {
 			s.log.Warn("waiting for JetStream", "error", err)
 		}
-		if !pause(ctx, retryPause) {
+		if !retry.Sleep(ctx, retryPause) {
 			return nil, ctx.Err()
 		}
 	}
@@ -107,8 +108,8 @@ func (s *shard) claim(ctx context.Context, stream *journal.Stream, reader *journ
 	if err != nil {
 		return nil, err
 	}
-	// Listening first leaves no gap. If the claim succeeds, the old leader has
-	// stored nothing since, so it has acted on none of what is heard from now on.
+	// Subscribing before the claim loses no request, and repeats none: if the claim
+	// succeeds, the old leader has stored nothing about any request that arrives from now on.
 	in, err := newIntake(s)
 	if err == nil {
 		err = stream.Commit(ctx, page)

@@ -17,7 +17,7 @@ func decodeStatus(_ *intake, _ *registry.Config, _ string, msg *nats.Msg) (actio
 	return func(l *leader, now time.Duration) {
 		status := l.registry.Status(now)
 		shard := api.ShardStatus{Name: l.name, Leader: l.title, Leading: math.Round(time.Since(l.began).Seconds())}
-		if l.pulse.undeliverable.Load() {
+		if l.health.undeliverable.Load() {
 			shard.Problem = errUndeliverable.Error()
 		} else if l.overloaded() {
 			shard.Problem = "overloaded, and turning new tickets away"
@@ -52,7 +52,7 @@ func (s *Service) Status(ctx context.Context) api.Status {
 		if a.err != nil {
 			a.reply.Shards = []api.ShardStatus{{Name: a.shard, Problem: a.err.Message}}
 		}
-		// A shard that nobody plays in has eliminated nothing, but upholds nothing either.
+		// In an idle shard every datacenter stands, which must not hide what busy shards have eliminated.
 		for i := 0; anyVotes && !hasVotes(a.reply) && i < len(a.reply.Datacenters); i++ {
 			a.reply.Datacenters[i].Standing = false
 		}

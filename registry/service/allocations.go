@@ -9,74 +9,75 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/caucus/caucus/internal/retry"
 	"github.com/caucus/caucus/registry/api"
 )
 
 const (
 	storeTimeout      = time.Second
 	allocationsAtOnce = 512
-	// maxUndelivered stops new tickets while fleets are not hearing of matches.
+	// maxUndelivered is how many allocations may wait to be stored before new tickets are refused.
 	maxUndelivered = 20_000
 )
 
-// A courier stores allocations for the fleets, trying until each is stored. The
+// An allocationWriter stores allocations for the fleets, trying until each is stored. The
 // stream drops repeats, which it knows by the match's id.
-type courier struct {
+type allocationWriter struct {
 	*shard
 	inbox     chan *api.Allocation
 	delivered chan []string // match ids
-	pending   atomic.Int64  // decided, and not yet noted as delivered
+	pending   atomic.Int64  // allocations that are decided, and that the leader has not yet marked as delivered
 }
 
-func newCourier(s *shard) *courier {
-	return &courier{shard: s, inbox: make(chan *api.Allocation, 10*maxUndelivered), delivered: make(chan []string, 16)}
+func newAllocationWriter(s *shard) *allocationWriter {
+	return &allocationWriter{shard: s, inbox: make(chan *api.Allocation, 10*maxUndelivered), delivered: make(chan []string, 16)}
 }
 
-func (c *courier) behind() bool { return c.pending.Load() > maxUndelivered }
+func (w *allocationWriter) behind() bool { return w.pending.Load() > maxUndelivered }
 
-func (c *courier) take(ctx context.Context, allocations []*api.Allocation) {
+func (w *allocationWriter) take(ctx context.Context, allocations []*api.Allocation) {
 	for _, a := range allocations {
 		select {
-		case c.inbox <- a:
+		case w.inbox <- a:
 		case <-ctx.Done():
 		}
 	}
 }
 
-func (c *courier) run(ctx context.Context) {
-	defer c.pulse.undeliverable.Store(false)
+func (w *allocationWriter) run(ctx context.Context) {
+	defer w.health.undeliverable.Store(false)
 	var batch []*api.Allocation
 	for failures := 0; ctx.Err() == nil; {
 		if len(batch) == 0 {
 			select {
-			case a := <-c.inbox:
+			case a := <-w.inbox:
 				batch = append(batch, a)
 			case <-ctx.Done():
 				return
 			}
 		}
-		for len(batch) < allocationsAtOnce && len(c.inbox) > 0 {
-			batch = append(batch, <-c.inbox)
+		for len(batch) < allocationsAtOnce && len(w.inbox) > 0 {
+			batch = append(batch, <-w.inbox)
 		}
 
-		stored, failed, err := c.store(ctx, batch)
+		stored, failed, err := w.store(ctx, batch)
 		select {
-		case c.delivered <- stored:
+		case w.delivered <- stored:
 		case <-ctx.Done():
 		}
 		if batch, failures = failed, failures+1; err == nil {
 			failures = 0
 		} else {
-			c.recover(ctx, failures, err)
+			w.recover(ctx, failures, err)
 		}
-		c.pulse.undeliverable.Store(failures > 1)
+		w.health.undeliverable.Store(failures > 1)
 	}
 }
 
-func (c *courier) store(ctx context.Context, batch []*api.Allocation) (stored []string, failed []*api.Allocation, lastErr error) {
+func (w *allocationWriter) store(ctx context.Context, batch []*api.Allocation) (stored []string, failed []*api.Allocation, lastErr error) {
 	acks := make([]jetstream.PubAckFuture, len(batch))
 	for i, a := range batch {
-		acks[i], lastErr = c.service.js.PublishAsync(api.Allocations.For(a.Datacenter), encode(a),
+		acks[i], lastErr = w.service.js.PublishAsync(api.Allocations.For(a.Datacenter), encode(a),
 			jetstream.WithMsgID(a.ID), jetstream.WithRetryAttempts(0))
 		if lastErr != nil {
 			return nil, batch, lastErr
@@ -96,14 +97,14 @@ func (c *courier) store(ctx context.Context, batch []*api.Allocation) (stored []
 }
 
 // recover makes the stream again, in case it was lost.
-func (c *courier) recover(ctx context.Context, failures int, err error) {
+func (w *allocationWriter) recover(ctx context.Context, failures int, err error) {
 	if failures%30 == 2 {
-		c.log.Warn("cannot store allocations; still trying", "error", err)
+		w.log.Warn("cannot store allocations; still trying", "error", err)
 	}
 	ctx, cancel := context.WithTimeout(ctx, storeTimeout)
 	defer cancel()
-	if pause(ctx, retryPause) {
-		c.log.Debug("checked the allocation stream", "error", c.service.keepAllocations(ctx))
+	if retry.Sleep(ctx, retryPause) {
+		w.log.Debug("checked the allocation stream", "error", w.service.keepAllocations(ctx))
 	}
 }
 

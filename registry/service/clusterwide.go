@@ -11,33 +11,34 @@ import (
 	"github.com/nats-io/nats.go"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/caucus/caucus/internal/retry"
 	"github.com/caucus/caucus/registry"
 	"github.com/caucus/caucus/registry/api"
 )
 
 const (
-	deskGroup    = "caucus-desk"
-	deskBacklog  = 16_384
-	shardTimeout = 1500 * time.Millisecond
-	// statusGap bounds what any number of watchers can ask of the leaders.
+	clusterWideGroup   = "caucus-desk" // processes of every release must share this name
+	clusterWideBacklog = 16_384
+	shardTimeout       = 1500 * time.Millisecond
+	// statusGap is the least time between two questions to the leaders, however many ask for status.
 	statusGap = 100 * time.Millisecond
 )
 
-// openDesk answers the requests that are for no one shard. Every process takes
-// a share of them, standbys too, so that status works when it is most wanted.
-func (s *Service) openDesk(ctx context.Context, group *errgroup.Group) error {
+// serveClusterWide answers the requests that concern every shard. Every process takes
+// a share of them, standbys too, so that status works while there is no leader.
+func (s *Service) serveClusterWide(ctx context.Context, group *errgroup.Group) error {
 	return errors.Join(
-		s.staff(ctx, group, api.StatusSubject, func(requests []*nats.Msg) {
+		s.serveBatches(ctx, group, api.StatusSubject, func(requests []*nats.Msg) {
 			s.answerAll(requests, s.encodeStatus(s.Status(ctx)))
-			pause(ctx, statusGap)
+			retry.Sleep(ctx, statusGap)
 		}),
-		s.staff(ctx, group, api.ExplainSubject, func(requests []*nats.Msg) {
+		s.serveBatches(ctx, group, api.ExplainSubject, func(requests []*nats.Msg) {
 			for _, request := range requests {
 				s.answerInquiry(ctx, request)
 			}
 		}),
-		s.staff(ctx, group, api.DatacentersSubject, func(requests []*nats.Msg) { s.answerAll(requests, encode(s.Datacenters())) }),
-		s.staff(ctx, group, api.DrainSubject, func(requests []*nats.Msg) {
+		s.serveBatches(ctx, group, api.DatacentersSubject, func(requests []*nats.Msg) { s.answerAll(requests, encode(s.Datacenters())) }),
+		s.serveBatches(ctx, group, api.DrainSubject, func(requests []*nats.Msg) {
 			for _, request := range requests {
 				s.publish(request.Reply, s.drain(ctx, request.Data))
 			}
@@ -45,10 +46,10 @@ func (s *Service) openDesk(ctx context.Context, group *errgroup.Group) error {
 	)
 }
 
-// staff hands serve all the requests that are waiting on a subject, so that one answer can do for many.
-func (s *Service) staff(ctx context.Context, group *errgroup.Group, subject string, serve func([]*nats.Msg)) error {
-	waiting := make(chan *nats.Msg, deskBacklog)
-	sub, err := s.conn.ChanQueueSubscribe(subject, deskGroup, waiting)
+// serveBatches hands serve all the requests that are waiting on a subject, so that one answer can do for many.
+func (s *Service) serveBatches(ctx context.Context, group *errgroup.Group, subject string, serve func([]*nats.Msg)) error {
+	waiting := make(chan *nats.Msg, clusterWideBacklog)
+	sub, err := s.conn.ChanQueueSubscribe(subject, clusterWideGroup, waiting)
 	if err != nil {
 		return err
 	}
@@ -85,7 +86,7 @@ func (s *Service) Datacenters() api.Datacenters {
 	return list
 }
 
-// drain needs every shard to agree. One that did not can be asked again.
+// drain succeeds only if every shard applied the request. Repeating it is harmless.
 func (s *Service) drain(ctx context.Context, request []byte) []byte {
 	answers := askShards[api.Drains](ctx, s, s.config.Load().Shards(), shardDrain, request)
 	for _, a := range answers {
