@@ -2,13 +2,13 @@ package bench
 
 import (
 	"cmp"
-	"container/heap"
 	"iter"
 	"math"
 	"slices"
 	"time"
 
 	"github.com/caucus/caucus/datacenter"
+	"github.com/caucus/caucus/internal/alarm"
 	"github.com/caucus/caucus/runoff"
 	"github.com/caucus/caucus/runoff/lineup"
 )
@@ -44,7 +44,7 @@ type baseline struct {
 
 	now    time.Duration
 	rooms  [][]*waiter // those who accept each datacenter, oldest first
-	timers timers
+	alarms alarm.Heap[*waiter]
 
 	field   []*waiter // for the builder, as are
 	parties []*lineup.Party
@@ -58,6 +58,7 @@ type waiter struct {
 	reach    lineup.Window // the skills and leagues that it accepts
 	relaxes  time.Duration // when the lineup rules next ask less of it
 	gone     bool
+	alarm.Slot
 }
 
 // A choice is a ping and then a datacenter, packed so that they sort quickly.
@@ -77,11 +78,9 @@ func (w Window) play(rules *runoff.Rules, datacenters int, players iter.Seq[*pla
 }
 
 func (b *baseline) advance(to time.Duration) {
-	for len(b.timers) > 0 && b.timers[0].at <= to {
-		if due := heap.Pop(&b.timers).(timer); !due.gone {
-			b.now = due.at
-			b.attend(due.waiter)
-		}
+	for b.alarms.Len() > 0 && b.alarms.Next() <= to {
+		b.now = b.alarms.Next()
+		b.attend(b.alarms.First())
 	}
 	b.now = to
 }
@@ -135,7 +134,7 @@ func (b *baseline) attend(w *waiter) {
 		b.host(group)
 	}
 	if !w.gone {
-		heap.Push(&b.timers, timer{min(deadline, w.relaxes, b.widens(w)), w})
+		b.alarms.Set(w, min(deadline, w.relaxes, b.widens(w)))
 	}
 }
 
@@ -215,24 +214,6 @@ func (b *baseline) leave(w *waiter, o outcome) {
 		*room = slices.Delete(*room, i, i+1)
 	}
 	w.gone = true
+	b.alarms.Clear(w)
 	b.outcome(o)
-}
-
-type timer struct {
-	at time.Duration
-	*waiter
-}
-
-// timers are a heap, soonest first.
-type timers []timer
-
-func (t timers) Len() int           { return len(t) }
-func (t timers) Less(i, j int) bool { return t[i].at < t[j].at }
-func (t timers) Swap(i, j int)      { t[i], t[j] = t[j], t[i] }
-func (t *timers) Push(x any)        { *t = append(*t, x.(timer)) }
-
-func (t *timers) Pop() any {
-	last := (*t)[len(*t)-1]
-	*t = (*t)[:len(*t)-1]
-	return last
 }

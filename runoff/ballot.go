@@ -1,11 +1,10 @@
 package runoff
 
 import (
-	"container/heap"
 	"slices"
-	"time"
 
 	"github.com/caucus/caucus/datacenter"
+	"github.com/caucus/caucus/internal/alarm"
 	"github.com/caucus/caucus/runoff/lineup"
 )
 
@@ -16,33 +15,32 @@ type voter struct {
 	ballot []datacenter.ID // the usable datacenters within its limit, by ID
 	first  datacenter.ID   // the best of them
 
-	// Who it is, and whom it accepts, kept at hand for searches.
+	// Copied from the ticket, so that a search follows no pointers.
 	size   int // seats
 	skill  float64
 	league int
-	circle uint64
-	closed bool   // to other circles
+	circle uint64 // see circleOf
+	closed bool   // it meets only its own circle
 	roles  uint32 // as bits
 	window lineup.Window
 
-	due      time.Duration // its next review
-	timer    int           // its place in the timers
-	keenness int64         // for the roll last ranked
+	alarm.Slot       // its next review
+	preference int64 // how much it would like to play at the datacenter last ranked
 
 	// How it last fared as an anchor.
-	widened uint64 // the floor's tick when its rules last relaxed
-	blocker lineup.Blocker
-	lacks   uint32 // the role that it was short of, as a bit
-	lacksAt datacenter.ID
+	relaxedAt     uint64 // the pool's tick when its rules last relaxed
+	blocker       lineup.Blocker
+	missingRole   uint32 // the role that it was short of, as a bit
+	missingRoleAt datacenter.ID
 }
 
-// enrol has a ticket vote, unless it has nowhere to play.
+// enrol makes a ticket a voter, unless it has nowhere to play.
 func (p *Pool) enrol(t *Ticket) {
 	if p.work += p.datacenters; t.voter != nil {
 		return
 	}
-	if p.floor == nil {
-		p.floor = newFloor(p.rules, p.datacenters)
+	if p.voterIndex == nil {
+		p.voterIndex = newVoterIndex(p.rules, p.datacenters)
 	}
 	var v *voter
 	if n := len(p.spare); n > 0 {
@@ -50,34 +48,52 @@ func (p *Pool) enrol(t *Ticket) {
 	} else {
 		v = new(voter)
 	}
-	*v = voter{Ticket: t, terms: terms{home: nowhere}, ballot: v.ballot, size: t.seats(), due: Never}
-	if p.rules.divides() {
+	*v = voter{Ticket: t, terms: terms{home: nowhere}, ballot: v.ballot, size: t.seats()}
+	if p.rules.splitsPool() {
 		v.skill, v.league = t.Skill(), t.League()
 		v.circle, v.closed = circleOf(&p.rules.Lineup, &t.Party)
 	}
 	t.voter = v
 	t.lane.voting += int32(v.size)
-	heap.Push(&p.timers, v)
+	p.reviews.Set(v, Never)
 	if p.rules.Policy == Classic {
-		p.everyone = insertByAge(p.everyone, v)
+		p.byAge = insertByAge(p.byAge, v)
 	}
-	if p.review(v); t.voter != nil && t.lane.newest.before(t.turn()) {
-		t.lane.newest = t.turn()
+	if p.review(v); t.voter != nil && t.lane.newest.before(t.place()) {
+		t.lane.newest = t.place()
 	}
 }
 
-// dismiss withdraws a voter's ballot, which leaves room in its lane.
-func (p *Pool) dismiss(v *voter) {
+// withdraw takes back a voter's ballot, which leaves room in its lane.
+func (p *Pool) withdraw(v *voter) {
 	p.recast(v, terms{home: nowhere}, nil)
-	heap.Remove(&p.timers, v.timer)
+	p.reviews.Clear(v)
 	if p.rules.Policy == Classic {
-		p.everyone = without(p.everyone, v)
+		p.byAge = without(p.byAge, v)
 	}
 	v.lane.voting -= int32(v.size)
-	p.backlog.call(v.lane)
+	p.backlog.markPending(v.lane)
 	v.voter, v.Ticket = nil, nil
 	if len(p.spare) < 1024 {
 		p.spare = append(p.spare, v)
+	}
+}
+
+// reviewDue reviews the voters whose time has come, and reports whether it finished.
+func (p *Pool) reviewDue() bool {
+	for p.voterIndex != nil && p.reviews.Next() <= p.now {
+		if p.overBudget() {
+			return false
+		}
+		p.review(p.reviews.First())
+	}
+	return true
+}
+
+// reviewAll makes every voter due now.
+func (p *Pool) reviewAll() {
+	if p.voterIndex != nil {
+		p.reviews.RingBy(p.now)
 	}
 }
 
@@ -85,10 +101,10 @@ func (p *Pool) dismiss(v *voter) {
 func (p *Pool) review(v *voter) {
 	r := &p.rules.Lineup
 	p.work += 2*p.datacenters + 200
-	v.window, v.lacks = r.Window(p.now, &v.Party, &p.ladder), 0
+	v.window, v.missingRole = r.Window(p.now, &v.Party, &p.ladder), 0
 	terms, due := p.termsOf(v.Ticket, p.now)
 	if terms.home == nowhere {
-		p.dismiss(v)
+		p.withdraw(v)
 		return
 	}
 	p.ballot = p.appendBallot(p.ballot[:0], v.Ticket, terms.limit)
@@ -104,11 +120,10 @@ func (p *Pool) review(v *voter) {
 	} else if !r.Plain() || r.MinPlayers > 0 {
 		p.retry(v)
 	}
-	v.due = min(due, r.Relaxes(p.now, &v.Party))
-	heap.Fix(&p.timers, v.timer)
-	if demands := p.demandedBy(v.Ticket); demands != v.demands {
+	p.reviews.Set(v, min(due, r.Relaxes(p.now, &v.Party)))
+	if demands := p.demandHomeOf(v.Ticket); demands != v.demandHome {
 		p.account(v.Ticket, -v.size)
-		v.demands = demands
+		v.demandHome = demands
 		p.account(v.Ticket, v.size)
 	}
 }
@@ -125,8 +140,8 @@ func (p *Pool) appendBallot(ballot []datacenter.ID, t *Ticket, limit datacenter.
 // recast replaces a voter's terms and ballot, and moves it between the rolls.
 func (p *Pool) recast(v *voter, terms terms, ballot []datacenter.ID) {
 	if v.home != terms.home {
-		p.reside(v, v.home, -v.size)
-		p.reside(v, terms.home, v.size)
+		p.addResidents(v, v.home, -v.size)
+		p.addResidents(v, terms.home, v.size)
 	}
 	old := v.ballot
 	for _, id := range ballot {
@@ -138,7 +153,7 @@ func (p *Pool) recast(v *voter, terms terms, ballot []datacenter.ID) {
 		} else {
 			p.join(v, id)
 		}
-		p.touch(id, v.spot())
+		p.markChanged(id, v.span())
 	}
 	for _, id := range old {
 		p.leave(v, id)

@@ -18,7 +18,7 @@ func (p *Pool) classicRunoff() (Match, bool) {
 		return Match{}, false
 	}
 	p.recheck = false
-	if !slices.ContainsFunc(p.everyone, func(v *voter) bool { return crowded(v.first) }) {
+	if !slices.ContainsFunc(p.byAge, func(v *voter) bool { return crowded(v.first) }) {
 		return Match{}, false
 	}
 
@@ -30,7 +30,7 @@ func (p *Pool) classicRunoff() (Match, bool) {
 		if c.votes[id] < p.rules.fewest() {
 			return
 		}
-		pile, younger := p.pile(id), c.votes[id]
+		pile, younger := p.votersFor(id), c.votes[id]
 		for i, anchor := range pile {
 			if len(best.voters) > 0 && !anchor.before(best.voters[0].Ticket) {
 				return
@@ -38,15 +38,15 @@ func (p *Pool) classicRunoff() (Match, bool) {
 			if younger -= anchor.size; younger+anchor.size < p.rules.fewest() {
 				return
 			}
-			if p.affords(anchor, younger, p.work-start) && p.build(pile[i:]) {
+			if p.mayTry(anchor, younger, p.work-start) && p.build(pile[i:]) {
 				p.propose(&best)
 				record = c.record(id)
 			}
 		}
 	}
-	decided := func() bool { return len(best.voters) > 0 && best.voters[0] == p.everyone[0] }
+	decided := func() bool { return len(best.voters) > 0 && best.voters[0] == p.byAge[0] }
 
-	c.start(p.everyone, nil, p.datacenters)
+	c.start(p.byAge, nil, p.datacenters)
 	for _, id := range c.standing {
 		if !decided() {
 			try(id)
@@ -63,8 +63,8 @@ func (p *Pool) classicRunoff() (Match, bool) {
 	return best.match(record.Winner, record), true
 }
 
-// pile returns the voters whose current choice is a datacenter, oldest first.
-func (p *Pool) pile(id datacenter.ID) []*voter {
+// votersFor returns the voters whose current choice is a datacenter, oldest first.
+func (p *Pool) votersFor(id datacenter.ID) []*voter {
 	p.field = p.field[:0]
 	for i, choice := range p.count.choices {
 		if choice == id {

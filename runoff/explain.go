@@ -94,7 +94,7 @@ func (p *Pool) Blocker(t *Ticket, now time.Duration) Blocker {
 	case p.seats < need:
 		return Blocker{Cause: TooFew, Have: p.seats, Need: need}
 	case !t.lane.open:
-		return Blocker{Cause: Rule, Rule: p.lacks(t.lane.section)}
+		return Blocker{Cause: Rule, Rule: p.shortage(t.lane.bracket)}
 	case t.voter == nil:
 		return Blocker{Cause: Backlog}
 	}
@@ -115,7 +115,7 @@ func (p *Pool) Blocker(t *Ticket, now time.Duration) Blocker {
 
 // outOfWindow returns the rule, if any, that leaves v too few of a roll's voters.
 func (p *Pool) outOfWindow(v *voter, r *roll, need int) lineup.Blocker {
-	if !p.rules.divides() || len(r.voters) == 0 {
+	if !p.rules.splitsPool() || len(r.voters) == 0 {
 		return lineup.None
 	}
 	var inRange, inLeague, accepted int
@@ -159,7 +159,7 @@ func (p *Pool) Explain(t *Ticket, now time.Duration) Explanation {
 		if ping := t.Pings[id]; ping <= p.rules.MaxPing {
 			c := Choice{Datacenter: id, Ping: ping, Usable: p.usable(id), Accepted: slices.Contains(v.ballot, id)}
 			c.Standing = tier == nil || slices.Contains(tier.standing, id)
-			if p.floor != nil {
+			if p.voterIndex != nil {
 				c.Seats = p.rolls[id].seats
 			}
 			e.Ballot = append(e.Ballot, c)
@@ -167,17 +167,21 @@ func (p *Pool) Explain(t *Ticket, now time.Duration) Explanation {
 	}
 	slices.SortStableFunc(e.Ballot, func(a, b Choice) int { return cmp.Compare(a.Ping, b.Ping) })
 	if v.home != nowhere {
-		e.Home, e.Count = v.home, p.straw(v)
+		e.Home, e.Count = v.home, p.trialCount(v)
 	}
 	return e
 }
 
-// straw holds a runoff that decides nothing, to show where v's vote would end up.
-func (p *Pool) straw(v *voter) Count {
+// trialCount holds a runoff that decides nothing, to show where v's vote would end up.
+func (p *Pool) trialCount(v *voter) Count {
 	const most = 2000
 	voters := []*voter{v}
-	if p.floor != nil {
-		for _, u := range p.timers[:min(len(p.timers), most)] {
+	if p.voterIndex != nil {
+		seen := 0
+		for u := range p.reviews.All() {
+			if seen++; seen > most {
+				break
+			}
 			shares := func(id datacenter.ID) bool { return u.Pings[id] <= u.limit }
 			if u != v && (p.rules.Policy == Classic || v.accepts(u) && slices.ContainsFunc(v.ballot, shares)) {
 				voters = append(voters, u)

@@ -8,11 +8,11 @@ import (
 	"github.com/caucus/caucus/datacenter"
 )
 
-// few returns how many seats of history are too few to forecast from. With so
-// little, a match in hand is better than any that waiting might bring.
-func (r *Rules) few() int { return max(2*r.Lineup.Size(), 24) }
+// minHistory returns the fewest seats of history that allow a forecast. With
+// fewer, a match in hand is better than any that waiting might bring.
+func (r *Rules) minHistory() int { return max(2*r.Lineup.Size(), 24) }
 
-// tiers is how many grades of thinness a forecast covers, when rules split the pool.
+// tiers is how many shares of the players a forecast covers, when rules split the pool.
 const tiers = 20
 
 // A forecast is the result of a standing runoff. The zero value knows nothing.
@@ -20,7 +20,7 @@ type forecast struct {
 	tiers []tier
 	loads []Load
 	seats int  // in the history
-	small bool // the whole game is too quiet to be choosy
+	small bool // too few have arrived lately for a forecast
 
 	// The samples, for finding the share of players that a ticket could meet.
 	samples int
@@ -43,10 +43,10 @@ func newForecast(r *Rules, h *history, now time.Duration, datacenters int) forec
 	f := forecast{
 		loads:   make([]Load, datacenters),
 		seats:   h.seats,
-		small:   lately < r.few(),
+		small:   lately < r.minHistory(),
 		samples: len(h.arrivals),
 	}
-	if r.Policy == Classic || !r.divides() {
+	if r.Policy == Classic || !r.splitsPool() {
 		f.tiers = make([]tier, 0, 1)
 		return f
 	}
@@ -79,7 +79,7 @@ func (p *Pool) tierOf(t *Ticket, now time.Duration) *tier {
 	if circle, closed := circleOf(&r.Lineup, &t.Party); closed {
 		share *= (float64(f.circles[circle]) + 0.5) / float64(f.samples)
 	}
-	if share*float64(f.seats) < float64(r.few()) {
+	if share*float64(f.seats) < float64(r.minHistory()) {
 		return nil
 	}
 	return &f.tiers[min(max(int(0.5-2*math.Log2(share)), 0), tiers-1)]

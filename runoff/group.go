@@ -7,7 +7,7 @@ import (
 	"github.com/caucus/caucus/runoff/lineup"
 )
 
-// A proposal is a group that could play: a legal lineup, worth its ping.
+// A proposal is a group that could play: a legal lineup, whose surplus is not negative.
 type proposal struct {
 	voters []*voter // the anchor first; empty for no proposal
 	lineup lineup.Lineup
@@ -53,9 +53,9 @@ func (p *Pool) gatherWidely(id datacenter.ID, anchor *voter) bool {
 		p.rank(id)
 		p.field = append(p.field[:0], p.ranked...)
 		// If all accept one another, the best group of all bounds each anchor's.
-		p.hopeless = !p.rules.divides() && p.rules.Lineup.MinPlayers == 0 && p.pick(id, p.field, false) == 0
+		p.noSurplus = !p.rules.splitsPool() && p.rules.Lineup.MinPlayers == 0 && p.pick(id, p.field, false) == 0
 	}
-	if anchor.blocker = lineup.None; p.hopeless {
+	if anchor.blocker = lineup.None; p.noSurplus {
 		return false
 	}
 	p.work += 4 * len(p.ranked)

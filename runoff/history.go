@@ -37,23 +37,23 @@ type Arrival struct {
 }
 
 // absorb makes a stand for b as well. Which of the two it then resembles is
-// left to luck, so that no rhythm in the traffic can hide from the samples.
-func (a *Arrival) absorb(b Arrival, luck uint64) {
+// left to chance, so that no rhythm in the traffic can hide from the samples.
+func (a *Arrival) absorb(b Arrival, random uint64) {
 	at, seats := a.At, a.Seats+b.Seats
-	if luck%uint64(seats) < uint64(b.Seats) {
+	if random%uint64(seats) < uint64(b.Seats) {
 		*a = b
 	}
 	a.At, a.Seats = at, seats
 }
 
 type history struct {
-	arrivals []Arrival
-	since    time.Duration // when the period that it covers began
-	seats    int
-	stride   int           // seats that a new sample stands for
-	luck     uint64        // a pseudorandom sequence
-	doubled  int           // the seats at which the forecast is out of date
-	due      time.Duration // the next standing runoff
+	arrivals       []Arrival
+	since          time.Duration // when the period that it covers began
+	seats          int
+	stride         int           // seats that a new sample stands for
+	random         uint64        // a pseudorandom sequence
+	recountAtSeats int           // the seats at which the forecast is out of date
+	due            time.Duration // the next standing runoff
 }
 
 func newHistory() history { return history{stride: 1, due: Never} }
@@ -74,14 +74,14 @@ func (h *history) record(r *Rules, t *Ticket, now time.Duration) {
 		h.makeRoom(now)
 		h.arrivals = append(h.arrivals, a)
 	}
-	if h.seats += a.Seats; h.seats >= max(h.doubled, r.fewest()) {
+	if h.seats += a.Seats; h.seats >= max(h.recountAtSeats, r.fewest()) {
 		h.due = now
 	}
 }
 
 func (h *history) draw() uint64 {
-	h.luck = mix(h.luck, 0)
-	return h.luck
+	h.random = mix(h.random, 0)
+	return h.random
 }
 
 func (h *history) makeRoom(now time.Duration) {
@@ -97,12 +97,12 @@ func (h *history) makeRoom(now time.Duration) {
 }
 
 // thin merges neighbours, in place, until each but the last has at least seats.
-func thin(arrivals []Arrival, seats int, luck uint64) []Arrival {
+func thin(arrivals []Arrival, seats int, random uint64) []Arrival {
 	kept := arrivals[:1]
 	for _, a := range arrivals[1:] {
 		if last := &kept[len(kept)-1]; last.Seats < seats {
-			luck = mix(luck, 0)
-			last.absorb(a, luck)
+			random = mix(random, 0)
+			last.absorb(a, random)
 		} else {
 			kept = append(kept, a)
 		}
@@ -127,9 +127,9 @@ func (h *history) last(stretch, now time.Duration) (older, seats int) {
 	return older, seats
 }
 
-// follow forgets what came before a surge or a collapse: a change in the rate
+// followRateChange forgets what came before a surge or a collapse: a change in the rate
 // of arrivals that is large, and too large to be chance.
-func (h *history) follow(now time.Duration) {
+func (h *history) followRateChange(now time.Duration) {
 	const large, deviations = 1.5, 5
 	// A short lull means little in a long history. In a young one it ends a burst.
 	shortest := 15 * time.Second
@@ -159,7 +159,7 @@ func (h *history) span(now time.Duration) float64 { return max(now-h.since, time
 // schedule sets the next standing runoff, which comes sooner while the history
 // is young, and the stride until then.
 func (h *history) schedule(now time.Duration, fewest int) {
-	h.doubled = 2 * h.seats
+	h.recountAtSeats = 2 * h.seats
 	h.stride = max(1, int(float64(h.seats)/max(h.span(now), historySpan.Seconds())*historySpan.Seconds()/historySize))
 	switch {
 	case h.seats == 0:
@@ -177,7 +177,7 @@ func (p *Pool) History() History {
 	h := &p.history
 	arrivals := slices.Clone(h.arrivals)
 	if fit := max(1, historyBytes/(40+2*p.datacenters)); len(arrivals) > fit {
-		arrivals = thin(arrivals, h.seats/fit+1, h.luck)
+		arrivals = thin(arrivals, h.seats/fit+1, h.random)
 	}
 	return History{Since: h.since, Until: p.now, Arrivals: arrivals}
 }
@@ -190,7 +190,7 @@ func (p *Pool) Recall(old History, now time.Duration) {
 	if outage > forgetAfter {
 		return
 	}
-	p.now, p.census, p.history = now, nil, newHistory()
+	p.now, p.standing, p.history = now, nil, newHistory()
 	h := &p.history
 	for _, a := range old.Arrivals[max(0, len(old.Arrivals)-historySize):] {
 		if len(a.Pings) == p.datacenters && a.Seats > 0 {

@@ -1,60 +1,60 @@
 package runoff
 
 import (
-	"container/heap"
-
 	"github.com/caucus/caucus/datacenter"
+	"github.com/caucus/caucus/internal/alarm"
 )
 
 // A lane queues tickets that could stand in for one another: they share a first
-// choice, a section, a narrow band of skill, a party size and their roles.
+// choice, a bracket, a narrow band of skill, a party size and their roles.
 //
 // Only the front of a lane votes. If more than a match's worth of its tickets cannot
 // play, nor could those behind them, so a backlog of any depth costs only memory.
 type lane struct {
 	key        uint64
 	head, tail *Ticket
-	cursor     *Ticket // the first that may yet be admitted to vote
-	newest     turn    // the latest of those admitted
-	since      turn    // no later than the head's
-	reach      uint64  // the datacenters that its tickets can reach, as bits
-	section    *section
+	cursor     *Ticket    // the first that may yet be admitted to vote
+	newest     queuePlace // the latest of those admitted
+	reach      uint64     // the datacenters that its tickets can reach, as bits
+	bracket    *bracket
 	voting     int32 // seats
-	place      int32 // in its section's lanes
-	rank       int32 // in the backlog's heap
-	open       bool  // its section has had enough company to fill a match
-	calling    bool  // it is on the backlog's list
+	index      int32 // in its bracket's lanes
+	alarm.Slot       // in the backlog's byHead
+	open       bool  // its tickets may vote: see bracket
+	pending    bool  // it is in the backlog's pending
 }
 
 // A backlog holds every ticket of a pool, lane by lane.
 type backlog struct {
-	lanes    map[uint64]*lane
-	byHead   byHead
-	sections map[sectionKey]*section
-	open     []*section // those with an open lane
-	calling  []*lane    // those that may have a ticket to admit
+	lanes map[uint64]*lane
+	// byHead holds every lane, by the arrival of its head. Heads leave all the time
+	// and the oldest is seldom asked for, so an entry may be too early.
+	byHead   alarm.Heap[*lane]
+	brackets map[bracketKey]*bracket
+	open     []*bracket // those with an open lane
+	pending  []*lane    // those that may have a ticket to admit
 }
 
-// bit returns a datacenter's place in a lane's reach. Datacenters share bits
+// reachBit returns a datacenter's place in a lane's reach. Datacenters share bits
 // when there are more than 64, which costs at worst a needless look.
-func bit(id int) uint64 { return 1 << (id & 63) }
+func reachBit(id int) uint64 { return 1 << (id & 63) }
 
 func (p *Pool) enqueue(t *Ticket) {
 	l := p.laneFor(t)
 	l.insert(t)
 	if l.head == t && l.tail == t {
-		l.since, l.newest = t.turn(), t.turn()
-		heap.Push(&p.backlog.byHead, l)
-	} else if l.head == t {
-		p.backlog.byHead.update(l)
+		l.newest = t.place()
+	}
+	if l.head == t {
+		p.backlog.byHead.Set(l, t.Arrived)
 	}
 	l.extend(t.Pings, p.rules.MaxPing)
 	if l.cursor == nil || t.before(l.cursor) {
 		l.cursor = t
 	}
-	p.tally(l.section, t, t.seats())
-	p.openAround(l.section)
-	p.backlog.call(l)
+	p.countInBracket(l.bracket, t, t.seats())
+	p.openAround(l.bracket)
+	p.backlog.markPending(l)
 }
 
 // extend adds the datacenters within limit to the lane's reach.
@@ -62,7 +62,7 @@ func (l *lane) extend(pings datacenter.Pings, limit datacenter.Ping) {
 	reach := l.reach
 	for id := 0; id < len(pings) && reach != ^uint64(0); id++ {
 		within := uint64((int64(pings[id]) - int64(limit) - 1) >> 63) // all ones or none, without a branch to mispredict
-		reach |= bit(id) & within
+		reach |= reachBit(id) & within
 	}
 	l.reach = reach
 }
@@ -70,7 +70,7 @@ func (l *lane) extend(pings datacenter.Pings, limit datacenter.Ping) {
 func (p *Pool) dequeue(t *Ticket) {
 	l := t.lane
 	l.remove(t)
-	p.tally(l.section, t, -t.seats())
+	p.countInBracket(l.bracket, t, -t.seats())
 	if l.head == nil {
 		p.backlog.close(l)
 	}
@@ -113,21 +113,21 @@ func (l *lane) link(a, b *Ticket) {
 	}
 }
 
-func (b *backlog) call(l *lane) {
-	if l.open && !l.calling && l.cursor != nil {
-		l.calling = true
-		b.calling = append(b.calling, l)
+func (b *backlog) markPending(l *lane) {
+	if l.open && !l.pending && l.cursor != nil {
+		l.pending = true
+		b.pending = append(b.pending, l)
 	}
 }
 
 // admit lets the front of each lane vote, and reports whether it finished.
 func (p *Pool) admit() bool {
 	b := &p.backlog
-	for len(b.calling) > 0 {
-		l := b.calling[len(b.calling)-1]
+	for len(b.pending) > 0 {
+		l := b.pending[len(b.pending)-1]
 		if l.reach&p.usableMask != 0 {
 			for l.cursor != nil && p.hasRoom(l) {
-				if p.tired() {
+				if p.overBudget() {
 					return false
 				}
 				t := l.cursor
@@ -135,7 +135,7 @@ func (p *Pool) admit() bool {
 				p.enrol(t)
 			}
 		}
-		l.calling, b.calling = false, b.calling[:len(b.calling)-1]
+		l.pending, b.pending = false, b.pending[:len(b.pending)-1]
 	}
 	return true
 }
@@ -148,7 +148,7 @@ func (p *Pool) hasRoom(l *lane) bool {
 	if p.rules.Lineup.Skill != nil {
 		front = front * 5 / 8 // the lanes of neighbouring bands add to the choice
 	}
-	if !p.usable(l.cursor.nearest) || l.cursor.turn().before(l.newest) {
+	if !p.usable(l.cursor.nearest) || l.cursor.place().before(l.newest) {
 		front *= 8
 	}
 	return int(l.voting) < front
@@ -160,15 +160,15 @@ func (p *Pool) reopenLanes(id datacenter.ID) {
 	p.usableMask = 0
 	for id, unusable := range p.unusable {
 		if !unusable {
-			p.usableMask |= bit(id)
+			p.usableMask |= reachBit(id)
 		}
 	}
 	for _, s := range p.backlog.open {
 		for _, l := range s.lanes {
-			if p.usable(id) && l.reach&bit(int(id)) != 0 {
+			if p.usable(id) && l.reach&reachBit(int(id)) != 0 {
 				l.cursor = l.head
 			}
-			p.backlog.call(l)
+			p.backlog.markPending(l)
 		}
 	}
 }

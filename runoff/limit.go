@@ -7,14 +7,14 @@ import (
 )
 
 const (
-	// stretch is how many times its stake a ticket may pay in ping, if the rest
+	// maxStakes is how many times its stake a ticket may pay in ping, if the rest
 	// of its group gains enough.
-	stretch = 2.0
-	// A ticket is overdue once it has waited patience times its expected wait.
+	maxStakes = 2.0
+	// A ticket is overdue once it has waited overdueAfter times its expected wait.
 	// The forecast was then wrong about it, so each further second adds to its
-	// allowance, at impatience times the usual price.
-	patience   = 2.0
-	impatience = 0.25
+	// allowance, at overduePrice times the usual price.
+	overdueAfter = 2.0
+	overduePrice = 0.25
 	// Between these parts of the timeout, the limit climbs to MaxPing, slowly at first.
 	lastCallFrom = 0.6
 	lastCallTo   = 0.85
@@ -73,18 +73,18 @@ func (p *Pool) termsOf(t *Ticket, now time.Duration) (terms, time.Duration) {
 
 	fill := r.fill(tier.rate[home])
 	waited := (now - t.Arrived).Truncate(r.step())
-	overdue, from, to := scale(fill, patience), scale(r.Timeout, lastCallFrom), scale(r.Timeout, lastCallTo)
+	overdue, from, to := scale(fill, overdueAfter), scale(r.Timeout, lastCallFrom), scale(r.Timeout, lastCallTo)
 	if waited >= to {
 		return open, Never
 	}
-	allowance := price(max(0, waited-overdue), impatience*r.MsPerSecond)
+	allowance := price(max(0, waited-overdue), overduePrice*r.MsPerSecond)
 	if waited > from {
 		late := float64(waited-from) / float64(to-from)
 		allowance = max(allowance, int64(float64(room)*late*late*late))
 	}
 	allowance = min(allowance, room)
 	stake := price(fill, r.urgency(fill))
-	limit := t.Pings[home] + datacenter.Ping(min(allowance+int64(stretch*float64(stake)), room))
+	limit := t.Pings[home] + datacenter.Ping(min(allowance+int64(maxStakes*float64(stake)), room))
 
 	steady := max(waited, min(overdue, from).Truncate(r.step()))
 	if allowance == room { // nothing is left to give before the end of last call

@@ -41,10 +41,10 @@ func (p *Pool) LoadOn(id datacenter.ID) Load {
 }
 
 // Home returns the datacenter toward whose [Load] a waiting ticket counts.
-func (t *Ticket) Home() datacenter.ID { return t.demands }
+func (t *Ticket) Home() datacenter.ID { return t.demandHome }
 
-// demandedBy returns the home that t would have if every datacenter were usable.
-func (p *Pool) demandedBy(t *Ticket) datacenter.ID {
+// demandHomeOf returns the home that t would have if every datacenter were usable.
+func (p *Pool) demandHomeOf(t *Ticket) datacenter.ID {
 	if f := &p.forecast; len(f.tiers) > 0 && !f.loads[t.nearest].Standing {
 		if home := nearest(t.Pings, f.tiers[0].standing, p.rules.MaxPing); home != nowhere {
 			return home
@@ -56,7 +56,7 @@ func (p *Pool) demandedBy(t *Ticket) datacenter.ID {
 func (p *Pool) account(t *Ticket, seats int) {
 	p.seats += seats
 	p.demand[t.nearest].firstChoices += int32(seats)
-	p.demand[t.demands].waiting += int32(seats)
+	p.demand[t.demandHome].waiting += int32(seats)
 }
 
 func (p *Pool) noteWait(wait time.Duration) {
@@ -72,8 +72,8 @@ func (p *Pool) Estimate(t *Ticket, now time.Duration) time.Duration {
 	case v != nil && v.fill > 0:
 		expected = v.fill
 	case v == nil && p.homeOf(t, nil) == nowhere: // it waits for a server, of which traffic says nothing
-	case r.Policy == Runoff && len(f.tiers) == 1 && !f.small && f.loads[t.demands].Rate > 0:
-		expected = r.fill(f.loads[t.demands].Rate)
+	case r.Policy == Runoff && len(f.tiers) == 1 && !f.small && f.loads[t.demandHome].Rate > 0:
+		expected = r.fill(f.loads[t.demandHome].Rate)
 	case p.waits > 0:
 		expected = p.typicalWait
 	}

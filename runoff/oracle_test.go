@@ -133,7 +133,7 @@ func (o *oracle) group(id datacenter.ID, field, all []*voter) []*voter {
 	if locals := only(field, func(v *voter) bool { return v.home == id }); len(locals) >= size && locals[0] == field[0] {
 		return locals[:size]
 	}
-	slices.SortStableFunc(field[1:], func(a, b *voter) int { return cmp.Compare(b.keenAt(id), a.keenAt(id)) })
+	slices.SortStableFunc(field[1:], func(a, b *voter) int { return cmp.Compare(b.preferenceFor(id), a.preferenceFor(id)) })
 	var homes []datacenter.ID
 	for _, v := range field {
 		if !slices.Contains(homes, v.queuesAt()) {
@@ -159,7 +159,7 @@ func (o *oracle) group(id datacenter.ID, field, all []*voter) []*voter {
 		for n, v := range only(field, func(v *voter) bool { return v.queuesAt() == home }) {
 			if len(group) < size {
 				group, surplus, stake = append(slices.Clip(group), v), surplus+v.slack(id), stake+v.stake
-				try(others, group, surplus+o.pool.relief(stake, n+1, waiting))
+				try(others, group, surplus+o.pool.waitSaved(stake, n+1, waiting))
 			}
 		}
 	}

@@ -8,18 +8,18 @@ import (
 	"github.com/caucus/caucus/datacenter"
 )
 
-// rank orders a roll's voters, keenest to play there first. Those who take any
+// rank orders a roll's voters, by how much they would like to play there. Those who take any
 // match come before the rest, and ties go to the oldest.
 func (p *Pool) rank(id datacenter.ID) {
 	p.ranked = append(p.ranked[:0], p.rolls[id].voters...)
 	for _, v := range p.ranked {
-		v.keenness = v.keenAt(id)
+		v.preference = v.preferenceFor(id)
 	}
-	slices.SortStableFunc(p.ranked, func(a, b *voter) int { return cmp.Compare(b.keenness, a.keenness) })
+	slices.SortStableFunc(p.ranked, func(a, b *voter) int { return cmp.Compare(b.preference, a.preference) })
 	p.work += 30 * len(p.ranked)
 }
 
-func (v *voter) keenAt(id datacenter.ID) int64 {
+func (v *voter) preferenceFor(id datacenter.ID) int64 {
 	if v.open {
 		return math.MaxInt64
 	}
@@ -37,10 +37,11 @@ type knapsack struct {
 const impossible = math.MinInt64
 
 // pick moves the fullest group with the greatest surplus to the front of field,
-// and returns its length, or zero if it is not worth playing. It ignores the rules of a lineup. The field is in
-// order of rank, but for field[0], which stays in the group if anchored is set.
+// and returns its length, or zero if its surplus is negative. It ignores the rules
+// of a lineup. The field is in order of rank, but for field[0], which stays in the
+// group if anchored is set.
 //
-// From each home the group takes some number of the keenest. Choosing those
+// From each home the group takes some number of the highest ranked. Choosing those
 // numbers is a knapsack problem, solved here one home at a time.
 func (p *Pool) pick(id datacenter.ID, field []*voter, anchored bool) int {
 	k, width := &p.knapsack, p.rules.Lineup.Size()+1
@@ -58,7 +59,7 @@ func (p *Pool) pick(id datacenter.ID, field []*voter, anchored bool) int {
 		if i > 0 || !anchored {
 			copy(k.next, k.best)
 		}
-		taken, waiting := k.taken[i*width:][:width], p.company(field[0], home)
+		taken, waiting := k.taken[i*width:][:width], p.waitingAt(field[0], home)
 		var seats int
 		var slack, stake int64
 		for _, v := range field {
@@ -66,7 +67,7 @@ func (p *Pool) pick(id datacenter.ID, field []*voter, anchored bool) int {
 				continue
 			}
 			seats, slack, stake = seats+v.size, slack+int64(v.size)*v.slack(id), stake+int64(v.size)*v.stake
-			gain := slack + p.relief(stake, seats, waiting)
+			gain := slack + p.waitSaved(stake, seats, waiting)
 			for n, sum := range k.best[:min(most+1, width-seats)] {
 				if sum != impossible && sum+gain > k.next[n+seats] {
 					k.next[n+seats], taken[n+seats] = sum+gain, int16(seats)

@@ -8,9 +8,9 @@ import (
 	"github.com/caucus/caucus/runoff/lineup"
 )
 
-// stint is the work after which Next hands control back, in units of about one
+// workPerCall is the work after which Next hands control back, in units of about one
 // ping compared. It comes to roughly a millisecond.
-const stint = 500_000
+const workPerCall = 500_000
 
 // A Pool is the waiting tickets of one queue and one game version. After any
 // change, and at each Wake, call Next until it has no more matches.
@@ -27,17 +27,17 @@ type Pool struct {
 	tickets, seats int
 	serial         uint32
 	demand         []demand      // by datacenter
-	typicalWait    time.Duration // a moving mean, of so many waits
-	waits          int
+	typicalWait    time.Duration // a moving mean of the latest waits
+	waits          int           // how many it covers
 
 	backlog backlog
 	ladder  lineup.Ladder
 
 	history  history
-	census   *census // the standing runoff, while one is under way
+	standing *standingRunoff // the standing runoff, while one is under way
 	forecast forecast
 
-	*floor // nil until there are enough tickets for anyone to vote
+	*voterIndex // nil until there are enough tickets for anyone to vote
 }
 
 // NewPool returns an empty pool in which every datacenter is usable.
@@ -51,7 +51,7 @@ func (p *Pool) Len() int { return p.tickets }
 // Tickets yields every waiting ticket, in no particular order.
 func (p *Pool) Tickets() iter.Seq[*Ticket] {
 	return func(yield func(*Ticket) bool) {
-		for _, l := range p.backlog.byHead {
+		for l := range p.backlog.byHead.All() {
 			for t := l.head; t != nil; t = t.next {
 				if !yield(t) {
 					return
@@ -59,6 +59,18 @@ func (p *Pool) Tickets() iter.Seq[*Ticket] {
 			}
 		}
 	}
+}
+
+// Oldest returns a ticket that has waited longest, or nil.
+func (p *Pool) Oldest() *Ticket {
+	for h := &p.backlog.byHead; h.Len() > 0; {
+		l := h.First()
+		if h.Next() == l.head.Arrived {
+			return l.head
+		}
+		h.Set(l, l.head.Arrived)
+	}
+	return nil
 }
 
 // Add queues a new arrival.
@@ -81,7 +93,7 @@ func (p *Pool) Return(t *Ticket, now time.Duration) {
 		p.demand = make([]demand, p.datacenters)
 	}
 	t.nearest, _ = t.Pings.Best()
-	t.voter, t.demands = nil, p.demandedBy(t)
+	t.voter, t.demandHome = nil, p.demandHomeOf(t)
 	p.enqueue(t)
 	p.account(t, t.seats())
 	p.tickets++
@@ -93,7 +105,7 @@ func (p *Pool) Remove(t *Ticket) {
 		return
 	}
 	if t.voter != nil {
-		p.dismiss(t.voter)
+		p.withdraw(t.voter)
 	}
 	p.tickets--
 	p.account(t, -t.seats())
@@ -120,7 +132,7 @@ func (p *Pool) usable(id datacenter.ID) bool { return p.unusable == nil || !p.un
 // amount of work: if that runs out first, Wake returns the present.
 func (p *Pool) Next(now time.Duration) (Match, bool) {
 	p.now, p.work = now, 0
-	if !p.recount() || !p.reviewDue() || !p.admit() || p.floor == nil {
+	if !p.recount() || !p.reviewDue() || !p.admit() || p.voterIndex == nil {
 		return Match{}, false
 	}
 	decide := p.queueRunoff
@@ -135,15 +147,15 @@ func (p *Pool) Next(now time.Duration) (Match, bool) {
 	return m, ok
 }
 
-func (p *Pool) tired() bool { return p.work >= stint }
+func (p *Pool) overBudget() bool { return p.work >= workPerCall }
 
 // Wake returns when Next will next have work to do, or Never.
 func (p *Pool) Wake() time.Duration {
 	switch {
-	case p.census != nil || len(p.backlog.calling) > 0:
+	case p.standing != nil || len(p.backlog.pending) > 0:
 		return p.now
-	case p.floor == nil:
+	case p.voterIndex == nil:
 		return p.history.due
 	}
-	return min(p.history.due, p.nextDuty(p.now))
+	return min(p.history.due, p.nextWork(p.now))
 }

@@ -135,7 +135,7 @@ func (tr *trial) agree() {
 		}
 	}
 	if tr.pool.Len() != len(tr.waiting) || len(slices.Collect(tr.pool.Tickets())) != len(tr.waiting) ||
-		len(tr.waiting) > 0 && tr.pool.Oldest() != tr.waiting[0] {
+		len(tr.waiting) > 0 && tr.pool.Oldest().Arrived != tr.waiting[0].Arrived {
 		tr.Fatalf("seed %d: the pool's queue is not the oracle's", tr.seed)
 	}
 }

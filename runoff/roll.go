@@ -15,41 +15,41 @@ type roll struct {
 	seats     int
 	residents int // the seats whose home this is
 
-	change    patch         // where voters have changed since the last search that failed
-	searched  uint64        // the floor's tick at that search
-	stir      patch         // where residents have come or gone
-	resume    time.Duration // anchors that arrived earlier have failed since the last voter joined
-	restUntil time.Duration
-	proposal  proposal
-	blocker   lineup.Blocker // what stopped the last search
+	change         changeSpan    // where voters have changed since the last search that failed
+	searched       uint64        // the pool's tick at that search
+	residentChange changeSpan    // where residents have come or gone
+	resume         time.Duration // anchors that arrived earlier have failed since the last voter joined
+	restUntil      time.Duration
+	proposal       proposal
+	blocker        lineup.Blocker // what stopped the last search
 
-	changed, proposed bool // whether it is on those lists of the floor's
+	changed, proposed bool // whether it is on those lists of the voterIndex
 }
 
-// A patch is a stretch of the skill ladder, and the roles on offer there. The
+// A changeSpan covers the skills and roles of the voters who have changed. The
 // zero value is empty.
-type patch struct {
-	lo, hi float64
-	roles  uint32
-	any    bool
+type changeSpan struct {
+	lo, hi   float64
+	roles    uint32
+	nonEmpty bool
 }
 
-func (v *voter) spot() patch { return patch{v.skill, v.skill, v.roles, true} }
+func (v *voter) span() changeSpan { return changeSpan{v.skill, v.skill, v.roles, true} }
 
-func (a *patch) cover(b patch) {
-	if !a.any {
+func (a *changeSpan) include(b changeSpan) {
+	if !a.nonEmpty {
 		*a = b
-	} else if b.any {
+	} else if b.nonEmpty {
 		a.lo, a.hi, a.roles = min(a.lo, b.lo), max(a.hi, b.hi), a.roles|b.roles
 	}
 }
 
-// helps reports whether a change to a roll could give an anchor a group.
-func (a *patch) helps(anchor *voter, id datacenter.ID) bool {
-	if anchor.lacks != 0 && anchor.lacksAt == id && a.roles&anchor.lacks == 0 {
+// couldHelp reports whether a change to a roll could give an anchor a group.
+func (a *changeSpan) couldHelp(anchor *voter, id datacenter.ID) bool {
+	if anchor.missingRole != 0 && anchor.missingRoleAt == id && a.roles&anchor.missingRole == 0 {
 		return false
 	}
-	return a.any && a.lo <= anchor.window.MaxSkill && anchor.window.MinSkill <= a.hi
+	return a.nonEmpty && a.lo <= anchor.window.MaxSkill && anchor.window.MinSkill <= a.hi
 }
 
 func (p *Pool) join(v *voter, id datacenter.ID) {
@@ -65,61 +65,61 @@ func (p *Pool) leave(v *voter, id datacenter.ID) {
 	r.seats -= v.size
 	if p.rules.Policy == Runoff {
 		r.voters = without(r.voters, v)
-		gap := v.spot()
-		gap.roles = 0 // its going fills no role
-		p.touch(id, gap)
+		gap := v.span()
+		gap.roles = 0 // a voter who leaves cannot supply a missing role
+		p.markChanged(id, gap)
 	}
 }
 
-// touch notes that the groups which a roll could form around where have changed.
-func (p *Pool) touch(id datacenter.ID, where patch) {
+// markChanged notes that the groups which a roll could form around where have changed.
+func (p *Pool) markChanged(id datacenter.ID, where changeSpan) {
 	r := &p.rolls[id]
 	r.proposal.voters = r.proposal.voters[:0]
-	r.change.cover(where)
+	r.change.include(where)
 	if !r.changed && len(r.voters) > 0 && r.seats >= p.rules.fewest() {
 		r.changed = true
 		p.changed = append(p.changed, id)
 	}
 }
 
-// retry has v tried again as an anchor.
+// retry makes the next searches try v as an anchor again.
 func (p *Pool) retry(v *voter) {
 	p.tick++
-	v.widened = p.tick
+	v.relaxedAt = p.tick
 	for _, id := range v.ballot {
-		p.touch(id, patch{})
+		p.markChanged(id, changeSpan{})
 	}
 	p.recheck = p.rules.Policy == Classic
 }
 
-// reside changes the number of seats waiting at a home.
-func (p *Pool) reside(v *voter, home datacenter.ID, seats int) {
+// addResidents changes the number of seats waiting at a home.
+func (p *Pool) addResidents(v *voter, home datacenter.ID, seats int) {
 	if home == nowhere || p.rules.Policy == Classic {
 		return
 	}
 	r := &p.rolls[home]
 	r.residents += seats
-	if !r.stir.any {
-		p.stirred = append(p.stirred, home)
+	if !r.residentChange.nonEmpty {
+		p.changedHomes = append(p.changedHomes, home)
 	}
-	r.stir.cover(v.spot())
+	r.residentChange.include(v.span())
 }
 
-// spreadStirs touches every roll on which a stirred home has voters: what it is
-// worth to take them away depends on how many they would leave behind.
-func (p *Pool) spreadStirs() {
-	for _, home := range p.stirred {
+// propagateHomeChanges marks every roll that lists a changed home's residents: the
+// surplus of taking them away depends on how many they would leave behind.
+func (p *Pool) propagateHomeChanges() {
+	for _, home := range p.changedHomes {
 		r := &p.rolls[home]
 		for _, v := range r.voters {
 			if v.home == home && len(v.ballot) > 1 && !v.open {
 				for _, id := range v.ballot {
-					p.touch(id, r.stir)
+					p.markChanged(id, r.residentChange)
 				}
 			}
 		}
-		r.stir = patch{}
+		r.residentChange = changeSpan{}
 	}
-	p.stirred = p.stirred[:0]
+	p.changedHomes = p.changedHomes[:0]
 }
 
 func insertByAge(voters []*voter, v *voter) []*voter {

@@ -12,7 +12,7 @@
 //	roll.go      each datacenter keeps a roll of its voters
 //	search.go    a roll that has changed is searched, oldest voter first
 //	group.go     for a group that makes a legal lineup
-//	worth.go     and saves more waiting than it adds in ping
+//	surplus.go   and saves more waiting than it adds in ping
 //	queue.go     the queue's runoff chooses among the datacenters that have one
 //
 // The published algorithm is in classic.go. Both policies count with count.go.
@@ -56,8 +56,8 @@ type Rules struct {
 // fewest returns the seats of the smallest match that the rules ever allow.
 func (r *Rules) fewest() int { return cmp.Or(r.Lineup.MinPlayers, r.Lineup.Size()) }
 
-// divides reports whether a ticket may meet only some of the others.
-func (r *Rules) divides() bool {
+// splitsPool reports whether a ticket may meet only some of the others.
+func (r *Rules) splitsPool() bool {
 	return r.Lineup.Skill != nil || r.Lineup.Leagues != nil || len(r.Lineup.Attributes) > 0
 }
 
@@ -73,26 +73,26 @@ type Ticket struct {
 	voter      *voter        // nil while it waits its turn to vote
 	serial     uint32        // orders tickets that arrived at the same instant
 	nearest    datacenter.ID // usable or not
-	demands    datacenter.ID // its home if every datacenter were usable
+	demandHome datacenter.ID // its home if every datacenter were usable
 }
 
 func (t *Ticket) seats() int { return len(t.Players) }
 
-// A turn is a place in the queue.
-type turn struct {
+// A queuePlace orders tickets by arrival.
+type queuePlace struct {
 	arrived time.Duration
 	serial  uint32
 }
 
-func (a turn) before(b turn) bool {
+func (a queuePlace) before(b queuePlace) bool {
 	if a.arrived != b.arrived {
 		return a.arrived < b.arrived
 	}
 	return int32(a.serial-b.serial) < 0 // serials wrap
 }
 
-func (t *Ticket) turn() turn            { return turn{t.Arrived, t.serial} }
-func (t *Ticket) before(u *Ticket) bool { return t.turn().before(u.turn()) }
+func (t *Ticket) place() queuePlace     { return queuePlace{t.Arrived, t.serial} }
+func (t *Ticket) before(u *Ticket) bool { return t.place().before(u.place()) }
 
 // A Match is tickets that will play together, oldest first.
 type Match struct {

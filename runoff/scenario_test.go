@@ -227,7 +227,7 @@ func TestASurplusRoleStaysFirstInLine(t *testing.T) {
 	s := newStory(t, r)
 	surplus := s.arrive(withRole(damage, s.solos(500, westerner...))...)
 	s.pass(2 * forgetAfter)
-	if s.blocked(surplus[499], Blocker{Cause: Rule, Rule: lineup.Roles}); s.floor != nil {
+	if s.blocked(surplus[499], Blocker{Cause: Rule, Rule: lineup.Roles}); s.voterIndex != nil {
 		t.Error("they vote, though nobody would take the other roles")
 	}
 	for range 2 {
@@ -273,7 +273,7 @@ func TestNextYieldsInTheMiddleOfLongWork(t *testing.T) {
 	g := newRig(casual(2, 6), 1000)
 	g.fill(3000)
 	g.setAllUsable(true)
-	if _, ok := g.pool.Next(g.now); ok || g.pool.Wake() > g.now || g.pool.work > 2*stint {
+	if _, ok := g.pool.Next(g.now); ok || g.pool.Wake() > g.now || g.pool.work > 2*workPerCall {
 		t.Errorf("Next did %d units of work, and wakes in %v", g.pool.work, g.pool.Wake()-g.now)
 	}
 	if matched := g.settle(false); matched == 0 || matched+g.pool.Len() != 3000 {

@@ -9,14 +9,14 @@ import (
 )
 
 const (
-	// thorough is the work for which a search tries every anchor. It is ample for
+	// thoroughWork is the work for which a search tries every anchor. It is ample for
 	// an ordinary pool.
-	thorough = stint / 2
+	thoroughWork = workPerCall / 2
 	// A roll of so many voters is crowded: it holds many who cannot play, and
 	// searching it for every arrival would mostly repeat the last failure. So it
 	// rests after one, in proportion to the work wasted, and takes its arrivals in
 	// batches. The rest is usually some milliseconds.
-	crowded     = 64
+	crowdedRoll = 64
 	restPerWork = 500 * time.Nanosecond
 
 	fromTheStart = time.Duration(math.MinInt64)
@@ -25,10 +25,10 @@ const (
 // collectProposals searches the rolls that have changed, and reports whether it
 // finished.
 func (p *Pool) collectProposals() bool {
-	p.spreadStirs()
-	p.rouse()
+	p.propagateHomeChanges()
+	p.wakeResting()
 	for len(p.changed) > 0 {
-		if p.tired() {
+		if p.overBudget() {
 			return false
 		}
 		id := p.changed[len(p.changed)-1]
@@ -50,8 +50,8 @@ func (p *Pool) collectProposals() bool {
 	return true
 }
 
-// rouse puts the resting rolls back in line once the first of them is due.
-func (p *Pool) rouse() {
+// wakeResting puts the resting rolls back in line once the first of them is due.
+func (p *Pool) wakeResting() {
 	if p.restUntil <= p.now {
 		p.changed, p.resting, p.restUntil = append(p.changed, p.resting...), p.resting[:0], Never
 	}
@@ -61,41 +61,41 @@ func (p *Pool) rouse() {
 // ticket of its group, and only those that a change could have helped are tried.
 func (p *Pool) search(id datacenter.ID) bool {
 	r := &p.rolls[id]
-	p.ranked, p.hopeless, p.takers = p.ranked[:0], false, p.takers[:0]
+	p.ranked, p.noSurplus, p.takers = p.ranked[:0], false, p.takers[:0]
 	start, younger := p.work, r.seats
 	for i, anchor := range r.voters {
 		if younger < p.rules.fewest() {
 			break
 		}
 		younger -= anchor.size
-		helped := r.change.helps(anchor, id) || anchor.widened > r.searched
-		if !helped || anchor.Arrived < r.resume || !p.affords(anchor, younger, p.work-start) {
+		helped := r.change.couldHelp(anchor, id) || anchor.relaxedAt > r.searched
+		if !helped || anchor.Arrived < r.resume || !p.mayTry(anchor, younger, p.work-start) {
 			continue
 		}
-		if p.staffed(id, i) && p.gather(id, anchor, r.voters[i+1:]) {
-			if len(r.voters) >= crowded && !p.rules.Lineup.Plain() {
+		if p.rolesFillable(id, i) && p.gather(id, anchor, r.voters[i+1:]) {
+			if len(r.voters) >= crowdedRoll && !p.rules.Lineup.Plain() {
 				r.resume = anchor.Arrived
 			}
 			p.propose(&r.proposal)
 			return true
 		}
-		if r.blocker = anchor.blocker; p.hopeless && r.residents < p.rules.fewest() {
+		if r.blocker = anchor.blocker; p.noSurplus && r.residents < p.rules.fewest() {
 			break
 		}
 	}
 	p.work += 8 * len(r.voters)
-	r.change, r.searched, r.resume = patch{}, p.tick, fromTheStart
-	if len(r.voters) >= max(crowded, 2*p.rules.Lineup.Size()) {
+	r.change, r.searched, r.resume = changeSpan{}, p.tick, fromTheStart
+	if len(r.voters) >= max(crowdedRoll, 2*p.rules.Lineup.Size()) {
 		r.restUntil = p.now + time.Duration(p.work-start)*restPerWork
 	}
 	return false
 }
 
-// affords reports whether a search that has done so much work tries an anchor with
+// mayTry reports whether a search that has done so much work tries an anchor with
 // so many younger seats behind it. In a hard pool it narrows to the heads of
 // lanes, and then to the youngest, so that the stuck cannot block newcomers.
-func (p *Pool) affords(anchor *voter, younger, work int) bool {
-	switch work / thorough {
+func (p *Pool) mayTry(anchor *voter, younger, work int) bool {
+	switch work / thoroughWork {
 	case 0:
 		return true
 	case 1:

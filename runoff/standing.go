@@ -8,37 +8,37 @@ import (
 )
 
 const (
-	// upkeep is the part of a datacenter's cost in waiting that it must save in
+	// minBenefitRatio is the part of a datacenter's cost in waiting that it must save in
 	// ping to stand. It is under one because neighbours help to fill its matches.
-	upkeep = 0.75
+	minBenefitRatio = 0.75
 	// strandedMs is what a player with nowhere to play loses, besides the wait.
 	strandedMs = 100
-	// doubtMs is what each arrival that thinning skipped is presumed to lose, so
+	// unsampledLossMs is what each arrival that thinning skipped is presumed to lose, so
 	// that no datacenter falls for want of having been sampled.
-	doubtMs = 5
+	unsampledLossMs = 5
 )
 
-// A census is a standing runoff under way. It finds which datacenters the
-// pool's traffic can sustain.
+// A standingRunoff finds, a step at a time, which datacenters the pool's traffic
+// can sustain.
 //
 // A datacenter in use holds (N-1)/2 waiting players on average, whatever its
 // traffic. That is its cost. Its benefit is the ping that its voters would lose
 // at their next choice. The one with the least benefit is eliminated, and its
 // votes transfer, for as long as it does not cover its cost.
-type census struct {
-	rules    *Rules
-	seconds  float64 // covered by the papers
-	doubt    float64
-	papers   []paper
-	read     int // papers
-	standing []datacenter.ID
-	votes    []int   // seats, by datacenter
-	loss     []int64 // seats times ping, by datacenter
-	result   forecast
+type standingRunoff struct {
+	rules         *Rules
+	seconds       float64 // covered by the samples
+	unsampledLoss float64
+	samples       []sample
+	read          int // samples
+	standing      []datacenter.ID
+	votes         []int   // seats, by datacenter
+	loss          []int64 // seats times ping, by datacenter
+	result        forecast
 }
 
-// A paper is one sample of the history, and its two best standing choices.
-type paper struct {
+// A sample is one arrival of the history, and its two best standing choices.
+type sample struct {
 	pings         datacenter.Pings
 	seats         int
 	first, second datacenter.ID
@@ -47,26 +47,26 @@ type paper struct {
 // recount holds the standing runoff if one is due, and reports whether the
 // forecast is up to date.
 func (p *Pool) recount() bool {
-	if h := &p.history; p.census == nil {
+	if h := &p.history; p.standing == nil {
 		if p.now < h.due {
 			return true
 		}
-		h.follow(p.now)
+		h.followRateChange(p.now)
 		h.schedule(p.now, p.rules.fewest())
 		if h.seats < p.rules.fewest() {
 			p.adopt(forecast{})
 			return true
 		}
-		p.census = p.newCensus()
+		p.standing = p.newStandingRunoff()
 	}
-	for !p.census.finished() {
-		if p.tired() {
+	for !p.standing.finished() {
+		if p.overBudget() {
 			return false
 		}
-		p.work += p.census.step()
+		p.work += p.standing.step()
 	}
-	p.adopt(p.census.result)
-	p.census = nil
+	p.adopt(p.standing.result)
+	p.standing = nil
 	return true
 }
 
@@ -77,20 +77,20 @@ func (p *Pool) adopt(f forecast) {
 	}
 }
 
-func (p *Pool) newCensus() *census {
+func (p *Pool) newStandingRunoff() *standingRunoff {
 	h := &p.history
-	c := &census{
-		rules:    p.rules,
-		seconds:  h.span(p.now),
-		doubt:    doubtMs * float64(h.stride-1),
-		papers:   make([]paper, len(h.arrivals)),
-		standing: make([]datacenter.ID, p.datacenters),
-		votes:    make([]int, p.datacenters),
-		loss:     make([]int64, p.datacenters),
-		result:   newForecast(p.rules, h, p.now, p.datacenters),
+	c := &standingRunoff{
+		rules:         p.rules,
+		seconds:       h.span(p.now),
+		unsampledLoss: unsampledLossMs * float64(h.stride-1),
+		samples:       make([]sample, len(h.arrivals)),
+		standing:      make([]datacenter.ID, p.datacenters),
+		votes:         make([]int, p.datacenters),
+		loss:          make([]int64, p.datacenters),
+		result:        newForecast(p.rules, h, p.now, p.datacenters),
 	}
 	for i, a := range h.arrivals {
-		c.papers[i] = paper{pings: a.Pings, seats: a.Seats}
+		c.samples[i] = sample{pings: a.Pings, seats: a.Seats}
 	}
 	for id := range c.standing {
 		c.standing[id] = datacenter.ID(id)
@@ -98,45 +98,45 @@ func (p *Pool) newCensus() *census {
 	return c
 }
 
-func (c *census) finished() bool { return len(c.result.tiers) == cap(c.result.tiers) }
+func (c *standingRunoff) finished() bool { return len(c.result.tiers) == cap(c.result.tiers) }
 
-// step reads one paper, eliminates one datacenter or settles one tier, and
+// step reads one sample, eliminates one datacenter or settles one tier, and
 // returns the work that took.
 //
 // A thinner tier of players sustains fewer datacenters, but they fall in the
 // same order, so one count serves every tier.
-func (c *census) step() int {
-	if c.read < len(c.papers) {
-		c.cast(&c.papers[c.read])
+func (c *standingRunoff) step() int {
+	if c.read < len(c.samples) {
+		c.cast(&c.samples[c.read])
 		c.read++
 		return len(c.standing)
 	}
 	share := tierShare(len(c.result.tiers))
 	weakest, least := nowhere, math.Inf(1)
 	for _, id := range c.standing {
-		if merit := c.merit(id, share); merit <= least {
-			weakest, least = id, merit
+		if ratio := c.benefitRatio(id, share); ratio <= least {
+			weakest, least = id, ratio
 		}
 	}
-	if len(c.standing) > 1 && least < upkeep {
+	if len(c.standing) > 1 && least < minBenefitRatio {
 		return 10*len(c.standing) + c.eliminate(weakest)
 	}
 
 	tier := tier{standing: slices.Clone(c.standing), rate: make([]float64, len(c.votes))}
 	for _, id := range c.standing {
-		tier.rate[id] = share * max(float64(c.votes[id]), c.doubt/doubtMs/2) / c.seconds
+		tier.rate[id] = share * max(float64(c.votes[id]), c.unsampledLoss/unsampledLossMs/2) / c.seconds
 	}
 	if len(c.result.tiers) == 0 {
-		c.survey()
+		c.recordLoads()
 	}
 	c.result.tiers = append(c.result.tiers, tier)
 	return len(c.votes)
 }
 
-// merit returns a datacenter's benefit over its cost, for a share of the players.
-func (c *census) merit(id datacenter.ID, share float64) float64 {
+// benefitRatio returns a datacenter's benefit over its cost, for a share of the players.
+func (c *standingRunoff) benefitRatio(id datacenter.ID, share float64) float64 {
 	r := c.rules
-	benefit := share * (float64(c.loss[id])/float64(datacenter.Millisecond) + c.doubt) / c.seconds
+	benefit := share * (float64(c.loss[id])/float64(datacenter.Millisecond) + c.unsampledLoss) / c.seconds
 	cost := r.urgency(r.fill(share*float64(c.votes[id])/c.seconds)) * float64(r.Lineup.Size()-1) / 2
 	if cost == 0 {
 		return math.Inf(1)
@@ -144,8 +144,8 @@ func (c *census) merit(id datacenter.ID, share float64) float64 {
 	return benefit / cost
 }
 
-// cast finds a paper's two best standing choices, and counts it.
-func (c *census) cast(p *paper) {
+// cast finds a sample's two best standing choices, and counts it.
+func (c *standingRunoff) cast(p *sample) {
 	first, second := nowhere, nowhere
 	best, next := int(c.rules.MaxPing)+1, int(c.rules.MaxPing)+1
 	for _, id := range c.standing {
@@ -159,7 +159,7 @@ func (c *census) cast(p *paper) {
 	c.count(p, p.seats)
 }
 
-func (c *census) count(p *paper, seats int) {
+func (c *standingRunoff) count(p *sample, seats int) {
 	if p.first == nowhere {
 		return
 	}
@@ -171,20 +171,20 @@ func (c *census) count(p *paper, seats int) {
 	c.loss[p.first] += int64(seats) * loss
 }
 
-func (c *census) eliminate(out datacenter.ID) (work int) {
+func (c *standingRunoff) eliminate(out datacenter.ID) (work int) {
 	c.standing = slices.DeleteFunc(c.standing, func(id datacenter.ID) bool { return id == out })
-	for i := range c.papers {
-		if p := &c.papers[i]; p.first == out || p.second == out {
+	for i := range c.samples {
+		if p := &c.samples[i]; p.first == out || p.second == out {
 			c.count(p, -p.seats)
 			c.cast(p)
 			work += len(c.standing)
 		}
 	}
-	return work + len(c.papers)
+	return work + len(c.samples)
 }
 
-// survey records what operators and fleets are told of each datacenter.
-func (c *census) survey() {
+// recordLoads records what operators and fleets are told of each datacenter.
+func (c *standingRunoff) recordLoads() {
 	loads := c.result.loads
 	for id := range loads {
 		loads[id].Host = datacenter.ID(id)
@@ -193,7 +193,7 @@ func (c *census) survey() {
 		loads[id].Standing = true
 	}
 	moved, most := map[[2]datacenter.ID]int{}, make([]int, len(loads))
-	for _, p := range c.papers {
+	for _, p := range c.samples {
 		from, _ := p.pings.Best()
 		to := p.first
 		if to == nowhere {

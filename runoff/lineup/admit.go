@@ -66,7 +66,7 @@ func (r *Rules) admitPlayer(p *Player) error {
 }
 
 func (r *RoleRule) admit(p *Party) error {
-	var team bench
+	var team roleSeating
 	team.reset(r, 1)
 	for i := range p.Players {
 		if !team.seat(r.taker(&p.Players[i], false).allowed) {

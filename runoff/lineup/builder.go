@@ -8,7 +8,7 @@ import (
 // A Builder searches for lineups under one set of rules. It keeps its working
 // memory between searches, and is not safe for concurrent use.
 //
-// A search has three steps: sift and rank the candidates, choose a set of them,
+// A search has three steps: filter and rank the candidates, choose a set of them,
 // and divide that set into teams. If it will not divide, the next set is tried.
 type Builder struct {
 	rules     *Rules
@@ -23,7 +23,7 @@ type Builder struct {
 	takers     []taker
 	sizes      []int // how many candidates have each
 	skills     []float64
-	feuds      []feud
+	conflicts  []conflict
 	byPlayer   map[string]*candidate
 
 	search search
@@ -49,21 +49,21 @@ func (b *Builder) Build(now time.Duration, w Window, parties []*Party) ([]int, B
 		return b.result, None
 	}
 
-	blocker := b.sift(now, w, b.parties)
+	blocker := b.filter(now, w, b.parties)
 	if blocker != None {
 		return nil, blocker
 	}
 	fewest := r.Fewest(now, parties[0])
-	if fewest == r.Size() && b.outclassed() {
+	if fewest == r.Size() && b.gapUnreachable() {
 		return nil, TeamGap
 	}
 	b.rank(func(c *candidate) float64 { return r.cost(now, &b.candidates[0], c) })
-	b.findFeuds()
-	blocker = b.search.run(r, b.ranked, b.feuds, fewest)
+	b.findConflicts()
+	blocker = b.search.run(r, b.ranked, b.conflicts, fewest)
 	if blocker != None && b.search.cutShort {
 		// An awkward early choice may have used up the search. Try the easy ones first.
-		b.rank(b.awkwardness)
-		blocker = b.search.run(r, b.ranked, b.feuds, fewest)
+		b.rank(b.difficulty)
+		blocker = b.search.run(r, b.ranked, b.conflicts, fewest)
 	}
 	if blocker != None {
 		return nil, blocker
@@ -115,7 +115,7 @@ func (b *Builder) Lineup() Lineup {
 	}
 	if b.rules.Roles != nil {
 		for t, team := range teams {
-			b.search.divider.castTeam(chosen, t, team)
+			b.search.divider.assignRoles(chosen, t, team)
 		}
 	}
 	return Lineup{teams}

@@ -22,9 +22,9 @@ type candidate struct {
 	team   int
 }
 
-// sift keeps the parties that anchor could play with now. If those are too few,
+// filter keeps the parties that anchor could play with now. If those are too few,
 // it names the rule that made them so.
-func (b *Builder) sift(now time.Duration, w Window, parties []*Party) Blocker {
+func (b *Builder) filter(now time.Duration, w Window, parties []*Party) Blocker {
 	r, anchor := b.rules, parties[0]
 	b.candidates, b.takers = b.candidates[:0], b.takers[:0]
 	var players [Avoid + 1]int // by the rule that excludes them
@@ -106,9 +106,9 @@ func (b *Builder) describe(now time.Duration, c *candidate) {
 	}
 }
 
-// outclassed reports whether the anchor is so strong that the weakest teammates
+// gapUnreachable reports whether the anchor is so strong that the weakest teammates
 // against the strongest opponents would still leave too great a gap, or the reverse.
-func (b *Builder) outclassed() bool {
+func (b *Builder) gapUnreachable() bool {
 	r, anchor := b.rules, &b.candidates[0]
 	if r.Skill == nil || r.Teams == 1 {
 		return false
@@ -149,9 +149,9 @@ func (b *Builder) rank(cost func(*candidate) float64) {
 	}
 }
 
-// awkwardness is how much c ties the search's hands: by its size, and by how far
+// difficulty is how much choosing c constrains the rest: by its size, and by how far
 // it pulls a team from the anchor's skill.
-func (b *Builder) awkwardness(c *candidate) float64 {
+func (b *Builder) difficulty(c *candidate) float64 {
 	return float64(c.size*c.size) * (1 + math.Abs(c.skill-b.candidates[0].skill))
 }
 
@@ -188,18 +188,18 @@ func pairUp(ranked []*candidate) {
 	}
 }
 
-// A feud is two candidates of which one avoids the other.
-type feud struct{ a, b *candidate }
+// A conflict is two candidates of which one avoids the other.
+type conflict struct{ a, b *candidate }
 
-// findFeuds resolves the avoid lists once, so that the search compares no ids.
-func (b *Builder) findFeuds() {
-	b.feuds = b.feuds[:0]
+// findConflicts resolves the avoid lists once, so that the search compares no ids.
+func (b *Builder) findConflicts() {
+	b.conflicts = b.conflicts[:0]
 	clear(b.byPlayer)
 	for _, c := range b.ranked {
 		for i := range c.party.Players {
 			for _, id := range c.party.Players[i].traits().Avoid {
 				if other := b.candidateOf(id); other != nil {
-					b.feuds = append(b.feuds, feud{c, other})
+					b.conflicts = append(b.conflicts, conflict{c, other})
 				}
 			}
 		}

@@ -23,7 +23,7 @@ type divider struct {
 	members []member     // in that order
 	takers  []taker
 	teams   []team
-	bench   bench
+	seating roleSeating
 	offer   []*member
 
 	mean    float64   // skill, of all the players
@@ -37,7 +37,7 @@ type divider struct {
 type member struct {
 	source *candidate
 	size   int
-	edge   float64 // its players' total skill over the mean
+	excess float64 // its players' total skill over the mean
 	leeway int
 	takers []taker
 	team   int
@@ -45,13 +45,13 @@ type member struct {
 
 type team struct {
 	size, room int
-	edge       float64
-	bench      bench
+	excess     float64
+	seating    roleSeating
 	faults     int
 }
 
 // mean returns how far the team's mean skill is above the match's.
-func (t *team) mean() float64 { return t.edge / float64(t.size) }
+func (t *team) mean() float64 { return t.excess / float64(t.size) }
 
 // divide sets the team of every chosen candidate, or returns what prevents it.
 // Given a legal division it asks for more than the rules do: the best roles that
@@ -59,17 +59,17 @@ func (t *team) mean() float64 { return t.edge / float64(t.size) }
 func (d *divider) divide(r *Rules, p *packer, chosen []*candidate, work *budget) Blocker {
 	d.rules, d.work, d.shape = r, work, p.shape
 	work.spend(8 * p.shape.players)
-	d.enlist(chosen)
+	d.load(chosen)
 	if !d.attempt(p.plan) {
 		return d.blocker
 	}
-	if d.askForMore(p) {
+	if d.addPreferences(p) {
 		d.attempt(p.plan)
 	}
 	return None
 }
 
-func (d *divider) enlist(chosen []*candidate) {
+func (d *divider) load(chosen []*candidate) {
 	d.mean = 0
 	for _, c := range chosen {
 		d.mean += c.skill * float64(c.size) / float64(d.shape.players)
@@ -80,8 +80,8 @@ func (d *divider) enlist(chosen []*candidate) {
 	for _, c := range d.sorted {
 		first := len(d.takers)
 		d.takers = append(d.takers, c.takers...)
-		edge := (c.skill - d.mean) * float64(c.size)
-		d.members = append(d.members, member{source: c, size: c.size, edge: edge, leeway: c.leeway, takers: d.takers[first:]})
+		excess := (c.skill - d.mean) * float64(c.size)
+		d.members = append(d.members, member{source: c, size: c.size, excess: excess, leeway: c.leeway, takers: d.takers[first:]})
 	}
 }
 
@@ -92,8 +92,8 @@ func strongerFirst(x, y *candidate) int {
 	return cmp.Or(y.size-x.size, x.index-y.index)
 }
 
-// askForMore tightens what the members ask, and reports whether anything changed.
-func (d *divider) askForMore(p *packer) (changed bool) {
+// addPreferences tightens what the members ask, and reports whether anything changed.
+func (d *divider) addPreferences(p *packer) (changed bool) {
 	for i := range d.members {
 		if m := &d.members[i]; m.size > 1 && m.leeway > 0 && p.chosen[m.size] > 1 && d.shape.teams > 1 {
 			m.leeway, changed = 0, true
@@ -102,9 +102,9 @@ func (d *divider) askForMore(p *packer) (changed bool) {
 	if d.rules.Roles == nil {
 		return changed
 	}
-	d.bench.reset(d.rules.Roles, d.shape.teams)
-	d.bench.cast(d.takers)
-	for i, s := range d.bench.seated {
+	d.seating.reset(d.rules.Roles, d.shape.teams)
+	d.seating.assign(d.takers)
+	for i, s := range d.seating.seated {
 		good := d.takers[i].asGoodAs(s.role)
 		changed = changed || good != s.allowed
 		d.takers[i].allowed = good
@@ -118,9 +118,9 @@ func (d *divider) attempt(plan []slot) bool {
 	d.teams = slices.Grow(d.teams[:0], d.shape.teams)[:d.shape.teams]
 	for i := range d.teams {
 		t := &d.teams[i]
-		t.size, t.room, t.edge = d.shape.size(i), d.shape.size(i), 0
+		t.size, t.room, t.excess = d.shape.size(i), d.shape.size(i), 0
 		if d.rules.Roles != nil {
-			t.bench.reset(d.rules.Roles, 1)
+			t.seating.reset(d.rules.Roles, 1)
 		}
 	}
 	d.found, d.blocker, d.limit = false, PartySizes, math.Inf(1)
@@ -135,7 +135,7 @@ func (d *divider) attempt(plan []slot) bool {
 	d.above = append(d.above[:0], 0)
 	for _, m := range d.members {
 		for range m.size {
-			d.above = append(d.above, d.above[len(d.above)-1]+m.edge/float64(m.size))
+			d.above = append(d.above, d.above[len(d.above)-1]+m.excess/float64(m.size))
 		}
 	}
 	d.place(0, 0)
@@ -158,18 +158,18 @@ func (d *divider) place(i, taken int) {
 		if d.limit < 0 || !d.work.spend(1) {
 			return
 		}
-		edge := t.edge
-		t.room, t.edge, m.team = t.room-m.size, edge+m.edge, n
+		excess := t.excess
+		t.room, t.excess, m.team = t.room-m.size, excess+m.excess, n
 		switch {
 		case d.leastGap(t, taken+m.size) > d.limit:
 			d.blocker = TeamGap
-		case !t.bench.seatAll(m.takers):
+		case !t.seating.seatAll(m.takers):
 			d.blocker = max(d.blocker, Roles)
 		default:
 			d.place(i+1, taken+m.size)
-			t.bench.unseat(len(m.takers))
+			t.seating.unseat(len(m.takers))
 		}
-		t.room, t.edge = t.room+m.size, edge
+		t.room, t.excess = t.room+m.size, excess
 	}
 }
 
@@ -187,8 +187,8 @@ func (d *divider) mirrorsPrevious(n int) bool {
 // other teams, even if it gets the weakest or the strongest of the seats left.
 func (d *divider) leastGap(t *team, taken int) float64 {
 	all := d.shape.players
-	lowest := t.edge + d.above[all] - d.above[all-t.room]
-	highest := t.edge + d.above[taken+t.room] - d.above[taken]
+	lowest := t.excess + d.above[all] - d.above[all-t.room]
+	highest := t.excess + d.above[taken+t.room] - d.above[taken]
 	if lowest <= 0 && highest >= 0 || t.size == all {
 		return 0
 	}
@@ -231,17 +231,17 @@ func (d *divider) lacksRival(m *member) bool {
 	return true
 }
 
-// castTeam gives roles to the seats of team n, which are in the order of chosen.
-func (d *divider) castTeam(chosen []*candidate, n int, seats []Seat) {
+// assignRoles gives roles to the seats of team n, which are in the order of chosen.
+func (d *divider) assignRoles(chosen []*candidate, n int, seats []Seat) {
 	d.takers = d.takers[:0]
 	for _, c := range chosen {
 		if c.team == n {
 			d.takers = append(d.takers, c.takers...)
 		}
 	}
-	d.bench.reset(d.rules.Roles, 1)
-	d.bench.cast(d.takers)
-	for i, s := range d.bench.seated {
+	d.seating.reset(d.rules.Roles, 1)
+	d.seating.assign(d.takers)
+	for i, s := range d.seating.seated {
 		seats[i].Role = s.role
 	}
 }

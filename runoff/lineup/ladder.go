@@ -11,9 +11,9 @@ const (
 	sampleSize   = 256 // latest skills that stand for the ladder
 	resampleEach = 32  // arrivals
 
-	// crowdedPace is how many times more slowly a reach stretches among busy
+	// busySlowdown is how many times more slowly a reach stretches among busy
 	// leagues. It still stretches, for the crowd may be on another continent.
-	crowdedPace = 4
+	busySlowdown = 4
 )
 
 // A Window is the skills and leagues that an anchor accepts at some instant.
@@ -30,7 +30,7 @@ func (r *Rules) Window(now time.Duration, anchor *Party, ladder *Ladder) Window 
 	if s := r.Skill; s != nil {
 		skill, start := anchor.Skill(), s.Range
 		if s.Adaptive && ladder != nil {
-			start = max(start, min(ladder.elbowRoom(skill), s.MaxRange))
+			start = max(start, min(ladder.rangeFor(skill), s.MaxRange))
 		}
 		reach := s.widen(start, waited)
 		w.MinSkill, w.MaxSkill = skill-reach, skill+reach
@@ -38,7 +38,7 @@ func (r *Rules) Window(now time.Duration, anchor *Party, ladder *Ladder) Window 
 	if l := r.Leagues; l != nil {
 		league, stretch := anchor.League(), int(waited/l.step())
 		if stretch > 0 && ladder != nil && ladder.online(now, l, league) >= float64(2*r.Size()) {
-			stretch /= crowdedPace
+			stretch /= busySlowdown
 		}
 		reach := max(l.Reach, min(l.Reach+stretch, l.MaxReach))
 		w.MinLeague, w.MaxLeague = league-reach, league+reach
@@ -57,21 +57,21 @@ func (w Window) hasLeague(league int) bool   { return w.MinLeague <= league && l
 // A Ladder remembers who has lately queued in one pool, to tell how crowded
 // each level of play is. Its zero value is empty and ready to use.
 type Ladder struct {
-	seen    int
-	latest  []float64 // a ring of skills
-	sorted  []float64 // latest, as of the last resampling
-	company int       // how many of sorted every range should take in
+	seen       int
+	latest     []float64 // a ring of skills
+	sorted     []float64 // latest, as of the last resampling
+	minInRange int       // how many of sorted every range should take in
 
-	leagues []crowd
+	leagues []recentArrivals
 }
 
-// A crowd counts arrivals, each fading as it ages.
-type crowd struct {
+// A recentArrivals counts arrivals, each fading as it ages.
+type recentArrivals struct {
 	players float64
 	asOf    time.Duration
 }
 
-func (c crowd) at(now, memory time.Duration) float64 {
+func (c recentArrivals) at(now, memory time.Duration) float64 {
 	return c.players * math.Exp(-max(0, float64(now-c.asOf))/float64(memory))
 }
 
@@ -83,10 +83,10 @@ func (l *Ladder) Observe(r *Rules, p *Party) {
 	if r.Leagues != nil {
 		league := p.League()
 		for len(l.leagues) <= league {
-			l.leagues = append(l.leagues, crowd{})
+			l.leagues = append(l.leagues, recentArrivals{})
 		}
 		c := &l.leagues[league]
-		*c = crowd{c.at(p.Arrived, r.Leagues.step()) + float64(len(p.Players)), max(c.asOf, p.Arrived)}
+		*c = recentArrivals{c.at(p.Arrived, r.Leagues.step()) + float64(len(p.Players)), max(c.asOf, p.Arrived)}
 	}
 }
 
@@ -102,7 +102,7 @@ func (l *Ladder) observeSkill(s *SkillRule, skill float64) {
 	l.sorted = append(l.sorted[:0], l.latest...)
 	slices.Sort(l.sorted)
 
-	// Everyone is owed half the company that Range gives the median player, so
+	// Every range takes in half as many as Range does around the median, so
 	// the broad middle of the ladder keeps the range that was configured.
 	median, near := l.sorted[len(l.sorted)/2], 0
 	for _, other := range l.sorted {
@@ -110,18 +110,18 @@ func (l *Ladder) observeSkill(s *SkillRule, skill float64) {
 			near++
 		}
 	}
-	l.company = near / 2
+	l.minInRange = near / 2
 }
 
-// elbowRoom returns the least range around skill that takes in enough company.
-func (l *Ladder) elbowRoom(skill float64) float64 {
-	if l.company == 0 {
+// rangeFor returns the least range around skill that takes in minInRange of the sample.
+func (l *Ladder) rangeFor(skill float64) float64 {
+	if l.minInRange == 0 {
 		return 0
 	}
-	first := sort.Search(len(l.sorted)-l.company, func(i int) bool {
-		return skill-l.sorted[i] <= l.sorted[i+l.company]-skill
+	first := sort.Search(len(l.sorted)-l.minInRange, func(i int) bool {
+		return skill-l.sorted[i] <= l.sorted[i+l.minInRange]-skill
 	})
-	return max(skill-l.sorted[first], l.sorted[first+l.company-1]-skill)
+	return max(skill-l.sorted[first], l.sorted[first+l.minInRange-1]-skill)
 }
 
 // online returns about how many players came within the unstretched reach of

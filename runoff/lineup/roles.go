@@ -54,13 +54,13 @@ func (t taker) asGoodAs(role int) roleSet {
 // Seat returns the role of each player of p on a team that has open[i] seats
 // for role i, or false if they do not fit.
 func (r *RoleRule) Seat(now time.Duration, p *Party, open []int) ([]int, bool) {
-	var team bench
+	var team roleSeating
 	copy(team.open[:], open)
 	takers := make([]taker, len(p.Players))
 	for i := range takers {
 		takers[i] = r.taker(&p.Players[i], r.fills(now, p))
 	}
-	if !team.cast(takers) {
+	if !team.assign(takers) {
 		return nil, false
 	}
 	roles := make([]int, len(takers))
@@ -70,20 +70,20 @@ func (r *RoleRule) Seat(now time.Duration, p *Party, open []int) ([]int, bool) {
 	return roles, true
 }
 
-// A bench matches players to seats by role. Players leave it in the reverse of
+// A roleSeating matches players to seats by role. Players leave it in the reverse of
 // the order in which they came.
-type bench struct {
+type roleSeating struct {
 	open   [MaxRoles]int
-	seated []sitter
+	seated []seatedPlayer
 }
 
-type sitter struct {
+type seatedPlayer struct {
 	allowed roleSet
 	role    int
 }
 
-// reset empties the bench, and gives it the seats of so many teams.
-func (b *bench) reset(r *RoleRule, teams int) {
+// reset empties the seating, and gives it the seats of so many teams.
+func (b *roleSeating) reset(r *RoleRule, teams int) {
 	b.seated = b.seated[:0]
 	for i, role := range r.Roles {
 		b.open[i] = role.Seats * teams
@@ -91,17 +91,17 @@ func (b *bench) reset(r *RoleRule, teams int) {
 }
 
 // seat adds a player in any allowed role, moving others if that makes room.
-func (b *bench) seat(allowed roleSet) bool {
+func (b *roleSeating) seat(allowed roleSet) bool {
 	var tried roleSet
 	role, ok := b.claim(allowed, &tried)
 	if ok {
-		b.seated = append(b.seated, sitter{allowed, role})
+		b.seated = append(b.seated, seatedPlayer{allowed, role})
 	}
 	return ok
 }
 
 // claim takes a seat in one of roles, by an augmenting path if none is open.
-func (b *bench) claim(roles roleSet, tried *roleSet) (int, bool) {
+func (b *roleSeating) claim(roles roleSet, tried *roleSet) (int, bool) {
 	for s := roles; s != 0; s = s.rest() {
 		if role := s.first(); b.open[role] > 0 {
 			b.open[role]--
@@ -122,7 +122,7 @@ func (b *bench) claim(roles roleSet, tried *roleSet) (int, bool) {
 }
 
 // seatAll seats every taker, or none of them.
-func (b *bench) seatAll(takers []taker) bool {
+func (b *roleSeating) seatAll(takers []taker) bool {
 	for i, t := range takers {
 		if !b.seat(t.allowed) {
 			b.unseat(i)
@@ -132,7 +132,7 @@ func (b *bench) seatAll(takers []taker) bool {
 	return true
 }
 
-func (b *bench) unseat(players int) {
+func (b *roleSeating) unseat(players int) {
 	stay := len(b.seated) - players
 	for _, s := range b.seated[stay:] {
 		b.open[s.role]++
@@ -140,19 +140,19 @@ func (b *bench) unseat(players int) {
 	b.seated = b.seated[:stay]
 }
 
-// cast seats takers on an empty bench with the least total regret.
-func (b *bench) cast(takers []taker) bool {
+// assign seats takers in an empty seating with the least total regret.
+func (b *roleSeating) assign(takers []taker) bool {
 	for i := range takers {
-		if !b.castNext(takers[:i+1]) {
+		if !b.assignNext(takers[:i+1]) {
 			return false
 		}
 	}
 	return true
 }
 
-// castNext seats the last taker by the cheapest chain of moves that ends in an
-// open seat. That keeps the whole bench at its least regret.
-func (b *bench) castNext(takers []taker) bool {
+// assignNext seats the last taker by the cheapest chain of moves that ends in an
+// open seat. That keeps the whole seating at its least regret.
+func (b *roleSeating) assignNext(takers []taker) bool {
 	type path struct{ regret, mover int } // the cheapest way to put one more player in a role
 	var paths [MaxRoles]path
 	var reached roleSet
@@ -197,6 +197,6 @@ func (b *bench) castNext(takers []taker) bool {
 		mover := &b.seated[paths[role].mover]
 		role, mover.role = mover.role, role
 	}
-	b.seated = append(b.seated, sitter{takers[newcomer].allowed, role})
+	b.seated = append(b.seated, seatedPlayer{takers[newcomer].allowed, role})
 	return true
 }

@@ -5,9 +5,9 @@ import (
 	"slices"
 )
 
-// A lobby is a match of at least this many players. There, taking back the last
+// A match of largeMatch players or more is too deep to backtrack: undoing the last
 // choices one by one would never reach the choice that is at fault.
-const lobby = 20
+const largeMatch = 20
 
 // A budget is the steps that a search has left. A step takes some nanoseconds.
 type budget int
@@ -21,45 +21,45 @@ func (b *budget) spend(steps int) bool {
 // A search chooses which candidates play. It goes depth first in rank order, so
 // the first set that it finds is the most preferred.
 type search struct {
-	rules  *Rules
-	ranked []*candidate
-	feuds  []feud
-	left   budget // for this run
-	work   budget // for this shape
-	steps  int    // spent in all
+	rules     *Rules
+	ranked    []*candidate
+	conflicts []conflict
+	left      budget // for this run
+	work      budget // for this shape
+	steps     int    // spent in all
 
 	chosen []*candidate
 	barred []*candidate // in the order barred, to be undone on the way back
 	spare  int          // players not barred
 
 	packer  packer
-	bench   bench // every team's seats together
+	seating roleSeating // every team's seats together
 	divider divider
 
-	// A lobby's search does not go back over a skill or an avoid list. It is
-	// abandoned, and starts again without the misfits.
-	misfits   []*candidate
+	// In a large match, a failure of skill or of an avoid list is not backtracked.
+	// The search is abandoned, and starts again without the outliers.
+	outliers  []*candidate
 	abandoned bool
 
 	cutShort bool    // some sets were never tried
 	blocker  Blocker // the furthest that any attempt got
-	// personal counts the setbacks that were due to a skill or an avoid list.
-	// Any other would befall every party of the same kind.
-	personal int
+	// individualFailures counts the failures due to a skill or an avoid list.
+	// Any other failure would recur for every party of the same kind.
+	individualFailures int
 }
 
 // run looks for the largest match of at least fewest players.
-func (s *search) run(r *Rules, ranked []*candidate, feuds []feud, fewest int) Blocker {
-	s.rules, s.ranked, s.feuds, s.blocker, s.cutShort = r, ranked, feuds, TooFew, false
+func (s *search) run(r *Rules, ranked []*candidate, conflicts []conflict, fewest int) Blocker {
+	s.rules, s.ranked, s.conflicts, s.blocker, s.cutShort = r, ranked, conflicts, TooFew, false
 	s.left = budget(25_000 + 20*r.Size()*r.Size())
 	for !s.tryShapes(fewest) {
 		if !s.abandoned {
 			return s.blocker
 		}
-		for _, c := range s.misfits {
+		for _, c := range s.outliers {
 			c.barred = true
 		}
-		s.ranked = slices.DeleteFunc(s.ranked, func(c *candidate) bool { return slices.Contains(s.misfits, c) })
+		s.ranked = slices.DeleteFunc(s.ranked, func(c *candidate) bool { return slices.Contains(s.outliers, c) })
 	}
 	return None
 }
@@ -93,12 +93,12 @@ func (s *search) tryShapes(fewest int) bool {
 func (s *search) seatable() (players int) {
 	r := s.rules
 	if r.Roles != nil {
-		s.bench.reset(r.Roles, r.Teams)
+		s.seating.reset(r.Roles, r.Teams)
 	}
 	for _, c := range s.ranked {
 		players += c.size
 		for _, t := range c.takers {
-			if !s.bench.seat(t.allowed) {
+			if !s.seating.seat(t.allowed) {
 				players--
 			}
 		}
@@ -111,7 +111,7 @@ func (s *search) seatable() (players int) {
 
 func (s *search) tryShape(shape shape) bool {
 	s.work.spend(len(s.ranked))
-	s.chosen, s.barred, s.misfits, s.spare = s.chosen[:0], s.barred[:0], s.misfits[:0], 0
+	s.chosen, s.barred, s.outliers, s.spare = s.chosen[:0], s.barred[:0], s.outliers[:0], 0
 	largest := 1
 	for _, c := range s.ranked {
 		largest = max(largest, c.size)
@@ -121,7 +121,7 @@ func (s *search) tryShape(shape shape) bool {
 		s.release(c)
 	}
 	if s.rules.Roles != nil {
-		s.bench.reset(s.rules.Roles, shape.teams)
+		s.seating.reset(s.rules.Roles, shape.teams)
 	}
 	return s.try(0, shape.players)
 }
@@ -132,7 +132,7 @@ func (s *search) try(i, vacant int) bool {
 	if c.size > vacant {
 		return s.fail(PartySizes)
 	}
-	if !s.bench.seatAll(c.takers) {
+	if !s.seating.seatAll(c.takers) {
 		return s.fail(Roles)
 	}
 	s.bar(c)
@@ -146,7 +146,7 @@ func (s *search) try(i, vacant int) bool {
 	s.packer.chosen[c.size]--
 	s.chosen = s.chosen[:len(s.chosen)-1]
 	s.unbar(mark)
-	s.bench.unseat(len(c.takers))
+	s.seating.unseat(len(c.takers))
 	return false
 }
 
@@ -157,7 +157,7 @@ func (s *search) fill(from, vacant int) bool {
 		return s.divide()
 	}
 	for i := from; i < len(s.ranked) && s.spare >= vacant && !s.abandoned; i++ {
-		c, personal := s.ranked[i], s.personal
+		c, failures := s.ranked[i], s.individualFailures
 		if c.barred {
 			continue
 		}
@@ -168,22 +168,22 @@ func (s *search) fill(from, vacant int) bool {
 			return true
 		}
 		s.bar(c)
-		if s.personal == personal {
+		if s.individualFailures == failures {
 			s.barIf(i, func(other *candidate) bool { return other.kind == c.kind })
 		}
 	}
-	s.abandoned = len(s.misfits) > 0
+	s.abandoned = len(s.outliers) > 0
 	return false
 }
 
 func (s *search) divide() bool {
 	blocker := s.divider.divide(s.rules, &s.packer, s.chosen, &s.work)
 	if blocker == TeamGap {
-		s.personal++
+		s.individualFailures++
 	}
-	if shape := s.packer.shape; blocker != None && shape.players >= lobby && shape.teams > 2 && len(s.chosen) > exactUpTo {
-		s.misfits = s.divider.misfits(s.misfits[:0], s.ranked[0])
-		s.abandoned = len(s.misfits) > 0
+	if shape := s.packer.shape; blocker != None && shape.players >= largeMatch && shape.teams > 2 && len(s.chosen) > exactUpTo {
+		s.outliers = s.divider.outliers(s.outliers[:0], s.ranked[0])
+		s.abandoned = len(s.outliers) > 0
 	}
 	return blocker == None || s.fail(blocker)
 }
@@ -199,8 +199,8 @@ func (s *search) viable(i, vacant int) bool {
 		}
 	}
 
-	impersonal, mark := s.spare, len(s.barred)
-	s.barFoes(c)
+	unbarred, mark := s.spare, len(s.barred)
+	s.barConflicts(c)
 	avoided := s.spare
 	if r.Skill != nil && c.size == r.TeamSize && r.Teams > 1 {
 		// Whole teams have their mean skills already.
@@ -208,15 +208,15 @@ func (s *search) viable(i, vacant int) bool {
 			return other.size == r.TeamSize && math.Abs(other.skill-c.skill) > r.Skill.MaxTeamGap+rounding
 		})
 	}
-	if s.spare < impersonal {
-		s.personal++
-		if s.packer.shape.players >= lobby {
-			s.misfits = append(s.misfits, s.barred[mark:]...)
+	if s.spare < unbarred {
+		s.individualFailures++
+		if s.packer.shape.players >= largeMatch {
+			s.outliers = append(s.outliers, s.barred[mark:]...)
 		}
 	}
 
 	switch {
-	case avoided < vacant && avoided < impersonal:
+	case avoided < vacant && avoided < unbarred:
 		return s.fail(Avoid)
 	case s.spare < vacant && s.spare < avoided:
 		return s.fail(TeamGap)
@@ -236,9 +236,9 @@ func (s *search) fail(blocker Blocker) bool {
 	return false
 }
 
-func (s *search) barFoes(c *candidate) {
-	s.work.spend(len(s.feuds) / 32)
-	for _, f := range s.feuds {
+func (s *search) barConflicts(c *candidate) {
+	s.work.spend(len(s.conflicts) / 32)
+	for _, f := range s.conflicts {
 		switch c {
 		case f.a:
 			s.bar(f.b)

@@ -35,7 +35,7 @@ func (d *divider) deal(plan []slot) {
 		for i := range d.members {
 			if m := &d.members[i]; m.team < 0 && m.size == s.size {
 				m.team = s.team
-				d.teams[s.team].edge += m.edge
+				d.teams[s.team].excess += m.excess
 				break
 			}
 		}
@@ -95,12 +95,12 @@ func (d *divider) swapForSolos(m *member, n int) bool {
 func (d *divider) swap(m *member, others []*member) bool {
 	from, to := m.team, others[0].team
 	a, b := &d.teams[from], &d.teams[to]
-	shift := m.edge
+	shift := m.excess
 	for _, other := range others {
-		shift -= other.edge
+		shift -= other.excess
 	}
 	unevenness := func(shift float64) float64 {
-		return square(a.edge-shift)/float64(a.size) + square(b.edge+shift)/float64(b.size)
+		return square(a.excess-shift)/float64(a.size) + square(b.excess+shift)/float64(b.size)
 	}
 	evens, before := unevenness(shift) < unevenness(0)-rounding, a.faults+b.faults
 	if !evens && before == 0 || *d.work <= 0 {
@@ -119,8 +119,8 @@ func (d *divider) swap(m *member, others []*member) bool {
 		move(from, to)
 		return false
 	}
-	a.edge, a.faults = a.edge-shift, faultsA
-	b.edge, b.faults = b.edge+shift, faultsB
+	a.excess, a.faults = a.excess-shift, faultsA
+	b.excess, b.faults = b.excess+shift, faultsB
 	return true
 }
 
@@ -141,11 +141,11 @@ func (d *divider) unseated(n int) (players int) {
 		return 0
 	}
 	d.work.spend(d.teams[n].size)
-	d.bench.reset(d.rules.Roles, 1)
+	d.seating.reset(d.rules.Roles, 1)
 	for i := range d.members {
 		if m := &d.members[i]; m.team == n {
 			for _, t := range m.takers {
-				if !d.bench.seat(t.allowed) {
+				if !d.seating.seat(t.allowed) {
 					players++
 				}
 			}
@@ -154,9 +154,9 @@ func (d *divider) unseated(n int) (players int) {
 	return players
 }
 
-// misfits appends, for each team that trading could not mend, the member who
+// outliers appends, for each team that trading could not mend, the member who
 // pulls it furthest from the mean. The anchor is never one.
-func (d *divider) misfits(list []*candidate, anchor *candidate) []*candidate {
+func (d *divider) outliers(list []*candidate, anchor *candidate) []*candidate {
 	tolerance, centre := math.Inf(1), 0.0
 	if d.rules.Skill != nil {
 		tolerance = d.rules.Skill.MaxTeamGap / 2
@@ -171,7 +171,7 @@ func (d *divider) misfits(list []*candidate, anchor *candidate) []*candidate {
 		}
 		var worst *member
 		for i := range d.members {
-			if m := &d.members[i]; m.team == n && m.source != anchor && (worst == nil || m.edge*off > worst.edge*off) {
+			if m := &d.members[i]; m.team == n && m.source != anchor && (worst == nil || m.excess*off > worst.excess*off) {
 				worst = m
 			}
 		}

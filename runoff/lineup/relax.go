@@ -44,7 +44,7 @@ func (r *Rules) Relaxes(now time.Duration, p *Party) time.Duration {
 		after(s.nextStep(now - p.Arrived))
 	}
 	if l := r.Leagues; l != nil {
-		if steps := int((now-p.Arrived)/l.step()) + 1; steps <= crowdedPace*(l.MaxReach-l.Reach) {
+		if steps := int((now-p.Arrived)/l.step()) + 1; steps <= busySlowdown*(l.MaxReach-l.Reach) {
 			after(time.Duration(steps) * l.step())
 		}
 	}

@@ -50,9 +50,9 @@ type taker struct {
 	place, seats int32 // its place is on the roll
 }
 
-// staffed reports whether the anchor at some place on a roll might find takers
+// rolesFillable reports whether the anchor at some place on a roll might find takers
 // enough for each role.
-func (p *Pool) staffed(id datacenter.ID, place int) bool {
+func (p *Pool) rolesFillable(id datacenter.ID, place int) bool {
 	r, voters := &p.rules.Lineup, p.rolls[id].voters
 	if r.Roles == nil || r.MinPlayers > 0 {
 		return true
@@ -61,7 +61,7 @@ func (p *Pool) staffed(id datacenter.ID, place int) bool {
 		p.listTakers(voters)
 	}
 	anchor := voters[place]
-	anchor.lacks = 0
+	anchor.missingRole = 0
 	for role, takers := range p.takers {
 		need := int32(r.Teams * r.Roles.Roles[role].Seats)
 		for i := len(takers) - 1; i >= 0 && need > 0 && int(takers[i].place) >= place; i-- {
@@ -70,7 +70,7 @@ func (p *Pool) staffed(id datacenter.ID, place int) bool {
 			}
 		}
 		if need > 0 {
-			anchor.blocker, anchor.lacks, anchor.lacksAt = lineup.Roles, 1<<role, id
+			anchor.blocker, anchor.missingRole, anchor.missingRoleAt = lineup.Roles, 1<<role, id
 			return false
 		}
 	}

@@ -6,9 +6,9 @@ import (
 	"github.com/caucus/caucus/datacenter"
 )
 
-// credence is how much of the waiting that a match should save is counted.
+// savingWeight is how much of the waiting that a match should save is counted.
 // Some of it would have been saved anyway, by a later match.
-const credence = 0.75
+const savingWeight = 0.75
 
 // A homeTally is the part of a group that shares a home.
 type homeTally struct {
@@ -38,7 +38,7 @@ func (p *Pool) surplus(id datacenter.ID, group []*voter) int64 {
 		homes[i].stake += int64(v.size) * v.stake
 	}
 	for _, h := range homes {
-		surplus += p.relief(h.stake, h.seats, p.company(group[0], h.home))
+		surplus += p.waitSaved(h.stake, h.seats, p.waitingAt(group[0], h.home))
 	}
 	p.homes = homes
 	p.work += 10 * len(group)
@@ -50,27 +50,27 @@ func (v *voter) slack(id datacenter.ID) int64 {
 	return int64(v.Pings[v.home]) + v.allowance - int64(v.Pings[id])
 }
 
-// relief returns the price of the waiting saved by taking some of the seats that
+// waitSaved returns the price of the waiting saved by taking some of the seats that
 // wait at a home. The stake is that of all those taken.
 //
 // A home with k of N seats filled, where r arrive each second, will see
 // k(N-k)/2r more seconds of waiting than an empty one. So it pays to take
 // everyone from a home that has few, but taking one from a home that is nearly
 // full does harm: the others must wait for another.
-func (p *Pool) relief(stake int64, taken, waiting int) int64 {
+func (p *Pool) waitSaved(stake int64, taken, waiting int) int64 {
 	n := p.rules.Lineup.Size()
 	ahead := func(k int) int { return k % n * (n - k%n) }
 	waiting = max(waiting, taken)
-	return int64(credence * float64(stake) * float64(ahead(waiting)-ahead(waiting-taken)) / float64(taken*max(1, n-1)))
+	return int64(savingWeight * float64(stake) * float64(ahead(waiting)-ahead(waiting-taken)) / float64(taken*max(1, n-1)))
 }
 
-// company returns the seats waiting at a home that the anchor could play with.
-func (p *Pool) company(anchor *voter, home datacenter.ID) int {
+// waitingAt returns the seats waiting at a home that the anchor could play with.
+func (p *Pool) waitingAt(anchor *voter, home datacenter.ID) int {
 	if home == nowhere {
 		return 0
 	}
 	r := &p.rolls[home]
-	if !p.rules.divides() {
+	if !p.rules.splitsPool() {
 		return r.residents
 	}
 	seats := 0

@@ -1,0 +1,212 @@
+package runoff
+
+import (
+	"math"
+
+	"github.com/caucus/caucus/runoff/lineup"
+)
+
+// A bracket is the lanes of one circle and one wide band of skill. All that a
+// ticket could ever play with is in its own bracket or the two beside it. Until
+// those hold enough seats for a match, and takers for each role, it does not
+// vote. So tickets that cannot play cost no timers and no searches.
+type bracket struct {
+	key       bracketKey
+	lanes     []*lane
+	seats     int
+	roleSeats []int // seats, by role; nil unless every role must be taken willingly
+	openIndex int32 // in the backlog's open brackets, plus one; zero if not there
+	viable    bool  // it and its neighbours have had enough seats for a match
+}
+
+type bracketKey struct {
+	circle uint64
+	band   int64
+}
+
+// circleOf hashes a party's attribute values: a circle is all who share them. A
+// party is closed if it allows no cross-play, and then meets only its own circle.
+func circleOf(r *lineup.Rules, party *lineup.Party) (circle uint64, closed bool) {
+	closed = true
+	for i := range r.Attributes {
+		var leader string
+		for n, player := range party.Players {
+			var a lineup.Attribute
+			if player.Traits != nil && len(player.Traits.Attributes) > 0 {
+				a = player.Traits.Attributes[i]
+			}
+			if n == 0 {
+				leader = a.Value
+			}
+			closed = closed && !a.CrossPlay
+		}
+		for _, c := range []byte(leader) {
+			circle = mix(circle, uint64(c))
+		}
+		circle = mix(circle, 1<<8)
+	}
+	return circle, closed
+}
+
+// band divides the ladder into bands of a width, and returns the one that holds skill.
+func band(skill, width float64) int64 {
+	const far = 1 << 60
+	return int64(max(-far, min(far, math.Floor(skill/max(width, 1e-6)))))
+}
+
+// laneFor returns the lane in which t belongs, which may be new.
+func (p *Pool) laneFor(t *Ticket) *lane {
+	r, b := &p.rules.Lineup, &p.backlog
+	circle, closed := circleOf(r, &t.Party)
+	where := bracketKey{circle: circle}
+	key := mix(circle, uint64(t.nearest)<<32|uint64(t.seats()))
+	if s := r.Skill; s != nil {
+		where.band = band(t.Skill(), 2*max(s.Range, s.MaxRange))
+		key = mix(mix(key, uint64(where.band)), uint64(band(t.Skill(), s.Range)))
+	}
+	for _, player := range t.Players {
+		if player.Traits != nil {
+			key = mixTraits(key, player.Traits)
+		}
+	}
+
+	l := b.lanes[key]
+	if l == nil {
+		l = &lane{key: key, bracket: b.bracketAt(where)}
+		l.index = int32(len(l.bracket.lanes))
+		l.bracket.lanes = append(l.bracket.lanes, l)
+		b.lanes[key] = l
+		// Under the published algorithm, even a ticket that cannot play affects the count.
+		counts := p.rules.Policy == Classic && p.rules.splitsPool() && p.tickets < 1000
+		if l.bracket.viable || !closed || counts {
+			b.openLane(l)
+		}
+	}
+	return l
+}
+
+// mixTraits hashes what makes a player fit one seat and not another.
+func mixTraits(key uint64, traits *lineup.Traits) uint64 {
+	var roles, crossPlay uint64
+	for _, role := range traits.Roles {
+		roles |= 1 << role
+	}
+	for i, a := range traits.Attributes {
+		if a.CrossPlay {
+			crossPlay |= 1 << i
+		}
+	}
+	return mix(mix(mix(key, roles), crossPlay), uint64(traits.League))
+}
+
+func (b *backlog) bracketAt(key bracketKey) *bracket {
+	if b.brackets == nil {
+		b.lanes, b.brackets = map[uint64]*lane{}, map[bracketKey]*bracket{}
+	}
+	s := b.brackets[key]
+	if s == nil {
+		s = &bracket{key: key}
+		b.brackets[key] = s
+	}
+	return s
+}
+
+// countInBracket counts a ticket into its bracket, or with negative seats out of it.
+func (p *Pool) countInBracket(s *bracket, t *Ticket, seats int) {
+	s.seats += seats
+	r := &p.rules.Lineup
+	if r.Roles == nil || r.Roles.FillAfter > 0 || r.MinPlayers > 0 {
+		return
+	}
+	if s.roleSeats == nil {
+		s.roleSeats = make([]int, len(r.Roles.Roles))
+	}
+	for role, roles := 0, p.rolesOf(&t.Party); role < len(s.roleSeats); role++ {
+		if roles&(1<<role) != 0 {
+			s.roleSeats[role] += seats
+		}
+	}
+}
+
+// openAround opens the brackets that a new ticket in s has made viable.
+func (p *Pool) openAround(s *bracket) {
+	if p.rules.Lineup.Skill == nil && s.viable {
+		return
+	}
+	for _, s := range p.backlog.around(s) {
+		if s != nil && !s.viable && p.shortage(s) == lineup.None {
+			s.viable = true
+			for _, l := range s.lanes {
+				p.backlog.openLane(l)
+			}
+		}
+	}
+}
+
+// around returns a bracket between the two beside it, which may be nil.
+func (b *backlog) around(s *bracket) [3]*bracket {
+	below, above := bracketKey{s.key.circle, s.key.band - 1}, bracketKey{s.key.circle, s.key.band + 1}
+	return [3]*bracket{b.brackets[below], s, b.brackets[above]}
+}
+
+// shortage returns the rule that keeps a bracket from being viable, if any does.
+func (p *Pool) shortage(s *bracket) lineup.Blocker {
+	r := &p.rules.Lineup
+	var seats int
+	var takers [lineup.MaxRoles]int
+	for _, near := range p.backlog.around(s) {
+		if near == nil {
+			continue
+		}
+		seats += near.seats
+		for role, n := range near.roleSeats {
+			takers[role] += n
+		}
+	}
+	switch {
+	case seats < p.rules.fewest() && r.Skill != nil:
+		return lineup.SkillRange
+	case seats < p.rules.fewest():
+		return lineup.Attributes
+	}
+	for role := range s.roleSeats {
+		if takers[role] < r.Teams*r.Roles.Roles[role].Seats {
+			return lineup.Roles
+		}
+	}
+	return lineup.None
+}
+
+func (b *backlog) openLane(l *lane) {
+	l.open = true
+	b.markPending(l)
+	if s := l.bracket; s.openIndex == 0 {
+		b.open = append(b.open, s)
+		s.openIndex = int32(len(b.open))
+	}
+}
+
+// close forgets an empty lane, and its bracket if that is empty too.
+func (b *backlog) close(l *lane) {
+	s := l.bracket
+	delete(b.lanes, l.key)
+	b.byHead.Clear(l)
+	s.lanes[len(s.lanes)-1].index = l.index
+	s.lanes = swapDelete(s.lanes, l.index)
+	if len(s.lanes) > 0 {
+		return
+	}
+	delete(b.brackets, s.key)
+	if place := s.openIndex; place > 0 {
+		b.open[len(b.open)-1].openIndex = place
+		b.open = swapDelete(b.open, place-1)
+	}
+}
+
+// swapDelete overwrites one element with the last, and drops the last.
+func swapDelete[T any](s []*T, i int32) []*T {
+	last := len(s) - 1
+	s[i] = s[last]
+	s[last] = nil
+	return s[:last]
+}
