@@ -1,6 +1,8 @@
 GOLANGCI_LINT ?= go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.12.2
 
-.PHONY: build test lint chaos bench clean
+RELEASE ?= aa5b86f
+
+.PHONY: build test lint apidiff chaos bench clean
 
 build:
 	go build -o bin/ ./cmd/...
@@ -11,6 +13,15 @@ test:
 lint:
 	go vet ./...
 	$(GOLANGCI_LINT) run ./...
+	cd .ci/apidiff && $(GOLANGCI_LINT) run
+
+# Fails if a Go program written against the release would no longer compile.
+apidiff:
+	rm -rf bin/_release && mkdir -p bin/_release
+	git archive -o bin/release.tar $(RELEASE) && tar -xf bin/release.tar -C bin/_release
+	go -C .ci/apidiff test
+	go -C .ci/apidiff run . $(CURDIR)/bin/_release $(CURDIR)
+	rm -rf bin/_release bin/release.tar
 
 # Real processes under load, with faults. See docs/reliability.md.
 chaos:
