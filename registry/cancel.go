@@ -13,19 +13,19 @@ import (
 // on the ticket.
 func (r *Registry) Cancel(q *Queue, c api.Cancellation, now time.Duration) (api.Ticket, *api.Error) {
 	r.tick(now)
-	t := r.ledger.tickets[c.Ticket]
+	t := r.ledger.Ticket(c.Ticket)
 	if c.Ticket == "" {
-		t = r.ledger.players[c.Player]
+		t = r.ledger.TicketOf(c.Player)
 	}
 	meant := func(queue string, stub Stub) bool {
 		return strings.EqualFold(queue, q.Name) && (c.Player == "" || slices.Contains(stub.Players, c.Player))
 	}
-	if t != nil && meant(t.pool.Value().Queue, t.stub()) {
-		r.end(t, api.Cancelled, "")
+	if t != nil && meant(t.Pool().Queue, t.Stub()) {
+		r.end(r.live(t), api.Cancelled, "")
 	}
-	if e, stub := r.ledger.outcomes.find(c.Ticket, c.Player); e != nil && meant(e.Queue, stub) {
-		view := e.view(stub, e.Match.View())
-		if r.forgo(e, stub) {
+	if e, stub := r.ledger.Outcome(c.Ticket, c.Player); e != nil && meant(e.Queue, stub) {
+		view := outcomeView(e, stub, e.Match.View())
+		if queue := r.queues.Find(q.Name); queue != nil && queue.GiveUpSeats(e, stub.Players, r.now) {
 			view.Reason = "any seat still reserved for it was given up"
 		}
 		return view, nil

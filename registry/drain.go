@@ -2,7 +2,6 @@ package registry
 
 import (
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/caucus/caucus/internal/model"
@@ -17,21 +16,17 @@ const maxDrains = 2000
 func (r *Registry) Drain(request api.DrainRequest, now time.Duration) (api.Drains, *api.Error) {
 	r.tick(now)
 	// What has left the config can still be undrained.
-	if !request.Undo || !r.isDrained(request.Drain) {
+	if !request.Undo || !r.ledger.IsDrained(request.Drain) {
 		if err := r.checkDrain(request); err != nil {
 			return api.Drains{}, err
 		}
 	}
-	r.commit(&Drained{request.Drain, request.Undo})
-	r.markDrains()
-	if s := r.site(request.Datacenter); s != nil {
-		for _, q := range r.queues {
-			for _, p := range q.sortedPools() {
-				r.refresh(s, p.key.Version)
-			}
-		}
+	r.ledger.Commit(&Drained{Drain: request.Drain, Undo: request.Undo})
+	r.sites.ReadDrains()
+	if s := r.sites.Find(request.Datacenter); s != nil {
+		r.queues.RecheckAll(s, r.now)
 	}
-	return api.Drains{Drains: append([]api.Drain{}, r.ledger.drains...)}, nil
+	return api.Drains{Drains: append([]api.Drain{}, r.ledger.Drains()...)}, nil
 }
 
 func (r *Registry) checkDrain(request api.DrainRequest) *api.Error {
@@ -39,29 +34,15 @@ func (r *Registry) checkDrain(request api.DrainRequest) *api.Error {
 	switch {
 	case len(slices.DeleteFunc([]string{d.Datacenter, d.Queue, d.Version}, func(s string) bool { return s == "" })) != 1:
 		return api.ErrBadRequest.Errorf("name exactly one of datacenter, queue and version").In("body")
-	case d.Datacenter != "" && r.site(d.Datacenter) == nil:
-		return api.ErrBadRequest.Errorf("no datacenter is named %.64q; the config has %s", d.Datacenter, model.Listed(r.config.Directory.Names())).In("datacenter")
+	case d.Datacenter != "" && r.sites.Find(d.Datacenter) == nil:
+		return model.UnknownDatacenter(r.config.Directory, d.Datacenter)
 	case len(d.Version) > api.MaxText:
 		return api.ErrBadRequest.Errorf("is %d bytes long; the limit is %d", len(d.Version), api.MaxText).In("version")
-	case len(r.ledger.drains) >= maxDrains && !request.Undo:
+	case len(r.ledger.Drains()) >= maxDrains && !request.Undo:
 		return api.ErrBadRequest.Errorf("%d things are drained, which is the limit", maxDrains).In("body")
 	case d.Queue != "":
 		_, err := r.config.Queue(d.Queue)
 		return err
 	}
 	return nil
-}
-
-func (r *Registry) markDrains() {
-	for _, s := range r.sites {
-		s.drained = r.isDrained(api.Drain{Datacenter: s.Name})
-	}
-}
-
-func (r *Registry) isDrained(d api.Drain) bool {
-	return slices.ContainsFunc(r.ledger.drains, func(other api.Drain) bool { return sameDrain(d, other) })
-}
-
-func sameDrain(a, b api.Drain) bool {
-	return a.Version == b.Version && strings.EqualFold(a.Queue, b.Queue) && strings.EqualFold(a.Datacenter, b.Datacenter)
 }

@@ -1,6 +1,10 @@
 package registry
 
-import "github.com/caucus/caucus/internal/model"
+import (
+	"github.com/caucus/caucus/internal/ledger"
+	"github.com/caucus/caucus/internal/match"
+	"github.com/caucus/caucus/internal/model"
+)
 
 // The parts of a [Config].
 type (
@@ -24,4 +28,50 @@ type (
 	Attribute = model.Attribute
 	// A ServerMessage is a well-formed report or update from a game server.
 	ServerMessage = model.ServerMessage
+)
+
+// What it decides.
+type (
+	// A Match is a lineup and the place where it plays.
+	Match = model.Match
+	// A Seat is one player's place in a match.
+	Seat = model.Seat
+	// A PoolKey names the tickets that may meet.
+	PoolKey = model.PoolKey
+	// An Order is for a running game server.
+	Order = match.Order
+)
+
+// What it stores.
+type (
+	// A Record is a fact that must outlive the process.
+	Record = ledger.Record
+	// Numbered gives the datacenters the IDs that later records use.
+	Numbered = ledger.Numbered
+	// Queued puts a ticket in the queue, or gives it new pings.
+	Queued = ledger.Queued
+	// Held notes a request whose reply waits for a ticket to end.
+	Held = ledger.Held
+	// Proposed sets tickets aside for a match that someone has yet to agree to.
+	Proposed = ledger.Proposed
+	// Dissolved puts the tickets of a proposed match back in the queue.
+	Dissolved = ledger.Dissolved
+	// Ended is the outcome of one ticket, or of all the tickets of a match.
+	Ended = ledger.Ended
+	// A Stub is what is kept of a ticket that has ended.
+	Stub = ledger.Stub
+	// Delivered notes that a match's allocation is stored for its fleet.
+	Delivered = ledger.Delivered
+	// Drained starts or undoes a drain.
+	Drained = ledger.Drained
+	// Remembered replaces a pool's recent ballots.
+	Remembered = ledger.Remembered
+	// Reserved keeps a seat on a running server for a player who is on their way.
+	Reserved = ledger.Reserved
+	// Released ends a player's reservation.
+	Released = ledger.Released
+	// Migrated is the latest phase of a migration.
+	Migrated = ledger.Migrated
+	// A Move is one player's part in a migration.
+	Move = ledger.Move
 )

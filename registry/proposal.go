@@ -3,8 +3,10 @@ package registry
 import (
 	"fmt"
 	"slices"
-	"time"
 
+	"github.com/caucus/caucus/internal/alarm"
+	"github.com/caucus/caucus/internal/match"
+	"github.com/caucus/caucus/internal/sites"
 	"github.com/caucus/caucus/registry/api"
 )
 
@@ -13,146 +15,101 @@ const maxAttempts = 5
 
 // A proposal is a match that waits for its players to accept it, if the queue
 // has a ready check, and then for its fleet to confirm it, if that is managed.
-// Its tickets are out of their pool, but still queued.
+// It holds a claim on one of the site's servers. Its tickets are still queued.
 type proposal struct {
-	Proposed
-
-	// The rest is the leader's own, and is not journaled.
-	alarm   alarm
-	tickets []*ticket
-	pool    *pool
-	site    *site
-	claimed bool // it holds one of the site's servers
+	*Proposed // the ledger's, which only a new record may change
+	tickets   []*ticket
+	queue     *match.Queue
+	site      *sites.Site
+	alarm.Slot
 }
 
-func (p *proposal) clock() *alarm { return &p.alarm }
+func (p *proposal) awaits(t *ticket) bool { return slices.Contains(p.Unready, t.stored.ID()) }
 
-func (p *proposal) awaits(t *ticket) bool { return slices.Contains(p.Unready, t.ID) }
-
-func (r *Registry) propose(from *pool, m *Match, tickets []*ticket) {
-	p := &proposal{Proposed: Proposed{Match: m}}
+func (r *Registry) propose(placement match.Placement, tickets []*ticket) {
+	record := &Proposed{Match: placement.Match}
 	for _, t := range tickets {
-		p.Tickets = append(p.Tickets, t.ID)
+		record.Tickets = append(record.Tickets, t.stored.ID())
 	}
-	if from.queue.ReadyCheck > 0 {
-		p.Unready = p.Tickets
+	if placement.Queue.ReadyCheck > 0 {
+		record.Unready = record.Tickets
 	}
-	r.ledger.proposals[m.ID] = p
-	r.note(new(p.Proposed))
-	r.setAside(p, tickets)
+	r.ledger.Commit(record)
+	r.open(&proposal{Proposed: record, tickets: tickets, queue: placement.Queue, site: placement.Site})
 }
 
-// resume takes up a proposal from the ledger, whose tickets have been put in
-// their pool. Its deadline starts again.
-func (r *Registry) resume(p *proposal) {
-	var tickets []*ticket
-	for _, id := range p.Tickets {
-		if t := r.ledger.tickets[id]; t != nil {
-			tickets = append(tickets, t)
-		}
+// open sets a stored proposal's tickets aside, and asks whoever must agree next.
+func (r *Registry) open(p *proposal) {
+	r.proposals[p.Match.ID] = p
+	for _, t := range p.tickets {
+		r.setAside(t, p)
 	}
-	// A fleet that was asked to confirm must not find the match started without it.
-	if s := r.site(p.Match.Datacenter); len(tickets) < len(p.Tickets) || s == nil || !s.Managed && len(p.Unready) == 0 {
-		if p.claimed {
-			p.site.managed.Unclaim(p.Match.Pool.Version)
-		}
-		r.commit(&Dissolved{p.Match.ID})
-		return
-	}
-	for _, t := range tickets {
-		r.poolOf(t).Remove(&t.Ticket)
-	}
-	if r.poolOf(tickets[0]).queue.ReadyCheck == 0 {
-		p.Unready = nil
-	}
-	p.alarm = alarm{}
-	r.setAside(p, tickets)
-}
-
-func (r *Registry) setAside(p *proposal, tickets []*ticket) {
-	p.tickets, p.pool, p.site = tickets, r.poolOf(tickets[0]), r.site(p.Match.Datacenter)
-	p.pool.proposals++
-	if p.site.Managed && !p.claimed {
-		p.site.managed.Claim(p.pool.key.Version)
-		r.refresh(p.site, p.pool.key.Version)
-	}
-	p.claimed = p.site.Managed
-	for _, t := range tickets {
-		t.proposal = p
-		r.rewind(t)
-	}
+	r.sites.Claim(p.site, p.Match.Pool.Version, r.now)
 	if len(p.Unready) == 0 {
-		r.reserve(p.Match)
+		p.queue.Reserve(p.Match, r.now)
 		r.proceed(p)
 		return
 	}
-	r.proposalAlarms.set(p, r.now+p.pool.queue.ReadyCheck)
-	for _, t := range tickets {
+	r.proposalAlarms.Set(p, r.now+p.queue.ReadyCheck)
+	for _, t := range p.tickets {
 		r.answer(t, everyHold)
 	}
+}
+
+func (r *Registry) setAside(t *ticket, p *proposal) {
+	t.entry.SetAside()
+	t.proposal = p
+	r.schedule(t)
+}
+
+// addTo adds a ticket, seated as in joining, to a match whose server is yet to be confirmed.
+func (r *Registry) addTo(p *proposal, joining *Match, t *ticket) {
+	grown := *p.Match
+	grown.Teams = make([][]Seat, max(len(grown.Teams), len(joining.Teams))) // it may have begun with fewer
+	copy(grown.Teams, p.Match.Teams)
+	for i, team := range joining.Teams {
+		grown.Teams[i] = slices.Concat(grown.Teams[i], team)
+	}
+	p.Proposed = &Proposed{Match: &grown, Tickets: append(slices.Clip(p.Tickets), t.stored.ID()), Unready: p.Unready}
+	r.ledger.Commit(p.Proposed)
+	p.tickets = append(p.tickets, t)
+	r.setAside(t, p)
+	p.queue.Reserve(joining, r.now)
 }
 
 func (r *Registry) accept(p *proposal, t *ticket) {
 	if !p.awaits(t) {
 		return
 	}
-	p.Unready = slices.DeleteFunc(slices.Clone(p.Unready), func(id string) bool { return id == t.ID })
-	r.note(new(p.Proposed))
-	if len(p.Unready) == 0 {
+	unready := slices.DeleteFunc(slices.Clone(p.Unready), func(id string) bool { return id == t.stored.ID() })
+	p.Proposed = &Proposed{Match: p.Match, Tickets: p.Tickets, Unready: unready}
+	r.ledger.Commit(p.Proposed)
+	if len(unready) == 0 {
 		r.proceed(p)
 	}
 }
 
 // proceed moves on with a match whose players are all ready.
 func (r *Registry) proceed(p *proposal) {
-	switch s := p.site; {
-	case s.drained:
-		r.withdraw(p)
-	case s.Managed:
-		a := p.Match.allocation()
-		a.Confirm, a.ConfirmWithin = api.Confirmations(s.Name).For(r.shard), s.ConfirmWithin.Seconds()
-		r.effects.Allocations = append(r.effects.Allocations, a)
-		r.proposalAlarms.set(p, r.now+s.ConfirmWithin)
+	switch {
+	case p.site.Drained:
+		r.dissolve(p, sites.Withdrawn)
+	case p.site.Managed:
+		r.allocations = append(r.allocations, r.sites.Allocation(p.site, p.Match))
+		r.proposalAlarms.Set(p, r.now+p.site.ConfirmWithin)
 	default:
-		r.retire(p)
-		r.start(p.Match, p.tickets, true)
+		r.settle(p, sites.Confirmed)
+		r.start(p.Match, p.queue, p.site, p.tickets)
 	}
 }
 
-// Confirm takes a fleet manager's answer to an allocation. It may be repeated.
-func (r *Registry) Confirm(datacenter string, c api.Confirmation, now time.Duration) api.Verdict {
-	r.tick(now)
-	s := r.site(datacenter)
-	if p := r.ledger.proposals[c.Match]; p != nil && p.site == s && len(p.Unready) == 0 {
-		version := p.pool.key.Version
-		if c.Refused != "" {
-			s.managed.Refused(r.now, version)
-			r.retry(p, fmt.Sprintf("%s refused: %s", s.Name, c.Refused))
-		} else {
-			s.managed.Confirmed(version)
-			m := *p.Match
-			m.Address, m.Server, m.Secret = c.Address, c.Server, c.Secret
-			r.retire(p)
-			r.start(&m, p.tickets, false)
-		}
-	}
-	e := r.ledger.outcomes.lookUp(ofMatch, c.Match)
-	if e == nil && s != nil {
-		return api.Verdict{Match: c.Match, Keep: r.needs(s, c.Match)}
-	}
-	started := e != nil && r.site(e.Match.Datacenter) == s
-	// A refusal that follows the confirmation must not free a server in use.
-	return api.Verdict{Match: c.Match, Keep: started && (c.Refused != "" || c.Address == e.Match.Address && c.Server == e.Match.Server)}
-}
-
-// giveUp dissolves a proposal whose time is up.
-func (r *Registry) giveUp(p *proposal) {
+// timeOut dissolves a proposal whose time is up.
+func (r *Registry) timeOut(p *proposal) {
 	if len(p.Unready) == 0 {
-		p.site.managed.Unanswered(r.now, p.pool.key.Version)
-		r.retry(p, fmt.Sprintf("%s did not confirm within %v", p.site.Name, p.site.ConfirmWithin))
+		r.retry(p, sites.Unanswered, fmt.Sprintf("%s did not confirm within %v", p.site.Name, p.site.ConfirmWithin))
 		return
 	}
-	r.withdraw(p)
+	r.dissolve(p, sites.Withdrawn)
 	for _, t := range p.tickets {
 		if p.awaits(t) {
 			r.end(t, api.Expired, "the ready check was not accepted in time")
@@ -161,43 +118,37 @@ func (r *Registry) giveUp(p *proposal) {
 }
 
 // retry dissolves a match that its fleet would not host.
-func (r *Registry) retry(p *proposal, why string) {
-	r.dissolve(p)
+func (r *Registry) retry(p *proposal, how sites.Settlement, why string) {
+	r.dissolve(p, how)
 	for _, t := range p.tickets {
-		if t.attempts++; t.attempts < maxAttempts {
-			r.note(t.record())
+		queued := t.stored.Record()
+		queued.Attempts++
+		if queued.Attempts < maxAttempts {
+			r.ledger.Commit(queued)
 		} else {
 			r.end(t, api.Failed, fmt.Sprintf("no server after %d attempts; last, %s", maxAttempts, why))
 		}
 	}
 }
 
-// withdraw dissolves a match through no fault of its fleet.
-func (r *Registry) withdraw(p *proposal) {
-	if p.claimed {
-		p.site.managed.Unclaim(p.pool.key.Version)
-	}
-	r.dissolve(p)
-}
-
-func (r *Registry) dissolve(p *proposal) {
-	r.commit(&Dissolved{p.Match.ID})
-	r.retire(p)
+// dissolve puts a proposal's tickets back in their places.
+func (r *Registry) dissolve(p *proposal, how sites.Settlement) {
+	r.ledger.Commit(&Dissolved{Match: p.Match.ID})
+	r.settle(p, how)
 	for _, t := range p.tickets {
-		p.pool.queue.running.release(p.Match.ID, t)
-		r.requeue(t)
+		t.proposal = nil
+		t.entry.Return(p.Match.ID, r.now)
+		r.schedule(t)
 		// Those who accepted must learn that the offer is off.
-		if p.pool.queue.ReadyCheck > 0 && !p.awaits(t) {
+		if p.queue.ReadyCheck > 0 && !p.awaits(t) {
 			r.answer(t, everyHold)
 		}
 	}
 }
 
-func (r *Registry) retire(p *proposal) {
-	r.proposalAlarms.clear(p)
-	p.pool.proposals--
-	r.wind(p.pool)
-	if p.site.Managed {
-		r.review(p.site)
-	}
+// settle forgets a proposal, and ends its claim on a server.
+func (r *Registry) settle(p *proposal, how sites.Settlement) {
+	delete(r.proposals, p.Match.ID)
+	r.proposalAlarms.Clear(p)
+	r.sites.Settle(p.site, p.Match.Pool.Version, how, r.now)
 }

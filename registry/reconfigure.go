@@ -2,107 +2,87 @@ package registry
 
 import (
 	"cmp"
-	"maps"
 	"slices"
-	"strings"
 	"time"
 
+	"github.com/caucus/caucus/internal/alarm"
+	"github.com/caucus/caucus/internal/ledger"
+	"github.com/caucus/caucus/internal/sites"
 	"github.com/caucus/caucus/registry/api"
-	"github.com/caucus/caucus/runoff"
 )
 
-// Reconfigure builds the pools afresh from the ledger, under a new config.
+// Reconfigure builds the queues afresh from the ledger, under a new config.
 // Tickets keep their place. Those that the config no longer admits fail.
 func (r *Registry) Reconfigure(config *Config, now time.Duration) {
 	r.Returned(now)
 	r.RememberPools()
-	widened := config.Directory.Len() > r.ledger.numbered.Len()
-	r.commit(&Numbered{config.Directory.Names()})
+	for p := range r.proposalAlarms.All() {
+		r.sites.Settle(p.site, p.Match.Pool.Version, sites.Withdrawn, r.now) // it claims its server again, if it can go on
+	}
+	widened := config.Directory.Len() > r.ledger.Datacenters().Len()
+	r.ledger.Commit(&Numbered{Datacenters: config.Directory.Names()})
 
 	r.config = config
-	r.ticketAlarms, r.proposalAlarms, r.poolAlarms, r.siteAlarms = nil, nil, nil, nil
-	r.rebuildSites()
-	r.rebuildQueues()
-	r.rebuildRunning()
-	for _, key := range slices.SortedFunc(maps.Keys(r.ledger.histories), PoolKey.compare) {
-		r.recall(key, widened)
+	r.sites.Configure(config.Directory, config.Datacenters, config.Shards(), r.now)
+	r.queues.Configure(config.QueuesOf(r.shard), r.now)
+	if widened {
+		r.queues.RememberAgain(r.now)
 	}
 
-	tickets := slices.SortedFunc(maps.Values(r.ledger.tickets), func(a, b *ticket) int { return cmp.Compare(a.Arrived, b.Arrived) })
-	for _, t := range tickets {
-		r.readmit(t)
-	}
-	for _, id := range slices.Sorted(maps.Keys(r.ledger.proposals)) {
-		r.resume(r.ledger.proposals[id])
-	}
-}
-
-// rebuildQueues keeps the totals of the queues that stay.
-func (r *Registry) rebuildQueues() {
-	before := r.queues
-	r.queues = nil
-	for _, config := range r.config.QueuesOf(r.shard) {
-		q := &queue{Queue: config, pools: map[string]*pool{}}
-		if i := slices.IndexFunc(before, func(old *queue) bool { return strings.EqualFold(old.Name, q.Name) }); i >= 0 {
-			q.tally = before[i].tally
-		}
-		r.queues = append(r.queues, q)
-	}
-}
-
-// rebuildSites keeps the totals and the fleets of the datacenters that stay.
-func (r *Registry) rebuildSites() {
-	before := r.sites
-	r.sites = make([]*site, len(r.config.Datacenters))
-	for id := range r.sites {
-		r.sites[id] = newSite(r.config, id)
-	}
-	for _, old := range before {
-		if s := r.site(old.Name); s != nil {
-			s.tally = old.tally
-			if s.Managed && old.Managed {
-				s.managed = old.managed
-				r.siteAlarms.set(s, r.now)
+	before := r.tickets
+	r.tickets, r.proposals = nil, map[string]*proposal{}
+	r.ticketAlarms, r.proposalAlarms = alarm.Heap[*ticket]{}, alarm.Heap[*proposal]{}
+	for _, stored := range slices.SortedFunc(r.ledger.Tickets(), func(a, b *ledger.Ticket) int { return cmp.Compare(a.Arrived(), b.Arrived()) }) {
+		t := new(ticket)
+		if stored.Number() < len(before) {
+			t.holds, t.heard = before[stored.Number()].holds, before[stored.Number()].heard
+		} else {
+			for _, h := range stored.Holds() {
+				t.holds, t.heard = &hold{inbox: h.Inbox, until: h.Until, older: t.holds}, max(t.heard, h.Until)
 			}
 		}
+		r.track(stored, t)
+		r.readmit(t)
 	}
-	r.markDrains()
+	for record := range r.ledger.Proposals() {
+		r.reopen(record)
+	}
 }
 
-func (r *Registry) recall(key PoolKey, widened bool) {
-	q := r.queue(key.Queue)
-	if q == nil || q.Name != key.Queue {
-		r.commit(&Remembered{Pool: key})
-		return
-	}
-	p := r.poolFor(q, key.Version)
-	p.Recall(r.ledger.histories[key], r.now)
-	if p.established = true; widened {
-		r.remember(p) // thinned again, so that it still fits in a write
-	}
-	r.wind(p)
-}
-
-// readmit puts a ticket from the ledger in its pool.
+// readmit gives a ticket from the ledger an entry in its queue.
 func (r *Registry) readmit(t *ticket) {
-	t.Ticket = runoff.Ticket{ID: t.ID, Party: t.Party, Pings: t.Pings}
-	t.alarm, t.proposal = alarm{}, nil
-	r.arrival = max(r.arrival, t.Arrived)
-	for h := t.holds; h != nil; h = h.older {
-		t.heard = max(t.heard, h.until)
-	}
-
-	key := t.pool.Value()
-	q := r.queue(key.Queue)
+	r.arrival = max(r.arrival, t.stored.Arrived())
+	name := t.stored.Pool().Queue
+	q := r.queues.Find(name)
 	if q == nil {
-		r.close(&Ended{Queue: key.Queue, State: api.Failed, Reason: "its queue is no longer in this shard"}, t)
+		r.close(&Ended{Queue: name, State: api.Failed, Reason: "its queue is no longer in this shard"}, t)
 		return
 	}
-	q.waiting += len(t.Players)
-	if err := admit(q.Queue, t, r.config); err != nil {
-		r.close(&Ended{Queue: key.Queue, State: api.Failed, Reason: "the config changed: " + err.Message}, t)
+	var err *api.Error
+	if t.entry, err = q.Admit(t.stored.Members()); err != nil {
+		r.close(&Ended{Queue: name, State: api.Failed, Reason: "the config changed: " + err.Message}, t)
 		return
 	}
-	q.running.await(t)
-	r.requeue(t)
+	q.Restore(&t.entry, t.stored, r.now)
+	r.schedule(t)
+}
+
+// reopen takes up a proposal from the ledger. Its deadline starts again.
+func (r *Registry) reopen(record *Proposed) {
+	p := &proposal{Proposed: record, site: r.sites.Find(record.Match.Datacenter)}
+	for _, id := range record.Tickets {
+		if t := r.live(r.ledger.Ticket(id)); t != nil {
+			p.tickets, p.queue = append(p.tickets, t), t.entry.Queue()
+		}
+	}
+	// A fleet that was asked to confirm must not find the match started without it.
+	if len(p.tickets) < len(p.Tickets) || p.site == nil || !p.site.Managed && len(p.Unready) == 0 {
+		r.ledger.Commit(&Dissolved{Match: p.Match.ID})
+		return
+	}
+	if p.queue.ReadyCheck == 0 && len(p.Unready) > 0 {
+		p.Proposed = &Proposed{Match: p.Match, Tickets: p.Tickets}
+		r.ledger.Commit(p.Proposed)
+	}
+	r.open(p)
 }

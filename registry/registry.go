@@ -1,5 +1,10 @@
-// Package registry is the life of a ticket, as a state machine: from
-// registration, through its pool's runoff, to exactly one outcome.
+// Package registry is the life of a ticket, as a state machine: it is registered,
+// its requests are held, it may be proposed for a match, and it ends exactly once.
+// The rest belongs to three owners, which it wires together:
+//
+//	internal/ledger  all that is stored
+//	internal/match   the queues, which place tickets
+//	internal/sites   the datacenters and their fleets
 //
 // It is pure: no clock, no goroutines, no I/O, no dependence on map order. Each
 // method takes an event and the time, which is a duration since any epoch, and
@@ -11,17 +16,27 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/caucus/caucus/internal/alarm"
+	"github.com/caucus/caucus/internal/ledger"
+	"github.com/caucus/caucus/internal/match"
+	"github.com/caucus/caucus/internal/model"
+	"github.com/caucus/caucus/internal/sites"
 	"github.com/caucus/caucus/registry/api"
 )
 
 // A Registry is the leader of one shard. One goroutine owns it.
 type Registry struct {
-	config  *Config
-	shard   string
-	ledger  *Ledger
-	queues  []*queue
-	running []*running // of the queues that have running servers
-	sites   []*site    // by datacenter ID
+	config *Config
+	shard  string
+	ledger *ledger.Ledger
+	queues *match.Queues
+	sites  *sites.Sites
+
+	// What only a leader knows of the ledger's tickets and proposals.
+	tickets        []*ticket // by number
+	proposals      map[string]*proposal
+	ticketAlarms   alarm.Heap[*ticket]
+	proposalAlarms alarm.Heap[*proposal]
 
 	now      time.Duration
 	arrival  time.Duration // of the newest ticket
@@ -30,12 +45,8 @@ type Registry struct {
 	term string // begins every id that this leader makes
 	ids  uint64
 
-	ticketAlarms   alarms[*ticket] // every live ticket has one
-	proposalAlarms alarms[*proposal]
-	poolAlarms     alarms[*pool]
-	siteAlarms     alarms[*site]
-
-	effects Effects
+	replies     []Reply
+	allocations []*api.Allocation
 }
 
 // Effects are what the caller must do, in this order: make the records durable,
@@ -56,13 +67,14 @@ type Reply struct {
 
 // New makes a leader for a shard out of its ledger, which it takes over. The
 // term begins the ids of its tickets and matches, so no two leaders may share one.
-func New(config *Config, shard string, ledger *Ledger, term string, now time.Duration) *Registry {
-	r := &Registry{config: &Config{}, shard: shard, ledger: ledger, term: term, now: min(ledger.written, now)}
+func New(config *Config, shard string, from *Ledger, term string, now time.Duration) *Registry {
+	l := from.state
+	r := &Registry{shard: shard, ledger: l, term: term, now: min(l.Written(), now)}
+	r.queues = match.New(shard, l, func() string { return r.newID("m") })
+	r.sites = r.queues.Sites
 	r.Reconfigure(config, now)
-	for e := range ledger.outcomes.all() {
-		if e.Undelivered {
-			r.effects.Allocations = append(r.effects.Allocations, e.unpack().Match.allocation())
-		}
+	for m := range l.Undelivered() {
+		r.allocations = append(r.allocations, model.Allocation(m))
 	}
 	return r
 }
@@ -70,57 +82,46 @@ func New(config *Config, shard string, ledger *Ledger, term string, now time.Dur
 // Effects returns what has become due since it was last called. The slices are
 // valid until the next call to any method.
 func (r *Registry) Effects() Effects {
-	r.pushOrders()
-	due := r.effects
-	r.effects = Effects{due.Records[:0], due.Replies[:0], due.Allocations[:0], due.Signals[:0], due.Orders[:0]}
+	due := Effects{
+		Records: r.ledger.TakeCommitted(), Replies: r.replies, Allocations: append(r.allocations, r.queues.TakeRequests()...),
+		Signals: r.sites.TakeSignals(), Orders: r.queues.TakeOrders(),
+	}
+	r.replies, r.allocations = due.Replies[:0], due.Allocations[:0]
 	return due
-}
-
-// Waiting returns the number of tickets that have not ended.
-func (r *Registry) Waiting() int { return r.ledger.Waiting() }
-
-// Size counts the tickets, waiting or lately ended, that a checkpoint would restate.
-func (r *Registry) Size() int {
-	return r.Waiting() + r.ledger.outcomes.tickets + len(r.ledger.reservations)
 }
 
 // Wake returns when Advance next has work, which may be at once.
 func (r *Registry) Wake() time.Duration {
-	return min(r.ticketAlarms.next(), r.proposalAlarms.next(), r.siteAlarms.next(), r.poolAlarms.next(),
-		r.ledger.outcomes.nextForgotten(), r.wakeRunning())
+	return min(r.ticketAlarms.Next(), r.proposalAlarms.Next(), r.sites.Wake(), r.queues.Wake(), r.ledger.NextExpiry())
 }
 
 // Advance does some of the work that has come due. It stops early rather than
 // keep requests waiting, so call it until Wake is in the future.
 func (r *Registry) Advance(now time.Duration) {
-	const (
-		alarmsAtOnce   = 64
-		outcomesAtOnce = 256
-	)
+	const stepsAtOnce, outcomesAtOnce = 64, 256
 	r.tick(now)
-	for range alarmsAtOnce {
-		if !r.ring() {
+	for range stepsAtOnce {
+		if !r.step() {
 			break
 		}
 	}
-	r.advanceRunning()
-	for i := 0; i < outcomesAtOnce && r.ledger.outcomes.nextForgotten() <= r.now; i++ {
-		r.ledger.outcomes.forgetOldest()
-	}
+	r.ledger.Expire(r.now, outcomesAtOnce)
 }
 
-// ring attends to one alarm that is due. Pools come last, so that no ticket is
+// step does one thing that is due. The queues come last, so that no ticket is
 // matched after it should have expired.
-func (r *Registry) ring() bool {
+func (r *Registry) step() bool {
 	switch {
-	case r.ticketAlarms.next() <= r.now:
-		r.attend(r.ticketAlarms[0])
-	case r.proposalAlarms.next() <= r.now:
-		r.giveUp(r.proposalAlarms[0])
-	case r.siteAlarms.next() <= r.now:
-		r.review(r.siteAlarms[0])
-	case r.poolAlarms.next() <= r.now:
-		r.count(r.poolAlarms[0])
+	case r.ticketOverdue():
+		r.attend(r.ticketAlarms.First())
+	case r.proposalAlarms.Next() <= r.now:
+		r.timeOut(r.proposalAlarms.First())
+	case r.sites.Wake() <= r.now:
+		r.sites.Advance(r.now)
+	case r.queues.Wake() <= r.now:
+		if placement, ok := r.queues.Next(r.now); ok {
+			r.place(placement)
+		}
 	default:
 		return false
 	}
@@ -130,29 +131,19 @@ func (r *Registry) ring() bool {
 // Returned says that the registry could not be reached until now. Nobody could
 // renew, so every lease starts again; nor ask, so outcomes are kept for longer.
 func (r *Registry) Returned(now time.Duration) {
-	r.ledger.outcomes.away += max(0, now-r.now)
-	r.tick(now)
-	r.returned = r.now
-	r.resumeRunning()
+	r.ledger.WasAway(max(0, now-r.now))
+	r.returned = r.tick(now)
+	r.queues.Resume(r.now)
 }
 
-// Delivered notes that a match's allocation is stored for its fleet.
-func (r *Registry) Delivered(match string) {
-	if e := r.ledger.outcomes.lookUp(ofMatch, match); e != nil && e.Undelivered {
-		r.commit(&Delivered{match})
-	}
+// Status returns this shard's load.
+func (r *Registry) Status(now time.Duration) api.Status { return r.queues.Status(r.tick(now)) }
+
+// tick returns the time, which never goes backwards.
+func (r *Registry) tick(now time.Duration) time.Duration {
+	r.now = max(r.now, now)
+	return r.now
 }
-
-func (r *Registry) tick(now time.Duration) { r.now = max(r.now, now) }
-
-// commit changes the ledger just as every standby will.
-func (r *Registry) commit(record Record) {
-	record.applyTo(r.ledger)
-	r.note(record)
-}
-
-// note journals a change that the caller has made to the ledger itself.
-func (r *Registry) note(record Record) { r.effects.Records = append(r.effects.Records, record) }
 
 func (r *Registry) newID(kind string) string {
 	r.ids++

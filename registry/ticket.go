@@ -2,105 +2,89 @@ package registry
 
 import (
 	"math"
-	"slices"
 	"time"
-	"unique"
 
-	"github.com/caucus/caucus/runoff"
-	"github.com/caucus/caucus/runoff/lineup"
+	"github.com/caucus/caucus/internal/alarm"
+	"github.com/caucus/caucus/internal/ledger"
+	"github.com/caucus/caucus/internal/match"
+	"github.com/caucus/caucus/internal/model"
+	"github.com/caucus/caucus/registry/api"
 )
 
-// A ticket is a player or a party that has not yet ended. There may be
-// millions, so it holds nothing twice.
+// A ticket is what only the leader knows of a player or a party that has not yet ended.
 type ticket struct {
-	runoff.Ticket
-	pool     unique.Handle[PoolKey]
-	details  *[]Member // nil for a lone player without wishes, whom Ticket describes whole
+	stored   *ledger.Ticket
+	entry    match.Entry
+	proposal *proposal // nil unless it is set aside for one
 	holds    *hold
-	attempts uint8
-
-	// The rest is the leader's own, and is not journaled.
-	alarm    alarm
 	heard    time.Duration // when its lease began
-	proposal *proposal     // nil while it is in its pool
+	alarm.Slot
 }
 
-// A hold is a request that waits for its ticket to end. They chain, newest first.
-type hold struct {
-	inbox   string
-	until   time.Duration
-	ignored []string
-	older   *hold
-}
-
-func newTicket(q *Queued) *ticket {
-	t := &ticket{pool: unique.Make(q.Pool), attempts: uint8(q.Attempts)}
-	t.ID, t.Arrived = q.Ticket, q.Arrived
-	t.describe(q.Members)
-	return t
-}
-
-// describe sets who the ticket is for.
-func (t *ticket) describe(members []Member) {
-	t.Players, t.Pings = make([]lineup.Player, len(members)), members[0].Pings
-	if len(members) > 1 {
-		t.Pings = slices.Clone(t.Pings)
+// live returns nil for nil, so that it can follow any of the ledger's lookups.
+func (r *Registry) live(stored *ledger.Ticket) *ticket {
+	if stored == nil {
+		return nil
 	}
-	for i, m := range members {
-		t.Players[i] = lineup.Player{ID: m.ID}
-		if !math.IsNaN(m.Skill) {
-			t.Players[i].Skill = m.Skill
-		}
-		t.Pings.Worsen(m.Pings)
-	}
-	if len(members) > 1 || members[0].Wishes != nil {
-		details := members
-		t.details = &details
-	}
+	return r.tickets[stored.Number()]
 }
 
-func (t *ticket) member(i int) Member {
-	if t.details == nil {
-		return Member{ID: t.Players[0].ID, Skill: t.Players[0].Skill, Pings: t.Pings}
-	}
-	return (*t.details)[i]
+func (r *Registry) track(stored *ledger.Ticket, t *ticket) {
+	t.stored = stored
+	r.tickets = append(r.tickets, make([]*ticket, max(0, stored.Number()+1-len(r.tickets)))...)
+	r.tickets[stored.Number()] = t
 }
 
-// record returns the record that would create the ticket as it now is.
-func (t *ticket) record() *Queued {
-	members := make([]Member, len(t.Players))
-	for i := range members {
-		members[i] = t.member(i)
+// deadlines returns when a ticket times out and when its lease lapses. Neither
+// happens in a proposed match, which has a short deadline of its own.
+func (r *Registry) deadlines(t *ticket) (timeout, lapse time.Duration) {
+	if t.proposal != nil {
+		return alarm.Never, alarm.Never
 	}
-	return &Queued{Ticket: t.ID, Pool: t.pool.Value(), Arrived: t.Arrived, Members: members, Attempts: int(t.attempts)}
+	q := t.entry.Queue()
+	timeout = t.stored.Arrived() + q.Rules.Timeout
+	if q.Lease == 0 {
+		return timeout, alarm.Never
+	}
+	return timeout, max(t.heard, r.returned) + q.Lease
 }
 
-func (t *ticket) stub() Stub {
-	players := make([]string, len(t.Players))
-	for i, p := range t.Players {
-		players[i] = p.ID
+// schedule sets a ticket's alarm for the first thing that could happen to it.
+func (r *Registry) schedule(t *ticket) {
+	timeout, lapse := r.deadlines(t)
+	at := min(timeout, lapse)
+	for h := t.holds; h != nil; h = h.older {
+		at = min(at, h.until)
 	}
-	return Stub{ID: t.ID, Arrived: t.Arrived, Players: players}
+	r.ticketAlarms.Set(t, at)
 }
 
-// dropHolds unchains the holds for which done is true.
-func (t *ticket) dropHolds(done func(*hold) bool) {
-	for link := &t.holds; *link != nil; {
-		if done(*link) {
-			*link = (*link).older
-		} else {
-			link = &(*link).older
-		}
+// ticketOverdue reports whether a ticket may be due to expire. Nobody may be placed until it has.
+func (r *Registry) ticketOverdue() bool { return r.ticketAlarms.Next() <= r.now }
+
+// attend does whatever a ticket's alarm rang for.
+func (r *Registry) attend(t *ticket) {
+	switch timeout, lapse := r.deadlines(t); {
+	case timeout <= r.now:
+		r.end(t, api.Expired, "no match within "+t.entry.Queue().Rules.Timeout.String()+": "+t.entry.Blocker(r.now))
+	case lapse <= r.now:
+		r.end(t, api.Expired, "the lease was not renewed")
+	default:
+		r.answer(t, func(h *hold) bool { return h.until <= r.now })
+		r.schedule(t)
 	}
 }
 
-// maxHolds lets every member wait on the ticket, each with a retry or two.
-func (t *ticket) maxHolds() int { return 2 + 2*len(t.Players) }
-
-func (t *ticket) clock() *alarm { return &t.alarm }
-
-// isFor reports whether the stub's players are exactly these members.
-func (s Stub) isFor(members []Member) bool {
-	stranger := func(m Member) bool { return !slices.Contains(s.Players, m.ID) }
-	return len(members) == len(s.Players) && !slices.ContainsFunc(members, stranger)
+// view returns the state of a ticket that is still queued.
+func (r *Registry) view(t *ticket) api.Ticket {
+	view := api.Ticket{
+		ID: t.stored.ID(), State: api.Queued, Waited: model.Seconds(r.now - t.stored.Arrived()),
+		EstimatedWait: new(0.0), Lease: model.Seconds(t.entry.Queue().Lease),
+	}
+	if p := t.proposal; p == nil {
+		*view.EstimatedWait = math.Round(t.entry.Estimate(r.now).Seconds()*10) / 10
+	} else if len(p.Unready) > 0 {
+		view.ReadyCheck = &api.ReadyCheck{Match: p.Match.ID, Within: model.Seconds(r.proposalAlarms.At(p) - r.now), Accepted: !p.awaits(t)}
+	}
+	return view
 }

@@ -1,9 +1,10 @@
-package registry
+package ledger
 
 import (
 	"time"
 
-	"github.com/caucus/caucus/datacenter"
+	"github.com/caucus/caucus/fleet/zones"
+	"github.com/caucus/caucus/internal/model"
 	"github.com/caucus/caucus/registry/api"
 	"github.com/caucus/caucus/runoff"
 )
@@ -20,14 +21,11 @@ type Numbered struct{ Datacenters []string }
 // Queued puts a ticket in the queue, or gives it new pings.
 type Queued struct {
 	Ticket   string
-	Pool     PoolKey
+	Pool     model.PoolKey
 	Arrived  time.Duration
-	Members  []Member
-	Attempts int // matches of its that no fleet would host
+	Members  []model.Member
+	Attempts int // how many of its matches the fleets have turned down
 }
-
-// A PoolKey names the tickets that may meet.
-type PoolKey struct{ Queue, Version string }
 
 // Held notes a request whose reply waits for a ticket to end.
 type Held struct {
@@ -40,7 +38,7 @@ type Held struct {
 // Proposed sets tickets aside for a match that its players or its fleet have
 // yet to agree to.
 type Proposed struct {
-	Match   *Match
+	Match   *model.Match
 	Tickets []string
 	Unready []string // the tickets yet to accept; with none, the fleet is being asked
 }
@@ -55,7 +53,7 @@ type Ended struct {
 	State   api.State
 	Reason  string
 	Tickets []Stub
-	Match   *Match
+	Match   *model.Match
 
 	// Undelivered is true until the match's allocation is stored for its fleet.
 	Undelivered bool
@@ -82,34 +80,33 @@ type Drained struct {
 
 // Remembered replaces a pool's recent ballots. An empty history forgets the pool.
 type Remembered struct {
-	Pool    PoolKey
+	Pool    model.PoolKey
 	History runoff.History
 }
 
-// A Match is a lineup and the place where it plays.
-type Match struct {
-	ID         string
-	Pool       PoolKey
+// Reserved keeps a seat on a running server for a player who is on their way.
+type Reserved struct {
+	Queue      string
+	Server     string
 	Datacenter string
-	Teams      [][]Seat
-
-	Address string
-	Server  string
-	Secret  string // signs join tokens; only a managed datacenter has one
-
-	// Running means that the server was running already. Teams then has only
-	// the players who join it, and ID is the server's.
-	Running bool
-
-	// Only the leader that made the match can explain it.
-	count    runoff.Count
-	numbered *datacenter.Directory
+	Seat       api.Seat
 }
 
-// A Seat is one player's place in a match.
-type Seat struct {
-	Player string
-	Role   string
-	Ping   datacenter.Ping
-	Best   datacenter.Ping // to their nearest datacenter
+// Released ends a player's reservation.
+type Released struct{ Queue, Player string }
+
+// Migrated is the latest phase of a migration. One that is over has no moves.
+type Migrated struct {
+	Queue string
+	ID    string
+	Phase zones.Phase
+	Moves []Move
+}
+
+// A Move is a [zones.Move] in terms that outlast a config.
+type Move struct {
+	Seat           api.Seat
+	From, To       string
+	Address, Token string
+	Zone           zones.Zone
 }

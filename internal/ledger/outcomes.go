@@ -1,13 +1,14 @@
-package registry
+package ledger
 
 import (
 	"iter"
 	"slices"
 	"time"
 
+	"github.com/caucus/caucus/internal/alarm"
 	"github.com/caucus/caucus/internal/codec"
+	"github.com/caucus/caucus/internal/model"
 	"github.com/caucus/caucus/registry/api"
-	"github.com/caucus/caucus/runoff"
 )
 
 // outcomes remembers how tickets ended, for those whose reply was lost.
@@ -33,13 +34,60 @@ type outcomes struct {
 // An outcome is an [Ended] without its tickets and its teams, which are packed.
 type outcome struct {
 	Ended
-	match   Match
+	match   model.Match
 	away    time.Duration // the registry's, when it ended
 	tickets int
 	packed  []byte
 }
 
-func newOutcomes() outcomes { return outcomes{recent: new(index)} }
+// Outcome returns how a ticket ended or, given no ticket, how a player's latest
+// did. It returns nil if that is not known.
+func (l *Ledger) Outcome(ticket, player string) (*Ended, Stub) {
+	kind, key := ofTicket, ticket
+	if ticket == "" {
+		kind, key = ofPlayer, player
+	}
+	e := l.outcomes.lookUp(kind, key).unpack()
+	if e == nil {
+		return nil, Stub{}
+	}
+	return e, e.Tickets[slices.IndexFunc(e.Tickets, func(s Stub) bool {
+		return s.ID == ticket || ticket == "" && slices.Contains(s.Players, player)
+	})]
+}
+
+// Started returns the outcome that is a match, or nil.
+func (l *Ledger) Started(match string) *Ended { return l.outcomes.lookUp(ofMatch, match).unpack() }
+
+// IsUndelivered reports whether a match's allocation has yet to be stored for its fleet.
+func (l *Ledger) IsUndelivered(match string) bool {
+	kept := l.outcomes.lookUp(ofMatch, match)
+	return kept != nil && kept.Undelivered
+}
+
+// Undelivered yields every match for which that is so.
+func (l *Ledger) Undelivered() iter.Seq[*model.Match] {
+	return func(yield func(*model.Match) bool) {
+		for kept := range l.outcomes.all() {
+			if kept.Undelivered && !yield(kept.unpack().Match) {
+				return
+			}
+		}
+	}
+}
+
+// NextExpiry returns when Expire next has an outcome to forget.
+func (l *Ledger) NextExpiry() time.Duration { return l.outcomes.nextForgotten() }
+
+// Expire forgets at most so many of the outcomes that have been kept long enough.
+func (l *Ledger) Expire(now time.Duration, most int) {
+	for ; most > 0 && l.outcomes.nextForgotten() <= now; most-- {
+		l.outcomes.forgetOldest()
+	}
+}
+
+// WasAway keeps every outcome for so much longer, since nobody could ask for it.
+func (l *Ledger) WasAway(d time.Duration) { l.outcomes.away += d }
 
 func (o *outcomes) add(e *Ended) {
 	// Only a checkpoint restates outcomes, which may be here already or be older than ones that are.
@@ -82,21 +130,6 @@ func (o *outcomes) lookUp(kind byte, id string) *outcome {
 	return nil
 }
 
-// find returns the ticket with this id or, given none, the player's latest.
-func (o *outcomes) find(id, player string) (*Ended, Stub) {
-	kind, key := ofTicket, id
-	if id == "" {
-		kind, key = ofPlayer, player
-	}
-	e := o.lookUp(kind, key).unpack()
-	if e == nil {
-		return nil, Stub{}
-	}
-	return e, e.Tickets[slices.IndexFunc(e.Tickets, func(s Stub) bool {
-		return s.ID == id || id == "" && slices.Contains(s.Players, player)
-	})]
-}
-
 // all yields the outcomes that there are now, passing over any that are forgotten meanwhile.
 func (o *outcomes) all() iter.Seq[*outcome] {
 	end := o.first + len(o.kept)
@@ -113,7 +146,7 @@ func (o *outcomes) all() iter.Seq[*outcome] {
 // long as its fleet has not been told.
 func (o *outcomes) nextForgotten() time.Duration {
 	if len(o.kept) == 0 || o.kept[0].Undelivered {
-		return runoff.Never
+		return alarm.Never
 	}
 	return o.kept[0].At + o.grace(o.kept[0]) + api.OutcomeKept
 }
@@ -163,8 +196,8 @@ func (kept *outcome) code(c *codec.Codec) {
 		codec.Integer(c, &s.Arrived)
 		codec.Texts(c, &s.Players)
 	})
-	codec.List(c, &kept.match.Teams, func(c *codec.Codec, team *[]Seat) {
-		codec.List(c, team, func(c *codec.Codec, s *Seat) {
+	codec.List(c, &kept.match.Teams, func(c *codec.Codec, team *[]model.Seat) {
+		codec.List(c, team, func(c *codec.Codec, s *model.Seat) {
 			codec.Text(c, &s.Player)
 			codec.Text(c, &s.Role)
 			codec.Integer(c, &s.Ping)

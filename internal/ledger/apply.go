@@ -1,0 +1,103 @@
+package ledger
+
+import (
+	"slices"
+	"unique"
+
+	"github.com/caucus/caucus/datacenter"
+	"github.com/caucus/caucus/registry/api"
+)
+
+func (n *Numbered) applyTo(l *Ledger) {
+	from, to := l.numbered, datacenter.NewDirectory(n.Datacenters...)
+	if slices.Equal(from.Names(), to.Names()) {
+		return
+	}
+	l.numbered = to
+	renumber := to.Renumbering(from)
+	for t := range l.Tickets() {
+		members := t.Members()
+		for i := range members {
+			members[i].Pings = renumber(members[i].Pings)
+		}
+		t.setMembers(members)
+	}
+	for key, old := range l.histories {
+		renumbered := *old
+		renumbered.History.Arrivals = slices.Clone(old.History.Arrivals)
+		for i, a := range old.History.Arrivals {
+			renumbered.History.Arrivals[i].Pings = renumber(a.Pings)
+		}
+		l.histories[key] = &renumbered
+	}
+}
+
+func (q *Queued) applyTo(l *Ledger) {
+	t := l.Ticket(q.Ticket)
+	if t == nil {
+		t = &Ticket{id: q.Ticket}
+		l.tickets.add(t)
+	} else {
+		l.tickets.unlistPlayers(t)
+	}
+	t.pool, t.arrived, t.attempts = unique.Make(q.Pool), q.Arrived, uint8(q.Attempts)
+	t.setMembers(q.Members)
+	l.tickets.listPlayers(t)
+}
+
+func (h *Held) applyTo(l *Ledger) {
+	// An unknown ticket is one that the checkpoint has yet to restate.
+	if t := l.Ticket(h.Ticket); t != nil {
+		t.hold(h)
+	}
+}
+
+func (p *Proposed) applyTo(l *Ledger) { l.proposals[p.Match.ID] = p }
+
+func (d *Dissolved) applyTo(l *Ledger) { delete(l.proposals, d.Match) }
+
+func (e *Ended) applyTo(l *Ledger) {
+	for _, stub := range e.Tickets {
+		if t := l.Ticket(stub.ID); t != nil {
+			l.tickets.remove(t)
+		}
+	}
+	if e.Match != nil {
+		delete(l.proposals, e.Match.ID)
+	}
+	l.outcomes.add(e)
+}
+
+func (d *Delivered) applyTo(l *Ledger) {
+	if kept := l.outcomes.lookUp(ofMatch, d.Match); kept != nil {
+		kept.Undelivered = false
+	}
+}
+
+func (d *Drained) applyTo(l *Ledger) {
+	if d.Undo {
+		l.drains = slices.DeleteFunc(l.drains, func(other api.Drain) bool { return sameDrain(other, d.Drain) })
+	} else if !l.IsDrained(d.Drain) {
+		l.drains = append(l.drains, d.Drain)
+	}
+}
+
+func (r *Remembered) applyTo(l *Ledger) {
+	if key := (inQueue{r.Pool.Queue, r.Pool.Version}); len(r.History.Arrivals) == 0 {
+		delete(l.histories, key)
+	} else {
+		l.histories[key] = r
+	}
+}
+
+func (r *Reserved) applyTo(l *Ledger) { l.reservations[inQueue{r.Queue, r.Seat.Player}] = r }
+
+func (r *Released) applyTo(l *Ledger) { delete(l.reservations, inQueue{r.Queue, r.Player}) }
+
+func (m *Migrated) applyTo(l *Ledger) {
+	if key := (inQueue{m.Queue, m.ID}); m.Phase.Over() {
+		delete(l.migrations, key)
+	} else {
+		l.migrations[key] = m
+	}
+}

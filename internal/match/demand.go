@@ -1,0 +1,103 @@
+package match
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/caucus/caucus/datacenter"
+	"github.com/caucus/caucus/internal/sites"
+	"github.com/caucus/caucus/runoff"
+)
+
+// maxStrandedPings bounds the search for stranded tickets. A pool with more has
+// enough arrivals to wake any datacenter that it needs.
+const maxStrandedPings = 1 << 18
+
+// expect counts an arrival toward the demand on its home, full or not. If that
+// cannot grow, it counts toward the site that will have to take it as well.
+func (p *pool) expect(t *runoff.Ticket, now time.Duration) {
+	version, matches := p.key.Version, float64(len(t.Players))/float64(p.queue.Rules.Lineup.Size())
+	home := p.queue.shard.Sites.All[t.Home()]
+	home.Expect(version, matches, now)
+	if home.CanProvide(version, now) {
+		return
+	}
+	if s := p.nearest(t, func(s *sites.Site) bool { return s.CanProvide(version, now) }); s != nil {
+		s.Expect(version, matches, now)
+	}
+}
+
+// nearest returns the best site for a ticket among those that will do, or nil.
+func (p *pool) nearest(t *runoff.Ticket, willDo func(*sites.Site) bool) (best *sites.Site) {
+	all := p.queue.shard.Sites.All
+	for id, ping := range t.Pings {
+		if ping <= p.queue.Rules.MaxPing && (best == nil || ping < t.Pings[best.ID]) && willDo(all[id]) {
+			best = all[id]
+		}
+	}
+	return best
+}
+
+// Lacking counts the matches of a version that lack only a server at a site.
+func (qs *Queues) Lacking(s *sites.Site, version string, now time.Duration) (matches int) {
+	for _, running := range qs.running {
+		matches += running.unmetRequests(s, version, now)
+	}
+	if s.Usable(version, now) {
+		return matches
+	}
+	for _, q := range qs.all {
+		if p := q.pools[version]; p != nil {
+			if now >= p.stranded.stale {
+				p.stranded = stranded{p.findStranded(now), now + sites.ScaleEvery}
+			}
+			// Rounded up, since players from other homes may make up the match.
+			seats, size := p.LoadOn(s.ID).Waiting+p.stranded.seats[s.ID], q.Rules.Lineup.Size()
+			matches += (seats + size - 1) / size
+		}
+	}
+	return matches
+}
+
+// stranded counts the seats that can play only if a site other than their home
+// gets a server: their home cannot grow, or too few others can reach it. A site
+// that has scaled to zero is on no ballot, so the runoff would never ask for it.
+type stranded struct {
+	seats map[datacenter.ID]int // by the site to wake
+	stale time.Duration
+}
+
+func (p *pool) findStranded(now time.Duration) map[datacenter.ID]int {
+	all, rules, version := p.queue.shard.Sites.All, &p.queue.Rules, p.key.Version
+	if p.Len()*len(all) > maxStrandedPings {
+		return nil
+	}
+	inReach := make([]int, len(all))
+	for t := range p.Tickets() {
+		for id, ping := range t.Pings {
+			if ping <= rules.MaxPing {
+				inReach[id] += len(t.Players)
+			}
+		}
+	}
+	provides, fillable, usable := make([]bool, len(all)), make([]bool, len(all)), make([]bool, len(all))
+	for id, s := range all {
+		provides[id], usable[id] = s.CanProvide(version, now), s.Usable(version, now)
+		fillable[id] = provides[id] && inReach[id] >= cmp.Or(rules.Lineup.MinPlayers, rules.Lineup.Size())
+	}
+
+	seats := map[datacenter.ID]int{}
+	for t := range p.Tickets() {
+		// For a while, company is more likely to come than not.
+		if home := t.Home(); fillable[home] || provides[home] && now-t.Arrived < rules.Timeout/4 {
+			continue
+		}
+		if p.nearest(t, func(s *sites.Site) bool { return fillable[s.ID] && usable[s.ID] }) != nil {
+			continue // it is not for want of a server that this one waits
+		}
+		if s := p.nearest(t, func(s *sites.Site) bool { return fillable[s.ID] }); s != nil {
+			seats[s.ID] += len(t.Players)
+		}
+	}
+	return seats
+}

@@ -1,0 +1,142 @@
+package match
+
+import (
+	"slices"
+	"time"
+
+	"github.com/caucus/caucus/internal/alarm"
+	"github.com/caucus/caucus/internal/ledger"
+	"github.com/caucus/caucus/internal/model"
+	"github.com/caucus/caucus/internal/sites"
+	"github.com/caucus/caucus/runoff"
+)
+
+// idlePoolKept lets a pool's history outlast a lull.
+const idlePoolKept = 10 * time.Minute
+
+// A pool is the runoff of one queue and one version.
+type pool struct {
+	*runoff.Pool
+	alarm.Slot
+	key   model.PoolKey
+	queue *Queue
+
+	entries     int  // in the runoff or set aside
+	established bool // it has made a match, so its history is worth keeping
+	lastArrival time.Duration
+	remembered  time.Duration // when its history was last committed
+	stranded    stranded
+}
+
+func (q *Queue) poolFor(version string, now time.Duration) *pool {
+	if p := q.pools[version]; p != nil {
+		return p
+	}
+	all := q.shard.Sites.All
+	p := &pool{
+		Pool: runoff.NewPool(&q.Rules, len(all)), key: model.PoolKey{Queue: q.Name, Version: version},
+		queue: q, lastArrival: now, remembered: now,
+	}
+	for _, s := range all {
+		if !s.Usable(version, now) {
+			p.SetUsable(s.ID, false, now)
+		}
+	}
+	q.pools[version] = p
+	return p
+}
+
+func (p *pool) recheck(s *sites.Site, now time.Duration) {
+	p.SetUsable(s.ID, s.Usable(p.key.Version, now), now)
+	p.schedule(now)
+}
+
+// schedule must follow anything that may change when the pool has work.
+func (p *pool) schedule(now time.Duration) {
+	p.queue.due.Set(p, max(now, min(max(p.Wake(), p.opensFrom()), p.rememberAt(), p.dropAt())))
+	p.queue.schedule(now)
+}
+
+// opensFrom returns when the runoff may next open a server. A drop-in queue
+// first gives the running ones time to report to a new leader.
+func (p *pool) opensFrom() time.Duration {
+	if s := p.queue.servers; s != nil && s.DropIn {
+		return s.resumed + s.Heartbeat*3/2
+	}
+	return 0
+}
+
+func (p *pool) dropAt() time.Duration {
+	switch {
+	case p.entries > 0:
+		return alarm.Never
+	case p.established:
+		return p.lastArrival + idlePoolKept
+	}
+	return p.lastArrival
+}
+
+// next runs the runoff for at most one match, and does the pool's chores.
+func (p *pool) next(now time.Duration) (placement Placement, ok bool) {
+	if p.dropAt() <= now {
+		p.drop(now)
+		return Placement{}, false
+	}
+	if now >= p.opensFrom() {
+		if found, matched := p.Next(now); matched {
+			p.established = true
+			placement, ok = p.place(found, now), true
+		}
+	}
+	if p.rememberAt() <= now {
+		p.remember(now)
+	}
+	p.schedule(now)
+	return placement, ok
+}
+
+func (p *pool) drop(now time.Duration) {
+	q := p.queue
+	q.due.Clear(p)
+	q.schedule(now)
+	delete(q.pools, p.key.Version)
+	if p.established {
+		q.shard.ledger.Commit(&ledger.Remembered{Pool: p.key})
+	}
+}
+
+// place makes a new match of what the runoff found, unless a running server will do.
+func (p *pool) place(found runoff.Match, now time.Duration) Placement {
+	q, shard := p.queue, p.queue.shard
+	if q.servers != nil && q.servers.DropIn {
+		if joining, ok := q.servers.divert(p, found.Tickets, now); ok {
+			return joining
+		}
+	}
+	site := shard.Sites.All[found.Datacenter]
+	m := &model.Match{ID: shard.newID(), Pool: p.key, Datacenter: site.Name, Address: site.Address, Teams: make([][]model.Seat, len(found.Lineup.Teams))}
+	model.SetCount(m, found.Count, shard.Sites.Directory)
+	for i, team := range found.Lineup.Teams {
+		m.Teams[i] = make([]model.Seat, len(team))
+		for j, seat := range team {
+			m.Teams[i][j] = q.seat(seat.Player.ID, seat.Role, site)
+		}
+	}
+	return Placement{q, site, m, found.Tickets}
+}
+
+// seat ignores the role unless the queue has roles.
+func (q *Queue) seat(player string, role int, at *sites.Site) model.Seat {
+	pings := q.member(player).Pings
+	seat := model.Seat{Player: player, Ping: pings[at.ID], Best: slices.Min(pings)}
+	if roles := q.Rules.Lineup.Roles; roles != nil {
+		seat.Role = roles.Roles[role].Name
+	}
+	return seat
+}
+
+// member returns all that a waiting player registered with, of which an entry keeps only a part.
+func (q *Queue) member(player string) model.Member {
+	m, _ := q.shard.ledger.TicketOf(player).Member(player)
+	return m
+}

@@ -1,0 +1,115 @@
+// Package match is a shard's queues at work. It is given entries, each a ticket's
+// place in one queue, and hands back placements: a new match that the runoff
+// made, or seats on a server that is already running.
+//
+// It is pure. It commits to the ledger what a successor would need of it, and
+// knows nothing of replies, leases or how a ticket ends.
+package match
+
+import (
+	"strings"
+	"time"
+
+	"github.com/caucus/caucus/internal/alarm"
+	"github.com/caucus/caucus/internal/ledger"
+	"github.com/caucus/caucus/internal/model"
+	"github.com/caucus/caucus/internal/sites"
+	"github.com/caucus/caucus/registry/api"
+	"github.com/caucus/caucus/runoff"
+)
+
+// Queues are all the queues of one shard.
+type Queues struct {
+	Sites *sites.Sites
+
+	all     []*Queue
+	running []*servers // of the queues that have running servers
+	due     alarm.Heap[*Queue]
+	ledger  *ledger.Ledger
+	newID   func() string // for a match
+
+	orders   []Order
+	requests []*api.Allocation // for empty servers
+}
+
+// A Placement is where some tickets should play. Their entries have left their
+// pool, so each must now be removed or set aside.
+type Placement struct {
+	Queue   *Queue
+	Site    *sites.Site
+	Match   *model.Match
+	Tickets []*runoff.Ticket // oldest first
+}
+
+// New returns a shard's queues, of which there are none until they are configured.
+func New(shard string, l *ledger.Ledger, newID func() string) *Queues {
+	qs := &Queues{ledger: l, newID: newID}
+	qs.Sites = sites.New(shard, l, qs)
+	return qs
+}
+
+// Configure replaces the queues with empty ones, which start from the ledger's
+// histories, reservations and migrations. The queues that stay keep their totals.
+func (qs *Queues) Configure(configs []*model.Queue, now time.Duration) {
+	before := qs.all
+	qs.all, qs.running, qs.due = nil, nil, alarm.Heap[*Queue]{}
+	for _, config := range configs {
+		q := &Queue{Queue: config, shard: qs, pools: map[string]*pool{}}
+		if old := named(before, q.Name); old != nil {
+			q.outcomes = old.outcomes
+		}
+		if q.Running != nil {
+			q.servers = newServers(q)
+			qs.running = append(qs.running, q.servers)
+		}
+		qs.all = append(qs.all, q)
+	}
+	qs.restoreServers()
+	qs.Resume(now)
+	qs.recallHistories(now)
+}
+
+// Find returns nil unless this shard has the queue.
+func (qs *Queues) Find(name string) *Queue { return named(qs.all, name) }
+
+func named(queues []*Queue, name string) *Queue {
+	for _, q := range queues {
+		if len(q.Name) == len(name) && strings.EqualFold(q.Name, name) {
+			return q
+		}
+	}
+	return nil
+}
+
+// findExactly is for what is stored under a queue's name, which a change of case orphans.
+func (qs *Queues) findExactly(name string) *Queue {
+	if q := qs.Find(name); q != nil && q.Name == name {
+		return q
+	}
+	return nil
+}
+
+// Wake returns when Next has work, which may be at once.
+func (qs *Queues) Wake() time.Duration { return qs.due.Next() }
+
+// Next does a little of the work that is most overdue, which may yield a
+// placement. Call it only once Wake has come.
+func (qs *Queues) Next(now time.Duration) (Placement, bool) { return qs.due.First().next(now) }
+
+// Recheck tells the pools of one version whether a site is usable.
+func (qs *Queues) Recheck(s *sites.Site, version string, now time.Duration) {
+	for _, q := range qs.all {
+		if p := q.pools[version]; p != nil {
+			p.recheck(s, now)
+		}
+	}
+}
+
+// RecheckAll does the same for every version.
+func (qs *Queues) RecheckAll(s *sites.Site, now time.Duration) {
+	for _, q := range qs.all {
+		for _, p := range q.sortedPools() {
+			p.recheck(s, now)
+		}
+	}
+}

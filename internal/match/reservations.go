@@ -1,0 +1,85 @@
+package match
+
+import (
+	"slices"
+	"time"
+
+	"github.com/caucus/caucus/fleet/seats"
+	"github.com/caucus/caucus/internal/ledger"
+	"github.com/caucus/caucus/internal/model"
+	"github.com/caucus/caucus/runoff/lineup"
+)
+
+// anyServer is the id of no server in particular.
+const anyServer = ""
+
+// Reserve keeps a match's seats, if the queue has running servers. Its entries
+// must not have been removed.
+func (q *Queue) Reserve(m *model.Match, now time.Duration) {
+	s := q.servers
+	if s == nil {
+		return
+	}
+	for team, teamSeats := range m.Teams {
+		for _, seat := range teamSeats {
+			p := s.playerFor(seat, team, now)
+			s.seats.Reserve(m.ID, p)
+			s.ledger.Commit(&ledger.Reserved{Queue: q.Name, Server: m.ID, Datacenter: m.Datacenter, Seat: model.SeatOf(s.sites.Directory, q.Queue, &p)})
+		}
+	}
+	if s.DropIn && !m.Running {
+		s.seats.Open(seats.Info{
+			ID: m.ID, Datacenter: s.sites.Find(m.Datacenter).ID, Version: m.Pool.Version,
+			Address: m.Address, Secret: m.Secret, Capacity: q.Rules.Lineup.Size(),
+		})
+	}
+	q.schedule(now)
+}
+
+// playerFor returns a waiting player as a server will know them.
+func (s *servers) playerFor(seat model.Seat, team int, now time.Duration) seats.Player {
+	t := &s.line.placeOf(s.ledger.TicketOf(seat.Player).ID()).ticket
+	i := slices.IndexFunc(t.Players, func(p lineup.Player) bool { return p.ID == seat.Player })
+	p := seats.Player{Player: t.Players[i], Team: team, Role: model.RoleIndex(s.queue.Queue, seat.Role), Since: now.Truncate(time.Millisecond)}
+	if len(t.Players) > 1 {
+		p.Party = t.ID
+	}
+	if s.world != nil {
+		p.Pings = s.queue.member(seat.Player).Pings
+	}
+	return p
+}
+
+// restoreSeat reports whether a stored reservation is still valid under this config.
+func (s *servers) restoreSeat(r *ledger.Reserved) bool {
+	p, err := model.PlayerOf(s.sites.Directory, s.queue.Queue, &r.Seat)
+	if err == nil {
+		s.seats.Reserve(r.Server, p)
+	}
+	return err == nil
+}
+
+// release reopens the seats that an entry's players have on a server.
+func (s *servers) release(e *Entry, server string) {
+	for _, p := range e.ticket.Players {
+		if r := s.seats.Reservation(p.ID); r != nil && (server == anyServer || r.Server == server) {
+			s.seats.Release(p.ID)
+		}
+	}
+}
+
+// GiveUpSeats reopens those that matched players have yet to take. It reports
+// whether the match is of a kind that reserves seats, so a repeat gets the same answer.
+func (q *Queue) GiveUpSeats(e *ledger.Ended, players []string, now time.Duration) bool {
+	s := q.servers
+	if s == nil || e.Match == nil || !s.DropIn && !e.Match.Running {
+		return false
+	}
+	for _, player := range players {
+		if r := s.seats.Reservation(player); r != nil && r.Server == e.Match.ID && r.Player.Since <= e.At {
+			s.seats.Release(player)
+		}
+	}
+	q.schedule(now)
+	return true
+}

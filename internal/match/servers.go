@@ -1,0 +1,120 @@
+package match
+
+import (
+	"container/list"
+	"slices"
+	"time"
+
+	"github.com/caucus/caucus/datacenter"
+	"github.com/caucus/caucus/fleet/backfill"
+	"github.com/caucus/caucus/fleet/seats"
+	"github.com/caucus/caucus/fleet/zones"
+	"github.com/caucus/caucus/internal/ledger"
+	"github.com/caucus/caucus/internal/model"
+	"github.com/caucus/caucus/internal/sites"
+)
+
+// servers are the running servers of one queue.
+type servers struct {
+	*model.Running
+	queue  *Queue
+	ledger *ledger.Ledger
+	sites  *sites.Sites
+
+	seats  *seats.Ledger
+	placer *backfill.Placer
+	world  *zones.World // nil unless the queue is an open world
+
+	line      line
+	listeners listeners
+	requests  []*request
+	resumed   time.Duration // when the registry was last away
+	now       time.Duration // of the call into the world, for its watcher
+}
+
+func newServers(q *Queue) *servers {
+	s := &servers{Running: q.Running, queue: q, ledger: q.shard.ledger, sites: q.shard.Sites, seats: seats.NewLedger(q.Running.Seats)}
+	s.line.places, s.listeners.byServer = map[string]*list.Element{}, map[*seats.Server]*listener{}
+	s.placer = backfill.NewPlacer(backfill.Config{Rules: &q.Rules.Lineup, MaxPing: q.Rules.MaxPing, Signals: s.Signals}, s.seats)
+	if s.World != nil {
+		s.world = zones.NewWorld(*s.World, s.seats, zones.Watcher{
+			Decided: s.commitMigration,
+			Crowded: s.requestServer,
+			Drained: func(id datacenter.ID) bool { return s.sites.All[id].Drained },
+		})
+	}
+	s.seats.Watch(seats.Watcher{
+		Changed:  s.changed,
+		Released: func(r *seats.Reservation) { s.ledger.Commit(&ledger.Released{Queue: q.Name, Player: r.Player.ID}) },
+	})
+	return s
+}
+
+func (s *servers) changed(server *seats.Server) {
+	s.listeners.changed(server)
+	if server.Open() && server.Free() > 0 {
+		s.line.seatOpened = true
+	} else if s.placer.Vacant() == 0 {
+		s.line.next = nil // so that the next seat goes to the oldest
+	}
+}
+
+// restoreServers starts from what the ledger knows. The rest comes back when each
+// server's next update is out of step, and it reports in full.
+func (qs *Queues) restoreServers() {
+	for r := range qs.ledger.Reservations() {
+		if q := qs.findExactly(r.Queue); q == nil || q.servers == nil || !q.servers.restoreSeat(r) {
+			qs.ledger.Commit(&ledger.Released{Queue: r.Queue, Player: r.Seat.Player})
+		}
+	}
+	for m := range qs.ledger.Migrations() {
+		if q := qs.findExactly(m.Queue); q == nil || q.servers == nil || !q.servers.restoreMigration(m) {
+			qs.ledger.Commit(&ledger.Migrated{Queue: m.Queue, ID: m.ID, Phase: zones.Aborted})
+		}
+	}
+}
+
+// Resume starts afresh every deadline that running servers could not have met
+// while the registry was away.
+func (qs *Queues) Resume(now time.Duration) {
+	for _, s := range qs.running {
+		s.resumed = now
+		s.seats.Resume(now)
+		if s.world != nil {
+			s.world.Resume(now)
+		}
+		s.queue.schedule(now)
+	}
+}
+
+// wake returns when advance or offerWaiting next has work.
+func (s *servers) wake() time.Duration {
+	at := s.nextOffers()
+	if next, ok := s.seats.Next(); ok {
+		at = min(at, next)
+	}
+	if s.world != nil {
+		if next, ok := s.world.Next(); ok {
+			at = min(at, next)
+		}
+	}
+	return at
+}
+
+func (s *servers) advance(now time.Duration) {
+	s.now = now
+	s.seats.Advance(now)
+	if s.world != nil {
+		s.world.Advance(now)
+	}
+}
+
+// Needs reports whether a site should keep the server of a match that did not
+// start: a world asked for it, or it has reported and been given players.
+func (qs *Queues) Needs(site *sites.Site, match string) bool {
+	return match != "" && slices.ContainsFunc(qs.running, func(s *servers) bool {
+		server := s.seats.Server(match)
+		inUse := server != nil && server.State == seats.Live && server.Datacenter == site.ID && (server.Taken() > 0 || server.Locked)
+		return inUse || slices.ContainsFunc(s.requests, func(r *request) bool { return r.site == site && r.match == match })
+	})
+}

@@ -1,0 +1,110 @@
+package match
+
+import (
+	"math"
+	"slices"
+	"time"
+
+	"github.com/caucus/caucus/datacenter"
+	"github.com/caucus/caucus/internal/ledger"
+	"github.com/caucus/caucus/internal/model"
+	"github.com/caucus/caucus/internal/totals"
+	"github.com/caucus/caucus/registry/api"
+)
+
+// outcomes are how a queue's tickets have ended under this leader.
+type outcomes struct {
+	totals.Totals
+	joined int // of the players matched, those sent to a server that was open already
+
+	waits  []time.Duration // a ring, of the tickets matched last
+	oldest int             // its start
+}
+
+// Note counts one of the queue's outcomes.
+func (q *Queue) Note(e *ledger.Ended) {
+	const waitsKept = 1000
+	o := &q.outcomes
+	o.Add(e)
+	if e.Match == nil {
+		return
+	}
+	for _, ticket := range e.Tickets {
+		if wait := e.At - ticket.Arrived; len(o.waits) < waitsKept {
+			o.waits = append(o.waits, wait)
+		} else {
+			o.waits[o.oldest], o.oldest = wait, (o.oldest+1)%waitsKept
+		}
+	}
+}
+
+// Status returns the load on the shard's queues and datacenters.
+func (qs *Queues) Status(now time.Duration) api.Status {
+	status := api.Status{Datacenters: qs.datacenterStatus(now), Drains: slices.Clone(qs.ledger.Drains())}
+	for _, q := range qs.all {
+		status.Queues = append(status.Queues, q.status(now))
+	}
+	return status
+}
+
+func (qs *Queues) datacenterStatus(now time.Duration) (all []api.DatacenterStatus) {
+	for _, s := range qs.Sites.All {
+		all = append(all, s.Status(now))
+	}
+	hosted := make([]float64, len(all)) // the traffic of the pool that named each Host
+	voted := false                      // until there are ballots, nothing has been eliminated
+	for _, q := range qs.all {
+		for _, p := range q.sortedPools() {
+			loads, traffic := p.Load(), 0.0
+			for _, load := range loads {
+				traffic += load.Rate
+			}
+			voted = voted || traffic > 0
+			for id, load := range loads {
+				d := &all[id]
+				d.Waiting += load.FirstChoices
+				// A pool too small to eliminate anything upholds only the datacenters that it uses.
+				d.Standing = d.Standing || load.Standing && load.Rate > 0
+				if !load.Standing && load.Host != datacenter.ID(id) && traffic > hosted[id] {
+					d.Host, hosted[id] = all[load.Host].Name, traffic
+				}
+			}
+		}
+	}
+	for id := range all {
+		if d := &all[id]; d.Standing || !voted {
+			d.Standing, d.Host = true, ""
+		}
+	}
+	return all
+}
+
+func (q *Queue) status(now time.Duration) api.QueueStatus {
+	o := &q.outcomes
+	status := api.QueueStatus{
+		Name: q.Name, Shard: q.Shard, Waiting: q.waiting, Timeout: model.Seconds(q.Rules.Timeout),
+		Matches: o.Matches, Matched: o.Matched, Cancelled: o.Cancelled, Expired: o.Expired, Failed: o.Failed,
+		TotalWait: math.Round(o.Wait*1000) / 1000, TotalPing: math.Round(o.Ping*10) / 10, TotalExtraPing: math.Round(o.ExtraPing*10) / 10,
+	}
+	if oldest := q.Oldest(); oldest != nil {
+		status.Oldest = model.Seconds(now - oldest.Arrived)
+	}
+	if waits := slices.Sorted(slices.Values(o.waits)); len(waits) > 0 {
+		percentile := func(p int) float64 { return model.Seconds(waits[(len(waits)*p+99)/100-1]) }
+		status.WaitP50, status.WaitP95, status.WaitP99 = percentile(50), percentile(95), percentile(99)
+	}
+	if q.servers != nil {
+		status.Running = q.servers.status()
+	}
+	return status
+}
+
+func (s *servers) status() *api.RunningStatus {
+	status := &api.RunningStatus{Placed: s.queue.outcomes.joined}
+	status.Servers, status.Players, status.Reserved = s.seats.Counts()
+	if s.world != nil {
+		w := s.world.Stats()
+		status.World = &api.WorldStatus{Zones: w.Zones, Groups: w.Groups, Migrating: w.Migrating, Moved: w.Moved, Aborted: w.Aborted, Stranded: w.Stranded}
+	}
+	return status
+}

@@ -1,0 +1,107 @@
+package model
+
+import (
+	"time"
+
+	"github.com/caucus/caucus/datacenter"
+	"github.com/caucus/caucus/registry/api"
+	"github.com/caucus/caucus/runoff"
+)
+
+// A PoolKey names the tickets that may meet.
+type PoolKey struct{ Queue, Version string }
+
+// A Match is a lineup and the place where it plays.
+type Match struct {
+	ID         string
+	Pool       PoolKey
+	Datacenter string
+	Teams      [][]Seat
+
+	Address string
+	Server  string
+	Secret  string // signs join tokens; only a managed datacenter has one
+
+	// Running means that the server was running already. Teams then has only
+	// the players who join it, and ID is the server's.
+	Running bool
+
+	// The runoff that chose it, and the IDs that the datacenters had then. They
+	// are not stored, so only the leader that made the match can explain it.
+	count    runoff.Count
+	numbered *datacenter.Directory
+}
+
+// A Seat is one player's place in a match.
+type Seat struct {
+	Player string
+	Role   string
+	Ping   datacenter.Ping
+	Best   datacenter.Ping // to their nearest datacenter
+}
+
+// SetCount keeps the runoff that chose a match.
+func SetCount(m *Match, count runoff.Count, numbered *datacenter.Directory) {
+	m.count, m.numbered = count, numbered
+}
+
+// CountOf explains the runoff that chose a match, or returns nil if that is not known.
+func CountOf(m *Match) *api.Count {
+	if m.numbered == nil {
+		return nil
+	}
+	return NameCount(m.count, m.numbered)
+}
+
+// NameCount puts a runoff in terms of its datacenters' names.
+func NameCount(c runoff.Count, numbered *datacenter.Directory) *api.Count {
+	count := &api.Count{Winner: numbered.Name(c.Winner), Votes: c.Votes, Skipped: c.Skipped}
+	for _, r := range c.Rounds {
+		round := api.Round{Eliminated: numbered.Name(r.Eliminated), Votes: r.Votes}
+		for _, t := range r.Transfers {
+			round.Transfers = append(round.Transfers, api.VoteTransfer{To: numbered.Name(t.To), Votes: t.Votes})
+		}
+		count.Rounds = append(count.Rounds, round)
+	}
+	return count
+}
+
+// View returns what players are told of a match, or nil for no match.
+func (m *Match) View() *api.Match {
+	if m == nil {
+		return nil
+	}
+	view := &api.Match{
+		ID: m.ID, Queue: m.Pool.Queue, Version: m.Pool.Version,
+		Datacenter: m.Datacenter, Address: m.Address, Teams: make([][]string, len(m.Teams)),
+	}
+	for i, team := range m.Teams {
+		view.Teams[i] = make([]string, len(team))
+		for j, seat := range team {
+			view.Teams[i][j] = seat.Player
+			if seat.Role != "" {
+				if view.Roles == nil {
+					view.Roles = map[string]string{}
+				}
+				view.Roles[seat.Player] = seat.Role
+			}
+		}
+	}
+	return view
+}
+
+// Allocation returns what the fleet is told of a match.
+func Allocation(m *Match) *api.Allocation {
+	a := &api.Allocation{Match: *m.View(), Pings: make(map[string]float64, len(m.Teams)*len(m.Teams[0]))}
+	for _, team := range m.Teams {
+		for _, seat := range team {
+			a.Pings[seat.Player] = seat.Ping.Milliseconds()
+		}
+	}
+	return a
+}
+
+// Seconds converts a duration for the wire, to the millisecond.
+func Seconds(d time.Duration) float64 {
+	return float64(max(d, 0).Round(time.Millisecond).Milliseconds()) / 1000
+}

@@ -1,0 +1,63 @@
+package registry
+
+import (
+	"time"
+
+	"github.com/caucus/caucus/internal/sites"
+	"github.com/caucus/caucus/registry/api"
+)
+
+// Report takes a fleet manager's count of its servers.
+func (r *Registry) Report(c api.Capacity, now time.Duration) { r.sites.Report(c, r.tick(now)) }
+
+// Overhear takes another shard's scaling signal. Each shard adds the others'
+// demand to its own, so every signal is a total.
+func (r *Registry) Overhear(scale api.Scale, now time.Duration) { r.sites.Overhear(scale, r.tick(now)) }
+
+// Delivered notes that a match's allocation is stored for its fleet.
+func (r *Registry) Delivered(match string) {
+	if r.ledger.IsUndelivered(match) {
+		r.ledger.Commit(&Delivered{Match: match})
+	}
+}
+
+// Confirm takes a fleet manager's answer to an allocation. It may be repeated.
+func (r *Registry) Confirm(datacenter string, c api.Confirmation, now time.Duration) api.Verdict {
+	r.tick(now)
+	site := r.sites.Find(datacenter)
+	switch p := r.proposals[c.Match]; {
+	case p == nil || p.site != site || len(p.Unready) > 0:
+	case c.Refused != "":
+		r.retry(p, sites.Refused, site.Name+" refused: "+c.Refused)
+	default:
+		m := *p.Match
+		m.Address, m.Server, m.Secret = c.Address, c.Server, c.Secret
+		r.settle(p, sites.Confirmed)
+		r.start(&m, p.queue, site, p.tickets)
+	}
+
+	e := r.ledger.Started(c.Match)
+	if e == nil {
+		return api.Verdict{Match: c.Match, Keep: site != nil && r.queues.Needs(site, c.Match)}
+	}
+	// A refusal that follows the confirmation must not free a server in use.
+	same := c.Refused != "" || c.Address == e.Match.Address && c.Server == e.Match.Server
+	return api.Verdict{Match: c.Match, Keep: same && r.sites.Find(e.Match.Datacenter) == site}
+}
+
+// Hear takes a game server's report or update. Unless it returns a refusal,
+// which changes nothing, an [Order] to inbox follows.
+func (r *Registry) Hear(m *ServerMessage, inbox string, now time.Duration) *api.Error {
+	q := r.queues.Find(m.Queue.Name)
+	heard, err := q.Hear(m, r.tick(now))
+	if err == nil {
+		r.placeSome(q.Fill) // a seat that has opened is for those who wait, not for the next to come
+		q.Answer(heard, inbox)
+	}
+	return err
+}
+
+// Rank scores the running servers for a request, and queues nobody.
+func (r *Registry) Rank(request Request, now time.Duration) (api.Ranking, *api.Error) {
+	return r.queues.Find(request.Queue.Name).Rank(request, r.tick(now))
+}

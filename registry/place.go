@@ -1,0 +1,48 @@
+package registry
+
+import (
+	"time"
+
+	"github.com/caucus/caucus/internal/match"
+)
+
+// placementsAtOnce keeps one request that releases a backlog from holding up the others.
+const placementsAtOnce = 4
+
+// seek looks for a place for a ticket at once: on a running server, or else by the runoff.
+func (r *Registry) seek(t *ticket) {
+	if placement, ok := t.entry.Join(r.now); ok {
+		r.place(placement)
+		return
+	}
+	q, version := t.entry.Queue(), t.stored.Pool().Version
+	r.placeSome(func(now time.Duration) (match.Placement, bool) { return q.Count(version, now) })
+}
+
+func (r *Registry) placeSome(next func(now time.Duration) (match.Placement, bool)) {
+	for i := 0; i < placementsAtOnce && !r.ticketOverdue(); i++ {
+		placement, ok := next(r.now)
+		if !ok {
+			return
+		}
+		r.place(placement)
+	}
+}
+
+// place starts a match, or proposes it if anyone must agree first.
+func (r *Registry) place(p match.Placement) {
+	tickets := make([]*ticket, len(p.Tickets))
+	for i, t := range p.Tickets {
+		tickets[i] = r.live(r.ledger.Ticket(t.ID))
+	}
+	switch opening := r.proposals[p.Match.ID]; {
+	case p.Match.Running:
+		r.start(p.Match, p.Queue, p.Site, tickets)
+	case opening != nil:
+		r.addTo(opening, p.Match, tickets[0])
+	case p.Site.Managed || p.Queue.ReadyCheck > 0:
+		r.propose(p, tickets)
+	default:
+		r.start(p.Match, p.Queue, p.Site, tickets)
+	}
+}
