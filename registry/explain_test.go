@@ -20,19 +20,14 @@ const (
 	narrowFour  = "[[queue]]\nname = 'q'\nteam_size = 2\nmax_ping = 80\nlease = '0s'\n"
 )
 
-func (a *arcade) arrive(player, pings string) {
+func (a *serverRig) arrive(player, pings string) {
 	a.t.Helper()
-	request, err := a.config.ParseRegistration(a.config.Queues[0], fmt.Appendf(nil, `{"player": %q, "version": "1", "pings": %s}`, player, pings))
-	if err == nil {
-		err = a.Register(request, player, false, a.now)
-	}
-	if err != nil {
+	if err := a.submit("q", player, fmt.Appendf(nil, `{"player": %q, "version": "1", "pings": %s}`, player, pings)); err != nil {
 		a.t.Fatal(err)
 	}
-	a.carryOut()
 }
 
-func (a *arcade) explain(id string) api.Explanation {
+func (a *serverRig) explain(id string) api.Explanation {
 	a.t.Helper()
 	found := a.Explain(api.Inquiry{ID: id}, a.now)
 	if len(found) != 1 {
@@ -49,7 +44,7 @@ func expectSame[T any](t *testing.T, got, want T) {
 }
 
 func TestExplainAWaitingTicket(t *testing.T) {
-	a := newArcade(t, coasts+narrowFour)
+	a := newServerRig(t, coasts+narrowFour)
 	a.arrive("ada", fromTheWest)
 	a.wait(3 * time.Second)
 	a.arrive("bo", fromTheEast)
@@ -74,7 +69,7 @@ func TestExplainAWaitingTicket(t *testing.T) {
 }
 
 func TestExplainScatteredVoters(t *testing.T) {
-	a := newArcade(t, coasts+narrowFour)
+	a := newServerRig(t, coasts+narrowFour)
 	a.arrive("ada", fromTheWest)
 	a.arrive("bo", fromTheEast)
 	a.arrive("cy", fromTheEast)
@@ -88,7 +83,7 @@ func TestExplainScatteredVoters(t *testing.T) {
 }
 
 func TestExplainAMatchThroughAReload(t *testing.T) {
-	a := newArcade(t, coasts+narrowFour)
+	a := newServerRig(t, coasts+narrowFour)
 	a.arrive("ada", fromTheWest)
 	a.arrive("bo", fromTheWest)
 	a.wait(time.Second)
@@ -115,15 +110,15 @@ func TestExplainAMatchThroughAReload(t *testing.T) {
 }
 
 func TestExplainWhyADatacenterIsUnusable(t *testing.T) {
-	for why, arrange := range map[string]func(*arcade){
-		"silent":  func(*arcade) {},
-		"full":    func(a *arcade) { a.fleetHas(0) },
-		"drained": func(a *arcade) { _, _ = a.Drain(api.DrainRequest{Drain: api.Drain{Datacenter: "west"}}, a.now) },
-		"its fleet does not run this version": func(a *arcade) {
+	for why, arrange := range map[string]func(*serverRig){
+		"silent":  func(*serverRig) {},
+		"full":    func(a *serverRig) { a.fleetHas(0) },
+		"drained": func(a *serverRig) { _, _ = a.Drain(api.DrainRequest{Drain: api.Drain{Datacenter: "west"}}, a.now) },
+		"its fleet does not run this version": func(a *serverRig) {
 			a.Report(api.Capacity{Datacenter: "west", Versions: []api.Servers{{Version: "0", Ready: 9}}}, a.now)
 		},
 	} {
-		a := newArcade(t, managedSite+narrowFour)
+		a := newServerRig(t, managedSite+narrowFour)
 		arrange(a)
 		a.arrive("ada", fromTheWest)
 		ticket := a.explain("ada").Ticket
@@ -136,7 +131,7 @@ func TestExplainAProposal(t *testing.T) {
 		"":                   {Cause: "confirmation", Text: "the fleet in west has yet to confirm a server, with 4s left"},
 		"ready_check = '9s'": {Cause: "ready_check", Text: "4 of 4 tickets have yet to accept the match, with 8s left"},
 	} {
-		a := newArcade(t, managedSite+narrowFour+setting)
+		a := newServerRig(t, managedSite+narrowFour+setting)
 		a.fleetHas(1)
 		for _, player := range nine[:4] {
 			a.arrive(player, fromTheWest)
@@ -149,7 +144,7 @@ func TestExplainAProposal(t *testing.T) {
 }
 
 func TestExplainAPlaceOnARunningServer(t *testing.T) {
-	a := newArcade(t, twoSites+dropInQueue)
+	a := newServerRig(t, twoSites+dropInQueue)
 	a.run("west", "s", 3)
 	a.register("a")
 	if m := a.explain("a").Match; !m.Joined || m.ID != "s" || m.Count != nil {
@@ -160,7 +155,7 @@ func TestExplainAPlaceOnARunningServer(t *testing.T) {
 func TestExplainingChangesNoDecision(t *testing.T) {
 	for _, rules := range []string{"", "policy = 'classic'", "skill = {range = 100, default = 0}"} {
 		play := func(explaining bool) []*api.Allocation {
-			a, rng := newArcade(t, coasts+narrowFour+rules), rand.New(rand.NewPCG(1, 2))
+			a, rng := newServerRig(t, coasts+narrowFour+rules), rand.New(rand.NewPCG(1, 2))
 			for i := range 300 {
 				a.arrive(fmt.Sprint(i), fmt.Sprintf(`{"west": %d, "central": %d, "east": %d}`, rng.IntN(80), rng.IntN(150), rng.IntN(150)))
 				a.wait(time.Duration(rng.IntN(20)) * 100 * time.Millisecond)

@@ -9,7 +9,7 @@ import (
 )
 
 func TestARefusedMatchIsPlacedElsewhereWithItsAgesKept(t *testing.T) {
-	e := newEstate(t, "", 5, 5, 5)
+	e := newFleetRig(t, "", 5, 5, 5)
 	e.west.refusals = 1
 	e.arrive(9, westerner)
 	e.wait(20 * time.Second)
@@ -22,7 +22,7 @@ func TestARefusedMatchIsPlacedElsewhereWithItsAgesKept(t *testing.T) {
 }
 
 func TestARefusedMatchWithNowhereElseToGoIsRetriedPromptly(t *testing.T) {
-	e := newEstate(t, "", 5, 5, 5)
+	e := newFleetRig(t, "", 5, 5, 5)
 	e.west.refusals = 1
 	e.arrive(10, westOnly)
 	e.wait(time.Second)
@@ -30,7 +30,7 @@ func TestARefusedMatchWithNowhereElseToGoIsRetriedPromptly(t *testing.T) {
 }
 
 func TestTicketsFailWithTheReasonWhenEveryAllocationDoes(t *testing.T) {
-	e := newEstate(t, "", 5, 5, 5)
+	e := newFleetRig(t, "", 5, 5, 5)
 	e.west.refusals, e.central.refusals = 100, 100
 	e.arrive(10, westerner)
 	e.wait(time.Minute)
@@ -47,7 +47,7 @@ func TestTicketsFailWithTheReasonWhenEveryAllocationDoes(t *testing.T) {
 func TestAMatchLeavesADatacenterThatStopsAnsweringAndLaterOnesSkipIt(t *testing.T) {
 	for name, silent := range map[string]bool{"dead": true, "only deaf": false} {
 		t.Run(name, func(t *testing.T) {
-			e := newEstate(t, "", 5, 5, 5)
+			e := newFleetRig(t, "", 5, 5, 5)
 			e.west.silent, e.west.deaf = silent, true
 			e.arrive(10, westerner)
 			e.wait(4 * time.Second)
@@ -65,7 +65,7 @@ func TestAMatchLeavesADatacenterThatStopsAnsweringAndLaterOnesSkipIt(t *testing.
 }
 
 func TestARepeatedConfirmationGetsTheSameVerdictFromAnyLeader(t *testing.T) {
-	e := newEstate(t, "", 5, 0, 0)
+	e := newFleetRig(t, "", 5, 0, 0)
 	e.west.deaf = true
 	e.arrive(10, westOnly)
 	e.wait(time.Second)
@@ -97,7 +97,7 @@ func TestARepeatedConfirmationGetsTheSameVerdictFromAnyLeader(t *testing.T) {
 }
 
 func TestTenPlayersWakeAnEmptyDatacenterWithOneSteadyTarget(t *testing.T) {
-	e := newEstate(t, "", 0, 0, 0)
+	e := newFleetRig(t, "", 0, 0, 0)
 	e.wait(time.Hour)
 	e.arrive(10, westOnly)
 	e.wait(59 * time.Second)
@@ -114,7 +114,7 @@ func TestTenPlayersWakeAnEmptyDatacenterWithOneSteadyTarget(t *testing.T) {
 }
 
 func TestAFullDatacenterIsAskedToGrowWhileItsPlayersSpill(t *testing.T) {
-	e := newEstate(t, "", 0, 100, 0)
+	e := newFleetRig(t, "", 0, 100, 0)
 	for range 50 {
 		e.arrive(10, westerner)
 		e.wait(time.Second)
@@ -127,16 +127,16 @@ func TestAFullDatacenterIsAskedToGrowWhileItsPlayersSpill(t *testing.T) {
 func TestTheNextDatacenterIsWokenWhenTheNearestCannotGrow(t *testing.T) {
 	for name, c := range map[string]struct {
 		scaling string
-		spoil   func(*estate)
+		spoil   func(*fleetRig)
 		within  time.Duration
 	}{
-		"silent":         {"", func(e *estate) { e.west.silent = true }, 65 * time.Second},
-		"drained":        {"", func(e *estate) { e.drain(api.DrainRequest{Drain: api.Drain{Datacenter: "west"}}) }, 65 * time.Second},
-		"at its maximum": {"max = 3", func(e *estate) { e.west.busy = 3 }, 65 * time.Second},
-		"nothing boots":  {"", func(e *estate) { e.west.broken = true }, 195 * time.Second},
+		"silent":         {"", func(e *fleetRig) { e.west.silent = true }, 65 * time.Second},
+		"drained":        {"", func(e *fleetRig) { e.drain(api.DrainRequest{Drain: api.Drain{Datacenter: "west"}}) }, 65 * time.Second},
+		"at its maximum": {"max = 3", func(e *fleetRig) { e.west.busy = 3 }, 65 * time.Second},
+		"nothing boots":  {"", func(e *fleetRig) { e.west.broken = true }, 195 * time.Second},
 	} {
 		t.Run(name, func(t *testing.T) {
-			e := newEstate(t, c.scaling, 0, 0, 0)
+			e := newFleetRig(t, c.scaling, 0, 0, 0)
 			c.spoil(e)
 			e.wait(10 * time.Second)
 			e.arrive(10, westerner)
@@ -148,7 +148,7 @@ func TestTheNextDatacenterIsWokenWhenTheNearestCannotGrow(t *testing.T) {
 }
 
 func TestTheOverflowOfACappedDatacenterIsForecastNextDoor(t *testing.T) {
-	e := newEstate(t, "max = 3", 3, 100, 0)
+	e := newFleetRig(t, "max = 3", 3, 100, 0)
 	for range 50 {
 		e.arrive(10, westerner)
 		e.wait(time.Second)
@@ -159,7 +159,7 @@ func TestTheOverflowOfACappedDatacenterIsForecastNextDoor(t *testing.T) {
 }
 
 func TestACompromiseDatacenterIsWokenForPlayersWhoShareNoOther(t *testing.T) {
-	e := newEstate(t, "", 0, 0, 0)
+	e := newFleetRig(t, "", 0, 0, 0)
 	e.arrive(5, westerner)
 	e.arrive(5, easterner)
 	e.wait(time.Minute)
@@ -169,7 +169,7 @@ func TestACompromiseDatacenterIsWokenForPlayersWhoShareNoOther(t *testing.T) {
 }
 
 func TestEachCoastWakesAndPlaysInItsOwnDatacenter(t *testing.T) {
-	e := newEstate(t, "", 0, 0, 0)
+	e := newFleetRig(t, "", 0, 0, 0)
 	e.arrive(10, westerner)
 	e.arrive(10, easterner)
 	e.wait(65 * time.Second)
@@ -178,7 +178,7 @@ func TestEachCoastWakesAndPlaysInItsOwnDatacenter(t *testing.T) {
 }
 
 func TestALonePlayerWakesOnlyTheirHome(t *testing.T) {
-	e := newEstate(t, "", 0, 0, 0)
+	e := newFleetRig(t, "", 0, 0, 0)
 	e.arrive(1, westerner)
 	e.wait(10 * time.Minute)
 	e.expectTargets(e.central, 0)
@@ -188,8 +188,8 @@ func TestALonePlayerWakesOnlyTheirHome(t *testing.T) {
 }
 
 func TestANewLeaderDoesNotShrinkARunningFleet(t *testing.T) {
-	e := newEstate(t, "", 0, 0, 0)
-	e.west.busy, e.west.ready, e.west.targets, e.journal = 80, 20, nil, nil
+	e := newFleetRig(t, "", 0, 0, 0)
+	e.west.busy, e.west.ready, e.west.targets, e.pages = 80, 20, nil, nil
 	e.failOver()
 	e.wait(59 * time.Second)
 	e.expectTargets(e.west, 100)
@@ -199,7 +199,7 @@ func TestANewLeaderDoesNotShrinkARunningFleet(t *testing.T) {
 
 func TestADrainShrinksAFleetToItsMatchesAndOutlastsAFailover(t *testing.T) {
 	for _, drain := range []api.Drain{{Datacenter: "west"}, {Version: "1"}} {
-		e := newEstate(t, "min = 4", 4, 0, 0)
+		e := newFleetRig(t, "min = 4", 4, 0, 0)
 		e.arrive(10, westOnly)
 		e.wait(time.Second)
 		e.drain(api.DrainRequest{Drain: drain})

@@ -18,7 +18,7 @@ func TestNoSeatIsGivenTwiceThroughFailoversAndRefusals(t *testing.T) {
 	const capacity = 4
 	for seed := range uint64(12) {
 		mode, random := []string{"drop-in", "backfill"}[seed%2], rand.New(rand.NewPCG(seed, 0))
-		a := newArcade(t, managedSite+fmt.Sprintf("[[queue]]\nname = 'q'\nlease = '0s'\nmode = %q\nteams = 2\nteam_size = 2\nservers = {hold = '3s'}\n", mode))
+		a := newServerRig(t, managedSite+fmt.Sprintf("[[queue]]\nname = 'q'\nlease = '0s'\nmode = %q\nteams = 2\nteam_size = 2\nservers = {hold = '3s'}\n", mode))
 		a.fleetHas(2)
 		anyServer := func() *api.Report {
 			if keys := slices.Sorted(maps.Keys(a.reports)); len(keys) > 0 {
@@ -56,14 +56,13 @@ func TestNoSeatIsGivenTwiceThroughFailoversAndRefusals(t *testing.T) {
 			case event == 97:
 				delete(a.reports, "west/"+s.Server)
 			case event == 98:
-				a.journal = slices.Collect(a.Checkpoint())
-				a.failOver()
+				a.failOverFromCheckpoint()
 			case event == 99:
 				a.failOver()
 			default:
 				a.wait(300 * time.Millisecond)
 			}
-			a.carryOut()
+			a.store()
 			for player, ticket := range a.tickets {
 				if ticket.Match != nil && told[player] == 0 {
 					told[player] = a.now

@@ -15,7 +15,7 @@ import (
 var nine = strings.Fields("a b c d e f g h i")
 
 func TestTwoOfFiveGetTheLastSeatsDespiteAStaleHeartbeat(t *testing.T) {
-	a := newArcade(t, twoSites+dropInQueue)
+	a := newServerRig(t, twoSites+dropInQueue)
 	a.run("west", "s", 10)
 	for _, player := range nine[:5] {
 		a.register(player)
@@ -30,7 +30,7 @@ func TestTwoOfFiveGetTheLastSeatsDespiteAStaleHeartbeat(t *testing.T) {
 }
 
 func TestNineJoinTheRunningServerThoughSparesAreReady(t *testing.T) {
-	a := newArcade(t, managedSite+dropInQueue)
+	a := newServerRig(t, managedSite+dropInQueue)
 	a.fleetHas(5)
 	a.run("west", "s", 3)
 	a.register(nine...)
@@ -41,7 +41,7 @@ func TestNineJoinTheRunningServerThoughSparesAreReady(t *testing.T) {
 
 func TestNineShareAServerThatIsYetToBeConfirmed(t *testing.T) {
 	for _, failOver := range []bool{false, true} {
-		a := newArcade(t, managedSite+dropInQueue)
+		a := newServerRig(t, managedSite+dropInQueue)
 		a.fleetHas(5)
 		a.register(nine[:8]...)
 		a.expectAllocations(1)
@@ -66,7 +66,7 @@ func TestNineShareAServerThatIsYetToBeConfirmed(t *testing.T) {
 }
 
 func TestARefusedServerFreesAllWhoWereToShareIt(t *testing.T) {
-	a := newArcade(t, managedSite+dropInQueue)
+	a := newServerRig(t, managedSite+dropInQueue)
 	a.fleetHas(5)
 	a.register("a", "b")
 	a.Confirm("west", api.Confirmation{Match: a.allocations[0].ID, Refused: "no"}, a.now)
@@ -79,7 +79,7 @@ func TestARefusedServerFreesAllWhoWereToShareIt(t *testing.T) {
 }
 
 func TestOneWaitingPlayerScalesADropInFleetFromZero(t *testing.T) {
-	a := newArcade(t, managedSite+dropInQueue)
+	a := newServerRig(t, managedSite+dropInQueue)
 	a.fleetHas(0)
 	a.wait(5 * time.Second)
 	before := a.signal.Desired
@@ -90,7 +90,7 @@ func TestOneWaitingPlayerScalesADropInFleetFromZero(t *testing.T) {
 }
 
 func TestASilentOrDrainedServerGetsNobody(t *testing.T) {
-	a := newArcade(t, twoSites+dropInQueue)
+	a := newServerRig(t, twoSites+dropInQueue)
 	a.run("west", "silent", 5)
 	a.run("east", "drained", 5)
 	delete(a.reports, "west/silent")
@@ -104,12 +104,12 @@ func TestASilentOrDrainedServerGetsNobody(t *testing.T) {
 }
 
 func TestAReopenedSeatGoesToTheLongestWaiter(t *testing.T) {
-	for name, giveUp := range map[string]func(*arcade){
-		"cancels":       func(a *arcade) { _, _ = a.Cancel(a.config.Queues[0], api.Cancellation{Player: "c"}, a.now) },
-		"never arrives": func(a *arcade) { a.wait(20 * time.Second) },
+	for name, giveUp := range map[string]func(*serverRig){
+		"cancels":       func(a *serverRig) { _, _ = a.Cancel(a.config.Queues[0], api.Cancellation{Player: "c"}, a.now) },
+		"never arrives": func(a *serverRig) { a.wait(20 * time.Second) },
 	} {
 		t.Run(name, func(t *testing.T) {
-			a := newArcade(t, twoSites+"[[queue]]\nname = 'q'\nmode = 'backfill'\nteams = 1\n[queue.servers]\nhold = '20s'\n")
+			a := newServerRig(t, twoSites+"[[queue]]\nname = 'q'\nmode = 'backfill'\nteams = 1\n[queue.servers]\nhold = '20s'\n")
 			s := a.run("west", "s", 3)
 			a.register("a", "b", "c", "d", "e")
 			a.expectAwaited("s", "a", "b", "c")
@@ -124,7 +124,7 @@ func TestAReopenedSeatGoesToTheLongestWaiter(t *testing.T) {
 }
 
 func TestAReplacementIsToldItsTeamAndRole(t *testing.T) {
-	a := newArcade(t, twoSites+`[[queue]]
+	a := newServerRig(t, twoSites+`[[queue]]
 		name = "q"
 		mode = "backfill"
 		team_size = 2
@@ -152,12 +152,11 @@ func TestAReplacementIsToldItsTeamAndRole(t *testing.T) {
 }
 
 func TestReservationsSurviveAFailoverAndACheckpoint(t *testing.T) {
-	a := newArcade(t, twoSites+dropInQueue)
+	a := newServerRig(t, twoSites+dropInQueue)
 	a.run("west", "s", 9)
 	a.register("a", "b")
-	a.journal = slices.Collect(a.Checkpoint())
 	a.now += time.Minute
-	a.failOver()
+	a.failOverFromCheckpoint()
 	a.register("c", "d")
 	a.expectAllocations(0) // not before the servers have had time to report
 	a.wait(2 * time.Second)
@@ -166,7 +165,7 @@ func TestReservationsSurviveAFailoverAndACheckpoint(t *testing.T) {
 }
 
 func TestNoDatacenterTakesTheIdOfAnothersServer(t *testing.T) {
-	a := newArcade(t, twoSites+dropInQueue)
+	a := newServerRig(t, twoSites+dropInQueue)
 	a.run("east", "reserved", 11)
 	a.register("a", "b")
 	clear(a.reports)
@@ -183,7 +182,7 @@ func TestNoDatacenterTakesTheIdOfAnothersServer(t *testing.T) {
 }
 
 func TestRankShowsEachTerm(t *testing.T) {
-	a := newArcade(t, twoSites+dropInQueue+`team_size = 5
+	a := newServerRig(t, twoSites+dropInQueue+`team_size = 5
 		servers = {weights = {latency = 3}, signal = [{name = "Level", type = "numeric", scale = 20, weight = 2}]}`)
 	a.run("east", "near", 2)
 	a.run("west", "full", 4).Attributes = api.Attributes{"LEVEL": "10"}
@@ -205,7 +204,7 @@ func TestRankShowsEachTerm(t *testing.T) {
 }
 
 func TestABadReportNamesItsField(t *testing.T) {
-	a := newArcade(t, twoSites+dropInQueue)
+	a := newServerRig(t, twoSites+dropInQueue)
 	a.run("east", "taken", 1)
 	const start = `{"server": "s", "version": "1", "address": "s:1", `
 	for body, field := range map[string]string{

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -14,7 +15,6 @@ import (
 
 	"github.com/rogpeppe/go-internal/txtar"
 
-	"github.com/caucus/caucus/registry"
 	"github.com/caucus/caucus/registry/api"
 	"github.com/caucus/caucus/registry/config"
 	"github.com/caucus/caucus/registry/journal"
@@ -44,9 +44,8 @@ func TestStories(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			s := &story{t: t, files: archive.Files}
-			s.config = s.load("caucus.toml")
-			s.takeOver()
+			s := &story{files: archive.Files}
+			s.start(t, string(s.file("caucus.toml")), 0, s.retell)
 			for line := range strings.Lines(string(archive.Comment)) {
 				if command, ok := strings.CutPrefix(line, "> "); ok {
 					s.told.WriteString(line)
@@ -67,47 +66,15 @@ func TestStories(t *testing.T) {
 	}
 }
 
-// A story runs a registry through a real journal, kept in memory.
+// A story writes down all that is heard.
 type story struct {
-	t        *testing.T
-	files    []txtar.File
-	config   *registry.Config
-	registry *registry.Registry
-	writer   *journal.Writer
-	pages    [][]byte
-	terms    int
-	now      time.Duration
-	told     strings.Builder
+	rig
+	files []txtar.File
+	told  strings.Builder
 }
 
-func (s *story) load(name string) *registry.Config {
-	for _, file := range s.files {
-		if file.Name == name {
-			return must(config.Parse(name, file.Data))
-		}
-	}
-	panic("the story has no file " + name)
-}
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
-func (s *story) takeOver() {
-	reader := journal.NewReader()
-	for i, page := range s.pages {
-		if err := reader.Read(uint64(i+1), page); err != nil {
-			s.t.Fatal(err)
-		}
-	}
-	term := string(rune('A' + s.terms))
-	s.terms++
-	s.pages = append(s.pages, must(reader.Claim(term)).Data)
-	s.registry = registry.New(s.config, "main", reader.Ledger(), term, s.now)
-	s.writer = reader.Writer(term, s.registry)
+func (s *story) file(name string) []byte {
+	return s.files[slices.IndexFunc(s.files, func(f txtar.File) bool { return f.Name == name })].Data
 }
 
 func (s *story) do(words []string) {
@@ -119,20 +86,20 @@ func (s *story) do(words []string) {
 		}
 	case "cancel":
 		q, _ := s.config.Queue(words[1])
-		ticket, err := s.registry.Cancel(q, api.Cancellation{Player: words[2]}, s.now)
+		ticket, err := s.Cancel(q, api.Cancellation{Player: words[2]}, s.now)
 		s.tell("cancel", ticket, err)
 	case "advance":
 		s.advance(must(time.ParseDuration(words[1])))
 	case "crash":
 		s.now += must(time.ParseDuration(words[1]))
-		s.takeOver()
+		s.failOver()
 	case "reload":
-		s.config = s.load(words[1])
-		s.registry.Reconfigure(s.config, s.now)
+		s.config = must(config.Parse(words[1], s.file(words[1])))
+		s.Reconfigure(s.config, s.now)
 	case "drain", "undrain":
 		request := api.DrainRequest{Undo: words[0] == "undrain"}
 		*map[string]*string{"datacenter": &request.Datacenter, "queue": &request.Queue, "version": &request.Version}[words[1]] = words[2]
-		if _, err := s.registry.Drain(request, s.now); err != nil {
+		if _, err := s.Drain(request, s.now); err != nil {
 			s.tell("drain", api.Ticket{}, err)
 		}
 	case "status":
@@ -181,45 +148,22 @@ func (s *story) register(queue, who string, settings []string) {
 		r.Player, r.Pings, r.Skill, r.Attributes, r.Party = member.Player, member.Pings, member.Skill, member.Attributes, nil
 	}
 
-	q, err := s.config.Queue(queue)
-	var request registry.Request
-	if err == nil {
-		request, err = s.config.ParseRegistration(q, must(json.Marshal(r)))
-	}
-	if err == nil {
-		err = s.registry.Register(request, who, false, s.now)
-	}
-	if err != nil {
+	if err := s.submit(queue, who, must(json.Marshal(r))); err != nil {
 		s.tell(who, api.Ticket{}, err)
 	}
 }
 
-func (s *story) advance(d time.Duration) {
-	for until := s.now + d; ; s.registry.Advance(s.now) {
-		s.store()
-		if s.now >= until && s.registry.Wake() > until+time.Microsecond {
-			return
-		}
-		s.now = max(s.now, min(s.registry.Wake(), s.now+journal.Heartbeat, max(until, s.now+1)))
+func (s *story) retell(page *journal.Page) {
+	for _, reply := range page.Replies {
+		s.tell(reply.Inbox, reply.Ticket, nil)
 	}
-}
-
-func (s *story) store() {
-	for page := s.writer.Next(s.now); page != nil; page = s.writer.Next(s.now) {
-		s.pages = append(s.pages, page.Data)
-		s.writer.Stored()
-		for _, reply := range page.Replies {
-			s.tell(reply.Inbox, reply.Ticket, nil)
+	for e := range page.Outcomes() {
+		if e.State == api.Expired || e.State == api.Failed {
+			fmt.Fprintf(&s.told, "(%s %s at %v: %s)\n", e.Tickets[0].Players, e.State, e.At.Round(time.Millisecond), e.Reason)
 		}
-		for e := range page.Outcomes() {
-			if e.State == api.Expired || e.State == api.Failed {
-				fmt.Fprintf(&s.told, "(%s %s at %v: %s)\n", e.Tickets[0].Players, e.State, e.At.Round(time.Millisecond), e.Reason)
-			}
-		}
-		for _, a := range page.Allocations {
-			fmt.Fprintf(&s.told, "%s: host %s, %v\n", a.Datacenter, a.ID, a.Teams)
-			s.registry.Delivered(a.ID)
-		}
+	}
+	for _, a := range page.Allocations {
+		fmt.Fprintf(&s.told, "%s: host %s, %v\n", a.Datacenter, a.ID, a.Teams)
 	}
 }
 
@@ -244,7 +188,7 @@ func (s *story) tell(who string, t api.Ticket, err *api.Error) {
 }
 
 func (s *story) status() {
-	status := s.registry.Status(s.now)
+	status := s.Status(s.now)
 	for _, d := range status.Datacenters {
 		fmt.Fprintf(&s.told, "%s: %s, %d waiting, %d placed at %v ms (+%v)\n", d.Name, d.Health, d.Waiting, d.Players, d.Ping, d.ExtraPing)
 	}

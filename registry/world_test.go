@@ -19,7 +19,7 @@ func stand(s *api.Report, columns ...int) {
 }
 
 func TestAMigrationIsOrderedAndSurvivesAFailover(t *testing.T) {
-	a := newArcade(t, twoSites+worldQueue)
+	a := newServerRig(t, twoSites+worldQueue)
 	from, to := a.run("west", "from", 1), a.run("east", "to", 2)
 	from.Players[0].Pings = map[string]float64{"west": 20, "EAST": 60.5}
 	stand(from, 0)
@@ -50,7 +50,7 @@ func TestAMigrationIsOrderedAndSurvivesAFailover(t *testing.T) {
 }
 
 func TestACrowdedWorldAsksItsFleetForOneServer(t *testing.T) {
-	a := newArcade(t, managedSite+worldQueue)
+	a := newServerRig(t, managedSite+worldQueue)
 	a.fleetHas(0)
 	stand(a.run("west", "s", 3), 0, 1, 1)
 	stand(a.run("west", "t", 3), 0, 2, 2)
@@ -79,7 +79,7 @@ func TestASeatIsBoundedHoweverLargeItsRegistration(t *testing.T) {
 		pings = append(pings, fmt.Sprintf(`"site%d": %d`, i, 10+(199-i)/2))
 		avoid = append(avoid, fmt.Sprintf(`"%0128d"`, i))
 	}
-	a := newArcade(t, "datacenter = ["+strings.Join(sites, ", ")+"]\n"+worldQueue)
+	a := newServerRig(t, "datacenter = ["+strings.Join(sites, ", ")+"]\n"+worldQueue)
 	a.run("site0", "s", 0)
 	a.registerWith("ada", `, "pings": {`+strings.Join(pings, ", ")+`}, "avoid": [`+strings.Join(avoid[:100], ", ")+`]`)
 	if seat := a.orders["s"].Expect[0]; len(seat.Pings) != 32 || seat.Pings["site199"] != 10 || len(seat.Avoid) != 15 {
@@ -88,7 +88,7 @@ func TestASeatIsBoundedHoweverLargeItsRegistration(t *testing.T) {
 }
 
 func TestBadPositionsAreRefusedOneByOne(t *testing.T) {
-	a := newArcade(t, twoSites+worldQueue)
+	a := newServerRig(t, twoSites+worldQueue)
 	a.run("west", "s", 2)
 	bad := []string{`"x": NaN, "y": 1`, `"x": 1, "y": -Infinity`, `"x": -nan, "y": 1`, `"x": "12", "y": 1`, `"x": null, "y": 1`, `"y": 1`, `"x": 1e999, "y": 1`, `"x": [1], "y": 1`, `"x": 1001, "y": 1`}
 	body := `{"server": "s", "positions": [{"player": "s0", ` + strings.Join(bad, `}, {"player": "s0", `) + `}, {"player": "s1", "x": 1, "y": 1}]}`

@@ -11,7 +11,7 @@ import (
 
 	"github.com/caucus/caucus/registry"
 	"github.com/caucus/caucus/registry/api"
-	"github.com/caucus/caucus/registry/config"
+	"github.com/caucus/caucus/registry/journal"
 )
 
 const (
@@ -21,14 +21,9 @@ const (
 	worldQueue  = "[[queue]]\nname = 'q'\nmode = 'open-world'\nteam_size = 3\n[queue.world]\nmax = [1000, 100]\nzone_size = 100\n"
 )
 
-// An arcade is a registry with one queue, and the game servers around it.
-type arcade struct {
-	*registry.Registry
-	t       *testing.T
-	config  *registry.Config
-	now     time.Duration
-	journal []registry.Record
-
+// A serverRig is a registry with one queue, and the game servers around it.
+type serverRig struct {
+	rig
 	reports     map[string]*api.Report // sent every second, by "datacenter/server"
 	capacity    *api.Capacity          // likewise
 	orders      map[string]api.Orders
@@ -37,57 +32,39 @@ type arcade struct {
 	signal      api.Scale
 }
 
-func newArcade(t *testing.T, toml string) *arcade {
+func newServerRig(t *testing.T, toml string) *serverRig {
 	t.Helper()
-	c, err := config.Parse("test.toml", []byte(toml))
-	if err != nil {
-		t.Fatal(err)
-	}
-	a := &arcade{t: t, config: c, now: time.Hour, reports: map[string]*api.Report{}, orders: map[string]api.Orders{}, tickets: map[string]api.Ticket{}}
-	a.failOver()
+	a := &serverRig{reports: map[string]*api.Report{}, orders: map[string]api.Orders{}, tickets: map[string]api.Ticket{}}
+	a.start(t, toml, time.Hour, a.note)
 	a.wait(2 * time.Second)
 	return a
 }
 
-// failOver starts a leader from the journal.
-func (a *arcade) failOver() {
-	ledger := registry.NewLedger()
-	ledger.Apply(a.now, a.journal)
-	a.Registry = registry.New(a.config, "main", ledger, fmt.Sprint(len(a.journal), "-"), a.now)
-	a.carryOut()
-}
-
-func (a *arcade) carryOut() {
-	effects := a.Effects()
-	a.journal = append(a.journal, effects.Records...)
-	for _, r := range effects.Replies {
+func (a *serverRig) note(page *journal.Page) {
+	for _, r := range page.Replies {
 		a.tickets[r.Inbox] = r.Ticket
 	}
-	for _, o := range effects.Orders {
+	for _, o := range page.Orders {
 		a.orders[o.Inbox] = o.Orders
 	}
-	for _, s := range effects.Signals {
+	for _, s := range page.Signals {
 		a.signal = s
 	}
-	a.allocations = append(a.allocations, effects.Allocations...)
-	for _, allocation := range slices.Clone(effects.Allocations) {
-		a.Delivered(allocation.ID)
-	}
+	a.allocations = append(a.allocations, page.Allocations...)
 }
 
-func (a *arcade) wait(d time.Duration) {
+func (a *serverRig) wait(d time.Duration) {
 	for end := a.now + d; a.now < end; {
-		if a.now += 100 * time.Millisecond; a.now%time.Second == 0 {
+		second := a.now / time.Second
+		a.advance(100 * time.Millisecond)
+		if a.now/time.Second > second {
 			a.beat()
+			a.advance(0)
 		}
-		for a.Wake() <= a.now {
-			a.Advance(a.now)
-		}
-		a.carryOut()
 	}
 }
 
-func (a *arcade) beat() {
+func (a *serverRig) beat() {
 	if a.capacity != nil {
 		a.Report(*a.capacity, a.now)
 	}
@@ -103,12 +80,12 @@ func (a *arcade) beat() {
 	}
 }
 
-func (a *arcade) send(parse func(*registry.Queue, string, []byte) (*registry.ServerMessage, *api.Error), dc, body string) *api.Error {
+func (a *serverRig) send(parse func(*registry.Queue, string, []byte) (*registry.ServerMessage, *api.Error), dc, body string) *api.Error {
 	m, err := parse(a.config.Queues[0], dc, []byte(body))
 	if err != nil {
 		return err
 	}
-	defer a.carryOut()
+	defer a.store()
 	if m.Report != nil {
 		return a.Hear(m, m.Report.ID, a.now)
 	}
@@ -116,7 +93,7 @@ func (a *arcade) send(parse func(*registry.Queue, string, []byte) (*registry.Ser
 }
 
 // run starts a server that reports so many players until the test changes that.
-func (a *arcade) run(dc, id string, players int) *api.Report {
+func (a *serverRig) run(dc, id string, players int) *api.Report {
 	r := &api.Report{Server: id, Version: "1", Address: id + ":7777", Secret: "secret of " + id}
 	for i := range players {
 		r.Players = append(r.Players, api.Seat{Player: fmt.Sprint(id, i)})
@@ -126,7 +103,7 @@ func (a *arcade) run(dc, id string, players int) *api.Report {
 	return r
 }
 
-func (a *arcade) request(player, fields string) registry.Request {
+func (a *serverRig) request(player, fields string) registry.Request {
 	a.t.Helper()
 	body := fmt.Sprintf(`{"player": %q, "version": "1", "wait": 30, "pings": {"west": 100, "east": 50}%s}`, player, fields)
 	request, err := a.config.ParseRegistration(a.config.Queues[0], []byte(body))
@@ -136,23 +113,23 @@ func (a *arcade) request(player, fields string) registry.Request {
 	return request
 }
 
-func (a *arcade) register(players ...string) {
+func (a *serverRig) register(players ...string) {
 	for _, player := range players {
 		a.registerWith(player, "")
 	}
 }
 
-func (a *arcade) registerWith(player, fields string) {
+func (a *serverRig) registerWith(player, fields string) {
 	a.t.Helper()
 	delete(a.tickets, player)
 	if err := a.Register(a.request(player, fields), player, false, a.now); err != nil {
 		a.t.Fatal(err)
 	}
-	a.carryOut()
+	a.store()
 }
 
 // expectOn checks where players were sent, which is "" while they wait.
-func (a *arcade) expectOn(server string, players ...string) {
+func (a *serverRig) expectOn(server string, players ...string) {
 	a.t.Helper()
 	for _, player := range players {
 		got := ""
@@ -165,7 +142,7 @@ func (a *arcade) expectOn(server string, players ...string) {
 	}
 }
 
-func (a *arcade) expectAwaited(server string, players ...string) {
+func (a *serverRig) expectAwaited(server string, players ...string) {
 	a.t.Helper()
 	var got []string
 	for _, seat := range a.orders[server].Expect {
@@ -176,14 +153,14 @@ func (a *arcade) expectAwaited(server string, players ...string) {
 	}
 }
 
-func (a *arcade) expectAllocations(n int) {
+func (a *serverRig) expectAllocations(n int) {
 	a.t.Helper()
 	if len(a.allocations) != n {
 		a.t.Fatalf("%d allocations, want %d", len(a.allocations), n)
 	}
 }
 
-func (a *arcade) fleetHas(ready int) {
+func (a *serverRig) fleetHas(ready int) {
 	a.capacity = &api.Capacity{Datacenter: "west", Versions: []api.Servers{{Version: "1", Ready: ready}}}
 	a.beat()
 }

@@ -7,27 +7,21 @@ import (
 	"testing"
 	"time"
 
-	"github.com/caucus/caucus/registry"
 	"github.com/caucus/caucus/registry/api"
-	"github.com/caucus/caucus/registry/config"
+	"github.com/caucus/caucus/registry/journal"
 )
 
-// An estate is a registry with a 5v5 queue, and the fleets of three managed
-// datacenters, which obey its signals. Time is virtual.
-type estate struct {
-	*registry.Registry
-	t       *testing.T
-	config  *registry.Config
-	now     time.Duration
-	journal []registry.Record
-
-	west, central, east *outpost
+// A fleetRig is a registry with a 5v5 queue, and the fleets of three managed
+// datacenters, which obey its signals.
+type fleetRig struct {
+	rig
+	west, central, east *fakeFleet
 	players             int
 	outcomes            []api.Ticket
 }
 
-// An outpost is one fleet. Its servers take a minute to boot, and its matches never end.
-type outpost struct {
+// A fakeFleet is one fleet. Its servers take a minute to boot, and its matches never end.
+type fakeFleet struct {
 	name        string
 	ready, busy int
 	booting     []time.Duration // when each will be ready
@@ -46,10 +40,11 @@ var (
 	westOnly  = map[string]float64{"west": 20}
 )
 
-// newEstate takes the scaling table of the west, and the ready servers of each fleet.
-func newEstate(t *testing.T, scaling string, west, central, east int) *estate {
+// newFleetRig takes the scaling table of the west, and the ready servers of each fleet.
+func newFleetRig(t *testing.T, scaling string, west, central, east int) *fleetRig {
 	t.Helper()
-	c, err := config.Parse("test.toml", []byte(`
+	e := &fleetRig{west: &fakeFleet{name: "west", ready: west}, central: &fakeFleet{name: "central", ready: central}, east: &fakeFleet{name: "east", ready: east}}
+	e.start(t, `
 		[[queue]]
 		name = "q"
 		teams = 2
@@ -66,84 +61,58 @@ func newEstate(t *testing.T, scaling string, west, central, east int) *estate {
 		name = "west"
 		managed = true
 		[datacenter.scaling]
-		`+scaling))
-	if err != nil {
-		t.Fatal(err)
-	}
-	e := &estate{
-		t: t, config: c, now: time.Hour,
-		west: &outpost{name: "west", ready: west}, central: &outpost{name: "central", ready: central}, east: &outpost{name: "east", ready: east},
-	}
-	e.failOver()
+		`+scaling, time.Hour, e.obey)
 	e.wait(2 * time.Second)
 	return e
 }
 
-func (e *estate) outposts() []*outpost { return []*outpost{e.west, e.central, e.east} }
+func (e *fleetRig) fleets() []*fakeFleet { return []*fakeFleet{e.west, e.central, e.east} }
 
-func (e *estate) outpost(name string) *outpost {
-	return e.outposts()[slices.IndexFunc(e.outposts(), func(o *outpost) bool { return o.name == name })]
+func (e *fleetRig) fleet(name string) *fakeFleet {
+	return e.fleets()[slices.IndexFunc(e.fleets(), func(o *fakeFleet) bool { return o.name == name })]
 }
 
-func (e *estate) failOver() {
-	ledger := registry.NewLedger()
-	ledger.Apply(e.now, e.journal)
-	e.Registry = registry.New(e.config, "main", ledger, fmt.Sprint(len(e.journal), "-"), e.now)
-}
-
-func (e *estate) arrive(n int, pings map[string]float64) {
+func (e *fleetRig) arrive(n int, pings map[string]float64) {
 	e.t.Helper()
 	for range n {
 		e.players++
 		body, _ := json.Marshal(api.Registration{Player: fmt.Sprint("p", e.players), Version: "1", Pings: pings})
-		request, err := e.config.ParseRegistration(e.config.Queues[0], body)
-		if err == nil {
-			err = e.Register(request, "inbox", false, e.now)
-		}
-		if err != nil {
+		if err := e.submit("q", "inbox", body); err != nil {
 			e.t.Fatal(err)
 		}
 	}
 }
 
-func (e *estate) drain(request api.DrainRequest) {
+func (e *fleetRig) drain(request api.DrainRequest) {
 	e.t.Helper()
 	if _, err := e.Drain(request, e.now); err != nil {
 		e.t.Fatal(err)
 	}
 }
 
-func (e *estate) wait(d time.Duration) {
+func (e *fleetRig) wait(d time.Duration) {
 	for end := e.now + d; e.now < end; {
-		e.now += 100 * time.Millisecond
-		for _, o := range e.outposts() {
+		for _, o := range e.fleets() {
 			if o.boot(e.now); !o.silent {
 				servers := api.Servers{Version: "1", Ready: o.ready, Busy: o.busy, Starting: len(o.booting)}
 				e.Report(api.Capacity{Datacenter: o.name, Versions: []api.Servers{servers}}, e.now)
 			}
 		}
-		for e.Wake() <= e.now {
-			e.Advance(e.now)
-		}
-		e.carryOut()
+		e.advance(100 * time.Millisecond)
 	}
 }
 
-func (e *estate) carryOut() {
-	effects := e.Effects()
-	e.journal = append(e.journal, effects.Records...)
-	for _, record := range effects.Records {
-		if ended, ok := record.(*registry.Ended); ok {
-			e.outcomes = append(e.outcomes, api.Ticket{State: ended.State, Reason: ended.Reason})
-		}
+func (e *fleetRig) obey(page *journal.Page) {
+	for ended := range page.Outcomes() {
+		e.outcomes = append(e.outcomes, api.Ticket{State: ended.State, Reason: ended.Reason})
 	}
-	for _, signal := range effects.Signals {
-		if o := e.outpost(signal.Datacenter); len(o.targets) == 0 || o.target() != signal.Desired {
+	for _, signal := range page.Signals {
+		if o := e.fleet(signal.Datacenter); len(o.targets) == 0 || o.target() != signal.Desired {
 			o.targets = append(o.targets, signal.Desired)
 		}
 	}
-	for _, a := range slices.Clone(effects.Allocations) {
-		o := e.outpost(a.Datacenter)
+	for _, a := range page.Allocations {
+		o := e.fleet(a.Datacenter)
 		switch o.allocations = append(o.allocations, a); {
 		case o.silent || o.deaf:
 		case o.refusals > 0:
@@ -158,13 +127,13 @@ func (e *estate) carryOut() {
 	}
 }
 
-func (e *estate) confirm(a *api.Allocation) (keep bool) {
+func (e *fleetRig) confirm(a *api.Allocation) (keep bool) {
 	return e.Confirm(a.Datacenter, api.Confirmation{Match: a.ID, Server: "for " + a.ID, Address: "host:7000", Secret: "s"}, e.now).Keep
 }
 
-func (o *outpost) target() int { return o.targets[len(o.targets)-1] }
+func (o *fakeFleet) target() int { return o.targets[len(o.targets)-1] }
 
-func (o *outpost) boot(now time.Duration) {
+func (o *fakeFleet) boot(now time.Duration) {
 	for !o.broken && len(o.booting) > 0 && o.booting[0] <= now {
 		o.booting = o.booting[1:]
 		o.ready++
@@ -180,7 +149,7 @@ func (o *outpost) boot(now time.Duration) {
 	o.booting = o.booting[:spare-o.ready]
 }
 
-func (e *estate) expectMatches(west, central, east int) {
+func (e *fleetRig) expectMatches(west, central, east int) {
 	e.t.Helper()
 	if e.west.busy != west || e.central.busy != central || e.east.busy != east {
 		e.t.Fatalf("at %v the matches are %d, %d and %d, want %d, %d and %d",
@@ -188,7 +157,7 @@ func (e *estate) expectMatches(west, central, east int) {
 	}
 }
 
-func (e *estate) expectTargets(o *outpost, want ...int) {
+func (e *fleetRig) expectTargets(o *fakeFleet, want ...int) {
 	e.t.Helper()
 	if !slices.Equal(o.targets, want) {
 		e.t.Errorf("the targets of %s were %v, want %v", o.name, o.targets, want)
