@@ -154,13 +154,13 @@ func (d *day) jobs(c *crew, into *Case, tradeOffs []TradeOff) []func() {
 			for i := range tradeOffs {
 				o := &tradeOffs[i]
 				o.Tuned, t = tuner.tune(o.MsPerSecond)
-				o.Window = t.all.figures(o.MsPerSecond)
+				o.Window = t.figures(t.all, o.MsPerSecond)
 			}
 		},
 	}
 	for i := range tradeOffs {
 		if o := &tradeOffs[i]; o.MsPerSecond != own {
-			jobs = append(jobs, engine(runoff.Runoff, o.MsPerSecond, func(t *tally, _ []Use) { o.Runoff = t.all.figures(o.MsPerSecond) }))
+			jobs = append(jobs, engine(runoff.Runoff, o.MsPerSecond, func(t *tally, _ []Use) { o.Runoff = t.figures(t.all, o.MsPerSecond) }))
 		}
 	}
 	return jobs

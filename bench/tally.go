@@ -5,6 +5,8 @@ import (
 	"time"
 
 	"github.com/caucus/caucus/datacenter"
+	"github.com/caucus/caucus/internal/totals"
+	"github.com/caucus/caucus/registry"
 )
 
 const (
@@ -25,15 +27,16 @@ type outcome struct {
 // A tally adds up one policy's day, in memory that does not grow with the players.
 type tally struct {
 	day     *day
-	all     sums
-	hours   []sums
-	regions []sums
+	timeout float64 // seconds, which those who found no match are taken to have waited
+	all     totals.Totals
+	hours   []totals.Totals
+	regions []totals.Totals
 	waits   histogram // in parts of the timeout
 	extras  histogram // in whole milliseconds
 }
 
 func newTally(d *day) *tally {
-	return &tally{day: d, hours: make([]sums, d.Hours), regions: make([]sums, len(d.regions))}
+	return &tally{day: d, timeout: d.Queue.Rules.Timeout.Seconds(), hours: make([]totals.Totals, d.Hours), regions: make([]totals.Totals, len(d.regions))}
 }
 
 func (t *tally) add(o outcome) {
@@ -41,59 +44,51 @@ func (t *tally) add(o outcome) {
 	if !counted {
 		return
 	}
-	timeout := t.day.Queue.Rules.Timeout
-	one := sums{players: 1, wait: timeout.Seconds()}
-	if o.matched {
-		ping := o.pings[o.host]
-		one = sums{players: 1, matched: 1, wait: o.wait.Seconds(), ping: ping.Milliseconds(), extra: (ping - o.best).Milliseconds()}
-		t.extras.add(one.extra)
+	for _, sum := range []*totals.Totals{&t.all, &t.hours[hour], &t.regions[o.region]} {
+		if o.matched {
+			sum.AddSeat(registry.Seat{Ping: o.pings[o.host], Best: o.best})
+			sum.Wait += o.wait.Seconds()
+		} else {
+			sum.Expired++
+		}
 	}
-	t.waits.add(one.wait / timeout.Seconds() * waitBins)
-	t.all.add(one)
-	t.hours[hour].add(one)
-	t.regions[o.region].add(one)
+	if o.matched {
+		t.extras.add((o.pings[o.host] - o.best).Milliseconds())
+		t.waits.add(o.wait.Seconds() / t.timeout * waitBins)
+	} else {
+		t.waits.add(waitBins)
+	}
 }
 
 func (t *tally) result(policy string) Result {
 	rules := t.day.Queue.Rules
 	r := Result{
-		Policy: policy, Figures: t.all.figures(rules.MsPerSecond),
-		WaitP95: rounded(t.waits.p95() / waitBins * rules.Timeout.Seconds()), ExtraPingP95: t.extras.p95(),
+		Policy: policy, Figures: t.figures(t.all, rules.MsPerSecond),
+		WaitP95: rounded(t.waits.p95() / waitBins * t.timeout), ExtraPingP95: t.extras.p95(),
 	}
 	for _, hour := range t.hours {
-		r.Hours = append(r.Hours, hour.figures(rules.MsPerSecond))
+		r.Hours = append(r.Hours, t.figures(hour, rules.MsPerSecond))
 	}
 	for _, region := range t.regions {
-		r.Regions = append(r.Regions, region.figures(rules.MsPerSecond))
+		r.Regions = append(r.Regions, t.figures(region, rules.MsPerSecond))
 	}
 	return r
 }
 
-type sums struct {
-	players, matched  int
-	wait, ping, extra float64
-}
-
-func (s *sums) add(other sums) {
-	*s = sums{s.players + other.players, s.matched + other.matched, s.wait + other.wait, s.ping + other.ping, s.extra + other.extra}
-}
-
-func (s sums) cost(msPerSecond float64) float64 {
-	return mean(s.extra+msPerSecond*s.wait+unmatchedMs*float64(s.players-s.matched), s.players)
-}
-
-func (s sums) figures(msPerSecond float64) Figures {
+func (t *tally) figures(sum totals.Totals, msPerSecond float64) Figures {
+	players, unmatched := float64(max(sum.Matched+sum.Expired, 1)), float64(sum.Expired)
+	wait := sum.Wait + unmatched*t.timeout
 	return Figures{
-		Players:   s.players,
-		Cost:      rounded(s.cost(msPerSecond)),
-		Wait:      rounded(mean(s.wait, s.players)),
-		Ping:      rounded(mean(s.ping, s.matched)),
-		ExtraPing: rounded(mean(s.extra, s.matched)),
-		Unmatched: rounded(mean(100*float64(s.players-s.matched), s.players)),
+		Players:   sum.Matched + sum.Expired,
+		Cost:      rounded((sum.ExtraPing + msPerSecond*wait + unmatchedMs*unmatched) / players),
+		Wait:      rounded(wait / players),
+		Ping:      rounded(sum.Mean(sum.Ping)),
+		ExtraPing: rounded(sum.Mean(sum.ExtraPing)),
+		Unmatched: rounded(100 * unmatched / players),
 	}
 }
 
-func mean(sum float64, n int) float64 { return sum / float64(max(n, 1)) }
+func (t *tally) cost(msPerSecond float64) float64 { return t.figures(t.all, msPerSecond).Cost }
 
 func rounded(x float64) float64 { return math.Round(x*1000) / 1000 }
 

@@ -60,7 +60,7 @@ func (t *tuner) cheapest(notches []notch, msPerSecond float64) notch {
 
 	best := 0
 	for i, n := range notches {
-		if t.played[n] = tallies[i]; tallies[i].all.cost(msPerSecond) < tallies[best].all.cost(msPerSecond) {
+		if t.played[n] = tallies[i]; tallies[i].cost(msPerSecond) < tallies[best].cost(msPerSecond) {
 			best = i
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/caucus/caucus/datacenter"
+	"github.com/caucus/caucus/internal/totals"
 	"github.com/caucus/caucus/runoff"
 	"github.com/caucus/caucus/runoff/lineup"
 )
@@ -112,7 +113,7 @@ func TestTunerFindsABestFarOutsideItsSurvey(t *testing.T) {
 		want := best.window()
 		bowl := func(w Window) *tally {
 			distance := math.Hypot(math.Log1p(w.Start)-math.Log1p(want.Start), math.Log(w.Growth/want.Growth))
-			return &tally{all: sums{players: 1, matched: 1, extra: distance}}
+			return &tally{all: totals.Totals{Matched: 1, ExtraPing: distance}}
 		}
 		if got, _ := (&tuner{bowl, map[notch]*tally{}}).tune(1); got != want {
 			t.Errorf("got %+v, want %+v", got, want)
