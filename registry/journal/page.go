@@ -19,6 +19,7 @@ import (
 	"time"
 
 	"github.com/caucus/caucus/internal/codec"
+	"github.com/caucus/caucus/internal/log"
 	"github.com/caucus/caucus/registry"
 )
 
@@ -30,7 +31,7 @@ var (
 	// ErrNewerFormat means that a later release wrote the journal.
 	ErrNewerFormat = errors.New("the journal was written by a newer release")
 	// ErrDamaged means that part of the journal is missing or unreadable.
-	ErrDamaged = errors.New("the journal is damaged")
+	ErrDamaged = log.ErrDamaged
 )
 
 // Marks say what a page is, beside its records.
@@ -62,20 +63,18 @@ func (h *header) code(c *codec.Codec) {
 	codec.Integer(c, &h.marks)
 }
 
-var castagnoli = crc32.MakeTable(crc32.Castagnoli)
-
 // seal finishes a page whose format and records are in data.
 func seal(data []byte, h header) []byte {
 	c := codec.Codec{Data: append(data, byte(endOfRecords))}
 	h.code(&c)
-	return binary.LittleEndian.AppendUint32(c.Data, crc32.Checksum(c.Data, castagnoli))
+	return binary.LittleEndian.AppendUint32(c.Data, log.Checksum(c.Data))
 }
 
 func open(data []byte) (h header, records []registry.Record, err error) {
 	// The checksum comes first, so that damage is not taken for a newer format.
 	// Every format must therefore keep it.
 	body := len(data) - crc32.Size
-	if body < 1 || crc32.Checksum(data[:body], castagnoli) != binary.LittleEndian.Uint32(data[body:]) {
+	if body < 1 || log.Checksum(data[:body]) != binary.LittleEndian.Uint32(data[body:]) {
 		return h, nil, fmt.Errorf("%w: its checksum is wrong", ErrDamaged)
 	}
 	if data[0] > Format {

@@ -82,7 +82,7 @@ func TestAnyDamageToAPageIsNoticed(t *testing.T) {
 }
 
 func withChecksum(body []byte) []byte {
-	return binary.LittleEndian.AppendUint32(bytes.Clone(body), crc32.Checksum(body, castagnoli))
+	return binary.LittleEndian.AppendUint32(bytes.Clone(body), crc32.Checksum(body, crc32.MakeTable(crc32.Castagnoli)))
 }
 
 func TestANewerFormatIsRefusedAsSuch(t *testing.T) {

@@ -11,6 +11,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/caucus/caucus/internal/log"
 	"github.com/caucus/caucus/registry"
 	"github.com/caucus/caucus/registry/api"
 	"github.com/caucus/caucus/registry/config"
@@ -245,7 +248,7 @@ func (s *simulation) follow(n *node) {
 }
 
 func (s *simulation) write(n *node) {
-	page, err := n.writing, try(context.Background(), &s.store, n.writing)
+	page, err := n.writing, log.Try(context.Background(), &s.store, log.Entry{Sequence: n.writing.Sequence, Data: n.writing.Data})
 	switch fenced := errors.Is(err, ErrFenced); {
 	case fenced && n.writer == nil:
 		n.writing = nil
@@ -338,13 +341,13 @@ type memoryStore struct {
 
 var errTimeout = errors.New("timeout")
 
-func (m *memoryStore) append(_ context.Context, sequence uint64, data []byte) error {
+func (m *memoryStore) Append(_ context.Context, e log.Entry) error {
 	act := func() error {
-		if sequence != m.end+1 && m.planted != noFencing {
-			return errMoved
+		if e.Sequence != m.end+1 && m.planted != noFencing {
+			return log.ErrMoved
 		}
 		m.end++
-		m.pages[m.end] = data
+		m.pages[m.end] = e.Data
 		return nil
 	}
 	if m.chance(0.05) {
@@ -359,7 +362,7 @@ func (m *memoryStore) append(_ context.Context, sequence uint64, data []byte) er
 	return err
 }
 
-func (m *memoryStore) fetch(_ context.Context, sequence uint64) ([]byte, error) {
+func (m *memoryStore) Fetch(_ context.Context, sequence uint64) ([]byte, error) {
 	if m.chance(0.1) {
 		return nil, errTimeout
 	}
@@ -369,4 +372,6 @@ func (m *memoryStore) fetch(_ context.Context, sequence uint64) ([]byte, error) 
 	return m.pages[sequence], nil
 }
 
-func (m *memoryStore) last(context.Context) (uint64, error) { return m.end, nil }
+func (m *memoryStore) State(context.Context) (jetstream.StreamState, error) {
+	return jetstream.StreamState{LastSeq: m.end}, nil
+}

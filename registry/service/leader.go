@@ -33,7 +33,6 @@ type leader struct {
 	stream      *journal.Stream
 	intake      *intake
 	allocations *allocationWriter
-	ratings     ratings
 
 	began      time.Time
 	epoch      time.Duration // the registry's time when the term began
@@ -81,7 +80,7 @@ func (l *leader) run(ctx context.Context) error {
 	workers.Go(func() { l.commit(working, toSend) })
 	workers.Go(func() { l.send(working, toSend) })
 	workers.Go(func() { l.allocations.run(working) })
-	l.ratings.follow(l.shard, l.config)
+	l.ratings.keep(l.shard, l.config, true)
 	l.health.turning.beat()
 	l.health.leading.Store(true)
 	l.service.metrics.terms.WithLabelValues(l.name).Inc()
@@ -90,7 +89,6 @@ func (l *leader) run(ctx context.Context) error {
 		l.intake.close()
 		stop()
 		workers.Wait()
-		l.ratings.close()
 		l.writer.Close()
 	}()
 
@@ -207,7 +205,7 @@ func (l *leader) acknowledged() {
 func (l *leader) reconfigure(config *registry.Config, now time.Duration) {
 	l.config = config
 	l.registry.Reconfigure(config, now)
-	l.ratings.follow(l.shard, config)
+	l.ratings.keep(l.shard, config, true)
 	if err := l.intake.listen(config); err != nil {
 		l.log.Error("cannot listen for the new queues", "error", err)
 	}

@@ -2,15 +2,16 @@ package service
 
 import (
 	"context"
-	"maps"
 	"sync"
 
 	"github.com/caucus/caucus/registry"
 	"github.com/caucus/caucus/registry/rating/ledger"
 )
 
-// ratings runs a rating ledger for each of a leader's queues that keeps its own.
+// ratings has a ledger for each of a shard's queues that keeps its own. They
+// last from term to term, so that a new leader has its ratings in memory.
 type ratings struct {
+	config  *registry.Config
 	running map[ratedQueue]runningLedger
 	done    sync.WaitGroup
 }
@@ -22,36 +23,49 @@ type ratedQueue struct {
 
 type runningLedger struct {
 	*ledger.Ledger
-	stop context.CancelFunc
+	leading bool
+	stop    context.CancelFunc
+	stopped chan struct{}
 }
 
-// follow starts and stops ledgers to suit a config.
-func (r *ratings) follow(s *shard, config *registry.Config) {
-	unwanted := maps.Clone(r.running)
-	r.running = map[ratedQueue]runningLedger{}
+// keep starts and stops ledgers to suit a config and the process's part in the shard. It never waits.
+func (r *ratings) keep(s *shard, config *registry.Config, leading bool) {
+	before := r.running
+	r.config, r.running = config, map[ratedQueue]runningLedger{}
 	for _, q := range config.QueuesOf(s.name) {
-		key := ratedQueue{q.Name, q.Leagues}
-		if running, ok := unwanted[key]; ok && q.Ratings {
-			r.running[key] = running
-			delete(unwanted, key)
-		} else if q.Ratings {
-			r.running[key] = r.start(s, q)
+		if key := (ratedQueue{q.Name, q.Leagues}); q.Ratings {
+			r.running[key] = r.run(s, key, before[key], leading)
+			delete(before, key)
 		}
 	}
-	for _, running := range unwanted {
-		running.stop()
+	for _, unwanted := range before {
+		unwanted.stop()
 	}
 }
 
-func (r *ratings) start(s *shard, q *registry.Queue) runningLedger {
-	l := ledger.New(s.service.conn, ledger.Config{Queue: q.Name, Leagues: q.Leagues, Replicas: s.service.replicas(), Log: s.log})
+func (r *ratings) run(s *shard, q ratedQueue, was runningLedger, leading bool) runningLedger {
+	switch {
+	case was.Ledger == nil:
+		was.Ledger = ledger.New(s.service.conn, ledger.Config{Queue: q.name, Leagues: q.leagues, Replicas: s.service.replicas(), Log: s.log})
+	case was.leading == leading:
+		return was
+	default:
+		was.stop()
+	}
 	ctx, stop := context.WithCancel(context.Background())
+	l := runningLedger{was.Ledger, leading, stop, make(chan struct{})}
 	r.done.Go(func() {
-		if err := l.Run(ctx); err != nil {
-			s.log.Error("the ratings cannot be read, so the queue takes no new tickets", "queue", q.Name, "error", err)
+		defer close(l.stopped)
+		if was.stopped != nil {
+			<-was.stopped
+		}
+		if !leading {
+			l.Follow(ctx)
+		} else if err := l.Run(ctx); err != nil {
+			s.log.Error("the ratings cannot be read, so the queue takes no new tickets", "queue", q.name, "error", err)
 		}
 	})
-	return runningLedger{l, stop}
+	return l
 }
 
 func (r *ratings) close() {

@@ -24,10 +24,13 @@ type shard struct {
 	name    string
 	log     *slog.Logger
 	health  shardHealth
+	ratings ratings
 }
 
 func (s *shard) run(ctx context.Context) error {
+	defer s.ratings.close()
 	for eager := s.service.options.Alone; ; eager = false {
+		s.ratings.keep(s, s.service.config.Load(), false)
 		l, err := s.standBy(ctx, eager)
 		if err == nil {
 			err = l.run(ctx)
@@ -58,6 +61,9 @@ func (s *shard) standBy(ctx context.Context, eager bool) (*leader, error) {
 	reader, following := journal.NewReader(), ""
 	heard := func() {
 		s.health.inTouch.beat()
+		if config := s.service.config.Load(); config != s.ratings.config {
+			s.ratings.keep(s, config, false)
+		}
 		if following != reader.Leader() {
 			following = reader.Leader()
 			s.log.Info("standing by", "leader", following)

@@ -3,6 +3,7 @@ package ledger
 import (
 	"crypto/sha256"
 	"encoding/binary"
+	"maps"
 	"sync"
 
 	"github.com/caucus/caucus/registry/api"
@@ -27,7 +28,11 @@ func keyOf(match string) matchKey {
 // A book is the sum of a log's records. One goroutine changes it; any may call
 // lookup and report.
 type book struct {
-	mu      sync.RWMutex // held to change, or from another goroutine to read, these two
+	mu sync.RWMutex // held to change, or from another goroutine to read, ratings and leagues
+	contents
+}
+
+type contents struct {
 	ratings map[string]rating.Rating
 	leagues rating.Leagues
 
@@ -39,8 +44,11 @@ type book struct {
 	entries int // in the log
 }
 
-func newBook(leagues int) *book {
-	return &book{ratings: map[string]rating.Rating{}, matches: map[matchKey]int{}, leagues: rating.Seats{}.Leagues(leagues)}
+// clear makes it the book of an empty log.
+func (b *book) clear(leagues int) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.contents = contents{ratings: map[string]rating.Rating{}, matches: map[matchKey]int{}, leagues: rating.Seats{}.Leagues(leagues)}
 }
 
 func (b *book) apply(r *record) {
@@ -64,7 +72,13 @@ func (b *book) apply(r *record) {
 	}
 	b.unseen += len(r.Played)
 	b.entries += r.entries()
+	if r.entries() == 0 { // a rewrite has ended, and what came before it is about to go
+		maps.DeleteFunc(b.matches, func(_ matchKey, number int) bool { return b.forgets(number) })
+		b.entries = len(b.players) + len(b.matches)
+	}
 }
+
+func (b *book) forgets(match int) bool { return match <= b.count-matchesKept }
 
 // drawLeagues moves the boundaries once a tenth of the seats are new.
 func (b *book) drawLeagues() {

@@ -9,6 +9,33 @@ import (
 	"github.com/caucus/caucus/registry/rating"
 )
 
+// A record is one message of the log. It holds ratings as they became, and not
+// the results that led to them, so a later formula can read an earlier log.
+type record struct {
+	Players []entry   `json:"players,omitempty"`
+	Matches []counted `json:"matches,omitempty"`
+	Played  []float64 `json:"played,omitempty"` // seats to add
+
+	// A record without entries ends a rewrite, and has only these.
+	Seats *rating.Seats `json:"seats,omitempty"` // to replace all earlier ones
+	From  uint64        `json:"from,omitempty"`  // where the rewrite began; the first release did not say
+}
+
+type entry struct {
+	Player    string  `json:"p"`
+	Skill     float64 `json:"s"`
+	Deviation float64 `json:"d"`
+	Matches   int     `json:"m"`
+}
+
+// counted is a match whose result is in the ratings, and which one it was in order.
+type counted struct {
+	Key    matchKey `json:"k"`
+	Number int      `json:"n"`
+}
+
+func (r *record) entries() int { return len(r.Players) + len(r.Matches) }
+
 // A draft is a record in the making. Each change sees the ones before it, and
 // the book sees none until the record is stored.
 type draft struct {

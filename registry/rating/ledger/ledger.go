@@ -9,22 +9,27 @@ package ledger
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
-	"errors"
 	"fmt"
 	"log/slog"
+	"strings"
 	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/caucus/caucus/internal/log"
+	"github.com/caucus/caucus/internal/retry"
+	"github.com/caucus/caucus/registry/api"
 )
 
 const (
 	backlog    = 4096 // requests, past which the answer is busy
 	retryAfter = time.Second
-	// syncEach bounds how long an idle ledger misses what another process wrote.
-	syncEach = 5 * time.Second
+	// syncEach bounds how long a ledger misses what happened to its stream.
+	syncEach = 2 * time.Second
+
+	records api.Topic = "caucus.ledger"
 )
 
 // Config describes a ledger. Only Queue is required.
@@ -38,29 +43,37 @@ type Config struct {
 // A Ledger is the ratings of one queue.
 type Ledger struct {
 	queue    string
+	leagues  int
+	stream   jetstream.StreamConfig
 	nc       *nats.Conn
+	js       jetstream.JetStream
 	logger   *slog.Logger
 	book     *book
 	loaded   atomic.Bool
 	requests chan request
 
-	// The rest belongs to Run.
-	log     log
-	rewrite *rewrite
-	run     string // tells this ledger's export cursors from another's
+	// The rest belongs to whichever of Run and Follow is running.
+	log       *log.Log
+	last      uint64 // the sequence of the last record read or written
+	wholeFrom uint64 // the log needs no record before this one
+	unsaved   bool   // the book has what the stream has lost
+	rewrite   *rewrite
+	run       string // tells this ledger's export cursors from another's
 }
 
 // New returns a ledger that does nothing until it is run.
 func New(nc *nats.Conn, c Config) *Ledger {
-	return &Ledger{
-		queue:    c.Queue,
-		nc:       nc,
-		logger:   cmp.Or(c.Log, slog.Default()).With("queue", c.Queue),
-		book:     newBook(cmp.Or(c.Leagues, 9)),
-		requests: make(chan request, backlog),
-		log:      log{config: streamConfig(c.Queue, c.Replicas)},
-		run:      rand.Text(),
+	js, _ := jetstream.New(nc) // only an option can make it fail
+	l := &Ledger{
+		queue: c.Queue, leagues: cmp.Or(c.Leagues, 9), nc: nc, js: js,
+		logger: cmp.Or(c.Log, slog.Default()).With("queue", c.Queue), book: new(book), requests: make(chan request, backlog),
+		stream: jetstream.StreamConfig{
+			Name: "CAUCUS_RATINGS_" + strings.ToLower(c.Queue), Description: "Caucus: the ratings of one queue",
+			Subjects: []string{records.For(c.Queue)}, Replicas: c.Replicas,
+		},
 	}
+	l.forget()
+	return l
 }
 
 // Lookup returns a player's skill and league, or false while the ratings are
@@ -73,37 +86,48 @@ func (l *Ledger) Lookup(player string) (skill float64, league int, ok bool) {
 	return r.Rating, r.League, true
 }
 
+// Follow keeps the ratings in memory until ctx ends, as a standby does, so that
+// a Run after it has nothing to load. It writes nothing and answers nobody.
+func (l *Ledger) Follow(ctx context.Context) {
+	for following := true; following; following = retry.Sleep(ctx, syncEach) {
+		if err := l.sync(ctx, false); err != nil {
+			l.logger.Debug("cannot follow the ratings", "error", err)
+		}
+	}
+}
+
 // Run loads the ratings and serves requests until ctx ends, and then returns nil.
 // It outlasts NATS being away, and fails only on a stream that it cannot read.
-// Call it once. Other processes may run the same queue's ledger meanwhile.
-func (l *Ledger) Run(ctx context.Context) (err error) {
-	if l.log.js, err = jetstream.New(l.nc); err != nil {
-		return err
+// Other processes may run the same queue's ledger meanwhile.
+func (l *Ledger) Run(ctx context.Context) error {
+	if l.loaded.Load() {
+		_ = l.sync(ctx, true) // so that no answer is older than the last leader's; a failure is met again below
 	}
 	unsubscribe, err := l.subscribe()
 	defer unsubscribe()
 	if err != nil {
 		return err
 	}
-
-	for err = l.sync(ctx); ctx.Err() == nil; err = l.step(ctx) {
+	l.rewrite = nil // of an earlier run: others may have trimmed the log since
+	due := time.Tick(syncEach)
+	for err = l.sync(ctx, true); ctx.Err() == nil; {
 		switch {
-		case errors.Is(err, errUnreadable):
-			return fmt.Errorf("ratings of queue %s: %w", l.queue, err)
-		case err != nil:
+		case err == nil:
+			err = l.step(ctx, due)
+		case unreadable(err):
+			return fmt.Errorf("ratings of queue %s: %w; %s is left untouched", l.queue, err, l.stream.Name)
+		default:
 			l.logger.Warn("ratings cannot reach their stream", "error", err)
 			l.refuseFor(ctx, retryAfter)
+			err = l.sync(ctx, true)
 		}
 	}
 	return nil
 }
 
 // step does one piece of work, waiting for it if there is none.
-func (l *Ledger) step(ctx context.Context) error {
-	if !l.loaded.Load() {
-		return l.sync(ctx)
-	}
-	if l.rewrite == nil && l.book.bloated() {
+func (l *Ledger) step(ctx context.Context, syncDue <-chan time.Time) error {
+	if l.rewrite == nil && (l.unsaved || l.book.bloated()) {
 		l.startRewrite()
 	}
 	if l.rewrite != nil {
@@ -114,25 +138,11 @@ func (l *Ledger) step(ctx context.Context) error {
 	select {
 	case first := <-l.requests:
 		return l.serve(ctx, first)
-	case <-time.After(syncEach):
-		return l.sync(ctx)
+	case <-syncDue:
+		return l.sync(ctx, true)
 	case <-ctx.Done():
 		return nil
 	}
-}
-
-// sync brings the book up to date with the stream.
-func (l *Ledger) sync(ctx context.Context) error {
-	lost, err := l.log.read(ctx, l.book.apply)
-	if lost {
-		l.logger.Warn("the ratings stream was lost; writing it again from memory")
-		l.startRewrite()
-	}
-	if err == nil {
-		l.book.drawLeagues()
-		l.loaded.Store(true)
-	}
-	return err
 }
 
 // commit stores and applies the record that draft returns. If the stream has
@@ -141,17 +151,15 @@ func (l *Ledger) sync(ctx context.Context) error {
 func (l *Ledger) commit(ctx context.Context, draft func() *record) error {
 	for {
 		r := draft()
-		if r.entries() == 0 {
+		if r.entries() == 0 && r.Seats == nil {
 			return nil
 		}
-		err := l.log.append(ctx, r)
+		err := l.append(ctx, r)
 		if err == nil {
-			l.book.apply(r)
-			l.book.drawLeagues()
 			return nil
 		}
-		before := l.log.last
-		if syncErr := l.sync(ctx); syncErr != nil || l.log.last == before {
+		before := l.last
+		if syncErr := l.sync(ctx, true); syncErr != nil || l.last == before {
 			return cmp.Or(syncErr, err)
 		}
 	}

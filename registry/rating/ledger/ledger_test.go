@@ -265,7 +265,7 @@ func TestALostStreamIsWrittenAgain(t *testing.T) {
 	s.report("1", []string{"ada"}, []string{"bo"})
 	must(t, s.js.DeleteStream(t.Context(), stream))
 	s.report("2", []string{"cy"}, []string{"di"})
-	s.await("a rewrite", func() bool { return s.stored().Msgs == 3 })
+	s.await("a rewrite", func() bool { return s.stored().FirstSeq > 1 })
 	kill()
 
 	s.start()
@@ -274,17 +274,101 @@ func TestALostStreamIsWrittenAgain(t *testing.T) {
 	}
 }
 
+// rewritten leaves a log whose start has been dropped, with a result after the rewrite.
+func (s *site) rewritten() {
+	for round := range 14 {
+		s.adopt(1100, float64(1000+round))
+	}
+	s.await("a rewrite", func() bool { return s.stored().FirstSeq > 1 })
+	s.report("late", []string{"ada"}, []string{"bo"})
+}
+
 func TestAnUnreadableStreamIsRefusedAndKept(t *testing.T) {
-	for want, record := range map[string][2]string{`has format "2"`: {"2", "{}"}, "is damaged": {"1", "{"}} {
-		s := newSite(t)
-		_, kill := s.start()
-		kill()
-		_, err := s.js.PublishMsg(t.Context(), &nats.Msg{Subject: "caucus.ledger.ranked", Header: nats.Header{"Caucus-Format": {record[0]}}, Data: []byte(record[1])})
-		must(t, err)
-		err = ledger.New(s.nc, ledger.Config{Queue: queue}).Run(t.Context())
-		if !strings.Contains(fmt.Sprint(err), want) || s.stored().Msgs != 1 {
-			t.Errorf("got %v, want %q", err, want)
+	publish := func(header nats.Header, data string) func(*site, jetstream.Stream) error {
+		return func(s *site, _ jetstream.Stream) error {
+			_, err := s.js.PublishMsg(s.Context(), &nats.Msg{Subject: "caucus.ledger.ranked", Header: header, Data: []byte(data)})
+			return err
 		}
+	}
+	remove := func(which func(jetstream.StreamState) uint64) func(*site, jetstream.Stream) error {
+		return func(s *site, st jetstream.Stream) error { return st.DeleteMsg(s.Context(), which(s.stored())) }
+	}
+	for name, c := range map[string]struct {
+		harm func(*site, jetstream.Stream) error
+		want string
+	}{
+		"a newer format":    {publish(nats.Header{"Caucus-Format": {"2"}}, "{}"), `has format "2"`},
+		"not JSON":          {publish(nats.Header{"Caucus-Format": {"1"}}, "{"), "is damaged"},
+		"the first deleted": {remove(func(s jetstream.StreamState) uint64 { return s.FirstSeq }), "are gone"},
+		"another deleted":   {remove(func(s jetstream.StreamState) uint64 { return s.FirstSeq + 1 }), "is missing"},
+		"the last deleted":  {remove(func(s jetstream.StreamState) uint64 { return s.LastSeq }), "is missing"},
+		"all deleted":       {func(s *site, st jetstream.Stream) error { return st.Purge(s.Context()) }, "have been deleted"},
+		"a byte changed": {func(s *site, st jetstream.Stream) error {
+			last, err := st.GetMsg(s.Context(), s.stored().LastSeq)
+			must(s, err)
+			_, sum, _ := strings.Cut(last.Header.Get("Caucus-Checksum"), ":")
+			header := nats.Header{"Caucus-Format": {"1"}, "Caucus-Checksum": {fmt.Sprint(last.Sequence+1, ":", sum)}}
+			return publish(header, strings.Replace(string(last.Data), "ada", "adb", 1))(s, st)
+		}, "wrong checksum"},
+	} {
+		for _, trimmed := range []bool{false, true} {
+			t.Run(fmt.Sprint(name, ", trimmed ", trimmed), func(t *testing.T) {
+				t.Parallel()
+				s := newSite(t)
+				_, kill := s.start()
+				for m := range 3 {
+					s.report(fmt.Sprint(m), []string{"ada"}, []string{"bo"})
+				}
+				if trimmed {
+					s.rewritten()
+				}
+				kill()
+				st, err := s.js.Stream(t.Context(), stream)
+				must(t, err)
+				must(t, c.harm(s, st))
+				before := s.stored()
+				ctx, cancel := context.WithTimeout(t.Context(), deadline)
+				defer cancel()
+				err = ledger.New(s.nc, ledger.Config{Queue: queue}).Run(ctx)
+				if after := s.stored(); !strings.Contains(fmt.Sprint(err), c.want) || after.Bytes != before.Bytes || after.LastSeq != before.LastSeq {
+					t.Errorf("got %v, want %q; the stream went from %+v to %+v", err, c.want, before, after)
+				}
+			})
+		}
+	}
+}
+
+func TestAStandbyFollowsThroughARewriteAndTakesOver(t *testing.T) {
+	s := newSite(t)
+	leader, kill := s.start()
+	standby := ledger.New(s.connect(), ledger.Config{Queue: queue})
+	following, stop := context.WithCancel(t.Context())
+	var running sync.WaitGroup
+	t.Cleanup(running.Wait)
+	running.Go(func() {
+		standby.Follow(following)
+		if err := standby.Run(t.Context()); err != nil {
+			t.Error(err)
+		}
+	})
+	s.await("the standby to load", func() bool { _, _, ok := standby.Lookup(""); return ok })
+	s.report("early", []string{"ada"}, []string{"bo"})
+	s.rewritten()
+	want, _, _ := leader.Lookup("ada")
+	s.await("the standby to catch up", func() bool { got, _, _ := standby.Lookup("ada"); return got == want })
+	before, stored := s.export(), s.stored()
+
+	kill()
+	stop()
+	s.await("the takeover", func() bool {
+		err := s.try(api.RatingLookup, api.RatingQuery{Players: []string{"ada"}}, new(api.Ratings), time.Second)
+		if errors.Is(err, api.ErrBusy) {
+			t.Fatal(err)
+		}
+		return err == nil
+	})
+	if after := s.export(); !slices.Equal(before.Ratings, after.Ratings) || !s.report("early", []string{"ada"}, []string{"bo"}).Repeat || s.stored().LastSeq != stored.LastSeq {
+		t.Errorf("%d ratings became %d, and the stream went from %+v to %+v", len(before.Ratings), len(after.Ratings), stored, s.stored())
 	}
 }
 

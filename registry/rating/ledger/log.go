@@ -1,180 +1,123 @@
 package ledger
 
 import (
+	"cmp"
 	"context"
+	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"strings"
 	"time"
 
-	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/caucus/caucus/registry/api"
-	"github.com/caucus/caucus/registry/rating"
+	"github.com/caucus/caucus/internal/log"
 )
 
 const (
-	formatHeader = "Caucus-Format"
-	format       = "1"
-
-	records api.Topic = "caucus.ledger"
-
+	format   = "1"
 	patience = 5 * time.Second // with any one call to JetStream
 )
 
-var errUnreadable = errors.New("the stream is left untouched")
+var errFormat = errors.New("this release reads only format " + format)
 
-// A record is one message of the log. It holds ratings as they became, and not
-// the results that led to them, so a later formula can read an earlier log.
-type record struct {
-	Players []entry       `json:"players,omitempty"`
-	Matches []counted     `json:"matches,omitempty"`
-	Played  []float64     `json:"played,omitempty"` // seats to add
-	Seats   *rating.Seats `json:"seats,omitempty"`  // seats to replace all earlier ones
-}
+func unreadable(err error) bool { return errors.Is(err, log.ErrDamaged) || errors.Is(err, errFormat) }
 
-type entry struct {
-	Player    string  `json:"p"`
-	Skill     float64 `json:"s"`
-	Deviation float64 `json:"d"`
-	Matches   int     `json:"m"`
-}
-
-// counted is a match whose result is in the ratings, and which one it was in order.
-type counted struct {
-	Key    matchKey `json:"k"`
-	Number int      `json:"n"`
-}
-
-func (r *record) entries() int {
-	if r.Seats != nil {
-		return 1
+// sync brings the book up to date with the stream. A standby goes on reading
+// while records keep coming.
+func (l *Ledger) sync(ctx context.Context, leading bool) error {
+	state, err := l.open(ctx, leading)
+	if err != nil {
+		return err
 	}
-	return len(r.Players) + len(r.Matches)
-}
-
-// A log is the stream of one queue's records.
-type log struct {
-	js     jetstream.JetStream
-	config jetstream.StreamConfig
-	stream jetstream.Stream
-	last   uint64 // the sequence of the last record read or written
-}
-
-func streamConfig(queue string, replicas int) jetstream.StreamConfig {
-	return jetstream.StreamConfig{
-		Name:        "CAUCUS_RATINGS_" + strings.ToLower(queue),
-		Description: "Caucus: the ratings of one queue",
-		Subjects:    []string{records.For(queue)},
-		Storage:     jetstream.FileStorage,
-		Replicas:    replicas,
+	var linger time.Duration
+	if !leading && l.loaded.Load() {
+		linger = patience
 	}
+	if state.LastSeq > l.last {
+		err := l.log.Follow(ctx, state, l.last, l.read, func() time.Duration { return linger })
+		if err != nil {
+			return err
+		}
+	}
+	if holes := state.LastSeq + 1 - max(state.FirstSeq, 1) - state.Msgs; holes > 0 {
+		return fmt.Errorf("%w: it has lost %d of messages %d to %d", log.ErrDamaged, holes, state.FirstSeq, state.LastSeq)
+	}
+	if state.FirstSeq > l.wholeFrom {
+		return fmt.Errorf("%w: the messages before %d are gone", log.ErrDamaged, state.FirstSeq)
+	}
+	l.book.drawLeagues()
+	l.loaded.Store(true)
+	return nil
 }
 
-// append writes r, provided that the log has no record that was not read.
-func (l *log) append(ctx context.Context, r *record) error {
+// open finds the stream, and where to read on from if it is not as it was left.
+func (l *Ledger) open(ctx context.Context, leading bool) (jetstream.StreamState, error) {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	found, err := log.Open(ctx, l.js, l.stream, leading)
+	if err != nil {
+		return jetstream.StreamState{}, err
+	}
+	state := found.Opened.State
+	switch replaced := l.log != nil && !found.Opened.Created.Equal(l.log.Opened.Created); {
+	case !replaced && state.LastSeq >= l.last:
+		if state.FirstSeq > l.last+1 { // a rewrite has overtaken this reader
+			l.last = 0
+		}
+	case l.loaded.Load():
+		l.logger.Warn("the ratings stream has lost what was read from it; the leader writes it again from memory")
+		l.unsaved, l.rewrite, l.last = true, nil, state.LastSeq
+		if replaced || !leading {
+			l.last, l.wholeFrom = 0, 1
+		}
+	default:
+		l.forget()
+	}
+	l.log = found
+	return state, nil
+}
+
+// forget has the stream read afresh.
+func (l *Ledger) forget() {
+	l.loaded.Store(false)
+	l.book.clear(l.leagues)
+	l.last, l.wholeFrom, l.unsaved, l.rewrite, l.run = 0, 1, false, nil, rand.Text()
+}
+
+func (l *Ledger) read(e log.Entry) error {
+	if e.Format != format {
+		return fmt.Errorf("message %d has format %q, and %w", e.Sequence, e.Format, errFormat)
+	}
+	var r record
+	if err := json.Unmarshal(e.Data, &r); err != nil {
+		return fmt.Errorf("%w: message %d: %w", log.ErrDamaged, e.Sequence, err)
+	}
+	l.apply(&r, e.Sequence)
+	return nil
+}
+
+// append writes and applies r, provided that the log has no record that was not read.
+func (l *Ledger) append(ctx context.Context, r *record) error {
 	data, err := json.Marshal(r)
 	if err != nil {
 		return err
 	}
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	msg := &nats.Msg{Subject: l.config.Subjects[0], Header: nats.Header{formatHeader: {format}}, Data: data}
-	ack, err := l.js.PublishMsg(ctx, msg, jetstream.WithExpectLastSequence(l.last))
-	if err == nil {
-		l.last = ack.Sequence
+	if err = l.log.Append(ctx, log.Entry{Sequence: l.last + 1, Format: format, Data: data}); err == nil {
+		l.apply(r, l.last+1)
 	}
 	return err
 }
 
-// read applies every record not yet seen. It reports whether the stream has lost
-// those that were.
-func (l *log) read(ctx context.Context, apply func(*record)) (lost bool, err error) {
-	for {
-		if err := l.open(ctx); err != nil {
-			return lost, err
-		}
-		state := l.stream.CachedInfo().State
-		switch {
-		case state.Msgs == 0:
-			lost, l.last = lost || l.last > 0, state.LastSeq
-			return lost, nil
-		case state.LastSeq == l.last:
-			return lost, nil
-		case state.LastSeq < l.last:
-			lost, l.last = true, 0
-		}
-		if err := l.readTo(ctx, state.LastSeq, apply); err != nil {
-			return lost, err
-		}
+func (l *Ledger) apply(r *record, sequence uint64) {
+	l.book.apply(r)
+	l.last = sequence
+	if r.entries() == 0 { // it ends a rewrite
+		l.wholeFrom = max(l.wholeFrom, cmp.Or(r.From, sequence))
 	}
-}
-
-func (l *log) open(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, patience)
-	defer cancel()
-	stream, err := l.js.Stream(ctx, l.config.Name)
-	if errors.Is(err, jetstream.ErrStreamNotFound) {
-		stream, err = l.js.CreateStream(ctx, l.config)
+	if l.loaded.Load() {
+		l.book.drawLeagues()
 	}
-	if err == nil {
-		l.stream = stream
-	}
-	return err
-}
-
-func (l *log) readTo(ctx context.Context, end uint64, apply func(*record)) error {
-	consumer, err := l.stream.OrderedConsumer(ctx, jetstream.OrderedConsumerConfig{
-		DeliverPolicy:     jetstream.DeliverByStartSequencePolicy,
-		OptStartSeq:       l.last + 1,
-		InactiveThreshold: 2 * patience,
-		MaxResetAttempts:  1,
-	})
-	if err != nil {
-		return err
-	}
-	messages, err := consumer.Messages(jetstream.PullMaxBytes(8 << 20))
-	if err != nil {
-		return err
-	}
-	defer messages.Stop()
-	defer context.AfterFunc(ctx, messages.Stop)()
-
-	for l.last < end {
-		msg, err := messages.Next(jetstream.NextMaxWait(patience))
-		if err != nil {
-			return err
-		}
-		meta, err := msg.Metadata()
-		if err != nil {
-			return err
-		}
-		r, err := decode(msg)
-		if err != nil {
-			return fmt.Errorf("message %d of %s %w; %w", meta.Sequence.Stream, l.config.Name, err, errUnreadable)
-		}
-		apply(r)
-		l.last = meta.Sequence.Stream
-	}
-	return nil
-}
-
-func decode(msg jetstream.Msg) (*record, error) {
-	if got := msg.Headers().Get(formatHeader); got != format {
-		return nil, fmt.Errorf("has format %q, and this release reads only %q", got, format)
-	}
-	var r record
-	if err := json.Unmarshal(msg.Data(), &r); err != nil {
-		return nil, fmt.Errorf("is damaged: %w", err)
-	}
-	return &r, nil
-}
-
-// dropBefore deletes the records before a sequence.
-func (l *log) dropBefore(ctx context.Context, sequence uint64) error {
-	ctx, cancel := context.WithTimeout(ctx, patience)
-	defer cancel()
-	return l.stream.Purge(ctx, jetstream.WithPurgeSequence(sequence))
 }

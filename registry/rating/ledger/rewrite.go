@@ -11,18 +11,15 @@ import (
 // loses nothing.
 type rewrite struct {
 	from    uint64 // the sequence of its first record, at the earliest
-	entries int    // in the log before that
 	players []string
 	matches []counted
 }
 
 func (l *Ledger) startRewrite() {
 	b := l.book
-	l.rewrite = &rewrite{from: l.log.last + 1, entries: b.entries, players: b.players}
+	l.rewrite = &rewrite{from: l.last + 1, players: b.players}
 	for key, number := range b.matches {
-		if number <= b.count-matchesKept {
-			delete(b.matches, key)
-		} else {
+		if !b.forgets(number) {
 			l.rewrite.matches = append(l.rewrite.matches, counted{key, number})
 		}
 	}
@@ -31,28 +28,28 @@ func (l *Ledger) startRewrite() {
 func (l *Ledger) continueRewrite(ctx context.Context) error {
 	w, b := l.rewrite, l.book
 	players, matches := min(len(w.players), 2*api.MaxRatings), min(len(w.matches), api.MaxRatings)
-	if players+matches > 0 {
-		err := l.commit(ctx, func() *record {
-			d := newDraft(b)
+	err := l.commit(ctx, func() *record {
+		d := newDraft(b)
+		switch {
+		case l.rewrite != w: // abandoned, since the stream is no longer the one that it began in
+		case players+matches == 0:
+			d.Seats, d.From = &b.seats, w.from
+		default:
 			for _, player := range w.players[:players] {
 				d.set(player, b.rating(player))
 			}
 			d.Matches = w.matches[:matches]
-			return &d.record
-		})
-		if err == nil {
-			w.players, w.matches = w.players[players:], w.matches[matches:]
 		}
+		return &d.record
+	})
+	if err != nil || l.rewrite != w {
 		return err
 	}
-
-	// If the stream is lost meanwhile, a new rewrite takes this one's place.
-	if err := l.commit(ctx, func() *record { return &record{Seats: &b.seats} }); err != nil || l.rewrite != w {
-		return err
+	if w.players, w.matches = w.players[players:], w.matches[matches:]; players+matches > 0 {
+		return nil
 	}
-	if err := l.log.dropBefore(ctx, w.from); err != nil {
-		return err
-	}
-	b.entries, l.rewrite = b.entries-w.entries, nil
-	return nil
+	l.rewrite, l.unsaved = nil, false
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	return l.log.Trim(ctx, w.from)
 }
