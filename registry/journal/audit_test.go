@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/caucus/caucus/fleet/zones"
 	"github.com/caucus/caucus/registry"
 	"github.com/caucus/caucus/registry/api"
 )
@@ -16,12 +17,13 @@ type audit struct {
 	decisions    map[string]string        // as stored, by ticket
 	told         map[string]bool          // the matches that a player heard of
 	hosted       map[string]bool          // by match; false if its server was released
+	phases       map[string]zones.Phase   // by migration, as stored
 }
 
 func newAudit() *audit {
 	return &audit{
 		acknowledged: map[string]time.Duration{}, outcomes: map[string]string{}, decisions: map[string]string{},
-		told: map[string]bool{}, hosted: map[string]bool{},
+		told: map[string]bool{}, hosted: map[string]bool{}, phases: map[string]zones.Phase{},
 	}
 }
 
@@ -58,6 +60,13 @@ func (a *audit) decided(e *registry.Ended) {
 			a.failf("ticket %s was acknowledged at %v, but lost its age: it arrived at %v", stub.ID, at, stub.Arrived)
 		}
 	}
+}
+
+func (a *audit) migrated(m *registry.Migrated) {
+	if before, known := a.phases[m.ID]; known && (m.Phase < before || before.Over() && m.Phase != before) {
+		a.failf("migration %s went back from phase %v to %v", m.ID, before, m.Phase)
+	}
+	a.phases[m.ID] = m.Phase
 }
 
 func (a *audit) judged(v api.Verdict) {

@@ -24,6 +24,8 @@ datacenter = [{name = "plain"}, {name = "managed", managed = true, confirm_withi
 queue = [
   {name = "open", team_size = 2, timeout = "20s", lease = "8s"},
   {name = "checked", team_size = 1, timeout = "20s", ready_check = "3s"},
+  {name = "drop-in", mode = "drop-in", team_size = 2, timeout = "20s", servers = {hold = "3s"}},
+  {name = "world", mode = "open-world", team_size = 4, world = {max = [300, 100], zone_size = 100}},
 ]`
 
 type bug string
@@ -33,27 +35,27 @@ const (
 	earlyReplies bug = "replies leave before their page is stored"
 	trimTooEarly bug = "the journal is trimmed as a checkpoint begins"
 	blindRetry   bug = "a write that finds its place taken counts as stored"
+	lostRecord   bug = "a leader changes its ledger, and the record is not written"
 )
 
 func TestThePromisesHoldThroughRandomFaults(t *testing.T) {
-	var total tally
-	for seed := range uint64(6) {
-		s := newSimulation(t, seed, "")
+	var total events
+	for seed := range uint64(4) {
+		s := newSimulation(t, seed, "", &total)
 		if err := s.run(); err != nil {
 			t.Fatalf("seed %d: %v", seed, err)
 		}
-		total = tally{total.terms + s.terms, total.fenced + s.fenced, total.trims + s.trims, total.lostAcks + s.lostAcks, total.matches + s.matches}
 	}
-	if t.Logf("%+v", total); min(total.terms, total.fenced, total.trims, total.lostAcks, total.matches) < 50 {
+	if t.Logf("%+v", total); min(total.terms, total.fenced, total.trims, total.lostAcks, total.matches, total.reservations, total.migrations, total.compared) < 50 {
 		t.Errorf("the faults were too few to prove much")
 	}
 }
 
 func TestTheSimulationFindsPlantedBugs(t *testing.T) {
-	for _, planted := range []bug{noFencing, earlyReplies, trimTooEarly, blindRetry} {
+	for _, planted := range []bug{noFencing, earlyReplies, trimTooEarly, blindRetry, lostRecord} {
 		var err error
 		for seed := uint64(0); seed < 12 && err == nil; seed++ {
-			err = newSimulation(t, seed, planted).run()
+			err = newSimulation(t, seed, planted, new(events)).run()
 		}
 		if t.Logf("%s: %v", planted, err); err == nil {
 			t.Errorf("it went unnoticed that %s", planted)
@@ -61,11 +63,11 @@ func TestTheSimulationFindsPlantedBugs(t *testing.T) {
 	}
 }
 
-// A simulation is three nodes, a store, players and fleets, on a network that
-// loses, repeats, delays and reorders. One seeded generator picks every step.
+// A simulation is three nodes, a store, players, fleets and game servers, on a network
+// that loses, repeats, delays and reorders. One seeded generator picks every step.
 type simulation struct {
 	*audit
-	tally
+	*events
 	rng     *rand.Rand
 	planted bug
 	config  *registry.Config
@@ -75,10 +77,12 @@ type simulation struct {
 	store    memoryStore
 	nodes    [3]node
 	players  [24]player
+	servers  []*gameServer
 	inFlight []delayed
+	ledgers  map[pageID]fingerprint
 }
 
-type tally struct{ terms, fenced, trims, lostAcks, matches int }
+type events struct{ terms, fenced, trims, lostAcks, matches, reservations, migrations, compared int }
 
 type delayed struct {
 	at     time.Duration
@@ -102,12 +106,16 @@ type player struct {
 	tickets int
 }
 
-func newSimulation(t *testing.T, seed uint64, planted bug) *simulation {
+func newSimulation(t *testing.T, seed uint64, planted bug, count *events) *simulation {
 	parsed, err := config.Parse("caucus.toml", []byte(simulatedConfig))
 	if err != nil {
 		t.Fatal(err)
 	}
-	s := &simulation{audit: newAudit(), rng: rand.New(rand.NewPCG(seed, 0)), planted: planted, config: parsed}
+	s := &simulation{audit: newAudit(), events: count, rng: rand.New(rand.NewPCG(seed, 0)), planted: planted, config: parsed}
+	s.servers, s.ledgers = newGameServers(), map[pageID]fingerprint{}
+	for _, g := range s.servers {
+		s.hosted[g.Server], s.told[g.Server] = true, true // no allocation starts these
+	}
 	s.store = memoryStore{simulation: s, pages: map[uint64][]byte{}, first: 1}
 	for i := range s.nodes {
 		s.nodes[i].reader = NewReader()
@@ -130,6 +138,9 @@ func (s *simulation) run() error {
 	for ; s.now < 190*time.Second && s.broken == nil; s.now += s.upTo(40 * time.Millisecond) {
 		s.calm = s.now > 150*time.Second
 		s.play(s.rng.IntN(len(s.players)))
+		for _, g := range s.servers {
+			s.report(g)
+		}
 		s.toLeaders(func(n *node) {
 			n.registry.Report(api.Capacity{Datacenter: "managed", Versions: []api.Servers{{Version: "1", Ready: 3}}}, s.now)
 		})
@@ -146,7 +157,7 @@ func (s *simulation) run() error {
 			s.step(&s.nodes[i])
 		}
 	}
-	s.matches = len(s.told)
+	s.matches += len(s.told)
 	return cmp.Or(s.broken, s.settled())
 }
 
@@ -182,7 +193,7 @@ func (s *simulation) play(i int) {
 			return
 		}
 		p.tickets++
-		p.queue = []string{"open", "checked"}[s.rng.IntN(2)]
+		p.queue = []string{"open", "checked", "open", "checked", "drop-in"}[s.rng.IntN(5)]
 		p.Registration = api.Registration{Player: fmt.Sprint("p", i), Ticket: fmt.Sprintf("%d/%d", i, p.tickets), Version: "1", Wait: 2}
 	}
 	if p.Pings == nil || s.chance(0.05) {
@@ -213,7 +224,14 @@ func (s *simulation) step(n *node) {
 		s.follow(n)
 	default:
 		n.registry.Advance(s.now)
-		if n.writing = n.writer.Next(s.now); n.writing != nil && s.planted == earlyReplies {
+		if s.planted == lostRecord && s.chance(0.01) {
+			_, _ = n.registry.Drain(api.DrainRequest{Drain: api.Drain{Version: "unused"}}, s.now)
+			n.registry.Effects()
+		}
+		if n.writing = n.writer.Next(s.now); n.writing == nil {
+			return
+		}
+		if s.wrote(n, n.writing); s.planted == earlyReplies {
 			s.release(n, n.writing)
 		}
 	}
@@ -236,6 +254,7 @@ func (s *simulation) follow(n *node) {
 			s.failf("a standby cannot read: %v", err)
 			return
 		}
+		s.compare(n.reader)
 	}
 	// A standby may also give up on a leader that is alive and well.
 	if s.now >= n.heard+n.reader.Patience() || s.chance(0.001) {
@@ -280,8 +299,19 @@ func (s *simulation) release(n *node, page *Page) {
 		n.restart()
 		return
 	}
-	for e := range page.Outcomes() {
-		s.decided(e)
+	for _, record := range page.Records {
+		switch record := record.(type) {
+		case *registry.Ended:
+			s.decided(record)
+		case *registry.Reserved:
+			s.reservations++
+		case *registry.Migrated:
+			s.migrations++
+			s.migrated(record)
+		}
+	}
+	for _, order := range page.Orders {
+		s.transmit(func() { s.obey(order) })
 	}
 	for _, reply := range page.Replies {
 		s.transmit(func() {

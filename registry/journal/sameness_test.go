@@ -1,0 +1,68 @@
+package journal
+
+import (
+	"hash/maphash"
+	"iter"
+	"time"
+
+	"github.com/caucus/caucus/internal/codec"
+	"github.com/caucus/caucus/registry"
+	"github.com/caucus/caucus/registry/api"
+)
+
+// A fingerprint stands for all that a ledger holds, by kind of record and in any order.
+type fingerprint map[kind]uint64
+
+var fingerprintSeed = maphash.MakeSeed()
+
+// fingerprintOf leaves out what each process's own clock decides: how long an
+// outcome is kept beyond the time that is promised.
+//
+// Outcomes come last, and are most of a ledger. They stay for minutes, so it is
+// enough to take them in at every sixteenth page.
+func fingerprintOf(checkpoint iter.Seq[registry.Record], page uint64, now time.Duration) fingerprint {
+	sums := fingerprint{}
+	var c codec.Codec
+	for record := range checkpoint {
+		if e, ok := record.(*registry.Ended); ok {
+			if page%16 != 0 {
+				break
+			}
+			if e.Grace = 0; e.At+api.OutcomeKept <= now+time.Microsecond {
+				continue
+			}
+		}
+		c.Data = c.Data[:0]
+		codeRecord(&c, record)
+		var k kind
+		codec.Integer(&codec.Codec{Data: c.Data, Reading: true}, &k)
+		sums[k] += maphash.Bytes(fingerprintSeed, c.Data)
+	}
+	return sums
+}
+
+// A pageID tells a page from those that rivals meant for the same place.
+type pageID struct {
+	leader   string
+	sequence uint64
+}
+
+// wrote notes what a leader's ledger held as it handed out a page.
+func (s *simulation) wrote(n *node, page *Page) {
+	s.ledgers[pageID{n.title, page.Sequence}] = fingerprintOf(n.registry.Checkpoint(), page.Sequence, s.now)
+}
+
+// compare checks that a standby which has just read a page holds the same.
+func (s *simulation) compare(r *Reader) {
+	want, known := s.ledgers[pageID{r.Leader(), r.Sequence()}]
+	if !known || !r.whole { // a claim has no ledger behind it yet
+		return
+	}
+	s.compared++
+	got := fingerprintOf(r.Ledger().Checkpoint(), r.Sequence(), r.Time())
+	for k := numbered; k.blank() != nil; k++ {
+		if got[k] != want[k] {
+			s.failf("after page %d, a standby's records of type %T are not its leader's", r.Sequence(), k.blank())
+		}
+	}
+}
