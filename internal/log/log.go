@@ -27,13 +27,13 @@ var (
 	errReplaced = fmt.Errorf("the stream was deleted (%w; %w)", ErrFenced, ErrOvertaken)
 )
 
-// Entries from before this header was added have none, and are taken as they are.
+// An entry without a checksum header, as the first release wrote them, is taken as it is.
 const formatHeader, checksumHeader = "Caucus-Format", "Caucus-Checksum"
 
 // An Entry is one message of a log.
 type Entry struct {
 	Sequence uint64
-	Format   string // empty if Data states its own
+	Format   string // empty if Data holds its own format and [Checksum]
 	Data     []byte
 }
 
@@ -96,9 +96,9 @@ func Open(ctx context.Context, js jetstream.JetStream, config jetstream.StreamCo
 
 // Append implements [Store].
 func (l *Log) Append(ctx context.Context, e Entry) error {
-	msg := &nats.Msg{Subject: l.Opened.Config.Subjects[0], Data: e.Data, Header: nats.Header{checksumHeader: {e.checksum()}}}
+	msg := &nats.Msg{Subject: l.Opened.Config.Subjects[0], Data: e.Data}
 	if e.Format != "" {
-		msg.Header.Set(formatHeader, e.Format)
+		msg.Header = nats.Header{formatHeader: {e.Format}, checksumHeader: {e.checksum()}}
 	}
 	_, err := l.js.PublishMsg(ctx, msg, jetstream.WithExpectLastSequence(e.Sequence-1), jetstream.WithRetryAttempts(0))
 
