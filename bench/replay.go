@@ -8,6 +8,7 @@ import (
 	"io"
 	"time"
 
+	"github.com/caucus/caucus/internal/wire"
 	"github.com/caucus/caucus/registry"
 	"github.com/caucus/caucus/registry/api"
 )
@@ -31,6 +32,7 @@ type event struct {
 
 type replay struct {
 	*simulator
+	fields  wire.File
 	out     *json.Encoder
 	summary Summary
 	failed  error // to write
@@ -43,17 +45,17 @@ type replay struct {
 // time, its trace is at fault, and Replay says so once it has finished.
 func Replay(config *registry.Config, out io.Writer, traces ...Trace) (Summary, error) {
 	buffered := bufio.NewWriter(out)
-	r := &replay{out: json.NewEncoder(buffered)}
+	r := &replay{out: json.NewEncoder(buffered), fields: wire.File{Expected: []string{"format", "at", "queue"}}}
 	r.simulator = newSimulator(config, r.ended)
 
 	var firstFault error
 	for line := range merge(traces) {
-		refusal := line.fault
+		refusal := line.Fault
 		if refusal == nil {
 			r.advance(line.at)
 			refusal = r.submit(line)
 		} else if firstFault == nil {
-			firstFault = fmt.Errorf("%s: line %d: %s", line.trace, line.number, refusal.Message)
+			firstFault = fmt.Errorf("%s: line %d: %s", line.trace, line.Number, refusal.Message)
 		}
 		if refusal != nil {
 			r.refuse(line, refusal, len(traces) > 1)
@@ -63,11 +65,12 @@ func Replay(config *registry.Config, out io.Writer, traces ...Trace) (Summary, e
 		}
 	}
 	r.finish()
+	r.summary.Ignored = r.fields.Ignored()
 	return r.summary, cmp.Or(r.failed, buffered.Flush(), firstFault)
 }
 
 func (r *replay) refuse(line traceLine, why *api.Error, nameTrace bool) {
-	e := event{Event: "refused", Queue: line.Queue, Players: playersOf(line.text), Reason: why.Message, Code: why.Code, Line: line.number}
+	e := event{Event: "refused", Queue: line.Queue, Players: playersOf(line.Text), Reason: why.Message, Code: why.Code, Line: line.Number}
 	if nameTrace {
 		e.Trace = line.trace
 	}
@@ -83,7 +86,7 @@ func (r *replay) submit(line traceLine) *api.Error {
 	if line.Cancel != nil {
 		return r.cancel(q, api.Cancellation{Player: *line.Cancel})
 	}
-	request, err := r.config.ParseRegistration(q, line.text)
+	request, err := r.fields.Registration(r.config.Directory, q, line.Text)
 	if err != nil {
 		return err
 	}

@@ -13,6 +13,7 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 
+	"github.com/caucus/caucus/internal/wire"
 	"github.com/caucus/caucus/registry"
 	"github.com/caucus/caucus/registry/config"
 )
@@ -123,9 +124,9 @@ func TestReplayRefusesALineAndGoesOn(t *testing.T) {
 		{`{"at":2,"queue":"duel","cancel":"x"}`, "has no ticket", false},
 		{`{"at":2,"queue":"duel","cancel":""}`, "has no ticket", false},
 		{`{"at":2,"queue":"du`, "malformed JSON", true},
-		{`[1]`, "cannot be a JSON array", true},
-		{`null`, "at: must be a number", true},
-		{`{"at":"2"}`, "at: cannot be a JSON string", true},
+		{`[1]`, "must be a JSON object", true},
+		{`{}`, "at: must be a number", true},
+		{`{"at":"2"}`, "at: must be a number", true},
 		{`{"at":2,"format":2}`, "this release reads up to 1", true},
 		{joins(-1, "duel", "x"), "at: must be a number", true},
 		{joins(5e9, "duel", "x"), "at: must be a number", true},
@@ -166,8 +167,15 @@ func TestReplayReadsFilesAsPeopleSaveThem(t *testing.T) {
 	}
 }
 
+func TestReplayNamesTheFieldsThatItIgnored(t *testing.T) {
+	_, summary, err := replayed(t, strings.NewReplacer(`"version"`, `"Format":1,"mmr":3,"version"`, "east", "mars").Replace(joins(1, "duel", "ada")+joins(2, "duel", "bo")))
+	if summary.Ignored != "mmr, pings.mars" || summary.Matches != 1 || err != nil {
+		t.Errorf("got %+v, %v", summary, err)
+	}
+}
+
 func TestReplayStopsAtALineTooLong(t *testing.T) {
-	_, summary, err := replayed(t, joins(1, "duel", "ada")+strings.Repeat("x", maxTraceLine+1)+"\n"+joins(2, "duel", "bo"))
+	_, summary, err := replayed(t, joins(1, "duel", "ada")+strings.Repeat("x", wire.MaxLine+1)+"\n"+joins(2, "duel", "bo"))
 	if err == nil || !strings.Contains(err.Error(), "line 2: is longer than the limit") || summary.Expired != 1 {
 		t.Errorf("got %+v, %v", summary, err)
 	}

@@ -13,6 +13,9 @@ type Summary struct {
 	Expired   int `json:"expired"`
 	Refused   int `json:"refused"` // lines
 
+	// Ignored names the fields of the traces that had no effect, with commas between.
+	Ignored string `json:"ignored,omitempty"`
+
 	// The means over the matched players, in seconds and milliseconds.
 	Wait      float64 `json:"wait"`
 	Ping      float64 `json:"ping"`

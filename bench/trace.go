@@ -1,26 +1,20 @@
 package bench
 
 import (
-	"bufio"
-	"bytes"
 	"cmp"
-	"encoding/json"
-	"errors"
 	"io"
 	"iter"
 	"math"
 	"slices"
+	"strings"
 	"time"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
+	"github.com/caucus/caucus/internal/wire"
 	"github.com/caucus/caucus/registry/api"
 )
 
 const (
-	traceFormat  = 1 // of a line that names none
-	maxTraceLine = 1 << 20
+	traceFormat  = 1   // of a line that names none
 	maxTraceTime = 4e9 // seconds, which is room for Unix times
 )
 
@@ -31,25 +25,26 @@ type Trace struct {
 	io.Reader
 }
 
-// A traceLine is one line, and what a trace adds to a registration.
-type traceLine struct {
+// A heading is what a trace adds to a registration.
+type heading struct {
 	Format int      `json:"format"`
 	At     *float64 `json:"at"`
 	Queue  string   `json:"queue"`
 	Cancel *string  `json:"cancel"`
+}
 
-	trace  string
-	number int
-	text   []byte
-	at     time.Duration
-	fault  *api.Error // why it cannot be placed in time
+// A traceLine has a Fault if it cannot be placed in time.
+type traceLine struct {
+	wire.Line
+	heading
+	trace string
+	at    time.Duration
 }
 
 // A cursor is at one line of a trace.
 type cursor struct {
-	lines *bufio.Scanner
+	lines func() (wire.Line, bool)
 	line  traceLine
-	ended bool
 }
 
 // merge returns the lines of all traces by time. Each is valid until the next.
@@ -57,8 +52,9 @@ func merge(traces []Trace) iter.Seq[traceLine] {
 	return func(yield func(traceLine) bool) {
 		var cursors []*cursor
 		for _, t := range traces {
-			c := &cursor{lines: bufio.NewScanner(transform.NewReader(t, unicode.BOMOverride(transform.Nop))), line: traceLine{trace: t.Name}}
-			if c.lines.Buffer(nil, maxTraceLine); c.next() {
+			lines, stop := iter.Pull(wire.Lines(t))
+			defer stop()
+			if c := (&cursor{lines, traceLine{trace: t.Name}}); c.next() {
 				cursors = append(cursors, c)
 			}
 		}
@@ -74,35 +70,22 @@ func merge(traces []Trace) iter.Seq[traceLine] {
 	}
 }
 
-// next moves to the next line that is not blank. A failure to read is a last, faulty line.
 func (c *cursor) next() bool {
-	for !c.ended {
-		c.line = traceLine{trace: c.line.trace, number: c.line.number + 1, at: c.line.at}
-		if c.ended = !c.lines.Scan(); c.ended {
-			if err := c.lines.Err(); errors.Is(err, bufio.ErrTooLong) {
-				c.line.fault = api.ErrBadRequest.Errorf("is longer than the limit of %d bytes; the rest was not read", maxTraceLine)
-			} else if err != nil {
-				c.line.fault = api.ErrBadRequest.Errorf("%v", err)
-			}
-			return c.line.fault != nil
-		}
-		if c.line.text = bytes.TrimSpace(c.lines.Bytes()); len(c.line.text) > 0 {
-			c.line.fault = c.line.place()
-			return true
-		}
+	line, ok := c.lines()
+	c.line = traceLine{Line: line, trace: c.line.trace, at: c.line.at}
+	if ok && line.Fault == nil {
+		c.line.Fault = c.line.place()
 	}
-	return false
+	return ok
 }
 
 // place moves the line's time on from that of the line before.
 func (l *traceLine) place() *api.Error {
-	err := json.Unmarshal(l.text, l)
-	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		return api.ErrBadRequest.Errorf("cannot be a JSON %s", wrong.Value).In(cmp.Or(wrong.Field, "the line"))
-	}
-	switch {
+	switch err := new(wire.File).Decode(l.Text, &l.heading); {
+	case err != nil && err.Field == "body":
+		return api.ErrBadRequest.Errorf("%s; a trace has one object on each line", strings.TrimPrefix(err.Message, "body: "))
 	case err != nil:
-		return api.ErrBadRequest.Errorf("malformed JSON: %v; a trace has one object on each line", err)
+		return err
 	case l.Format > traceFormat:
 		return api.ErrBadRequest.Errorf("is %d, and this release reads up to %d", l.Format, traceFormat).In("format")
 	case l.At == nil || *l.At < 0 || *l.At > maxTraceTime:

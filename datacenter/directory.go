@@ -14,14 +14,24 @@ type ID uint16
 type Directory struct {
 	names []string
 	ids   map[string]ID
+	// guess holds, by a name's sketch, an ID to try before the map. Looking up
+	// names is otherwise a quarter of the work of reading a registration.
+	guess [256]ID
+}
+
+func sketch(name string) byte {
+	if name == "" {
+		return 0
+	}
+	return byte(len(name))*101 + name[0]*31 + name[len(name)/2]*7 + name[len(name)-1]
 }
 
 // NewDirectory numbers the names, which must differ by more than letter case.
 func NewDirectory(names ...string) *Directory {
 	d := &Directory{names: names, ids: make(map[string]ID, len(names))}
 	for id, name := range names {
-		d.ids[name] = ID(id)
 		d.ids[strings.ToLower(name)] = ID(id)
+		d.ids[name], d.guess[sketch(name)] = ID(id), ID(id)
 	}
 	return d
 }
@@ -37,6 +47,9 @@ func (d *Directory) Names() []string { return d.names }
 
 // Find looks a name up without regard to case.
 func (d *Directory) Find(name string) (ID, bool) {
+	if id := d.guess[sketch(name)]; len(d.names) > 0 && d.names[id] == name {
+		return id, true
+	}
 	if id, ok := d.ids[name]; ok {
 		return id, true
 	}

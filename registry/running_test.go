@@ -217,12 +217,12 @@ func TestABadReportNamesItsField(t *testing.T) {
 		start + `"capacity": 13}`:           "capacity",
 		start + `"capacity": "12"}`:         "capacity",
 		start + `"positions": 1}`:           "positions",
-		start + `"attributes": {"a": []}}`:  "attributes",
+		start + `"attributes": {"a": []}}`:  "attributes.a",
 		start + `"players": [{"team": 0}]}`: "players[0].player",
-		start + `"players": [{"player": "a", "team": 1}]}`:                    "players[0].team",
-		start + `"version": "` + strings.Repeat("v", api.MaxText+1) + `"}`:    "version",
-		start + `"players": [{}` + strings.Repeat(",{}", 1024) + `]}`:         "players",
-		start + `"closing": false` + strings.Repeat(" ", api.MaxReport) + `}`: "body",
+		start + `"players": [{"player": "a", "team": 1}]}`:                         "players[0].team",
+		start + `"version": "` + strings.Repeat("v", api.MaxText+1) + `"}`:         "version",
+		start + `"players": [` + strings.Repeat(`{"player": "a"},`, 1024) + `{}]}`: "players",
+		start + `"closing": false` + strings.Repeat(" ", api.MaxReport) + `}`:      "body",
 	} {
 		if err := a.send(a.config.ParseReport, "west", body); err == nil || err.Code != api.ErrBadRequest || err.Field != field {
 			t.Errorf("%.100s: %v, want a fault in %s", body, err, field)

@@ -32,6 +32,9 @@ var heading = regexp.MustCompile(`(?im)^(?:[" ]*latitude[" ]*([,;\t|])|.*([,;\t|
 
 var thousands = regexp.MustCompile(`^[1-9]\d?\d?,\d{3}$`)
 
+// separators removes what may differ between a city's name and its datacenter's, as in New York and new-york.
+var separators = strings.NewReplacer(" ", "", "-", "", "_", "")
+
 // described are the columns that describe a city. Every other is a datacenter.
 var described = []string{"city", "latitude", "longitude", "weight", "region"}
 
@@ -169,6 +172,8 @@ func (s *sheet) city() City {
 		ping := math.Inf(1)
 		if s.cell(name) != "" {
 			ping = s.number(name, 0, api.MaxPing)
+		} else if strings.EqualFold(separators.Replace(name), separators.Replace(city.Name)) {
+			ping = 0 // latency tables leave a site's own cell empty
 		}
 		city.Pings = append(city.Pings, ping)
 	}

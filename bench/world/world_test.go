@@ -44,6 +44,13 @@ func TestReadCSVAsPeopleSaveIt(t *testing.T) {
 	}
 }
 
+func TestACitysOwnEmptyCellIsNoDistance(t *testing.T) {
+	w, err := ReadCSV(strings.NewReader("city,latitude,longitude,weight,new-york,lima\nNew York,41,-74,1,,\nlima,-12,-77,1,98,"))
+	if err != nil || fmt.Sprint(w.Cities[0].Pings, w.Cities[1].Pings) != "[0 +Inf] [98 0]" {
+		t.Errorf("got %+v, %v", w, err)
+	}
+}
+
 func TestReadCSVTakesRegions(t *testing.T) {
 	w, err := ReadCSV(strings.NewReader("city,region,latitude,longitude,weight,d\na,EMEA,0,0,1,5\nb,emea,0,0,1,5\nc,,35,139,1,5"))
 	if err != nil || w.Cities[1].Region != "EMEA" || w.Cities[2].Region != "Asia" || len(w.Datacenters) != 1 {

@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -11,16 +10,21 @@ import (
 	"github.com/urfave/cli/v2"
 )
 
-// errNotUTF8 refuses text that encoding/json would mend, and so quietly make into another player's id.
-var errNotUTF8 = errors.New("the text is not UTF-8")
-
+// checkText refuses text that encoding/json would mend, and so quietly make into another player's id.
 func checkText(args []string) error {
 	for _, arg := range args {
 		if !utf8.ValidString(arg) {
-			return cli.Exit(fmt.Sprintf("%q: %v", arg, errNotUTF8), exitUsage)
+			return cli.Exit(fmt.Sprintf("%q: the text is not UTF-8", arg), exitUsage)
 		}
 	}
 	return nil
+}
+
+// warnIgnored names the fields of a file that had no effect, if there are any.
+func warnIgnored(c *cli.Context, path, fields string) {
+	if fields != "" {
+		fmt.Fprintf(c.App.ErrWriter, "warning: %s: these fields are unknown, and were ignored: %s\n", path, printable(fields))
+	}
 }
 
 // openInput takes - for standard input.

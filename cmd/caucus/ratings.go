@@ -2,7 +2,7 @@ package main
 
 import (
 	"bufio"
-	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -11,19 +11,19 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/nats-io/nats.go"
 	"github.com/urfave/cli/v2"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
+	"github.com/caucus/caucus/internal/wire"
 	"github.com/caucus/caucus/registry/api"
 	"github.com/caucus/caucus/registry/client"
 )
 
 // importPage is few enough ratings to fit in a request, however their ids are escaped.
 const importPage = 100
+
+const ratingLine = `{"player": "ada", "rating": 1720}`
 
 func ratingsCommand() *cli.Command {
 	flags := func(more ...cli.Flag) []cli.Flag { return append(append(connectFlags(), queueFlag()), more...) }
@@ -62,8 +62,9 @@ Examples:
 			Name:      "import",
 			Usage:     "Replace the ratings of the players in a file",
 			ArgsUsage: "FILE",
-			Description: `The file is JSON Lines, such as {"player": "ada", "rating": 1720}, with "deviation"
-and "matches" if known. Give - to read standard input. A file with a fault changes nothing.
+			Description: `The file is JSON Lines, such as ` + ratingLine + `, with "deviation"
+and "matches" if known. Other fields are named in a warning. Give - to read standard input.
+A file with a fault changes nothing.
 
 Example:
   caucus ratings import --queue ranked ratings.jsonl`,
@@ -154,10 +155,11 @@ func importRatings(c *cli.Context, registry *client.Client, queue string) error 
 		return err
 	}
 	defer file.Close()
-	ratings, err := readRatings(file)
+	ratings, ignored, err := readRatings(file)
 	if err != nil {
-		return fmt.Errorf("nothing was imported: %s: %w", c.Args().First(), err)
+		return fmt.Errorf("nothing was imported: %s: %w\nEach line must be one JSON object, such as %s", c.Args().First(), err, ratingLine)
 	}
+	warnIgnored(c, c.Args().First(), ignored)
 
 	done := 0
 	for page := range slices.Chunk(ratings, importPage) {
@@ -173,50 +175,21 @@ func importRatings(c *cli.Context, registry *client.Client, queue string) error 
 	return nil
 }
 
-func readRatings(file io.Reader) (ratings []api.ImportedRating, _ error) {
-	lineOf, number := map[string]int{}, 1
-	lines := bufio.NewScanner(transform.NewReader(file, unicode.BOMOverride(transform.Nop)))
-	for ; lines.Scan(); number++ {
-		text := bytes.TrimSpace(lines.Bytes())
-		if len(text) == 0 {
-			continue
-		}
-		r, err := parseRating(text)
-		if err != nil {
-			return nil, fmt.Errorf("line %d: %w", number, err)
+// readRatings also returns the names of the fields that it ignored.
+func readRatings(file io.Reader) (ratings []api.ImportedRating, ignored string, _ error) {
+	fields, lineOf := wire.File{Expected: []string{"league"}}, map[string]int{} // as an export has it
+	for line := range wire.Lines(file) {
+		var r api.ImportedRating
+		if fault := cmp.Or(line.Fault, fields.Decode(line.Text, &r)); fault != nil {
+			return nil, "", fmt.Errorf("line %d: %s", line.Number, fault.Message)
 		}
 		if first, ok := lineOf[r.Player]; ok {
-			return nil, fmt.Errorf("line %d: %q is on line %d too", number, r.Player, first)
+			return nil, "", fmt.Errorf("line %d: %q is on line %d too", line.Number, r.Player, first)
 		}
-		ratings, lineOf[r.Player] = append(ratings, r), number
+		ratings, lineOf[r.Player] = append(ratings, r), line.Number
 	}
-	switch err := lines.Err(); {
-	case errors.Is(err, bufio.ErrTooLong):
-		return nil, fmt.Errorf("line %d is longer than the limit of %d bytes", number, bufio.MaxScanTokenSize)
-	case err != nil:
-		return nil, err
-	case len(ratings) == 0:
-		return nil, errors.New("it has no ratings") // as a failed export leaves it
+	if len(ratings) == 0 {
+		return nil, "", errors.New("it has no ratings") // as a failed export leaves it
 	}
-	return ratings, nil
-}
-
-func parseRating(line []byte) (r api.ImportedRating, _ error) {
-	if !utf8.Valid(line) {
-		return r, errNotUTF8
-	}
-	const form = `each line must be one JSON object, such as {"player": "ada", "rating": 1720}`
-	err := json.Unmarshal(line, &r)
-	switch wrong, mistyped := errors.AsType[*json.UnmarshalTypeError](err); {
-	case mistyped && wrong.Field != "":
-		return r, fmt.Errorf("%s: cannot be a JSON %s", wrong.Field, wrong.Value)
-	case mistyped:
-		return r, errors.New(form)
-	case err != nil:
-		return r, fmt.Errorf("%s: %w", form, err)
-	}
-	if fault := r.Check(); fault != nil {
-		return r, errors.New(fault.Message)
-	}
-	return r, nil
+	return ratings, fields.Ignored(), nil
 }

@@ -116,22 +116,29 @@ func TestRankedExample(t *testing.T) {
 func TestAFaultyRatingsFileNamesItsLine(t *testing.T) {
 	const good = `{"player": "ada", "rating": 1720, "matches": 12.0}` + "\n\n"
 	for line, want := range map[string]string{
-		`ada,1720`:                                "line 3: each line must be one JSON object",
+		`ada,1720`:                                "line 3: body: malformed JSON",
 		`{"player": "bo", "rating": NaN}`:         "invalid character 'N'",
 		`{"player": "bo"}`:                        "line 3: rating: is required",
-		`{"player": "bo", "rating": "1"}`:         "line 3: rating: cannot be a JSON string",
+		`{"player": "bo", "rating": "1"}`:         "line 3: rating: must be a number",
 		`{"player": "ada", "rating": 1}`:          `line 3: "ada" is on line 1 too`,
-		"{\"player\": \"zo\xeb\", \"rating\": 1}": "line 3: the text is not UTF-8",
-		strings.Repeat(" ", 1<<16):                "line 3 is longer",
+		"{\"player\": \"zo\xeb\", \"rating\": 1}": "line 3: player: is not valid UTF-8",
+		strings.Repeat(" ", 1<<20):                "line 3: is longer",
 	} {
-		if _, err := readRatings(strings.NewReader(good + line)); !strings.Contains(fmt.Sprint(err), want) {
+		if _, _, err := readRatings(strings.NewReader(good + line)); !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("%.40s: got %v, want %q", line, err, want)
 		}
 	}
 }
 
+func TestARatingsFileNamesTheFieldsThatAreIgnored(t *testing.T) {
+	const file = `{"player": "ada", "rating": 1720, "rd": 60, "league": 3}` + "\n" + `{"Player": "bo", "rating": 1, "RD": 70, "games": 9}`
+	if ratings, ignored, err := readRatings(strings.NewReader(file)); len(ratings) != 2 || ignored != "rd, games" || err != nil {
+		t.Errorf("got %v, %q, %v", ratings, ignored, err)
+	}
+}
+
 func TestAnEmptyRatingsFileIsRefused(t *testing.T) {
-	if ratings, err := readRatings(strings.NewReader("\n")); err == nil {
+	if ratings, _, err := readRatings(strings.NewReader("\n")); err == nil {
 		t.Errorf("it was read as %v", ratings)
 	}
 }

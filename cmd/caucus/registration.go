@@ -1,24 +1,16 @@
 package main
 
 import (
-	"bytes"
 	"cmp"
-	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"math"
 	"strconv"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/urfave/cli/v2"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
-	"github.com/caucus/caucus/datacenter"
-	"github.com/caucus/caucus/registry"
+	"github.com/caucus/caucus/internal/wire"
 	"github.com/caucus/caucus/registry/api"
 	"github.com/caucus/caucus/registry/client"
 )
@@ -127,52 +119,17 @@ func readRegistrationFile(c *cli.Context, path string, r *api.Registration) erro
 		return err
 	}
 	defer file.Close()
-	data, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), api.MaxRequest+1))
+	data, err := io.ReadAll(io.LimitReader(wire.Text(file), api.MaxRequest+1))
 	if err != nil {
 		return err
+	} else if len(data) > api.MaxRequest {
+		return fmt.Errorf("%s: it is larger than the limit of %d bytes", path, api.MaxRequest)
 	}
-	if err := decodeRegistration(data, r); err != nil {
-		return fmt.Errorf("%s: %w", path, err)
+	var fields wire.File
+	if fault := fields.Decode(data, r); fault != nil {
+		return fmt.Errorf("%s: %s", path, fault.Message)
 	}
-	return nil
-}
-
-// decodeRegistration reads a registration as the registry would, though it may yet lack fields.
-func decodeRegistration(data []byte, r *api.Registration) error {
-	switch {
-	case len(data) > api.MaxRequest:
-		return fmt.Errorf("it is larger than the limit of %d bytes", api.MaxRequest)
-	case !utf8.Valid(data):
-		return errNotUTF8
-	}
-	err := json.Unmarshal(data, r)
-	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-		line := 1 + bytes.Count(data[:max(0, syntax.Offset-1)], []byte("\n"))
-		return fmt.Errorf("line %d: the file must be one JSON object: %w", line, err)
-	} else if err != nil {
-		// The registry's own parser names the place in full, as in party[1].pings.oregon.
-		blank := registry.Config{Directory: datacenter.NewDirectory()}
-		if _, fault := blank.ParseRegistration(new(registry.Queue), data); fault != nil {
-			return errors.New(fault.Message)
-		}
-		return err
-	}
-	return dropNullPings(data, r)
-}
-
-// dropNullPings keeps a datacenter that is out of reach from being decoded as 0 ms away.
-func dropNullPings(data []byte, r *api.Registration) error {
-	var written struct {
-		Pings map[string]*float64
-		Party []struct{ Pings map[string]*float64 }
-	}
-	if err := json.Unmarshal(data, &written); err != nil {
-		return err
-	}
-	maps.DeleteFunc(r.Pings, func(name string, _ float64) bool { return written.Pings[name] == nil })
-	for i, member := range written.Party {
-		maps.DeleteFunc(r.Party[i].Pings, func(name string, _ float64) bool { return member.Pings[name] == nil })
-	}
+	warnIgnored(c, path, fields.Ignored())
 	return nil
 }
 

@@ -14,7 +14,8 @@ import (
 // registrationFrom returns what a command line would send, or why it is refused.
 func registrationFrom(flags, stdin string) string {
 	var sent []byte
-	app := &cli.App{Flags: registrationFlags(), Reader: strings.NewReader(stdin), ExitErrHandler: func(*cli.Context, error) {}}
+	var warnings strings.Builder
+	app := &cli.App{Flags: registrationFlags(), Reader: strings.NewReader(stdin), ErrWriter: &warnings, ExitErrHandler: func(*cli.Context, error) {}}
 	app.Action = func(c *cli.Context) (err error) {
 		var r api.Registration
 		if r, err = readRegistration(c); err == nil {
@@ -25,7 +26,7 @@ func registrationFrom(flags, stdin string) string {
 	if err := app.Run(strings.Fields("caucus --version 1 " + flags)); err != nil {
 		return err.Error()
 	}
-	return string(sent)
+	return warnings.String() + string(sent)
 }
 
 func TestFlagsDescribeAPlayer(t *testing.T) {
@@ -50,9 +51,10 @@ func TestARegistrationFileIsReadAsTheRegistryWould(t *testing.T) {
 		`{"player": "ada", "pings": {"west": 0, "east": null}}`:  `"pings":{"west":0}`,
 		`{"party": [{}, {"pings": {"west": null, "east": 40}}]}`: `"pings":{"east":40}`,
 		`{"party": [{}, {"pings": {"west": "31"}}]}`:             "-: party[1].pings.west: must be a number",
+		`{"party": [{"player": "ada", "mmr": 1500}]}`:            "were ignored: mmr",
 		`{"roles": "tank"}`:                        "-: roles: must be a list",
-		"{\n\"player\": \"ada\",\n}\n":             "-: line 3: the file must be one JSON object",
-		"{\"player\": \"zo\xeb\"}":                 "-: the text is not UTF-8",
+		"{\n\"player\": \"ada\",\n}\n":             "malformed JSON on line 3",
+		"{\"player\": \"zo\xeb\"}":                 "-: player: is not valid UTF-8",
 		strings.Repeat(" ", api.MaxRequest) + "{}": fmt.Sprint("limit of ", api.MaxRequest),
 	} {
 		if got := registrationFrom("--file -", file); !strings.Contains(got, want) {

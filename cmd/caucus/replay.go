@@ -54,6 +54,7 @@ func replay(c *cli.Context) error {
 	if c.Bool("json") {
 		_ = json.NewEncoder(c.App.ErrWriter).Encode(s) // there is nowhere left to report to
 	} else {
+		warnIgnored(c, "the trace", s.Ignored)
 		fmt.Fprintf(c.App.ErrWriter, "matches: %d; players: %d matched, %d expired, %d cancelled; lines refused: %d\n",
 			s.Matches, s.Matched, s.Expired, s.Cancelled, s.Refused)
 		fmt.Fprintf(c.App.ErrWriter, "means over matched players: wait %.1f s, ping %.1f ms, of which %.1f ms is over their best datacenter\n",

@@ -1,68 +1,86 @@
-// Package wire decodes and checks requests. Each has one decoder, so that it
-// means the same by every route. The package holds no state.
 package wire
 
 import (
 	"cmp"
 	"fmt"
 	"math"
+	"reflect"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
-	"github.com/caucus/caucus/internal/model"
-
 	"github.com/caucus/caucus/datacenter"
+	"github.com/caucus/caucus/internal/model"
 	"github.com/caucus/caucus/registry/api"
-	"github.com/caucus/caucus/runoff/lineup"
 )
 
-// Registration decodes and checks an [api.Registration]. It ignores fields
-// that it does not know, so that a newer client can use an older registry.
-func Registration(known *datacenter.Directory, q *model.Queue, data []byte) (model.Request, *api.Error) {
-	p := parser{scanner: newScanner(data), directory: known}
-	request, solo, isParty := model.Request{Queue: q}, model.Member{Skill: math.NaN()}, false
-	for key := range p.fields() {
-		switch key = strings.ToLower(key); key {
-		case "version":
-			request.Version = p.text()
-		case "ticket":
-			request.Ticket = p.text()
-		case "accept":
-			request.Accept = p.text()
-		case "wait":
-			request.Wait = time.Duration(p.number(0, api.MaxWait.Seconds()) * float64(time.Second))
-		case "party":
-			request.Members = p.party()
-			isParty = len(request.Members) > 0
-		default:
-			p.memberField(&solo, key)
-		}
-	}
-	if err := p.finish(); err != nil {
-		return model.Request{}, err
-	}
-
-	switch {
-	case !isParty:
-		request.Members = []model.Member{solo}
-	case solo.ID != "" || solo.Pings != nil:
-		return model.Request{}, api.ErrBadRequest.Errorf("give either a party, or one player with pings, not both").In("party")
-	}
-	slices.Sort(p.ignored)
-	request.Ignored = slices.Compact(p.ignored)
-	return request, complete(&request, isParty)
+// A registration is an [api.Registration] without its maps, which would take
+// longer to build than all the rest takes to read.
+type registration struct {
+	member
+	Party []member `json:"party"`
+	api.Registration
 }
 
-// complete checks that nothing required was left out.
+type member struct {
+	Pings      datacenter.Pings  `json:"pings"`
+	Attributes []model.Attribute `json:"attributes"`
+	api.Member
+}
+
+var spareRegistrations = sync.Pool{New: func() any { return new(registration) }}
+
+// Registration decodes and checks an [api.Registration] for a queue.
+func Registration(known *datacenter.Directory, q *model.Queue, data []byte) (model.Request, *api.Error) {
+	return (*File)(nil).Registration(known, q, data)
+}
+
+// Registration is the function of that name, for a line of the file.
+func (f *File) Registration(known *datacenter.Directory, q *model.Queue, data []byte) (model.Request, *api.Error) {
+	d, r := decoder{datacenters: known, file: f}, spareRegistrations.Get().(*registration)
+	defer spareRegistrations.Put(r)
+	*r = registration{}
+	if err := d.decode(data, api.MaxRequest, reflect.ValueOf(r)); err != nil {
+		return model.Request{}, err
+	}
+	slices.Sort(d.unknown)
+	for _, name := range d.unknown {
+		f.ignore("pings." + name)
+	}
+	request := model.Request{
+		Queue: q, Version: r.Version, Ticket: r.Ticket, Accept: r.Accept,
+		Wait: time.Duration(r.Wait * float64(time.Second)), Ignored: slices.Compact(d.unknown),
+	}
+	switch solo := &r.member; {
+	case len(r.Party) == 0:
+		request.Members = []model.Member{solo.model(q)}
+	case solo.Player != "" || solo.Pings != nil:
+		return model.Request{}, api.ErrBadRequest.Errorf("give either a party, or one player with pings, not both").In("party")
+	}
+	for i := range r.Party {
+		request.Members = append(request.Members, r.Party[i].model(q))
+	}
+	return request, complete(&request, len(r.Party) > 0)
+}
+
+func (m *member) model(q *model.Queue) model.Member {
+	player := model.Member{ID: m.Player, Pings: m.Pings, Skill: math.NaN()}
+	if skill := cmp.Or(m.Skill, q.DefaultSkill); skill != nil {
+		player.Skill = *skill
+	}
+	if len(m.Roles)+len(m.Attributes)+len(m.CrossPlay)+len(m.Avoid)+len(m.Friends) > 0 {
+		player.Wishes = &model.Wishes{Roles: m.Roles, Attributes: m.Attributes, CrossPlay: m.CrossPlay, Avoid: m.Avoid, Friends: m.Friends}
+	}
+	return player
+}
+
+// complete checks that nothing required was left out. Tags cannot say so, since
+// the gate and the command line fill in a registration after they have decoded it.
 func complete(r *model.Request, isParty bool) *api.Error {
 	for i := range r.Members {
-		m := &r.Members[i]
-		if math.IsNaN(m.Skill) && r.Queue.DefaultSkill != nil {
-			m.Skill = *r.Queue.DefaultSkill
-		}
 		var field, fault string
-		switch {
+		switch m := &r.Members[i]; {
 		case m.ID == "":
 			field, fault = "player", "is required"
 		case slices.ContainsFunc(r.Members[:i], func(other model.Member) bool { return other.ID == m.ID }):
@@ -85,95 +103,56 @@ func complete(r *model.Request, isParty bool) *api.Error {
 	return nil
 }
 
-// Cancellation decodes and checks an [api.Cancellation].
-func Cancellation(data []byte) (api.Cancellation, *api.Error) {
-	var c api.Cancellation
-	s := newScanner(data)
-	for key := range s.fields() {
-		switch strings.ToLower(key) {
-		case "player":
-			c.Player = s.text()
-		case "ticket":
-			c.Ticket = s.text()
-		default:
-			s.skip()
-		}
-	}
-	if err := s.finish(); err != nil || cmp.Or(c.Player, c.Ticket) != "" {
-		return c, err
-	}
-	return c, api.ErrBadRequest.Errorf("is required, unless a ticket is given").In("player")
-}
+const twoPings = "is given twice, with different pings"
 
-// A parser reads the parts of a registration.
-type parser struct {
-	scanner
-	directory *datacenter.Directory
-	ignored   []string
-}
-
-func (p *parser) party() []model.Member {
-	var members []model.Member
-	for range p.items(api.MaxPlayers) {
-		m := model.Member{Skill: math.NaN()}
-		for key := range p.fields() {
-			p.memberField(&m, strings.ToLower(key))
-		}
-		members = append(members, m)
-	}
-	return members
-}
-
-func (p *parser) memberField(m *model.Member, key string) {
-	switch key {
-	case "player":
-		m.ID = p.text()
-	case "pings":
-		m.Pings = p.pings()
-	case "skill":
-		m.Skill = p.number(-api.MaxSkill, api.MaxSkill)
-	case "roles":
-		m.Wish().Roles = p.texts(api.MaxList)
-	case "attributes":
-		m.Wish().Attributes = p.attributes()
-	case "cross_play":
-		m.Wish().CrossPlay = p.texts(api.MaxList)
-	case "avoid":
-		m.Wish().Avoid = p.texts(lineup.MaxAvoid)
-	case "friends":
-		m.Wish().Friends = p.texts(api.MaxList)
-	default:
-		p.skip()
-	}
-}
-
-// pings returns nil if the object names no datacenter at all.
-func (p *parser) pings() datacenter.Pings {
+// numberedPings returns nil if the object names no datacenter at all.
+func (d *decoder) numberedPings() datacenter.Pings {
 	var pings datacenter.Pings
-	for name := range p.fields() {
+	for name := range d.fields() {
 		if pings == nil {
-			pings = datacenter.NoPings(p.directory.Len())
+			pings = datacenter.NoPings(d.datacenters.Len())
 		}
-		ping := datacenter.PingOf(p.number(0, api.MaxPing))
-		switch id, known := p.directory.Find(name); {
+		ping := datacenter.PingOf(d.number(0, api.MaxPing))
+		switch id, known := d.datacenters.Find(name); {
 		case known && pings[id] != datacenter.Unreachable && pings[id] != ping:
-			p.failf("is given twice, with different pings")
+			d.failf(twoPings)
 		case known:
 			pings[id] = ping
-		case len(p.ignored) < api.MaxList:
-			p.ignored = append(p.ignored, p.checked(strings.Clone(name)))
+		default:
+			if name := d.keep(name, api.MaxText); len(d.unknown) < api.MaxList {
+				d.unknown = append(d.unknown, name)
+			}
 		}
 	}
 	return pings
 }
 
-func (p *parser) attributes() []model.Attribute {
-	var attributes []model.Attribute
-	for name := range p.fields() {
-		if len(attributes) == api.MaxList {
-			p.failf("is one more than the %d attributes allowed", api.MaxList)
+// namedPings is for those who have no config to number the datacenters by.
+func (d *decoder) namedPings() map[string]float64 {
+	pings := map[string]float64{}
+	for name := range d.fields() {
+		ms := d.number(0, api.MaxPing)
+		if earlier, twice := pings[name]; twice && datacenter.PingOf(earlier) != datacenter.PingOf(ms) {
+			d.failf(twoPings)
 		}
-		attributes = append(attributes, model.Attribute{Name: p.checked(strings.Clone(name)), Value: p.scalar()})
+		pings[d.keep(name, api.MaxText)] = ms
+	}
+	return pings
+}
+
+func (d *decoder) attributes() []model.Attribute {
+	var attributes []model.Attribute
+	for name := range d.fields() {
+		value := d.keep(d.scalar(), api.MaxText)
+		switch i := slices.IndexFunc(attributes, func(a model.Attribute) bool { return strings.EqualFold(a.Name, name) }); {
+		case i >= 0 && !strings.EqualFold(attributes[i].Value, value):
+			d.failf("is given twice, with different values")
+		case i >= 0:
+		case len(attributes) == api.MaxList:
+			d.failf("is one more than the %d attributes allowed", api.MaxList)
+		default:
+			attributes = append(attributes, model.Attribute{Name: d.keep(name, api.MaxText), Value: value})
+		}
 	}
 	return attributes
 }

@@ -6,11 +6,14 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"math"
+	"regexp"
 	"strconv"
 	"strings"
 	"unicode/utf8"
 	"unsafe"
 
+	"github.com/caucus/caucus/internal/decimal"
 	"github.com/caucus/caucus/registry/api"
 )
 
@@ -18,32 +21,26 @@ import (
 // forms, which are nearly all that it meets, and hands any other to encoding/json.
 // The first fault stops it, and gathers its path as the loops around it unwind.
 type scanner struct {
-	whole, rest string
+	json        string
+	at          int // the first byte that has not been read
 	fault, path string
 }
 
-func newScanner(data []byte) (s scanner) {
-	if len(data) > api.MaxRequest {
-		s.whole = "{}"
-		s.failf("the request is %d bytes; the limit is %d", len(data), api.MaxRequest)
-		return s
-	}
+func newScanner(data []byte) scanner {
 	// Nothing changes a request while it is read, and all that is kept of it is copied.
-	s.whole = strings.TrimPrefix(unsafe.String(unsafe.SliceData(data), len(data)), "\uFEFF")
-	s.rest = s.whole
-	return s
+	return scanner{json: strings.TrimPrefix(unsafe.String(unsafe.SliceData(data), len(data)), "\uFEFF")}
 }
 
 func (s *scanner) failf(format string, args ...any) {
 	if s.fault == "" {
-		s.fault, s.rest = fmt.Sprintf(format, args...), ""
+		s.fault, s.at = fmt.Sprintf(format, args...), len(s.json)
 	}
 }
 
-// peek returns the first byte of the next token, or zero.
+// peek moves to the next token and returns its first byte, or zero.
 func (s *scanner) peek() byte {
-	for ; s.rest != ""; s.rest = s.rest[1:] {
-		if c := s.rest[0]; c > ' ' || c != ' ' && c != '\n' && c != '\r' && c != '\t' {
+	for ; s.at < len(s.json); s.at++ {
+		if c := s.json[s.at]; c > ' ' || c != ' ' && c != '\n' && c != '\r' && c != '\t' {
 			return c
 		}
 	}
@@ -54,16 +51,26 @@ func (s *scanner) take(c byte) bool {
 	if s.peek() != c {
 		return false
 	}
-	s.rest = s.rest[1:]
+	s.at++
+	return true
+}
+
+// takeWord must follow a peek.
+func (s *scanner) takeWord(word string) bool {
+	if !strings.HasPrefix(s.json[s.at:], word) {
+		return false
+	}
+	s.at += len(word)
 	return true
 }
 
 // more reports whether an object or a list has an ith element.
 func (s *scanner) more(i int, end byte) bool {
-	if s.take(end) {
-		return false
-	}
-	if i > 0 && !s.take(',') {
+	switch c := s.peek(); {
+	case c == end || c == ',' && i > 0:
+		s.at++
+		return c != end
+	case i > 0:
 		s.failf("lacks a comma")
 	}
 	return s.fault == ""
@@ -81,8 +88,7 @@ func (s *scanner) fields() iter.Seq[string] {
 			switch {
 			case !s.take(':'):
 				s.failf("lacks a colon")
-			case s.peek() == 'n':
-				s.skip()
+			case s.peek() == 'n' && s.takeWord("null"):
 			case !yield(key) || s.fault != "":
 				s.path = fmt.Sprintf(".%.64s%s", key, s.path)
 				return
@@ -111,75 +117,115 @@ func (s *scanner) items(limit int) iter.Seq[int] {
 // skip passes over any value, and returns it as it was written.
 func (s *scanner) skip() json.RawMessage {
 	var value json.RawMessage
-	decoder := json.NewDecoder(strings.NewReader(s.rest))
+	decoder := json.NewDecoder(strings.NewReader(s.json[s.at:]))
 	if decoder.Decode(&value) != nil {
 		s.failf("is not JSON")
 		return nil
 	}
-	s.rest = s.rest[decoder.InputOffset():]
+	s.at += int(decoder.InputOffset())
 	return value
 }
+
+// special marks the bytes that end the plain part of a string.
+var special = func() (special [256]bool) {
+	for c := range special {
+		special[c] = c < ' ' || c == '"' || c == '\\'
+	}
+	return special
+}()
 
 func (s *scanner) quoted() string {
 	if s.peek() != '"' {
 		s.failf("must be a string")
 		return ""
 	}
-	for i := 1; i < len(s.rest) && s.rest[i] >= ' ' && s.rest[i] != '\\'; i++ {
-		if s.rest[i] == '"' {
-			text := s.rest[1:i]
-			s.rest = s.rest[i+1:]
-			return text
-		}
+	rest := s.json[s.at+1:]
+	i := 0
+	for i < len(rest) && !special[rest[i]] {
+		i++
 	}
-	var text string
+	if i == len(rest) || rest[i] != '"' {
+		return s.escaped()
+	}
+	s.at += i + 2
+	return rest[:i]
+}
+
+func (s *scanner) escaped() (text string) {
 	// encoding/json would mend bad UTF-8, and so make two ids one.
-	if escaped := s.skip(); !utf8.Valid(escaped) || json.Unmarshal(escaped, &text) != nil {
+	if written := s.skip(); !utf8.Valid(written) || json.Unmarshal(written, &text) != nil {
 		s.failf("is not valid UTF-8")
 	}
 	return text
 }
 
-func (s *scanner) text() string { return s.checked(strings.Clone(s.quoted())) }
-
-// scalar reads a string, or a number or a boolean as it was written.
-func (s *scanner) scalar() string {
-	if strings.IndexByte("-0123456789tf", s.peek()) >= 0 {
-		return s.checked(string(s.skip()))
-	}
-	return s.text()
-}
-
-// checked passes on text that is fit to be stored and sent back.
-func (s *scanner) checked(text string) string {
-	if len(text) > api.MaxText {
-		s.failf("is %d bytes long; the limit is %d", len(text), api.MaxText)
+// keep returns a copy of text, which must be fit to be stored and sent back.
+func (s *scanner) keep(text string, limit int) string {
+	if len(text) > limit {
+		s.failf("is %d bytes long; the limit is %d", len(text), limit)
 	} else if !utf8.ValidString(text) {
 		s.failf("is not valid UTF-8")
 	}
-	return text
+	return strings.Clone(text)
 }
 
-func (s *scanner) texts(most int) []string {
-	var texts []string
-	for range s.items(most) {
-		texts = append(texts, s.text())
+// scalar reads a string, a number or a boolean, as text.
+func (s *scanner) scalar() string {
+	switch c := s.peek(); {
+	case c == 't' || c == 'f':
+		return strconv.FormatBool(s.boolean())
+	case c == '-' || c-'0' <= 9:
+		return decimal.Plain(string(s.skip()))
 	}
-	return texts
+	return s.quoted()
+}
+
+func (s *scanner) boolean() bool {
+	value := s.peek() == 't' && s.takeWord("true")
+	if !value && !s.takeWord("false") {
+		s.failf("must be true or false")
+	}
+	return value
+}
+
+// counter reads a whole number that a float64 may be too coarse for.
+func (s *scanner) counter() uint64 {
+	quoted := s.peek() == '"'
+	n, err := strconv.ParseUint(s.scalar(), 10, 64)
+	if quoted || err != nil {
+		s.failf("must be a whole number from 0 to %d", uint64(math.MaxUint64))
+	}
+	return n
+}
+
+// notFinite matches what many languages print for such a number. It is not JSON.
+var notFinite = regexp.MustCompile(`^(?i)[-+]?(?:nan|inf(?:inity)?)`)
+
+// coordinate reads anything but a number as NaN, so that one bad position does not cost a batch.
+func (s *scanner) coordinate() float64 {
+	s.peek()
+	n, length := plainNumber(s.json[s.at:])
+	if length == 0 {
+		n, length = math.NaN(), len(notFinite.FindString(s.json[s.at:]))
+	}
+	if s.at += length; length == 0 {
+		_ = (*api.Coordinate)(&n).UnmarshalJSON(s.skip()) // it never fails
+	}
+	return n
 }
 
 func (s *scanner) number(least, most float64) float64 {
-	if c := s.peek(); c != '-' && (c < '0' || c > '9') {
+	if c := s.peek(); c != '-' && c-'0' > 9 {
 		s.failf("must be a number")
 		return least
 	}
-	n, written := plainNumber(s.rest)
-	if s.rest = s.rest[len(written):]; written == "" {
-		written = string(s.skip())
-		n, _ = strconv.ParseFloat(written, 64) // too large a number comes out infinite
+	start := s.at
+	n, length := plainNumber(s.json[start:])
+	if s.at += length; length == 0 {
+		n, _ = strconv.ParseFloat(string(s.skip()), 64) // too large a number comes out infinite
 	}
 	if n < least || n > most {
-		s.failf("must be from %.0f to %.0f, not %.24s", least, most, written)
+		s.failf("must be from %.0f to %.0f, not %.24s", least, most, s.json[start:s.at])
 		return least
 	}
 	return n
@@ -188,36 +234,43 @@ func (s *scanner) number(least, most float64) float64 {
 // plainNumber reads a short decimal without an exponent from the start of text,
 // or nothing. Its digits and their scale are exact as floats, so their quotient
 // is what ParseFloat would give.
-func plainNumber(text string) (n float64, written string) {
-	i, scale := 0, 1
-	if text[0] == '-' {
+func plainNumber(text string) (n float64, length int) {
+	i, scale := 0, int64(1)
+	if text != "" && text[0] == '-' {
 		i, scale = 1, -1
 	}
-	first, digits := i, 0
+	first, digits := i, int64(0)
 	for ; i < len(text) && text[i]-'0' <= 9; i++ {
-		digits = 10*digits + int(text[i]-'0')
+		digits = 10*digits + int64(text[i]-'0')
 	}
 	if i == first || text[first] == '0' && i > first+1 {
-		return 0, ""
+		return 0, 0
 	}
 	if i+1 < len(text) && text[i] == '.' && text[i+1]-'0' <= 9 {
 		for i++; i < len(text) && text[i]-'0' <= 9; i++ {
-			digits, scale = 10*digits+int(text[i]-'0'), 10*scale
+			digits, scale = 10*digits+int64(text[i]-'0'), 10*scale
 		}
 	}
-	if i > 9 || i < len(text) && text[i]|0x20 == 'e' {
-		return 0, ""
+	if i > 15 || i < len(text) && text[i]|0x20 == 'e' {
+		return 0, 0
 	}
-	return float64(digits) / float64(scale), text[:i]
+	if scale == 1 {
+		return float64(digits), i
+	}
+	return float64(digits) / float64(scale), i
 }
 
 // finish returns what was wrong with the request, if anything.
 func (s *scanner) finish() *api.Error {
-	if s.peek(); s.fault == "" && s.rest == "" {
+	if s.peek(); s.fault == "" && s.at == len(s.json) {
 		return nil
 	}
 	// The standard decoder says best what is wrong with text that is not JSON.
-	if syntax, ok := errors.AsType[*json.SyntaxError](json.Unmarshal([]byte(s.whole), new(json.RawMessage))); ok {
+	if syntax, ok := errors.AsType[*json.SyntaxError](json.Unmarshal([]byte(s.json), new(json.RawMessage))); ok {
+		line := 1 + strings.Count(s.json[:max(0, syntax.Offset-1)], "\n")
+		if line > 1 {
+			return api.ErrBadRequest.Errorf("malformed JSON on line %d: %v", line, syntax).In("body")
+		}
 		return api.ErrBadRequest.Errorf("malformed JSON at byte %d: %v", syntax.Offset, syntax).In("body")
 	}
 	return api.ErrBadRequest.Errorf("%s", s.fault).In(cmp.Or(strings.TrimPrefix(s.path, "."), "body"))

@@ -5,25 +5,25 @@ package api
 // fleet can run, even those with no servers.
 type Capacity struct {
 	Datacenter string    `json:"datacenter"`
-	Versions   []Servers `json:"versions"`
+	Versions   []Servers `json:"versions" max:"256"`
 }
 
 // Servers counts the healthy game servers of one version.
 type Servers struct {
 	Version  string `json:"version"`
-	Ready    int    `json:"ready"`
-	Busy     int    `json:"busy"`
-	Starting int    `json:"starting"`
+	Ready    int    `json:"ready" min:"0" max:"1e7"`
+	Busy     int    `json:"busy" min:"0" max:"1e7"`
+	Starting int    `json:"starting" min:"0" max:"1e7"`
 }
 
 // A Confirmation is a fleet manager's answer to an [Allocation]: a server, or
 // the reason that it has none. It is a request, repeated until it gets a [Verdict].
 type Confirmation struct {
-	Match   string `json:"match"`
-	Address string `json:"address,omitempty"`
-	Server  string `json:"server,omitempty"`
-	Secret  string `json:"secret,omitempty"` // signs the players' join tokens
-	Refused string `json:"refused,omitempty"`
+	Match   string `json:"match" required:"true" max:"512"`
+	Address string `json:"address,omitempty" max:"512"`
+	Server  string `json:"server,omitempty" max:"512"`
+	Secret  string `json:"secret,omitempty" max:"512"` // signs the players' join tokens
+	Refused string `json:"refused,omitempty" max:"131072"`
 }
 
 // A Verdict answers a [Confirmation].
@@ -40,11 +40,11 @@ type Scale struct {
 	Datacenter string `json:"datacenter"`
 	Version    string `json:"version"`
 	Desired    int    `json:"desired"`
-	Reason     string `json:"reason"`
+	Reason     string `json:"reason" max:"131072"`
 
 	// The sender, and its own share of the demand. Shards add up each other's
 	// shares, so that every signal is a total.
 	Shard   string  `json:"shard,omitempty"`
-	Rate    float64 `json:"rate,omitempty"`    // matches a second
-	Waiting int     `json:"waiting,omitempty"` // matches that lack only a server
+	Rate    float64 `json:"rate,omitempty" min:"0"`    // matches a second
+	Waiting int     `json:"waiting,omitempty" min:"0"` // matches that lack only a server
 }

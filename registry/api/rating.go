@@ -45,7 +45,7 @@ type Rating struct {
 
 // A RatingQuery names the players to look up.
 type RatingQuery struct {
-	Players []string `json:"players"`
+	Players []string `json:"players" max:"500"`
 }
 
 // A RatingCursor asks for a page of an export. The first has no Cursor.
@@ -62,15 +62,15 @@ type Ratings struct {
 
 // An Import replaces the ratings of the players that it names.
 type Import struct {
-	Ratings []ImportedRating `json:"ratings"`
+	Ratings []ImportedRating `json:"ratings" max:"500"`
 }
 
 // An ImportedRating is a [Rating] of which only Player and Rating are required.
 type ImportedRating struct {
 	Player    string   `json:"player"`
-	Rating    *float64 `json:"rating"`
-	Deviation float64  `json:"deviation,omitempty"` // a newcomer's if zero
-	Matches   float64  `json:"matches,omitempty"`   // whole, though data tools write 12.0
+	Rating    *float64 `json:"rating" min:"-1e6" max:"1e6"`
+	Deviation float64  `json:"deviation,omitempty" min:"0" max:"1000"`     // a newcomer's if zero
+	Matches   float64  `json:"matches,omitempty" min:"0" max:"2147483647"` // whole, though data tools write 12.0
 }
 
 // Check returns the first fault in r, or nil.

@@ -2,10 +2,14 @@ package api_test
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"flag"
+	"fmt"
 	"maps"
+	"math"
 	"os"
+	"path"
 	"path/filepath"
 	"reflect"
 	"regexp"
@@ -16,8 +20,8 @@ import (
 
 	"github.com/invopop/jsonschema"
 
+	"github.com/caucus/caucus/internal/wire"
 	"github.com/caucus/caucus/registry/api"
-	"github.com/caucus/caucus/runoff/lineup"
 )
 
 var update = flag.Bool("update", false, "rewrite the schemas")
@@ -47,9 +51,8 @@ func TestTheSchemasAreUpToDate(t *testing.T) {
 	for _, name := range slices.Sorted(maps.Keys(messages)) {
 		schema := r.Reflect(messages[name])
 		schema.Title = reflect.TypeOf(messages[name]).Name()
-		constrain(schema.Title, schema)
-		for kind, part := range schema.Definitions {
-			constrain(kind, part)
+		if kind := reflect.TypeOf(messages[name]); requests[name].example != "" {
+			limit(schema, schema.Definitions, kind, wire.FormOf(kind))
 		}
 		want, err := json.MarshalIndent(schema, "", "  ")
 		if err != nil {
@@ -79,39 +82,97 @@ func customForm(t reflect.Type) *jsonschema.Schema {
 	return nil
 }
 
-// constrain adds what the registry asks of a request beyond its types.
-func constrain(kind string, s *jsonschema.Schema) {
-	switch kind {
-	case "Registration":
-		s.Required, s.AnyOf = nil, anyFields("pings", "party") // a pass can give the player and the version
-	case "Confirmation":
-		s.AnyOf = anyFields("address", "refused")
-	case "DrainRequest":
-		s.OneOf = anyFields("datacenter", "queue", "version")
-	case "Capacity":
-		s.Required = []string{"versions"} // the subject names the datacenter
-	case "Member", "Cancellation":
-	default:
-		return
+// limit adds to a request's schema what the decoder asks beyond types.
+func limit(s *jsonschema.Schema, definitions jsonschema.Definitions, t reflect.Type, form *wire.Form) {
+	if t.Kind() == reflect.Pointer {
+		t = t.Elem()
 	}
-	for name, field := range s.Properties.FromOldest() {
-		switch {
-		case name == "pings":
-			field.AdditionalProperties = &jsonschema.Schema{AnyOf: []*jsonschema.Schema{between(&jsonschema.Schema{Type: "number"}, 0, api.MaxPing), {Type: "null"}}}
-		case name == "skill":
-			between(field, -api.MaxSkill, api.MaxSkill)
-		case name == "wait":
-			between(field, 0, api.MaxWait.Seconds())
-		case slices.Contains([]string{"player", "version", "ticket", "accept"}, name):
-			field.MaxLength = new(uint64(api.MaxText))
-		case name == "party":
-			field.MaxItems = new(uint64(api.MaxPlayers))
-		case name == "avoid":
-			field.MaxItems, field.Items.MaxLength = new(uint64(lineup.MaxAvoid)), new(uint64(api.MaxText))
-		case field.Type == "array" && field.Items.Type == "string":
-			field.MaxItems, field.Items.MaxLength = new(uint64(api.MaxList)), new(uint64(api.MaxText))
+	switch kind := t.Kind(); {
+	case t == reflect.TypeFor[api.Coordinate]():
+		s.AnyOf, s.Description = nil, "A number. Anything else refuses this position alone."
+	case kind == reflect.String:
+		s.MaxLength = new(uint64(form.Max))
+	case kind == reflect.Uint64:
+		s.Minimum, s.Maximum = "0", json.Number(strconv.FormatUint(math.MaxUint64, 10))
+	case kind == reflect.Int || kind == reflect.Int64 || kind == reflect.Float64:
+		between(s, form.Min, form.Max)
+	case kind == reflect.Slice:
+		s.MaxItems = new(uint64(form.Max))
+		limit(s.Items, definitions, t.Elem(), form.Entry)
+	case kind == reflect.Map:
+		s.AdditionalProperties = between(ofType("number", "null"), 0, api.MaxPing)
+		if t == reflect.TypeFor[api.Attributes]() {
+			s.AdditionalProperties, s.MaxProperties = ofType("string", "number", "boolean", "null"), new(uint64(api.MaxList))
+			s.AdditionalProperties.MaxLength = new(uint64(api.MaxText))
+		}
+		s.PatternProperties = map[string]*jsonschema.Schema{fmt.Sprintf(`^[\s\S]{%d}`, api.MaxText+1): {Type: "null"}} // too long a name
+	case kind == reflect.Struct:
+		limitObject(cmp.Or(definitions[path.Base(s.Ref)], s), definitions, t, form)
+	}
+}
+
+func limitObject(s *jsonschema.Schema, definitions jsonschema.Definitions, t reflect.Type, form *wire.Form) {
+	s.Required, s.AllOf = nil, rules(t.Name())
+	for _, f := range form.Required {
+		s.AllOf = append(s.AllOf, given(f.Name, text()))
+	}
+	for _, field := range reflect.VisibleFields(t) {
+		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+		if property, ok := s.Properties.Get(name); ok {
+			limit(property, definitions, field.Type, form.Field(name))
+			if property.Type != "" { // a null counts as left out
+				property.Type, property.Extras = "", ofType(property.Type, "null").Extras
+			}
 		}
 	}
+}
+
+// rules states what the decoder checks of a type in code, and not by tags.
+func rules(kind string) []*jsonschema.Schema {
+	type all = []*jsonschema.Schema
+	pings := given("pings", &jsonschema.Schema{Type: "object", Not: &jsonschema.Schema{AdditionalProperties: &jsonschema.Schema{Type: "null"}}})
+	switch kind {
+	case "Registration": // a pass can give the player and the version
+		party := given("party", list(1, nil))
+		return all{{OneOf: all{pings, party}}, {Not: &jsonschema.Schema{AllOf: all{given("player", text()), party}}}}
+	case "Member":
+		return all{given("player", text()), pings}
+	case "Confirmation":
+		return all{{AnyOf: all{given("address", text()), given("refused", text())}}}
+	case "DrainRequest":
+		return all{{OneOf: all{given("datacenter", text()), given("queue", text()), given("version", text())}}}
+	case "Inquiry":
+		return all{{OneOf: all{given("id", text()), given("queue", text())}}}
+	case "Report", "Update":
+		return all{given("server", &jsonschema.Schema{Not: &jsonschema.Schema{Pattern: `\n`}})}
+	case "Result":
+		return all{given("match", text()), given("teams", list(2, list(1, text()))), given("places", list(2, &jsonschema.Schema{Minimum: "1"}))}
+	case "RatingQuery":
+		return all{given("players", list(1, text()))}
+	case "Import":
+		return all{given("ratings", list(1, nil))}
+	case "ImportedRating":
+		whole := &jsonschema.Schema{Not: given("matches", &jsonschema.Schema{Not: ofType("integer", "null")})}
+		return all{given("player", text()), given("rating", &jsonschema.Schema{Type: "number"}), whole}
+	}
+	return nil
+}
+
+// given matches an object that has the field, with such a value.
+func given(name string, value *jsonschema.Schema) *jsonschema.Schema {
+	s := &jsonschema.Schema{Required: []string{name}, Properties: jsonschema.NewProperties()}
+	s.Properties.Set(name, value)
+	return s
+}
+
+func text() *jsonschema.Schema { return &jsonschema.Schema{Type: "string", MinLength: new(uint64(1))} }
+
+func list(least uint64, entry *jsonschema.Schema) *jsonschema.Schema {
+	return &jsonschema.Schema{Type: "array", MinItems: &least, Items: entry}
+}
+
+func ofType(types ...string) *jsonschema.Schema {
+	return &jsonschema.Schema{Extras: map[string]any{"type": types}}
 }
 
 func between(s *jsonschema.Schema, least, most float64) *jsonschema.Schema {
@@ -125,11 +186,4 @@ func anyType(types ...string) *jsonschema.Schema {
 		s.AnyOf = append(s.AnyOf, &jsonschema.Schema{Type: name})
 	}
 	return s
-}
-
-func anyFields(names ...string) (choices []*jsonschema.Schema) {
-	for _, name := range names {
-		choices = append(choices, &jsonschema.Schema{Required: []string{name}})
-	}
-	return choices
 }

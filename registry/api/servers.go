@@ -2,8 +2,13 @@ package api
 
 import (
 	"encoding/json"
+	"maps"
 	"math"
+	"slices"
 	"strconv"
+	"strings"
+
+	"github.com/caucus/caucus/internal/decimal"
 )
 
 // Reports returns the topic, ending in a queue's name, on which a datacenter's
@@ -33,35 +38,35 @@ const ErrOutOfStep Code = "out_of_step"
 type Report struct {
 	// Server is what players are told as the match's id. A server that was
 	// started for an allocation uses that match's id and secret.
-	Server string `json:"server"`
+	Server string `json:"server" required:"true"`
 	// Seq rises with each message, so that a lost or overtaken one is noticed.
 	// Without it every message is taken as it comes.
 	Seq uint64 `json:"seq,omitempty"`
 
-	Version    string     `json:"version"`
-	Address    string     `json:"address"`
-	Secret     string     `json:"secret,omitempty"`   // signs its players' join tokens
-	Capacity   int        `json:"capacity,omitempty"` // the queue's match size, if not given
-	Closing    bool       `json:"closing,omitempty"`  // it takes nobody new
+	Version    string     `json:"version" required:"true"`
+	Address    string     `json:"address" required:"true"`
+	Secret     string     `json:"secret,omitempty"`           // signs its players' join tokens
+	Capacity   int        `json:"capacity,omitempty" min:"0"` // the queue's match size, if not given
+	Closing    bool       `json:"closing,omitempty"`          // it takes nobody new
 	Attributes Attributes `json:"attributes,omitempty"`
-	Players    []Seat     `json:"players"`
+	Players    []Seat     `json:"players" max:"1024"`
 	WorldNews
 }
 
 // An Update is what has changed since a game server's last message. An empty
 // one is a heartbeat. The reply is [Orders].
 type Update struct {
-	Server  string   `json:"server"`
+	Server  string   `json:"server" required:"true"`
 	Seq     uint64   `json:"seq,omitempty"` // one more than the last message's
-	Left    []string `json:"left,omitempty"`
-	Joined  []Seat   `json:"joined,omitempty"`  // applied after Left
-	Stopped bool     `json:"stopped,omitempty"` // this is its last message
+	Left    []string `json:"left,omitempty" max:"1024"`
+	Joined  []Seat   `json:"joined,omitempty" max:"1024"` // applied after Left
+	Stopped bool     `json:"stopped,omitempty"`           // this is its last message
 	WorldNews
 }
 
 // WorldNews is the part of a game server's message that only an open world reads.
 type WorldNews struct {
-	Positions []Position `json:"positions,omitempty"`
+	Positions []Position `json:"positions,omitempty" max:"1024"`
 	// Accept and Refuse answer the offer of the [Migration] with that id.
 	Accept string `json:"accept,omitempty"`
 	Refuse string `json:"refuse,omitempty"`
@@ -70,16 +75,16 @@ type WorldNews struct {
 // A Seat is a player on a game server. A server sends back, unchanged, the seat
 // that its orders told it to expect.
 type Seat struct {
-	Player string `json:"player"`
-	Party  string `json:"party,omitempty"` // the same for players who stay together
-	Team   int    `json:"team,omitempty"`  // from 0
+	Player string `json:"player" required:"true"`
+	Party  string `json:"party,omitempty"`        // the same for players who stay together
+	Team   int    `json:"team,omitempty" min:"0"` // from 0
 	Role   string `json:"role,omitempty"`
 	// Since is when the seat was given, in Unix milliseconds. Of two servers
 	// that list one player, the one with the later seat is believed.
-	Since int64 `json:"since,omitempty"`
+	Since int64 `json:"since,omitempty" min:"0" max:"4611686018427"`
 
 	Pings      map[string]float64 `json:"pings,omitempty"`
-	Skill      float64            `json:"skill,omitempty"`
+	Skill      float64            `json:"skill,omitempty" min:"-1e9" max:"1e9"`
 	League     int                `json:"league,omitempty"`
 	Attributes Attributes         `json:"attributes,omitempty"`
 	CrossPlay  []string           `json:"cross_play,omitempty"`
@@ -90,15 +95,31 @@ type Seat struct {
 // value is text, a number or a boolean.
 type Attributes map[string]string
 
-// UnmarshalJSON keeps a number or a boolean as it was written.
+// With returns the attributes with others in place of any that have their names, in any letter case.
+func (a Attributes) With(others Attributes) Attributes {
+	if len(others) == 0 {
+		return a
+	}
+	merged, names := maps.Clone(others), slices.Collect(maps.Keys(others))
+	for name, value := range a {
+		if !slices.ContainsFunc(names, func(other string) bool { return strings.EqualFold(name, other) }) {
+			merged[name] = value
+		}
+	}
+	return merged
+}
+
+// UnmarshalJSON gives a number one spelling, so 3.0 is "3". A null counts as left out.
 func (a *Attributes) UnmarshalJSON(data []byte) error {
-	var values map[string]scalar
+	var values map[string]*scalar
 	if err := json.Unmarshal(data, &values); err != nil {
 		return err
 	}
 	*a = make(Attributes, len(values))
 	for name, value := range values {
-		(*a)[name] = string(value)
+		if value != nil {
+			(*a)[name] = string(*value)
+		}
 	}
 	return nil
 }
@@ -107,17 +128,19 @@ type scalar string
 
 func (s *scalar) UnmarshalJSON(data []byte) error {
 	switch data[0] {
-	case '"', '{', '[', 'n':
+	case '"', '{', '[':
 		return json.Unmarshal(data, (*string)(s))
-	default:
+	case 't', 'f':
 		*s = scalar(data)
-		return nil
+	default:
+		*s = scalar(decimal.Plain(string(data)))
 	}
+	return nil
 }
 
 // A Position is where a player is, in the game's own units.
 type Position struct {
-	Player string      `json:"player"`
+	Player string      `json:"player" max:"524288"`
 	X      *Coordinate `json:"x"`
 	Y      *Coordinate `json:"y"`
 }

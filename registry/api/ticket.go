@@ -8,11 +8,11 @@ type Registration struct {
 	// These describe a lone player, as they do a [Member] of a party.
 	Player     string             `json:"player,omitempty"`
 	Pings      map[string]float64 `json:"pings,omitempty"`
-	Skill      *float64           `json:"skill,omitempty"`
+	Skill      *float64           `json:"skill,omitempty" min:"-1e9" max:"1e9"`
 	Roles      []string           `json:"roles,omitempty"`
 	Attributes Attributes         `json:"attributes,omitempty"`
 	CrossPlay  []string           `json:"cross_play,omitempty"`
-	Avoid      []string           `json:"avoid,omitempty"`
+	Avoid      []string           `json:"avoid,omitempty" max:"100"`
 	Friends    []string           `json:"friends,omitempty"`
 
 	Party []Member `json:"party,omitempty"`
@@ -21,7 +21,7 @@ type Registration struct {
 	// after the ticket ended gets its outcome and not a second ticket.
 	Ticket string `json:"ticket,omitempty"`
 	// Wait holds the reply until the ticket ends or this many seconds pass.
-	Wait float64 `json:"wait,omitempty"`
+	Wait float64 `json:"wait,omitempty" min:"0" max:"30"`
 	// Accept answers the [ReadyCheck] for the match with this id.
 	Accept string `json:"accept,omitempty"`
 }
@@ -30,12 +30,12 @@ type Registration struct {
 type Member struct {
 	Player     string             `json:"player"`
 	Pings      map[string]float64 `json:"pings"` // milliseconds by datacenter; a missing one is unreachable
-	Skill      *float64           `json:"skill,omitempty"`
-	Roles      []string           `json:"roles,omitempty"`      // most wanted first; none means any
-	Attributes Attributes         `json:"attributes,omitempty"` // such as platform
-	CrossPlay  []string           `json:"cross_play,omitempty"` // the attributes on which others may differ
-	Avoid      []string           `json:"avoid,omitempty"`      // players not to be matched with
-	Friends    []string           `json:"friends,omitempty"`    // players whose server a drop-in queue prefers
+	Skill      *float64           `json:"skill,omitempty" min:"-1e9" max:"1e9"`
+	Roles      []string           `json:"roles,omitempty"`           // most wanted first; none means any
+	Attributes Attributes         `json:"attributes,omitempty"`      // such as platform
+	CrossPlay  []string           `json:"cross_play,omitempty"`      // the attributes on which others may differ
+	Avoid      []string           `json:"avoid,omitempty" max:"100"` // players not to be matched with
+	Friends    []string           `json:"friends,omitempty"`         // players whose server a drop-in queue prefers
 }
 
 // A Cancellation withdraws a ticket, named by its id or by one of its players.

@@ -9,6 +9,7 @@ import (
 	"path"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -65,14 +66,28 @@ func newInspector(t *testing.T) *inspector {
 	i.table = row.FindAllStringSubmatch(string(must(os.ReadFile(filepath.Join(schemas, "README.md")))), -1)
 	for name := range messages {
 		// What Caucus itself sends must have no field that its schema lacks.
-		text := bytes.ReplaceAll(must(os.ReadFile(filepath.Join(schemas, name+".json"))), []byte(`"properties": {`), []byte(`"additionalProperties": false, "properties": {`))
-		compiler := jsonschema.NewCompiler()
-		if err := compiler.AddResource(name, must(jsonschema.UnmarshalJSON(bytes.NewReader(text)))); err != nil {
-			t.Fatal(err)
+		schema := readSchema(name)
+		definitions, _ := schema["$defs"].(map[string]any)
+		for _, part := range append(slices.Collect(maps.Values(definitions)), schema) {
+			if part := part.(map[string]any); part["properties"] != nil {
+				part["additionalProperties"] = false
+			}
 		}
-		i.schemas[name] = must(compiler.Compile(name))
+		i.schemas[name] = compile(schema)
 	}
 	return i
+}
+
+func readSchema(name string) map[string]any {
+	return must(jsonschema.UnmarshalJSON(bytes.NewReader(must(os.ReadFile(filepath.Join(schemas, name+".json")))))).(map[string]any)
+}
+
+func compile(schema map[string]any) *jsonschema.Schema {
+	compiler := jsonschema.NewCompiler()
+	if err := compiler.AddResource("schema", schema); err != nil {
+		panic(err)
+	}
+	return must(compiler.Compile("schema"))
 }
 
 func (i *inspector) validate(schema string, message []byte) error {
@@ -186,29 +201,6 @@ func roam(ctx context.Context, c *client.Client, server *gameserver.Server) {
 	server.Move("flo", 10, 20)
 	must(c.Explain(ctx, api.Inquiry{ID: "flo"}))
 }
-
-func TestTheSchemaAndTheRegistryAgreeOnARegistration(t *testing.T) {
-	i, conn := newInspector(t), registrytest.Connect(t, registrytest.Start(t, "[[datacenter]]\nname = 'a'\n[[queue]]\nname = 'q'").URL)
-	for rest, good := range map[string]bool{
-		`"pings": {"a": 31.5, "b": null}`:                 true,
-		`"pings": {"a": 1}, "attributes": {"level": 3}`:   true,
-		`"pings": {"a": -1}`:                              false,
-		`"pings": {"a": "31"}`:                            false,
-		`"pings": {"a": 1}, "wait": 31`:                   false,
-		`"pings": {"a": 1}, "skill": 2e9`:                 false,
-		`"pings": {"a": 1}, "avoid": "bo"`:                false,
-		`"pings": {"a": 1}, "ticket": "` + longText + `"`: false,
-		`"skill": 1`: false,
-	} {
-		request := []byte(`{"player": "ada", "version": "1", ` + rest + `}`)
-		taken := !bytes.Contains(must(conn.Request(api.Register.For("q"), request, time.Minute)).Data, []byte(api.ErrBadRequest))
-		if err := i.validate("registration", request); taken != good || (err == nil) != good {
-			t.Errorf("%s: the registry took it: %v; the schema says: %v", request, taken, err)
-		}
-	}
-}
-
-var longText = strings.Repeat("x", api.MaxText+1)
 
 func must[T any](value T, err error) T {
 	if err != nil {

@@ -1,14 +1,12 @@
 package gate
 
 import (
-	"bytes"
 	"cmp"
-	"encoding/json"
-	"errors"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/caucus/caucus/internal/wire"
 	"github.com/caucus/caucus/registry/api"
 	"github.com/caucus/caucus/registry/pass"
 )
@@ -50,15 +48,9 @@ func (g *Gate) vouch(r request, now time.Time) ([]byte, *api.Error) {
 }
 
 func rewrite[T any](data []byte, edit func(*T) *api.Error) ([]byte, *api.Error) {
-	if len(data) > api.MaxRequest {
-		return nil, api.ErrBadRequest.Errorf("the request is %d bytes; the limit is %d", len(data), api.MaxRequest).In("body")
-	}
 	var message T
-	err := json.Unmarshal(bytes.TrimPrefix(data, []byte("\uFEFF")), &message)
-	if mistyped, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		return nil, api.ErrBadRequest.Errorf("cannot be this %.64s", mistyped.Value).In(cmp.Or(mistyped.Field, "body"))
-	} else if err != nil {
-		return nil, api.ErrBadRequest.Errorf("malformed JSON: %v", err).In("body")
+	if refusal := wire.Decode(data, &message); refusal != nil {
+		return nil, refusal
 	}
 	if refusal := edit(&message); refusal != nil {
 		return nil, refusal
@@ -118,9 +110,7 @@ func vouchTraits(skill **float64, attributes *api.Attributes, vouched pass.Membe
 	if *skill != nil && (vouched.Skill == nil || **skill != *vouched.Skill) {
 		return errNotOnPass("skill")
 	}
-	if *skill = vouched.Skill; len(vouched.Attributes) > 0 {
-		*attributes = vouched.Attributes
-	}
+	*skill, *attributes = vouched.Skill, attributes.With(vouched.Attributes)
 	return nil
 }
 

@@ -23,6 +23,7 @@ import (
 func TestPlayers(t *testing.T) {
 	onEachServer(t, func(t *testing.T, s *site) {
 		t.Run("the pass fixes who they are", s.passFixesWhoTheyAre)
+		t.Run("a request means what it would from a backend", s.meanWhatABackendWould)
 		t.Run("cannot contradict the pass", s.cannotContradictThePass)
 		t.Run("cannot use another pass, or none", s.cannotUseAnotherPass)
 		t.Run("cannot touch another's ticket", s.cannotTouchAnothersTicket)
@@ -49,6 +50,17 @@ func (s *site) passFixesWhoTheyAre(t *testing.T) {
 	if ticket, err := c.Cancel(t.Context(), "ranked", api.Cancellation{Ticket: "mine"}); err != nil || ticket.State != api.Cancelled {
 		t.Errorf("cancelling: %+v, %v", ticket, err)
 	}
+}
+
+func (s *site) meanWhatABackendWould(t *testing.T) {
+	heard := s.overhear(t, "caucus.register.duel")
+	c := s.player(t, pass.Pass{Player: "abe", Version: "same", Attributes: api.Attributes{"platform": "pc"}})
+	_, refusal := c.ask(t, "register.duel", c.token, `{"pings": {"oregon": null, "tokyo": 20}, "attributes": {"Platform": "console", "map": "dust", "level": 3.0, "mode": null}}`)
+	want := `{"version":"same","player":"abe","pings":{"tokyo":20},"attributes":{"level":"3","map":"dust","platform":"pc"}}`
+	if got := heard(); refusal != nil || len(got) != 1 || got[0] != want {
+		t.Errorf("the registry was told %q, want %s; the refusal is %v", got, want, refusal)
+	}
+	must(c.Cancel(t.Context(), "duel", api.Cancellation{}))
 }
 
 func (s *site) cannotContradictThePass(t *testing.T) {

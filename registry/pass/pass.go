@@ -33,7 +33,7 @@ type Pass struct {
 	Player string `json:"sub"`
 	// Skill is the only skill that the player can have. Without it they have none.
 	Skill *float64 `json:"skill,omitempty"`
-	// Attributes, if there are any, replace those that the player states.
+	// Attributes override those of the same names that the player states.
 	Attributes api.Attributes `json:"attributes,omitempty"`
 	// Party is who the player queues with. It may list the player too.
 	Party []Member `json:"party,omitempty"`
@@ -63,9 +63,7 @@ func (p Pass) Members() []Member {
 		if p.Skill == nil {
 			members[0].Skill = m.Skill
 		}
-		if p.Attributes == nil {
-			members[0].Attributes = m.Attributes
-		}
+		members[0].Attributes = m.Attributes.With(p.Attributes)
 	}
 	return members
 }

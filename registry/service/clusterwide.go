@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/caucus/caucus/internal/retry"
+	"github.com/caucus/caucus/internal/wire"
 	"github.com/caucus/caucus/registry"
 	"github.com/caucus/caucus/registry/api"
 )
@@ -98,7 +99,8 @@ func (s *Service) drain(ctx context.Context, request []byte) []byte {
 }
 
 func decodeDrain(_ *intake, _ *registry.Config, _ string, msg *nats.Msg) (action, *api.Error) {
-	request, err := unmarshal[api.DrainRequest](msg.Data)
+	var request api.DrainRequest
+	err := wire.Decode(msg.Data, &request)
 	return func(l *leader, now time.Duration) {
 		drains, err := l.registry.Drain(request, now)
 		if err == nil {

@@ -7,24 +7,13 @@ import (
 
 	"github.com/nats-io/nats.go"
 
+	"github.com/caucus/caucus/internal/wire"
 	"github.com/caucus/caucus/registry"
 	"github.com/caucus/caucus/registry/api"
 )
 
-func parseInquiry(request []byte) (api.Inquiry, *api.Error) {
-	inquiry, err := unmarshal[api.Inquiry](request)
-	switch {
-	case err != nil:
-	case (inquiry.ID == "") == (inquiry.Queue == ""):
-		err = api.ErrBadRequest.Errorf("name exactly one of id and queue").In("body")
-	case len(inquiry.ID) > api.MaxText:
-		err = api.ErrBadRequest.Errorf("is %d bytes long; the limit is %d", len(inquiry.ID), api.MaxText).In("id")
-	}
-	return inquiry, err
-}
-
 func decodeInquiry(_ *intake, _ *registry.Config, _ string, msg *nats.Msg) (action, *api.Error) {
-	inquiry, err := parseInquiry(msg.Data)
+	inquiry, err := wire.Inquiry(msg.Data)
 	return func(l *leader, now time.Duration) {
 		answer(l, msg.Reply, api.Explanations{Explanations: l.registry.Explain(inquiry, now)}, nil)
 	}, err
@@ -33,7 +22,7 @@ func decodeInquiry(_ *intake, _ *registry.Config, _ string, msg *nats.Msg) (acti
 // explain gathers what the shards know. It says that nothing is known only if
 // all of them answered.
 func (s *Service) explain(ctx context.Context, request []byte) (all api.Explanations, err *api.Error) {
-	inquiry, err := parseInquiry(request)
+	inquiry, err := wire.Inquiry(request)
 	if err != nil {
 		return all, err
 	}

@@ -1,7 +1,6 @@
 package service
 
 import (
-	"encoding/json"
 	"strings"
 
 	"github.com/nats-io/nats.go"
@@ -70,17 +69,6 @@ func (in *intake) queue(config *registry.Config, name string, msg *nats.Msg) (*r
 		}
 	}
 	return nil, nil
-}
-
-// unmarshal is for the messages that are too rare to need a decoder of their own.
-func unmarshal[T any](data []byte) (message T, refusal *api.Error) {
-	if len(data) > api.MaxRequest {
-		return message, api.ErrBadRequest.Errorf("the request is %d bytes; the limit is %d", len(data), api.MaxRequest).In("body")
-	}
-	if err := json.Unmarshal(data, &message); err != nil {
-		return message, api.ErrBadRequest.Errorf("%v", err).In("body")
-	}
-	return message, nil
 }
 
 // answer replies once all that the answer rests on is stored.

@@ -379,10 +379,10 @@ func TestBadRequestsNameTheirFaultAndChangeNothing(t *testing.T) {
 		topic         api.Topic
 		request, want string
 	}{
-		{api.Results, ``, "match: must be text"},
-		{api.Results, `{"match": `, "not a JSON object"},
-		{api.Results, `{"match": 7}`, "match: a JSON number"},
-		{api.Results, strings.Repeat(" ", api.MaxRequest+1), "over the limit"},
+		{api.Results, `{}`, "match: must be text"},
+		{api.Results, `{"match": `, "malformed JSON"},
+		{api.Results, `{"match": 7}`, "match: must be a string"},
+		{api.Results, strings.Repeat(" ", api.MaxRequest+1), "the limit is"},
 		{api.Results, `{"match": "m", "teams": [["a"]], "places": [1]}`, "at least two teams"},
 		{api.Results, `{"match": "m", "teams": [["a"], ["b"]]}`, "places: needs one place"},
 		{api.Results, `{"match": "m", "teams": [["a"], ["b"]], "places": [1, 0]}`, "places[1]"},
@@ -390,7 +390,7 @@ func TestBadRequestsNameTheirFaultAndChangeNothing(t *testing.T) {
 		{api.Results, `{"match": "m", "teams": [["a"], ["a"]], "places": [1, 2]}`, `teams[1][0]: "a" is listed twice`},
 		{api.RatingLookup, `{"players": []}`, "players: must have"},
 		{api.RatingImport, `{"ratings": [{"player": "a", "rating": 1}, {"player": "b"}]}`, "ratings[1]: rating: is required"},
-		{api.RatingImport, `{"ratings": [{"player": "a", "rating": 1e300}]}`, "rating: must be within"},
+		{api.RatingImport, `{"ratings": [{"player": "a", "rating": 1e300}]}`, "ratings[0].rating: must be from"},
 		{api.RatingImport, `{"ratings": [{"player": "a", "rating": 1, "deviation": -1}]}`, "deviation"},
 		{api.RatingExport, `{"cursor": "0"}`, "start the export again"},
 	} {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/nats-io/nats.go"
 
+	"github.com/caucus/caucus/internal/wire"
 	"github.com/caucus/caucus/registry/api"
 )
 
@@ -48,15 +49,15 @@ func (l *Ledger) subscribe() (unsubscribe func(), err error) {
 	}
 	on(api.Results, func(msg *nats.Msg) *api.Error {
 		var result api.Result
-		return l.enqueue(request{inbox: msg.Reply, result: &result}, parse(msg, &result, result.Check))
+		return l.enqueue(request{inbox: msg.Reply, result: &result}, wire.Decode(msg.Data, &result))
 	})
 	on(api.RatingImport, func(msg *nats.Msg) *api.Error {
 		var imported api.Import
-		return l.enqueue(request{inbox: msg.Reply, imported: &imported}, parse(msg, &imported, imported.Check))
+		return l.enqueue(request{inbox: msg.Reply, imported: &imported}, wire.Decode(msg.Data, &imported))
 	})
 	on(api.RatingExport, func(msg *nats.Msg) *api.Error {
-		var cursor api.RatingCursor
-		return l.enqueue(request{inbox: msg.Reply, cursor: &cursor}, parse(msg, &cursor, func() *api.Error { return nil }))
+		cursor, err := wire.RatingCursor(msg.Data)
+		return l.enqueue(request{inbox: msg.Reply, cursor: &cursor}, err)
 	})
 	on(api.RatingLookup, l.answerQuery)
 	return func() {
@@ -66,27 +67,13 @@ func (l *Ledger) subscribe() (unsubscribe func(), err error) {
 	}, err
 }
 
-// parse decodes a request into v and checks it. No payload is an empty request.
-func parse(msg *nats.Msg, v any, check func() *api.Error) *api.Error {
-	if len(msg.Data) > api.MaxRequest {
-		return api.ErrBadRequest.Errorf("the request is over the limit of %d bytes", api.MaxRequest)
-	}
-	if err := json.Unmarshal(msg.Data, v); err != nil && len(msg.Data) > 0 {
-		if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && wrong.Field != "" {
-			return api.ErrBadRequest.Errorf("a JSON %s does not belong here", wrong.Value).In(wrong.Field)
-		}
-		return api.ErrBadRequest.Errorf("the request is not a JSON object: %v", err)
-	}
-	return check()
-}
-
 func loading() *api.Error {
 	return api.ErrBusy.Errorf("the ratings are still loading").RetryIn(retryAfter)
 }
 
 func (l *Ledger) answerQuery(msg *nats.Msg) *api.Error {
 	var query api.RatingQuery
-	if err := parse(msg, &query, query.Check); err != nil {
+	if err := wire.Decode(msg.Data, &query); err != nil {
 		return err
 	}
 	if !l.loaded.Load() {

@@ -1,0 +1,45 @@
+package wire
+
+import (
+	"bytes"
+	"strings"
+
+	"github.com/caucus/caucus/registry/api"
+)
+
+// These requests have a rule that tags cannot state. [Decode] is enough for the others.
+
+// Cancellation decodes and checks an [api.Cancellation].
+func Cancellation(data []byte) (c api.Cancellation, err *api.Error) {
+	if err = Decode(data, &c); err == nil && c.Player == "" && c.Ticket == "" {
+		err = api.ErrBadRequest.Errorf("is required, unless a ticket is given").In("player")
+	}
+	return c, err
+}
+
+// Inquiry decodes and checks an [api.Inquiry].
+func Inquiry(data []byte) (i api.Inquiry, err *api.Error) {
+	if err = Decode(data, &i); err == nil && (i.ID == "") == (i.Queue == "") {
+		err = api.ErrBadRequest.Errorf("name exactly one of id and queue").In("body")
+	}
+	return i, err
+}
+
+// Confirmation decodes and checks an [api.Confirmation]. It cuts a long reason
+// for a refusal short, since the refusal must still count.
+func Confirmation(data []byte) (c api.Confirmation, err *api.Error) {
+	const longestReason = 512
+	if err = Decode(data, &c); err == nil && c.Address == "" && c.Refused == "" {
+		err = api.ErrBadRequest.Errorf("is required, unless the match is refused").In("address")
+	}
+	c.Refused = strings.Clone(strings.ToValidUTF8(c.Refused[:min(len(c.Refused), longestReason)], ""))
+	return c, err
+}
+
+// RatingCursor decodes an [api.RatingCursor]. An export's first request needs no body.
+func RatingCursor(data []byte) (c api.RatingCursor, err *api.Error) {
+	if body := string(bytes.TrimSpace(data)); body != "" && body != "null" {
+		err = Decode(data, &c)
+	}
+	return c, err
+}
