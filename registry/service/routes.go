@@ -14,10 +14,12 @@ type route struct {
 	topic     api.Topic
 	published bool // not a request
 	// tails returns the ends of the subjects that a shard subscribes to.
-	tails func(config *registry.Config, shard string) []string
-	// decode runs on the intake's goroutine, and the action on the leader's.
-	decode func(in *intake, config *registry.Config, tail string, msg *nats.Msg) (action, *api.Error)
+	tails  func(config *registry.Config, shard string) []string
+	decode decoder[string] // given the end of the subject
 }
+
+// A decoder runs on the intake's goroutine, and its action on the leader's.
+type decoder[T any] func(in *intake, config *registry.Config, about T, msg *nats.Msg) (action, *api.Error)
 
 // Any process asks one shard's leader on these, to answer a cluster-wide request.
 const (
@@ -27,10 +29,10 @@ const (
 )
 
 var routes = []route{
-	{topic: api.Register, tails: byQueue, decode: decodeRegistration},
-	{topic: api.Cancel, tails: byQueue, decode: decodeCancellation},
-	{topic: gameServers, tails: byDatacenterVerbAndQueue, decode: decodeServerMessage},
-	{topic: api.Rank, tails: byQueue, decode: decodeRank},
+	{topic: api.Register, tails: byQueue, decode: forQueue(0, decodeRegistration)},
+	{topic: api.Cancel, tails: byQueue, decode: forQueue(0, decodeCancellation)},
+	{topic: gameServers, tails: byDatacenterVerbAndQueue, decode: forQueue(2, decodeServerMessage)},
+	{topic: api.Rank, tails: byQueue, decode: forQueue(0, decodeRank)},
 	{topic: "caucus.confirm", tails: byDatacenterAndShard, decode: decodeConfirmation},
 	{topic: api.Capacities, tails: byAnyName, decode: decodeCapacity, published: true},
 	{topic: api.Scaling, tails: byAnyName, decode: decodeSignal, published: true},
@@ -56,19 +58,25 @@ func byQueue(config *registry.Config, shard string) []string {
 	return names
 }
 
-// queue returns the queue that a message is for, or nil if that is another shard's.
-func (in *intake) queue(config *registry.Config, name string, msg *nats.Msg) (*registry.Queue, *api.Error) {
-	q, err := config.Queue(name)
-	if err != nil || q.Shard == in.name {
-		return q, err
-	}
-	if name != q.Name && name != strings.ToLower(name) {
-		respelled := &nats.Msg{Subject: strings.TrimSuffix(msg.Subject, name) + q.Name, Reply: msg.Reply, Header: msg.Header, Data: msg.Data}
-		if err := in.service.conn.PublishMsg(respelled); err != nil {
-			return nil, api.ErrBusy.Errorf("cannot reach shard %s", q.Shard).RetryIn(registry.RetryWhenBusy)
+// forQueue decodes the messages for this shard's queues, whose names come after so many tokens of the tail.
+func forQueue(after int, decode decoder[*registry.Queue]) decoder[string] {
+	return func(in *intake, config *registry.Config, name string, msg *nats.Msg) (action, *api.Error) {
+		for range after {
+			_, name, _ = strings.Cut(name, ".")
 		}
+		switch q, err := config.Queue(name); {
+		case err != nil:
+			return nil, err
+		case q.Shard == in.name:
+			return decode(in, config, q, msg)
+		case name != q.Name && name != strings.ToLower(name): // its own shard does not listen for this spelling
+			respelled := &nats.Msg{Subject: strings.TrimSuffix(msg.Subject, name) + q.Name, Reply: msg.Reply, Header: msg.Header, Data: msg.Data}
+			if err := in.service.conn.PublishMsg(respelled); err != nil {
+				return nil, api.ErrBusy.Errorf("cannot reach shard %s", q.Shard).RetryIn(registry.RetryWhenBusy)
+			}
+		}
+		return nil, nil
 	}
-	return nil, nil
 }
 
 // answer replies once all that the answer rests on is stored.

@@ -22,15 +22,10 @@ func byDatacenterVerbAndQueue(config *registry.Config, shard string) []string {
 	return tails
 }
 
-func decodeServerMessage(in *intake, config *registry.Config, tail string, msg *nats.Msg) (action, *api.Error) {
-	tokens := strings.SplitN(tail, ".", 3)
-	datacenter, verb, name := tokens[0], tokens[1], tokens[2]
-	q, err := in.queue(config, name, msg)
-	if q == nil {
-		return nil, err
-	}
+func decodeServerMessage(_ *intake, config *registry.Config, q *registry.Queue, msg *nats.Msg) (_ action, err *api.Error) {
 	var m *registry.ServerMessage
-	switch verb {
+	tokens := strings.Split(msg.Subject, ".")
+	switch datacenter, verb := tokens[2], tokens[3]; verb {
 	case "report":
 		m, err = config.ParseReport(q, datacenter, msg.Data)
 	case "update":
@@ -45,11 +40,7 @@ func decodeServerMessage(in *intake, config *registry.Config, tail string, msg *
 	}, err
 }
 
-func decodeRank(in *intake, config *registry.Config, name string, msg *nats.Msg) (action, *api.Error) {
-	q, err := in.queue(config, name, msg)
-	if q == nil {
-		return nil, err
-	}
+func decodeRank(_ *intake, config *registry.Config, q *registry.Queue, msg *nats.Msg) (action, *api.Error) {
 	request, err := config.ParseRegistration(q, msg.Data)
 	return func(l *leader, now time.Duration) {
 		if !l.ratings.rate(request) {

@@ -9,11 +9,7 @@ import (
 	"github.com/caucus/caucus/registry/api"
 )
 
-func decodeRegistration(in *intake, config *registry.Config, name string, msg *nats.Msg) (action, *api.Error) {
-	q, err := in.queue(config, name, msg)
-	if q == nil {
-		return nil, err
-	}
+func decodeRegistration(in *intake, config *registry.Config, q *registry.Queue, msg *nats.Msg) (action, *api.Error) {
 	if in.flooded() {
 		return nil, api.ErrBusy.Errorf("the registry is flooded with requests").RetryIn(registry.RetryWhenBusy)
 	}
@@ -26,11 +22,7 @@ func decodeRegistration(in *intake, config *registry.Config, name string, msg *n
 	}, err
 }
 
-func decodeCancellation(in *intake, config *registry.Config, name string, msg *nats.Msg) (action, *api.Error) {
-	q, err := in.queue(config, name, msg)
-	if q == nil {
-		return nil, err
-	}
+func decodeCancellation(_ *intake, _ *registry.Config, q *registry.Queue, msg *nats.Msg) (action, *api.Error) {
 	cancellation, err := registry.ParseCancellation(msg.Data)
 	if err != nil {
 		return nil, err
