@@ -35,7 +35,8 @@ func (f *File) Decode(data []byte, message any) *api.Error {
 func (f *File) Ignored() string { return strings.Join(f.ignored, ", ") }
 
 func (f *File) ignore(field string) {
-	const most = 20
+	const most, longest = 20, 64
+	field = field[:min(len(field), longest)]
 	same := func(other string) bool { return strings.EqualFold(other, field) }
 	if f != nil && len(f.ignored) < most && !slices.ContainsFunc(f.Expected, same) && !slices.ContainsFunc(f.ignored, same) {
 		f.ignored = append(f.ignored, strings.Clone(field))

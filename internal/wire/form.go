@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"cmp"
 	"reflect"
 	"slices"
 	"strconv"
@@ -36,7 +37,6 @@ func FormOf(t reflect.Type) *Form {
 func newForm(t reflect.Type, tag reflect.StructTag) *Form {
 	const exact = 1<<53 - 1 // past this, a float64 skips whole numbers
 	form := &Form{Min: -exact, Max: exact}
-	form.Name, _, _ = strings.Cut(tag.Get("json"), ",")
 	switch t.Kind() {
 	case reflect.Pointer:
 		return newForm(t.Elem(), tag)
@@ -47,6 +47,7 @@ func newForm(t reflect.Type, tag reflect.StructTag) *Form {
 	case reflect.Struct:
 		for field := range t.Fields() {
 			inner := newForm(field.Type, field.Tag)
+			inner.Name, _, _ = strings.Cut(cmp.Or(field.Tag.Get("json"), strings.ToLower(field.Name)), ",")
 			fields := []*Form{inner}
 			if field.Anonymous {
 				fields = inner.Fields

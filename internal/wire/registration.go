@@ -19,13 +19,13 @@ import (
 // longer to build than all the rest takes to read.
 type registration struct {
 	member
-	Party []member `json:"party"`
+	Party []member
 	api.Registration
 }
 
 type member struct {
-	Pings      datacenter.Pings  `json:"pings"`
-	Attributes []model.Attribute `json:"attributes"`
+	Pings      datacenter.Pings
+	Attributes []model.Attribute
 	api.Member
 }
 

@@ -71,12 +71,12 @@ func TestAServersMessageIsReadLikeAnyOther(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	got := fmt.Sprint(u.Seq, u.Joined[0].Team, u.Joined[0].Pings)
+	got := []any{u.Seq, u.Joined[0].Team, u.Joined[0].Pings}
 	for _, p := range u.Positions {
-		got += fmt.Sprint(" ", p.X.Float(), p.Y.Float())
+		got = append(got, p.X.Float(), p.Y.Float())
 	}
-	if want := "1800000000000000001 1 map[east:9] -1.5 100 NaN NaN NaN NaN"; got != want {
-		t.Errorf("got %s, want %s", got, want)
+	if want := "1800000000000000001 1 map[east:9] -1.5 100 NaN NaN NaN NaN"; fmt.Sprint(got...) != want {
+		t.Errorf("got %v, want %s", got, want)
 	}
 }
 

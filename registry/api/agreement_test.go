@@ -104,7 +104,7 @@ type omitted struct{}
 // edits lie on both sides of every limit of the protocol.
 var edits = func() (edits []edit) {
 	values := []any{omitted{}, nil, true, "", "a\nb", "12", []any{}, []any{nil}, []any{1}, map[string]any{}, map[string]any{"k": nil}}
-	for _, number := range strings.Fields("-1 -0.5 0 0.5 1 2.0 1e1 18446744073709551615 18446744073709551616 1e300") {
+	for number := range strings.FieldsSeq("-1 -0.5 0 0.5 1 2.0 1e1 18446744073709551615 18446744073709551616 1e300") {
 		values = append(values, json.Number(number))
 	}
 	for _, n := range []float64{api.MaxWait.Seconds(), api.MaxDeviation, api.MaxPing, api.MaxRating, 1e7, api.MaxSkill, math.MaxInt32} {
