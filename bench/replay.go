@@ -8,6 +8,7 @@ import (
 	"io"
 	"time"
 
+	"github.com/caucus/caucus/internal/totals"
 	"github.com/caucus/caucus/internal/wire"
 	"github.com/caucus/caucus/registry"
 	"github.com/caucus/caucus/registry/api"
@@ -34,7 +35,8 @@ type replay struct {
 	*simulator
 	fields  wire.File
 	out     *json.Encoder
-	summary Summary
+	totals  totals.Totals
+	refused int   // lines
 	failed  error // to write
 }
 
@@ -65,8 +67,7 @@ func Replay(config *registry.Config, out io.Writer, traces ...Trace) (Summary, e
 		}
 	}
 	r.finish()
-	r.summary.Ignored = r.fields.Ignored()
-	return r.summary, cmp.Or(r.failed, buffered.Flush(), firstFault)
+	return r.summary(), cmp.Or(r.failed, buffered.Flush(), firstFault)
 }
 
 func (r *replay) refuse(line traceLine, why *api.Error, nameTrace bool) {
@@ -74,7 +75,7 @@ func (r *replay) refuse(line traceLine, why *api.Error, nameTrace bool) {
 	if nameTrace {
 		e.Trace = line.trace
 	}
-	r.summary.Refused++
+	r.refused++
 	r.write(e, r.now)
 }
 
@@ -110,7 +111,7 @@ func playersOf(text []byte) (players []string) {
 }
 
 func (r *replay) ended(e *registry.Ended) {
-	r.summary.add(e)
+	r.totals.Add(e)
 	if m := e.Match.View(); m != nil {
 		r.write(event{Event: "match", ID: m.ID, Queue: m.Queue, Version: m.Version, Datacenter: m.Datacenter, Teams: m.Teams, Roles: m.Roles}, e.At)
 	} else {

@@ -1,10 +1,5 @@
 package bench
 
-import (
-	"github.com/caucus/caucus/registry"
-	"github.com/caucus/caucus/registry/api"
-)
-
 // A Summary is how a replay went for its players.
 type Summary struct {
 	Matches   int `json:"matches"`
@@ -22,32 +17,10 @@ type Summary struct {
 	ExtraPing float64 `json:"extra_ping"`
 }
 
-func (s *Summary) add(e *registry.Ended) {
-	switch e.State {
-	case api.Cancelled:
-		s.Cancelled += len(e.Tickets[0].Players)
-	case api.Expired:
-		s.Expired += len(e.Tickets[0].Players)
-	case api.Matched:
-		s.addMatch(e)
+func (r *replay) summary() Summary {
+	t := &r.totals
+	return Summary{
+		Matches: t.Matches, Matched: t.Matched, Cancelled: t.Cancelled, Expired: t.Expired, Refused: r.refused,
+		Ignored: r.fields.Ignored(), Wait: t.Mean(t.Wait), Ping: t.Mean(t.Ping), ExtraPing: t.Mean(t.ExtraPing),
 	}
-}
-
-func (s *Summary) addMatch(e *registry.Ended) {
-	var players, wait, ping, extraPing float64
-	for _, ticket := range e.Tickets {
-		wait += (e.At - ticket.Arrived).Seconds() * float64(len(ticket.Players))
-	}
-	for _, team := range e.Match.Teams {
-		for _, seat := range team {
-			players++
-			ping += seat.Ping.Milliseconds()
-			extraPing += (seat.Ping - seat.Best).Milliseconds()
-		}
-	}
-	before := float64(s.Matched)
-	extend := func(mean, sum float64) float64 { return (mean*before + sum) / (before + players) }
-	s.Wait, s.Ping, s.ExtraPing = extend(s.Wait, wait), extend(s.Ping, ping), extend(s.ExtraPing, extraPing)
-	s.Matches++
-	s.Matched += int(players)
 }
