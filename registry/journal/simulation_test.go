@@ -14,6 +14,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/caucus/caucus/internal/log"
+	"github.com/caucus/caucus/internal/ratings"
 	"github.com/caucus/caucus/registry"
 	"github.com/caucus/caucus/registry/api"
 	"github.com/caucus/caucus/registry/config"
@@ -35,6 +36,7 @@ const (
 	earlyReplies bug = "replies leave before their page is stored"
 	trimTooEarly bug = "the journal is trimmed as a checkpoint begins"
 	blindRetry   bug = "a write that finds its place taken counts as stored"
+	blindResult  bug = "a ratings record that finds its place taken counts as stored"
 	lostRecord   bug = "a leader changes its ledger, and the record is not written"
 )
 
@@ -46,13 +48,13 @@ func TestThePromisesHoldThroughRandomFaults(t *testing.T) {
 			t.Fatalf("seed %d: %v", seed, err)
 		}
 	}
-	if t.Logf("%+v", total); min(total.terms, total.fenced, total.trims, total.lostAcks, total.matches, total.reservations, total.migrations, total.compared) < 50 {
+	if t.Logf("%+v", total); min(total.terms, total.fenced, total.trims, total.lostAcks, total.matches, total.reservations, total.migrations, total.compared, total.results, total.rewrites) < 50 {
 		t.Errorf("the faults were too few to prove much")
 	}
 }
 
 func TestTheSimulationFindsPlantedBugs(t *testing.T) {
-	for _, planted := range []bug{noFencing, earlyReplies, trimTooEarly, blindRetry, lostRecord} {
+	for _, planted := range []bug{noFencing, earlyReplies, trimTooEarly, blindRetry, lostRecord, blindResult} {
 		var err error
 		for seed := uint64(0); seed < 12 && err == nil; seed++ {
 			err = newSimulation(t, seed, planted, new(events)).run()
@@ -80,9 +82,10 @@ type simulation struct {
 	servers  []*gameServer
 	inFlight []delayed
 	ledgers  map[pageID]fingerprint
+	rated    ratedMatches
 }
 
-type events struct{ terms, fenced, trims, lostAcks, matches, reservations, migrations, compared int }
+type events struct{ terms, fenced, trims, lostAcks, matches, reservations, migrations, compared, results, rewrites int }
 
 type delayed struct {
 	at     time.Duration
@@ -91,13 +94,15 @@ type delayed struct {
 
 // A node is a standby if it has a reader, and believes that it leads if it has a writer.
 type node struct {
-	reader   *Reader
-	heard    time.Duration
-	title    string
-	registry *registry.Registry
-	writer   *Writer
-	writing  *Page
-	pausedTo time.Duration
+	reader    *Reader
+	heard     time.Duration
+	title     string
+	registry  *registry.Registry
+	writer    *Writer
+	writing   *Page
+	pausedTo  time.Duration
+	book      *ratings.Book // nil until it first reads the ratings
+	rewriting bool
 }
 
 type player struct {
@@ -117,6 +122,7 @@ func newSimulation(t *testing.T, seed uint64, planted bug, count *events) *simul
 		s.hosted[g.Server], s.told[g.Server] = true, true // no allocation starts these
 	}
 	s.store = memoryStore{simulation: s, pages: map[uint64][]byte{}, first: 1}
+	s.rated = newRatedMatches(s)
 	for i := range s.nodes {
 		s.nodes[i].reader = NewReader()
 	}
@@ -155,10 +161,11 @@ func (s *simulation) run() error {
 		}
 		for i := range s.nodes {
 			s.step(&s.nodes[i])
+			s.rate(&s.nodes[i])
 		}
 	}
 	s.matches += len(s.told)
-	return cmp.Or(s.broken, s.settled())
+	return cmp.Or(s.broken, s.settled(), s.ratingsSettled())
 }
 
 // transmit has a message arrive once, or twice, or never; soon, or seconds later.
@@ -303,6 +310,7 @@ func (s *simulation) release(n *node, page *Page) {
 		switch record := record.(type) {
 		case *registry.Ended:
 			s.decided(record)
+			s.played(record.Match.View())
 		case *registry.Reserved:
 			s.reservations++
 		case *registry.Migrated:

@@ -19,6 +19,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/caucus/caucus/internal/log"
+	"github.com/caucus/caucus/internal/ratings"
 	"github.com/caucus/caucus/internal/retry"
 	"github.com/caucus/caucus/registry/api"
 )
@@ -48,17 +49,13 @@ type Ledger struct {
 	nc       *nats.Conn
 	js       jetstream.JetStream
 	logger   *slog.Logger
-	book     *book
+	book     *ratings.Book
 	loaded   atomic.Bool
 	requests chan request
 
 	// The rest belongs to whichever of Run and Follow is running.
-	log       *log.Log
-	last      uint64 // the sequence of the last record read or written
-	wholeFrom uint64 // the log needs no record before this one
-	unsaved   bool   // the book has what the stream has lost
-	rewrite   *rewrite
-	run       string // tells this ledger's export cursors from another's
+	log *log.Log
+	run string // tells this ledger's export cursors from another's
 }
 
 // New returns a ledger that does nothing until it is run.
@@ -66,7 +63,7 @@ func New(nc *nats.Conn, c Config) *Ledger {
 	js, _ := jetstream.New(nc) // only an option can make it fail
 	l := &Ledger{
 		queue: c.Queue, leagues: cmp.Or(c.Leagues, 9), nc: nc, js: js,
-		logger: cmp.Or(c.Log, slog.Default()).With("queue", c.Queue), book: new(book), requests: make(chan request, backlog),
+		logger: cmp.Or(c.Log, slog.Default()).With("queue", c.Queue), book: new(ratings.Book), requests: make(chan request, backlog),
 		stream: jetstream.StreamConfig{
 			Name: "CAUCUS_RATINGS_" + strings.ToLower(c.Queue), Description: "Caucus: the ratings of one queue",
 			Subjects: []string{records.For(c.Queue)}, Replicas: c.Replicas,
@@ -82,7 +79,7 @@ func (l *Ledger) Lookup(player string) (skill float64, league int, ok bool) {
 	if !l.loaded.Load() {
 		return 0, 0, false
 	}
-	r := l.book.lookup(player)
+	r := l.book.Lookup(player)
 	return r.Rating, r.League, true
 }
 
@@ -108,7 +105,6 @@ func (l *Ledger) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	l.rewrite = nil // of an earlier run: others may have trimmed the log since
 	due := time.Tick(syncEach)
 	for err = l.sync(ctx, true); ctx.Err() == nil; {
 		switch {
@@ -127,11 +123,8 @@ func (l *Ledger) Run(ctx context.Context) error {
 
 // step does one piece of work, waiting for it if there is none.
 func (l *Ledger) step(ctx context.Context, syncDue <-chan time.Time) error {
-	if l.rewrite == nil && (l.unsaved || l.book.bloated()) {
-		l.startRewrite()
-	}
-	if l.rewrite != nil {
-		if err := l.continueRewrite(ctx); err != nil || len(l.requests) == 0 {
+	if l.book.RewriteDue() {
+		if err := l.commit(ctx, l.book.DraftRewrite); err != nil || len(l.requests) == 0 {
 			return err
 		}
 	}
@@ -142,25 +135,5 @@ func (l *Ledger) step(ctx context.Context, syncDue <-chan time.Time) error {
 		return l.sync(ctx, true)
 	case <-ctx.Done():
 		return nil
-	}
-}
-
-// commit stores and applies the record that draft returns. If the stream has
-// moved on, through a rival or a write whose acknowledgement was lost, it catches
-// up and drafts again.
-func (l *Ledger) commit(ctx context.Context, draft func() *record) error {
-	for {
-		r := draft()
-		if r.entries() == 0 && r.Seats == nil {
-			return nil
-		}
-		err := l.append(ctx, r)
-		if err == nil {
-			return nil
-		}
-		before := l.last
-		if syncErr := l.sync(ctx, true); syncErr != nil || l.last == before {
-			return cmp.Or(syncErr, err)
-		}
 	}
 }

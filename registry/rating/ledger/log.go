@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"time"
@@ -12,16 +11,14 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/caucus/caucus/internal/log"
+	"github.com/caucus/caucus/internal/ratings"
 )
 
-const (
-	format   = "1"
-	patience = 5 * time.Second // with any one call to JetStream
-)
+const patience = 5 * time.Second // with any one call to JetStream
 
-var errFormat = errors.New("this release reads only format " + format)
-
-func unreadable(err error) bool { return errors.Is(err, log.ErrDamaged) || errors.Is(err, errFormat) }
+func unreadable(err error) bool {
+	return errors.Is(err, log.ErrDamaged) || errors.Is(err, ratings.ErrFormat)
+}
 
 // sync brings the book up to date with the stream. A standby goes on reading
 // while records keep coming.
@@ -34,8 +31,8 @@ func (l *Ledger) sync(ctx context.Context, leading bool) error {
 	if !leading && l.loaded.Load() {
 		linger = patience
 	}
-	if state.LastSeq > l.last {
-		err := l.log.Follow(ctx, state, l.last, l.read, func() time.Duration { return linger })
+	if state.LastSeq > l.book.Last() {
+		err := l.log.Follow(ctx, state, l.book.Last(), l.book.Read, func() time.Duration { return linger })
 		if err != nil {
 			return err
 		}
@@ -43,10 +40,10 @@ func (l *Ledger) sync(ctx context.Context, leading bool) error {
 	if holes := state.LastSeq + 1 - max(state.FirstSeq, 1) - state.Msgs; holes > 0 {
 		return fmt.Errorf("%w: it has lost %d of messages %d to %d", log.ErrDamaged, holes, state.FirstSeq, state.LastSeq)
 	}
-	if state.FirstSeq > l.wholeFrom {
+	if !l.book.Whole(state.FirstSeq) {
 		return fmt.Errorf("%w: the messages before %d are gone", log.ErrDamaged, state.FirstSeq)
 	}
-	l.book.drawLeagues()
+	l.book.DrawLeagues()
 	l.loaded.Store(true)
 	return nil
 }
@@ -61,18 +58,17 @@ func (l *Ledger) open(ctx context.Context, leading bool) (jetstream.StreamState,
 	}
 	state := found.Opened.State
 	switch replaced := l.log != nil && !found.Opened.Created.Equal(l.log.Opened.Created); {
-	case !replaced && state.LastSeq >= l.last:
-		if state.FirstSeq > l.last+1 { // a rewrite has overtaken this reader
-			l.last = 0
-		}
-	case l.loaded.Load():
-		l.logger.Warn("the ratings stream has lost what was read from it; the leader writes it again from memory")
-		l.unsaved, l.rewrite, l.last = true, nil, state.LastSeq
-		if replaced || !leading {
-			l.last, l.wholeFrom = 0, 1
-		}
-	default:
+	case !replaced && state.LastSeq >= l.book.Last():
+		l.book.BeginsAt(state.FirstSeq)
+	case !l.loaded.Load():
 		l.forget()
+	default:
+		l.logger.Warn("the ratings stream has lost what was read from it; the leader writes it again from memory")
+		if replaced || !leading {
+			l.book.Lost(0)
+		} else {
+			l.book.Lost(state.LastSeq) // what remains is older than the book
+		}
 	}
 	l.log = found
 	return state, nil
@@ -81,43 +77,39 @@ func (l *Ledger) open(ctx context.Context, leading bool) (jetstream.StreamState,
 // forget has the stream read afresh.
 func (l *Ledger) forget() {
 	l.loaded.Store(false)
-	l.book.clear(l.leagues)
-	l.last, l.wholeFrom, l.unsaved, l.rewrite, l.run = 0, 1, false, nil, rand.Text()
+	l.book.Clear(l.leagues)
+	l.run = rand.Text()
 }
 
-func (l *Ledger) read(e log.Entry) error {
-	if e.Format != format {
-		return fmt.Errorf("message %d has format %q, and %w", e.Sequence, e.Format, errFormat)
+// commit stores and applies the record that draft returns. If the stream has
+// moved on, through a rival or a write whose acknowledgement was lost, it catches
+// up and drafts again.
+func (l *Ledger) commit(ctx context.Context, draft func() *ratings.Draft) error {
+	for {
+		err := l.append(ctx, draft())
+		if err == nil {
+			return nil
+		}
+		before := l.book.Last()
+		if syncErr := l.sync(ctx, true); syncErr != nil || l.book.Last() == before {
+			return cmp.Or(syncErr, err)
+		}
 	}
-	var r record
-	if err := json.Unmarshal(e.Data, &r); err != nil {
-		return fmt.Errorf("%w: message %d: %w", log.ErrDamaged, e.Sequence, err)
-	}
-	l.apply(&r, e.Sequence)
-	return nil
 }
 
-// append writes and applies r, provided that the log has no record that was not read.
-func (l *Ledger) append(ctx context.Context, r *record) error {
-	data, err := json.Marshal(r)
-	if err != nil {
+func (l *Ledger) append(ctx context.Context, d *ratings.Draft) error {
+	entry, err := d.Entry()
+	if err != nil || d.Empty() {
 		return err
 	}
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	if err = l.log.Append(ctx, log.Entry{Sequence: l.last + 1, Format: format, Data: data}); err == nil {
-		l.apply(r, l.last+1)
+	if err := l.log.Append(ctx, entry); err != nil {
+		return err
 	}
-	return err
-}
-
-func (l *Ledger) apply(r *record, sequence uint64) {
-	l.book.apply(r)
-	l.last = sequence
-	if r.entries() == 0 { // it ends a rewrite
-		l.wholeFrom = max(l.wholeFrom, cmp.Or(r.From, sequence))
+	if before := d.Stored(); before > 0 {
+		return l.log.Trim(ctx, before)
 	}
-	if l.loaded.Load() {
-		l.book.drawLeagues()
-	}
+	l.book.DrawLeagues()
+	return nil
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/nats-io/nats.go"
 
+	"github.com/caucus/caucus/internal/ratings"
 	"github.com/caucus/caucus/internal/wire"
 	"github.com/caucus/caucus/registry/api"
 )
@@ -79,7 +80,7 @@ func (l *Ledger) answerQuery(msg *nats.Msg) *api.Error {
 	if !l.loaded.Load() {
 		return loading()
 	}
-	l.reply(msg.Reply, l.book.report(query.Players))
+	l.reply(msg.Reply, l.book.Report(query.Players))
 	return nil
 }
 
@@ -108,17 +109,17 @@ func (l *Ledger) serve(ctx context.Context, first request) error {
 	}
 
 	repeats := make([]bool, len(batch))
-	err := l.commit(ctx, func() *record {
-		d := newDraft(l.book)
+	err := l.commit(ctx, func() *ratings.Draft {
+		d := l.book.Draft()
 		for i, r := range batch {
 			switch {
 			case r.result != nil:
-				repeats[i] = !d.count(r.result)
+				repeats[i] = !d.Count(r.result)
 			case r.imported != nil:
-				d.adopt(r.imported.Ratings)
+				d.Adopt(r.imported.Ratings)
 			}
 		}
-		return &d.record
+		return d
 	})
 
 	for i, r := range batch {
@@ -128,9 +129,9 @@ func (l *Ledger) serve(ctx context.Context, first request) error {
 		case err != nil:
 			l.refuse(r)
 		case r.result != nil:
-			l.reply(r.inbox, api.Receipt{Match: r.result.Match, Repeat: repeats[i], Ratings: l.book.report(r.players()).Ratings})
+			l.reply(r.inbox, api.Receipt{Match: r.result.Match, Repeat: repeats[i], Ratings: l.book.Report(r.players()).Ratings})
 		default:
-			l.reply(r.inbox, l.book.report(r.players()))
+			l.reply(r.inbox, l.book.Report(r.players()))
 		}
 	}
 	return err
@@ -139,7 +140,7 @@ func (l *Ledger) serve(ctx context.Context, first request) error {
 // export answers with a page of ratings. A cursor is an offset into this
 // process's order of players, so another process must refuse it.
 func (l *Ledger) export(r request) {
-	players, offset := l.book.players, 0
+	players, offset := l.book.Players(), 0
 	if r.cursor.Cursor != "" {
 		number, ours := strings.CutPrefix(r.cursor.Cursor, l.run)
 		n, err := strconv.Atoi(number)
@@ -150,7 +151,7 @@ func (l *Ledger) export(r request) {
 		offset = n
 	}
 	end := min(offset+api.MaxRatings, len(players))
-	page := l.book.report(players[offset:end])
+	page := l.book.Report(players[offset:end])
 	if end < len(players) {
 		page.Cursor = fmt.Sprint(l.run, end)
 	}

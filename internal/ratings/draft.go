@@ -1,10 +1,12 @@
-package ledger
+package ratings
 
 import (
 	"cmp"
+	"encoding/json"
 	"math"
 	"slices"
 
+	"github.com/caucus/caucus/internal/log"
 	"github.com/caucus/caucus/registry/api"
 	"github.com/caucus/caucus/registry/rating"
 )
@@ -36,18 +38,37 @@ type counted struct {
 
 func (r *record) entries() int { return len(r.Players) + len(r.Matches) }
 
-// A draft is a record in the making. Each change sees the ones before it, and
+// A Draft is a record in the making. Each change sees the ones before it, and
 // the book sees none until the record is stored.
-type draft struct {
+type Draft struct {
 	record
-	book    *book
-	changed map[string]rating.Rating
+	book     *Book
+	changed  map[string]rating.Rating
+	restates bool // it is part of a rewrite
 }
 
-func newDraft(b *book) *draft { return &draft{book: b, changed: map[string]rating.Rating{}} }
+// Draft begins the log's next record.
+func (b *Book) Draft() *Draft { return &Draft{book: b, changed: map[string]rating.Rating{}} }
 
-// count adds a result, and reports false if its match was counted before.
-func (d *draft) count(result *api.Result) bool {
+// Empty reports whether the draft changes nothing.
+func (d *Draft) Empty() bool { return d.entries() == 0 && d.Seats == nil }
+
+// Entry returns the draft as it is stored.
+func (d *Draft) Entry() (log.Entry, error) {
+	data, err := json.Marshal(d.record)
+	return log.Entry{Sequence: d.book.last + 1, Format: format, Data: data}, err
+}
+
+// Stored applies the draft to its book. If that ends a rewrite, it returns the first sequence that is still needed.
+func (d *Draft) Stored() (trimBefore uint64) {
+	if d.book.apply(&d.record, d.book.last+1); d.restates {
+		d.book.advanceRewrite(&d.record)
+	}
+	return d.From
+}
+
+// Count adds a result, and reports false if its match was counted before.
+func (d *Draft) Count(result *api.Result) bool {
 	key := keyOf(result.Match)
 	if d.book.matches[key] > 0 || slices.ContainsFunc(d.Matches, func(m counted) bool { return m.Key == key }) {
 		return false
@@ -72,13 +93,14 @@ func (d *draft) count(result *api.Result) bool {
 	return true
 }
 
-func (d *draft) adopt(ratings []api.ImportedRating) {
+// Adopt replaces players' ratings.
+func (d *Draft) Adopt(ratings []api.ImportedRating) {
 	for _, r := range ratings {
 		d.set(r.Player, rating.Rating{Skill: *r.Rating, Deviation: cmp.Or(r.Deviation, rating.Newcomer().Deviation), Matches: int(r.Matches)})
 	}
 }
 
-func (d *draft) set(player string, r rating.Rating) {
+func (d *Draft) set(player string, r rating.Rating) {
 	d.changed[player] = r
 	d.Players = append(d.Players, entry{player, r.Skill, r.Deviation, r.Matches})
 }

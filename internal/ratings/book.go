@@ -1,6 +1,9 @@
-package ledger
+// Package ratings is one queue's ratings as the sum of a log's records. It is
+// pure: it reads entries and drafts new ones, and registry/rating/ledger stores them.
+package ratings
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/binary"
 	"maps"
@@ -25,9 +28,9 @@ func keyOf(match string) matchKey {
 	return matchKey(binary.BigEndian.Uint64(sum[:]))
 }
 
-// A book is the sum of a log's records. One goroutine changes it; any may call
-// lookup and report.
-type book struct {
+// A Book is the sum of a log's records. One goroutine changes it; any may call
+// Lookup and Report.
+type Book struct {
 	mu sync.RWMutex // held to change, or from another goroutine to read, ratings and leagues
 	contents
 }
@@ -41,20 +44,25 @@ type contents struct {
 	count   int              // of matches ever
 	seats   rating.Seats
 	unseen  int // seats since the leagues were drawn
-	entries int // in the log
+
+	entries   int      // in the log
+	last      uint64   // the sequence of the last record applied
+	wholeFrom uint64   // the log needs no record before this one
+	unsaved   bool     // the book has what the log has lost
+	rewrite   *rewrite // nil unless one is under way
 }
 
-// clear makes it the book of an empty log.
-func (b *book) clear(leagues int) {
+// Clear makes it the book of an empty log. It must be called first.
+func (b *Book) Clear(leagues int) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.contents = contents{ratings: map[string]rating.Rating{}, matches: map[matchKey]int{}, leagues: rating.Seats{}.Leagues(leagues)}
+	b.contents = contents{wholeFrom: 1, ratings: map[string]rating.Rating{}, matches: map[matchKey]int{}, leagues: rating.Seats{}.Leagues(leagues)}
 }
 
-func (b *book) apply(r *record) {
+func (b *Book) apply(r *record, sequence uint64) {
 	for _, e := range r.Players {
 		known := len(b.ratings)
-		b.mu.Lock() // for each player, so that a lookup never waits for a whole record
+		b.mu.Lock() // for each player, so that a Lookup never waits for a whole record
 		b.ratings[e.Player] = rating.Rating{Skill: e.Skill, Deviation: e.Deviation, Matches: e.Matches}
 		b.mu.Unlock()
 		if len(b.ratings) > known {
@@ -71,17 +79,17 @@ func (b *book) apply(r *record) {
 		b.seats = b.seats.Add(skill)
 	}
 	b.unseen += len(r.Played)
-	b.entries += r.entries()
+	b.entries, b.last = b.entries+r.entries(), sequence
 	if r.entries() == 0 { // a rewrite has ended, and what came before it is about to go
 		maps.DeleteFunc(b.matches, func(_ matchKey, number int) bool { return b.forgets(number) })
-		b.entries = len(b.players) + len(b.matches)
+		b.entries, b.wholeFrom = len(b.players)+len(b.matches), max(b.wholeFrom, cmp.Or(r.From, sequence))
 	}
 }
 
-func (b *book) forgets(match int) bool { return match <= b.count-matchesKept }
+func (b *Book) forgets(match int) bool { return match <= b.count-matchesKept }
 
-// drawLeagues moves the boundaries once a tenth of the seats are new.
-func (b *book) drawLeagues() {
+// DrawLeagues moves the boundaries once a tenth of the seats are new.
+func (b *Book) DrawLeagues() {
 	if b.unseen <= len(b.seats)/10 {
 		return
 	}
@@ -91,29 +99,29 @@ func (b *book) drawLeagues() {
 	b.leagues, b.unseen = leagues, 0
 }
 
-// bloated reports whether most of the log is outdated.
-func (b *book) bloated() bool {
-	return b.entries > 2*(len(b.players)+min(len(b.matches), matchesKept))+slack
-}
-
-func (b *book) rating(player string) rating.Rating {
+func (b *Book) rating(player string) rating.Rating {
 	if r, ok := b.ratings[player]; ok {
 		return r
 	}
 	return rating.Newcomer()
 }
 
-func (b *book) lookup(player string) api.Rating {
+// Players lists everyone who has a rating, in an order that only grows at its end.
+func (b *Book) Players() []string { return b.players }
+
+// Lookup returns a player's rating, or a newcomer's.
+func (b *Book) Lookup(player string) api.Rating {
 	b.mu.RLock()
 	defer b.mu.RUnlock()
 	r := b.rating(player)
 	return api.Rating{Player: player, Rating: r.Skill, Deviation: r.Deviation, Matches: r.Matches, League: b.leagues.Of(r.Skill)}
 }
 
-func (b *book) report(players []string) api.Ratings {
+// Report looks up each of the players.
+func (b *Book) Report(players []string) api.Ratings {
 	ratings := make([]api.Rating, len(players))
 	for i, player := range players {
-		ratings[i] = b.lookup(player)
+		ratings[i] = b.Lookup(player)
 	}
 	b.mu.RLock()
 	defer b.mu.RUnlock()

@@ -1,0 +1,49 @@
+package ratings
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	"github.com/caucus/caucus/internal/log"
+)
+
+const format = "1"
+
+// ErrFormat means that a later release wrote the log.
+var ErrFormat = errors.New("this release reads only format " + format)
+
+// Last returns the sequence after which to read on, or zero to read all that remains.
+func (b *Book) Last() uint64 { return b.last }
+
+// Read applies the log's next entry.
+func (b *Book) Read(e log.Entry) error {
+	if e.Format != format {
+		return fmt.Errorf("message %d has format %q, and %w", e.Sequence, e.Format, ErrFormat)
+	}
+	var r record
+	if err := json.Unmarshal(e.Data, &r); err != nil {
+		return fmt.Errorf("%w: message %d: %w", log.ErrDamaged, e.Sequence, err)
+	}
+	b.apply(&r, e.Sequence)
+	return nil
+}
+
+// BeginsAt tells the book where its log now begins, before it reads on. If a
+// rewrite has overtaken it, it reads that rewrite on top of what it has.
+func (b *Book) BeginsAt(first uint64) {
+	if first > b.last+1 {
+		b.last, b.rewrite = 0, nil
+	}
+}
+
+// Whole reports whether what has been read shows that nothing before this sequence is needed.
+func (b *Book) Whole(first uint64) bool { return first <= b.wholeFrom }
+
+// Lost says that the log no longer has all that was read from it. The book keeps
+// that, for a rewrite to store again, and reads on after the given sequence.
+func (b *Book) Lost(after uint64) {
+	if b.unsaved, b.rewrite, b.last = true, nil, after; after == 0 {
+		b.wholeFrom = 1
+	}
+}
