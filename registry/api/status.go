@@ -7,6 +7,16 @@ type Status struct {
 	Queues      []QueueStatus      `json:"queues"`
 	Shards      []ShardStatus      `json:"shards"`
 	Drains      []Drain            `json:"drains,omitempty"`
+	Problems    []Problem          `json:"problems,omitempty"`
+}
+
+// A Problem is something wrong with a process, a NATS node or what they store.
+type Problem struct {
+	Kind  string `json:"kind"`  // a fixed word for scripts, such as "disk_full"
+	Where string `json:"where"` // such as "node b"
+	Text  string `json:"text"`  // the cause, in words that can follow Where and a colon
+	// Critical says that requests fail because of it. Otherwise the next fault may make them.
+	Critical bool `json:"critical,omitempty"`
 }
 
 // A DatacenterStatus is the load on one datacenter.
