@@ -13,6 +13,8 @@ import (
 	"syscall"
 
 	"github.com/urfave/cli/v2"
+
+	"github.com/caucus/caucus/internal/escape"
 )
 
 // The exit codes, beside 0 for success.
@@ -83,7 +85,8 @@ match, 130 interrupted.`,
 		},
 		Action:          unknownCommand,
 		HideHelpCommand: true, // arrange answers to it
-		ErrWriter:       os.Stderr,
+		Writer:          escape.Writer(os.Stdout),
+		ErrWriter:       escape.Writer(os.Stderr),
 		OnUsageError:    flagError,
 		ExitErrHandler:  func(*cli.Context, error) {}, // run reports it
 	}

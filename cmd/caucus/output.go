@@ -7,14 +7,13 @@ import (
 	"log/slog"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 	"text/tabwriter"
 	"time"
-	"unicode"
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/caucus/caucus/internal/escape"
 	"github.com/caucus/caucus/registry/api"
 )
 
@@ -26,18 +25,9 @@ func printJSON[T any](c *cli.Context, value T) error {
 	return json.NewEncoder(c.App.Writer).Encode(value)
 }
 
-// printable spells out what a terminal would act on. All text from outside goes through it.
-func printable(text string) string {
-	var safe strings.Builder
-	for _, r := range text {
-		if unicode.IsGraphic(r) {
-			safe.WriteRune(r)
-		} else {
-			safe.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
-		}
-	}
-	return safe.String()
-}
+// printable keeps text from outside on its line and in its column. The app's
+// writers escape everything else that is not printable.
+func printable(text string) string { return escape.Line(text) }
 
 // A table aligns its rows when it is flushed.
 type table struct{ *tabwriter.Writer }

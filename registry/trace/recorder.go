@@ -12,6 +12,8 @@ import (
 	"log/slog"
 	"sync/atomic"
 	"time"
+
+	"github.com/caucus/caucus/internal/escape"
 )
 
 const (
@@ -72,7 +74,7 @@ func (r *Recorder) Run() {
 	}
 	defer warn()
 
-	encoder, last := json.NewEncoder(&batch), r.file.lastAt
+	encoder, last := json.NewEncoder(escape.Writer(&batch)), r.file.lastAt
 	for e := range r.entries {
 		// Shards report a little out of step, and a clock may be set back.
 		l := e.line()
