@@ -116,6 +116,11 @@ func redacted(servers string) string { return login.ReplaceAllString(servers, "$
 
 // withClient makes an action that has a client.
 func withClient(act func(*cli.Context, *client.Client) error) cli.ActionFunc {
+	return withConnection(func(c *cli.Context, _ *nats.Conn, registry *client.Client) error { return act(c, registry) })
+}
+
+// withConnection makes an action that has a client, and the connection under it.
+func withConnection(act func(*cli.Context, *nats.Conn, *client.Client) error) cli.ActionFunc {
 	return func(c *cli.Context) error {
 		conn, err := dial(c, c.String("nats"))
 		if errors.Is(err, nats.ErrNoServers) {
@@ -130,7 +135,7 @@ func withClient(act func(*cli.Context, *client.Client) error) cli.ActionFunc {
 		}
 		defer registry.Close()
 
-		err = act(c, registry)
+		err = act(c, conn, registry)
 		if refusal, ok := errors.AsType[*api.Error](err); ok && c.Bool("json") {
 			return errors.Join(err, printJSON(c, api.Refusal{Error: refusal}))
 		}

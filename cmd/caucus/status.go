@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -21,7 +22,8 @@ func statusCommand() *cli.Command {
 		Usage: "Show the load on each datacenter and queue",
 		Description: `WAITING counts the players whose first choice a datacenter is. RUNOFF says whether
 enough play there to keep it standing and, if not, where they go instead. EXTRA is
-the mean ping over the players' best datacenter. It exits with 1 if a shard is not serving.
+the mean ping over the players' best datacenter. Totals count from each leader's
+takeover. It exits with 1 if a shard has no leader, or a problem is critical.
 
 Example:
   caucus status --nats nats://127.0.0.1:4222 --json`,
@@ -43,11 +45,20 @@ func status(c *cli.Context, registry *client.Client) error {
 	if i := slices.IndexFunc(s.Shards, func(shard api.ShardStatus) bool { return shard.Leader == "" }); i >= 0 {
 		return fmt.Errorf("shard %s is not serving: %s", s.Shards[i].Name, s.Shards[i].Problem)
 	}
+	if problems := vitals.Problems(s); len(problems) > 0 && problems[0].Severity == vitals.Critical {
+		return errors.New(problems[0].Text)
+	}
 	return err
 }
 
 func printStatus(w io.Writer, s api.Status) error {
-	tables := []table{datacenterTable(w, s.Datacenters), queueTable(w, s.Queues), shardTable(w, s.Shards)}
+	for _, problem := range vitals.Problems(s) {
+		fmt.Fprintln(w, concernLine(problem).text)
+	}
+	if len(s.Problems) > 0 {
+		fmt.Fprintln(w)
+	}
+	tables := []table{datacenterTable(w, s.Datacenters), queueTable(w, s), shardTable(w, s.Shards)}
 	if slices.ContainsFunc(s.Queues, func(q api.QueueStatus) bool { return q.Running != nil }) {
 		tables = slices.Insert(tables, 2, runningTable(w, s.Queues))
 	}
@@ -82,13 +93,10 @@ func datacenterTable(w io.Writer, datacenters []api.DatacenterStatus) table {
 }
 
 func runoffOf(d api.DatacenterStatus) string {
-	switch {
-	case d.Standing:
-		return "standing"
-	case d.Host != "":
-		return "eliminated -> " + d.Host
+	if d.Host != "" {
+		return vitals.Verdict(d) + " -> " + d.Host
 	}
-	return "eliminated"
+	return vitals.Verdict(d)
 }
 
 func fleetTable(w io.Writer, datacenters []api.DatacenterStatus) table {
@@ -101,19 +109,33 @@ func fleetTable(w io.Writer, datacenters []api.DatacenterStatus) table {
 	return t
 }
 
-func queueTable(w io.Writer, queues []api.QueueStatus) table {
-	t := newTable(w, "QUEUE", "WAITING", "OLDEST", "WAIT P50", "P95", "P99", "MATCHES", "MATCHED", "CANCELLED", "EXPIRED", "FAILED")
-	for _, q := range queues {
-		t.row(q.Name, strconv.Itoa(q.Waiting), span(q.Oldest), span(q.WaitP50), span(q.WaitP95), span(q.WaitP99),
-			strconv.Itoa(q.Matches), strconv.Itoa(q.Matched), strconv.Itoa(q.Cancelled), strconv.Itoa(q.Expired), strconv.Itoa(q.Failed))
+func queueTable(w io.Writer, s api.Status) table {
+	t := newTable(w, "QUEUE", "WAITING", "OLDEST", "WAIT P50", "P95", "P99", "MATCHES", "MATCHED", "CANCELLED", "EXPIRED", "FAILED", "STATE")
+	for _, q := range s.Queues {
+		t.row(q.Name, strconv.Itoa(q.Waiting), spanOver(q.Waiting, q.Oldest),
+			spanOver(q.Matched, q.WaitP50), spanOver(q.Matched, q.WaitP95), spanOver(q.Matched, q.WaitP99),
+			strconv.Itoa(q.Matches), strconv.Itoa(q.Matched), strconv.Itoa(q.Cancelled), strconv.Itoa(q.Expired), strconv.Itoa(q.Failed),
+			vitals.QueueState(s, q))
 	}
 	return t
+}
+
+// spanOver shows a dash for a time that was measured over no players.
+func spanOver(players int, seconds float64) string {
+	if players == 0 {
+		return "-"
+	}
+	return span(seconds)
 }
 
 func shardTable(w io.Writer, shards []api.ShardStatus) table {
 	t := newTable(w, "SHARD", "LEADER", "FOR", "STATE")
 	for _, s := range shards {
-		t.row(s.Name, cmp.Or(s.Leader, "-"), (time.Duration(s.Leading) * time.Second).String(), cmp.Or(s.Problem, "serving"))
+		leader, leading := "-", "-"
+		if s.Leader != "" {
+			leader, leading = s.Leader, (time.Duration(s.Leading) * time.Second).String()
+		}
+		t.row(s.Name, leader, leading, cmp.Or(s.Problem, "serving"))
 	}
 	return t
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -48,18 +49,21 @@ Examples:
 			}
 			return nil
 		},
-		Action: withClient(top),
+		Action: withConnection(top),
 	}
 }
 
 // A reading is the latest report, which is stale if the request for a newer one failed.
 type reading struct {
 	vitals.Report
-	at  time.Time
-	err error
+	at           time.Time
+	err          error
+	failingSince time.Time // zero unless err is set
 }
 
-func top(c *cli.Context, registry *client.Client) error {
+var errCredentialsRefused = errors.New("these credentials are no longer accepted: they were revoked, or have expired")
+
+func top(c *cli.Context, conn *nats.Conn, registry *client.Client) error {
 	first, err := once(c, registry.Status)
 	if err != nil {
 		return err
@@ -70,7 +74,7 @@ func top(c *cli.Context, registry *client.Client) error {
 	ctx, stop := context.WithCancel(c.Context)
 	defer stop()
 	readings := make(chan reading)
-	go takeReadings(ctx, registry, c.Duration("interval"), &monitor, latest, readings)
+	go takeReadings(ctx, conn, registry, c.Duration("interval"), &monitor, latest, readings)
 
 	onTerminal := term.IsTerminal(int(os.Stdout.Fd())) && term.IsTerminal(int(os.Stdin.Fd())) && os.Getenv("TERM") != "dumb"
 	if onTerminal && !c.IsSet("count") {
@@ -79,7 +83,7 @@ func top(c *cli.Context, registry *client.Client) error {
 	return showPlain(ctx, c.App.Writer, c.Uint("count"), readings)
 }
 
-func takeReadings(ctx context.Context, registry *client.Client, interval time.Duration, monitor *vitals.Monitor, latest reading, out chan<- reading) {
+func takeReadings(ctx context.Context, conn *nats.Conn, registry *client.Client, interval time.Duration, monitor *vitals.Monitor, latest reading, out chan<- reading) {
 	for every := time.Tick(interval); ; {
 		select {
 		case <-ctx.Done():
@@ -88,19 +92,27 @@ func takeReadings(ctx context.Context, registry *client.Client, interval time.Du
 		}
 		asking, cancel := context.WithTimeout(ctx, requestTimeout/2)
 		status, err := registry.Status(asking)
-		switch cancel(); {
-		case errors.Is(err, nats.ErrReconnectBufExceeded):
-			latest.err = errors.New("the connection to NATS is down")
-		case err != nil:
-			latest.err = err
-		default:
-			latest = reading{Report: monitor.Read(status, time.Now()), at: time.Now()}
+		cancel()
+		if now := time.Now(); err != nil {
+			latest.err, latest.failingSince = whyNoReading(conn, err), cmp.Or(latest.failingSince, now)
+		} else {
+			latest = reading{Report: monitor.Read(status, now), at: now}
 		}
 		select {
 		case <-ctx.Done():
 		case out <- latest:
 		}
 	}
+}
+
+func whyNoReading(conn *nats.Conn, err error) error {
+	switch last := conn.LastError(); {
+	case conn.IsConnected():
+		return err
+	case errors.Is(last, nats.ErrAuthorization), errors.Is(last, nats.ErrAuthExpired), errors.Is(last, nats.ErrAuthRevoked):
+		return errCredentialsRefused
+	}
+	return errors.New("the connection to NATS is down")
 }
 
 // showPlain fails if the last of its readings did.

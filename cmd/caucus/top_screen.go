@@ -63,7 +63,7 @@ func (s *screen) press(key string) bool {
 func (s *screen) draw(r reading, now time.Time) []string {
 	width, height := cmp.Or(s.width, 80), cmp.Or(s.height, 24) // a serial line has no size
 	lines, panes := summary(r, now), panesOf(r.Report)
-	lines = lines[:min(len(lines), max(2, height/3))]
+	lines = append(lines[:1], clip(fold(lines[1:], width), max(2, height/3))...)
 	room := height - len(lines) - 1
 
 	pages := []string{"overview"}
@@ -119,13 +119,27 @@ type pane struct {
 // paneFrame is the lines that come before a pane's rows.
 const paneFrame = 2
 
-// show returns up to n rows under the heading. If more follow, the last says how many.
+// show returns up to n rows under the heading.
 func (p pane) show(from, n int) []line {
-	rows := p.rows[from:]
-	if len(rows) > n {
-		rows = append(slices.Clone(rows[:n-1]), line{fmt.Sprintf("... %d more", len(rows)-n+1), faint})
+	return append([]line{{}, {p.heading, bold}}, clip(p.rows[from:], n)...)
+}
+
+// clip returns up to n lines. If more follow, the last says how many.
+func clip(lines []line, n int) []line {
+	if len(lines) <= n {
+		return lines
 	}
-	return append([]line{{}, {p.heading, bold}}, rows...)
+	return append(slices.Clone(lines[:n-1]), line{fmt.Sprintf("... %d more", len(lines)-n+1), faint})
+}
+
+// fold breaks long lines, whose ends often hold the cause.
+func fold(lines []line, width int) (folded []line) {
+	for _, l := range lines {
+		for part := range slices.Chunk([]rune(l.text), width) {
+			folded = append(folded, line{string(part), l.style})
+		}
+	}
+	return folded
 }
 
 // plainReport leaves nothing out. It has no tables if they would be stale.

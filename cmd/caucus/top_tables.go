@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -15,21 +16,41 @@ import (
 
 var severityStyles = map[vitals.Severity]style{vitals.Critical: alarming, vitals.Warning: worrying}
 
+// restartTakes is how long a lone node may be away before that is an outage.
+const restartTakes = 5 * time.Second
+
 // summary is one line of totals, and then what is wrong.
 func summary(r reading, now time.Time) []line {
 	wait, ping, extra := means(r.All)
 	lines := []line{{fmt.Sprintf("%s  waiting %s  matched %s/s  wait %s  ping %s (%s)",
 		r.at.Format(time.DateTime), waitingIn(r.Status), perSecond(r.All.Matched, r.All.Seconds), wait, ping, extra), bold}}
+	concerns := r.Concerns
 	if r.err != nil {
-		return append(lines, line{printable(fmt.Sprintf("CRITICAL  no reading for %v: %v", now.Sub(r.at).Round(time.Second), r.err)), alarming})
+		concerns = []vitals.Concern{r.staleness(now)}
 	}
-	for _, c := range r.Concerns {
-		lines = append(lines, line{printable(fmt.Sprintf("%-8s  %s", strings.ToUpper(string(c.Severity)), c.Text)), severityStyles[c.Severity]})
+	for _, c := range concerns {
+		lines = append(lines, concernLine(c))
 	}
-	if len(r.Concerns) == 0 {
+	if len(concerns) == 0 {
 		lines = append(lines, line{"OK        every shard is serving, and no symptom shows", calm})
 	}
 	return lines
+}
+
+// staleness says why the latest request failed, and how old the figures are.
+func (r reading) staleness(now time.Time) vitals.Concern {
+	text := fmt.Sprintf("no reading for %v: %v", now.Sub(r.at).Round(time.Second), r.err)
+	switch {
+	case errors.Is(r.err, errCredentialsRefused), errors.Is(r.err, api.ErrForbidden): // the registry may be well
+		return vitals.Concern{Severity: vitals.Warning, Text: text}
+	case now.Sub(cmp.Or(r.failingSince, r.at)) < restartTakes:
+		return vitals.Concern{Severity: vitals.Warning, Text: text + "; it may be restarting"}
+	}
+	return vitals.Concern{Severity: vitals.Critical, Text: text}
+}
+
+func concernLine(c vitals.Concern) line {
+	return line{printable(fmt.Sprintf("%-8s  %s", strings.ToUpper(string(c.Severity)), c.Text)), severityStyles[c.Severity]}
 }
 
 func waitingIn(s api.Status) string {
@@ -52,6 +73,7 @@ func panesOf(r vitals.Report) []pane {
 		fleetPane(s.Datacenters),
 		newPane("servers", func(w io.Writer) table { return runningTable(w, s.Queues) }),
 		shardPane(s.Shards),
+		newPane("drains", func(w io.Writer) table { return drainedVersionTable(w, s.Drains) }),
 	}
 	return slices.DeleteFunc(panes, func(p pane) bool { return len(p.rows) == 0 })
 }
@@ -80,34 +102,56 @@ func styledPane[T any](name string, items []T, styleOf func(T) style, size func(
 	return p
 }
 
+// drainedVersionTable has the drains that no other table has a row for.
+func drainedVersionTable(w io.Writer, drains []api.Drain) table {
+	t := newTable(w, "DRAINED VERSION")
+	for _, d := range drains {
+		if d.Version != "" {
+			t.row(d.Version)
+		}
+	}
+	return t
+}
+
 func queuePane(r vitals.Report) pane {
+	queues := slices.Clone(r.Status.Queues)
+	for _, name := range r.Unanswered {
+		queues = append(queues, api.QueueStatus{Name: name})
+	}
 	styleOf := func(q api.QueueStatus) style {
-		if f := r.Queues[q.Name]; f.Failed > 0 || f.Expiring() {
+		switch f := r.Queues[q.Name]; {
+		case slices.Contains(r.Unanswered, q.Name):
+			return alarming
+		case f.Failed > 0 || f.Expiring() || vitals.QueueState(r.Status, q) != vitals.QueueOpen:
 			return worrying
 		}
 		return plain
 	}
 	size := func(q api.QueueStatus) int { return q.Waiting + r.Queues[q.Name].Matched }
-	return styledPane("queues", r.Status.Queues, styleOf, size, func(w io.Writer, queues []api.QueueStatus) table {
-		t := newTable(w, "QUEUE", "WAITING", "OLDEST", "MATCHED/S", "WAIT", "PING", "EXTRA", "EXPIRED", "FAILED")
+	return styledPane("queues", queues, styleOf, size, func(w io.Writer, queues []api.QueueStatus) table {
+		t := newTable(w, "QUEUE", "STATE", "WAITING", "OLDEST", "MATCHED/S", "WAIT", "PING", "EXTRA", "EXPIRED", "FAILED", "IN ALL")
 		for _, q := range queues {
-			f := r.Queues[q.Name]
+			f, state, waiting := r.Queues[q.Name], vitals.QueueState(r.Status, q), strconv.Itoa(q.Waiting)
+			if slices.Contains(r.Unanswered, q.Name) {
+				state, waiting = "no leader", "?"
+			}
 			wait, ping, extra := means(f)
-			t.row(q.Name, strconv.Itoa(q.Waiting), span(q.Oldest), perSecond(f.Matched, f.Seconds), wait, ping, extra, strconv.Itoa(f.Expired), strconv.Itoa(f.Failed))
+			t.row(q.Name, state, waiting, spanOver(q.Waiting, q.Oldest), perSecond(f.Matched, f.Seconds), wait, ping, extra,
+				strconv.Itoa(f.Expired), strconv.Itoa(f.Failed), strconv.Itoa(r.Total.Queues[q.Name].Matched))
 		}
 		return t
 	})
 }
 
 func datacenterPane(r vitals.Report) pane {
-	const barWidth = 12
+	const barWidth = 8
 	styleOf := func(d api.DatacenterStatus) style {
 		switch {
 		case d.Health == api.Silent:
 			return alarming
 		case d.Health == api.Drained || vitals.Starved(d):
 			return worrying
-		case d.Standing || r.Placed[d.Name] > 0:
+		case d.Standing && !d.Undecided || r.Placed[d.Name] > 0:
 			return plain
 		}
 		return faint
@@ -118,10 +162,10 @@ func datacenterPane(r vitals.Report) pane {
 	}
 	size := func(d api.DatacenterStatus) int { return r.Placed[d.Name] }
 	return styledPane("datacenters", r.Status.Datacenters, styleOf, size, func(w io.Writer, datacenters []api.DatacenterStatus) table {
-		t := newTable(w, "DATACENTER", "HEALTH", "WAITING", "PLACED/S", strings.Repeat(" ", barWidth), "RUNOFF")
+		t := newTable(w, "DATACENTER", "HEALTH", "WAITING", "PLACED/S", strings.Repeat(" ", barWidth), "IN ALL", "RUNOFF")
 		for _, d := range datacenters {
 			bar := strings.Repeat("|", (size(d)*barWidth+most-1)/most)
-			t.row(d.Name, string(vitals.Health(d)), strconv.Itoa(d.Waiting), perSecond(size(d), r.All.Seconds), bar, runoffOf(d))
+			t.row(d.Name, string(vitals.Health(d)), strconv.Itoa(d.Waiting), perSecond(size(d), r.All.Seconds), bar, strconv.Itoa(r.Total.Placed[d.Name]), runoffOf(d))
 		}
 		return t
 	})
@@ -148,7 +192,9 @@ func fleetPane(datacenters []api.DatacenterStatus) pane {
 
 func shardPane(shards []api.ShardStatus) pane {
 	styleOf := func(s api.ShardStatus) style {
-		if s.Problem != "" {
+		if s.Changing {
+			return worrying
+		} else if s.Problem != "" {
 			return alarming
 		}
 		return plain

@@ -118,9 +118,49 @@ func TestTopOnATerminalOutlastsItsRegistry(t *testing.T) {
 	tmux("send-keys", "Tab", "Right", ";", "resize-window", "-x", "60", "-y", "10")
 	await(`^\d{4}-(.*\n){9}tab: .*\[datacenters\]`)
 	first.Stop()
-	await(`CRITICAL +no reading`)
+	await(`WARNING +no reading`)
 	registrytest.Join(t, first.URL, topConfig)
 	await(`NOTICE +a new leader took over shard main`)
 	tmux("send-keys", "q")
 	await(`^before\nexit 0\n`)
+}
+
+func TestStatusAndTopSayWhatKeepsPlayersFromPlaying(t *testing.T) {
+	s := api.Status{
+		Shards: []api.ShardStatus{{Name: "main", Leader: "a"}},
+		Queues: []api.QueueStatus{{Name: "duel", Shard: "main"}},
+		Datacenters: []api.DatacenterStatus{
+			{Name: "west", Health: api.Drained, Host: "east"}, {Name: "east", Health: api.Open, Standing: true}, {Name: "south", Health: api.Open, Undecided: true},
+		},
+		Drains:   []api.Drain{{Datacenter: "west"}, {Queue: "duel"}, {Version: "v7"}},
+		Problems: []api.Problem{{Where: "node b", Text: "the disk is full", Critical: true}},
+	}
+	var status strings.Builder
+	if err := printStatus(&status, s); err != nil {
+		t.Fatal(err)
+	}
+	top := plainReport(reading{Report: new(vitals.Monitor).Read(s, time.Now())}, time.Now())
+	for _, pattern := range []string{`CRITICAL  node b: the disk is full`, `\nduel .*drained`, `\nduel .* - `, `west .*off the ballot -> east`, `south .*no verdict`, `v7`} {
+		if found := regexp.MustCompile(pattern); !found.MatchString(status.String()) || !found.MatchString(top) {
+			t.Errorf("no %s. status shows:\n%s\ntop shows:\n%s", pattern, &status, top)
+		}
+	}
+}
+
+func TestTopSaysThatItsCredentialsWereRevoked(t *testing.T) {
+	t.Parallel()
+	dir, address := t.TempDir(), freeAddress()
+	succeed(t, dir, "keys init")
+	succeed(t, dir, "keys creds --role viewer --out viewer.jwt")
+	serve := func() *program {
+		return start(t, dir, "serve", "--keys", "caucus-keys", "--listen", address, "--http=")
+	}
+	node := serve()
+	top := start(t, dir, "top", "--nats", node.url(), "--ca", "caucus-keys/ca.pem", "--creds", "viewer.jwt", "--interval", "100ms", "--count", "0")
+	top.await(`OK  `)
+	write(t, dir, "caucus-keys/node/revoked", contents(t, dir, "viewer.jwt"))
+	node.kill()
+	top.await(`WARNING +no reading for \w+: the connection to NATS is down; it may be restarting`)
+	serve()
+	top.await(`no reading for \w+: these credentials are no longer accepted`)
 }

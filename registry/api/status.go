@@ -24,13 +24,17 @@ type DatacenterStatus struct {
 	Name     string `json:"name"`
 	Health   Health `json:"health"`
 	Waiting  int    `json:"waiting"`        // players whose first choice it is
-	Standing bool   `json:"standing"`       // in the standing runoff of any pool
-	Host     string `json:"host,omitempty"` // where most of its players go while it is eliminated
+	Standing bool   `json:"standing"`       // in the standing runoff of any pool, and neither drained nor silent
+	Host     string `json:"host,omitempty"` // where most of its players go while it is eliminated, or cannot take them
+	// Undecided says that no runoff has had a vote for it, so Standing is no verdict.
+	Undecided bool `json:"undecided,omitempty"`
 
 	Matches   int     `json:"matches"`
 	Players   int     `json:"players"`
 	Ping      float64 `json:"ping"`       // the mean of the players placed here
 	ExtraPing float64 `json:"extra_ping"` // the mean over their best datacenter
+	// PlayersByShard divides Players, if there are several shards.
+	PlayersByShard map[string]int `json:"players_by_shard,omitempty"`
 
 	Fleet []FleetStatus `json:"fleet,omitempty"`
 }
@@ -97,6 +101,11 @@ type ShardStatus struct {
 	Leader  string  `json:"leader"`            // empty if none answered
 	Leading float64 `json:"leading"`           // for how long
 	Problem string  `json:"problem,omitempty"` // why it is not serving
+
+	// Changing says that it has no leader only because one is starting or handing over.
+	Changing bool `json:"changing,omitempty"`
+	// HandedOver says that the leader before this one resigned, as in a normal restart.
+	HandedOver bool `json:"handed_over,omitempty"`
 }
 
 // An Announcement says, on [Leaders], who now serves these queues. If requests

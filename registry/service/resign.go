@@ -17,6 +17,8 @@ const (
 	retryHandover  = 50 * time.Millisecond
 )
 
+var errHandingOver = api.ErrBusy.Errorf("the registry is handing over").RetryIn(retryHandover)
+
 // resign stores all that the leader has decided and invites a standby to take
 // over. Until one has, it turns requests away rather than leave them unanswered.
 func (l *leader) resign() error {
@@ -77,5 +79,5 @@ func (l *leader) flush() error {
 }
 
 func (l *leader) turnAway(c call) {
-	l.intake.refuse(c.Reply, api.ErrBusy.Errorf("the registry is handing over").RetryIn(retryHandover))
+	l.intake.refuse(c.Reply, errHandingOver)
 }

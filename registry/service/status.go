@@ -3,6 +3,7 @@ package service
 import (
 	"cmp"
 	"context"
+	"maps"
 	"math"
 	"slices"
 	"time"
@@ -16,7 +17,7 @@ import (
 func decodeStatus(_ *intake, _ *registry.Config, _ string, msg *nats.Msg) (action, *api.Error) {
 	return func(l *leader, now time.Duration) {
 		status := l.registry.Status(now)
-		shard := api.ShardStatus{Name: l.name, Leader: l.title, Leading: math.Round(time.Since(l.began).Seconds())}
+		shard := api.ShardStatus{Name: l.name, Leader: l.title, Leading: math.Ceil(time.Since(l.began).Seconds()), HandedOver: l.handedOver}
 		if l.health.undeliverable.Load() {
 			shard.Problem = errUndeliverable.Error()
 		} else if l.overloaded() {
@@ -47,27 +48,33 @@ func (s *Service) encodeStatus(status api.Status) []byte {
 func (s *Service) Status(ctx context.Context) api.Status {
 	all := api.Status{Datacenters: []api.DatacenterStatus{}, Queues: []api.QueueStatus{}}
 	answers := askShards[api.Status](ctx, s, s.config.Load().Shards(), shardStatus, nil)
-	anyVotes := slices.ContainsFunc(answers, func(a shardAnswer[api.Status]) bool { return hasVotes(a.reply) })
 	for _, a := range answers {
 		if a.err != nil {
-			a.reply.Shards = []api.ShardStatus{{Name: a.shard, Problem: a.err.Message}}
+			a.reply.Shards = []api.ShardStatus{s.leaderless(a.shard, a.err)}
 		}
-		// In an idle shard every datacenter stands, which must not hide what busy shards have eliminated.
-		for i := 0; anyVotes && !hasVotes(a.reply) && i < len(a.reply.Datacenters); i++ {
-			a.reply.Datacenters[i].Standing = false
+		for i, d := range a.reply.Datacenters {
+			if len(answers) > 1 && d.Players > 0 {
+				a.reply.Datacenters[i].PlayersByShard = map[string]int{a.shard: d.Players}
+			}
 		}
 		merge(&all, a.reply)
 	}
 	return all
 }
 
-func hasVotes(status api.Status) bool {
-	return slices.ContainsFunc(status.Queues, func(q api.QueueStatus) bool { return q.Waiting+q.Matched > 0 })
+// leaderless tells a restart from an outage, as far as this process can know.
+func (s *Service) leaderless(name string, refusal *api.Error) api.ShardStatus {
+	starting := func(own *shard) bool { return own.name == name && !own.health.inTouch.ever() }
+	if slices.ContainsFunc(s.shards, starting) {
+		return api.ShardStatus{Name: name, Problem: "the registry is starting", Changing: true}
+	}
+	return api.ShardStatus{Name: name, Problem: refusal.Message, Changing: refusal.Message == errHandingOver.Message}
 }
 
 func merge(all *api.Status, shard api.Status) {
 	all.Queues = append(all.Queues, shard.Queues...)
 	all.Shards = append(all.Shards, shard.Shards...)
+	all.Problems = append(all.Problems, shard.Problems...)
 	for _, drain := range shard.Drains {
 		if !slices.Contains(all.Drains, drain) {
 			all.Drains = append(all.Drains, drain)
@@ -91,8 +98,22 @@ func mergeDatacenter(sum *api.DatacenterStatus, d api.DatacenterStatus) {
 	sum.Waiting += d.Waiting
 	sum.Matches += d.Matches
 	sum.Players += d.Players
-	sum.Host = cmp.Or(sum.Host, d.Host)
-	if sum.Standing = sum.Standing || d.Standing; sum.Standing {
+	if sum.PlayersByShard == nil {
+		sum.PlayersByShard = d.PlayersByShard
+	} else {
+		maps.Copy(sum.PlayersByShard, d.PlayersByShard)
+	}
+
+	// A shard with no verdict neither upholds a datacenter nor eliminates it.
+	switch {
+	case sum.Undecided && d.Undecided:
+		sum.Standing = sum.Standing && d.Standing
+	case sum.Undecided:
+		sum.Standing, sum.Host, sum.Undecided = d.Standing, d.Host, false
+	case !d.Undecided:
+		sum.Standing, sum.Host = sum.Standing || d.Standing, cmp.Or(sum.Host, d.Host)
+	}
+	if sum.Standing && sum.Health == api.Open {
 		sum.Host = ""
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/caucus/caucus/registry/api"
 )
@@ -27,11 +28,42 @@ type Concern struct {
 
 // Expiring reports whether over one in twenty expired. A few always do, because
 // they close the game without cancelling.
-func (f Flow) Expiring() bool { return 20*f.Expired > f.Matched+f.Cancelled+f.Expired+f.Failed }
+func (f Flow) Expiring() bool { return 20*f.Expired > f.ended() }
 
-// diagnose returns a few concerns at most, however large the config.
-func (r *Report) diagnose(steps []step) []Concern {
+// Problems returns a concern for each of the problems that a status lists.
+func Problems(status api.Status) []Concern {
 	concerns := []Concern{}
+	for _, p := range status.Problems {
+		c := Concern{Warning, p.Where + ": " + p.Text}
+		if p.Critical {
+			c.Severity = Critical
+		}
+		concerns = append(concerns, c)
+	}
+	return gravestFirst(concerns)
+}
+
+func gravestFirst(concerns []Concern) []Concern {
+	order := []Severity{Critical, Warning, Notice}
+	slices.SortStableFunc(concerns, func(a, b Concern) int { return slices.Index(order, a.Severity) - slices.Index(order, b.Severity) })
+	return concerns
+}
+
+// restarting reports whether a shard is between leaders for an ordinary reason,
+// and has not been for longer than that takes.
+func (m *Monitor) restarting(shard api.ShardStatus) bool {
+	const longest = 15 * time.Second // a cluster's first election included
+	from, led := m.ledAt[shard.Name]
+	if !led {
+		from = m.firstAt
+	}
+	return shard.Changing && m.lastAt.Sub(from) < longest
+}
+
+// diagnose puts causes before their symptoms. It returns a few symptoms at most,
+// however large the config.
+func (m *Monitor) diagnose(r *Report) []Concern {
+	concerns := Problems(r.Status)
 	raise := func(severity Severity, format string, names []string) {
 		if len(names) > 0 {
 			concerns = append(concerns, Concern{severity, fmt.Sprintf(format, listed(names))})
@@ -47,27 +79,39 @@ func (r *Report) diagnose(steps []step) []Concern {
 	queues := func(has func(api.QueueStatus, Flow) bool) []string {
 		return pick(s.Queues, func(q api.QueueStatus) bool { return has(q, r.Queues[q.Name]) }, func(q api.QueueStatus) string { return q.Name })
 	}
+	explained := func(has func(api.ShardStatus) bool) []string {
+		return pick(s.Shards, has, func(shard api.ShardStatus) string { return shard.Name + ": " + shard.Problem })
+	}
+	takeovers := func(handedOver bool) []string {
+		return shards(func(shard api.ShardStatus) bool {
+			is := func(other api.ShardStatus) bool { return other.Name == shard.Name && other.HandedOver == handedOver }
+			return slices.ContainsFunc(m.steps, func(s step) bool { return slices.ContainsFunc(s.takeovers, is) })
+		})
+	}
 
-	raise(Critical, "no leader answers for shard %s", shards(func(shard api.ShardStatus) bool { return shard.Leader == "" }))
-	raise(Critical, "shard %s", pick(s.Shards,
-		func(shard api.ShardStatus) bool { return shard.Leader != "" && shard.Problem != "" },
-		func(shard api.ShardStatus) string { return shard.Name + ": " + shard.Problem }))
-	if len(s.Datacenters) > 0 && len(datacenters(api.Open))+len(datacenters(idle)) == 0 { // an idle one wakes when it is wanted
+	raise(Critical, "no leader answers for shard %s", shards(func(shard api.ShardStatus) bool { return shard.Leader == "" && !m.restarting(shard) }))
+	raise(Critical, "shard %s", explained(func(shard api.ShardStatus) bool { return shard.Leader != "" && shard.Problem != "" }))
+	if noDatacenter(s) {
 		concerns = append(concerns, Concern{Critical, "no datacenter can take a match"})
+	}
+	if closed := queues(func(q api.QueueStatus, _ Flow) bool { return queueDrained(s, q) }); len(closed) == len(s.Queues)+len(r.Unanswered) {
+		raise(Critical, "no new tickets are taken, since every queue is drained: %s", closed)
+	} else {
+		raise(Warning, "no new tickets are taken in %s: drained", closed)
 	}
 
 	raise(Warning, "no word from the fleet manager in %s", datacenters(api.Silent))
-	raise(Warning, "players wait, with no server ready, in %s", longStarved(s.Datacenters, steps))
+	raise(Warning, "players wait, with no server ready, in %s", longStarved(s.Datacenters, m.steps))
 	raise(Warning, "tickets are failing in %s", queues(func(_ api.QueueStatus, f Flow) bool { return f.Failed > 0 }))
 	raise(Warning, "tickets are expiring in %s", queues(func(_ api.QueueStatus, f Flow) bool { return f.Expiring() }))
 
 	slow := queues(func(q api.QueueStatus, _ Flow) bool { return q.Oldest > q.Timeout/2 })
 	raise(Notice, "long waits in %s; see why with caucus explain --queue", slow)
-	raise(Notice, "a new leader took over shard %s in the last minute", shards(func(shard api.ShardStatus) bool {
-		return slices.ContainsFunc(steps, func(s step) bool { return slices.Contains(s.takeovers, shard.Name) })
-	}))
-	raise(Notice, "drained: %s", pick(s.Drains, func(api.Drain) bool { return true }, drained))
-	return concerns
+	raise(Notice, "shard %s", explained(m.restarting))
+	raise(Notice, "a new leader took over shard %s in the last minute", takeovers(false))
+	raise(Notice, "a new leader took over shard %s in the last minute, after a normal shutdown", takeovers(true))
+	raise(Notice, "drained: %s", pick(s.Drains, func(d api.Drain) bool { return d.Queue == "" }, drained))
+	return gravestFirst(concerns)
 }
 
 // longStarved passes over a fleet that is full only while its next server boots.
@@ -84,10 +128,7 @@ func longStarved(datacenters []api.DatacenterStatus, steps []step) []string {
 func nameOf(d api.DatacenterStatus) string { return d.Name }
 
 func drained(d api.Drain) string {
-	switch {
-	case d.Queue != "":
-		return "queue " + d.Queue
-	case d.Version != "":
+	if d.Version != "" {
 		return "version " + d.Version
 	}
 	return d.Datacenter

@@ -1,6 +1,11 @@
 package vitals
 
-import "github.com/caucus/caucus/registry/api"
+import (
+	"slices"
+	"strings"
+
+	"github.com/caucus/caucus/registry/api"
+)
 
 // To the registry a fleet with no server ready is full, even if it has none at
 // all. An operator is shown one of these instead.
@@ -22,3 +27,41 @@ func Health(d api.DatacenterStatus) api.Health {
 
 // Starved reports whether a datacenter has no server ready while players would have it.
 func Starved(d api.DatacenterStatus) bool { return d.Health == api.Full && d.Standing && d.Waiting > 0 }
+
+// Verdict returns a datacenter's part in the standing runoff, in a word or two.
+func Verdict(d api.DatacenterStatus) string {
+	switch {
+	case d.Health == api.Drained || d.Health == api.Silent:
+		return "off the ballot"
+	case d.Undecided:
+		return "no verdict"
+	case d.Standing:
+		return "standing"
+	}
+	return "eliminated"
+}
+
+// QueueOpen is the state of a queue that takes tickets and can place them.
+const QueueOpen = "open"
+
+// QueueState returns [QueueOpen], or what keeps a queue's players from playing.
+func QueueState(s api.Status, q api.QueueStatus) string {
+	switch {
+	case queueDrained(s, q):
+		return "drained"
+	case slices.ContainsFunc(s.Shards, func(shard api.ShardStatus) bool { return shard.Name == q.Shard && shard.Problem != "" }):
+		return "shard not serving"
+	case noDatacenter(s):
+		return "no datacenter"
+	}
+	return QueueOpen
+}
+
+func queueDrained(s api.Status, q api.QueueStatus) bool {
+	return slices.ContainsFunc(s.Drains, func(d api.Drain) bool { return strings.EqualFold(d.Queue, q.Name) })
+}
+
+func noDatacenter(s api.Status) bool {
+	wouldHost := func(d api.DatacenterStatus) bool { return Health(d) == api.Open || Health(d) == idle } // an idle one wakes when it is wanted
+	return len(s.Datacenters) > 0 && !slices.ContainsFunc(s.Datacenters, wouldHost)
+}

@@ -13,14 +13,20 @@ import (
 	"github.com/caucus/caucus/registry/api"
 )
 
-// window is how far back a report's flows look.
-const window = time.Minute
+const (
+	// window is how far back a report's flows look.
+	window = time.Minute
+	// startedWith is how long before the first reading a leader may have taken
+	// over, and still have all that it has done counted as recent.
+	startedWith = 5 * time.Second
+)
 
 // A Flow is what became of the players who left the queue in some stretch of time.
 type Flow struct {
 	Seconds float64 `json:"seconds"`
 
-	Matched   int `json:"matched"`
+	Matches   int `json:"matches"`
+	Matched   int `json:"matched"` // these four count players
 	Cancelled int `json:"cancelled"`
 	Expired   int `json:"expired"`
 	Failed    int `json:"failed"`
@@ -31,11 +37,13 @@ type Flow struct {
 	ExtraPing float64 `json:"extra_ping"`
 }
 
+func (f Flow) ended() int { return f.Matched + f.Cancelled + f.Expired + f.Failed }
+
 // plus leaves the stretch of time as it is.
 func (f Flow) plus(g Flow, times int) Flow {
 	x := float64(times)
 	return Flow{
-		Seconds: f.Seconds,
+		Seconds: f.Seconds, Matches: f.Matches + times*g.Matches,
 		Matched: f.Matched + times*g.Matched, Cancelled: f.Cancelled + times*g.Cancelled,
 		Expired: f.Expired + times*g.Expired, Failed: f.Failed + times*g.Failed,
 		Wait: f.Wait + x*g.Wait, Ping: f.Ping + x*g.Ping, ExtraPing: f.ExtraPing + x*g.ExtraPing,
@@ -49,113 +57,90 @@ type Report struct {
 	All      Flow            `json:"all"`
 	Queues   map[string]Flow `json:"queues"`
 	Placed   map[string]int  `json:"placed"` // players, by datacenter
+
+	// Total is all that the first leaders to be read had counted, and all since.
+	// It outlasts a failover, less what a leader did after its last reading.
+	Total Counts `json:"total"`
+	// Since is when Total begins, by shard.
+	Since map[string]time.Time `json:"since"`
+	// Unanswered names the queues that Status lacks because their shard has no leader.
+	Unanswered []string `json:"unanswered,omitempty"`
 }
 
 // A Monitor compares each reading with the one before. The zero value is ready.
 type Monitor struct {
-	last   api.Status
-	lastAt time.Time
-	terms  map[string]term // by queue
-	steps  []step          // those within the window, oldest first
-	trends trends
-}
+	firstAt, lastAt time.Time
 
-// A term is one leader's totals for a queue, as last read.
-type term struct {
-	leader string
-	totals Flow
+	terms  map[string]term      // by shard, as are the next two
+	since  map[string]time.Time // when the first leader to be read took over
+	ledAt  map[string]time.Time // when it last had a leader
+	total  Counts
+	steps  []step // those within the window, oldest first
+	trends trends
 }
 
 // A step is the difference between two readings.
 type step struct {
+	Counts
 	at        time.Time
-	all       Flow
-	queues    map[string]Flow
-	placed    map[string]int
-	takeovers []string // shards
+	takeovers []api.ShardStatus
 	starved   []string // datacenters, at the second reading
 }
 
 // Read takes the status at an instant, which must be later than the last.
 func (m *Monitor) Read(status api.Status, now time.Time) Report {
-	s := step{at: now, placed: placedBetween(m.last, status), starved: pick(status.Datacenters, Starved, nameOf)}
-	m.compareQueues(&s, status)
-	if !m.lastAt.IsZero() {
-		s.all.Seconds = now.Sub(m.lastAt).Seconds()
-		m.steps = append(m.steps, s)
-		m.trends.add(s.all, now)
-	}
-	m.last, m.lastAt = status, now
-	m.steps = slices.DeleteFunc(m.steps, func(s step) bool { return now.Sub(s.at) >= window })
-	return m.report()
-}
-
-// compareQueues allows for totals that start again with each leader, and for a
-// shard that misses some readings.
-func (m *Monitor) compareQueues(s *step, status api.Status) {
 	if m.terms == nil {
-		m.terms = map[string]term{}
+		*m = Monitor{firstAt: now, lastAt: now, terms: map[string]term{}, since: map[string]time.Time{}, ledAt: map[string]time.Time{}, total: newCounts()}
 	}
-	s.queues = map[string]Flow{}
-	leaders := leadersOf(status)
-	for _, q := range status.Queues {
-		now := term{leaders[q.Shard], Flow{
-			Matched: q.Matched, Cancelled: q.Cancelled, Expired: q.Expired, Failed: q.Failed,
-			Wait: q.TotalWait, Ping: q.TotalPing, ExtraPing: q.TotalExtraPing,
-		}}
-		was, known := m.terms[q.Name]
-		if m.terms[q.Name] = now; !known {
-			continue
-		}
-		if was.leader != now.leader {
-			s.takeovers = append(s.takeovers, q.Shard)
-		} else if was.totals.Matched <= now.totals.Matched { // or else a reload had dropped the queue
-			now.totals = now.totals.plus(was.totals, -1)
-		}
-		s.queues[q.Name], s.all = now.totals, s.all.plus(now.totals, 1)
-	}
-}
-
-// placedBetween needs the same leaders in both readings, since a datacenter's
-// totals are summed over them.
-func placedBetween(before, after api.Status) map[string]int {
-	if !maps.Equal(leadersOf(before), leadersOf(after)) {
-		return nil
-	}
-	was, placed := map[string]int{}, map[string]int{}
-	for _, d := range before.Datacenters {
-		was[d.Name] = d.Players
-	}
-	for _, d := range after.Datacenters {
-		if d.Players > was[d.Name] {
-			placed[d.Name] = d.Players - was[d.Name]
-		}
-	}
-	return placed
-}
-
-func leadersOf(status api.Status) map[string]string {
-	leaders := map[string]string{}
+	s := step{Counts: newCounts(), at: now, starved: pick(status.Datacenters, Starved, nameOf)}
+	s.All.Seconds = now.Sub(m.lastAt).Seconds()
 	for _, shard := range status.Shards {
-		leaders[shard.Name] = shard.Leader
+		if shard.Leader != "" {
+			m.compare(&s, shard, termOf(shard, status))
+		}
 	}
-	return leaders
+	if s.All.Seconds > 0 {
+		m.steps = append(m.steps, s)
+		m.trends.add(s.All, now)
+	}
+	m.lastAt = now
+	m.steps = slices.DeleteFunc(m.steps, func(s step) bool { return now.Sub(s.at) >= window })
+	return m.report(status)
 }
 
-func (m *Monitor) report() Report {
-	r := Report{Status: m.last, Queues: map[string]Flow{}, Placed: map[string]int{}}
-	for _, s := range m.steps {
-		r.All = r.All.plus(s.all, 1)
-		r.All.Seconds += s.all.Seconds
-		for name, flow := range s.queues {
-			sum := r.Queues[name].plus(flow, 1)
-			sum.Seconds += s.all.Seconds
-			r.Queues[name] = sum
+// compare adds to a step what one shard has done since it was last read. Each
+// is compared by itself, so that one that fails over hides nothing of the others.
+func (m *Monitor) compare(s *step, shard api.ShardStatus, latest term) {
+	before, known := m.terms[shard.Name]
+	news := latest.since(before)
+	m.terms[shard.Name], m.ledAt[shard.Name] = latest, s.at
+	m.total.add(news)
+
+	if !known {
+		began := s.at.Add(-leading(shard))
+		m.since[shard.Name] = began
+		if shard.Leading == 0 || m.firstAt.Sub(began) > startedWith {
+			return // there is no telling how much of it is recent
 		}
-		for name, players := range s.placed {
-			r.Placed[name] += players
+		if s.at.Equal(m.firstAt) {
+			s.All.Seconds = max(s.All.Seconds, shard.Leading)
 		}
+	} else if before.leader != latest.leader {
+		s.takeovers = append(s.takeovers, shard)
 	}
-	r.Concerns = r.diagnose(m.steps)
+	s.add(news)
+}
+
+func (m *Monitor) report(status api.Status) Report {
+	recent, total := newCounts(), newCounts()
+	for _, s := range m.steps {
+		recent.extend(s.Counts)
+	}
+	total.add(m.total)
+	r := Report{
+		Status: status, All: recent.All, Queues: recent.Queues, Placed: recent.Placed,
+		Total: total, Since: maps.Clone(m.since), Unanswered: m.unanswered(status),
+	}
+	r.Concerns = m.diagnose(&r)
 	return r
 }

@@ -24,6 +24,11 @@ func under(leader string, matched int) api.Status {
 	return s
 }
 
+func aged(seconds float64, s api.Status) api.Status {
+	s.Shards[0].Leading = seconds
+	return s
+}
+
 func ExampleMonitor() {
 	var monitor vitals.Monitor
 	monitor.Read(under("a", 1000), second(0))
@@ -37,9 +42,12 @@ func TestEachPlayerCountsOnce(t *testing.T) {
 		readings        []api.Status
 		matched, placed int
 	}{
-		"a failover":            {[]api.Status{under("a", 100), under("a", 110), under("b", 4), under("b", 9)}, 19, 15},
-		"a missed reading":      {[]api.Status{under("a", 100), under("", 0), under("a", 110), under("a", 111)}, 11, 1},
+		"a failover":            {[]api.Status{under("a", 100), under("a", 110), under("b", 4), under("b", 9)}, 19, 19},
+		"a missed reading":      {[]api.Status{under("a", 100), under("", 0), under("a", 110), under("a", 111)}, 11, 11},
 		"starting in an outage": {[]api.Status{under("", 0), under("a", 5000), under("a", 5001)}, 1, 1},
+		"a fresh leader":        {[]api.Status{aged(2, under("a", 6)), under("a", 8)}, 8, 8},
+		"starting with it":      {[]api.Status{under("", 0), aged(1, under("a", 6))}, 6, 6},
+		"an old leader":         {[]api.Status{aged(600, under("a", 5000)), under("a", 5002)}, 2, 2},
 		"a queue made afresh":   {[]api.Status{under("a", 100), under("a", 3)}, 3, 0},
 	} {
 		var monitor vitals.Monitor
@@ -125,6 +133,19 @@ func TestConcerns(t *testing.T) {
 		{"[{warning tickets are failing in duel}]", func(s *api.Status) { s.Queues[0].Failed = 1 }},
 		{"[{warning tickets are expiring in duel}]", func(s *api.Status) { s.Queues[0].Expired = 6 }},
 		{"[{notice long waits in duel; see why with caucus explain --queue}]", func(s *api.Status) { s.Queues[0].Oldest = 151 }},
+		{"[{critical no new tickets are taken, since every queue is drained: duel} {notice drained: a, b, c and 1 more}]", func(s *api.Status) {
+			s.Drains = []api.Drain{{Datacenter: "a"}, {Datacenter: "b"}, {Datacenter: "c"}, {Datacenter: "d"}, {Queue: "Duel"}}
+		}},
+		{"[{warning no new tickets are taken in duel: drained}]", func(s *api.Status) {
+			s.Drains, s.Queues = []api.Drain{{Queue: "duel"}}, append(s.Queues, api.QueueStatus{Name: "other"})
+		}},
+		{"[{critical node b: the disk is full} {critical shard main: overloaded} {warning node c: its replica lags}]", func(s *api.Status) {
+			s.Problems = []api.Problem{{Where: "node c", Text: "its replica lags"}, {Where: "node b", Text: "the disk is full", Critical: true}}
+			s.Shards[0].Problem = "overloaded"
+		}},
+		{"[{notice a new leader took over shard main in the last minute, after a normal shutdown}]", func(s *api.Status) {
+			s.Shards[0].Leader, s.Shards[0].HandedOver = "b", true
+		}},
 		{"[{notice a new leader took over shard main in the last minute}]", func(s *api.Status) { *s = under("b", 0) }},
 	} {
 		var monitor vitals.Monitor
@@ -133,6 +154,50 @@ func TestConcerns(t *testing.T) {
 		c.change(&status)
 		if got := fmt.Sprint(monitor.Read(status, second(1)).Concerns); got != c.want {
 			t.Errorf("got  %s\nwant %s", got, c.want)
+		}
+	}
+}
+
+func TestOneShardsFailoverHidesNothingOfAnother(t *testing.T) {
+	beside := func(leader string, theirs, ours int) api.Status {
+		s := under("a", ours)
+		s.Shards = append(s.Shards, api.ShardStatus{Name: "other", Leader: leader})
+		if leader != "" {
+			s.Queues = append(s.Queues, api.QueueStatus{Name: "raid", Shard: "other", Matched: theirs})
+		}
+		s.Datacenters[0].Players, s.Datacenters[0].PlayersByShard = ours+theirs, map[string]int{"main": ours, "other": theirs}
+		return s
+	}
+	var monitor vitals.Monitor
+	monitor.Read(beside("x", 100, 10), second(0))
+	if r := monitor.Read(beside("", 0, 12), second(2)); r.Placed["west"] != 2 || !slices.Equal(r.Unanswered, []string{"raid"}) {
+		t.Errorf("with no leader: %v placed, and %v unanswered", r.Placed, r.Unanswered)
+	}
+	if r := monitor.Read(beside("y", 5, 14), second(4)); r.Placed["west"] != 9 || r.All.Matched != 9 || r.Unanswered != nil {
+		t.Errorf("with a new leader: %+v", r)
+	}
+}
+
+func TestTotalsOutlastTheWindowAndTheLeader(t *testing.T) {
+	var monitor vitals.Monitor
+	monitor.Read(aged(600, under("a", 100)), second(0))
+	monitor.Read(under("b", 2), second(10))
+	r := monitor.Read(under("b", 2), second(100))
+	if r.All.Matched != 0 || r.Total.All.Matched != 102 || r.Total.Queues["duel"].Wait != 204 || r.Total.Placed["west"] != 102 || !r.Since["main"].Equal(second(-600)) {
+		t.Errorf("got %+v", r)
+	}
+}
+
+func TestARestartIsNoOutageUnlessItLasts(t *testing.T) {
+	starting := api.Status{Shards: []api.ShardStatus{{Name: "main", Problem: "the registry is starting", Changing: true}}}
+	var monitor vitals.Monitor
+	for at := range 20 {
+		want := "[{notice shard main: the registry is starting}]"
+		if at >= 15 {
+			want = "[{critical no leader answers for shard main}]"
+		}
+		if got := fmt.Sprint(monitor.Read(starting, second(at)).Concerns); got != want {
+			t.Errorf("at %d s: %s", at, got)
 		}
 	}
 }
