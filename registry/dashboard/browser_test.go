@@ -5,52 +5,41 @@ import (
 	"html"
 	"net/http"
 	"net/http/httptest"
-	"os"
-	"os/exec"
 	"regexp"
 	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
 
-	"github.com/caucus/caucus/registry/registrytest"
+	"github.com/caucus/caucus/internal/browsertest"
+	"github.com/caucus/caucus/registry/api"
 )
 
-// render returns the document that a real browser makes of the page, served
-// under a path, after three polls. Whatever the browser logs to its console fails
-// the test: an error in a script does, and so does a breach of the page's policy.
-func render(t *testing.T, page http.Handler, fragment string) string {
-	t.Helper()
-	chromium := registrytest.Tool(t, "chromium", "chromium-browser", "google-chrome")
-	server := httptest.NewServer(http.StripPrefix("/caucus", page))
-	defer server.Close()
+// A site is what the browser is served, under a path. A test may change it.
+type site struct{ atomic.Pointer[http.Handler] }
 
-	args := []string{
-		"--headless", "--dump-dom", "--virtual-time-budget=5000", "--window-size=1400,1000", "--enable-logging=stderr",
-		"--force-prefers-reduced-motion", "--user-data-dir=" + t.TempDir(), "--no-first-run", "--disable-gpu", "--disable-quic",
-		"--disable-background-networking", "--disable-component-update", "--disable-sync", "--no-proxy-server",
-		"--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
-	}
-	if os.Geteuid() == 0 {
-		args = append(args, "--no-sandbox") // it does not start as root otherwise
-	}
-	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
-	defer cancel()
-	var log strings.Builder
-	browser := exec.CommandContext(ctx, chromium, append(args, server.URL+"/caucus/"+fragment)...)
-	browser.Stderr = &log
-	document, err := browser.Output()
-	if err != nil {
-		t.Fatalf("%v\n%s", err, &log)
-	}
-	if console := regexp.MustCompile(`.*:CONSOLE.*`).FindAllString(log.String(), -1); console != nil {
-		t.Errorf("the console has:\n%s", strings.Join(console, "\n"))
-	}
-	return string(document)
+func (s *site) serve(h http.Handler)                             { s.Store(&h) }
+func (s *site) ServeHTTP(w http.ResponseWriter, r *http.Request) { (*s.Load()).ServeHTTP(w, r) }
+
+func (s *site) fail(status int) {
+	s.serve(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(status) }))
 }
 
-func expectIn(t *testing.T, document string, patterns ...string) {
+func open(t *testing.T, page http.Handler, fragment string, width int) (*browsertest.Tab, *site) {
 	t.Helper()
+	t.Parallel()
+	s := new(site)
+	s.serve(page)
+	server := httptest.NewServer(http.StripPrefix("/caucus", s))
+	t.Cleanup(server.Close)
+	tab := browsertest.Open(t, server.URL+"/caucus/"+fragment, width)
+	tab.Await(`document.body.className == "live"`)
+	return tab, s
+}
+
+func expectIn(t *testing.T, tab *browsertest.Tab, patterns ...string) {
+	t.Helper()
+	document := tab.Eval(`document.documentElement.outerHTML`)
 	for _, pattern := range patterns {
 		if !regexp.MustCompile(pattern).MatchString(document) {
 			t.Errorf("the page has no %s", pattern)
@@ -60,34 +49,120 @@ func expectIn(t *testing.T, document string, patterns ...string) {
 		t.Error("the page has a value that is missing")
 	}
 	if t.Failed() {
-		t.Log(document)
+		t.Fatal(document)
 	}
 }
 
 func TestThePageInABrowser(t *testing.T) {
-	document := render(t, after(t, new(night), 10*time.Minute+time.Second), "#1h")
-	text := regexp.QuoteMeta(html.EscapeString(markup))
-	expectIn(t, document,
+	tab, _ := open(t, after(t, new(night), 10*time.Minute+time.Second), "#1h", 1400)
+	text := regexp.QuoteMeta(html.EscapeString(markup) + `\u202e\u009b\u007f`)
+	expectIn(t, tab,
 		`Serving, with problems`, `no word from the fleet manager in constructor`,
 		`Matched a second</dt><dd>5\.0<`, `Mean wait</dt><dd>3\.0 s<`, `Mean ping</dt><dd>40 ms<`,
 		`<svg id="map"[^>]* class="far"`, `<g id="flows"><path d="M[^"]+"><title>tokyo → oregon</title></path></g>`,
-		`<circle class="standing" cx="48[."]`, `<circle class="critical"`, `1 in rows`, `tokyo: idle`,
+		`<circle class="standing" cx="4[78][."]`, `<circle class="critical"`, `1 in rows`, `tokyo: idle`,
 		`aria-current="true">1h<`, `<svg id="wait".*<polyline points="(\S+ ){20}\S+">`, `<rect class="ready"[^>]* width="140"`,
-		`drained: version `+text, `<td class="">`+text, `<td class="apart">`+text, `">`+text+`</span>`)
-	if images := regexp.MustCompile(`[^"]<img`).FindAllString(document, -1); len(images) != 1 {
-		t.Errorf("the page has %d images, and should have only its logo", len(images))
+		`drained: version `+text, `Drained versions: `+text, `<td class="">`+text, `<td class="apart">`+text, `<td class="aside">`+text)
+	tab.Expect(`document.images.length`, "1") // the logo
+	tab.Save("desktop.png")
+
+	tab.AsPrinted()
+	tab.Expect(`$$(".scroll").filter(s => s.firstChild.offsetWidth > s.offsetWidth).length`, "0")
+	tab.Expect(`getComputedStyle($("#verdict")).printColorAdjust`, "exact")
+}
+
+func TestThePageByKeyboardOnAPhone(t *testing.T) {
+	tab, site := open(t, after(t, new(night), time.Minute+time.Second), "", 390)
+	tab.Save("phone.png")
+	tab.Expect(`document.documentElement.scrollWidth`, "390")
+	tabTo := func(selector string) {
+		t.Helper()
+		for presses := 0; tab.Eval(`document.activeElement.matches('`+selector+`')`) != "true"; presses++ {
+			if tab.Press("Tab"); presses > 50 {
+				t.Fatalf("the keyboard does not reach %s", selector)
+			}
+		}
+	}
+
+	tabTo("#map")
+	tab.Press("+")
+	tab.Expect(`$("#map").classList`, "near")
+	before := tab.Eval(`$("#land").getAttribute("x")`)
+	tab.Press("ArrowLeft")
+	tab.Expect(`Math.round($("#land").getAttribute("x") - `+before+`)`, "60")
+	tab.Press("0")
+	tab.Expect(`$("#map").classList`, "far")
+
+	tabTo("#ping")
+	latest := tab.Eval(`$("#ping-reading").textContent`)
+	tab.Press("Home", "ArrowRight")
+	if earlier := tab.Eval(`$("#ping-reading").textContent`); earlier == latest || !strings.HasPrefix(earlier, "40.0 ms") {
+		t.Errorf("the chart's reading went from %q to %q", latest, earlier)
+	}
+
+	const names = `$$("#datacenters tbody th").map(th => th.textContent)`
+	tab.Expect(names, "constructor,oregon,tokyo")
+	tabTo(`#datacenters [data-sort="Placed in all"]`)
+	tab.Press("Enter")
+	tab.Expect(names, "oregon,constructor,tokyo")
+	tabTo(`button[data-site="tokyo"]`)
+	tab.Press("Enter")
+
+	// The next reading has Tokyo as the busiest.
+	site.serve(after(t, &night{change: func(_ int, s *api.Status) { s.Datacenters[1].Players = 9999 }}, time.Second))
+	tab.Await(names + ` == "tokyo,oregon,constructor"`)
+	tab.Expect(`[document.activeElement.textContent, $("tr.selected th").textContent, $("circle.selected").dataset.site]`, "tokyo,tokyo,tokyo")
+
+	tab.Eval(`$("#datacenters").parentNode.scrollLeft = 9999`)
+	tab.Expect(`$$("#datacenters tbody :is(th, .aside)").every(cell => {
+		const { left, right } = cell.getBoundingClientRect();
+		return left >= (cell.matches("th") ? 0 : cell.parentNode.firstChild.getBoundingClientRect().right) && right <= 390 && cell.scrollWidth <= cell.offsetWidth + 1;
+	})`, "true")
+	tab.Eval(`$("#datacenters").scrollIntoView()`)
+	tab.Save("phone-scrolled.png")
+
+	tab.Eval(`getSelection().selectAllChildren($("#datacenters tbody tr"))`)
+	selected := tab.Eval(`getSelection()`)
+	site.serve(after(t, new(night), time.Second))
+	tab.Await(`$(".held") != null`)
+	tab.Expect(`getSelection()`, selected)
+}
+
+// quiet has one duel, whose players preferred Oregon, and then its queue is drained.
+type quiet struct{ night }
+
+func (q *quiet) Status(context.Context) api.Status {
+	return api.Status{
+		Shards: []api.ShardStatus{{Name: "main", Leader: "a", Leading: 1}},
+		Drains: []api.Drain{{Datacenter: "a"}, {Datacenter: "b"}, {Datacenter: "c"}, {Datacenter: "constructor"}, {Queue: "duel"}},
+		Queues: []api.QueueStatus{{Name: "duel", Shard: "main", Matches: 1, Matched: 2, TotalWait: 6, TotalPing: 80}},
+		Datacenters: []api.DatacenterStatus{
+			{Name: "oregon", Health: api.Open, Standing: true, Players: 2},
+			{Name: "tokyo", Health: api.Open, Undecided: true},
+			{Name: "constructor", Health: api.Drained, Host: "oregon"},
+		},
+		Problems: []api.Problem{{Kind: "replica_behind", Where: "node b", Text: "its replica lags"}},
 	}
 }
 
-func TestThePageWithNoCoordinatesLosesItsNode(t *testing.T) {
-	board := after(t, &night{unmapped: true}, time.Second)
-	var polls atomic.Int64
-	document := render(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if r.URL.Path == "/state.json" && polls.Add(1) > 1 {
-			http.Error(w, "", http.StatusBadGateway)
-		} else {
-			board.ServeHTTP(w, r)
-		}
-	}), "")
-	expectIn(t, document, `<body class="stale"`, `does not answer \(status 502\)`, `3 in rows`, `tokyo → oregon`, `Mean wait</dt><dd>–<`)
+func TestThePageSaysWhatHappened(t *testing.T) {
+	tab, site := open(t, after(t, &quiet{night{unmapped: true}}, 2*time.Minute), "", 1400)
+	expectIn(t, tab,
+		`Needs attention now`, `every queue is drained: duel`, `node b: its replica lags`, `duel</th><td class=""><span class="warning">drained<`,
+		`Mean wait</dt><dd>–</dd><dd class="note">3\.0 s in all`, `2 in all, in 1 match<`, `nobody matched at`,
+		`>1 of 3<`, `>no verdict<`, `>off the ballot → oregon<`, `3 in rows`)
+
+	lull := &night{change: func(reading int, s *api.Status) {
+		matched := min(reading, 20) + max(reading-50, 0)
+		s.Queues[0].Matched, s.Queues[0].TotalWait = matched, float64(matched)
+	}}
+	site.serve(after(t, lull, 2*time.Minute))
+	tab.Await(`$$("#wait polyline").length == 2 && $$("#rate polyline").length == 1`)
+
+	site.fail(http.StatusBadGateway)
+	tab.Await(`document.body.className == "stale"`)
+	expectIn(t, tab, `does not answer \(status 502\).* The figures are from .*\d s ago`, `tokyo → oregon`)
+	site.fail(http.StatusUnauthorized)
+	tab.Await(`$("#concerns").textContent.includes("no longer accepts your token")`)
+	tab.Expect(`$("#verdict").textContent`, "Signed out")
 }

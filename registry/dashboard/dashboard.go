@@ -17,6 +17,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/caucus/caucus/internal/escape"
 	"github.com/caucus/caucus/registry/api"
 	"github.com/caucus/caucus/registry/vitals"
 )
@@ -49,13 +50,35 @@ type Dashboard struct {
 // A snapshot is one reading, which is encoded only if somebody looks.
 type snapshot struct{ plain, gzipped func() []byte }
 
-// A state is all that the page shows. Only the page may rely on its form.
+// A state is all that the page shows. Only the page may rely on its form, which
+// state.d.ts repeats for the page's type checker.
 type state struct {
 	vitals.Report
-	At     int64                 `json:"at"` // Unix seconds
-	Trends []vitals.Trend        `json:"trends"`
-	Places map[string][2]float64 `json:"places"` // latitude and longitude
-	Health map[string]api.Health `json:"health"` // as it is shown
+	Started int64                 `json:"started"` // Unix seconds, as is At
+	At      int64                 `json:"at"`
+	Trends  []vitals.Trend        `json:"trends"`
+	Places  map[string][2]float64 `json:"places"` // latitude and longitude
+
+	// The words that an operator is shown.
+	Health      map[string]api.Health `json:"health"`
+	Verdicts    map[string]string     `json:"verdicts"`
+	QueueStates map[string]string     `json:"queue_states"`
+}
+
+func newState(r vitals.Report, datacenters []api.Datacenter) state {
+	s := state{Report: r, Places: map[string][2]float64{}, Health: map[string]api.Health{}, Verdicts: map[string]string{}, QueueStates: map[string]string{}}
+	for _, d := range r.Status.Datacenters {
+		s.Health[d.Name], s.Verdicts[d.Name] = vitals.Health(d), vitals.Verdict(d)
+	}
+	for _, q := range r.Status.Queues {
+		s.QueueStates[q.Name] = vitals.QueueState(r.Status, q)
+	}
+	for _, d := range datacenters {
+		if d.Latitude != nil && d.Longitude != nil {
+			s.Places[d.Name] = [2]float64{*d.Latitude, *d.Longitude}
+		}
+	}
+	return s
 }
 
 // New returns a dashboard, which has nothing to show until it runs.
@@ -70,19 +93,12 @@ func New(source Source) *Dashboard {
 // Run takes readings until ctx ends.
 func (d *Dashboard) Run(ctx context.Context) {
 	var monitor vitals.Monitor
+	started := time.Now()
 	for every := time.Tick(readEvery); ; {
 		status := d.source.Status(ctx)
 		now := time.Now()
-		s := state{Report: monitor.Read(status, now), At: now.Unix(), Places: map[string][2]float64{}, Health: map[string]api.Health{}}
-		s.Trends = monitor.Trends()
-		for _, site := range status.Datacenters {
-			s.Health[site.Name] = vitals.Health(site)
-		}
-		for _, place := range d.source.Datacenters().Datacenters {
-			if place.Latitude != nil && place.Longitude != nil {
-				s.Places[place.Name] = [2]float64{*place.Latitude, *place.Longitude}
-			}
-		}
+		s := newState(monitor.Read(status, now), d.source.Datacenters().Datacenters)
+		s.Started, s.At, s.Trends = started.Unix(), now.Unix(), monitor.Trends()
 		d.latest.Store(newSnapshot(s))
 		select {
 		case <-ctx.Done():
@@ -94,8 +110,9 @@ func (d *Dashboard) Run(ctx context.Context) {
 
 func newSnapshot(s state) *snapshot {
 	plain := sync.OnceValue(func() []byte {
-		data, _ := json.Marshal(s) // every value in it has a JSON form
-		return data
+		var data bytes.Buffer
+		_ = json.NewEncoder(escape.Writer(&data)).Encode(s) // every value in it has a JSON form
+		return data.Bytes()
 	})
 	return &snapshot{plain, sync.OnceValue(func() []byte {
 		var packed bytes.Buffer

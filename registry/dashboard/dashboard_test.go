@@ -16,26 +16,35 @@ import (
 	"github.com/caucus/caucus/registry/dashboard"
 )
 
-const markup = `<img src=x onerror=alert(1)>`
+const (
+	markup  = `<img src=x onerror=alert(1)>`
+	hostile = markup + "\u202e\u009b\x7f"
+)
 
 // A night is a registry whose players wait 3 s for 40 ms, ten of them between readings.
 type night struct {
 	readings atomic.Int64
 	unmapped bool
+	change   func(reading int, s *api.Status) // nil for none
 }
 
 func (n *night) Status(context.Context) api.Status {
-	players := 10 * int(n.readings.Add(1))
-	return api.Status{
-		Shards: []api.ShardStatus{{Name: "main", Leader: markup}},
-		Drains: []api.Drain{{Version: markup}},
+	reading := int(n.readings.Add(1))
+	players := 10 * reading
+	s := api.Status{
+		Shards: []api.ShardStatus{{Name: "main", Leader: hostile}},
+		Drains: []api.Drain{{Version: hostile}},
 		Queues: []api.QueueStatus{{Name: "duel", Shard: "main", Matched: players, TotalWait: 3 * float64(players), TotalPing: 40 * float64(players)}},
 		Datacenters: []api.DatacenterStatus{
-			{Name: "oregon", Health: api.Open, Standing: true, Players: players, Fleet: []api.FleetStatus{{Servers: api.Servers{Version: markup, Ready: 2}, Reason: markup}}},
+			{Name: "oregon", Health: api.Open, Standing: true, Players: players, Fleet: []api.FleetStatus{{Servers: api.Servers{Version: hostile, Ready: 2}, Reason: hostile + strings.Repeat(" + 1 buffer", 9)}}},
 			{Name: "tokyo", Health: api.Full, Host: "oregon"},
 			{Name: "constructor", Health: api.Silent}, // every JavaScript object has a property of this name
 		},
 	}
+	if n.change != nil {
+		n.change(reading, &s)
+	}
+	return s
 }
 
 func (n *night) Datacenters() api.Datacenters {

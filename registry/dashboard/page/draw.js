@@ -1,49 +1,91 @@
 // Everything on the page is built here. A child that is a string becomes text, never markup.
 
+/** @typedef {Record<string, string | number | boolean>} Attributes */
+/** @typedef {Node | string} Child */
+
+/**
+ * printable spells out the characters that would hide, or reorder the text around them.
+ * @param {string} text
+ */
+const printable = (text) => text.replace(/[\p{C}\p{Zl}\p{Zp}]/gu, (c) => `\\u${c.codePointAt(0)?.toString(16).padStart(4, "0")}`);
+
+/** @type {(node: Element, attributes: Attributes, children: Child[]) => Element} */
 function fill(node, attributes, children) {
-  for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
-  node.append(...children);
+  for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, printable(String(value)));
+  node.append(...children.map(asNode));
   return node;
 }
 
+/** @param {Child} child */
+const asNode = (child) => (typeof child === "string" ? document.createTextNode(printable(child)) : child);
+
+/** @type {(tag: string, attributes: Attributes, ...children: Child[]) => Element} */
 export const html = (tag, attributes, ...children) => fill(document.createElement(tag), attributes, children);
 
+/** @type {(tag: string, attributes: Attributes, ...children: Child[]) => Element} */
 export const svg = (tag, attributes, ...children) =>
   fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 
-export const byId = (id) => document.getElementById(id);
+/** @param {string} id */
+export const byId = (id) => /** @type {HTMLElement} */ (document.getElementById(id));
 
-// A mean over nobody is not a number, and shows as a dash.
+/** @param {Node} node */
+const keyOf = (node) => (node instanceof Element ? node.getAttribute("data-key") : null);
+
+/**
+ * patch makes a node's children like these, and touches only what differs. So the
+ * focus, a text selection and a screen reader's place outlast each reading.
+ * A child with a data-key is matched by that, and any other by its position.
+ * @type {(parent: Node, ...children: Child[]) => void}
+ */
+export function patch(parent, ...children) {
+  const keyed = new Map([...parent.childNodes].map((node) => [keyOf(node), node]));
+  children.map(asNode).forEach((fresh, i) => {
+    const here = parent.childNodes[i] ?? null;
+    const old = keyOf(fresh) === null ? here : keyed.get(keyOf(fresh));
+    const node = old?.nodeName === fresh.nodeName ? update(old, fresh) : fresh;
+    if (node !== here) parent.insertBefore(node, here);
+  });
+  while (parent.childNodes.length > children.length) parent.lastChild?.remove();
+}
+
+/** @type {(old: Node, fresh: Node) => Node} */
+function update(old, fresh) {
+  if (old.isEqualNode(fresh)) return old;
+  if (!(old instanceof Element && fresh instanceof Element)) return fresh;
+  for (const name of old.getAttributeNames()) if (!fresh.hasAttribute(name)) old.removeAttribute(name);
+  for (const { name, value } of fresh.attributes) old.setAttribute(name, value);
+  patch(old, ...fresh.childNodes);
+  return old;
+}
+
+/**
+ * A mean over nobody is not a number, and shows as a dash.
+ * @param {number} value
+ */
 export function number(value, digits = 0, unit = "") {
   if (!Number.isFinite(value)) return "–";
   return value.toLocaleString("en", { minimumFractionDigits: digits, maximumFractionDigits: digits }) + unit;
 }
 
+/** @param {number} seconds */
 export function span(seconds) {
   if (!(seconds >= 60)) return number(seconds, 1, " s");
   const minutes = Math.floor(seconds / 60);
   return minutes < 60 ? `${minutes} m ${Math.floor(seconds % 60)} s` : `${Math.floor(minutes / 60)} h ${minutes % 60} m`;
 }
 
-// tone is how a datacenter looks, on the map and in the table.
-export function tone({ health, standing, waiting }) {
-  if (health === "silent") return "critical";
-  if (health === "drained" || (health !== "open" && standing && waiting > 0)) return "warning";
-  return standing ? "standing" : "eliminated";
+/**
+ * moment gives the date too, if it is not today's.
+ * @param {number} at in Unix seconds
+ */
+export function moment(at) {
+  const date = new Date(at * 1000);
+  return date.toDateString() === new Date().toDateString() ? date.toLocaleTimeString() : date.toLocaleString();
 }
 
-const urgency = (d) => ["critical", "warning", "standing", "eliminated"].indexOf(tone(d));
-
-export const troubled = (d) => urgency(d) < 2;
-
-// ranked returns the datacenters with the players lately placed in each: the troubled first, and then the busiest.
-export function ranked({ status, placed, health }) {
-  const players = new Map(Object.entries(placed));
-  return status.datacenters
-    .map((d) => ({ ...d, health: health[d.name], placed: players.get(d.name) ?? 0 }))
-    .sort((a, b) => (troubled(a) || troubled(b) ? urgency(a) - urgency(b) : 0) || b.placed - a.placed);
-}
-
-export const byName = (a, b) => a.name.localeCompare(b.name, "en", { numeric: true });
-
-export const runoff = ({ standing, host }) => (standing ? "standing" : host ? `eliminated → ${host}` : "eliminated");
+/**
+ * lookUp is safe for names such as "constructor", which every object seems to have.
+ * @type {<T>(record: Record<string, T>, name: string) => T | undefined}
+ */
+export const lookUp = (record, name) => (Object.hasOwn(record, name) ? record[name] : undefined);

@@ -1,66 +1,121 @@
-import { drawCharts } from "./charts.js";
-import { byId, html, number, span } from "./draw.js";
-import { drawMap, zoomMap } from "./map.js";
+import { drawCharts, steerCharts } from "./charts.js";
+import { byId, html, moment, number, patch, span } from "./draw.js";
+import { drawMap, steerMap } from "./map.js";
+import { ranked, toggleSelected } from "./sites.js";
+import { sortBy } from "./table.js";
 import { drawTables } from "./tables.js";
 
+// In milliseconds.
 const pollEvery = 2000;
 const patience = 5000;
+const restartTakes = 10_000;
 
 // fetch refuses a URL with credentials in it, which a relative one would inherit.
 const stateURL = new URL("state.json", location.origin + location.pathname);
 
+/** @type {State | undefined} */
 let state;
+/** When the latest reading came, by this browser's clock, which may differ from the node's. */
+let readAt = Date.now();
+/** Whether the node has started again since the page was opened. */
+let restarted = false;
 
 function draw() {
   if (!state) return;
-  drawTotals();
+  drawTotals(state);
   drawTables(state);
   drawMap(state);
   drawCharts(state, location.hash.slice(1));
 }
 
-function drawTotals() {
-  const { all, status } = state;
-  const total = (name, value) => html("div", {}, html("dt", {}, name), html("dd", {}, value));
+/** @param {State} state */
+function drawTotals(state) {
+  const { all, total: { all: ever }, status } = state;
+  /** @type {(name: string, recent: string, note: string) => Element} */
+  const tile = (name, recent, note) => html("div", {}, html("dt", {}, name), html("dd", {}, recent), html("dd", { class: "note" }, note));
+  /** @type {(name: string, of: (flow: Flow) => string) => Element} */
+  const mean = (name, of) => tile(name, of(all), `${of(ever)} in all`);
+  /** @type {(n: number, one: string, many: string) => string} */
+  const count = (n, one, many) => `${number(n)} ${n === 1 ? one : many}`;
+
   const whole = status.shards.every((shard) => shard.leader);
-  byId("totals").replaceChildren(
-    total("Players waiting", whole ? number(status.queues.reduce((sum, q) => sum + q.waiting, 0)) : "?"),
-    total("Matched a second", number(all.matched / all.seconds, 1)),
-    total("Mean wait", span(all.wait / all.matched)),
-    total("Mean ping", number(all.ping / all.matched, 0, " ms")),
-    total("Over their best", number(all.extra_ping / all.matched, 1, " ms")),
-    total("Datacenters standing", `${status.datacenters.filter((d) => d.standing).length} of ${status.datacenters.length}`),
+  const verdicts = ranked(state).map((site) => site.verdict);
+  const having = (/** @type {string} */ verdict) => verdicts.filter((v) => v === verdict).length;
+  const decided = having("standing") + having("eliminated") > 0;
+  patch(byId("totals"),
+    tile("Players waiting", whole ? number(status.queues.reduce((sum, q) => sum + q.waiting, 0)) : "?", `${number(ever.expired)} expired in all`),
+    tile("Matched a second", number(all.matched / all.seconds, 1), `${number(ever.matched)} in all, in ${count(ever.matches, "match", "matches")}`),
+    mean("Mean wait", (f) => span(f.wait / f.matched)),
+    mean("Mean ping", (f) => number(f.ping / f.matched, 0, " ms")),
+    mean("Over their best", (f) => number(f.extra_ping / f.matched, 1, " ms")),
+    tile("Datacenters standing", decided ? `${having("standing")} of ${verdicts.length}` : "–", having("no verdict") ? `${having("no verdict")} with no votes yet` : ""),
   );
 }
 
-function drawConcerns(concerns) {
-  const severity = concerns[0]?.severity;
-  const verdict = { critical: "Needs attention now", warning: "Serving, with problems" }[severity] ?? "Serving";
-  byId("verdict").className = severity ?? "";
-  if (byId("verdict").textContent !== verdict) byId("verdict").textContent = verdict; // a screen reader speaks each change
-  byId("concerns").replaceChildren(...concerns.map((c) => html("li", { class: c.severity }, html("b", {}, c.severity), c.text)));
+/** @type {(verdict: string, severity: string, concerns: Concern[]) => void} */
+function drawConcerns(verdict, severity, concerns) {
+  byId("verdict").className = severity;
+  patch(byId("verdict"), verdict);
+  patch(byId("concerns"), ...concerns.map((c) => html("li", { class: c.severity }, html("b", {}, c.severity), c.text)));
+}
+
+/** @param {State} fresh */
+function showReading(fresh) {
+  restarted ||= state !== undefined && state.started !== fresh.started;
+  [state, readAt] = [fresh, Date.now()];
+  const concerns = [...fresh.concerns];
+  if (restarted && fresh.at - fresh.started < 60) {
+    concerns.push({ severity: "notice", text: `this node restarted at ${moment(fresh.started)}, so its charts and totals start again` });
+  }
+  document.body.className = "live";
+  patch(byId("clock"), moment(fresh.at));
+  const severity = concerns[0]?.severity ?? "notice";
+  if (severity === "notice" && fresh.status.shards.some((shard) => shard.changing)) drawConcerns("Starting or handing over", "warning", concerns);
+  else drawConcerns({ critical: "Needs attention now", warning: "Serving, with problems", notice: "Serving" }[severity], severity, concerns);
+}
+
+/** @param {number} status of the reply, or 0 for none */
+function showFailure(status) {
+  const age = Date.now() - readAt;
+  const figures = state ? `The figures are from ${moment(state.at)}, ${span(Math.round(age / 1000))} ago.` : "";
+  /** @type {(verdict: string, severity: Concern["severity"], cause: string) => void} */
+  const say = (verdict, severity, cause) => drawConcerns(verdict, severity, [{ severity, text: `${cause}. ${figures}` }]);
+  const silence = `this node does not answer${status ? ` (status ${status})` : ""}`;
+  document.body.className = "stale";
+  if (status === 401) say("Signed out", "warning", "this node no longer accepts your token: it was revoked, or has expired. Reload the page to give another");
+  else if (status === 403) say("Not allowed", "warning", "this node answers, but does not let you see this page");
+  else if (age < restartTakes) say("Reconnecting", "warning", `${silence}, and may be restarting`);
+  else say("Out of touch", "critical", `${silence}; other nodes may still be serving`);
 }
 
 async function poll() {
+  let status = 0;
   try {
     const response = await fetch(stateURL, { signal: AbortSignal.timeout(patience) });
-    if (!response.ok) throw new Error(`status ${response.status}`);
-    state = await response.json();
-    document.body.className = "live";
-    byId("clock").textContent = new Date(state.at * 1000).toLocaleTimeString();
-    drawConcerns(state.concerns);
-  } catch (error) {
-    document.body.className = "stale";
-    drawConcerns([{ severity: "critical", text: `this node does not answer (${error.message}), so the figures are stale` }]);
+    if (response.ok) showReading(await response.json());
+    else status = response.status;
+    if (status) showFailure(status);
+  } catch {
+    showFailure(0);
   }
-  setTimeout(poll, pollEvery);
+  // A browser asks for a password each time that it is refused.
+  if (status === 401) setInterval(showFailure, pollEvery, status);
+  else setTimeout(poll, pollEvery);
   draw();
 }
 
-addEventListener("resize", draw);
-addEventListener("hashchange", draw);
-byId("map").addEventListener("click", (event) => {
-  zoomMap(event);
+addEventListener("click", ({ target }) => {
+  if (!(target instanceof Element)) return;
+  const [column, site, table] = [target.getAttribute("data-sort"), target.getAttribute("data-site"), target.closest("table")];
+  if (column && table) sortBy(table.id, column, target.matches(":is(.number, .bar) > *"));
+  else if (site) toggleSelected(site);
+  else return;
+  getSelection()?.removeAllRanges(); // or the table would hold still
   draw();
 });
+addEventListener("resize", draw);
+addEventListener("hashchange", draw);
+matchMedia("print").addEventListener("change", draw);
+steerMap(draw);
+steerCharts(() => state && drawCharts(state, location.hash.slice(1)));
 poll();

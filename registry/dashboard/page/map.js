@@ -1,33 +1,95 @@
 // The map is an equirectangular projection, true to shape at 35 degrees.
 
-import { byId, byName, number, ranked, runoff, svg, tone, troubled } from "./draw.js";
+import { byId, number, patch, svg } from "./draw.js";
+import { byName, ranked, runoff, selected, tone, troubled } from "./sites.js";
+
+/** @typedef {import("./sites.js").Site & {x: number, y: number, r: number}} Dot */
+/** @typedef {{latitude: number, longitude: number}} Place */
+/** @typedef {{x: number, y: number, w: number, h: number}} Box */
 
 const stretch = 1 / Math.cos((35 * Math.PI) / 180);
 const margin = 48;
-const magnification = 4;
+const mostZoom = 27;
 const mostNames = 48;
 
-let view; // the place at the centre, and the pixels in a degree of longitude
-let focus; // the place that is zoomed in on, if any
+/** @type {(Place & {scale: number}) | undefined} the centre, and the pixels in a degree of longitude; none if no datacenter has a place */
+let view;
+/** @type {Place | undefined} the centre that the reader chose, while zoomed in */
+let centre;
+/** @type {Place | undefined} where the selected datacenter is */
+let selectedPlace;
+let zoom = 1;
 
-export function zoomMap(event) {
-  const { left, top, width, height } = byId("map").getBoundingClientRect();
-  focus = focus || !view ? undefined : {
-    longitude: view.longitude + (event.clientX - left - width / 2) / view.scale,
-    latitude: view.latitude - (event.clientY - top - height / 2) / view.scale / stretch,
-  };
+/** @type {(times: number, toward?: Place) => void} */
+function zoomBy(times, toward) {
+  zoom = Math.min(Math.max(zoom * times, 1), mostZoom);
+  centre = zoom > 1 ? (toward ?? centre ?? view) : undefined;
 }
 
-// fit returns a view with all the places in it, and enough land around them to know it by.
+/**
+ * offCentre returns the place so many pixels right of the centre, and below it.
+ * @type {(right: number, down: number) => Place | undefined}
+ */
+const offCentre = (right, down) => view && {
+  longitude: Math.min(Math.max(view.longitude + right / view.scale, -180), 200),
+  latitude: Math.min(Math.max(view.latitude - down / view.scale / stretch, -90), 90),
+};
+
+/**
+ * steerMap lets a pointer, the buttons or the keyboard zoom and pan.
+ * @param {() => void} redraw
+ */
+export function steerMap(redraw) {
+  const [map, stride] = [byId("map"), 60];
+  /** @type {Record<string, (() => void) | undefined>} */
+  const moves = {
+    "+": () => zoomBy(3, selectedPlace),
+    "=": () => zoomBy(3, selectedPlace),
+    "-": () => zoomBy(1 / 3),
+    0: () => zoomBy(0),
+    ArrowLeft: () => zoomBy(1, offCentre(-stride, 0)),
+    ArrowRight: () => zoomBy(1, offCentre(stride, 0)),
+    ArrowUp: () => zoomBy(1, offCentre(0, -stride)),
+    ArrowDown: () => zoomBy(1, offCentre(0, stride)),
+  };
+  map.addEventListener("keydown", (event) => {
+    const move = moves[event.key];
+    if (!move || event.ctrlKey || event.metaKey || event.altKey) return; // those are the browser's
+    event.preventDefault();
+    move();
+    redraw();
+  });
+  map.addEventListener("click", (event) => {
+    if (event.target instanceof SVGCircleElement) return; // that selects it
+    const { left, top, width, height } = map.getBoundingClientRect();
+    zoomBy(3, offCentre(event.clientX - left - width / 2, event.clientY - top - height / 2));
+    redraw();
+  });
+  for (const button of byId("zoom").querySelectorAll("button")) {
+    button.addEventListener("click", () => {
+      moves[button.value]?.();
+      redraw();
+    });
+  }
+}
+
+/**
+ * fit returns a view with all the places in it, and enough land around them to know it by.
+ * @type {(places: number[][], width: number, height: number) => Place & {scale: number}}
+ */
 function fit(places, width, height) {
-  const range = (values) => [Math.min(...values), Math.max(...values)];
+  const range = (/** @type {number[]} */ values) => [Math.min(...values), Math.max(...values)];
   const [south, north] = range(places.map((p) => p[0]));
   const [west, east] = range(places.map((p) => p[1]));
-  const scale = Math.min((width - 2 * margin) / Math.max(east - west, 40), (height - 2 * margin) / stretch / Math.max(north - south, 20));
-  return focus ? { ...focus, scale: scale * magnification } : { latitude: (south + north) / 2, longitude: (west + east) / 2, scale };
+  const edge = Math.min(margin, width / 16);
+  const scale = Math.min((width - 2 * edge) / Math.max(east - west, 40), (height - 2 * edge) / stretch / Math.max(north - south, 20));
+  return { latitude: (south + north) / 2, longitude: (west + east) / 2, ...centre, scale: scale * zoom };
 }
 
-// grid spreads the sites that have no coordinates over a band of the map.
+/**
+ * grid spreads the sites that have no coordinates over a band of the map.
+ * @type {(sites: Dot[], top: number, width: number, height: number) => void}
+ */
 function grid(sites, top, width, height) {
   const columns = Math.min(sites.length, Math.ceil(Math.sqrt((sites.length * width) / height / 2)));
   const rows = Math.ceil(sites.length / columns);
@@ -37,44 +99,55 @@ function grid(sites, top, width, height) {
   });
 }
 
+/** @type {(sites: Dot[], places: Map<string, number[]>, width: number, height: number) => void} */
 function arrange(sites, places, width, height) {
   const mapped = sites.filter((site) => places.has(site.name));
   const unmapped = sites.filter((site) => !places.has(site.name)).sort(byName);
   const band = unmapped.length && Math.max(margin, (height * unmapped.length) / (unmapped.length + 3 * mapped.length));
-  grid(unmapped, focus ? 2 * height : height - band, width, band); // out of sight, when zoomed in
-  byId("map-note").textContent = unmapped.length ? `${unmapped.length} in rows, for want of a latitude and longitude in the config` : "";
+  grid(unmapped, centre ? 2 * height : height - band, width, band); // out of sight, when zoomed in
+  patch(byId("map-note"), unmapped.length ? `${unmapped.length} in rows, for want of a latitude and longitude in the config` : "");
 
   view = mapped.length ? fit([...places.values()], width, height - band) : undefined;
-  byId("map").setAttribute("class", !view ? "" : focus ? "near" : "far");
+  byId("map").setAttribute("class", !view ? "" : centre ? "near" : "far");
+  byId("zoom").hidden = !view;
   if (!view) return;
-  view.latitude -= focus ? 0 : band / 2 / view.scale / stretch;
-  const project = ([latitude, longitude]) => ({
-    x: width / 2 + (longitude - view.longitude) * view.scale,
-    y: height / 2 - (latitude - view.latitude) * view.scale * stretch,
-  });
+  view.latitude -= centre ? 0 : band / 2 / view.scale / stretch;
+  const { latitude, longitude, scale } = view;
+  const project = (/** @type {number[]} */ [north, east] = []) => ({ x: width / 2 + (east - longitude) * scale, y: height / 2 - (north - latitude) * scale * stretch });
   for (const site of mapped) Object.assign(site, project(places.get(site.name)));
-  const land = { ...project([90, -180]), width: 380 * view.scale, height: 180 * view.scale * stretch };
-  for (const [name, value] of Object.entries(land)) byId("land").setAttribute(name, value);
+  const land = { ...project([90, -180]), width: 380 * scale, height: 180 * scale * stretch };
+  for (const [name, value] of Object.entries(land)) byId("land").setAttribute(name, String(value));
 }
 
-// flow is an arc that bends upward, from an eliminated datacenter to its host.
+/**
+ * flow is an arc that bends upward, from a datacenter to where its players go.
+ * @type {(from: Dot, to: Dot) => Element}
+ */
 function flow(from, to) {
   const bend = to.x > from.x ? 0.25 : -0.25;
   const via = [(from.x + to.x) / 2 + (to.y - from.y) * bend, (from.y + to.y) / 2 - (to.x - from.x) * bend];
   return svg("path", { d: `M${from.x} ${from.y}Q${via} ${to.x} ${to.y}` }, svg("title", {}, `${from.name} → ${to.name}`));
 }
 
+/** @param {Dot} site */
+const about = (site) =>
+  `${site.name}: ${site.health}, ${runoff(site)}. ${number(site.waiting)} waiting, ${number(site.placed)} placed in the last minute and ${number(site.inAll)} in all.`;
+
+/** @param {Dot} site */
 function dot(site) {
-  const about = `${site.name}: ${site.health}, ${runoff(site)}\n${number(site.waiting)} waiting, ${number(site.placed)} placed in the last minute`;
-  return svg("circle", { class: tone(site), cx: site.x, cy: site.y, r: site.r }, svg("title", {}, about));
+  const kind = site.name === selected ? `${tone(site)} selected` : tone(site);
+  return svg("circle", { class: kind, cx: site.x, cy: site.y, r: site.r, "data-site": site.name }, svg("title", {}, about(site)));
 }
 
-// names labels the first sites in view, where there is room.
+/**
+ * names labels the first sites in view, where there is room.
+ * @type {(all: Dot[], width: number, height: number) => Element[]}
+ */
 function names(all, width, height) {
-  const inView = ({ x, y, w = 0, h = 0 }) => x > 0 && x + w < width && y > 0 && y + h < height;
-  const sites = all.filter(inView).slice(0, mostNames);
+  const inView = (/** @type {Box} */ { x, y, w, h }) => x > 0 && x + w < width && y > 0 && y + h < height;
+  const sites = all.filter(({ x, y }) => inView({ x, y, w: 0, h: 0 })).slice(0, mostNames);
   const taken = sites.map(({ x, y, r }) => ({ x: x - r, y: y - r, w: 2 * r, h: 2 * r }));
-  const free = (a) => inView(a) && !taken.some((b) => a.x < b.x + b.w && b.x < a.x + a.w && a.y < b.y + b.h && b.y < a.y + a.h);
+  const free = (/** @type {Box} */ a) => inView(a) && !taken.some((b) => a.x < b.x + b.w && b.x < a.x + a.w && a.y < b.y + b.h && b.y < a.y + a.h);
   return sites.flatMap((site) => {
     const [w, h, gap] = [site.name.length * 6.2 + 4, 13, site.r + 1];
     const box = [[gap, -h / 2], [-gap - w, -h / 2], [-w / 2, gap], [-w / 2, -gap - h]]
@@ -86,17 +159,26 @@ function names(all, width, height) {
   });
 }
 
+/** @param {State} state */
 export function drawMap(state) {
   const { width, height } = byId("map").getBoundingClientRect();
-  const sites = ranked(state);
-  arrange(sites, new Map(Object.entries(state.places)), width, height);
+  byId("map").setAttribute("viewBox", `0 0 ${width} ${height}`);
+  const [sites, places] = [ranked(state).map((site) => ({ ...site, x: 0, y: 0, r: 0 })), new Map(Object.entries(state.places))];
+  arrange(sites, places, width, height);
 
   const most = Math.max(1, ...sites.map((site) => site.placed));
-  const size = Math.max(0.4, Math.min(1, Math.sqrt((width * height * (focus ? magnification : 1)) / sites.length) / 120));
+  const size = Math.max(0.4, Math.min(1, Math.sqrt((width * height * zoom) / sites.length) / 120));
   for (const site of sites) site.r = Math.max(troubled(site) ? 5 : 0, size * (4 + 10 * Math.sqrt(site.placed / most)));
 
   const named = new Map(sites.map((site) => [site.name, site]));
-  byId("flows").replaceChildren(...sites.filter((site) => named.has(site.host)).map((site) => flow(site, named.get(site.host))));
-  byId("sites").replaceChildren(...sites.toSorted((a, b) => b.r - a.r).map(dot));
-  byId("names").replaceChildren(...names(sites, width, height));
+  patch(byId("flows"), ...sites.flatMap((site) => {
+    const host = named.get(site.host ?? "");
+    return host ? flow(site, host) : [];
+  }));
+  patch(byId("sites"), ...sites.toSorted((a, b) => b.r - a.r).map(dot));
+  patch(byId("names"), ...names(sites, width, height));
+
+  const [chosen, place] = [named.get(selected), places.get(selected)];
+  selectedPlace = place && { latitude: place[0], longitude: place[1] };
+  patch(byId("chosen"), chosen ? about(chosen) : "");
 }

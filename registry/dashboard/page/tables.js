@@ -1,83 +1,143 @@
-import { byId, byName, html, number, ranked, runoff, span, svg, tone, troubled } from "./draw.js";
+import { byId, html, lookUp, moment, number, patch, span, svg } from "./draw.js";
+import { byName, ranked, runoff, selected, tone, troubled } from "./sites.js";
+import { drawTable } from "./table.js";
+
+/** @import { Column } from "./table.js" */
+/** @import { Site } from "./sites.js" */
 
 const mostDatacenters = 100;
 
-// A column is its heading, what it shows of a row, and the class of its cells.
-function table(id, rows, columns) {
-  const head = html("tr", {}, ...columns.map(([name, , kind = ""]) => html("th", { class: kind }, name)));
-  const body = rows.map((row) => html("tr", {}, ...columns.map(([, cell, kind = ""]) => html("td", { class: kind }, cell(row)))));
-  byId(id).replaceChildren(html("thead", {}, head), html("tbody", {}, ...body));
-}
-
+/** @type {(kind: string, text: string) => Element} */
 const marked = (kind, text) => html("span", { class: kind }, text);
 
-function drawQueues({ status, queues }) {
-  const flows = new Map(Object.entries(queues));
-  const rows = status.queues.map((q) => ({ ...q, flow: flows.get(q.name) ?? {} }));
-  const running = ({ running: r }) => (r ? `${number(r.players)} on ${number(r.servers)}` : "");
-  table("queues", rows, [
-    ["Queue", (q) => q.name],
-    ["Waiting", (q) => number(q.waiting), "number"],
-    ["Oldest", (q) => span(q.oldest), "number"],
-    ["Matched", ({ flow }) => number(flow.matched), "number"],
-    ["Wait", ({ flow }) => span(flow.wait / flow.matched), "number"],
-    ["Ping", ({ flow }) => number(flow.ping / flow.matched, 0, " ms"), "number"],
-    ["Extra", ({ flow }) => number(flow.extra_ping / flow.matched, 1, " ms"), "number"],
-    ["Expired", ({ flow }) => number(flow.expired), "number"],
-    ["Failed", ({ flow }) => marked(flow.failed ? "critical" : "", number(flow.failed)), "number"],
-    ...(rows.some((q) => q.running) ? [["Players on servers", running, "number"]] : []),
-  ]);
+/**
+ * @template Row
+ * @param {string} name
+ * @param {(row: Row) => number} value
+ * @param {(value: number) => Node | string} format
+ * @returns {Column<Row>}
+ */
+const figure = (name, value, format = number) => ({ name, value, show: (row) => format(value(row)), kind: "number" });
+
+/** @type {Flow} */
+const noFlow = { seconds: 0, matches: 0, matched: 0, expired: 0, failed: 0, wait: 0, ping: 0, extra_ping: 0 };
+
+/** @param {State} state */
+function drawQueues({ status, queues, total, queue_states, unanswered = [] }) {
+  /** @type {Queue[]} */
+  const all = [...unanswered.map((name) => ({ name, waiting: NaN, oldest: NaN })), ...status.queues];
+  const rows = all.map((q) => ({
+    ...q,
+    state: lookUp(queue_states, q.name) ?? "no leader",
+    flow: lookUp(queues, q.name) ?? noFlow,
+    total: lookUp(total.queues, q.name) ?? noFlow,
+  }));
+  /** @type {Column<(typeof rows)[number]>[]} */
+  const columns = [
+    { name: "Queue", value: (q) => q.name },
+    { name: "State", value: (q) => q.state, show: (q) => marked(q.state === "open" ? "" : q.state === "drained" ? "warning" : "critical", q.state) },
+    figure("Waiting", (q) => q.waiting),
+    figure("Oldest", (q) => (q.waiting ? q.oldest : NaN), span),
+    figure("Matched", ({ flow }) => flow.matched),
+    figure("Wait", ({ flow }) => flow.wait / flow.matched, span),
+    figure("Ping", ({ flow }) => flow.ping / flow.matched, (ms) => number(ms, 0, " ms")),
+    figure("Extra", ({ flow }) => flow.extra_ping / flow.matched, (ms) => number(ms, 1, " ms")),
+    figure("Expired", ({ flow }) => flow.expired),
+    figure("Failed", ({ flow }) => flow.failed, (failed) => marked(failed ? "critical" : "", number(failed))),
+    figure("Matched in all", (q) => q.total.matched),
+  ];
+  if (rows.some((q) => q.running)) {
+    columns.push({
+      name: "Players on servers", kind: "number",
+      value: (q) => q.running?.players ?? NaN,
+      show: ({ running }) => (running ? `${number(running.players)} on ${number(running.servers)}` : ""),
+    });
+  }
+  drawTable("queues", rows, columns, (q) => ({ "data-key": q.name }));
+
+  const versions = (status.drains ?? []).flatMap((drain) => drain.version ?? []);
+  patch(byId("drained-versions"), versions.length ? `Drained versions: ${versions.join(", ")}` : "");
 }
 
-// servers is a bar of a fleet's busy, ready and starting servers, with a mark at the number wanted.
-function servers(fleet, most) {
+/**
+ * serverBar is a fleet's busy, ready and starting servers, with a mark at the number wanted.
+ * @type {(fleet: Fleet, most: number) => Element}
+ */
+function serverBar(fleet, most) {
   const width = 140;
   let x = 0;
-  const parts = ["busy", "ready", "starting"].map((state) => {
+  const parts = /** @type {const} */ (["busy", "ready", "starting"]).map((state) => {
     const length = (fleet[state] / most) * width;
     x += length;
     return svg("rect", { class: state, x: x - length, y: 3, width: length, height: 8 });
   });
-  return svg("svg", { width: width + 2, height: 14 }, ...parts, svg("rect", { class: "wanted", x: (fleet.wanted / most) * width, width: 2, height: 14 }));
+  const wanted = svg("rect", { class: "wanted", x: (fleet.wanted / most) * width, width: 2, height: 14 });
+  return svg("svg", { width: width + 2, height: 14, "aria-hidden": true }, ...parts, wanted);
 }
 
+/**
+ * A datacenter has a row for each version. Only the first gives the datacenter's own figures.
+ * @typedef {{site: Site, first: boolean, fleet?: Fleet}} SiteRow
+ */
+
+/** @type {(rows: SiteRow[]) => Column<SiteRow>[]} */
+function fleetColumns(rows) {
+  const most = rows.reduce((n, { fleet: f }) => (f ? Math.max(n, f.wanted, f.busy + f.ready + f.starting) : n), 1);
+  /** @type {(name: string, state: "busy" | "ready" | "starting" | "wanted") => Column<SiteRow>} */
+  const servers = (name, state) => figure(name, ({ fleet }) => fleet?.[state] ?? NaN, (n) => (Number.isNaN(n) ? "" : marked(state, number(n))));
+  return [
+    { name: "Version", value: ({ fleet }) => fleet?.version ?? "", kind: "apart" },
+    { name: "Servers", value: ({ fleet: f }) => (f ? f.busy + f.ready + f.starting : NaN), show: ({ fleet }) => (fleet ? serverBar(fleet, most) : ""), kind: "bar" },
+    servers("Busy", "busy"),
+    servers("Ready", "ready"),
+    servers("Starting", "starting"),
+    servers("Wanted", "wanted"),
+    { name: "Why", value: ({ fleet }) => fleet?.reason ?? "", kind: "aside" },
+  ];
+}
+
+/** @param {State} state */
 function drawDatacenters(state) {
   const all = ranked(state);
   // Rows in order of load would not stay put.
-  const datacenters = all.slice(0, mostDatacenters).sort((a, b) => troubled(b) - troubled(a) || byName(a, b));
-  byId("left-out").textContent = all.length > mostDatacenters ? `the ${mostDatacenters} most troubled or busiest; caucus top has all ${number(all.length)}` : "";
+  const sites = all.filter((site, i) => i < mostDatacenters || site.name === selected).sort((a, b) => Number(troubled(b)) - Number(troubled(a)) || byName(a, b));
+  patch(byId("left-out"), all.length > mostDatacenters ? `the ${mostDatacenters} most troubled or busiest; caucus top has all ${number(all.length)}` : "");
 
-  // A datacenter has a row for each version, and is described in the first.
-  const rows = datacenters.flatMap((d) => (d.fleet ?? [undefined]).map((fleet, i) => ({ d: i ? undefined : d, fleet })));
-  const ofDatacenter = (cell) => ({ d }) => (d ? cell(d) : "");
-  const ofFleet = (cell) => ({ fleet }) => (fleet ? cell(fleet) : "");
-  const most = rows.reduce((n, { fleet: f }) => (f ? Math.max(n, f.wanted, f.busy + f.ready + f.starting) : n), 0);
-  const fleetColumns = [
-    ["Version", ofFleet((f) => f.version), "apart"],
-    ["Servers", ofFleet((f) => servers(f, most || 1))],
-    ["Busy", ofFleet((f) => marked("busy", number(f.busy))), "number"],
-    ["Ready", ofFleet((f) => marked("ready", number(f.ready))), "number"],
-    ["Starting", ofFleet((f) => marked("starting", number(f.starting))), "number"],
-    ["Wanted", ofFleet((f) => number(f.wanted)), "number"],
-    ["Why", ofFleet(({ reason = "" }) => html("span", { title: reason }, reason)), "aside"],
+  const rows = sites.flatMap((site) => (site.fleet ?? [undefined]).map((fleet, i) => ({ site, first: i === 0, fleet })));
+  /** @type {Column<Site>[]} */
+  const own = [
+    { name: "Health", value: (site) => site.health, show: (site) => marked(troubled(site) ? tone(site) : "", site.health) },
+    { name: "Runoff", value: runoff, show: (site) => marked(site.verdict === "standing" ? "" : "eliminated", runoff(site)) },
+    figure("Waiting", (site) => site.waiting),
+    figure("Placed a minute", (site) => site.placed),
+    figure("Placed in all", (site) => site.inAll),
   ];
-  table("datacenters", rows, [
-    ["Datacenter", ofDatacenter((d) => d.name)],
-    ["Health", ofDatacenter((d) => marked(tone(d) === "standing" ? "" : tone(d), d.health))],
-    ["Runoff", ofDatacenter((d) => marked(d.standing ? "" : "eliminated", runoff(d)))],
-    ["Waiting", ofDatacenter((d) => number(d.waiting)), "number"],
-    ["Placed a minute", ofDatacenter((d) => number(d.placed)), "number"],
-    ...(rows.some((row) => row.fleet) ? fleetColumns : []),
-  ]);
+  /** @type {Column<SiteRow>[]} */
+  const columns = [
+    { name: "Datacenter", value: ({ site }) => site.name, show: ({ site }) => html("button", { "data-site": site.name, "aria-pressed": site.name === selected }, site.name) },
+    ...own.map((c) => /** @type {Column<SiteRow>} */ ({ ...c, value: ({ site }) => c.value(site), show: ({ site, first }) => (first && c.show?.(site)) || "" })),
+    ...(rows.some((row) => row.fleet) ? fleetColumns(rows) : []),
+  ];
+  drawTable("datacenters", rows, columns, ({ site, first, fleet }) => ({
+    "data-key": first ? site.name : `${site.name} ${fleet?.version}`,
+    class: site.name === selected ? "selected" : "",
+  }));
 }
 
+/** @param {State} state */
+function drawShards({ status, since }) {
+  drawTable("shards", status.shards, [
+    { name: "Shard", value: (s) => s.name },
+    { name: "State", value: (s) => s.problem ?? "serving", show: (s) => marked(s.changing ? "warning" : s.problem ? "critical" : "standing", s.problem ?? "serving"), kind: "prose" },
+    { name: "Leader", value: (s) => s.leader || "–" },
+    figure("For", (s) => (s.leader ? s.leading : NaN), span),
+    figure("Totals since", (s) => Date.parse(lookUp(since, s.name) ?? "") / 1000, (at) => (Number.isNaN(at) ? "–" : moment(at))),
+  ], (s) => ({ "data-key": s.name }));
+}
+
+/** @param {State} state */
 export function drawTables(state) {
   drawQueues(state);
   drawDatacenters(state);
-  table("shards", state.status.shards, [
-    ["Shard", (s) => s.name],
-    ["Leader", (s) => s.leader || "–"],
-    ["For", (s) => (s.leader ? span(s.leading) : "–"), "number"],
-    ["State", (s) => marked(s.problem ? "critical" : "standing", s.problem ?? "serving")],
-  ]);
+  drawShards(state);
 }
