@@ -155,7 +155,7 @@ func (d *day) blankUses() []Use {
 func (d *day) noteStanding(uses []Use, at time.Duration, status api.Status) {
 	hour, counted := d.hourOf(at)
 	for id, use := range uses {
-		if counted && use.Open && status.Datacenters[id].Standing {
+		if site := status.Datacenters[id]; counted && use.Open && site.Standing && !site.Undecided {
 			use.Standing[hour] = (math.Round(use.Standing[hour]*looksAnHour) + 1) / looksAnHour
 		}
 	}

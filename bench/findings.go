@@ -9,6 +9,10 @@ type Findings struct {
 	Queue       string   `json:"queue"`
 	MsPerSecond float64  `json:"ms_per_second"`
 	Seed        uint64   `json:"seed"`
+	PingsMadeUp bool     `json:"pings_made_up"` // by distance, for want of measured ones
+	MatchSize   int      `json:"match_size"`
+	MaxPing     float64  `json:"max_ping"`
+	Timeout     float64  `json:"timeout"`
 	Hours       []int    `json:"hours"`   // of the day in UTC; every other list of hours is in this order
 	Regions     []string `json:"regions"` // likewise
 	Notes       []string `json:"notes,omitempty"`
@@ -50,7 +54,7 @@ type Figures struct {
 	Players   int     `json:"players"`
 	Cost      float64 `json:"cost"`
 	Wait      float64 `json:"wait"`
-	Ping      float64 `json:"ping"` // of those matched, as is ExtraPing
+	Ping      float64 `json:"ping"` // of those matched, as is ExtraPing; both are 0 if nobody was
 	ExtraPing float64 `json:"extra_ping"`
 	Unmatched float64 `json:"unmatched_percent"`
 }

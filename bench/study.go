@@ -92,7 +92,8 @@ func (s *Study) Run(ctx context.Context) (*Findings, error) {
 	days := s.days()
 	f := &Findings{
 		Format: findingsFormat, Queue: s.Queue.Name, MsPerSecond: s.Queue.Rules.MsPerSecond,
-		Seed: s.Seed, Regions: days[0].regions, Notes: s.notes(),
+		Seed: s.Seed, Regions: days[0].regions, Notes: s.notes(), PingsMadeUp: s.World.PingsMadeUp,
+		MatchSize: s.Queue.Rules.Lineup.Size(), MaxPing: s.Queue.Rules.MaxPing.Milliseconds(), Timeout: s.Queue.Rules.Timeout.Seconds(),
 	}
 	for hour := range s.Hours {
 		f.Hours = append(f.Hours, (s.From+hour)%24)

@@ -11,9 +11,10 @@ const chartWidth, chartHeight = 440, 220
 
 // A chart is lines on two axes that begin at zero.
 type chart struct {
-	Title string
-	X, Y  axis
-	Lines []line
+	Title  string
+	X, Y   axis
+	Lines  []line
+	Values Table // the same, for a reader who cannot point at the chart
 }
 
 type axis struct {
@@ -37,6 +38,18 @@ type line struct {
 type point struct {
 	X, Y       float64
 	Label, Tip string
+	AfterGap   bool // no line joins it to the point before
+}
+
+// Runs returns the line's unbroken parts.
+func (l line) Runs() (runs [][]point) {
+	for i, p := range l.Points {
+		if i == 0 || p.AfterGap {
+			runs = append(runs, nil)
+		}
+		runs[len(runs)-1] = append(runs[len(runs)-1], p)
+	}
+	return runs
 }
 
 // fit moves the points into the chart's frame. An axis without ticks gets round ones.

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/caucus/caucus/bench"
+	"github.com/caucus/caucus/internal/escape"
 )
 
 //go:embed page.html
@@ -17,14 +18,13 @@ var source string
 var layout = template.Must(template.New("page").Parse(source))
 
 type page struct {
-	Queue    string
-	Hours    []int
-	Tables   []Table
-	Notes    []string
-	TradeOff *chart
-	ByHour   []chart
-	ByRegion []bars
-	Standing []grid
+	*bench.Findings
+	Conclusions, Notes []string
+	Tables             []Table
+	TradeOff           *chart
+	ByHour             []chart
+	ByRegion           []bars
+	Standing           []grid
 }
 
 // bars are a region's costs.
@@ -40,8 +40,10 @@ type bar struct {
 
 // A grid has a row for each datacenter, and a cell for each hour.
 type grid struct {
-	Title string
-	Rows  []gridRow
+	Title  string
+	Hours  []int
+	Rows   []gridRow
+	Values Table
 }
 
 type gridRow struct {
@@ -70,50 +72,63 @@ func Write(w io.Writer, f *bench.Findings) error {
 		all = append(all, series{f.WhatIf.Runoff, "runoff, what if", "whatif"})
 	}
 	p := page{
-		Queue: f.Queue, Hours: f.Hours, Tables: Tables(f), Notes: Notes(f), TradeOff: tradeOff(f),
+		Findings: f, Conclusions: Conclusions(f), Tables: Tables(f), Notes: Notes(f), TradeOff: tradeOff(f),
 		ByHour: []chart{
-			byHour(f.Hours, all, "Cost", "cost", func(f bench.Figures) float64 { return f.Cost }),
-			byHour(f.Hours, all, "Wait", "mean wait, s", func(f bench.Figures) float64 { return f.Wait }),
-			byHour(f.Hours, all, "Extra ping", "mean extra ping, ms", func(f bench.Figures) float64 { return f.ExtraPing }),
+			byHour(f.Hours, all, "Cost", "cost", func(f bench.Figures) float64 { return overAll(f, f.Cost) }),
+			byHour(f.Hours, all, "Wait", "mean wait, s", func(f bench.Figures) float64 { return overAll(f, f.Wait) }),
+			byHour(f.Hours, all, "Extra ping", "mean extra ping, ms", func(f bench.Figures) float64 { return overMatched(f, f.ExtraPing) }),
 			byHour(f.Hours, all[3:], "Players", "players an hour", func(f bench.Figures) float64 { return float64(f.Players) }),
 		},
 		ByRegion: byRegion(f.Regions, all),
 		Standing: standing(f),
 	}
-	return layout.Execute(w, p)
+	return layout.Execute(escape.Writer(w), p)
 }
 
 func tradeOff(f *bench.Findings) *chart {
 	if len(f.TradeOffs) == 0 {
 		return nil
 	}
-	at := func(figures bench.Figures, label, what string) point {
-		tip := fmt.Sprintf("%s: %.1f s, %.1f ms, %.2f%% unmatched", what, figures.Wait, figures.ExtraPing, figures.Unmatched)
-		return point{figures.Wait, figures.ExtraPing, label, tip}
+	values := Table{Headings: []string{"Policy", "Setting", "Wait", "Extra ping", "Unmatched %"}}
+	add := func(l *line, figures bench.Figures, label, setting string) {
+		values.Rows = append(values.Rows, []string{l.Name, setting, format(figures.Wait, 1), format(overMatched(figures, figures.ExtraPing), 1), format(figures.Unmatched, 2)})
+		if anyMatched(figures) {
+			tip := fmt.Sprintf("%s %s: %.1f s, %.1f ms, %.2f%% unmatched", l.Name, setting, figures.Wait, figures.ExtraPing, figures.Unmatched)
+			l.Points = append(l.Points, point{X: figures.Wait, Y: figures.ExtraPing, Label: label, Tip: tip})
+		}
 	}
-	window, runoff := line{Name: "window", Style: "window"}, line{Name: "runoff", Style: "runoff"}
+	named := func(policy string) line { return line{Name: policy, Style: policy} }
+	nearest, window, classic, runoff := named("nearest"), named("window"), named("classic"), named("runoff")
+	add(&nearest, f.Base.Nearest.Figures, "", "")
+	add(&classic, f.Base.Classic.Figures, "", "")
 	for _, o := range f.TradeOffs {
 		setting := fmt.Sprint(o.MsPerSecond)
-		window.Points = append(window.Points, at(o.Window, setting, describe(o.Tuned)))
-		runoff.Points = append(runoff.Points, at(o.Runoff, setting, "ms_per_second = "+setting))
+		add(&window, o.Window, setting, describe(o.Tuned))
+		add(&runoff, o.Runoff, setting, "ms_per_second = "+setting)
 	}
-	alone := func(r bench.Result) line { return line{r.Policy, r.Policy, []point{at(r.Figures, "", r.Policy)}} }
 	return new(chart{
 		Title: "Wait against extra ping", X: axis{Title: "mean wait, s"}, Y: axis{Title: "mean extra ping, ms"},
-		Lines: []line{alone(f.Base.Nearest), window, alone(f.Base.Classic), runoff},
+		Lines: []line{nearest, window, classic, runoff}, Values: values,
 	}.fit())
 }
 
+// byHour leaves a gap for an hour whose figure is NaN.
 func byHour(hours []int, all []series, title, unit string, of func(bench.Figures) float64) chart {
-	c := chart{Title: title, X: hourAxis(hours), Y: axis{Title: unit}}
+	c := chart{Title: title, X: hourAxis(hours), Y: axis{Title: unit}, Values: Table{Headings: []string{"Hour"}}}
+	for _, hour := range hours {
+		c.Values.Rows = append(c.Values.Rows, []string{fmt.Sprintf("%02d:00", hour)})
+	}
 	for _, s := range all {
-		l := line{Name: s.name, Style: s.style}
+		l, gap := line{Name: s.name, Style: s.style}, false
 		for i, figures := range s.Hours {
-			if figures.Players > 0 {
-				l.Points = append(l.Points, point{X: float64(i), Y: of(figures), Tip: fmt.Sprintf("%s, %02d:00: %.1f", s.name, hours[i], of(figures))})
+			value := of(figures)
+			c.Values.Rows[i] = append(c.Values.Rows[i], format(value, 1))
+			if !math.IsNaN(value) {
+				l.Points = append(l.Points, point{X: float64(i), Y: value, Tip: fmt.Sprintf("%s, %02d:00: %.1f", s.name, hours[i], value), AfterGap: gap})
 			}
+			gap = math.IsNaN(value)
 		}
-		c.Lines = append(c.Lines, l)
+		c.Lines, c.Values.Headings = append(c.Lines, l), append(c.Values.Headings, s.name)
 	}
 	return c.fit()
 }
@@ -137,10 +152,11 @@ func byRegion(regions []string, all []series) (groups []bars) {
 	return groups
 }
 
-func standing(f *bench.Findings) []grid {
-	grids, cases := []grid{{Title: "The base case"}}, []*bench.Case{&f.Base}
+// standing has a grid for each day of each case, since no more fits across a page.
+func standing(f *bench.Findings) (grids []grid) {
+	titles, cases := []string{"The base case"}, []*bench.Case{&f.Base}
 	if f.WhatIf != nil {
-		grids, cases = append(grids, grid{Title: "What if " + question(f)}), append(cases, f.WhatIf)
+		titles, cases = append(titles, "What if "+changes(f)+"?"), append(cases, f.WhatIf)
 	}
 	busiest := 1
 	for _, c := range cases {
@@ -148,16 +164,34 @@ func standing(f *bench.Findings) []grid {
 			busiest = max(busiest, slices.Max(use.Players))
 		}
 	}
+	const day = 24
 	for i, c := range cases {
-		for _, use := range c.Datacenters {
-			row := gridRow{Name: label(use)}
-			for hour, players := range use.Players {
-				row.Cells = append(row.Cells, cell{f.Hours[hour], players, percent(use.Standing[hour]), percent(math.Sqrt(float64(players) / float64(busiest)))})
+		for from := 0; from < len(f.Hours); from += day {
+			g := grid{Title: titles[i], Hours: f.Hours[from:min(from+day, len(f.Hours))]}
+			if len(f.Hours) > day {
+				g.Title += fmt.Sprintf(" (day %d)", from/day+1)
 			}
-			grids[i].Rows = append(grids[i].Rows, row)
+			g.fill(c.Datacenters, from, busiest)
+			grids = append(grids, g)
 		}
 	}
 	return grids
+}
+
+func (g *grid) fill(uses []bench.Use, from, busiest int) {
+	g.Values.Headings = []string{"Players hosted"}
+	for _, hour := range g.Hours {
+		g.Values.Headings = append(g.Values.Headings, fmt.Sprintf("%02d:00", hour))
+	}
+	for _, use := range uses {
+		row, values := gridRow{Name: label(use)}, []string{label(use)}
+		for i, hour := range g.Hours {
+			players, stood := use.Players[from+i], percent(use.Standing[from+i])
+			row.Cells = append(row.Cells, cell{hour, players, stood, percent(math.Sqrt(float64(players) / float64(busiest)))})
+			values = append(values, fmt.Sprintf("%d, stood %.0f%%", players, stood))
+		}
+		g.Rows, g.Values.Rows = append(g.Rows, row), append(g.Values.Rows, values)
+	}
 }
 
 func percent(part float64) float64 { return math.Round(part*1000) / 10 }

@@ -1,15 +1,18 @@
 package report
 
 import (
+	"net/http"
+	"net/http/httptest"
 	"regexp"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/caucus/caucus/bench"
+	"github.com/caucus/caucus/internal/browsertest"
 )
 
-const hostile = `<script src="//x">"'`
+const hostile = `<script src="//x">"'` + "\u202e"
 
 func findings() *bench.Findings {
 	newCase := func(rate, cost float64, open bool) bench.Case {
@@ -40,7 +43,7 @@ func TestPageStandsAloneAndKeepsTextAsText(t *testing.T) {
 		t.Fatal(err)
 	}
 	// ZgotmplZ is what a template prints for a value that it distrusts.
-	if found := regexp.MustCompile(`<script|<link|<img|url\(|NaN|Inf|ZgotmplZ`).FindString(page.String()); found != "" {
+	if found := regexp.MustCompile(`<script|<link|<img|url\(|NaN|Inf|ZgotmplZ|\x{202e}`).FindString(page.String()); found != "" {
 		t.Errorf("the page has %q", found)
 	}
 	if text := page.String(); strings.Count(text, "<svg") != 5 || !strings.Contains(text, "&lt;script") || !strings.Contains(text, "--standing: 50%") {
@@ -62,4 +65,79 @@ func TestChartsHaveRoundTicks(t *testing.T) {
 	if p := c.Lines[0].Points[0]; p.X != 0.9*chartWidth || p.Y != 0 {
 		t.Errorf("got %+v", p)
 	}
+}
+
+// stranding closes the island's only datacenter. Nobody comes in the second of three hours.
+func stranding() *bench.Findings {
+	served, stranded := bench.Figures{Players: 10, Cost: 20, Wait: 10, Ping: 40, ExtraPing: 10}, bench.Figures{Players: 10, Cost: 400, Wait: 300, Unmatched: 100}
+	newCase := func(island bench.Figures, open bool) bench.Case {
+		result := func(policy string, cost float64) bench.Result {
+			r := bench.Result{Policy: policy, Figures: served, Hours: []bench.Figures{served, {}, island}, Regions: []bench.Figures{served, island}}
+			r.Cost = cost
+			return r
+		}
+		use := bench.Use{Name: "reef", Open: open, Players: []int{10, 0, 5}, Standing: []float64{1, 0, 1}}
+		return bench.Case{
+			Rate: 1, Nearest: result("nearest", 50), Window: result("window", 25), Classic: result("classic", 60),
+			Runoff: result("runoff", (served.Cost+island.Cost)/2), Datacenters: []bench.Use{use},
+		}
+	}
+	return &bench.Findings{
+		Queue: "q", Seed: 77, PingsMadeUp: true, Hours: []int{0, 1, 2}, Regions: []string{"Mainland", "Island"},
+		Base: newCase(served, true), WhatIf: new(newCase(stranded, false)),
+	}
+}
+
+func TestAFigureOverNobodyIsADashOrAGap(t *testing.T) {
+	f := stranding()
+	if row, want := Tables(f)[2].Rows[1], []string{"Island", "10", "400.0 (+380.0)", "300.0 (+290.0)", "-", "100.00 (+100.00)"}; !slices.Equal(row, want) {
+		t.Errorf("got %q", row)
+	}
+	all := []series{{Result: f.Base.Runoff}, {Result: f.WhatIf.Runoff}}
+	c := byHour(f.Hours, all, "", "", func(f bench.Figures) float64 { return overMatched(f, f.ExtraPing) })
+	if len(c.Lines[0].Runs()) != 2 || len(c.Lines[1].Points) != 1 || !slices.Equal(c.Values.Rows[2], []string{"02:00", "10.0", "-"}) {
+		t.Errorf("got %+v", c)
+	}
+}
+
+func TestConclusionsFollowTheFigures(t *testing.T) {
+	f := stranding()
+	expect := func(phrases ...string) {
+		t.Helper()
+		for _, phrase := range phrases {
+			if all := strings.Join(Conclusions(f), "\n"); !strings.Contains(all, phrase) {
+				t.Errorf("no %q in:\n%s", phrase, all)
+			}
+		}
+	}
+	expect("20% below the 25.0 of the best other policy, window", "If reef closes, its cost is 210.0, which is 950% above", "hurts Island most, where nobody gets a match")
+	f.Base.Window.Cost = 20.2
+	expect("about the same as the 20.2")
+	f.Base.Nearest.Cost = 16
+	expect("25% above the 16.0 of the best other policy, nearest")
+}
+
+func TestThePageOnAPhoneAndOnPaper(t *testing.T) {
+	f := stranding()
+	for hour := range 45 {
+		f.Hours = append(f.Hours, (hour+3)%24)
+		for _, use := range []*bench.Use{&f.Base.Datacenters[0], &f.WhatIf.Datacenters[0]} {
+			use.Players, use.Standing = append(use.Players, hour), append(use.Standing, 1)
+		}
+	}
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		if err := Write(w, f); err != nil {
+			t.Error(err)
+		}
+	}))
+	t.Cleanup(server.Close)
+	tab := browsertest.Open(t, server.URL, 390)
+	tab.Expect(`["Conclusion", "Extra ping", "seed 77", "made-up pings"].filter(words => !document.body.innerText.includes(words))`, "")
+	tab.Eval(`$$("details").forEach(d => d.open = true)`)
+	tab.Expect(`document.documentElement.scrollWidth`, "390")
+
+	tab.Eval(`$$("details").forEach(d => d.open = false)`)
+	tab.AsPrinted()
+	tab.Expect(`document.documentElement.scrollWidth <= innerWidth`, "true")
+	tab.Expect(`$$(".bar i, .hours td, .hours i").every(e => getComputedStyle(e).printColorAdjust == "exact")`, "true")
 }

@@ -4,6 +4,7 @@ package report
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -28,44 +29,9 @@ func Tables(f *bench.Findings) []Table {
 		return []Table{policies(title, base, nil), regions(f.Regions, base, nil), datacenters(base, nil)}
 	}
 	return []Table{
-		policies(title, base, nil), policies("What if "+question(f), f.WhatIf, base),
+		policies(title, base, nil), policies("What if "+changes(f)+"?", f.WhatIf, base),
 		regions(f.Regions, f.WhatIf, base), datacenters(f.WhatIf, base),
 	}
-}
-
-// Notes returns the sentences that say how to read the tables.
-func Notes(f *bench.Findings) []string {
-	notes := []string{
-		fmt.Sprintf("Cost is extra ping + %v × wait, and 100 more for going unmatched. Lower is better.", f.MsPerSecond),
-		"Waits are in seconds, and pings in ms. Extra ping is over a player's best datacenter.",
-		"The window was tuned to these very players: " + describe(f.Base.Tuned) + ".",
-	}
-	if f.WhatIf != nil {
-		notes = append(notes, "It was tuned again for the what-if: "+describe(f.WhatIf.Tuned)+".")
-		if !slices.Equal(openIn(&f.Base), openIn(f.WhatIf)) {
-			notes = append(notes, "A player's best datacenter is the best that is open in either case.")
-		}
-	}
-	return append(notes, f.Notes...)
-}
-
-func describe(w bench.Window) string {
-	return fmt.Sprintf("%v ms + %.2g ms a second", w.Start, w.Growth)
-}
-
-func question(f *bench.Findings) string {
-	var changes []string
-	for id, use := range f.WhatIf.Datacenters {
-		if was := f.Base.Datacenters[id].Open; was && !use.Open {
-			changes = append(changes, use.Name+" closes")
-		} else if !was && use.Open {
-			changes = append(changes, use.Name+" opens")
-		}
-	}
-	if times := f.WhatIf.Rate / f.Base.Rate; times != 1 || changes == nil {
-		changes = append(changes, fmt.Sprintf("there are %.4g times the players", times))
-	}
-	return strings.Join(changes, ", and ") + "?"
 }
 
 func openIn(c *bench.Case) (names []string) {
@@ -75,6 +41,31 @@ func openIn(c *bench.Case) (names []string) {
 		}
 	}
 	return names
+}
+
+// anyMatched reports whether the pings among some figures are over anybody.
+func anyMatched(f bench.Figures) bool { return f.Players > 0 && (f.Unmatched < 100 || f.Ping > 0) }
+
+// overAll and overMatched return NaN for a figure that is over nobody.
+func overAll(f bench.Figures, figure float64) float64 {
+	if f.Players == 0 {
+		return math.NaN()
+	}
+	return figure
+}
+
+func overMatched(f bench.Figures, figure float64) float64 {
+	if !anyMatched(f) {
+		return math.NaN()
+	}
+	return figure
+}
+
+func format(figure float64, decimals int) string {
+	if math.IsNaN(figure) {
+		return "-"
+	}
+	return strconv.FormatFloat(figure, 'f', decimals, 64)
 }
 
 // A column is one figure of whatever a table's rows stand for.
@@ -93,8 +84,8 @@ func tabulate[T any](title, heading string, names []string, columns []column[T],
 	for i, name := range names {
 		row := []string{name}
 		for _, c := range columns {
-			cell := strconv.FormatFloat(c.of(now[i]), 'f', c.decimals, 64)
-			if before != nil {
+			cell := format(c.of(now[i]), c.decimals)
+			if before != nil && !math.IsNaN(c.of(now[i])+c.of(before[i])) {
 				if change := fmt.Sprintf("%+.*f", c.decimals, c.of(now[i])-c.of(before[i])); strings.Trim(change, "+-0.") != "" {
 					cell += " (" + change + ")"
 				}
@@ -119,8 +110,8 @@ func policies(title string, c, base *bench.Case) Table {
 		{"Cost", 1, func(r bench.Result) float64 { return r.Cost }},
 		{"Wait", 1, func(r bench.Result) float64 { return r.Wait }},
 		{"Wait p95", 1, func(r bench.Result) float64 { return r.WaitP95 }},
-		{"Extra ping", 1, func(r bench.Result) float64 { return r.ExtraPing }},
-		{"Extra p95", 0, func(r bench.Result) float64 { return r.ExtraPingP95 }},
+		{"Extra ping", 1, func(r bench.Result) float64 { return overMatched(r.Figures, r.ExtraPing) }},
+		{"Extra p95", 0, func(r bench.Result) float64 { return overMatched(r.Figures, r.ExtraPingP95) }},
 		{"Unmatched %", 2, func(r bench.Result) float64 { return r.Unmatched }},
 	}, c.Results(), before)
 }
@@ -132,10 +123,10 @@ func regions(names []string, c, base *bench.Case) Table {
 	}
 	return tabulate("Regions"+scope(base), "Region", names, []column[bench.Figures]{
 		{"Players", 0, func(f bench.Figures) float64 { return float64(f.Players) }},
-		{"Cost", 1, func(f bench.Figures) float64 { return f.Cost }},
-		{"Wait", 1, func(f bench.Figures) float64 { return f.Wait }},
-		{"Ping", 1, func(f bench.Figures) float64 { return f.Ping }},
-		{"Unmatched %", 2, func(f bench.Figures) float64 { return f.Unmatched }},
+		{"Cost", 1, func(f bench.Figures) float64 { return overAll(f, f.Cost) }},
+		{"Wait", 1, func(f bench.Figures) float64 { return overAll(f, f.Wait) }},
+		{"Ping", 1, func(f bench.Figures) float64 { return overMatched(f, f.Ping) }},
+		{"Unmatched %", 2, func(f bench.Figures) float64 { return overAll(f, f.Unmatched) }},
 	}, c.Runoff.Regions, before)
 }
 

@@ -20,6 +20,7 @@ import (
 type World struct {
 	Datacenters []string
 	Cities      []City
+	PingsMadeUp bool // they follow from distance, and were not measured
 
 	upTo []float64 // the weights, added up city by city
 }
@@ -52,7 +53,9 @@ func Builtin(datacenters []api.Datacenter) (*World, error) {
 		}
 		cities = append(cities, city)
 	}
-	return New(names, cities), nil
+	w := New(names, cities)
+	w.PingsMadeUp = true
+	return w, nil
 }
 
 // Site returns a datacenter in one of the built-in cities.
@@ -98,7 +101,9 @@ func (w *World) Only(datacenters []string) (*World, error) {
 			cities[i].Pings = append(cities[i].Pings, w.Cities[i].Pings[id])
 		}
 	}
-	return New(datacenters, cities), nil
+	only := New(datacenters, cities)
+	only.PingsMadeUp = w.PingsMadeUp
+	return only, nil
 }
 
 // Pick returns a city, by weight.

@@ -3,6 +3,7 @@ package main
 import (
 	"encoding/json"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -116,5 +117,25 @@ queue = [{ name = "duel", team_size = 1, lease = "0s" }, { name = "flaky", lease
 			!strings.Contains(p.stderr.String(), "2 matched, 0 expired, 2 cancelled; lines refused: 0") {
 			t.Errorf("under %s:\n%s%s", config, &p.stdout, &p.stderr)
 		}
+	}
+}
+
+func TestTheReportIsWrittenThoughNobodyReadsTheTables(t *testing.T) {
+	t.Parallel()
+	self, err := os.Executable()
+	if err != nil {
+		t.Fatal(err)
+	}
+	reader, writer, err := os.Pipe()
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer writer.Close()
+	reader.Close()
+	simulate := exec.Command(self, "simulate", "--queue", "duel", "--datacenters", "tokyo", "--rate", "0.02", "--hours", "1", "--report", "day.html")
+	simulate.Dir, simulate.Env, simulate.Stdout = t.TempDir(), []string{beCaucus + "=1"}, writer
+	_ = simulate.Run() // SIGPIPE ends it
+	if page := contents(t, simulate.Dir, "day.html"); !strings.Contains(page, "</html>") || !strings.Contains(page, "made-up pings") {
+		t.Errorf("the report is:\n%s", page)
 	}
 }

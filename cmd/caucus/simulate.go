@@ -3,6 +3,7 @@ package main
 import (
 	"bytes"
 	"cmp"
+	"errors"
 	"fmt"
 	"io"
 	"math"
@@ -77,16 +78,22 @@ func simulate(c *cli.Context) error {
 		return err
 	}
 
+	// The report comes first: a reader of the tables who leaves, as head does, ends the process.
+	var unwritten error
+	if path != "" {
+		unwritten = writeReport(path, findings)
+	}
 	if c.Bool("json") {
 		err = printJSON(c, findings)
 	} else {
 		printFindings(c.App.Writer, findings)
 	}
-	if err != nil || path == "" {
-		return err
-	}
+	return errors.Join(unwritten, err)
+}
+
+func writeReport(path string, f *bench.Findings) error {
 	var page bytes.Buffer
-	if err := report.Write(&page, findings); err != nil {
+	if err := report.Write(&page, f); err != nil {
 		return err
 	}
 	return os.WriteFile(path, page.Bytes(), 0o666)
@@ -107,9 +114,11 @@ func printFindings(w io.Writer, f *bench.Findings) {
 		}
 		rows.Flush()
 	}
-	fmt.Fprintln(w)
-	for _, note := range report.Notes(f) {
-		fmt.Fprintln(w, note)
+	for _, paragraph := range [][]string{report.Conclusions(f), report.Notes(f)} {
+		fmt.Fprintln(w)
+		for _, sentence := range paragraph {
+			fmt.Fprintln(w, printable(sentence))
+		}
 	}
 }
 

@@ -1,0 +1,110 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/caucus/caucus/bench"
+)
+
+// Conclusions returns what the findings come to, for a reader who will read nothing else.
+func Conclusions(f *bench.Findings) []string {
+	runoff := f.Base.Runoff
+	rival := slices.MinFunc([]bench.Result{f.Base.Window, f.Base.Nearest, f.Base.Classic}, func(a, b bench.Result) int { return cmp.Compare(a.Cost, b.Cost) })
+	all := []string{
+		fmt.Sprintf("Under runoff, %s.", experience(runoff.Figures)),
+		fmt.Sprintf("Its cost is %.1f, which is %s the %.1f of the best other policy, %s.", runoff.Cost, against(runoff.Cost, rival.Cost), rival.Cost, rival.Policy),
+	}
+	if i := worst(runoff.Regions, nil); len(f.Regions) > 1 {
+		all = append(all, fmt.Sprintf("The worst served region is %s, where %s.", f.Regions[i], experience(runoff.Regions[i])))
+	}
+	if f.WhatIf == nil {
+		return all
+	}
+	then := f.WhatIf.Runoff
+	all = append(all, fmt.Sprintf("If %s, its cost is %.1f, which is %s the base case's: %s.",
+		changes(f), then.Cost, against(then.Cost, runoff.Cost), experience(then.Figures)))
+	if i := worst(then.Regions, runoff.Regions); len(f.Regions) > 1 && runoff.Regions[i].Players > 0 && then.Regions[i].Cost > 1.02*runoff.Regions[i].Cost {
+		all = append(all, fmt.Sprintf("That hurts %s most, where %s.", f.Regions[i], experience(then.Regions[i])))
+	}
+	return all
+}
+
+func experience(f bench.Figures) string {
+	if !anyMatched(f) {
+		return "nobody gets a match"
+	}
+	return fmt.Sprintf("players wait %.1f s on average, play at %.0f ms, which is %.1f ms over their best, and %.1f%% get no match", f.Wait, f.Ping, f.ExtraPing, f.Unmatched)
+}
+
+// against claims no difference that another seed might well undo.
+func against(cost, other float64) string {
+	switch change := 100 * (cost/other - 1); {
+	case cost == other || math.Abs(change) < 2:
+		return "about the same as"
+	case change < 0:
+		return fmt.Sprintf("%.0f%% below", -change)
+	case other == 0:
+		return "above"
+	default:
+		return fmt.Sprintf("%.0f%% above", change)
+	}
+}
+
+// worst returns the region whose cost is highest or, unless before is nil, has risen most.
+func worst(regions, before []bench.Figures) (index int) {
+	most := math.Inf(-1)
+	for i, region := range regions {
+		if before != nil {
+			region.Cost -= before[i].Cost
+		}
+		if region.Players > 0 && region.Cost > most {
+			index, most = i, region.Cost
+		}
+	}
+	return index
+}
+
+// Notes returns the sentences that say how to read the tables, and how far to trust them.
+func Notes(f *bench.Findings) []string {
+	pings := "Their pings are the world's own for their city, plus a made-up last mile."
+	if f.PingsMadeUp {
+		pings = "So are their pings, which follow from distance alone: measure real ones before you sign a contract."
+	}
+	notes := []string{
+		fmt.Sprintf("The players are made up, with seed %d; another seed shows how much is chance. %s", f.Seed, pings),
+		fmt.Sprintf("Cost is extra ping + %v × wait, and 100 more for going unmatched. Lower is better.", f.MsPerSecond),
+		"Waits are in seconds, and pings in ms. Extra ping is over a player's best datacenter. A dash is a mean over nobody.",
+		"The window was tuned to these very players: " + describe(f.Base.Tuned) + ".",
+	}
+	if f.WhatIf != nil {
+		notes = append(notes, "It was tuned again for the what-if: "+describe(f.WhatIf.Tuned)+".")
+		if !slices.Equal(openIn(&f.Base), openIn(f.WhatIf)) {
+			notes = append(notes, "A player's best datacenter is the best that is open in either case.")
+		}
+	}
+	return append(notes, f.Notes...)
+}
+
+func describe(w bench.Window) string {
+	return fmt.Sprintf("%v ms + %.2g ms a second", w.Start, w.Growth)
+}
+
+// changes says how the what-if differs from the base case.
+func changes(f *bench.Findings) string {
+	var all []string
+	for id, use := range f.WhatIf.Datacenters {
+		if was := f.Base.Datacenters[id].Open; was && !use.Open {
+			all = append(all, use.Name+" closes")
+		} else if !was && use.Open {
+			all = append(all, use.Name+" opens")
+		}
+	}
+	if times := f.WhatIf.Rate / f.Base.Rate; times != 1 || all == nil {
+		all = append(all, fmt.Sprintf("there are %.4g times the players", times))
+	}
+	return strings.Join(all, ", and ")
+}
