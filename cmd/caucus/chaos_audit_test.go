@@ -50,13 +50,15 @@ func startCrowd(t *testing.T, urls string, least, faults int) *crowd {
 	t.Cleanup(c.client.Close)
 	go func() {
 		_ = c.client.Allocations(t.Context(), "*", "audit", func(a api.Allocation) error { // it ends with the test
-			c.note(c.allotted, &a.Match)
+			if slices.Contains(chaosShards, a.Queue) {
+				c.note(c.allotted, &a.Match)
+			}
 			return nil
 		})
 	}()
 
 	// The load never stops, and is fast enough to reach its total as the faults end.
-	const secondsOfServicePerFault = 3
+	const secondsOfServicePerFault = 5
 	perSecond := max(100, least/faults/secondsOfServicePerFault)
 	pace := rate.NewLimiter(rate.Limit(perSecond), perSecond/10)
 	var ctx context.Context
@@ -111,25 +113,26 @@ func (c *crowd) play(ctx context.Context, n int) {
 
 // withdraw registers first, so that no request still on its way can start the ticket afterwards.
 func (c *crowd) withdraw(queue string, r api.Registration) api.Ticket {
-	c.persist(func(ctx context.Context) (api.Ticket, error) { return c.client.Register(ctx, queue, r) })
-	return c.persist(func(ctx context.Context) (api.Ticket, error) {
+	persist(c.t, func(ctx context.Context) (api.Ticket, error) { return c.client.Register(ctx, queue, r) })
+	return persist(c.t, func(ctx context.Context) (api.Ticket, error) {
 		return c.client.Cancel(ctx, queue, api.Cancellation{Ticket: r.Ticket})
 	})
 }
 
-func (c *crowd) persist(request func(context.Context) (api.Ticket, error)) api.Ticket {
-	for deadline := time.Now().Add(time.Minute); c.t.Context().Err() == nil; time.Sleep(100 * time.Millisecond) {
-		ctx, cancel := context.WithTimeout(c.t.Context(), time.Second)
-		ticket, err := request(ctx)
+// persist repeats a request through any outage.
+func persist[Reply any](t *testing.T, request func(context.Context) (Reply, error)) (none Reply) {
+	for deadline := time.Now().Add(2 * time.Minute); t.Context().Err() == nil; time.Sleep(100 * time.Millisecond) {
+		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
+		reply, err := request(ctx)
 		if cancel(); err == nil {
-			return ticket
+			return reply
 		}
 		if !errors.Is(err, api.ErrBusy) && !errors.Is(err, client.ErrNoRegistry) || time.Now().After(deadline) {
-			c.t.Error(err)
+			t.Error(err)
 			break
 		}
 	}
-	return api.Ticket{}
+	return none
 }
 
 func (c *crowd) note(matches map[string]*api.Match, m *api.Match) {
@@ -152,13 +155,13 @@ func (c *crowd) postSentinels(fault int) func() {
 	name := fmt.Sprint("sentinel-", fault)
 	r := api.Registration{Player: name, Ticket: name, Version: name, Pings: map[string]float64{"west": 1}}
 	for _, queue := range chaosShards {
-		c.persist(func(ctx context.Context) (api.Ticket, error) { return c.client.Register(ctx, queue, r) })
+		persist(c.t, func(ctx context.Context) (api.Ticket, error) { return c.client.Register(ctx, queue, r) })
 	}
 	acknowledged := time.Now()
 	return func() {
 		for _, queue := range chaosShards {
 			age := time.Since(acknowledged).Seconds()
-			ticket := c.persist(func(ctx context.Context) (api.Ticket, error) {
+			ticket := persist(c.t, func(ctx context.Context) (api.Ticket, error) {
 				return c.client.Cancel(ctx, queue, api.Cancellation{Ticket: name})
 			})
 			if ticket.State != api.Cancelled || ticket.Waited < age-0.01 {

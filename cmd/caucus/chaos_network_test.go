@@ -23,8 +23,9 @@ type relay struct {
 	open []net.Conn
 }
 
-func startRelay(t *testing.T, to string) *relay {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
+// startRelay lets carry, unless it is nil, move the bytes of each connection.
+func startRelay(t *testing.T, from, to string, carry func(near, far net.Conn)) *relay {
+	listener, err := net.Listen("tcp", from)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -33,9 +34,11 @@ func startRelay(t *testing.T, to string) *relay {
 		r.Close()
 		r.cut()
 	})
-	pipe := func(to, from net.Conn) {
-		_, _ = io.Copy(to, from) // however it ends
-		to.Close()
+	if carry == nil {
+		carry = func(near, far net.Conn) {
+			go pipe(near, far)
+			pipe(far, near)
+		}
 	}
 	go func() {
 		for near, err := r.Accept(); err == nil; near, err = r.Accept() {
@@ -47,11 +50,15 @@ func startRelay(t *testing.T, to string) *relay {
 			r.mu.Lock()
 			r.open = append(r.open, near, far)
 			r.mu.Unlock()
-			go pipe(near, far)
-			go pipe(far, near)
+			go carry(near, far)
 		}
 	}()
 	return r
+}
+
+func pipe(to io.WriteCloser, from io.Reader) {
+	_, _ = io.Copy(to, from) // however it ends
+	to.Close()
 }
 
 func (r *relay) cut() {

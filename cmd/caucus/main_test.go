@@ -63,11 +63,17 @@ func start(t testing.TB, dir string, args ...string) *program {
 	if err != nil {
 		t.Fatal(err)
 	}
+	return startBinary(t, self, dir, args...)
+}
+
+// startBinary is start for another build of caucus.
+func startBinary(t testing.TB, binary, dir string, args ...string) *program {
+	t.Helper()
 	var env []string
 	for len(args) > 0 && strings.HasPrefix(args[0], "CAUCUS_") {
 		env, args = append(env, args[0]), args[1:]
 	}
-	p := &program{Cmd: exec.Command(self, args...), t: t, exited: make(chan struct{})}
+	p := &program{Cmd: exec.Command(binary, args...), t: t, exited: make(chan struct{})}
 	p.Dir, p.Stdout, p.Stderr = dir, &p.stdout, &p.stderr
 	p.WaitDelay = time.Second // for any child that it leaves holding its output
 	p.Env = []string{beCaucus + "=1", "GORACE=atexit_sleep_ms=0", "PATH=" + os.Getenv("PATH"), "TMPDIR=" + os.Getenv("TMPDIR")}
