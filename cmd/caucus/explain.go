@@ -114,7 +114,9 @@ func explainVote(w *strings.Builder, v *api.Vote) {
 	t := newTable(w, "BALLOT", "PING", "RUNOFF", "VOTERS", "ACCEPTED")
 	for _, c := range v.Ballot {
 		runoff, accepted := "eliminated", "no: "+cmp.Or(c.Unusable, "over the limit")
-		if c.Standing {
+		if c.Unusable == string(api.Drained) || c.Unusable == string(api.Silent) {
+			runoff = "off the ballot"
+		} else if c.Standing {
 			runoff = "standing"
 		}
 		if c.Accepted {

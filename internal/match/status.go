@@ -5,7 +5,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/caucus/caucus/datacenter"
 	"github.com/caucus/caucus/internal/ledger"
 	"github.com/caucus/caucus/internal/model"
 	"github.com/caucus/caucus/internal/totals"
@@ -45,38 +44,6 @@ func (qs *Queues) Status(now time.Duration) api.Status {
 		status.Queues = append(status.Queues, q.status(now))
 	}
 	return status
-}
-
-func (qs *Queues) datacenterStatus(now time.Duration) (all []api.DatacenterStatus) {
-	for _, s := range qs.Sites.All {
-		all = append(all, s.Status(now))
-	}
-	hosted := make([]float64, len(all)) // the traffic of the pool that named each Host
-	voted := false                      // until there are ballots, nothing has been eliminated
-	for _, q := range qs.all {
-		for _, p := range q.sortedPools() {
-			loads, traffic := p.Load(), 0.0
-			for _, load := range loads {
-				traffic += load.Rate
-			}
-			voted = voted || traffic > 0
-			for id, load := range loads {
-				d := &all[id]
-				d.Waiting += load.FirstChoices
-				// A pool too small to eliminate anything upholds only the datacenters that it uses.
-				d.Standing = d.Standing || load.Standing && load.Rate > 0
-				if !load.Standing && load.Host != datacenter.ID(id) && traffic > hosted[id] {
-					d.Host, hosted[id] = all[load.Host].Name, traffic
-				}
-			}
-		}
-	}
-	for id := range all {
-		if d := &all[id]; d.Standing || !voted {
-			d.Standing, d.Host = true, ""
-		}
-	}
-	return all
 }
 
 func (q *Queue) status(now time.Duration) api.QueueStatus {

@@ -1,0 +1,35 @@
+package service_test
+
+import (
+	"context"
+	"maps"
+	"testing"
+
+	"github.com/caucus/caucus/registry/api"
+	"github.com/caucus/caucus/registry/registrytest"
+)
+
+func TestStatusJoinsTheShardsVerdicts(t *testing.T) {
+	t.Parallel()
+	const toml = `
+datacenter = [{name = "west"}, {name = "east"}, {name = "south"}]
+queue = [{name = "a", shard = "a", team_size = 1}, {name = "b", shard = "b", team_size = 1}, {name = "idle", shard = "idle"}]`
+	first := registrytest.Start(t, toml)
+	c := registrytest.Client(t, first.URL)
+	for queue, near := range map[string]string{"a": "west", "b": "east"} {
+		for _, player := range []string{"ada", "bo"} {
+			persist(t, func(ctx context.Context) (api.Ticket, error) {
+				return c.Register(ctx, queue, api.Registration{Player: player, Ticket: player, Version: "1", Pings: map[string]float64{near: 10}})
+			})
+		}
+	}
+	registrytest.Eventually(t, "the datacenters that were used stand, and the other has no verdict", func() bool {
+		all := first.Status(t.Context()).Datacenters
+		return len(all) == 3 && all[0].Standing && !all[0].Undecided && all[1].Standing && !all[1].Undecided && !all[2].Standing && all[2].Undecided &&
+			maps.Equal(all[0].PlayersByShard, map[string]int{"a": 2}) && maps.Equal(all[1].PlayersByShard, map[string]int{"b": 2})
+	})
+
+	second := registrytest.Join(t, first.URL, toml)
+	first.Stop()
+	registrytest.Eventually(t, "status tells of the handover", func() bool { return second.Status(t.Context()).Shards[0].HandedOver })
+}

@@ -1,0 +1,105 @@
+package registry_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/caucus/caucus/registry/api"
+	"github.com/caucus/caucus/registry/journal"
+	"github.com/caucus/caucus/registry/vitals"
+)
+
+// A coast has a busy west with a small neighbour, a busy east, and a south that nobody is near.
+type coast struct {
+	rig
+	players   int
+	reporting bool // the west's fleet
+	ready     int
+	offers    []*api.Allocation
+}
+
+func newCoast(t *testing.T) *coast {
+	c := &coast{reporting: true, ready: 1000}
+	c.start(t, `
+datacenter = [{name = "west", managed = true}, {name = "near"}, {name = "east"}, {name = "south"}]
+queue = [{name = "duel", team_size = 1, lease = "0s"}]`, 0, func(page *journal.Page) { c.offers = append(c.offers, page.Allocations...) })
+	c.pass(time.Second)
+	return c
+}
+
+func (c *coast) pass(d time.Duration) {
+	for _, offer := range c.offers {
+		c.Confirm(offer.Datacenter, api.Confirmation{Match: offer.ID, Address: "here"}, c.now)
+	}
+	c.offers = nil
+	if c.reporting {
+		c.Report(api.Capacity{Datacenter: "west", Versions: []api.Servers{{Version: "1", Ready: c.ready, Busy: 1}}}, c.now)
+	}
+	c.advance(d)
+}
+
+func (c *coast) arrive(west, near, east int) {
+	c.players++
+	body := fmt.Appendf(nil, `{"player": "p%d", "version": "1", "pings": {"west": %d, "near": %d, "east": %d, "south": 170}}`, c.players, west, near, east)
+	if err := c.submit("duel", "", body); err != nil {
+		c.t.Fatal(err)
+	}
+	c.pass(100 * time.Millisecond)
+}
+
+func (c *coast) expect(when, want string) {
+	c.t.Helper()
+	var got []string
+	for _, d := range c.Status(c.now).Datacenters {
+		got = append(got, strings.TrimSuffix(fmt.Sprintf("%s %s to %s", d.Name, vitals.Verdict(d), d.Host), " to "))
+		if d.Standing && (d.Health == api.Drained || d.Health == api.Silent) {
+			c.t.Errorf("%s: %s is %s, and stands", when, d.Name, d.Health)
+		}
+	}
+	if got := strings.Join(got, ", "); got != want {
+		c.t.Errorf("%s:\ngot  %s\nwant %s", when, got, want)
+	}
+}
+
+func TestStatusHasNoVerdictWithoutVotes(t *testing.T) {
+	c := newCoast(t)
+	c.expect("at first", "west no verdict, near no verdict, east no verdict, south no verdict")
+	c.arrive(90, 90, 10)
+	c.arrive(90, 90, 10)
+	c.expect("after one duel", "west no verdict, near no verdict, east standing, south no verdict")
+}
+
+func TestStatusSaysWherePlayersReallyGo(t *testing.T) {
+	c := newCoast(t)
+	drain := func(name string, undo bool) {
+		if _, err := c.Drain(api.DrainRequest{Drain: api.Drain{Datacenter: name}, Undo: undo}, c.now); err != nil {
+			t.Fatal(err)
+		}
+	}
+	for i := range 300 {
+		c.arrive(10, 30, 80)
+		c.arrive(80, 90, 10)
+		if i%50 == 0 {
+			c.arrive(11, 10, 80)
+		}
+	}
+	const usual = "west standing, near eliminated to west, east standing, south no verdict"
+	c.expect("as usual", usual)
+
+	drain("west", false)
+	c.expect("drained", "west off the ballot to east, near eliminated to east, east standing, south no verdict")
+	drain("east", false)
+	c.expect("both drained", "west off the ballot to near, near standing, east off the ballot to near, south no verdict")
+	drain("west", true)
+	drain("east", true)
+	c.expect("back", usual)
+
+	c.ready = 0
+	c.pass(time.Second)
+	c.expect("full", "west standing to east, near eliminated to east, east standing, south no verdict")
+	c.reporting = false
+	c.pass(6 * time.Second)
+	c.expect("silent", "west off the ballot to east, near eliminated to east, east standing, south no verdict")
+}
