@@ -6,7 +6,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/caucus/caucus/registry"
 	"github.com/caucus/caucus/registry/api"
+	"github.com/caucus/caucus/registry/config"
 	"github.com/caucus/caucus/registry/journal"
 	"github.com/caucus/caucus/registry/vitals"
 )
@@ -102,4 +104,29 @@ func TestStatusSaysWherePlayersReallyGo(t *testing.T) {
 	c.reporting = false
 	c.pass(6 * time.Second)
 	c.expect("silent", "west off the ballot to east, near eliminated to east, east standing, south no verdict")
+}
+
+// BenchmarkStatus has a lone ticket in each of many versions.
+func BenchmarkStatus(b *testing.B) {
+	const datacenters, versions = 1000, 10_000
+	var toml strings.Builder
+	for i := range datacenters {
+		fmt.Fprintf(&toml, "[[datacenter]]\nname = 'd%d'\n", i)
+	}
+	parsed := must(config.Parse("bench", []byte(toml.String()+"[[queue]]\nname = 'q'\nlease = '0s'")))
+	r := registry.New(parsed, "main", registry.NewLedger(), "", 0)
+	for i := range versions {
+		body := fmt.Appendf(nil, `{"player": "p%d", "version": "%[1]d", "pings": {"d%d": 10}}`, i, i%datacenters)
+		request, _ := parsed.ParseRegistration(parsed.Queues[0], body)
+		if err := r.Register(request, "", false, 0); err != nil {
+			b.Fatal(err)
+		}
+	}
+	began := time.Now()
+	r.Status(0)
+	first := time.Since(began)
+	for b.Loop() {
+		r.Status(0)
+	}
+	b.ReportMetric(first.Seconds()*1000, "first-ms")
 }

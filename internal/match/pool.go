@@ -26,6 +26,7 @@ type pool struct {
 	lastArrival time.Duration
 	remembered  time.Duration // when its history was last committed
 	stranded    stranded
+	view        *view // for status; nil if the pool has changed since
 }
 
 func (q *Queue) poolFor(version string, now time.Duration) *pool {
@@ -53,6 +54,7 @@ func (p *pool) recheck(s *sites.Site, now time.Duration) {
 
 // schedule must follow anything that may change when the pool has work.
 func (p *pool) schedule(now time.Duration) {
+	p.view = nil
 	p.queue.due.Set(p, max(now, min(max(p.Wake(), p.opensFrom()), p.rememberAt(), p.dropAt())))
 	p.queue.schedule(now)
 }

@@ -1,11 +1,11 @@
 package match
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/caucus/caucus/datacenter"
 	"github.com/caucus/caucus/registry/api"
-	"github.com/caucus/caucus/runoff"
 )
 
 // datacenterStatus adds up what every pool says of each datacenter.
@@ -17,18 +17,16 @@ func (qs *Queues) datacenterStatus(now time.Duration) (all []api.DatacenterStatu
 	hosted := make([]float64, len(all)) // the traffic of the pool that named each Host
 	voted := false                      // until there are ballots, nothing has been eliminated
 	for _, q := range qs.all {
-		for _, p := range q.sortedPools() {
-			loads, traffic := p.Load(), 0.0
-			for _, load := range loads {
-				traffic += load.Rate
-			}
-			voted = voted || traffic > 0
-			for id, v := range p.verdicts(loads, now) {
-				d := &all[id]
-				d.Waiting += loads[id].FirstChoices
+		for _, p := range q.pools {
+			view := p.currentView(now)
+			voted = voted || view.traffic > 0
+			for _, v := range view.verdicts {
+				d := &all[v.id]
+				d.Waiting += v.waiting
 				d.Undecided, d.Standing = d.Undecided && !v.decided, d.Standing || v.stands
-				if v.host != datacenter.ID(id) && traffic > hosted[id] {
-					d.Host, hosted[id] = all[v.host].Name, traffic
+				// The busiest pool names the host. Names settle a tie, since pools come in no order.
+				if host := all[v.host].Name; v.host != v.id && cmp.Or(cmp.Compare(view.traffic, hosted[v.id]), cmp.Compare(d.Host, host)) > 0 {
+					d.Host, hosted[v.id] = host, view.traffic
 				}
 			}
 		}
@@ -43,28 +41,62 @@ func (qs *Queues) datacenterStatus(now time.Duration) (all []api.DatacenterStatu
 	return all
 }
 
-// A verdict is what one pool makes of one datacenter.
-type verdict struct {
-	decided bool          // some of the pool's players prefer it, or go to it
-	stands  bool          // it is their home, or would be if it could take a match
-	host    datacenter.ID // where most of those go who prefer it and play elsewhere; itself if none do
+// A view is what one pool makes of the datacenters that concern it. It is kept until the
+// pool changes, so that status does not cost the pools times the datacenters.
+type view struct {
+	tickets  int     // waiting when it was taken
+	traffic  float64 // seats a second
+	verdicts []verdict
 }
 
-// verdicts are the standing runoff's, corrected for the datacenters that can take no match.
-func (p *pool) verdicts(loads []runoff.Load, now time.Duration) []verdict {
-	all := make([]verdict, len(loads))
-	usable, standing, diverted := make([]bool, len(loads)), make([]bool, len(loads)), false
-	for id, load := range loads {
+type verdict struct {
+	id      datacenter.ID
+	host    datacenter.ID // where most of those go who prefer it and play elsewhere; itself if none do
+	waiting int           // seats whose first choice it is
+	decided bool          // some of the pool's players prefer it, or go to it
+	stands  bool          // it is their home, or would be if it could take a match
+}
+
+func (p *pool) currentView(now time.Duration) *view {
+	const few = 8
+	if p.view != nil && p.view.tickets == p.Len() {
+		return p.view
+	}
+	p.view = &view{tickets: p.Len()}
+	if p.established || p.Len() > few {
+		p.readRunoff(p.view, now)
+		return p.view
+	}
+	// A few who have never had a match are too little traffic for a verdict.
+	for t := range p.Tickets() {
+		nearest, _ := t.Pings.Best()
+		p.view.verdicts = append(p.view.verdicts, verdict{id: nearest, host: nearest, waiting: len(t.Players)})
+	}
+	return p.view
+}
+
+// readRunoff corrects the standing runoff for the datacenters that can take no match.
+func (p *pool) readRunoff(into *view, now time.Duration) {
+	sites := p.queue.shard.Sites.All
+	all := make([]verdict, len(sites))
+	usable, standing, diverted := make([]bool, len(sites)), make([]bool, len(sites)), false
+	for id, s := range sites {
+		load := p.LoadOn(s.ID)
 		voted := load.Rate > 0
-		all[id] = verdict{decided: voted || load.Host != datacenter.ID(id), stands: voted && load.Standing, host: load.Host}
-		usable[id] = p.queue.shard.Sites.All[id].Usable(p.key.Version, now)
+		into.traffic += load.Rate
+		all[id] = verdict{id: s.ID, host: load.Host, waiting: load.FirstChoices, decided: voted || load.Host != s.ID, stands: voted && load.Standing}
+		usable[id] = s.Usable(p.key.Version, now)
 		standing[id] = usable[id] && load.Standing
 		diverted = diverted || voted && !usable[id]
 	}
 	if diverted {
 		p.reroute(all, standing, usable)
 	}
-	return all
+	for _, v := range all {
+		if v.decided || v.waiting > 0 {
+			into.verdicts = append(into.verdicts, v)
+		}
+	}
 }
 
 // reroute sends each recent arrival where the pool would: to the best of the
