@@ -2,6 +2,11 @@ GOLANGCI_LINT ?= go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v
 
 RELEASE ?= aa5b86f
 
+# For chaos: a pattern for the faults' names, how many (0 for one of each), and the least tickets.
+KINDS ?= .
+FAULTS ?= 100
+TICKETS ?= 1000000
+
 .PHONY: build test lint apidiff chaos bench clean
 
 build:
@@ -14,6 +19,8 @@ lint:
 	go vet ./...
 	$(GOLANGCI_LINT) run ./...
 	cd .ci/apidiff && $(GOLANGCI_LINT) run
+	npx --yes --package typescript@5.9.3 tsc --project registry/dashboard/jsconfig.json
+	npx --yes @biomejs/biome@2.6.11 lint --error-on-warnings registry/dashboard/page/*.js registry/dashboard/state.d.ts
 
 # Fails if a Go program written against the release would no longer compile.
 apidiff:
@@ -25,7 +32,8 @@ apidiff:
 
 # Real processes under load, with faults. See docs/reliability.md.
 chaos:
-	go test ./cmd/caucus -run '^TestChaos$$' -v -count=1 -timeout 40m -chaos.faults=100 -chaos.tickets=1000000
+	go test ./cmd/caucus -run '^TestChaos$$' -v -count=1 -timeout 60m \
+		-chaos.kinds='$(KINDS)' -chaos.faults=$(FAULTS) -chaos.tickets=$(TICKETS) -chaos.release=$(RELEASE)
 
 # See docs/performance.md.
 bench: build
