@@ -2,6 +2,7 @@ package runoff
 
 import (
 	"slices"
+	"time"
 
 	"github.com/caucus/caucus/datacenter"
 	"github.com/caucus/caucus/internal/alarm"
@@ -16,6 +17,7 @@ type voter struct {
 	first  datacenter.ID   // the best of them
 
 	// Copied from the ticket, so that a search follows no pointers.
+	queued queuePlace
 	size   int // seats
 	skill  float64
 	league int
@@ -24,8 +26,11 @@ type voter struct {
 	roles  uint32 // as bits
 	window lineup.Window
 
-	alarm.Slot       // its next review
-	preference int64 // how much it would like to play at the datacenter last ranked
+	alarm.Slot               // its next review
+	since      time.Duration // when it began to vote
+	countedAt  uint64        // the pool's tick when it last joined a count
+	extra      *extra        // nil in the front of its lane
+	removed    bool          // its ticket has left, and may have come back as another voter
 
 	// How it last fared as an anchor.
 	relaxedAt     uint64 // the pool's tick when its rules last relaxed
@@ -34,13 +39,28 @@ type voter struct {
 	missingRoleAt datacenter.ID
 }
 
-// enrol makes a ticket a voter, unless it has nowhere to play.
+// enrol makes a ticket a voter in the front of its lane, unless it has nowhere to play.
 func (p *Pool) enrol(t *Ticket) {
-	if p.work += p.datacenters; t.voter != nil {
+	switch p.work += p.datacenters; {
+	case t.voter == nil:
+		t.lane.voting += int32(t.seats())
+		p.review(p.newVoter(t))
+	case t.voter.extra != nil:
+		t.lane.voting += int32(t.seats())
+		p.extras.Clear(t.voter.extra)
+		t.voter.extra = nil
+	default:
 		return
 	}
+	if t.voter != nil && t.lane.newest.before(t.place()) {
+		t.lane.newest = t.place()
+	}
+}
+
+// newVoter returns a voter that needs a review to give it a ballot.
+func (p *Pool) newVoter(t *Ticket) *voter {
 	if p.voterIndex == nil {
-		p.voterIndex = newVoterIndex(p.rules, p.datacenters)
+		p.voterIndex = newVoterIndex(p.rules, p.datacenters, p.now)
 	}
 	var v *voter
 	if n := len(p.spare); n > 0 {
@@ -48,52 +68,87 @@ func (p *Pool) enrol(t *Ticket) {
 	} else {
 		v = new(voter)
 	}
-	*v = voter{Ticket: t, terms: terms{home: nowhere}, ballot: v.ballot, size: t.seats()}
+	*v = voter{Ticket: t, terms: terms{home: nowhere}, ballot: v.ballot, queued: t.place(), size: t.seats(), since: p.now}
 	if p.rules.splitsPool() {
 		v.skill, v.league = t.Skill(), t.League()
 		v.circle, v.closed = circleOf(&p.rules.Lineup, &t.Party)
 	}
-	t.voter = v
-	t.lane.voting += int32(v.size)
+	if t.voter = v; t.Arrived < p.now {
+		p.noteLane(t, &t.blocked)
+		p.note(t, &t.blocked, Blocker{Cause: Backlog}, p.now)
+	}
 	p.reviews.Set(v, Never)
 	if p.rules.Policy == Classic {
-		p.byAge = insertByAge(p.byAge, v)
+		p.byAge = p.insertByAge(p.byAge, v)
 	}
-	if p.review(v); t.voter != nil && t.lane.newest.before(t.place()) {
-		t.lane.newest = t.place()
-	}
+	return v
 }
 
-// withdraw takes back a voter's ballot, which leaves room in its lane.
+// withdraw takes back a voter's ballot.
 func (p *Pool) withdraw(v *voter) {
-	p.recast(v, terms{home: nowhere}, nil)
+	p.detach(v)
+	p.discard(v)
+}
+
+// detach parts a voter from its ticket, which leaves room in its lane.
+func (p *Pool) detach(v *voter) {
 	p.reviews.Clear(v)
-	if p.rules.Policy == Classic {
-		p.byAge = without(p.byAge, v)
+	if v.extra != nil {
+		p.extras.Clear(v.extra)
+	} else {
+		v.lane.voting -= int32(v.size)
+		p.backlog.markPending(v.lane)
 	}
-	v.lane.voting -= int32(v.size)
-	p.backlog.markPending(v.lane)
-	v.voter, v.Ticket = nil, nil
-	if len(p.spare) < 1024 {
+	v.voter, v.removed = nil, true
+}
+
+// discard takes a detached voter off the rolls.
+func (p *Pool) discard(v *voter) {
+	p.recast(v, terms{home: nowhere}, nil)
+	if p.rules.Policy == Classic {
+		p.byAge = p.without(p.byAge, v)
+	}
+	if v.Ticket = nil; len(p.spare) < 1024 {
 		p.spare = append(p.spare, v)
 	}
 }
 
-// reviewDue reviews the voters whose time has come, and reports whether it finished.
-func (p *Pool) reviewDue() bool {
-	for p.voterIndex != nil && p.reviews.Next() <= p.now {
+// withdrawRemoved discards the voters whose tickets have left, and reports whether
+// it finished.
+func (p *Pool) withdrawRemoved() bool {
+	for i, v := range p.removed {
 		if p.overBudget() {
+			p.removed = p.removed[i:]
 			return false
 		}
-		p.review(p.reviews.First())
+		p.discard(v)
 	}
+	p.removed = p.removed[:0]
 	return true
 }
 
-// reviewAll makes every voter due now.
+// reviewDue reviews the voters whose time has come, and reports whether it finished.
+func (p *Pool) reviewDue() bool {
+	if p.voterIndex == nil {
+		return true
+	}
+	if p.allDue && !p.reviewing {
+		p.reviews.RingBy(p.asOf)
+		p.allDue = false
+	}
+	for p.reviewing = true; p.reviews.Next() <= p.asOf; p.review(p.reviews.First()) {
+		if p.overBudget() {
+			return false
+		}
+	}
+	p.reviewing = false
+	return true
+}
+
+// reviewAll makes every voter due.
 func (p *Pool) reviewAll() {
 	if p.voterIndex != nil {
-		p.reviews.RingBy(p.now)
+		p.allDue = true
 	}
 }
 
@@ -144,6 +199,7 @@ func (p *Pool) recast(v *voter, terms terms, ballot []datacenter.ID) {
 		p.addResidents(v, terms.home, v.size)
 	}
 	old := v.ballot
+	p.work += 10 * (len(old) + len(ballot))
 	for _, id := range ballot {
 		for ; len(old) > 0 && old[0] < id; old = old[1:] {
 			p.leave(v, old[0])

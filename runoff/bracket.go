@@ -14,9 +14,9 @@ type bracket struct {
 	key       bracketKey
 	lanes     []*lane
 	seats     int
-	roleSeats []int // seats, by role; nil unless every role must be taken willingly
-	openIndex int32 // in the backlog's open brackets, plus one; zero if not there
-	viable    bool  // it and its neighbours have had enough seats for a match
+	roleSeats []int          // seats, by role; nil unless every role must be taken willingly
+	lacked    lineup.Blocker // what last kept it from being viable
+	viable    bool           // it and its neighbours had enough seats for a match, when last checked
 }
 
 type bracketKey struct {
@@ -134,11 +134,24 @@ func (p *Pool) openAround(s *bracket) {
 		return
 	}
 	for _, s := range p.backlog.around(s) {
-		if s != nil && !s.viable && p.shortage(s) == lineup.None {
-			s.viable = true
-			for _, l := range s.lanes {
+		if s == nil || s.viable {
+			continue
+		}
+		if rule := p.shortage(s); rule != lineup.None {
+			s.lacked = rule
+			continue
+		}
+		s.viable = true
+		heldBy := Blocker{Cause: Rule, Rule: s.lacked}
+		if p.seats < p.rules.fewest() {
+			heldBy = Blocker{Cause: TooFew}
+		}
+		for _, l := range s.lanes {
+			if !l.open() {
+				l.heldBy, l.heldUntil = heldBy.kind(), p.now
 				p.backlog.openLane(l)
 			}
+			p.backlog.markPending(l)
 		}
 	}
 }
@@ -178,12 +191,9 @@ func (p *Pool) shortage(s *bracket) lineup.Blocker {
 }
 
 func (b *backlog) openLane(l *lane) {
-	l.open = true
+	b.open = append(b.open, l)
+	l.openIndex = int32(len(b.open))
 	b.markPending(l)
-	if s := l.bracket; s.openIndex == 0 {
-		b.open = append(b.open, s)
-		s.openIndex = int32(len(b.open))
-	}
 }
 
 // close forgets an empty lane, and its bracket if that is empty too.
@@ -193,11 +203,10 @@ func (b *backlog) close(l *lane) {
 	b.byHead.Clear(l)
 	s.lanes[len(s.lanes)-1].index = l.index
 	s.lanes = swapDelete(s.lanes, l.index)
-	if len(s.lanes) > 0 {
-		return
+	if len(s.lanes) == 0 {
+		delete(b.brackets, s.key)
 	}
-	delete(b.brackets, s.key)
-	if place := s.openIndex; place > 0 {
+	if place := l.openIndex; place > 0 {
 		b.open[len(b.open)-1].openIndex = place
 		b.open = swapDelete(b.open, place-1)
 	}

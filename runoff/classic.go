@@ -6,66 +6,124 @@ import (
 	"github.com/caucus/caucus/datacenter"
 )
 
+// sweptPerCount is how many anchors one slice of a classic pool's sweep tries.
+const sweptPerCount = 16
+
+// A classicCount is a round of the classic policy.
+type classicCount struct {
+	untried []datacenter.ID // they have gained votes since their voters were searched
+	search  rollSearch      // of the voters for one of them
+	effort  effort
+	best    proposal
+	record  Count // as of when the best was found
+
+	sweep        sweep
+	slice, after []*voter // in a sweep, the anchors to try, and those left for later
+}
+
 // classicRunoff decides the next match as the published algorithm does.
 //
 // That algorithm eliminates datacenters until the oldest ticket's choice fills a
 // match, and failing that starts afresh with the next oldest. The eliminations
 // are the same for every anchor, so one count serves them all: the match is that
 // of the oldest ticket whose choice ever fills, in the first round that it does.
-func (p *Pool) classicRunoff() (Match, bool) {
-	crowded := func(id datacenter.ID) bool { return p.rolls[id].seats >= p.rules.fewest() }
-	if !p.recheck {
-		return Match{}, false
+func (p *Pool) classicRunoff() (m Match, done bool) {
+	c := &p.classic
+	if !p.round.counting && !p.startClassicCount() {
+		return Match{}, true
 	}
-	p.recheck = false
-	if !slices.ContainsFunc(p.byAge, func(v *voter) bool { return crowded(v.first) }) {
-		return Match{}, false
+	for !p.classicDecided() {
+		switch {
+		case p.overBudget():
+			return Match{}, false
+		case c.search.active:
+			p.tryClassicAnchor()
+		case len(c.untried) > 0:
+			if id := c.untried[0]; p.count.votes[id] >= p.rules.fewest() {
+				c.search = rollSearch{active: true, id: id, voters: p.votersFor(id), younger: p.count.votes[id]}
+			}
+			c.untried = c.untried[1:]
+		default:
+			for _, moved := range p.eliminateWeakest() {
+				c.untried = append(c.untried, moved.To)
+			}
+		}
 	}
+	found := len(c.best.voters) > 0
+	if c.effort.sweep != nil {
+		if found {
+			c.after = c.slice
+		}
+		p.endSlice(c.after, p.work-p.round.start, found)
+	}
+	if !found || !p.playable(&c.best, c.record.Winner) {
+		return Match{}, true
+	}
+	return c.best.match(c.record.Winner, c.record), true
+}
 
-	var best proposal
-	var record Count
-	c, start := &p.count, p.work
-	// try looks among a datacenter's current voters for an older anchor than the best.
-	try := func(id datacenter.ID) {
-		if c.votes[id] < p.rules.fewest() {
+// startClassicCount reports whether there is anything to count.
+func (p *Pool) startClassicCount() bool {
+	c := &p.classic
+	c.effort, c.search.active, c.best.voters = effort{since: p.work, sweep: p.dueSweep()}, false, c.best.voters[:0]
+	if s := c.effort.sweep; s != nil {
+		from, _ := slices.BinarySearchFunc(p.byAge, s.from, func(v *voter, from queuePlace) int {
+			if v.queued.before(from) {
+				return -1
+			}
+			return 1
+		})
+		to := min(from+sweptPerCount, len(p.byAge))
+		c.slice, c.after = p.byAge[from:to], p.byAge[to:]
+	} else {
+		crowded := func(v *voter) bool { return p.rolls[v.first].seats >= p.rules.fewest() }
+		changed := p.recheck
+		if p.recheck = false; !changed || !slices.ContainsFunc(p.byAge, crowded) {
+			return false
+		}
+	}
+	p.count.start(p.byAge, nil, p.datacenters)
+	p.work += 4 * len(p.byAge)
+	c.untried, p.round.counting = append(c.untried[:0], p.count.standing...), true
+	return true
+}
+
+// classicDecided reports whether counting on could change the match.
+func (p *Pool) classicDecided() bool {
+	best := p.classic.best.voters
+	return len(p.count.standing) == 0 || len(best) > 0 && (best[0] == p.byAge[0] || p.round.hurried)
+}
+
+// tryClassicAnchor goes on looking, among one datacenter's voters, for an older
+// anchor than the best so far.
+func (p *Pool) tryClassicAnchor() {
+	c, s := &p.classic, &p.classic.search
+	if p.attempt.anchor == nil {
+		p.work += 4
+		if s.younger < p.rules.fewest() || len(c.best.voters) > 0 && !s.voters[s.next].queued.before(c.best.voters[0].queued) {
+			s.active = false
 			return
 		}
-		pile, younger := p.votersFor(id), c.votes[id]
-		for i, anchor := range pile {
-			if len(best.voters) > 0 && !anchor.before(best.voters[0].Ticket) {
-				return
-			}
-			if younger -= anchor.size; younger+anchor.size < p.rules.fewest() {
-				return
-			}
-			if p.mayTry(anchor, younger, p.work-start) && p.build(pile[i:]) {
-				p.propose(&best)
-				record = c.record(id)
-			}
+		anchor, sweeping := s.voters[s.next], c.effort.sweep != nil
+		if sweeping && slices.Contains(c.slice, anchor) || !sweeping && p.mayTry(&c.effort, anchor, s.younger-anchor.size) {
+			p.locals = s.voters[s.next:]
+			p.attempt = attempt{anchor: anchor, offers: onlyLocals, exhaustive: sweeping}
+		} else if !sweeping {
+			p.owe(&c.sweep)
 		}
 	}
-	decided := func() bool { return len(best.voters) > 0 && best.voters[0] == p.byAge[0] }
-
-	c.start(p.byAge, nil, p.datacenters)
-	for _, id := range c.standing {
-		if !decided() {
-			try(id)
-		}
+	found, done := p.resumeAttempt(&c.sweep)
+	if found {
+		p.propose(&c.best)
+		c.record, s.active = p.count.record(s.id), false
+	} else if done {
+		s.advance()
 	}
-	for len(c.standing) > 0 && !decided() {
-		for _, moved := range slices.Clone(c.eliminate(c.weakest(nil))) {
-			try(moved.To)
-		}
-	}
-	if len(best.voters) == 0 {
-		return Match{}, false
-	}
-	return best.match(record.Winner, record), true
 }
 
 // votersFor returns the voters whose current choice is a datacenter, oldest first.
 func (p *Pool) votersFor(id datacenter.ID) []*voter {
-	p.field = p.field[:0]
+	p.field, p.work = p.field[:0], p.work+len(p.count.choices)
 	for i, choice := range p.count.choices {
 		if choice == id {
 			p.field = append(p.field, p.count.voters[i])

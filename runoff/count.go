@@ -1,6 +1,7 @@
 package runoff
 
 import (
+	"math"
 	"slices"
 
 	"github.com/caucus/caucus/datacenter"
@@ -41,6 +42,7 @@ type count struct {
 	voters   []*voter        // oldest first
 	choices  []datacenter.ID // each voter's current one, or nowhere
 	votes    []int           // seats, by datacenter
+	spared   []bool          // by datacenter: it goes out only when no others are left
 	standing []datacenter.ID
 
 	rounds    []Round
@@ -51,15 +53,18 @@ type count struct {
 // votes is out from the start, unless it is one of those spared.
 func (c *count) start(voters []*voter, spared []datacenter.ID, datacenters int) {
 	if c.votes == nil {
-		c.votes = make([]int, datacenters)
+		c.votes, c.spared = make([]int, datacenters), make([]bool, datacenters)
 	}
 	for _, id := range c.standing {
-		c.votes[id] = 0
+		c.votes[id], c.spared[id] = 0, false
+	}
+	for _, id := range spared {
+		c.spared[id] = true
 	}
 	c.voters, c.choices, c.standing = voters, c.choices[:0], append(c.standing[:0], spared...)
 	c.rounds, c.transfers = c.rounds[:0], c.transfers[:0]
 	for _, v := range voters {
-		if c.votes[v.first] == 0 && !slices.Contains(spared, v.first) {
+		if c.votes[v.first] == 0 && !c.spared[v.first] {
 			c.standing = append(c.standing, v.first)
 		}
 		c.choices = append(c.choices, v.first)
@@ -67,18 +72,28 @@ func (c *count) start(voters []*voter, spared []datacenter.ID, datacenters int) 
 	}
 }
 
-// weakest returns the standing datacenter with the fewest votes, the later in the
-// config on a tie. It returns nowhere if only those that are spared still stand.
-func (c *count) weakest(spared []datacenter.ID) datacenter.ID {
-	out := nowhere
+// weakest returns the standing datacenter to eliminate: one that is not spared if
+// there is any, with the fewest votes, and the later in the config on a tie.
+func (c *count) weakest() datacenter.ID {
+	out, least := nowhere, math.MaxInt
 	for _, id := range c.standing {
-		if out == nowhere || c.votes[id] < c.votes[out] || c.votes[id] == c.votes[out] && id > out {
-			if !slices.Contains(spared, id) {
-				out = id
-			}
+		strength := c.votes[id]
+		if c.spared[id] {
+			strength += math.MaxInt / 2
+		}
+		if strength < least || strength == least && id > out {
+			out, least = id, strength
 		}
 	}
 	return out
+}
+
+// eliminateWeakest is one step of the pool's count. It returns the votes' moves.
+func (p *Pool) eliminateWeakest() []Transfer {
+	c := &p.count
+	out := c.weakest()
+	p.work += len(c.voters) + (3+min(c.votes[out], len(c.voters)))*len(c.standing)
+	return c.eliminate(out)
 }
 
 // eliminate moves a datacenter's votes to their next choices, and returns the moves.
@@ -104,7 +119,7 @@ func (c *count) eliminate(out datacenter.ID) []Transfer {
 	if c.votes[out] > 0 {
 		c.rounds = append(c.rounds, Round{out, c.votes[out], moves})
 	}
-	c.votes[out] = 0
+	c.votes[out], c.spared[out] = 0, false
 	return moves
 }
 

@@ -93,15 +93,23 @@ func (p *Pool) Blocker(t *Ticket, now time.Duration) Blocker {
 		return Blocker{Cause: NoDatacenter}
 	case p.seats < need:
 		return Blocker{Cause: TooFew, Have: p.seats, Need: need}
-	case !t.lane.open:
+	case !t.lane.open():
 		return Blocker{Cause: Rule, Rule: p.shortage(t.lane.bracket)}
 	case t.voter == nil:
 		return Blocker{Cause: Backlog}
 	}
+	return p.voterBlocker(t.voter, now)
+}
 
-	v := t.voter
+// voterBlocker returns what blocks a voter, as the rolls stand.
+func (p *Pool) voterBlocker(v *voter, now time.Duration) Blocker {
+	need := p.rules.Lineup.Fewest(now, &v.Party)
+	p.work += 50 + 2*len(v.ballot)
 	fullest := &p.rolls[slices.MaxFunc(v.ballot, func(a, b datacenter.ID) int { return p.rolls[a].seats - p.rolls[b].seats })]
-	if fullest.seats < need {
+	switch {
+	case fullest.seats < need && p.seats < need:
+		return Blocker{Cause: TooFew, Have: p.seats, Need: need}
+	case fullest.seats < need:
 		return Blocker{Cause: Scattered, Have: fullest.seats, Need: need}
 	}
 	if rule := cmp.Or(p.outOfWindow(v, fullest, need), v.blocker, fullest.blocker); rule > lineup.TooFew {
@@ -119,7 +127,10 @@ func (p *Pool) outOfWindow(v *voter, r *roll, need int) lineup.Blocker {
 		return lineup.None
 	}
 	var inRange, inLeague, accepted int
-	for _, u := range r.voters {
+	for _, u := range r.voters[:min(len(r.voters), maxSearched)] {
+		if p.work += 2; accepted >= need {
+			break
+		}
 		if !v.inRange(u) {
 			continue
 		}
@@ -157,8 +168,8 @@ func (p *Pool) Explain(t *Ticket, now time.Duration) Explanation {
 	tier := p.tierOf(t, now)
 	for id := range datacenter.ID(p.datacenters) {
 		if ping := t.Pings[id]; ping <= p.rules.MaxPing {
-			c := Choice{Datacenter: id, Ping: ping, Usable: p.usable(id), Accepted: slices.Contains(v.ballot, id)}
-			c.Standing = tier == nil || slices.Contains(tier.standing, id)
+			c := Choice{Datacenter: id, Ping: ping, Usable: p.usable(id), Accepted: listed(v.ballot, id)}
+			c.Standing = tier == nil || listed(tier.standing, id)
 			if p.voterIndex != nil {
 				c.Seats = p.rolls[id].seats
 			}
@@ -172,9 +183,15 @@ func (p *Pool) Explain(t *Ticket, now time.Duration) Explanation {
 	return e
 }
 
+// listed reports whether a sorted list has a datacenter.
+func listed(ids []datacenter.ID, id datacenter.ID) bool {
+	_, found := slices.BinarySearch(ids, id)
+	return found
+}
+
 // trialCount holds a runoff that decides nothing, to show where v's vote would end up.
 func (p *Pool) trialCount(v *voter) Count {
-	const most = 2000
+	most := min(2000, workPerCall/2/p.datacenters) // voters, so that the work is about one call's
 	voters := []*voter{v}
 	if p.voterIndex != nil {
 		seen := 0
@@ -191,9 +208,9 @@ func (p *Pool) trialCount(v *voter) Count {
 	var c count
 	c.start(voters, nil, p.datacenters)
 	for {
-		choice, out := c.choices[0], c.weakest(nil)
-		others := slices.DeleteFunc(slices.Clone(c.standing), func(id datacenter.ID) bool { return id == out })
-		if c.votes[choice] >= p.rules.Lineup.Size() || nearest(v.Pings, others, v.limit) == nowhere {
+		choice, out := c.choices[0], c.weakest()
+		another := func(id datacenter.ID) bool { return id != out && v.Pings[id] <= v.limit }
+		if c.votes[choice] >= p.rules.Lineup.Size() || !slices.ContainsFunc(c.standing, another) {
 			return c.record(choice)
 		}
 		c.eliminate(out)

@@ -1,11 +1,15 @@
 package runoff
 
 import (
+	"math"
 	"slices"
 
 	"github.com/caucus/caucus/datacenter"
 	"github.com/caucus/caucus/runoff/lineup"
 )
+
+// workPerStep converts the steps of a lineup.Builder to units of work.
+const workPerStep = 8
 
 // A proposal is a group that could play: a legal lineup, whose surplus is not negative.
 type proposal struct {
@@ -13,13 +17,51 @@ type proposal struct {
 	lineup lineup.Lineup
 }
 
-// propose keeps the group that build last found.
+// propose keeps the group that an attempt last found.
 func (p *Pool) propose(into *proposal) {
 	into.voters, into.lineup = append(into.voters[:0], p.group...), p.builder.Lineup()
 }
 
-// gather looks for a group of anchor and younger voters to play at a datacenter.
-func (p *Pool) gather(id datacenter.ID, anchor *voter, younger []*voter) bool {
+// An attempt looks for one anchor's group, by making a series of offers to the
+// builder of lineups.
+type attempt struct {
+	anchor   *voter // nil between attempts
+	id       datacenter.ID
+	offers   []offer // those not yet finished
+	offered  int     // how many of field have been offered to the builder; zero between offers
+	building bool    // all have, and it is at work
+	// exhaustive is set in a sweep. The builder then sees the closest in skill
+	// first, and the rest page by page.
+	exhaustive bool
+
+	field []*voter          // of the present offer, anchor first
+	list  *lineup.Shortlist // nil if the field needed none
+	best  int               // how many of p.field make the group with the greatest surplus
+}
+
+// An offer is a choice of voters from which to build a lineup.
+type offer uint8
+
+const (
+	// Those who are at home give up nothing, so they need not be weighed.
+	offerLocals offer = iota
+	// A lineup may need others than the best group, for their roles or their skill.
+	// If those cost too much ping, it is offered fewer of them, and then none.
+	offerAll
+	offerThird
+	offerBest
+)
+
+var (
+	onlyLocals  = []offer{offerLocals}
+	onlyWide    = []offer{offerAll, offerThird, offerBest}
+	localsFirst = slices.Concat(onlyLocals, onlyWide)
+	localsLast  = slices.Concat(onlyWide, onlyLocals)
+)
+
+// startAttempt begins to look for a group of anchor and younger voters to play at
+// a datacenter.
+func (p *Pool) startAttempt(id datacenter.ID, anchor *voter, younger []*voter, exhaustive bool) {
 	p.work += 2 * len(younger)
 	p.locals = append(p.locals[:0], anchor)
 	locals, seats := anchor.size, anchor.size
@@ -31,24 +73,94 @@ func (p *Pool) gather(id datacenter.ID, anchor *voter, younger []*voter) bool {
 		}
 	}
 
-	// Those who are at home give up nothing, so they need not be weighed. They go
-	// first, in their order, unless visitors would make their match a fuller one.
+	// The locals go first, in their order, unless visitors would make a fuller match.
+	offers := localsLast
 	switch fewest := p.rules.Lineup.Fewest(p.now, &anchor.Party); {
 	case seats < fewest:
-		return false
+		return
 	case anchor.home != id || locals < fewest:
-		return p.gatherWidely(id, anchor)
+		offers = onlyWide
 	case locals == seats:
-		return p.build(p.locals)
+		offers = onlyLocals
 	case locals >= p.rules.Lineup.Size():
-		return p.build(p.locals) || p.gatherWidely(id, anchor)
-	default:
-		return p.gatherWidely(id, anchor) || p.build(p.locals)
+		offers = localsFirst
+	}
+	p.attempt = attempt{anchor: anchor, id: id, offers: offers, exhaustive: exhaustive}
+}
+
+// resumeAttempt goes on with the attempt, if there is one, and leaves any group
+// that it finds in p.group. If it overlooks candidates, a sweep is owed.
+func (p *Pool) resumeAttempt(owed *sweep) (found, done bool) {
+	a := &p.attempt
+	for !found && len(a.offers) > 0 {
+		if p.overBudget() {
+			return false, false
+		}
+		if a.offered == 0 {
+			p.makeOffer()
+			continue
+		}
+		if !a.building && !p.resumeListing() || !p.resumeBuild() {
+			return false, false
+		}
+		switch {
+		case a.anchor.blocker == lineup.None:
+			found = a.offers[0] == offerLocals || p.surplus(a.id, p.group) >= 0
+			a.offers = a.offers[1:]
+		case a.list != nil && a.exhaustive && a.list.NextPage():
+			p.startListing()
+		default:
+			if a.list != nil && !a.exhaustive && a.list.Hides() {
+				p.owe(owed)
+			}
+			a.giveUpOffer()
+		}
+	}
+	a.anchor, a.offers = nil, nil
+	return found, true
+}
+
+// giveUpOffer drops an offer that has no lineup, and the narrower ones after it.
+func (a *attempt) giveUpOffer() {
+	a.offers = a.offers[1:]
+	for len(a.offers) > 0 && a.offers[0] > offerAll {
+		a.offers = a.offers[1:]
 	}
 }
 
-// gatherWidely looks among all the younger voters, visitors included.
-func (p *Pool) gatherWidely(id datacenter.ID, anchor *voter) bool {
+// makeOffer starts the builder on the attempt's next offer, or else drops it.
+func (p *Pool) makeOffer() {
+	a := &p.attempt
+	field := p.locals
+	switch a.offers[0] {
+	case offerAll:
+		if a.best = p.gatherWidely(a.id, a.anchor); a.best == 0 {
+			a.giveUpOffer()
+			return
+		}
+		field = p.field
+	case offerThird:
+		field = p.field[:a.best+(len(p.field)-a.best)/3]
+	case offerBest:
+		field = p.field[:a.best]
+	}
+	if a.offers[0] > offerAll && len(field) == len(a.field) {
+		a.offers = a.offers[1:]
+		return
+	}
+	if a.field, a.list = field, nil; a.exhaustive && p.rules.Lineup.Skill != nil {
+		a.field = p.closestFirst(field)
+	}
+	if len(field) > p.rules.Lineup.Size() {
+		a.list = p.builder.Shortlist(p.now, a.anchor.window, &a.anchor.Party)
+	}
+	p.startListing()
+}
+
+// gatherWidely puts in p.field all the younger voters that the anchor accepts,
+// visitors included. The group with the greatest surplus comes first, and it
+// returns that group's length, or zero if none is worth playing.
+func (p *Pool) gatherWidely(id datacenter.ID, anchor *voter) int {
 	if len(p.ranked) == 0 {
 		p.rank(id)
 		p.field = append(p.field[:0], p.ranked...)
@@ -56,31 +168,26 @@ func (p *Pool) gatherWidely(id datacenter.ID, anchor *voter) bool {
 		p.noSurplus = !p.rules.splitsPool() && p.rules.Lineup.MinPlayers == 0 && p.pick(id, p.field, false) == 0
 	}
 	if anchor.blocker = lineup.None; p.noSurplus {
-		return false
+		return 0
 	}
 	p.work += 4 * len(p.ranked)
 	p.field = append(p.field[:0], anchor)
 	for _, v := range p.ranked {
-		if anchor.accepts(v) && anchor.before(v.Ticket) {
+		if anchor.accepts(v) && anchor.queued.before(v.queued) {
 			p.field = append(p.field, v)
 		}
 	}
-	field, best := p.field, p.pick(id, p.field, true)
-	if best == 0 {
-		return false
-	}
+	return p.pick(id, p.field, true)
+}
 
-	// A lineup may need others than the best group, for their roles or their skill.
-	// If those cost too much ping, it is offered fewer of them, and then none.
-	for _, spares := range slices.Compact([]int{len(field) - best, (len(field) - best) / 3, 0}) {
-		if !p.build(field[:best+spares]) {
-			return false
-		}
-		if p.surplus(id, p.group) >= 0 {
-			return true
-		}
+// closestFirst returns a field in order of distance from its anchor's skill.
+func (p *Pool) closestFirst(field []*voter) []*voter {
+	p.ranking, p.closest = p.ranking[:0], append(p.closest[:0], field[0])
+	for i, v := range field[1:] {
+		p.ranking = append(p.ranking, rankedVoter{-int64(1000 * math.Abs(v.skill-field[0].skill)), i + 1})
 	}
-	return false
+	p.closest = p.appendRanked(p.closest, field)
+	return p.closest
 }
 
 // accepts reports whether u is within v's window, and not of a circle closed to it.
@@ -96,31 +203,54 @@ func (v *voter) inLeague(u *voter) bool {
 	return v.window.MinLeague <= u.league && u.league <= v.window.MaxLeague
 }
 
-// build seeks a legal lineup of field[0] and others of field, and leaves its
-// voters in p.group.
-func (p *Pool) build(field []*voter) bool {
-	anchor := field[0]
-	if len(field) > p.rules.Lineup.Size() {
-		list := p.builder.Shortlist(p.now, anchor.window, &anchor.Party)
-		p.listed = append(p.listed[:0], anchor)
-		for _, v := range field[1:] {
-			if list.Offer(&v.Party) {
-				p.listed = append(p.listed, v)
-			}
+func (p *Pool) startListing() {
+	a := &p.attempt
+	p.listed, p.parties, a.offered = append(p.listed[:0], a.anchor), append(p.parties[:0], &a.anchor.Party), 1
+}
+
+// resumeListing picks the builder's candidates from the attempt's field. If it
+// finishes it starts the builder, and reports true.
+func (p *Pool) resumeListing() bool {
+	a, r := &p.attempt, &p.rules.Lineup
+	// Reading a player's traits takes much longer than the rest.
+	perPlayer := 10
+	if r.Roles != nil || len(r.Attributes) > 0 {
+		perPlayer = 50
+	}
+	for ; a.offered < len(a.field) && (a.list == nil || !a.list.Full()); a.offered++ {
+		if p.overBudget() {
+			return false
 		}
-		p.work += 10 * len(field)
-		field = p.listed
+		v := a.field[a.offered]
+		if p.work += 2; len(a.field) > r.Candidates() && !a.anchor.accepts(v) {
+			continue
+		}
+		if p.work += perPlayer * v.size; a.list == nil || a.list.Offer(&v.Party) {
+			p.listed, p.parties = append(p.listed, v), append(p.parties, &v.Party)
+			p.work += perPlayer * v.size
+		}
 	}
-	p.parties = p.parties[:0]
-	for _, v := range field {
-		p.parties = append(p.parties, &v.Party)
+	p.builder.Start(p.now, a.anchor.window, p.parties)
+	p.work += workPerStep * p.builder.Steps()
+	a.building = true
+	return true
+}
+
+// resumeBuild reports whether the builder has finished. If so it sets the anchor's
+// blocker, and leaves the lineup's voters in p.group.
+func (p *Pool) resumeBuild() bool {
+	a, before := &p.attempt, p.builder.Steps()
+	done := p.builder.Resume((p.workLimit-p.work)/workPerStep + 1)
+	if p.work += workPerStep * (p.builder.Steps() - before); !done {
+		return false
 	}
-	var chosen []int
-	chosen, anchor.blocker = p.builder.Build(p.now, anchor.window, p.parties)
-	p.work += 10*len(field) + 8*p.builder.Steps()
-	p.group = p.group[:0]
+	chosen, blocker := p.builder.Result()
+	if blocker == lineup.TooFew && a.list != nil {
+		blocker = max(blocker, a.list.Blocker())
+	}
+	a.anchor.blocker, a.offered, a.building, p.group = blocker, 0, false, p.group[:0]
 	for _, i := range chosen {
-		p.group = append(p.group, field[i])
+		p.group = append(p.group, p.listed[i])
 	}
-	return anchor.blocker == lineup.None
+	return true
 }

@@ -1,6 +1,8 @@
 package runoff
 
 import (
+	"time"
+
 	"github.com/caucus/caucus/datacenter"
 	"github.com/caucus/caucus/internal/alarm"
 )
@@ -8,8 +10,8 @@ import (
 // A lane queues tickets that could stand in for one another: they share a first
 // choice, a bracket, a narrow band of skill, a party size and their roles.
 //
-// Only the front of a lane votes. If more than a match's worth of its tickets cannot
-// play, nor could those behind them, so a backlog of any depth costs only memory.
+// Only the front of a lane votes, unless it is stuck, so a backlog of any depth
+// costs only memory.
 type lane struct {
 	key        uint64
 	head, tail *Ticket
@@ -17,11 +19,14 @@ type lane struct {
 	newest     queuePlace // the latest of those admitted
 	reach      uint64     // the datacenters that its tickets can reach, as bits
 	bracket    *bracket
-	voting     int32 // seats
-	index      int32 // in its bracket's lanes
-	alarm.Slot       // in the backlog's byHead
-	open       bool  // its tickets may vote: see bracket
-	pending    bool  // it is in the backlog's pending
+	overflow   *overflow     // nil until its front is first full
+	heldUntil  time.Duration // when its tickets last became able to vote
+	heldBy     blockerKind   // what had stopped them
+	voting     int32         // seats, in its front
+	index      int32         // in its bracket's lanes
+	alarm.Slot               // in the backlog's byHead
+	openIndex  int32         // in the backlog's open lanes, plus one; zero until its tickets may vote
+	pending    bool          // it is in the backlog's pending
 }
 
 // A backlog holds every ticket of a pool, lane by lane.
@@ -31,8 +36,12 @@ type backlog struct {
 	// and the oldest is seldom asked for, so an entry may be too early.
 	byHead   alarm.Heap[*lane]
 	brackets map[bracketKey]*bracket
-	open     []*bracket // those with an open lane
-	pending  []*lane    // those that may have a ticket to admit
+	open     []*lane // those whose tickets may vote: see bracket
+	pending  []*lane // those that may have a ticket to admit
+
+	// A change in what is usable calls for a visit to each open lane, last first.
+	unvisited int
+	reopened  uint64 // the datacenters that have become usable, as bits
 }
 
 // reachBit returns a datacenter's place in a lane's reach. Datacenters share bits
@@ -51,6 +60,9 @@ func (p *Pool) enqueue(t *Ticket) {
 	l.extend(t.Pings, p.rules.MaxPing)
 	if l.cursor == nil || t.before(l.cursor) {
 		l.cursor = t
+	}
+	if o := l.overflow; o != nil && (o.next == nil || t.before(o.next)) {
+		o.next = t
 	}
 	p.countInBracket(l.bracket, t, t.seats())
 	p.openAround(l.bracket)
@@ -73,6 +85,9 @@ func (p *Pool) dequeue(t *Ticket) {
 	p.countInBracket(l.bracket, t, -t.seats())
 	if l.head == nil {
 		p.backlog.close(l)
+		if l.overflow != nil {
+			p.overflows.Clear(l.overflow)
+		}
 	}
 }
 
@@ -95,6 +110,9 @@ func (l *lane) remove(t *Ticket) {
 	if l.cursor == t {
 		l.cursor = t.next
 	}
+	if o := l.overflow; o != nil && o.next == t {
+		o.next = t.next
+	}
 	l.link(t.prev, t.next)
 	t.lane, t.prev, t.next = nil, nil, nil
 }
@@ -113,8 +131,10 @@ func (l *lane) link(a, b *Ticket) {
 	}
 }
 
+func (l *lane) open() bool { return l.openIndex > 0 }
+
 func (b *backlog) markPending(l *lane) {
-	if l.open && !l.pending && l.cursor != nil {
+	if l.open() && !l.pending && l.cursor != nil {
 		l.pending = true
 		b.pending = append(b.pending, l)
 	}
@@ -124,6 +144,9 @@ func (b *backlog) markPending(l *lane) {
 func (p *Pool) admit() bool {
 	b := &p.backlog
 	for len(b.pending) > 0 {
+		if p.work += 20; p.overBudget() {
+			return false
+		}
 		l := b.pending[len(b.pending)-1]
 		if l.reach&p.usableMask != 0 {
 			for l.cursor != nil && p.hasRoom(l) {
@@ -133,6 +156,9 @@ func (p *Pool) admit() bool {
 				t := l.cursor
 				l.cursor = t.next
 				p.enrol(t)
+			}
+			if l.cursor != nil {
+				p.watchOverflow(l)
 			}
 		}
 		l.pending, b.pending = false, b.pending[:len(b.pending)-1]
@@ -154,21 +180,41 @@ func (p *Pool) hasRoom(l *lane) bool {
 	return int(l.voting) < front
 }
 
-// reopenLanes follows a change in whether a datacenter is usable. Tickets that
-// were passed over for having nowhere to play get another look.
-func (p *Pool) reopenLanes(id datacenter.ID) {
-	p.usableMask = 0
-	for id, unusable := range p.unusable {
-		if !unusable {
-			p.usableMask |= reachBit(id)
+// usableChanged follows a change in whether a datacenter is usable.
+func (p *Pool) usableChanged(id datacenter.ID) {
+	bit := reachBit(int(id))
+	p.usableMask &^= bit
+	for other := int(id) % 64; other < p.datacenters; other += 64 {
+		if !p.unusable[other] {
+			p.usableMask |= bit
 		}
 	}
-	for _, s := range p.backlog.open {
-		for _, l := range s.lanes {
-			if p.usable(id) && l.reach&reachBit(int(id)) != 0 {
-				l.cursor = l.head
+	if b := &p.backlog; p.usable(id) {
+		b.reopened |= bit
+	}
+	p.backlog.unvisited = len(p.backlog.open)
+	p.reviewAll()
+}
+
+// reopenLanes gives another look to the tickets that were passed over for having
+// nowhere to play, and reports whether it finished.
+func (p *Pool) reopenLanes() bool {
+	b := &p.backlog
+	for b.unvisited = min(b.unvisited, len(b.open)); b.unvisited > 0; b.unvisited-- {
+		if p.work += 20; p.overBudget() {
+			return false
+		}
+		l := b.open[b.unvisited-1]
+		if l.reach&b.reopened != 0 {
+			if l.cursor = l.head; l.overflow != nil {
+				l.overflow.next = l.head
 			}
-			p.backlog.markPending(l)
+			if l.voting == 0 {
+				l.heldBy, l.heldUntil = Blocker{Cause: NoDatacenter}.kind(), p.now
+			}
 		}
+		b.markPending(l)
 	}
+	b.reopened = 0
+	return true
 }

@@ -3,6 +3,7 @@ package runoff
 import (
 	"cmp"
 	"math"
+	"math/bits"
 	"slices"
 
 	"github.com/caucus/caucus/datacenter"
@@ -11,12 +12,32 @@ import (
 // rank orders a roll's voters, by how much they would like to play there. Those who take any
 // match come before the rest, and ties go to the oldest.
 func (p *Pool) rank(id datacenter.ID) {
-	p.ranked = append(p.ranked[:0], p.rolls[id].voters...)
-	for _, v := range p.ranked {
-		v.preference = v.preferenceFor(id)
+	voters := p.search.voters
+	p.ranking = p.ranking[:0]
+	for i, v := range voters {
+		p.ranking = append(p.ranking, rankedVoter{v.preferenceFor(id), i})
 	}
-	slices.SortStableFunc(p.ranked, func(a, b *voter) int { return cmp.Compare(b.preference, a.preference) })
-	p.work += 30 * len(p.ranked)
+	p.ranked = p.appendRanked(p.ranked[:0], voters)
+}
+
+// appendRanked sorts p.ranking, and appends the voters that it indexes in that order.
+func (p *Pool) appendRanked(ranked, voters []*voter) []*voter {
+	slices.SortFunc(p.ranking, func(a, b rankedVoter) int {
+		if a.preference == b.preference {
+			return a.index - b.index
+		}
+		return cmp.Compare(b.preference, a.preference)
+	})
+	for _, r := range p.ranking {
+		ranked = append(ranked, voters[r.index])
+	}
+	p.work += max(30, 6*bits.Len(uint(len(voters)))) * len(voters)
+	return ranked
+}
+
+type rankedVoter struct {
+	preference int64
+	index      int
 }
 
 func (v *voter) preferenceFor(id datacenter.ID) int64 {
@@ -34,7 +55,12 @@ type knapsack struct {
 	rest       []*voter
 }
 
-const impossible = math.MinInt64
+const (
+	impossible = math.MinInt64
+	// pick weighs only so many of the highest ranked voters, from so many homes
+	// unless a match has more seats. That keeps it well within one call's work.
+	maxPicked, maxHomes = 1024, 64
+)
 
 // pick moves the fullest group with the greatest surplus to the front of field,
 // and returns its length, or zero if its surplus is negative. It ignores the rules
@@ -46,10 +72,16 @@ const impossible = math.MinInt64
 func (p *Pool) pick(id datacenter.ID, field []*voter, anchored bool) int {
 	k, width := &p.knapsack, p.rules.Lineup.Size()+1
 	k.homes = k.homes[:0]
-	for _, v := range field {
-		if !slices.Contains(k.homes, v.queuesAt()) {
-			k.homes = append(k.homes, v.queuesAt())
+	field = field[:min(len(field), maxPicked)]
+	for i, v := range field {
+		if slices.Contains(k.homes, v.queuesAt()) {
+			continue
 		}
+		if len(k.homes) == max(maxHomes, width) {
+			field = field[:i]
+			break
+		}
+		k.homes = append(k.homes, v.queuesAt())
 	}
 	k.best, k.next = filled(k.best, width, impossible), filled(k.next, width, impossible)
 	k.taken = filled(k.taken, width*len(k.homes), 0)

@@ -10,7 +10,7 @@ import (
 
 // workPerCall is the work after which Next hands control back, in units of about one
 // ping compared. It comes to roughly a millisecond.
-const workPerCall = 500_000
+const workPerCall, timePerWork = 500_000, 2 * time.Nanosecond
 
 // A Pool is the waiting tickets of one queue and one game version. After any
 // change, and at each Wake, call Next until it has no more matches.
@@ -22,7 +22,11 @@ type Pool struct {
 	unusable    []bool // nil while every datacenter is usable
 	usableMask  uint64 // the usable ones, as the bits of a lane's reach
 	now         time.Duration
-	work        int // done so far in this call to Next
+	asOf        time.Duration // the instant up to which the voters are being updated
+	updating    bool          // that was cut short
+	work        int           // done in all
+	budget      int           // for one call to Next
+	workLimit   int           // at which this call to Next stops
 
 	tickets, seats int
 	serial         uint32
@@ -42,7 +46,7 @@ type Pool struct {
 
 // NewPool returns an empty pool in which every datacenter is usable.
 func NewPool(rules *Rules, datacenters int) *Pool {
-	return &Pool{rules: rules, datacenters: datacenters, usableMask: ^uint64(0), history: newHistory()}
+	return &Pool{rules: rules, datacenters: datacenters, usableMask: ^uint64(0) >> max(0, 64-datacenters), history: newHistory(), budget: workPerCall}
 }
 
 // Len returns the number of waiting tickets.
@@ -99,13 +103,17 @@ func (p *Pool) Return(t *Ticket, now time.Duration) {
 	p.tickets++
 }
 
-// Remove takes a ticket out of the pool, if it is in it.
+// Remove takes a ticket out of the pool, if it is in it. A search that Next has
+// paused may still read the ticket's Party, which must keep its value.
 func (p *Pool) Remove(t *Ticket) {
 	if t.lane == nil {
 		return
 	}
-	if t.voter != nil {
-		p.withdraw(t.voter)
+	if v := t.voter; v != nil {
+		p.detach(v)
+		if p.removed = append(p.removed, v); p.round.active {
+			v.Ticket = new(*t) // the round goes on, and the caller may reuse t
+		}
 	}
 	p.tickets--
 	p.account(t, -t.seats())
@@ -122,24 +130,20 @@ func (p *Pool) SetUsable(id datacenter.ID, usable bool, now time.Duration) {
 		p.unusable = make([]bool, p.datacenters)
 	}
 	p.unusable[id] = !usable
-	p.reopenLanes(id)
-	p.reviewAll()
+	p.usableChanged(id)
 }
 
 func (p *Pool) usable(id datacenter.ID) bool { return p.unusable == nil || !p.unusable[id] }
 
 // Next returns a match, whose tickets have left the pool. It does a bounded
-// amount of work: if that runs out first, Wake returns the present.
+// amount of work: if that runs out first, Wake returns the present, and the next
+// call goes on from there.
 func (p *Pool) Next(now time.Duration) (Match, bool) {
-	p.now, p.work = now, 0
-	if !p.recount() || !p.reviewDue() || !p.admit() || p.voterIndex == nil {
+	p.now, p.workLimit = now, p.work+p.budget
+	if (p.voterIndex == nil || !p.round.active) && !p.update() || p.voterIndex == nil {
 		return Match{}, false
 	}
-	decide := p.queueRunoff
-	if p.rules.Policy == Classic {
-		decide = p.classicRunoff
-	}
-	m, ok := decide()
+	m, ok := p.decide()
 	for _, t := range m.Tickets {
 		p.noteWait(now - t.Arrived)
 		p.Remove(t)
@@ -147,15 +151,37 @@ func (p *Pool) Next(now time.Duration) (Match, bool) {
 	return m, ok
 }
 
-func (p *Pool) overBudget() bool { return p.work >= workPerCall }
+// update applies to the voters what has happened since the last round, and reports
+// whether it finished. Reviews that fall due meanwhile are left for the next
+// update, so that they cannot put a round off for ever.
+func (p *Pool) update() bool {
+	if !p.updating {
+		p.asOf = p.now
+	}
+	// Extra voters come before new ones, who may be all that a stuck lane needs.
+	done := p.voterIndex == nil || p.audit() && p.withdrawRemoved() && p.admitExtras()
+	done = done && p.recount() && p.reviewDue() && p.reopenLanes() && p.admit()
+	p.updating = !done
+	return done
+}
+
+// Work returns about how long all that the pool has done would take one core. It is
+// counted, not timed, and so is the same on every machine.
+func (p *Pool) Work() time.Duration { return time.Duration(p.work) * timePerWork }
+
+func (p *Pool) overBudget() bool { return p.work >= p.workLimit }
 
 // Wake returns when Next will next have work to do, or Never.
 func (p *Pool) Wake() time.Duration {
 	switch {
-	case p.standing != nil || len(p.backlog.pending) > 0:
+	case p.updating || len(p.backlog.pending) > 0 || p.backlog.unvisited > 0:
 		return p.now
 	case p.voterIndex == nil:
 		return p.history.due
+	case p.round.active || len(p.removed) > 0 || p.allDue:
+		return p.now
+	case p.settled:
+		return min(p.history.due, p.reviews.Next(), p.nextRound(), p.nextExtra())
 	}
-	return min(p.history.due, p.nextWork(p.now))
+	return p.now // the last round made a match, so the next may too
 }

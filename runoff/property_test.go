@@ -26,7 +26,11 @@ func newTrial(t *testing.T, seed uint64, policy Policy) *trial {
 	r.Policy, r.Timeout = policy, time.Minute
 	r.MaxPing = datacenter.PingOf(float64(60 + w.IntN(120)))
 	r.MsPerSecond = []float64{0, 0.1, 1, 1, 10}[w.IntN(5)]
-	return &trial{T: t, world: w, oracle: oracle{pool: NewPool(r, len(w.datacenters))}, seed: seed, now: epoch}
+	pool := NewPool(r, len(w.datacenters))
+	if seed%3 == 0 {
+		pool.budget = 100 // so that Next pauses everywhere that it can
+	}
+	return &trial{T: t, world: w, oracle: oracle{pool: pool}, seed: seed, now: epoch}
 }
 
 // addRules gives the trial's queue a random mixture of lineup rules.

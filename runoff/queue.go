@@ -11,46 +11,71 @@ import (
 // The oldest ticket that anchors a proposal plays. If several datacenters
 // propose a group for it, the members of those groups vote. Datacenters with no
 // such proposal go out first, so one that is nobody's first choice can win.
-func (p *Pool) queueRunoff() (Match, bool) {
-	if !p.collectProposals() || len(p.proposed) == 0 {
-		return Match{}, false
+func (p *Pool) queueRunoff() (m Match, done bool) {
+	if !p.round.counting {
+		if !p.collectProposals() {
+			return Match{}, false
+		}
+		if len(p.oldestProposals()) == 0 {
+			return Match{}, true
+		}
+		p.startCount()
 	}
-	rivals := p.oldestProposals()
-	voters := p.electorate[:0]
-	for _, id := range rivals {
-		voters = append(voters, p.rolls[id].proposal.voters...)
-	}
-	slices.SortFunc(voters, byAge)
-	p.electorate = slices.Compact(voters)
-
-	c := &p.count
-	c.start(p.electorate, rivals, p.datacenters)
-	for {
+	for c := &p.count; ; p.eliminateWeakest() {
 		// The anchor is the oldest voter, and every rival is on its ballot.
-		choice := c.choices[0]
-		if len(c.standing) == 1 || c.votes[choice] >= p.rules.Lineup.Size() && slices.Contains(rivals, choice) {
+		if choice := c.choices[0]; len(c.standing) == 1 || c.votes[choice] >= p.rules.Lineup.Size() && c.spared[choice] {
 			won := &p.rolls[choice].proposal
+			if !p.playable(won, choice) {
+				return Match{}, true
+			}
 			return won.match(p.host(won.voters), c.record(choice)), true
 		}
-		out := c.weakest(rivals)
-		if out == nowhere {
-			out = c.weakest(nil)
+		if p.overBudget() {
+			return Match{}, false
 		}
-		c.eliminate(out)
 	}
+}
+
+// startCount has the members of the rival proposals vote.
+func (p *Pool) startCount() {
+	p.tick++
+	p.electorate = p.electorate[:0]
+	for _, id := range p.rivals {
+		group := p.rolls[id].proposal.voters
+		for _, v := range group {
+			if v.countedAt != p.tick {
+				v.countedAt, p.electorate = p.tick, append(p.electorate, v)
+			}
+		}
+		p.work += 4 * len(group)
+	}
+	slices.SortFunc(p.electorate, byAge)
+	p.count.start(p.electorate, p.rivals, p.datacenters)
+	p.round.counting = true
+}
+
+// playable reports whether a group that the round has found can still play at a
+// datacenter. If not, the round is spoiled.
+func (p *Pool) playable(g *proposal, id datacenter.ID) bool {
+	ok := p.usable(id) && !slices.ContainsFunc(g.voters, func(v *voter) bool { return v.removed })
+	p.round.spoiled = p.round.spoiled || !ok
+	return ok
 }
 
 // oldestProposals returns the datacenters whose proposals have the oldest anchor.
 func (p *Pool) oldestProposals() []datacenter.ID {
 	var oldest *voter
+	p.rivals = p.rivals[:0]
 	for _, id := range p.proposed {
-		anchor := p.rolls[id].proposal.voters[0]
-		if oldest == nil || anchor.before(oldest.Ticket) {
+		g := &p.rolls[id].proposal
+		anchor := g.voters[0]
+		if oldest != nil && oldest.queued.before(anchor.queued) || !p.playable(g, id) {
+			continue
+		}
+		if anchor != oldest {
 			oldest, p.rivals = anchor, p.rivals[:0]
 		}
-		if anchor == oldest {
-			p.rivals = append(p.rivals, id)
-		}
+		p.rivals = append(p.rivals, id)
 	}
 	return p.rivals
 }
@@ -59,10 +84,11 @@ func (p *Pool) oldestProposals() []datacenter.ID {
 // MaxPing for the whole group.
 func (p *Pool) host(group []*voter) datacenter.ID {
 	host := group[0].first
-	if !slices.ContainsFunc(group, func(v *voter) bool { return v.first != host }) {
+	if p.usable(host) && !slices.ContainsFunc(group, func(v *voter) bool { return v.first != host }) {
 		return host
 	}
 	least := -1
+	p.work += p.datacenters * len(group) / 2
 next:
 	for id := range datacenter.ID(p.datacenters) {
 		if !p.usable(id) {

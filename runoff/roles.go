@@ -52,8 +52,8 @@ type taker struct {
 
 // rolesFillable reports whether the anchor at some place on a roll might find takers
 // enough for each role.
-func (p *Pool) rolesFillable(id datacenter.ID, place int) bool {
-	r, voters := &p.rules.Lineup, p.rolls[id].voters
+func (p *Pool) rolesFillable(id datacenter.ID, voters []*voter, place int) bool {
+	r := &p.rules.Lineup
 	if r.Roles == nil || r.MinPlayers > 0 {
 		return true
 	}
@@ -64,12 +64,13 @@ func (p *Pool) rolesFillable(id datacenter.ID, place int) bool {
 	anchor.missingRole = 0
 	for role, takers := range p.takers {
 		need := int32(r.Teams * r.Roles.Roles[role].Seats)
-		for i := len(takers) - 1; i >= 0 && need > 0 && int(takers[i].place) >= place; i-- {
+		i := len(takers) - 1
+		for ; i >= 0 && need > 0 && int(takers[i].place) >= place; i-- {
 			if t := takers[i]; anchor.window.MinSkill <= t.skill && t.skill <= anchor.window.MaxSkill {
 				need -= t.seats
 			}
 		}
-		if need > 0 {
+		if p.work += (len(takers) - i) / 2; need > 0 {
 			anchor.blocker, anchor.missingRole, anchor.missingRoleAt = lineup.Roles, 1<<role, id
 			return false
 		}

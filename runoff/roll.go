@@ -20,6 +20,7 @@ type roll struct {
 	residentChange changeSpan    // where residents have come or gone
 	resume         time.Duration // anchors that arrived earlier have failed since the last voter joined
 	restUntil      time.Duration
+	sweep          sweep
 	proposal       proposal
 	blocker        lineup.Blocker // what stopped the last search
 
@@ -56,7 +57,7 @@ func (p *Pool) join(v *voter, id datacenter.ID) {
 	r := &p.rolls[id]
 	r.seats, r.resume = r.seats+v.size, fromTheStart
 	if p.rules.Policy == Runoff {
-		r.voters = insertByAge(r.voters, v)
+		r.voters = p.insertByAge(r.voters, v)
 	}
 }
 
@@ -64,7 +65,7 @@ func (p *Pool) leave(v *voter, id datacenter.ID) {
 	r := &p.rolls[id]
 	r.seats -= v.size
 	if p.rules.Policy == Runoff {
-		r.voters = without(r.voters, v)
+		r.voters = p.without(r.voters, v)
 		gap := v.span()
 		gap.roles = 0 // a voter who leaves cannot supply a missing role
 		p.markChanged(id, gap)
@@ -85,6 +86,7 @@ func (p *Pool) markChanged(id datacenter.ID, where changeSpan) {
 // retry makes the next searches try v as an anchor again.
 func (p *Pool) retry(v *voter) {
 	p.tick++
+	p.work += 5 * len(v.ballot)
 	v.relaxedAt = p.tick
 	for _, id := range v.ballot {
 		p.markChanged(id, changeSpan{})
@@ -107,39 +109,50 @@ func (p *Pool) addResidents(v *voter, home datacenter.ID, seats int) {
 
 // propagateHomeChanges marks every roll that lists a changed home's residents: the
 // surplus of taking them away depends on how many they would leave behind.
-func (p *Pool) propagateHomeChanges() {
-	for _, home := range p.changedHomes {
+// It reports whether it finished.
+func (p *Pool) propagateHomeChanges() bool {
+	for i, home := range p.changedHomes {
 		r := &p.rolls[home]
-		for _, v := range r.voters {
-			if v.home == home && len(v.ballot) > 1 && !v.open {
-				for _, id := range v.ballot {
-					p.markChanged(id, r.residentChange)
-				}
+		for j, v := range r.voters[p.propagated:] {
+			if v.home != home || len(v.ballot) == 1 || v.open {
+				continue
 			}
+			if p.overBudget() {
+				p.changedHomes, p.propagated = slices.Delete(p.changedHomes, 0, i), p.propagated+j
+				return false
+			}
+			for _, id := range v.ballot {
+				p.markChanged(id, r.residentChange)
+			}
+			p.work += 4 * len(v.ballot)
 		}
-		r.residentChange = changeSpan{}
+		p.work += 2 * len(r.voters)
+		r.residentChange, p.propagated = changeSpan{}, 0
 	}
 	p.changedHomes = p.changedHomes[:0]
+	return true
 }
 
-func insertByAge(voters []*voter, v *voter) []*voter {
-	if n := len(voters); n == 0 || voters[n-1].before(v.Ticket) {
+func (p *Pool) insertByAge(voters []*voter, v *voter) []*voter {
+	if n := len(voters); n == 0 || voters[n-1].queued.before(v.queued) {
 		return append(voters, v)
 	}
 	i, _ := slices.BinarySearchFunc(voters, v, byAge)
+	p.work += 40 + (len(voters)-i)/8
 	return slices.Insert(voters, i, v)
 }
 
 func byAge(a, b *voter) int {
 	if a == b {
 		return 0
-	} else if a.before(b.Ticket) {
+	} else if a.queued.before(b.queued) {
 		return -1
 	}
 	return 1
 }
 
-func without(voters []*voter, v *voter) []*voter {
+func (p *Pool) without(voters []*voter, v *voter) []*voter {
 	i := slices.Index(voters, v)
+	p.work += 10 + len(voters)/4
 	return slices.Delete(voters, i, i+1)
 }

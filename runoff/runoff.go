@@ -5,14 +5,17 @@
 //
 //	pool.go      the ticket arrives
 //	lane.go      it waits its turn to vote, which matters only in a backlog
+//	overflow.go  and matters less if those ahead of it are stuck
 //	history.go   recent arrivals are remembered
 //	standing.go  the standing runoff finds the datacenters they can sustain
 //	limit.go     that gives the ticket a home, and a limit on its ping
 //	ballot.go    it votes for every datacenter within the limit
 //	roll.go      each datacenter keeps a roll of its voters
+//	round.go     a round decides one match, over as many calls as it takes
 //	search.go    a roll that has changed is searched, oldest voter first
 //	group.go     for a group that makes a legal lineup
 //	surplus.go   and saves more waiting than it adds in ping
+//	sweep.go     what a search had no time for is tried later
 //	queue.go     the queue's runoff chooses among the datacenters that have one
 //
 // The published algorithm is in classic.go. Both policies count with count.go.
@@ -68,9 +71,10 @@ type Ticket struct {
 	lineup.Party
 	Pings datacenter.Pings // the party's worst
 
-	prev, next *Ticket       // neighbours in the lane
-	lane       *lane         // nil unless the ticket is in a pool
-	voter      *voter        // nil while it waits its turn to vote
+	prev, next *Ticket // neighbours in the lane
+	lane       *lane   // nil unless the ticket is in a pool
+	voter      *voter  // nil while it waits its turn to vote
+	blocked    blockedTime
 	serial     uint32        // orders tickets that arrived at the same instant
 	nearest    datacenter.ID // usable or not
 	demandHome datacenter.ID // its home if every datacenter were usable

@@ -273,8 +273,9 @@ func TestNextYieldsInTheMiddleOfLongWork(t *testing.T) {
 	g := newRig(casual(2, 6), 1000)
 	g.fill(3000)
 	g.setAllUsable(true)
-	if _, ok := g.pool.Next(g.now); ok || g.pool.Wake() > g.now || g.pool.work > 2*workPerCall {
-		t.Errorf("Next did %d units of work, and wakes in %v", g.pool.work, g.pool.Wake()-g.now)
+	before := g.pool.work
+	if _, ok := g.pool.Next(g.now); ok || g.pool.Wake() > g.now || g.pool.work-before > 2*workPerCall {
+		t.Errorf("Next did %d units of work, and wakes in %v", g.pool.work-before, g.pool.Wake()-g.now)
 	}
 	if matched := g.settle(false); matched == 0 || matched+g.pool.Len() != 3000 {
 		t.Errorf("%d were matched and %d wait, of 3000", matched, g.pool.Len())

@@ -73,13 +73,13 @@ func (p *Pool) waitingAt(anchor *voter, home datacenter.ID) int {
 	if !p.rules.splitsPool() {
 		return r.residents
 	}
-	seats := 0
-	for _, v := range r.voters {
+	seats, voters := 0, r.voters[:min(len(r.voters), maxPicked)]
+	for _, v := range voters {
 		if v.home == home && anchor.accepts(v) {
 			seats += v.size
 		}
 	}
-	p.work += 2 * len(r.voters)
+	p.work += 2 * len(voters)
 	return seats
 }
 

@@ -15,8 +15,25 @@ type voterIndex struct {
 	reviews alarm.Heap[*voter] // every voter, by when time alone next changes its ballot
 	tick    uint64             // a counter that tells whether a rule relaxed before a search or after it
 
+	reviewing bool     // the reviews that were due have been cut short
+	allDue    bool     // every voter needs a review
+	removed   []*voter // their tickets have left, but they are still on the rolls
+	overflows alarm.Heap[*overflow]
+	stuck     []*overflow // those that are due, in the order of their turns
+	extras    alarm.Heap[*extra]
+	unaudited []*voter
+	auditAt   time.Duration
+
+	round     round         // the one under way, or the last
+	settled   bool          // the last made no match
+	debtUntil time.Duration // see debtPerWork
+
+	sweeps           []*sweep      // those that are owed, in the order of their turns
+	sweepAt, sweptAt time.Duration // the next slice, and the last
+
 	// The rolls that need attention.
 	changedHomes []datacenter.ID // voters whose home they are have come or gone
+	propagated   int             // how many voters of the first of those have been seen to
 	changed      []datacenter.ID // they need a new search
 	resting      []datacenter.ID // so do these, but none before restUntil
 	proposed     []datacenter.ID // they may hold a proposal
@@ -25,6 +42,7 @@ type voterIndex struct {
 	// The classic policy counts every voter after each change.
 	byAge   []*voter // oldest first
 	recheck bool
+	classic classicCount
 
 	scratch
 }
@@ -35,16 +53,19 @@ type scratch struct {
 	ballot []datacenter.ID
 
 	// For the search of one roll, worked out when first needed.
+	search    rollSearch
+	ranking   []rankedVoter
 	ranked    []*voter
 	takers    [][]taker // by role
 	noSurplus bool      // no group with visitors in it is worth playing
 
 	// For one anchor.
-	locals, field, listed, group []*voter
-	parties                      []*lineup.Party
-	homes                        []homeTally
-	knapsack                     knapsack
-	builder                      *lineup.Builder
+	attempt                               attempt
+	locals, field, closest, listed, group []*voter
+	parties                               []*lineup.Party
+	homes                                 []homeTally
+	knapsack                              knapsack
+	builder                               *lineup.Builder
 
 	// For one runoff.
 	rivals     []datacenter.ID
@@ -52,16 +73,11 @@ type scratch struct {
 	count      count
 }
 
-func newVoterIndex(r *Rules, datacenters int) *voterIndex {
-	f := &voterIndex{rolls: make([]roll, datacenters), restUntil: Never}
+func newVoterIndex(r *Rules, datacenters int, now time.Duration) *voterIndex {
+	f := &voterIndex{rolls: make([]roll, datacenters), restUntil: Never, debtUntil: now, sweepAt: now, sweptAt: now, auditAt: now}
+	for id := range f.rolls {
+		f.rolls[id].sweep.id = datacenter.ID(id)
+	}
 	f.builder = lineup.NewBuilder(&r.Lineup)
 	return f
-}
-
-// nextWork returns when a review or a search is next due.
-func (f *voterIndex) nextWork(now time.Duration) time.Duration {
-	if f.recheck || len(f.changedHomes)+len(f.changed)+len(f.proposed) > 0 {
-		return now
-	}
-	return min(f.reviews.Next(), f.restUntil)
 }

@@ -1,6 +1,7 @@
 package lineup
 
 import (
+	"math"
 	"slices"
 	"time"
 )
@@ -26,8 +27,21 @@ type Builder struct {
 	conflicts  []conflict
 	byPlayer   map[string]*candidate
 
-	search search
+	stage     stage
+	blocker   Blocker // once the stage is finished
+	search    search
+	assembler assembler
 }
+
+// A stage is one way of looking for a lineup. They are tried in this order.
+type stage uint8
+
+const (
+	assembling     stage = iota // only for many teams
+	preferredFirst              // a search in order of cost
+	easiestFirst                // another, if that ran out of steps
+	finished
+)
 
 // NewBuilder returns a Builder for r, which must not change afterwards.
 func NewBuilder(r *Rules) *Builder { return &Builder{rules: r} }
@@ -39,45 +53,99 @@ func NewBuilder(r *Rules) *Builder { return &Builder{rules: r} }
 // The window is the anchor's. It binds a match only if the anchor is its oldest
 // party, so under a skill or league rule older parties are ignored.
 func (b *Builder) Build(now time.Duration, w Window, parties []*Party) ([]int, Blocker) {
-	r := b.rules
-	b.search.steps = 0
+	b.Start(now, w, parties)
+	b.Resume(math.MaxInt / 2)
+	return b.Result()
+}
+
+// Start begins the search that [Builder.Build] makes, for a caller that cannot
+// wait for all of it. The parties must not change until it ends.
+func (b *Builder) Start(now time.Duration, w Window, parties []*Party) {
+	r, s := b.rules, &b.search
+	s.steps, s.granted, s.work, s.individualFailures = 0, 0, 0, 0
+	b.stage, b.blocker = finished, None
 	b.parties, b.result = parties[:min(len(parties), r.Candidates())], b.result[:0]
 	if b.simple = r.Plain() && leadsWithSolos(parties, r.Size()); b.simple {
 		for i := range r.Size() {
 			b.result = append(b.result, i)
 		}
-		return b.result, None
+		return
 	}
-
-	blocker := b.filter(now, w, b.parties)
-	if blocker != None {
-		return nil, blocker
+	if b.blocker = b.filter(now, w, b.parties); b.blocker != None {
+		return
 	}
 	fewest := r.Fewest(now, parties[0])
 	if fewest == r.Size() && b.gapUnreachable() {
-		return nil, TeamGap
+		b.blocker = TeamGap
+		return
 	}
 	b.rank(func(c *candidate) float64 { return r.cost(now, &b.candidates[0], c) })
 	b.findConflicts()
-	blocker = b.search.run(r, b.ranked, b.conflicts, fewest)
-	if blocker != None && b.search.cutShort {
-		// An awkward early choice may have used up the search. Try the easy ones first.
-		b.rank(b.difficulty)
-		blocker = b.search.run(r, b.ranked, b.conflicts, fewest)
+	s.start(r, b.ranked, b.conflicts, fewest)
+	if b.stage = preferredFirst; r.manyTeams() {
+		b.stage = assembling
+		b.assembler.start(s)
 	}
-	if blocker != None {
-		return nil, blocker
+}
+
+// Resume goes on with a search for about so many [Builder.Steps], and reports
+// whether it has ended. Where it pauses makes no difference to the result.
+func (b *Builder) Resume(steps int) bool {
+	s := &b.search
+	for until := s.spent() + steps; b.stage != finished && s.spent() < until; {
+		switch {
+		case b.stage == assembling:
+			if !b.assembler.step() {
+				b.endAssembly()
+			}
+		case !s.ended:
+			s.run(until)
+		case s.blocker != None && s.cutShort && b.stage == preferredFirst:
+			// An awkward early choice may have used up the search. Try the easy ones first.
+			b.stage = easiestFirst
+			b.rank(b.difficulty)
+			s.start(b.rules, b.ranked, b.conflicts, s.fewest)
+		default:
+			b.finish(s.blocker)
+		}
 	}
-	for _, c := range b.search.chosen {
-		b.result = append(b.result, c.index)
+	return b.stage == finished
+}
+
+// endAssembly leaves to a search the cases that whole teams cannot settle: a rule
+// other than the gap is in the way, or the match may have teams that are short.
+func (b *Builder) endAssembly() {
+	switch enough, withinGap := b.assembler.outcome(); {
+	case enough && withinGap && b.assembler.balance():
+		b.finish(None)
+	case enough && !withinGap && b.search.fewest == b.rules.Size():
+		b.finish(TeamGap)
+	default:
+		b.stage = preferredFirst
 	}
-	slices.Sort(b.result)
+}
+
+func (b *Builder) finish(blocker Blocker) {
+	b.stage, b.blocker = finished, blocker
+	if blocker == None {
+		for _, c := range b.search.chosen {
+			b.result = append(b.result, c.index)
+		}
+		slices.Sort(b.result)
+	}
+}
+
+// Result returns what [Builder.Build] would, for a search that has ended.
+func (b *Builder) Result() ([]int, Blocker) {
+	if b.blocker != None {
+		return nil, b.blocker
+	}
 	return b.result, None
 }
 
 // Steps returns the work done by the last search, in units of 10 to 20 ns.
 // It is the same on every machine.
-func (b *Builder) Steps() int { return 2*len(b.parties) + b.search.steps }
+func (b *Builder) Steps() int { return 2*len(b.parties) + b.search.spent() }
 
 func leadsWithSolos(parties []*Party, n int) bool {
 	return len(parties) >= n && !slices.ContainsFunc(parties[:n], func(p *Party) bool {

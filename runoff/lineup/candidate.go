@@ -27,7 +27,7 @@ type candidate struct {
 func (b *Builder) filter(now time.Duration, w Window, parties []*Party) Blocker {
 	r, anchor := b.rules, parties[0]
 	b.candidates, b.takers = b.candidates[:0], b.takers[:0]
-	var players [Avoid + 1]int // by the rule that excludes them
+	var players [TeamGap + 1]int // by the rule that excludes them
 	offered := 0
 	for i, p := range parties {
 		blocker := None
@@ -40,7 +40,7 @@ func (b *Builder) filter(now time.Duration, w Window, parties []*Party) Blocker 
 			b.candidates = append(b.candidates, candidate{party: p, index: i, size: len(p.Players), leeway: r.leeway(now, p)})
 		}
 	}
-	for blocker := TooFew; blocker <= Avoid; blocker++ {
+	for blocker := TooFew; blocker <= TeamGap; blocker++ {
 		if offered -= players[blocker]; offered < r.Fewest(now, anchor) {
 			return blocker
 		}
@@ -76,6 +76,13 @@ func (b *Builder) dropUnrivalled() (players int) {
 
 // excludes returns the rule that keeps p out of any match with anchor.
 func (r *Rules) excludes(w Window, anchor, p *Party) Blocker {
+	if blocker := r.outsideWindow(w, anchor, p); blocker != None {
+		return blocker
+	}
+	return r.clashes(anchor, p)
+}
+
+func (r *Rules) outsideWindow(w Window, anchor, p *Party) Blocker {
 	switch {
 	case p.Arrived < anchor.Arrived && (r.Skill != nil || r.Leagues != nil):
 		return TooFew // the window would be p's to set
@@ -85,7 +92,15 @@ func (r *Rules) excludes(w Window, anchor, p *Party) Blocker {
 		return League
 	case r.Skill != nil && !w.hasSkill(p.Skill()):
 		return SkillRange
-	case anchor.avoids(p) || p.avoids(anchor):
+	}
+	return None
+}
+
+func (r *Rules) clashes(a, b *Party) Blocker {
+	switch whole := len(a.Players) == r.TeamSize && len(b.Players) == r.TeamSize; {
+	case whole && r.Skill != nil && math.Abs(a.Skill()-b.Skill()) > r.Skill.MaxTeamGap+rounding:
+		return TeamGap
+	case a.avoids(b) || b.avoids(a):
 		return Avoid
 	}
 	return None
@@ -144,6 +159,7 @@ func (b *Builder) rank(cost func(*candidate) float64) {
 	slices.SortFunc(b.ranked[1:], func(x, y *candidate) int {
 		return cmp.Or(cmp.Compare(x.cost, y.cost), x.index-y.index)
 	})
+	b.search.steps += 4 * len(b.ranked)
 	if b.rules.Teams > 1 {
 		pairUp(b.ranked)
 	}
@@ -198,6 +214,7 @@ func (b *Builder) findConflicts() {
 	for _, c := range b.ranked {
 		for i := range c.party.Players {
 			for _, id := range c.party.Players[i].traits().Avoid {
+				b.search.steps += 2
 				if other := b.candidateOf(id); other != nil {
 					b.conflicts = append(b.conflicts, conflict{c, other})
 				}

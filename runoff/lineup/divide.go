@@ -24,7 +24,6 @@ type divider struct {
 	takers  []taker
 	teams   []team
 	seating roleSeating
-	offer   []*member
 
 	mean    float64   // skill, of all the players
 	above   []float64 // above[n] is the total of the n strongest seats, less the mean
@@ -48,6 +47,7 @@ type team struct {
 	excess     float64
 	seating    roleSeating
 	faults     int
+	solos      []*member // while trading
 }
 
 // mean returns how far the team's mean skill is above the match's.

@@ -143,6 +143,59 @@ func TestLargeLineupsAreFoundAndObeyEveryRule(t *testing.T) {
 	}
 }
 
+func TestPausesChangeNothing(t *testing.T) {
+	pauses := 0
+	for seed := range 200 {
+		d := newDice(seed)
+		r, now := d.smallRules(), epoch+time.Minute
+		if seed%10 == 0 {
+			r = d.rules(8, 3)
+		}
+		pool, b := d.pool(r, 60), lineup.NewBuilder(r)
+		w := r.Window(now, pool[0], nil)
+		want := fmt.Sprint(b.Build(now, w, pool))
+		for b.Start(now, w, pool); !b.Resume(1 + d.IntN(20)); {
+			pauses++
+		}
+		if got := fmt.Sprint(b.Result()); got != want {
+			t.Errorf("seed %d: %s with pauses, and %s without", seed, got, want)
+		}
+	}
+	if pauses < 1000 {
+		t.Errorf("only %d pauses", pauses)
+	}
+}
+
+// Teams of like mean are hidden among as many parties again of any skill.
+func TestManyTeamsAreFoundUnderATightGap(t *testing.T) {
+	for seed := range 30 {
+		d, shape := newDice(seed), [][2]int{{50, 4}, {20, 3}, {30, 2}, {60, 1}, {10, 5}}[seed%5]
+		o := oracle{&lineup.Rules{Teams: shape[0], TeamSize: shape[1], Skill: &lineup.SkillRule{Range: 2000, MaxRange: 2000, MaxTeamGap: 50}}, epoch}
+		if seed%2 == 0 {
+			o.MinPlayers = o.Size() / 2
+		}
+		var pool []*lineup.Party
+		add := func(players int, skill float64) {
+			pool = append(pool, party(0, slices.Repeat([]float64{skill}, players)...))
+		}
+		for range o.Teams {
+			first, off := 1+d.IntN(o.TeamSize), 300*d.Float64()-150
+			if rest := o.TeamSize - first; rest == 0 {
+				add(first, 1500+off/10)
+			} else {
+				add(first, 1500+off/float64(first))
+				add(rest, 1500-off/float64(rest))
+			}
+			add(1+d.IntN(o.TeamSize), 1500+300*d.NormFloat64())
+			add(1+d.IntN(o.TeamSize), 1500+300*d.NormFloat64())
+		}
+		d.Shuffle(len(pool)-1, func(i, j int) { pool[i+1], pool[j+1] = pool[j+1], pool[i+1] })
+		if ts, blocker := build(t, o, lineup.NewBuilder(o.Rules), pool); len(ts) != o.Teams {
+			t.Errorf("seed %d: %d of %d teams (%v)", seed, len(ts), o.Teams, blocker)
+		}
+	}
+}
+
 func TestSmallMatchesAreBalancedExactly(t *testing.T) {
 	for seed := range 40 {
 		d := newDice(seed)

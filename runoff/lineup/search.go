@@ -19,16 +19,23 @@ func (b *budget) spend(steps int) bool {
 }
 
 // A search chooses which candidates play. It goes depth first in rank order, so
-// the first set that it finds is the most preferred.
+// the first set that it finds is the most preferred. It keeps its own stack, and
+// so can pause after any step.
 type search struct {
 	rules     *Rules
 	ranked    []*candidate
 	conflicts []conflict
-	left      budget // for this run
-	work      budget // for this shape
-	steps     int    // spent in all
+	fewest    int    // players
+	left      budget // for this run, as of the start of this shape
+	granted   budget // to this shape
+	work      budget // left of that
+	steps     int    // spent in all, but for this shape's
 
+	shape  shape // the last one tried
 	chosen []*candidate
+	path   []choice     // one for each of the chosen
+	next   int          // the rank to try next
+	vacant int          // seats
 	barred []*candidate // in the order barred, to be undone on the way back
 	spare  int          // players not barred
 
@@ -41,51 +48,75 @@ type search struct {
 	outliers  []*candidate
 	abandoned bool
 
+	ended    bool
 	cutShort bool    // some sets were never tried
-	blocker  Blocker // the furthest that any attempt got
+	blocker  Blocker // the furthest that any attempt got; None once one succeeds
 	// individualFailures counts the failures due to a skill or an avoid list.
 	// Any other failure would recur for every party of the same kind.
 	individualFailures int
 }
 
-// run looks for the largest match of at least fewest players.
-func (s *search) run(r *Rules, ranked []*candidate, conflicts []conflict, fewest int) Blocker {
-	s.rules, s.ranked, s.conflicts, s.blocker, s.cutShort = r, ranked, conflicts, TooFew, false
+// A choice is what is needed to undo the choosing of a candidate.
+type choice struct {
+	rank     int
+	barred   int // how many were, before it
+	failures int // the individualFailures before it
+}
+
+// start begins a search for the largest match of at least fewest players.
+func (s *search) start(r *Rules, ranked []*candidate, conflicts []conflict, fewest int) {
+	s.rules, s.ranked, s.conflicts, s.fewest = r, ranked, conflicts, fewest
+	s.blocker, s.cutShort, s.ended, s.path = TooFew, false, false, s.path[:0]
 	s.left = budget(25_000 + 20*r.Size()*r.Size())
-	for !s.tryShapes(fewest) {
-		if !s.abandoned {
-			return s.blocker
+	s.rewindShapes()
+}
+
+// spent returns the steps taken so far.
+func (s *search) spent() int { return s.steps + int(s.granted-s.work) }
+
+// run searches until it ends, or has spent so many steps.
+func (s *search) run(until int) {
+	for !s.ended && s.spent() < until {
+		if len(s.path) > 0 {
+			s.descend()
+		} else {
+			s.nextShape()
 		}
+	}
+}
+
+// rewindShapes goes back to just before the largest shape that might be filled.
+func (s *search) rewindShapes() {
+	s.shape, s.abandoned = shape{players: s.seatable()}, false
+	if s.shape.players < s.fewest && s.rules.Roles != nil && s.blocker == TooFew {
+		s.blocker = Roles
+	}
+}
+
+// nextShape follows a shape that has failed with one of more teams, or else of
+// fewer players.
+func (s *search) nextShape() {
+	r := s.rules
+	s.cutShort = s.cutShort || s.granted > 0 && s.work <= 0 || s.abandoned
+	s.left, s.steps = s.left-(s.granted-s.work), s.spent()
+	s.granted, s.work = 0, 0
+	if s.abandoned {
 		for _, c := range s.outliers {
 			c.barred = true
 		}
 		s.ranked = slices.DeleteFunc(s.ranked, func(c *candidate) bool { return slices.Contains(s.outliers, c) })
+		s.steps += len(s.ranked) * len(s.outliers) / 32
+		s.rewindShapes()
 	}
-	return None
-}
-
-func (s *search) tryShapes(fewest int) bool {
-	r, most := s.rules, s.seatable()
-	if s.abandoned = false; most < fewest && r.Roles != nil && s.blocker == TooFew {
-		return s.fail(Roles)
-	}
-	for players := most; players >= fewest; players-- {
-		least := max((players+r.TeamSize-1)/r.TeamSize, min(2, r.Teams, players))
-		for teams := least; teams <= min(r.Teams, players) && s.left > 0; teams++ {
-			// A hard shape must leave something for the smaller ones.
-			if s.work = s.left; fewest < r.Size() {
-				s.work = (s.left + 1) / 2
-			}
-			granted := s.work
-			found := s.tryShape(shape{players, teams})
-			s.left, s.steps = s.left-(granted-s.work), s.steps+int(granted-s.work)
-			s.cutShort = s.cutShort || s.work <= 0 || s.abandoned
-			if found || s.abandoned {
-				return found
-			}
+	for ; s.shape.players >= s.fewest && s.left > 0; s.shape = (shape{players: s.shape.players - 1}) {
+		players := s.shape.players
+		s.shape.teams = max(s.shape.teams+1, (players+r.TeamSize-1)/r.TeamSize, min(2, r.Teams, players))
+		if s.shape.teams <= min(r.Teams, players) {
+			s.startShape()
+			return
 		}
 	}
-	return false
+	s.ended = true
 }
 
 // seatable returns how many seats the candidates could fill if parties could be
@@ -109,9 +140,23 @@ func (s *search) seatable() (players int) {
 	return players
 }
 
-func (s *search) tryShape(shape shape) bool {
-	s.work.spend(len(s.ranked))
-	s.chosen, s.barred, s.outliers, s.spare = s.chosen[:0], s.barred[:0], s.outliers[:0], 0
+func (s *search) startShape() {
+	r := s.rules
+	// A hard shape must leave something for the smaller ones.
+	if s.granted = s.left; s.fewest < r.Size() {
+		s.granted = (s.left + 1) / 2
+	}
+	s.work = s.granted - budget(len(s.ranked))
+	s.releaseAll(s.shape)
+	if r.Roles != nil {
+		s.seating.reset(r.Roles, s.shape.teams)
+	}
+	s.choose(0)
+}
+
+// releaseAll leaves no candidate chosen or barred.
+func (s *search) releaseAll(shape shape) {
+	s.chosen, s.barred, s.outliers, s.spare, s.vacant = s.chosen[:0], s.barred[:0], s.outliers[:0], 0, shape.players
 	largest := 1
 	for _, c := range s.ranked {
 		largest = max(largest, c.size)
@@ -120,60 +165,72 @@ func (s *search) tryShape(shape shape) bool {
 	for _, c := range s.ranked {
 		s.release(c)
 	}
-	if s.rules.Roles != nil {
-		s.seating.reset(s.rules.Roles, shape.teams)
-	}
-	return s.try(0, shape.players)
 }
 
-// try adds the candidate of rank i, and then fills the other vacant seats.
-func (s *search) try(i, vacant int) bool {
-	c, mark := s.ranked[i], len(s.barred)
-	if c.size > vacant {
-		return s.fail(PartySizes)
+// descend tries the next candidate for the vacant seats, or undoes the last choice
+// if none is left.
+func (s *search) descend() {
+	for s.next < len(s.ranked) && s.ranked[s.next].barred {
+		s.next++
+	}
+	switch {
+	case s.next == len(s.ranked) || s.spare < s.vacant || s.abandoned:
+		s.abandoned = len(s.outliers) > 0
+		s.undo()
+	case s.work.spend(4 + (len(s.ranked)-s.next)/8):
+		s.choose(s.next)
+	default:
+		s.undo()
+	}
+}
+
+// choose adds the candidate of rank i to the match, if it fits.
+func (s *search) choose(i int) {
+	c, made := s.ranked[i], choice{i, len(s.barred), s.individualFailures}
+	if c.size > s.vacant {
+		s.fail(PartySizes)
+		s.reject(made)
+		return
 	}
 	if !s.seating.seatAll(c.takers) {
-		return s.fail(Roles)
+		s.fail(Roles)
+		s.reject(made)
+		return
 	}
 	s.bar(c)
-	s.chosen = append(s.chosen, c)
+	s.chosen, s.path = append(s.chosen, c), append(s.path, made)
+	s.next, s.vacant = i+1, s.vacant-c.size
 	s.packer.chosen[c.size]++
-
-	if s.viable(i, vacant-c.size) && s.fill(i+1, vacant-c.size) {
-		return true
+	switch {
+	case !s.viable(i, s.vacant) || s.vacant == 0 && !s.divide():
+		s.undo()
+	case s.vacant == 0:
+		s.ended, s.blocker = true, None
 	}
-
-	s.packer.chosen[c.size]--
-	s.chosen = s.chosen[:len(s.chosen)-1]
-	s.unbar(mark)
-	s.seating.unseat(len(c.takers))
-	return false
 }
 
-// fill completes the match from the candidates of rank from and below. If it
-// fails, its caller lifts the bars that it leaves.
-func (s *search) fill(from, vacant int) bool {
-	if vacant == 0 {
-		return s.divide()
+// undo takes back the last choice, and lifts the bars that followed it.
+func (s *search) undo() {
+	last := len(s.path) - 1
+	c, made := s.chosen[last], s.path[last]
+	s.chosen, s.path, s.vacant = s.chosen[:last], s.path[:last], s.vacant+c.size
+	s.packer.chosen[c.size]--
+	s.unbar(made.barred)
+	s.seating.unseat(len(c.takers))
+	s.reject(made)
+}
+
+// reject bars a candidate that failed, and all of its kind if they would fail alike.
+func (s *search) reject(failed choice) {
+	if len(s.path) == 0 {
+		return // it is the anchor, so the shape has failed
 	}
-	for i := from; i < len(s.ranked) && s.spare >= vacant && !s.abandoned; i++ {
-		c, failures := s.ranked[i], s.individualFailures
-		if c.barred {
-			continue
-		}
-		if !s.work.spend(4 + (len(s.ranked)-i)/8) {
-			return false
-		}
-		if s.try(i, vacant) {
-			return true
-		}
-		s.bar(c)
-		if s.individualFailures == failures {
-			s.barIf(i, func(other *candidate) bool { return other.kind == c.kind })
-		}
+	c := s.ranked[failed.rank]
+	s.next = failed.rank + 1
+	s.bar(c)
+	if s.individualFailures == failed.failures {
+		s.barIf(failed.rank, func(other *candidate) bool { return other.kind == c.kind })
 	}
-	s.abandoned = len(s.outliers) > 0
-	return false
 }
 
 func (s *search) divide() bool {
@@ -193,7 +250,7 @@ func (s *search) divide() bool {
 func (s *search) viable(i, vacant int) bool {
 	r, c := s.rules, s.ranked[i]
 	if len(r.Attributes) > 0 && i > 0 {
-		s.barIf(i, func(other *candidate) bool { return other.kind != c.kind && !r.agree(c.party, other.party) })
+		s.barDisagreeing(i, c)
 		if s.spare < vacant {
 			return s.fail(Attributes)
 		}
@@ -245,6 +302,14 @@ func (s *search) barConflicts(c *candidate) {
 		case f.b:
 			s.bar(f.a)
 		}
+	}
+}
+
+// barDisagreeing bars the candidates below rank i whose attributes keep them from c.
+func (s *search) barDisagreeing(i int, c *candidate) {
+	if attributes := len(s.rules.Attributes); attributes > 0 {
+		s.barIf(i, func(other *candidate) bool { return other.kind != c.kind && !s.rules.agree(c.party, other.party) })
+		s.steps += attributes * c.size * (len(s.ranked) - i) / 2
 	}
 }
 

@@ -1,6 +1,7 @@
 package lineup
 
 import (
+	"slices"
 	"time"
 )
 
@@ -40,57 +41,145 @@ func (r *Rules) Candidates() int { return max(128, 3*r.Size()) }
 // more of one kind than a match could use, so that a thousand players who want
 // one role do not hide the healer behind them.
 type Shortlist struct {
-	rules  *Rules
-	now    time.Duration
-	window Window
-	anchor *Party
-	taken  int
-	kinds  []tally
+	builder *Builder
+	now     time.Duration
+	window  Window
+	anchor  *Party
+	page    int
+	listed  []listing // but for the anchor
+	scarce  []*Party  // on the second page: those of the first whose kind did not overflow
+	kinds   []tally
+	blocker Blocker // the last rule, in their order, to have kept a party off the list
 }
 
+type listing struct {
+	party *Party
+	kind  int // an index into kinds
+}
+
+// A tally counts the parties of one kind that could join the anchor.
 type tally struct {
-	kind kind
-	left int
+	kind    kind
+	quota   int
+	skip    int // those on earlier pages
+	offered int
+	common  bool // it overflowed on the first page
 }
 
 // Shortlist starts a list that holds only anchor, and ends the previous one.
 func (b *Builder) Shortlist(now time.Duration, w Window, anchor *Party) *Shortlist {
-	b.shortlist = Shortlist{b.rules, now, w, anchor, 1, b.shortlist.kinds[:0]}
-	return &b.shortlist
+	s := &b.shortlist
+	*s = Shortlist{builder: b, now: now, window: w, anchor: anchor, listed: s.listed[:0], scarce: s.scarce[:0], kinds: s.kinds[:0]}
+	return s
 }
 
 // Full reports whether the list takes no more.
-func (s *Shortlist) Full() bool { return s.taken >= s.rules.Candidates() }
+func (s *Shortlist) Full() bool { return 1+len(s.listed) >= s.builder.rules.Candidates() }
 
 // Offer reports whether p belongs on the list, and if so counts it.
 func (s *Shortlist) Offer(p *Party) bool {
-	if p == s.anchor || s.Full() || s.rules.excludes(s.window, s.anchor, p) != None {
+	r := s.builder.rules
+	if p == s.anchor || s.Full() || s.keepsOff(r.outsideWindow(s.window, s.anchor, p)) {
 		return false
 	}
-	t := s.tally(p)
-	if t.left == 0 {
+	kind := s.kindOf(p)
+	t := &s.kinds[kind]
+	wanted := t.offered < t.skip+t.quota
+	if wanted && s.keepsOff(r.clashes(s.anchor, p)) { // the dearest test comes last
 		return false
 	}
-	t.left--
-	s.taken++
+	if wanted && t.common && slices.ContainsFunc(s.scarce, func(q *Party) bool { return r.clashes(p, q) == Avoid }) {
+		return false
+	}
+	if t.offered++; !wanted || t.offered <= t.skip {
+		return false
+	}
+	s.listed = append(s.listed, listing{p, kind})
 	return true
 }
 
-func (s *Shortlist) tally(p *Party) *tally {
-	k := s.rules.kind(s.now, p)
+func (s *Shortlist) keepsOff(blocker Blocker) bool {
+	s.blocker = max(s.blocker, blocker)
+	return blocker != None
+}
+
+// Blocker returns a rule that kept a party off the list, or None. It is the true
+// cause when a search of the list finds too few.
+func (s *Shortlist) Blocker() Blocker { return s.blocker }
+
+// Hides reports, after a search of the list has failed, whether parties that it
+// had no room for might have done better.
+func (s *Shortlist) Hides() bool {
+	b := s.builder
+	individual := b.blocker == TeamGap || b.search.individualFailures > 0
+	return s.Full() || individual && slices.ContainsFunc(s.kinds, tally.overflows)
+}
+
+func (t tally) overflows() bool { return t.offered > t.skip+t.quota }
+
+// NextPage empties the list, so that the same parties can be offered again and
+// others taken. It reports false if nothing is hidden.
+//
+// The second page leaves out whoever avoids, or is avoided by, a party of a scarce
+// kind. Further pages move along the queue, overlapping by half. An anchor of a
+// common kind gets none of those: its likes further along are anchors themselves.
+func (s *Shortlist) NextPage() bool {
+	switch s.page++; {
+	case s.page != 2 && !s.Hides():
+		return false
+	case s.page == 1:
+		for i := range s.kinds {
+			s.kinds[i].common = s.kinds[i].overflows()
+		}
+		for _, l := range s.listed {
+			if !s.kinds[l.kind].common {
+				s.scarce = append(s.scarce, l.party)
+			}
+		}
+	case s.page == 2:
+		if kind := s.kindOf(s.anchor); s.kinds[kind].common {
+			return false
+		}
+		s.scarce = s.scarce[:0]
+	default:
+		s.advance()
+	}
 	for i := range s.kinds {
-		if s.kinds[i].kind == k {
-			return &s.kinds[i]
+		s.kinds[i].offered = 0
+	}
+	s.listed = s.listed[:0]
+	return true
+}
+
+// advance moves on the kinds that overflow, or all if it is the list that does.
+func (s *Shortlist) advance() {
+	glut := slices.ContainsFunc(s.kinds, tally.overflows)
+	for i := range s.kinds {
+		t := &s.kinds[i]
+		if listed := min(t.offered-t.skip, t.quota); t.overflows() {
+			t.skip = min(t.skip+(listed+1)/2, t.offered-t.quota)
+		} else if !glut && listed > 0 {
+			t.skip += (listed + 1) / 2
 		}
 	}
-	s.kinds = append(s.kinds, tally{k, s.quota(p)})
-	return &s.kinds[len(s.kinds)-1]
+}
+
+// kindOf returns the index of a party's tally, which may be new.
+func (s *Shortlist) kindOf(p *Party) int {
+	k := s.builder.rules.kind(s.now, p)
+	for i := range s.kinds {
+		if s.kinds[i].kind == k {
+			return i
+		}
+	}
+	s.kinds = append(s.kinds, tally{kind: k, quota: s.quota(p)})
+	return len(s.kinds) - 1
 }
 
 // quota returns how many parties like p to take: some times what a match can
 // seat, which leaves a choice of skills and a way round avoid lists.
 func (s *Shortlist) quota(p *Party) int {
-	r := s.rules
+	r := s.builder.rules
 	perTeam := r.TeamSize / len(p.Players)
 	if r.Roles == nil {
 		return min(max(16, 4*r.Teams*perTeam), r.Candidates()/2)

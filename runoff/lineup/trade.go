@@ -27,9 +27,14 @@ func (d *divider) trade(plan []slot) {
 	d.consider()
 }
 
+// deal gives each member a first team: by the plan, or with none the one it has.
 func (d *divider) deal(plan []slot) {
 	for i := range d.members {
-		d.members[i].team = -1
+		m := &d.members[i]
+		if m.team = -1; len(plan) == 0 {
+			m.team = m.source.team
+			d.teams[m.team].excess += m.excess
+		}
 	}
 	for _, s := range plan {
 		for i := range d.members {
@@ -42,6 +47,7 @@ func (d *divider) deal(plan []slot) {
 	}
 	for n := range d.teams {
 		d.teams[n].faults = d.faults(n)
+		d.listSolos(n)
 	}
 }
 
@@ -78,16 +84,22 @@ func (d *divider) tradeRound() (traded bool) {
 // swapForSolos offers m for each run of solo players on team n.
 func (d *divider) swapForSolos(m *member, n int) bool {
 	d.work.spend(len(d.members) / 16)
-	d.offer = d.offer[:0]
-	for i := range d.members {
-		if solo := &d.members[i]; solo.team == n && solo.size == 1 {
-			d.offer = append(d.offer, solo)
-			if first := len(d.offer) - m.size; first >= 0 && d.swap(m, d.offer[first:]) {
-				return true
-			}
+	for solos := d.teams[n].solos; len(solos) >= m.size; solos = solos[1:] {
+		if d.swap(m, solos[:m.size]) {
+			return true
 		}
 	}
 	return false
+}
+
+func (d *divider) listSolos(n int) {
+	t := &d.teams[n]
+	t.solos = t.solos[:0]
+	for i := range d.members {
+		if m := &d.members[i]; m.team == n && m.size == 1 {
+			t.solos = append(t.solos, m)
+		}
+	}
 }
 
 // swap exchanges m for others, who share a team, if that leaves fewer faults, or
@@ -121,6 +133,10 @@ func (d *divider) swap(m *member, others []*member) bool {
 	}
 	a.excess, a.faults = a.excess-shift, faultsA
 	b.excess, b.faults = b.excess+shift, faultsB
+	if others[0].size == 1 {
+		d.listSolos(from)
+		d.listSolos(to)
+	}
 	return true
 }
 

@@ -1,0 +1,92 @@
+package runoff
+
+import (
+	"slices"
+	"time"
+
+	"github.com/caucus/caucus/datacenter"
+)
+
+// In a pool where many cannot play, trying every anchor after every change would
+// take too long. So a search cuts corners, and a slower sweep makes up for them:
+// it tries every anchor against every candidate, a slice at a time.
+
+const (
+	// thoroughWork is the work for which a search tries every anchor, which is
+	// ample for an ordinary pool. It is also the length of a slice.
+	thoroughWork = workPerCall / 2
+	// sweepRestPerWork keeps sweeps to about a tenth of a core.
+	sweepRestPerWork = 10 * timePerWork
+	// sweepDelay is how long a match puts off the next slice. A pool that is making
+	// matches is seldom hiding one.
+	sweepDelay = 100 * time.Millisecond
+)
+
+// An effort is how hard a search is still trying.
+type effort struct {
+	stage int
+	since int    // the pool's work when the stage began
+	sweep *sweep // nil unless the search is a slice of one
+}
+
+// mayTry reports whether a search tries an anchor with so many younger seats
+// behind it. As it runs long it narrows to the heads of lanes, and then to the
+// youngest, so that the stuck do not delay newcomers.
+func (p *Pool) mayTry(e *effort, anchor *voter, younger int) bool {
+	if p.work-e.since >= thoroughWork {
+		e.stage, e.since = e.stage+1, p.work
+	}
+	youngest := younger < 2*p.rules.Lineup.Size()
+	return e.stage == 0 || e.stage == 1 && anchor.prev == nil || e.stage <= 2 && youngest
+}
+
+// A sweep is a pass over the anchors of one roll, or of a whole classic pool.
+type sweep struct {
+	id    datacenter.ID
+	from  queuePlace // the next anchor
+	owed  bool       // it is in the pool's sweeps
+	again bool       // corners were cut after this pass began
+}
+
+// owe notes that a search has left out something which a sweep must try.
+func (p *Pool) owe(s *sweep) {
+	if s.owed {
+		s.again = s.from.arrived != fromTheStart
+		return
+	}
+	if len(p.sweeps) == 0 {
+		p.sweepAt = max(p.sweepAt, p.now+sweepDelay)
+	}
+	s.owed, s.from = true, queuePlace{arrived: fromTheStart}
+	p.sweeps = append(p.sweeps, s)
+}
+
+// dueSweep returns the sweep to take a slice of, at most once in a round.
+func (p *Pool) dueSweep() *sweep {
+	if len(p.sweeps) == 0 || p.sweepAt > p.now || p.round.swept {
+		return nil
+	}
+	p.round.swept = true
+	return p.sweeps[0]
+}
+
+// endSlice notes the anchors that the first sweep has left, and gives the next its
+// turn. A slice that found a group may find another, so it needs no rest.
+func (p *Pool) endSlice(left []*voter, work int, found bool) {
+	s := p.sweeps[0]
+	switch {
+	case len(left) > 0:
+		s.from = left[0].queued
+	case s.again:
+		s.from, s.again = queuePlace{arrived: fromTheStart}, false
+	default:
+		s.owed = false
+	}
+	if p.round.sweepFound = found; found {
+		return
+	}
+	if p.sweeps = slices.Delete(p.sweeps, 0, 1); s.owed {
+		p.sweeps = append(p.sweeps, s)
+	}
+	p.sweepAt = p.now + time.Duration(work)*sweepRestPerWork
+}
