@@ -207,9 +207,15 @@ func BenchmarkMillion(b *testing.B) {
 		s.drain(false)
 		s.arrive(waiting, s.plain)
 		began = time.Now()
-		if successor := registry.New(s.config, "main", s.standby.Ledger(), "b", s.now); successor.Waiting() != waiting {
-			b.Fatalf("the standby has %d tickets", successor.Waiting())
+		s.longest = 0
+		s.timed(func() { s.registry = registry.New(s.config, "main", s.standby.Ledger(), "b", s.now) })
+		for s.registry.Wake() <= s.now {
+			s.timed(func() { s.registry.Advance(s.now) })
 		}
+		if restored := s.registry.Status(s.now).Queues[0].Waiting; restored != waiting {
+			b.Fatalf("the standby has %d tickets", restored)
+		}
+		b.ReportMetric(s.longest.Seconds()*1000, "ms-longest-takeover")
 		b.ReportMetric(time.Since(began).Seconds(), "s-takeover")
 	}
 }

@@ -20,7 +20,7 @@ func (r *Registry) Cancel(q *Queue, c api.Cancellation, now time.Duration) (api.
 	meant := func(queue string, stub Stub) bool {
 		return strings.EqualFold(queue, q.Name) && (c.Player == "" || slices.Contains(stub.Players, c.Player))
 	}
-	if t != nil && meant(t.Pool().Queue, t.Stub()) {
+	if r.live(t) != nil && meant(t.Pool().Queue, t.Stub()) {
 		r.end(r.live(t), api.Cancelled, "")
 	}
 	if e, stub := r.ledger.Outcome(c.Ticket, c.Player); e != nil && meant(e.Queue, stub) {

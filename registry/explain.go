@@ -25,7 +25,7 @@ func (r *Registry) Explain(inquiry api.Inquiry, now time.Duration) []api.Explana
 		}
 		found = append(found, x)
 	}
-	if p := r.proposals[inquiry.ID]; p != nil {
+	if p := r.proposal(inquiry.ID); p != nil {
 		found = append(found, r.explainProposal(p))
 	} else if e := r.ledger.Started(inquiry.ID); e != nil {
 		found = append(found, explainOutcome(e, r.now))

@@ -172,3 +172,15 @@ func TestExplainingChangesNoDecision(t *testing.T) {
 		}
 	}
 }
+
+func TestATicketExpiresWithWhatBlockedItLongest(t *testing.T) {
+	a := newServerRig(t, coasts+"[[queue]]\nname = 'q'\nteam_size = 1\nlease = '0s'\ntimeout = '20s'\nskill = {range = 600, max_team_gap = 10}\n")
+	for i, player := range []string{"first", "second"} {
+		a.registerWith(player, fmt.Sprintf(`, "skill": %d`, 1500+200*i))
+		a.wait(time.Second)
+	}
+	a.wait(20 * time.Second)
+	if first, second := a.tickets["first"], a.tickets["second"]; second.State != api.Expired || second.Reason != first.Reason || !strings.Contains(second.Reason, "too uneven") {
+		t.Errorf("one that was alone only for its last second ended as %+v, and the other as %+v", second, first)
+	}
+}

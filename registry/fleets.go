@@ -25,7 +25,7 @@ func (r *Registry) Delivered(match string) {
 func (r *Registry) Confirm(datacenter string, c api.Confirmation, now time.Duration) api.Verdict {
 	r.tick(now)
 	site := r.sites.Find(datacenter)
-	switch p := r.proposals[c.Match]; {
+	switch p := r.proposal(c.Match); {
 	case p == nil || p.site != site || len(p.Unready) > 0:
 	case c.Refused != "":
 		r.retry(p, sites.Refused, site.Name+" refused: "+c.Refused)

@@ -31,8 +31,10 @@ func (r *Registry) answerOrStore(t *ticket, asked *hold) {
 // ReleaseHolds answers every held request now, for a leader that is going away.
 func (r *Registry) ReleaseHolds(now time.Duration) {
 	r.tick(now)
-	for t := range r.ticketAlarms.All() {
-		r.answer(t, everyHold)
+	for stored := range r.ledger.Tickets() {
+		if t := r.live(stored); t != nil {
+			r.answer(t, everyHold)
+		}
 	}
 }
 

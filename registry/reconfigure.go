@@ -1,7 +1,6 @@
 package registry
 
 import (
-	"cmp"
 	"slices"
 	"time"
 
@@ -11,8 +10,16 @@ import (
 	"github.com/caucus/caucus/registry/api"
 )
 
+// A rebuild is what a new config has yet to take up from the ledger. It is done a
+// little in each turn, but whatever a request asks for is taken up at once.
+type rebuild struct {
+	proposals []*Proposed
+	ticket    int // the next number
+}
+
 // Reconfigure builds the queues afresh from the ledger, under a new config.
-// Tickets keep their place. Those that the config no longer admits fail.
+// Tickets keep their place. Those that the config no longer admits fail. With many
+// of them, [Registry.Advance] finishes the work, and nobody is placed until then.
 func (r *Registry) Reconfigure(config *Config, now time.Duration) {
 	r.Returned(now)
 	r.RememberPools()
@@ -22,49 +29,70 @@ func (r *Registry) Reconfigure(config *Config, now time.Duration) {
 	widened := config.Directory.Len() > r.ledger.Datacenters().Len()
 	r.ledger.Commit(&Numbered{Datacenters: config.Directory.Names()})
 
-	r.config = config
-	r.sites.Configure(config.Directory, config.Datacenters, config.Shards(), r.now)
-	r.queues.Configure(config.QueuesOf(r.shard), r.now)
-	if widened {
-		r.queues.RememberAgain(r.now)
-	}
-
-	before := r.tickets
-	r.tickets, r.proposals = nil, map[string]*proposal{}
+	r.config, r.proposals = config, map[string]*proposal{}
+	r.generation++
 	r.ticketAlarms, r.proposalAlarms = alarm.Heap[*ticket]{}, alarm.Heap[*proposal]{}
-	for _, stored := range slices.SortedFunc(r.ledger.Tickets(), func(a, b *ledger.Ticket) int { return cmp.Compare(a.Arrived(), b.Arrived()) }) {
-		t := new(ticket)
-		if stored.Number() < len(before) {
-			t.holds, t.heard = before[stored.Number()].holds, before[stored.Number()].heard
-		} else {
-			for _, h := range stored.Holds() {
-				t.holds, t.heard = &hold{inbox: h.Inbox, until: h.Until, older: t.holds}, max(t.heard, h.Until)
-			}
+	r.sites.Configure(config.Directory, config.Datacenters, config.Shards(), r.now)
+	r.queues.Configure(config.QueuesOf(r.shard), widened)
+	r.rebuild = &rebuild{proposals: slices.Collect(r.ledger.Proposals())}
+	r.queues.BeginTurn()
+	r.continueRebuild()
+}
+
+func (r *Registry) continueRebuild() {
+	const stepsAtOnce = 2048 // a ticket that fails, or a free number, is not charged for
+	for i, b := 0, r.rebuild; i < stepsAtOnce && r.queues.HasBudget(); i++ {
+		switch {
+		case r.queues.Rebuild(r.now):
+		case len(b.proposals) > 0:
+			r.proposal(b.proposals[0].Match.ID)
+			b.proposals = b.proposals[1:]
+		case b.ticket < r.ledger.Numbers():
+			r.live(r.ledger.ByNumber(b.ticket))
+			b.ticket++
+		default:
+			r.rebuild = nil
+			r.queues.Open(r.now)
+			return
 		}
-		r.track(stored, t)
-		r.readmit(t)
-	}
-	for record := range r.ledger.Proposals() {
-		r.reopen(record)
 	}
 }
 
-// readmit gives a ticket from the ledger an entry in its queue.
-func (r *Registry) readmit(t *ticket) {
-	r.arrival = max(r.arrival, t.stored.Arrived())
-	name := t.stored.Pool().Queue
+// readmit gives a ticket from the ledger an entry in its queue, or fails it and
+// returns nil. Old is what this leader knew of it under another config, if anything.
+func (r *Registry) readmit(stored *ledger.Ticket, old *ticket) *ticket {
+	t := new(ticket)
+	if old != nil {
+		t.holds, t.heard = old.holds, old.heard
+	} else {
+		for _, h := range stored.Holds() {
+			t.holds, t.heard = &hold{inbox: h.Inbox, until: h.Until, older: t.holds}, max(t.heard, h.Until)
+		}
+	}
+	r.track(stored, t)
+
+	name := stored.Pool().Queue
 	q := r.queues.Find(name)
 	if q == nil {
 		r.close(&Ended{Queue: name, State: api.Failed, Reason: "its queue is no longer in this shard"}, t)
-		return
+		return nil
 	}
 	var err *api.Error
-	if t.entry, err = q.Admit(t.stored.Members()); err != nil {
+	if t.entry, err = q.Admit(stored.Members()); err != nil {
 		r.close(&Ended{Queue: name, State: api.Failed, Reason: "the config changed: " + err.Message}, t)
-		return
+		return nil
 	}
-	q.Restore(&t.entry, t.stored, r.now)
+	q.Restore(&t.entry, stored, r.now)
 	r.schedule(t)
+	return t
+}
+
+// proposal returns a match that is proposed, or nil.
+func (r *Registry) proposal(match string) *proposal {
+	if record := r.ledger.Proposal(match); record != nil && r.proposals[match] == nil {
+		r.reopen(record)
+	}
+	return r.proposals[match]
 }
 
 // reopen takes up a proposal from the ledger. Its deadline starts again.

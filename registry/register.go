@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/caucus/caucus/internal/match"
+	"github.com/caucus/caucus/internal/model"
 	"github.com/caucus/caucus/registry/api"
 )
 
@@ -18,9 +19,9 @@ const RetryWhenBusy = time.Second
 func (r *Registry) Register(request Request, inbox string, overloaded bool, now time.Duration) *api.Error {
 	r.tick(now)
 	if request.Ticket != "" {
-		if t := r.ledger.Ticket(request.Ticket); t != nil {
-			if !slices.ContainsFunc(request.Members, func(m Member) bool { return r.ledger.TicketOf(m.ID) == t }) {
-				return errTicketTaken(t.ID())
+		if t := r.live(r.ledger.Ticket(request.Ticket)); t != nil {
+			if !slices.ContainsFunc(request.Members, func(m Member) bool { return r.ledger.TicketOf(m.ID) == t.stored }) {
+				return errTicketTaken(request.Ticket)
 			}
 		} else if e, stub := r.ledger.Outcome(request.Ticket, ""); e != nil {
 			if !isFor(stub, request.Members) {
@@ -36,7 +37,7 @@ func (r *Registry) Register(request Request, inbox string, overloaded bool, now 
 	case t != nil:
 		err = r.renew(t, request)
 	case err == nil:
-		t, err = r.enqueue(request, overloaded)
+		t, err = r.enqueue(request, model.Sender(inbox), overloaded)
 	}
 	if err != nil {
 		return err
@@ -53,7 +54,7 @@ func (r *Registry) Register(request Request, inbox string, overloaded bool, now 
 	} else if t.proposal.Match.ID == request.Accept {
 		r.accept(t.proposal, t)
 	}
-	if r.live(t.stored) == t {
+	if r.tickets[t.stored.Number()] == t {
 		r.answerOrStore(t, asked)
 	}
 	return nil
@@ -63,7 +64,7 @@ func (r *Registry) Register(request Request, inbox string, overloaded bool, now 
 func (r *Registry) repeated(request Request) (*ticket, *api.Error) {
 	for _, m := range request.Members {
 		t := r.ledger.TicketOf(m.ID)
-		if t == nil {
+		if r.live(t) == nil {
 			continue
 		}
 		var how string
@@ -96,11 +97,11 @@ func errTicketTaken(id string) *api.Error {
 	return api.ErrBadRequest.Errorf("%q belongs to other players; choose a key that is unique", id).In("ticket")
 }
 
-func (r *Registry) enqueue(request Request, overloaded bool) (*ticket, *api.Error) {
+func (r *Registry) enqueue(request Request, sender string, overloaded bool) (*ticket, *api.Error) {
 	q := r.queues.Find(request.Queue.Name)
 	entry, err := q.Admit(request.Members)
 	if err == nil {
-		err = r.checkRoom(q, request.Version, overloaded)
+		err = r.checkRoom(q, request.Version, sender, overloaded)
 	}
 	if err != nil {
 		return nil, err
@@ -109,8 +110,9 @@ func (r *Registry) enqueue(request Request, overloaded bool) (*ticket, *api.Erro
 	for id == "" || request.Ticket == "" && r.ledger.Knows(id) { // a caller may have chosen the same key
 		id = r.newID("t")
 	}
-	r.arrival = r.tick(r.arrival + 1) // no two tickets arrive together, so their times alone give their order
-	r.ledger.Commit(&Queued{Ticket: id, Pool: PoolKey{Queue: q.Name, Version: request.Version}, Arrived: r.arrival, Members: request.Members})
+	q.MakeRoom(request.Version, sender, r.config.Limits.Versions, r.now)
+	r.tick(r.ledger.LastArrival() + 1) // no two tickets arrive together, so their times alone give their order
+	r.ledger.Commit(&Queued{Ticket: id, Pool: PoolKey{Queue: q.Name, Version: request.Version}, Arrived: r.now, Members: request.Members})
 
 	t := &ticket{entry: entry}
 	r.track(r.ledger.Ticket(id), t)
@@ -119,7 +121,7 @@ func (r *Registry) enqueue(request Request, overloaded bool) (*ticket, *api.Erro
 }
 
 // checkRoom says why a queue cannot take a new ticket now.
-func (r *Registry) checkRoom(q *match.Queue, version string, overloaded bool) *api.Error {
+func (r *Registry) checkRoom(q *match.Queue, version, sender string, overloaded bool) *api.Error {
 	limits := r.config.Limits
 	switch {
 	case r.ledger.IsDrained(api.Drain{Queue: q.Name}):
@@ -130,8 +132,9 @@ func (r *Registry) checkRoom(q *match.Queue, version string, overloaded bool) *a
 		return api.ErrBusy.Errorf("the registry is behind with its requests").RetryIn(RetryWhenBusy)
 	case r.ledger.Waiting() >= limits.Tickets:
 		return api.ErrBusy.Errorf("%d tickets are waiting, which is the limit", limits.Tickets).RetryIn(RetryWhenBusy)
-	case !q.HasRoomFor(version, limits.Versions):
-		return api.ErrBusy.Errorf("queue %s has %d versions, which is the limit", q.Name, limits.Versions).RetryIn(RetryWhenBusy)
+	}
+	if err := q.CheckRoom(version, sender, limits.Versions); err != nil {
+		return err.RetryIn(RetryWhenBusy)
 	}
 	return nil
 }

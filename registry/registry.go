@@ -37,9 +37,10 @@ type Registry struct {
 	proposals      map[string]*proposal
 	ticketAlarms   alarm.Heap[*ticket]
 	proposalAlarms alarm.Heap[*proposal]
+	generation     uint32   // counts the configs
+	rebuild        *rebuild // nil once the last of them is wholly in force
 
 	now      time.Duration
-	arrival  time.Duration // of the newest ticket
 	returned time.Duration // when the registry was last away; every lease runs from then at least
 
 	term string // begins every id that this leader makes
@@ -73,7 +74,7 @@ func New(config *Config, shard string, from *Ledger, term string, now time.Durat
 	r.queues = match.New(shard, l, func() string { return r.newID("m") })
 	r.sites = r.queues.Sites
 	r.Reconfigure(config, now)
-	for m := range l.Undelivered() {
+	for _, m := range l.Undelivered() {
 		r.allocations = append(r.allocations, model.Allocation(m))
 	}
 	return r
@@ -92,6 +93,9 @@ func (r *Registry) Effects() Effects {
 
 // Wake returns when Advance next has work, which may be at once.
 func (r *Registry) Wake() time.Duration {
+	if r.rebuild != nil {
+		return r.now
+	}
 	return min(r.ticketAlarms.Next(), r.proposalAlarms.Next(), r.sites.Wake(), r.queues.Wake(), r.ledger.NextExpiry())
 }
 
@@ -100,10 +104,14 @@ func (r *Registry) Wake() time.Duration {
 func (r *Registry) Advance(now time.Duration) {
 	const stepsAtOnce, outcomesAtOnce = 64, 256
 	r.tick(now)
+	r.queues.BeginTurn()
 	for range stepsAtOnce {
-		if !r.step() {
+		if !r.queues.HasBudget() || !r.step() {
 			break
 		}
+	}
+	if r.rebuild != nil {
+		r.continueRebuild()
 	}
 	r.ledger.Expire(r.now, outcomesAtOnce)
 }
@@ -118,7 +126,7 @@ func (r *Registry) step() bool {
 		r.timeOut(r.proposalAlarms.First())
 	case r.sites.Wake() <= r.now:
 		r.sites.Advance(r.now)
-	case r.queues.Wake() <= r.now:
+	case r.rebuild == nil && r.queues.Wake() <= r.now:
 		if placement, ok := r.queues.Next(r.now); ok {
 			r.place(placement)
 		}

@@ -13,24 +13,33 @@ import (
 
 // A ticket is what only the leader knows of a player or a party that has not yet ended.
 type ticket struct {
-	stored   *ledger.Ticket
-	entry    match.Entry
-	proposal *proposal // nil unless it is set aside for one
-	holds    *hold
-	heard    time.Duration // when its lease began
+	stored     *ledger.Ticket
+	entry      match.Entry
+	proposal   *proposal // nil unless it is set aside for one
+	holds      *hold
+	heard      time.Duration // when its lease began
+	generation uint32        // of the config that admitted it
 	alarm.Slot
 }
 
-// live returns nil for nil, so that it can follow any of the ledger's lookups.
+// live returns what the leader knows of a stored ticket. It returns nil for nil,
+// and for one that it has only now found the config not to admit.
 func (r *Registry) live(stored *ledger.Ticket) *ticket {
 	if stored == nil {
 		return nil
 	}
-	return r.tickets[stored.Number()]
+	var t *ticket
+	if stored.Number() < len(r.tickets) {
+		t = r.tickets[stored.Number()]
+	}
+	if t == nil || t.generation != r.generation {
+		return r.readmit(stored, t)
+	}
+	return t
 }
 
 func (r *Registry) track(stored *ledger.Ticket, t *ticket) {
-	t.stored = stored
+	t.stored, t.generation = stored, r.generation
 	r.tickets = append(r.tickets, make([]*ticket, max(0, stored.Number()+1-len(r.tickets)))...)
 	r.tickets[stored.Number()] = t
 }
@@ -66,7 +75,7 @@ func (r *Registry) ticketOverdue() bool { return r.ticketAlarms.Next() <= r.now 
 func (r *Registry) attend(t *ticket) {
 	switch timeout, lapse := r.deadlines(t); {
 	case timeout <= r.now:
-		r.end(t, api.Expired, "no match within "+t.entry.Queue().Rules.Timeout.String()+": "+t.entry.Blocker(r.now))
+		r.end(t, api.Expired, "no match within "+t.entry.Queue().Rules.Timeout.String()+": "+t.entry.LongestBlocker(r.now))
 	case lapse <= r.now:
 		r.end(t, api.Expired, "the lease was not renewed")
 	default:

@@ -43,8 +43,13 @@ func (h *Heap[T]) Next() time.Duration {
 // First returns the item with the earliest alarm. The heap must not be empty.
 func (h *Heap[T]) First() T { return h.alarms[0].item }
 
-// At returns when an item's alarm rings. It must be set.
-func (h *Heap[T]) At(item T) time.Duration { return h.alarms[item.slot().position-1].at }
+// At returns when an item's alarm rings, or [Never] if it is not set.
+func (h *Heap[T]) At(item T) time.Duration {
+	if position := item.slot().position; position > 0 {
+		return h.alarms[position-1].at
+	}
+	return Never
+}
 
 // All yields the items in no particular order. The heap must not change meanwhile.
 func (h *Heap[T]) All() iter.Seq[T] {

@@ -4,33 +4,8 @@ import (
 	"slices"
 	"unique"
 
-	"github.com/caucus/caucus/datacenter"
 	"github.com/caucus/caucus/registry/api"
 )
-
-func (n *Numbered) applyTo(l *Ledger) {
-	from, to := l.numbered, datacenter.NewDirectory(n.Datacenters...)
-	if slices.Equal(from.Names(), to.Names()) {
-		return
-	}
-	l.numbered = to
-	renumber := to.Renumbering(from)
-	for t := range l.Tickets() {
-		members := t.Members()
-		for i := range members {
-			members[i].Pings = renumber(members[i].Pings)
-		}
-		t.setMembers(members)
-	}
-	for key, old := range l.histories {
-		renumbered := *old
-		renumbered.History.Arrivals = slices.Clone(old.History.Arrivals)
-		for i, a := range old.History.Arrivals {
-			renumbered.History.Arrivals[i].Pings = renumber(a.Pings)
-		}
-		l.histories[key] = &renumbered
-	}
-}
 
 func (q *Queued) applyTo(l *Ledger) {
 	t := l.Ticket(q.Ticket)
@@ -40,7 +15,8 @@ func (q *Queued) applyTo(l *Ledger) {
 	} else {
 		l.tickets.unlistPlayers(t)
 	}
-	t.pool, t.arrived, t.attempts = unique.Make(q.Pool), q.Arrived, uint8(q.Attempts)
+	t.origin, t.arrived, t.attempts = unique.Make(origin{q.Pool, l.numbering}), q.Arrived, uint8(q.Attempts)
+	l.lastArrival = max(l.lastArrival, q.Arrived)
 	t.setMembers(q.Members)
 	l.tickets.listPlayers(t)
 }
@@ -69,8 +45,9 @@ func (e *Ended) applyTo(l *Ledger) {
 }
 
 func (d *Delivered) applyTo(l *Ledger) {
-	if kept := l.outcomes.lookUp(ofMatch, d.Match); kept != nil {
+	if kept := l.outcomes.undelivered[d.Match]; kept != nil {
 		kept.Undelivered = false
+		delete(l.outcomes.undelivered, d.Match)
 	}
 }
 
@@ -86,7 +63,7 @@ func (r *Remembered) applyTo(l *Ledger) {
 	if key := (inQueue{r.Pool.Queue, r.Pool.Version}); len(r.History.Arrivals) == 0 {
 		delete(l.histories, key)
 	} else {
-		l.histories[key] = r
+		l.histories[key] = &history{r, l.numbering}
 	}
 }
 

@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"iter"
+	"maps"
 	"slices"
 )
 
@@ -12,23 +13,15 @@ import (
 func (l *Ledger) Checkpoint() iter.Seq[Record] {
 	return func(yield func(Record) bool) {
 		outcomes := l.outcomes.all() // later ones have records of their own
-		whole := yield(&Numbered{l.numbered.Names()}) &&
+		undelivered := maps.Clone(l.outcomes.undelivered)
+		_ = yield(&Numbered{l.Datacenters().Names()}) &&
 			l.restateDrains(yield) &&
-			restate(l.Histories(), yield) &&
+			l.restateHistories(yield) &&
 			l.restateTickets(yield) &&
 			restate(l.Proposals(), yield) &&
 			restate(l.Reservations(), yield) &&
-			restate(l.Migrations(), yield)
-		if !whole {
-			return
-		}
-		for kept := range outcomes {
-			e := kept.unpack()
-			e.Grace = l.outcomes.grace(kept)
-			if !yield(e) {
-				return
-			}
-		}
+			restate(l.Migrations(), yield) &&
+			l.restateOutcomes(outcomes, undelivered, yield)
 	}
 }
 
@@ -50,6 +43,15 @@ func (l *Ledger) restateDrains(yield func(Record) bool) bool {
 	return true
 }
 
+func (l *Ledger) restateHistories(yield func(Record) bool) bool {
+	for _, pool := range l.RememberedPools() {
+		if h := l.History(pool); h != nil && !yield(h) {
+			return false
+		}
+	}
+	return true
+}
+
 func (l *Ledger) restateTickets(yield func(Record) bool) bool {
 	for t := range l.Tickets() {
 		if !yield(t.Record()) {
@@ -59,6 +61,29 @@ func (l *Ledger) restateTickets(yield func(Record) bool) bool {
 			if slices.Contains(t.Holds(), h) && !yield(h) {
 				return false
 			}
+		}
+	}
+	return true
+}
+
+// restateOutcomes also takes the matches that were undelivered at the start, since
+// one that is kept again moves out of the outcomes' reach.
+func (l *Ledger) restateOutcomes(outcomes iter.Seq[*outcome], undelivered map[string]*outcome, yield func(Record) bool) bool {
+	o := &l.outcomes
+	restate := func(kept *outcome) bool {
+		e := kept.unpack()
+		e.Grace = o.grace(kept)
+		return yield(e)
+	}
+	for kept := range outcomes {
+		delete(undelivered, kept.match.ID)
+		if !restate(kept) {
+			return false
+		}
+	}
+	for _, match := range slices.Sorted(maps.Keys(undelivered)) {
+		if kept := o.lookUp(ofMatch, match); kept != nil && !restate(kept) {
+			return false
 		}
 	}
 	return true

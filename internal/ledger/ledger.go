@@ -30,12 +30,13 @@ type Ledger struct {
 	written   time.Duration // when the last write that it applied was made
 	committed []Record      // and not yet taken to be stored
 
-	numbered  *datacenter.Directory
-	tickets   tickets
-	proposals map[string]*Proposed // by match
-	outcomes  outcomes
-	drains    []api.Drain
-	histories map[inQueue]*Remembered // by version
+	numbering   *numbering
+	lastArrival time.Duration
+	tickets     tickets
+	proposals   map[string]*Proposed // by match
+	outcomes    outcomes
+	drains      []api.Drain
+	histories   map[inQueue]*history // by version
 
 	reservations map[inQueue]*Reserved // by player
 	migrations   map[inQueue]*Migrated // by id
@@ -51,11 +52,11 @@ func (k inQueue) compare(other inQueue) int {
 // New returns the ledger of a shard that has never run.
 func New() *Ledger {
 	return &Ledger{
-		numbered:     datacenter.NewDirectory(),
+		numbering:    &numbering{directory: datacenter.NewDirectory()},
 		tickets:      newTickets(),
 		proposals:    map[string]*Proposed{},
-		outcomes:     outcomes{recent: new(index)},
-		histories:    map[inQueue]*Remembered{},
+		outcomes:     outcomes{recent: new(index), undelivered: map[string]*outcome{}},
+		histories:    map[inQueue]*history{},
 		reservations: map[inQueue]*Reserved{},
 		migrations:   map[inQueue]*Migrated{},
 	}
@@ -90,20 +91,17 @@ func (l *Ledger) Apply(at time.Duration, records []Record) {
 // Written returns the time of the last write that was applied.
 func (l *Ledger) Written() time.Duration { return l.written }
 
+// LastArrival returns when the newest ticket arrived.
+func (l *Ledger) LastArrival() time.Duration { return l.lastArrival }
+
 // Size counts the tickets, waiting or lately ended, and the seats that a checkpoint would restate.
 func (l *Ledger) Size() int { return l.Waiting() + l.outcomes.tickets + len(l.reservations) }
-
-// Datacenters returns the directory by which pings are numbered.
-func (l *Ledger) Datacenters() *datacenter.Directory { return l.numbered }
 
 // Proposal returns a match that is proposed, or nil.
 func (l *Ledger) Proposal(match string) *Proposed { return l.proposals[match] }
 
 // Proposals yields the proposed matches.
 func (l *Ledger) Proposals() iter.Seq[*Proposed] { return inOrder(l.proposals, strings.Compare) }
-
-// Histories yields each pool's recent traffic.
-func (l *Ledger) Histories() iter.Seq[*Remembered] { return inOrder(l.histories, inQueue.compare) }
 
 // Reservation returns the seat that is kept for a player, or nil.
 func (l *Ledger) Reservation(queue, player string) *Reserved {

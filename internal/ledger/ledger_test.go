@@ -84,3 +84,38 @@ func TestACheckpointMayBePulledWhileRecordsGoBy(t *testing.T) {
 		}
 	}
 }
+
+func TestAnUndeliveredMatchIsKeptAndHoldsUpNoOtherOutcome(t *testing.T) {
+	l := New()
+	stuck := &model.Match{ID: "m", Teams: [][]model.Seat{{{Player: "ada"}}}}
+	l.Commit(&Ended{At: 1, Match: stuck, Undelivered: true, Tickets: []Stub{{ID: "t", Players: []string{"ada"}}}})
+	var now time.Duration
+	pass := func(d time.Duration) {
+		for until := now + d; now < until; {
+			now += time.Second
+			l.Commit(&Ended{At: now, Tickets: []Stub{{ID: now.String(), Players: []string{"bo"}}}})
+			l.Expire(now, 10)
+		}
+	}
+	pass(time.Hour)
+	if e, _ := l.Outcome("t", ""); e == nil || l.Size() > 125 {
+		t.Fatalf("after an hour its outcome is %v, among %d", e, l.Size())
+	}
+
+	standby, slow := New(), true
+	for record := range l.Checkpoint() {
+		standby.Apply(0, []Record{record})
+		if slow {
+			pass(3 * time.Minute) // in which it is kept again
+			slow = false
+		}
+	}
+	if got := standby.Undelivered(); len(got) != 1 || !reflect.DeepEqual(got[0], stuck) {
+		t.Errorf("a checkpoint has %v undelivered", got)
+	}
+
+	l.Commit(&Delivered{"m"})
+	if pass(3 * time.Minute); l.Knows("t") {
+		t.Error("it is still kept after it was delivered")
+	}
+}

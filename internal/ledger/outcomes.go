@@ -1,7 +1,9 @@
 package ledger
 
 import (
+	"cmp"
 	"iter"
+	"maps"
 	"slices"
 	"time"
 
@@ -20,6 +22,8 @@ type outcomes struct {
 	kept    []*outcome // in the order in which they came
 	first   int        // the serial number of kept[0]
 	tickets int
+
+	undelivered map[string]*outcome // by match
 
 	// Nothing is deleted from an index. One is dropped whole, once all that it
 	// points to is forgotten, and a new one takes the new outcomes.
@@ -60,29 +64,29 @@ func (l *Ledger) Outcome(ticket, player string) (*Ended, Stub) {
 func (l *Ledger) Started(match string) *Ended { return l.outcomes.lookUp(ofMatch, match).unpack() }
 
 // IsUndelivered reports whether a match's allocation has yet to be stored for its fleet.
-func (l *Ledger) IsUndelivered(match string) bool {
-	kept := l.outcomes.lookUp(ofMatch, match)
-	return kept != nil && kept.Undelivered
-}
+func (l *Ledger) IsUndelivered(match string) bool { return l.outcomes.undelivered[match] != nil }
 
-// Undelivered yields every match for which that is so.
-func (l *Ledger) Undelivered() iter.Seq[*model.Match] {
-	return func(yield func(*model.Match) bool) {
-		for kept := range l.outcomes.all() {
-			if kept.Undelivered && !yield(kept.unpack().Match) {
-				return
-			}
-		}
+// Undelivered returns every match for which that is so, oldest first.
+func (l *Ledger) Undelivered() (matches []*model.Match) {
+	byAge := func(a, b *outcome) int { return cmp.Or(cmp.Compare(a.At, b.At), cmp.Compare(a.match.ID, b.match.ID)) }
+	for _, kept := range slices.SortedFunc(maps.Values(l.outcomes.undelivered), byAge) {
+		matches = append(matches, kept.unpack().Match)
 	}
+	return matches
 }
 
 // NextExpiry returns when Expire next has an outcome to forget.
 func (l *Ledger) NextExpiry() time.Duration { return l.outcomes.nextForgotten() }
 
 // Expire forgets at most so many of the outcomes that have been kept long enough.
+// A match whose fleet has not been told goes to the back, and is kept as long again.
 func (l *Ledger) Expire(now time.Duration, most int) {
 	for ; most > 0 && l.outcomes.nextForgotten() <= now; most-- {
-		l.outcomes.forgetOldest()
+		if old := l.outcomes.forgetOldest(); old.Undelivered {
+			e := old.unpack()
+			e.Grace = now - e.At
+			l.outcomes.keep(e)
+		}
 	}
 }
 
@@ -96,9 +100,15 @@ func (o *outcomes) add(e *Ended) {
 		return
 	}
 	o.latest = max(o.latest, e.At)
+	o.keep(e)
+}
 
-	serial := uint32(o.first + len(o.kept))
-	o.kept, o.tickets = append(o.kept, o.pack(e)), o.tickets+len(e.Tickets)
+func (o *outcomes) keep(e *Ended) {
+	kept, serial := o.pack(e), uint32(o.first+len(o.kept))
+	o.kept, o.tickets = append(o.kept, kept), o.tickets+len(e.Tickets)
+	if e.Undelivered {
+		o.undelivered[e.Match.ID] = kept
+	}
 	if e.Match != nil && !e.Match.Running {
 		o.recent.put(digestOf(ofMatch, e.Match.ID), serial)
 	}
@@ -142,10 +152,9 @@ func (o *outcomes) all() iter.Seq[*outcome] {
 	}
 }
 
-// nextForgotten returns when the first outcome may go. A match stays for as
-// long as its fleet has not been told.
+// nextForgotten returns when the first outcome may go.
 func (o *outcomes) nextForgotten() time.Duration {
-	if len(o.kept) == 0 || o.kept[0].Undelivered {
+	if len(o.kept) == 0 {
 		return alarm.Never
 	}
 	return o.kept[0].At + o.grace(o.kept[0]) + api.OutcomeKept
@@ -153,8 +162,9 @@ func (o *outcomes) nextForgotten() time.Duration {
 
 func (o *outcomes) grace(kept *outcome) time.Duration { return o.away - kept.away }
 
-func (o *outcomes) forgetOldest() {
-	o.tickets -= o.kept[0].tickets
+func (o *outcomes) forgetOldest() *outcome {
+	oldest := o.kept[0]
+	o.tickets -= oldest.tickets
 	o.kept[0], o.kept, o.first = nil, o.kept[1:], o.first+1
 	switch {
 	case len(o.kept) == 0:
@@ -162,6 +172,7 @@ func (o *outcomes) forgetOldest() {
 	case o.first >= o.recentFrom:
 		o.earlier, o.recent, o.recentFrom = o.recent, new(index), o.first+len(o.kept)
 	}
+	return oldest
 }
 
 func (o *outcomes) pack(e *Ended) *outcome {

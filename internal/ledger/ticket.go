@@ -14,7 +14,7 @@ import (
 // so the usual one, a lone player without wishes, is a single small object.
 type Ticket struct {
 	id      string
-	pool    unique.Handle[model.PoolKey]
+	origin  unique.Handle[origin]
 	arrived time.Duration
 
 	// The first member.
@@ -25,6 +25,12 @@ type Ticket struct {
 	extra    *extra // nil if it would be empty
 	number   int32
 	attempts uint8
+}
+
+// An origin is what many tickets have in common.
+type origin struct {
+	pool      model.PoolKey
+	numbering *numbering
 }
 
 type extra struct {
@@ -40,7 +46,7 @@ func (t *Ticket) ID() string { return t.id }
 func (t *Ticket) Number() int { return int(t.number) }
 
 // Pool returns the queue and the version that the ticket asked for.
-func (t *Ticket) Pool() model.PoolKey { return t.pool.Value() }
+func (t *Ticket) Pool() model.PoolKey { return t.origin.Value().pool }
 
 // Arrived returns when the ticket was first registered.
 func (t *Ticket) Arrived() time.Duration { return t.arrived }
@@ -60,18 +66,28 @@ func (t *Ticket) member(i int) model.Member {
 	return t.extra.members[i]
 }
 
-// Member returns a player, and whether they are on the ticket.
-func (t *Ticket) Member(player string) (model.Member, bool) {
+// Member returns one of the ticket's players.
+func (t *Ticket) Member(player string) model.Member {
+	t.renumber()
+	return t.member(t.index(player))
+}
+
+func (t *Ticket) index(player string) int {
 	for i := range t.Size() {
-		if m := t.member(i); m.ID == player {
-			return m, true
+		if t.member(i).ID == player {
+			return i
 		}
 	}
-	return model.Member{}, false
+	return -1
 }
 
 // Members returns a copy of the ticket's members.
 func (t *Ticket) Members() []model.Member {
+	t.renumber()
+	return t.copyMembers()
+}
+
+func (t *Ticket) copyMembers() []model.Member {
 	members := make([]model.Member, t.Size())
 	for i := range members {
 		members[i] = t.member(i)

@@ -21,6 +21,12 @@ func (l *Ledger) Knows(ticket string) bool {
 	return l.Ticket(ticket) != nil || l.outcomes.lookUp(ofTicket, ticket) != nil
 }
 
+// Numbers returns a bound on the waiting tickets' numbers.
+func (l *Ledger) Numbers() int { return len(l.tickets.byNumber) }
+
+// ByNumber returns the ticket that has a number below that bound, or nil.
+func (l *Ledger) ByNumber(number int) *Ticket { return l.tickets.byNumber[number] }
+
 // Tickets yields every ticket that waits from the start of the loop until its
 // turn, and perhaps some that arrive meanwhile.
 func (l *Ledger) Tickets() iter.Seq[*Ticket] {
@@ -43,7 +49,7 @@ type tickets struct {
 func newTickets() tickets {
 	return tickets{
 		byID:     newNames(func(t *Ticket, id string) bool { return t.id == id }),
-		byPlayer: newNames(func(t *Ticket, player string) bool { _, ok := t.Member(player); return ok }),
+		byPlayer: newNames(func(t *Ticket, player string) bool { return t.index(player) >= 0 }),
 	}
 }
 

@@ -72,6 +72,7 @@ func (p *pool) findStranded(now time.Duration) map[datacenter.ID]int {
 	if p.Len()*len(all) > maxStrandedPings {
 		return nil
 	}
+	p.queue.spend(time.Duration(p.Len()*len(all)) * pingCost)
 	inReach := make([]int, len(all))
 	for t := range p.Tickets() {
 		for id, ping := range t.Pings {

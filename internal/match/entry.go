@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/caucus/caucus/datacenter"
+	"github.com/caucus/caucus/internal/alarm"
 	"github.com/caucus/caucus/internal/ledger"
 	"github.com/caucus/caucus/internal/model"
 	"github.com/caucus/caucus/registry/api"
@@ -16,8 +17,10 @@ import (
 // An Entry is a ticket's place in one queue. It is in its pool, or else set
 // aside for a match that may yet be dissolved. It must not move once it is added.
 type Entry struct {
-	ticket runoff.Ticket
-	pool   *pool
+	ticket     runoff.Ticket
+	pool       *pool
+	alarm.Slot // set while it is restored, and not yet in its pool
+	aside      bool
 }
 
 // Admit makes an entry for some players, or says why they could never play in this queue.
@@ -68,22 +71,26 @@ func (q *Queue) Add(e *Entry, t *ledger.Ticket, now time.Duration) {
 	if q.servers != nil {
 		q.servers.release(e, anyServer)
 	}
-	p.Add(&e.ticket, now)
 	p.lastArrival = now
+	if !q.isReady() {
+		e.requeue(now)
+		return
+	}
+	p.Add(&e.ticket, now)
 	p.expect(&e.ticket, now)
 	p.schedule(now)
 }
 
-// Restore queues the entry of a ticket that arrived earlier, and so is not
-// traffic. Tickets must be restored oldest first.
+// Restore queues the entry of a ticket that arrived earlier, and so is not traffic.
 func (q *Queue) Restore(e *Entry, t *ledger.Ticket, now time.Duration) {
 	q.enter(e, t, now)
+	q.spend(e.cost())
 	e.requeue(now)
 }
 
 func (q *Queue) enter(e *Entry, t *ledger.Ticket, now time.Duration) *pool {
 	e.ticket.ID, e.ticket.Arrived, e.pool = t.ID(), t.Arrived(), q.poolFor(t.Pool().Version, now)
-	e.pool.entries++
+	e.pool.count(1)
 	q.waiting += len(e.ticket.Players)
 	if q.servers != nil {
 		q.servers.line.add(e)
@@ -91,9 +98,27 @@ func (q *Queue) enter(e *Entry, t *ledger.Ticket, now time.Duration) *pool {
 	return e.pool
 }
 
+// requeue puts an entry in its place, or in line for it.
 func (e *Entry) requeue(now time.Duration) {
-	e.pool.Return(&e.ticket, now)
+	if q := e.Queue(); q.isReady() {
+		e.pool.Return(&e.ticket, now)
+	} else {
+		q.unsorted.Set(e, e.ticket.Arrived)
+	}
 	e.pool.schedule(now)
+}
+
+// withdraw undoes requeue.
+func (e *Entry) withdraw() {
+	e.pool.Remove(&e.ticket)
+	e.Queue().unsorted.Clear(e)
+}
+
+func (e *Entry) isUnsorted() bool { return e.Queue().unsorted.At(e) != alarm.Never }
+
+// cost is the work of admitting the entry, or of finding its place.
+func (e *Entry) cost() time.Duration {
+	return time.Duration(len(e.ticket.Players)) * (seatCost + time.Duration(len(e.ticket.Pings))*pingCost)
 }
 
 // Queue returns the queue to which the entry was added.
@@ -109,7 +134,7 @@ func (e *Entry) CanChange() bool {
 // Change gives an entry that is in its pool the pings of another, which was
 // admitted for the same players. It keeps its place.
 func (e *Entry) Change(to Entry, now time.Duration) {
-	e.pool.Remove(&e.ticket)
+	e.withdraw()
 	to.ticket.ID, to.ticket.Arrived = e.ticket.ID, e.ticket.Arrived
 	e.ticket = to.ticket
 	e.requeue(now)
@@ -117,16 +142,14 @@ func (e *Entry) Change(to Entry, now time.Duration) {
 
 // SetAside keeps an entry from any other placement.
 func (e *Entry) SetAside() {
-	e.pool.Remove(&e.ticket)
-	if s := e.Queue().servers; s != nil {
-		s.line.placeOf(e.ticket.ID).aside = true
-	}
+	e.withdraw()
+	e.aside = true
 }
 
 // Return puts an entry back in its place, since the match for which it was set aside is off.
 func (e *Entry) Return(match string, now time.Duration) {
+	e.aside = false
 	if s := e.Queue().servers; s != nil {
-		s.line.placeOf(e.ticket.ID).aside = false
 		s.release(e, match)
 	}
 	e.requeue(now)
@@ -135,8 +158,8 @@ func (e *Entry) Return(match string, now time.Duration) {
 // Remove takes an entry out of its queue for good.
 func (e *Entry) Remove(now time.Duration) {
 	p, q := e.pool, e.Queue()
-	p.Remove(&e.ticket)
-	p.entries--
+	e.withdraw()
+	p.count(-1)
 	q.waiting -= len(e.ticket.Players)
 	if q.servers != nil {
 		q.servers.line.remove(e)

@@ -21,14 +21,26 @@ var causeCodes = map[runoff.Cause]string{
 	runoff.Backlog:      "backlog",
 }
 
+var rebuilding = api.Blocker{Cause: "backlog", Text: "the registry is rebuilding the queue"}
+
 // Estimate returns how much longer an entry in its pool can expect to wait.
 func (e *Entry) Estimate(now time.Duration) time.Duration { return e.pool.Estimate(&e.ticket, now) }
 
-// Blocker says why it has no match, in words fit for a player.
-func (e *Entry) Blocker(now time.Duration) string { return e.pool.Blocker(&e.ticket, now).String() }
+// LongestBlocker says what has kept it from a match for longest, in words fit for a player.
+func (e *Entry) LongestBlocker(now time.Duration) string {
+	if e.isUnsorted() {
+		return rebuilding.Text
+	}
+	before := e.pool.Work()
+	defer func() { e.Queue().spend(e.pool.Work() - before) }()
+	return e.pool.LongestBlocker(&e.ticket, now).String()
+}
 
 // Explain returns how its pool sees it.
 func (e *Entry) Explain(now time.Duration) (*api.Vote, *api.Blocker) {
+	if e.isUnsorted() {
+		return nil, new(rebuilding)
+	}
 	q, all := e.Queue(), e.Queue().shard.Sites
 	seen := e.pool.Explain(&e.ticket, now)
 	vote := &api.Vote{

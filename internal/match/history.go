@@ -11,7 +11,7 @@ import (
 const rememberEvery = 15 * time.Second
 
 func (p *pool) rememberAt() time.Duration {
-	if !p.established || p.lastArrival <= p.remembered {
+	if p.matches == 0 || p.lastArrival <= p.remembered {
 		return alarm.Never
 	}
 	return p.remembered + rememberEvery
@@ -19,6 +19,7 @@ func (p *pool) rememberAt() time.Duration {
 
 func (p *pool) remember(now time.Duration) {
 	p.remembered = now
+	p.queue.spend(historyCost)
 	p.queue.shard.ledger.Commit(&ledger.Remembered{Pool: p.key, History: p.History()})
 }
 
@@ -33,24 +34,13 @@ func (qs *Queues) Remember(now time.Duration) {
 	}
 }
 
-// RememberAgain commits every history, changed or not. With more datacenters a
-// history must be thinner, to fit in a write.
-func (qs *Queues) RememberAgain(now time.Duration) {
-	for stored := range qs.ledger.Histories() {
-		qs.Find(stored.Pool.Queue).pools[stored.Pool.Version].remember(now)
-	}
-}
-
-func (qs *Queues) recallHistories(now time.Duration) {
-	for stored := range qs.ledger.Histories() {
-		q := qs.findExactly(stored.Pool.Queue)
-		if q == nil {
-			qs.ledger.Commit(&ledger.Remembered{Pool: stored.Pool})
-			continue
-		}
-		p := q.poolFor(stored.Pool.Version, now)
+// recall gives a new pool the history that is stored for it, if any is.
+func (p *pool) recall(now time.Duration) {
+	if stored := p.queue.shard.ledger.History(p.key); stored != nil {
 		p.Recall(stored.History, now)
-		p.established = true
-		p.schedule(now)
+		p.matches = provenAfter
+		if r := p.queue.shard.rebuild; r != nil && r.widened {
+			p.remember(now) // thinned again, so that it still fits in a write
+		}
 	}
 }

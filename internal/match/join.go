@@ -15,9 +15,13 @@ import (
 )
 
 // Join places an entry that is in its pool on the best running server, if any will take it.
+// If the queue must wait for its turn, the entry is offered then.
 func (e *Entry) Join(now time.Duration) (Placement, bool) {
-	if s := e.Queue().servers; s != nil {
-		return s.offer(e.pool, &e.ticket, now)
+	if q := e.Queue(); q.servers != nil && q.canHurry() {
+		return q.servers.offer(e.pool, &e.ticket, now)
+	} else if q.servers != nil {
+		q.servers.line.changed = true
+		q.schedule(now)
 	}
 	return Placement{}, false
 }
@@ -28,6 +32,7 @@ func (s *servers) offer(p *pool, t *runoff.Ticket, now time.Duration) (Placement
 	if s.placer.Vacant() == 0 {
 		return Placement{}, false
 	}
+	s.queue.spend(offerCost)
 	found, ok := s.placer.Best(s.describe(t, s.ledger.Ticket(t.ID).Members(), p.key.Version), now)
 	if !ok {
 		return Placement{}, false

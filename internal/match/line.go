@@ -20,23 +20,20 @@ const (
 // A line is every entry of a queue with running servers, oldest first. Each pass
 // along it offers them the seats that are free.
 type line struct {
-	waiting list.List                // of *place
+	waiting list.List                // of *Entry
 	places  map[string]*list.Element // by ticket
 	next    *list.Element            // nil between passes
 
-	seatOpened bool // since the last pass began
-	refused    int  // the offers of that pass that no server took
-	lastOffer  time.Duration
+	changed   bool // since the last pass began, a seat has opened or an entry has missed its offer
+	refused   int  // the offers of that pass that no server took
+	lastOffer time.Duration
 }
 
-type place struct {
-	*Entry
-	aside bool
-}
+func (l *line) add(e *Entry) { l.places[e.ticket.ID] = l.waiting.PushBack(e) }
 
-func (l *line) add(e *Entry) { l.places[e.ticket.ID] = l.waiting.PushBack(&place{Entry: e}) }
+func (l *line) moveToBack(e *Entry) { l.waiting.MoveToBack(l.places[e.ticket.ID]) }
 
-func (l *line) placeOf(ticket string) *place { return l.places[ticket].Value.(*place) }
+func (l *line) entryOf(ticket string) *Entry { return l.places[ticket].Value.(*Entry) }
 
 func (l *line) remove(e *Entry) {
 	element := l.places[e.ticket.ID]
@@ -56,7 +53,7 @@ func (s *servers) nextOffers() time.Duration {
 		return alarm.Never
 	case l.next != nil:
 		return l.lastOffer
-	case l.seatOpened:
+	case l.changed:
 		return rested
 	}
 	return rested + offerEvery
@@ -69,14 +66,14 @@ func (s *servers) offerWaiting(now time.Duration) (Placement, bool) {
 		return Placement{}, false
 	}
 	if l.next == nil {
-		l.next, l.seatOpened, l.refused = l.waiting.Front(), false, 0
+		l.next, l.changed, l.refused = l.waiting.Front(), false, 0
 	}
 	l.lastOffer = now
 	for i := 0; i < offersAtOnce && l.next != nil; i++ {
-		next := l.next.Value.(*place)
+		next := l.next.Value.(*Entry)
 		l.next = l.next.Next()
 		if !next.aside {
-			if placement, ok := next.Join(now); ok {
+			if placement, ok := s.offer(next.pool, &next.ticket, now); ok {
 				return placement, true
 			}
 		}
@@ -85,8 +82,11 @@ func (s *servers) offerWaiting(now time.Duration) (Placement, bool) {
 	return Placement{}, false
 }
 
-// Fill offers the free seats of a queue with running servers now, without waiting for its turn.
+// Fill offers the free seats of a queue with running servers now, unless it must wait for its turn.
 func (q *Queue) Fill(now time.Duration) (Placement, bool) {
+	if !q.canHurry() {
+		return Placement{}, false
+	}
 	defer q.schedule(now)
 	return q.servers.offerWaiting(now)
 }

@@ -45,6 +45,9 @@ type Heard struct {
 // which changes nothing, [Queue.Answer] must follow.
 func (q *Queue) Hear(m *model.ServerMessage, now time.Duration) (Heard, *api.Error) {
 	s := q.servers
+	if r := q.shard.rebuild; r != nil && len(r.reservations)+len(r.migrations) > 0 {
+		return Heard{}, api.ErrBusy.Errorf("the registry is restoring its reservations").RetryIn(s.Heartbeat / 4)
+	}
 	server, err := s.take(m, now)
 	switch {
 	case errors.Is(err, seats.ErrOutOfStep):

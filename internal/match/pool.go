@@ -1,6 +1,7 @@
 package match
 
 import (
+	"container/list"
 	"slices"
 	"time"
 
@@ -21,8 +22,10 @@ type pool struct {
 	key   model.PoolKey
 	queue *Queue
 
-	entries     int  // in the runoff or set aside
-	established bool // it has made a match, so its history is worth keeping
+	entries     int           // in the runoff or set aside
+	idle        *list.Element // its place among the queue's idle pools, while it has none
+	matches     int           // with one, its history is worth keeping
+	openedBy    string        // the sender of its first ticket, until it has proved itself
 	lastArrival time.Duration
 	remembered  time.Duration // when its history was last committed
 	stranded    stranded
@@ -44,6 +47,8 @@ func (q *Queue) poolFor(version string, now time.Duration) *pool {
 		}
 	}
 	q.pools[version] = p
+	p.count(0)
+	p.recall(now)
 	return p
 }
 
@@ -55,7 +60,7 @@ func (p *pool) recheck(s *sites.Site, now time.Duration) {
 // schedule must follow anything that may change when the pool has work.
 func (p *pool) schedule(now time.Duration) {
 	p.view = nil
-	p.queue.due.Set(p, max(now, min(max(p.Wake(), p.opensFrom()), p.rememberAt(), p.dropAt())))
+	takeTurn(&p.queue.due, p, min(max(p.Wake(), p.opensFrom()), p.rememberAt(), p.dropAt()), now)
 	p.queue.schedule(now)
 }
 
@@ -72,7 +77,7 @@ func (p *pool) dropAt() time.Duration {
 	switch {
 	case p.entries > 0:
 		return alarm.Never
-	case p.established:
+	case p.matches > 0:
 		return p.lastArrival + idlePoolKept
 	}
 	return p.lastArrival
@@ -85,10 +90,11 @@ func (p *pool) next(now time.Duration) (placement Placement, ok bool) {
 		return Placement{}, false
 	}
 	if now >= p.opensFrom() {
+		before := p.Work()
 		if found, matched := p.Next(now); matched {
-			p.established = true
 			placement, ok = p.place(found, now), true
 		}
+		p.queue.spend(p.Work() - before)
 	}
 	if p.rememberAt() <= now {
 		p.remember(now)
@@ -102,7 +108,9 @@ func (p *pool) drop(now time.Duration) {
 	q.due.Clear(p)
 	q.schedule(now)
 	delete(q.pools, p.key.Version)
-	if p.established {
+	q.idle.Remove(p.idle)
+	p.disown()
+	if p.matches > 0 {
 		q.shard.ledger.Commit(&ledger.Remembered{Pool: p.key})
 	}
 }
@@ -110,6 +118,10 @@ func (p *pool) drop(now time.Duration) {
 // place makes a new match of what the runoff found, unless a running server will do.
 func (p *pool) place(found runoff.Match, now time.Duration) Placement {
 	q, shard := p.queue, p.queue.shard
+	q.spend(seatCost * time.Duration(len(found.Tickets)))
+	if p.matches++; p.matches == provenAfter {
+		p.disown()
+	}
 	if q.servers != nil && q.servers.DropIn {
 		if joining, ok := q.servers.divert(p, found.Tickets, now); ok {
 			return joining
@@ -139,6 +151,5 @@ func (q *Queue) seat(player string, role int, at *sites.Site) model.Seat {
 
 // member returns all that a waiting player registered with, of which an entry keeps only a part.
 func (q *Queue) member(player string) model.Member {
-	m, _ := q.shard.ledger.TicketOf(player).Member(player)
-	return m
+	return q.shard.ledger.TicketOf(player).Member(player)
 }

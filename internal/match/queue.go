@@ -1,6 +1,7 @@
 package match
 
 import (
+	"container/list"
 	"maps"
 	"slices"
 	"strings"
@@ -20,13 +21,13 @@ type Queue struct {
 	waiting  int              // players
 	outcomes outcomes
 
+	idle     list.List          // of *pool: those with no entries, longest so first
+	unproven map[string]int     // pools with few matches, by the sender who opened them
+	unsorted alarm.Heap[*Entry] // by arrival: restored, and not yet in their pools
+	budget   budget
+
 	alarm.Slot // for the earliest work of its pools and its servers
 	due        alarm.Heap[*pool]
-}
-
-// HasRoomFor reports whether a version has a pool, or may have one within a limit on their number.
-func (q *Queue) HasRoomFor(version string, limit int) bool {
-	return len(q.pools) < limit || q.pools[version] != nil
 }
 
 // Oldest returns the ticket that has waited longest in any of the queue's pools, or nil.
@@ -45,20 +46,27 @@ func (q *Queue) sortedPools() []*pool {
 	return slices.SortedFunc(maps.Values(q.pools), func(a, b *pool) int { return strings.Compare(a.key.Version, b.key.Version) })
 }
 
-// schedule must follow anything that may change when the queue has work. Work
-// that is already due waits its turn behind other queues'.
+// schedule must follow anything that may change when the queue has work.
 func (q *Queue) schedule(now time.Duration) {
 	at := q.due.Next()
 	if q.servers != nil {
 		at = min(at, q.servers.wake())
 	}
-	q.shard.due.Set(q, max(at, now))
+	if q.unsorted.Len() > 0 {
+		at = now
+	}
+	takeTurn(&q.shard.due, q, at, now)
 }
 
-// next does a little of the work that is due. Running servers come first, since
-// a seat that is free costs less than a new match.
+// next does a little of the work that is due, and sends the queue to the back of
+// the line. Running servers come first: a free seat costs less than a new match.
 func (q *Queue) next(now time.Duration) (Placement, bool) {
+	q.shard.due.Clear(q)
 	defer q.schedule(now)
+	if !q.isReady() {
+		q.sortIn(now)
+		return Placement{}, false
+	}
 	if s := q.servers; s != nil && s.wake() <= now {
 		s.advance(now)
 		if placement, ok := s.offerWaiting(now); ok {
@@ -68,12 +76,14 @@ func (q *Queue) next(now time.Duration) (Placement, bool) {
 	if q.due.Next() > now {
 		return Placement{}, false
 	}
-	return q.due.First().next(now)
+	p := q.due.First()
+	q.due.Clear(p)
+	return p.next(now)
 }
 
-// Count runs the runoff of one version now, without waiting for its turn.
+// Count runs the runoff of one version now, unless it must wait for its turn.
 func (q *Queue) Count(version string, now time.Duration) (Placement, bool) {
-	if p := q.pools[version]; p != nil {
+	if p := q.pools[version]; p != nil && q.canHurry() {
 		return p.next(now)
 	}
 	return Placement{}, false

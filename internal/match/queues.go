@@ -28,6 +28,9 @@ type Queues struct {
 	ledger  *ledger.Ledger
 	newID   func() string // for a match
 
+	budget  budget
+	rebuild *rebuild // nil once the queues are open
+
 	orders   []Order
 	requests []*api.Allocation // for empty servers
 }
@@ -46,27 +49,6 @@ func New(shard string, l *ledger.Ledger, newID func() string) *Queues {
 	qs := &Queues{ledger: l, newID: newID}
 	qs.Sites = sites.New(shard, l, qs)
 	return qs
-}
-
-// Configure replaces the queues with empty ones, which start from the ledger's
-// histories, reservations and migrations. The queues that stay keep their totals.
-func (qs *Queues) Configure(configs []*model.Queue, now time.Duration) {
-	before := qs.all
-	qs.all, qs.running, qs.due = nil, nil, alarm.Heap[*Queue]{}
-	for _, config := range configs {
-		q := &Queue{Queue: config, shard: qs, pools: map[string]*pool{}}
-		if old := named(before, q.Name); old != nil {
-			q.outcomes = old.outcomes
-		}
-		if q.Running != nil {
-			q.servers = newServers(q)
-			qs.running = append(qs.running, q.servers)
-		}
-		qs.all = append(qs.all, q)
-	}
-	qs.restoreServers()
-	qs.Resume(now)
-	qs.recallHistories(now)
 }
 
 // Find returns nil unless this shard has the queue.
@@ -93,7 +75,7 @@ func (qs *Queues) findExactly(name string) *Queue {
 func (qs *Queues) Wake() time.Duration { return qs.due.Next() }
 
 // Next does a little of the work that is most overdue, which may yield a
-// placement. Call it only once Wake has come.
+// placement. Call it only once the queues are open, and Wake has come.
 func (qs *Queues) Next(now time.Duration) (Placement, bool) { return qs.due.First().next(now) }
 
 // Recheck tells the pools of one version whether a site is usable.

@@ -38,7 +38,7 @@ func (q *Queue) Reserve(m *model.Match, now time.Duration) {
 
 // playerFor returns a waiting player as a server will know them.
 func (s *servers) playerFor(seat model.Seat, team int, now time.Duration) seats.Player {
-	t := &s.line.placeOf(s.ledger.TicketOf(seat.Player).ID()).ticket
+	t := &s.line.entryOf(s.ledger.TicketOf(seat.Player).ID()).ticket
 	i := slices.IndexFunc(t.Players, func(p lineup.Player) bool { return p.ID == seat.Player })
 	p := seats.Player{Player: t.Players[i], Team: team, Role: model.RoleIndex(s.queue.Queue, seat.Role), Since: now.Truncate(time.Millisecond)}
 	if len(t.Players) > 1 {

@@ -53,24 +53,9 @@ func newServers(q *Queue) *servers {
 func (s *servers) changed(server *seats.Server) {
 	s.listeners.changed(server)
 	if server.Open() && server.Free() > 0 {
-		s.line.seatOpened = true
+		s.line.changed = true
 	} else if s.placer.Vacant() == 0 {
 		s.line.next = nil // so that the next seat goes to the oldest
-	}
-}
-
-// restoreServers starts from what the ledger knows. The rest comes back when each
-// server's next update is out of step, and it reports in full.
-func (qs *Queues) restoreServers() {
-	for r := range qs.ledger.Reservations() {
-		if q := qs.findExactly(r.Queue); q == nil || q.servers == nil || !q.servers.restoreSeat(r) {
-			qs.ledger.Commit(&ledger.Released{Queue: r.Queue, Player: r.Seat.Player})
-		}
-	}
-	for m := range qs.ledger.Migrations() {
-		if q := qs.findExactly(m.Queue); q == nil || q.servers == nil || !q.servers.restoreMigration(m) {
-			qs.ledger.Commit(&ledger.Migrated{Queue: m.Queue, ID: m.ID, Phase: zones.Aborted})
-		}
 	}
 }
 
@@ -103,6 +88,7 @@ func (s *servers) wake() time.Duration {
 
 func (s *servers) advance(now time.Duration) {
 	s.now = now
+	s.queue.spend(serversCost)
 	s.seats.Advance(now)
 	if s.world != nil {
 		s.world.Advance(now)

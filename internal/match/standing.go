@@ -63,7 +63,7 @@ func (p *pool) currentView(now time.Duration) *view {
 		return p.view
 	}
 	p.view = &view{tickets: p.Len()}
-	if p.established || p.Len() > few {
+	if p.matches > 0 || p.Len() > few {
 		p.readRunoff(p.view, now)
 		return p.view
 	}

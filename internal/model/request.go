@@ -1,6 +1,7 @@
 package model
 
 import (
+	"strings"
 	"time"
 
 	"github.com/caucus/caucus/datacenter"
@@ -56,3 +57,7 @@ type ServerMessage struct {
 	Stopped bool
 	News    zones.News
 }
+
+// Sender names the connection that waits on an inbox, as far as that can be told:
+// a NATS client's inboxes differ only in their last token. It is empty for no inbox.
+func Sender(inbox string) string { return inbox[:max(0, strings.LastIndexByte(inbox, '.'))] }
