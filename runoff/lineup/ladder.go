@@ -29,7 +29,9 @@ func (r *Rules) Window(now time.Duration, anchor *Party, ladder *Ladder) Window 
 	waited := now - anchor.Arrived
 	if s := r.Skill; s != nil {
 		skill, start := anchor.Skill(), s.Range
-		if s.Adaptive && ladder != nil {
+		if s.MsPerSkill > 0 {
+			start = max(start, s.MaxRange)
+		} else if s.Adaptive && ladder != nil {
 			start = max(start, min(ladder.rangeFor(skill), s.MaxRange))
 		}
 		reach := s.widen(start, waited)

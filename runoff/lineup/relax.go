@@ -40,7 +40,7 @@ func (r *Rules) Relaxes(now time.Duration, p *Party) time.Duration {
 	if r.Roles != nil {
 		after(r.Roles.FillAfter)
 	}
-	if s := r.Skill; s != nil && s.MaxRange > s.Range {
+	if s := r.Skill; s != nil && s.MaxRange > s.Range && s.MsPerSkill == 0 {
 		after(s.nextStep(now - p.Arrived))
 	}
 	if l := r.Leagues; l != nil {
@@ -75,6 +75,9 @@ func (l *LeagueRule) step() time.Duration { return cmp.Or(l.StretchAfter, 30*tim
 
 // RangeAfter returns the skill range of a party that has waited so long.
 func (s *SkillRule) RangeAfter(waited time.Duration) float64 {
+	if s.MsPerSkill > 0 {
+		return max(s.Range, s.MaxRange)
+	}
 	return s.widen(s.Range, waited)
 }
 

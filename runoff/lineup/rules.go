@@ -47,6 +47,11 @@ type SkillRule struct {
 
 	// Adaptive starts the range wider where the ladder is thinly populated.
 	Adaptive bool
+
+	// MsPerSkill is the ping that a player would trade for a match whose mean is one
+	// point nearer their own skill. If it is set, whoever chooses among lineups
+	// weighs skill by it, and the range is the widest from the start.
+	MsPerSkill float64
 }
 
 // A RoleRule is the composition of every team.
