@@ -12,6 +12,7 @@ import (
 const (
 	MaxRoles  = 32  // in a RoleRule
 	MaxAvoid  = 100 // players on one avoid list
+	MaxAnyOf  = 64  // values in one list of an attribute
 	MaxLeague = 100
 	MaxSkill  = 1e9 // either side of zero
 )
@@ -49,6 +50,11 @@ func (r *Rules) Admit(p *Party) error {
 
 func (r *Rules) admitPlayer(p *Player) error {
 	traits := p.traits()
+	for i, name := range r.Attributes {
+		if n := len(p.anyOf(i)); n > MaxAnyOf {
+			return fmt.Errorf("a list of %d values of %s is over the limit of %d", n, name, MaxAnyOf)
+		}
+	}
 	unknown := func(role int) bool { return role < 0 || role >= len(r.Roles.Roles) }
 	switch {
 	case math.IsNaN(p.Skill) || math.Abs(p.Skill) > MaxSkill:

@@ -153,8 +153,8 @@ func (a *assembler) makeTeam(leader *candidate) {
 	}
 	for _, c := range a.chosen[first:] {
 		a.barConflicts(c)
-		a.barDisagreeing(0, c)
 	}
+	a.barDisagreeing(0)
 	a.teams++
 }
 
@@ -184,11 +184,12 @@ func (a *assembler) add(c *candidate, first, room int, total float64, size, from
 			}
 		}
 	}
-	if room > 0 {
-		a.chosen = a.chosen[:len(a.chosen)-1]
-		a.team.unseat(len(c.takers))
+	if room == 0 && a.chosenAgree() {
+		return true
 	}
-	return room == 0
+	a.chosen = a.chosen[:len(a.chosen)-1]
+	a.team.unseat(len(c.takers))
+	return false
 }
 
 // balance evens the teams that were made, and reports whether they obey every rule.

@@ -22,6 +22,7 @@ type Builder struct {
 	candidates []candidate
 	ranked     []*candidate
 	takers     []taker
+	agreements []agreement
 	sizes      []int // how many candidates have each
 	skills     []float64
 	conflicts  []conflict

@@ -9,14 +9,15 @@ import (
 
 // A candidate is a party as one search sees it.
 type candidate struct {
-	party  *Party
-	index  int // among the caller's parties
-	size   int
-	skill  float64 // zero in a queue without a skill rule
-	leeway int
-	takers []taker // none in a queue without roles
-	kind   kind
-	cost   float64 // the lowest is tried first
+	party      *Party
+	index      int // among the caller's parties
+	size       int
+	skill      float64 // zero in a queue without a skill rule
+	leeway     int
+	takers     []taker     // none in a queue without roles
+	agreements []agreement // with the anchor, by attribute
+	kind       kind
+	cost       float64 // the lowest is tried first
 
 	barred bool // chosen already, or ruled out by those who are
 	team   int
@@ -26,7 +27,7 @@ type candidate struct {
 // it names the rule that made them so.
 func (b *Builder) filter(now time.Duration, w Window, parties []*Party) Blocker {
 	r, anchor := b.rules, parties[0]
-	b.candidates, b.takers = b.candidates[:0], b.takers[:0]
+	b.candidates, b.takers, b.agreements = b.candidates[:0], b.takers[:0], b.agreements[:0]
 	var players [TeamGap + 1]int // by the rule that excludes them
 	offered := 0
 	for i, p := range parties {
@@ -119,6 +120,12 @@ func (b *Builder) describe(now time.Duration, c *candidate) {
 		}
 		c.takers = b.takers[first:]
 	}
+	for attribute := range r.Attributes {
+		anchor := b.parties[0]
+		b.agreements = append(b.agreements, agreementOf(attribute, anchor, p))
+		b.search.steps += c.size * len(anchor.Players[0].anyOf(attribute)) * (2 + len(p.Players[0].anyOf(attribute))) / 4
+	}
+	c.agreements = b.agreements[len(b.agreements)-len(r.Attributes):]
 }
 
 // gapUnreachable reports whether the anchor is so strong that the weakest teammates

@@ -24,6 +24,10 @@ type Traits struct {
 	Attributes []Attribute // one for each of Rules.Attributes; none means all empty
 	Avoid      []string    // players not to be matched with
 	League     int         // from 0 to MaxLeague; higher is stronger
+
+	// AnyOf is nil, or has a list for each of Rules.Attributes. A list that is not
+	// empty holds every value that the player accepts, the Attribute's among them.
+	AnyOf [][]string
 }
 
 // An Attribute is a player's value, such as "pc" for platform. Two players with
@@ -61,28 +65,6 @@ func (r *Rules) Compatible(a, b *Party) bool {
 	return r.agree(a, b) && !a.avoids(b) && !b.avoids(a)
 }
 
-func (r *Rules) agree(a, b *Party) bool {
-	for attribute := range r.Attributes {
-		if !agreeOn(attribute, a, b) {
-			return false
-		}
-	}
-	return true
-}
-
-func agreeOn(attribute int, a, b *Party) bool {
-	for i := range a.Players {
-		mine := a.Players[i].attribute(attribute)
-		for j := range b.Players {
-			theirs := b.Players[j].attribute(attribute)
-			if crossPlay := mine.CrossPlay && theirs.CrossPlay; !crossPlay && mine.Value != theirs.Value {
-				return false
-			}
-		}
-	}
-	return true
-}
-
 func (p *Party) avoids(other *Party) bool {
 	for i := range p.Players {
 		if avoid := p.Players[i].traits().Avoid; len(avoid) > 0 {
@@ -94,13 +76,6 @@ func (p *Party) avoids(other *Party) bool {
 		}
 	}
 	return false
-}
-
-func (p *Player) attribute(i int) Attribute {
-	if attributes := p.traits().Attributes; i < len(attributes) {
-		return attributes[i]
-	}
-	return Attribute{}
 }
 
 var noTraits Traits

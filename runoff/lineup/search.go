@@ -250,7 +250,7 @@ func (s *search) divide() bool {
 func (s *search) viable(i, vacant int) bool {
 	r, c := s.rules, s.ranked[i]
 	if len(r.Attributes) > 0 && i > 0 {
-		s.barDisagreeing(i, c)
+		s.barDisagreeing(i)
 		if s.spare < vacant {
 			return s.fail(Attributes)
 		}
@@ -302,14 +302,6 @@ func (s *search) barConflicts(c *candidate) {
 		case f.b:
 			s.bar(f.a)
 		}
-	}
-}
-
-// barDisagreeing bars the candidates below rank i whose attributes keep them from c.
-func (s *search) barDisagreeing(i int, c *candidate) {
-	if attributes := len(s.rules.Attributes); attributes > 0 {
-		s.barIf(i, func(other *candidate) bool { return other.kind != c.kind && !s.rules.agree(c.party, other.party) })
-		s.steps += attributes * c.size * (len(s.ranked) - i) / 2
 	}
 }
 

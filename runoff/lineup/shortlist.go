@@ -22,12 +22,14 @@ func (r *Rules) kind(now time.Duration, p *Party) kind {
 			k = k.with(uint64(r.Roles.taker(player, r.Roles.fills(now, p)).allowed))
 		}
 		for j := range r.Attributes {
-			attribute := player.attribute(j)
-			for _, c := range []byte(attribute.Value) {
-				k = k.with(uint64(c))
+			for _, value := range player.values(j) {
+				for _, c := range []byte(value) {
+					k = k.with(uint64(c))
+				}
+				k = k.with(1 << 8)
 			}
-			if k = k.with(1 << 8); attribute.CrossPlay {
-				k = k.with(1 << 9)
+			if k = k.with(1 << 9); player.attribute(j).CrossPlay {
+				k = k.with(1 << 10)
 			}
 		}
 	}
