@@ -18,6 +18,7 @@ type voter struct {
 
 	// Copied from the ticket, so that a search follows no pointers.
 	queued queuePlace
+	costs  datacenter.Pings
 	size   int // seats
 	skill  float64
 	league int
@@ -25,6 +26,7 @@ type voter struct {
 	closed bool   // it meets only its own circle
 	roles  uint32 // as bits
 	window lineup.Window
+	values [][]valueKey // that it accepts, by attribute; nil unless the pool has a popularity
 
 	alarm.Slot               // its next review
 	since      time.Duration // when it began to vote
@@ -68,7 +70,7 @@ func (p *Pool) newVoter(t *Ticket) *voter {
 	} else {
 		v = new(voter)
 	}
-	*v = voter{Ticket: t, terms: terms{home: nowhere}, ballot: v.ballot, queued: t.place(), size: t.seats(), since: p.now}
+	*v = voter{Ticket: t, terms: noTerms, ballot: v.ballot, queued: t.place(), costs: t.costs(), size: t.seats(), since: p.now}
 	if p.rules.splitsPool() {
 		v.skill, v.league = t.Skill(), t.League()
 		v.circle, v.closed = circleOf(&p.rules.Lineup, &t.Party)
@@ -104,7 +106,7 @@ func (p *Pool) detach(v *voter) {
 
 // discard takes a detached voter off the rolls.
 func (p *Pool) discard(v *voter) {
-	p.recast(v, terms{home: nowhere}, nil)
+	p.recast(v, noTerms, nil)
 	if p.rules.Policy == Classic {
 		p.byAge = p.without(p.byAge, v)
 	}
@@ -162,7 +164,23 @@ func (p *Pool) review(v *voter) {
 		p.withdraw(v)
 		return
 	}
+	reserved := v.reservedAt(p.now)
+	if reserved != nil && reserved.elsewhere {
+		p.recast(v, noTerms, nil)
+		p.reviews.Set(v, reserved.until)
+		return
+	}
 	p.ballot = p.appendBallot(p.ballot[:0], v.Ticket, terms.limit)
+	changed := terms != v.terms || !slices.Equal(p.ballot, v.ballot) || v.size > 1
+	if p.popularity != nil {
+		values := valuesOf(r, &v.Party)
+		if reserved != nil && reserved.values != nil {
+			values, due = reserved.values, min(due, reserved.until)
+		}
+		changed = changed || !slices.EqualFunc(values, v.values, slices.Equal)
+		v.values, v.closed = values, false
+		p.work += listWork(values)
+	}
 
 	// Roles and party sizes relax for a voter in any group. The other rules
 	// relax only for the group that it anchors.
@@ -170,11 +188,12 @@ func (p *Pool) review(v *voter) {
 	if r.Roles != nil {
 		v.roles = p.rolesOf(&v.Party)
 	}
-	if terms != v.terms || !slices.Equal(p.ballot, v.ballot) || roles != v.roles || v.size > 1 {
+	if changed || roles != v.roles {
 		p.recast(v, terms, p.ballot)
 	} else if !r.Plain() || r.MinPlayers > 0 {
 		p.retry(v)
 	}
+	p.narrowWindow(v)
 	p.reviews.Set(v, min(due, r.Relaxes(p.now, &v.Party)))
 	if demands := p.demandHomeOf(v.Ticket); demands != v.demandHome {
 		p.account(v.Ticket, -v.size)
@@ -184,8 +203,8 @@ func (p *Pool) review(v *voter) {
 }
 
 func (p *Pool) appendBallot(ballot []datacenter.ID, t *Ticket, limit datacenter.Ping) []datacenter.ID {
-	for id, ping := range t.Pings {
-		if ping <= limit && p.usable(datacenter.ID(id)) {
+	for id, c := range t.costs() {
+		if c <= limit && p.usable(datacenter.ID(id)) {
 			ballot = append(ballot, datacenter.ID(id))
 		}
 	}
@@ -215,6 +234,6 @@ func (p *Pool) recast(v *voter, terms terms, ballot []datacenter.ID) {
 		p.leave(v, id)
 	}
 	v.terms, v.ballot = terms, append(v.ballot[:0], ballot...)
-	v.first = nearest(v.Pings, ballot, v.limit)
+	v.first = nearest(v.costs, ballot, v.limit)
 	p.recheck = p.rules.Policy == Classic
 }

@@ -78,7 +78,7 @@ func (p *Pool) laneFor(t *Ticket) *lane {
 		b.lanes[key] = l
 		// Under the published algorithm, even a ticket that cannot play affects the count.
 		counts := p.rules.Policy == Classic && p.rules.splitsPool() && p.tickets < 1000
-		if l.bracket.viable || !closed || counts {
+		if l.bracket.viable || !closed || counts || p.popularity != nil {
 			b.openLane(l)
 		}
 	}
@@ -188,6 +188,20 @@ func (p *Pool) shortage(s *bracket) lineup.Blocker {
 		}
 	}
 	return lineup.None
+}
+
+// openLanes opens those that a first list of values has given hope, and reports
+// whether it finished.
+func (p *Pool) openLanes() bool {
+	for b := &p.backlog; len(b.toOpen) > 0; b.toOpen = swapDelete(b.toOpen, 0) {
+		if p.work += 20; p.overBudget() {
+			return false
+		}
+		if l := b.toOpen[0]; l.head != nil && !l.open() {
+			b.openLane(l)
+		}
+	}
+	return true
 }
 
 func (b *backlog) openLane(l *lane) {

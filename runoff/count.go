@@ -104,7 +104,7 @@ func (c *count) eliminate(out datacenter.ID) []Transfer {
 		if c.choices[i] != out {
 			continue
 		}
-		to := nearest(v.Pings, c.standing, v.limit)
+		to := nearest(v.costs, c.standing, v.limit)
 		if c.choices[i] = to; to == nowhere {
 			continue
 		}

@@ -28,6 +28,8 @@ const (
 	NotWorthIt
 	// Backlog means that older tickets just like this one are ahead of it.
 	Backlog
+	// Reserved means that it is kept for a moment for a ticket with fewer choices.
+	Reserved
 )
 
 // A Blocker is why a ticket has no match yet.
@@ -54,6 +56,8 @@ func (b Blocker) String() string {
 		return "waiting for players nearer by is better than the ping of a match now"
 	case Backlog:
 		return "older tickets are ahead in the queue"
+	case Reserved:
+		return "kept for a moment to fill a match of a rarer mode or map"
 	}
 	return "not waiting"
 }
@@ -61,7 +65,7 @@ func (b Blocker) String() string {
 // An Explanation is how the pool sees a waiting ticket.
 type Explanation struct {
 	Ballot []Choice // every datacenter within MaxPing, best first
-	// Home is its best standing datacenter, Limit is where its ballot is cut, and
+	// Home is its best standing datacenter, Limit is the Cost at which its ballot is cut, and
 	// Fill is the expected wait at home, or zero with too little history to tell.
 	// They mean nothing if the blocker's cause is NoDatacenter.
 	Home  datacenter.ID
@@ -71,12 +75,21 @@ type Explanation struct {
 	// to the last of its choices to stand.
 	Count   Count
 	Blocker Blocker
+	Values  []ValueChoice // none until some ticket of the pool has listed several
+}
+
+// A ValueChoice is one value of an attribute that a ticket accepts.
+type ValueChoice struct {
+	Attribute int // an index into the rules' Attributes
+	Value     string
+	Seats     int // of those who accept both it and the ticket's home
 }
 
 // A Choice is one line of a ballot.
 type Choice struct {
 	Datacenter datacenter.ID
 	Ping       datacenter.Ping
+	Cost       datacenter.Ping // see Rules.Cost
 	Usable     bool
 	Standing   bool // in the standing runoff, for players like this one
 	Accepted   bool // usable and within the limit
@@ -103,6 +116,9 @@ func (p *Pool) Blocker(t *Ticket, now time.Duration) Blocker {
 
 // voterBlocker returns what blocks a voter, as the rolls stand.
 func (p *Pool) voterBlocker(v *voter, now time.Duration) Blocker {
+	if len(v.ballot) == 0 || v.reservedAt(now) != nil {
+		return Blocker{Cause: Reserved}
+	}
 	need := p.rules.Lineup.Fewest(now, &v.Party)
 	p.work += 50 + 2*len(v.ballot)
 	fullest := &p.rolls[slices.MaxFunc(v.ballot, func(a, b datacenter.ID) int { return p.rolls[a].seats - p.rolls[b].seats })]
@@ -158,17 +174,17 @@ func (p *Pool) Explain(t *Ticket, now time.Duration) Explanation {
 		return Explanation{}
 	}
 	v := t.voter
-	if v == nil {
-		v = &voter{Ticket: t, size: t.seats(), window: p.rules.Lineup.Window(now, &t.Party, &p.ladder)}
+	if v == nil || len(v.ballot) == 0 {
+		v = &voter{Ticket: t, costs: t.costs(), size: t.seats(), window: p.rules.Lineup.Window(now, &t.Party, &p.ladder)}
 		v.terms, _ = p.termsOf(t, now)
 		v.ballot = p.appendBallot(nil, t, v.limit)
-		v.first = nearest(t.Pings, v.ballot, v.limit)
+		v.first = nearest(v.costs, v.ballot, v.limit)
 	}
 	e := Explanation{Blocker: p.Blocker(t, now), Limit: v.limit, Fill: v.fill}
-	tier := p.tierOf(t, now)
+	tier := p.prospectOf(t, now).tier
 	for id := range datacenter.ID(p.datacenters) {
 		if ping := t.Pings[id]; ping <= p.rules.MaxPing {
-			c := Choice{Datacenter: id, Ping: ping, Usable: p.usable(id), Accepted: listed(v.ballot, id)}
+			c := Choice{Datacenter: id, Ping: ping, Cost: v.costs[id], Usable: p.usable(id), Accepted: listed(v.ballot, id)}
 			c.Standing = tier == nil || listed(tier.standing, id)
 			if p.voterIndex != nil {
 				c.Seats = p.rolls[id].seats
@@ -176,11 +192,33 @@ func (p *Pool) Explain(t *Ticket, now time.Duration) Explanation {
 			e.Ballot = append(e.Ballot, c)
 		}
 	}
-	slices.SortStableFunc(e.Ballot, func(a, b Choice) int { return cmp.Compare(a.Ping, b.Ping) })
+	slices.SortStableFunc(e.Ballot, func(a, b Choice) int { return cmp.Compare(a.Cost, b.Cost) })
 	if v.home != nowhere {
-		e.Home, e.Count = v.home, p.trialCount(v)
+		e.Home, e.Count, e.Values = v.home, p.trialCount(v), p.valueChoices(t, v.home)
 	}
 	return e
+}
+
+func (p *Pool) valueChoices(t *Ticket, home datacenter.ID) (choices []ValueChoice) {
+	if p.popularity == nil || p.voterIndex == nil {
+		return nil
+	}
+	voters := p.rolls[home].voters
+	for attribute := range p.rules.Lineup.Attributes {
+		seats := map[valueKey]int{}
+		for _, v := range voters[:min(len(voters), maxPicked)] {
+			if v.values == nil {
+				continue // it has not been reviewed since the first list came
+			}
+			for _, key := range v.values[attribute] {
+				seats[key] += v.size
+			}
+		}
+		for _, value := range p.rules.Lineup.Common(attribute, &t.Party) {
+			choices = append(choices, ValueChoice{attribute, value, seats[keyOf(attribute, value)]})
+		}
+	}
+	return choices
 }
 
 // listed reports whether a sorted list has a datacenter.
@@ -199,8 +237,8 @@ func (p *Pool) trialCount(v *voter) Count {
 			if seen++; seen > most {
 				break
 			}
-			shares := func(id datacenter.ID) bool { return u.Pings[id] <= u.limit }
-			if u != v && (p.rules.Policy == Classic || v.accepts(u) && slices.ContainsFunc(v.ballot, shares)) {
+			shares := func(id datacenter.ID) bool { return u.costs[id] <= u.limit }
+			if u.Ticket != v.Ticket && len(u.ballot) > 0 && (p.rules.Policy == Classic || v.accepts(u) && slices.ContainsFunc(v.ballot, shares)) {
 				voters = append(voters, u)
 			}
 		}
@@ -209,7 +247,7 @@ func (p *Pool) trialCount(v *voter) Count {
 	c.start(voters, nil, p.datacenters)
 	for {
 		choice, out := c.choices[0], c.weakest()
-		another := func(id datacenter.ID) bool { return id != out && v.Pings[id] <= v.limit }
+		another := func(id datacenter.ID) bool { return id != out && v.costs[id] <= v.limit }
 		if c.votes[choice] >= p.rules.Lineup.Size() || !slices.ContainsFunc(c.standing, another) {
 			return c.record(choice)
 		}

@@ -25,11 +25,12 @@ func (p *Pool) propose(into *proposal) {
 // An attempt looks for one anchor's group, by making a series of offers to the
 // builder of lineups.
 type attempt struct {
-	anchor   *voter // nil between attempts
-	id       datacenter.ID
-	offers   []offer // those not yet finished
-	offered  int     // how many of field have been offered to the builder; zero between offers
-	building bool    // all have, and it is at work
+	anchor    *voter // nil between attempts
+	id        datacenter.ID
+	offers    []offer // those not yet finished
+	offered   int     // how many of field have been offered to the builder; zero between offers
+	building  bool    // all have, and it is at work
+	narrowing bool    // it has other values of the attributes to try
 	// exhaustive is set in a sweep. The builder then sees the closest in skill
 	// first, and the rest page by page.
 	exhaustive bool
@@ -50,11 +51,17 @@ const (
 	offerAll
 	offerThird
 	offerBest
+	// Where skill is priced, a lineup that the builder prefers is seldom the
+	// cheapest, so it is offered the best group first and then more.
+	offerBestFirst
+	offerThirdMore
+	offerAllLast
 )
 
 var (
 	onlyLocals  = []offer{offerLocals}
 	onlyWide    = []offer{offerAll, offerThird, offerBest}
+	bestFirst   = []offer{offerBestFirst, offerThirdMore, offerAllLast}
 	localsFirst = slices.Concat(onlyLocals, onlyWide)
 	localsLast  = slices.Concat(onlyWide, onlyLocals)
 )
@@ -62,6 +69,17 @@ var (
 // startAttempt begins to look for a group of anchor and younger voters to play at
 // a datacenter.
 func (p *Pool) startAttempt(id datacenter.ID, anchor *voter, younger []*voter, exhaustive bool) {
+	p.attempt = attempt{anchor: anchor, id: id, exhaustive: exhaustive, narrowing: p.narrowing.needed}
+	if p.attempt.narrowing {
+		p.startNarrowing(anchor, younger, exhaustive)
+	} else {
+		p.planOffers(younger)
+	}
+}
+
+// planOffers decides what to offer the builder of some younger voters.
+func (p *Pool) planOffers(younger []*voter) {
+	anchor, id := p.attempt.anchor, p.attempt.id
 	p.work += 2 * len(younger)
 	p.locals = append(p.locals[:0], anchor)
 	locals, seats := anchor.size, anchor.size
@@ -78,6 +96,8 @@ func (p *Pool) startAttempt(id datacenter.ID, anchor *voter, younger []*voter, e
 	switch fewest := p.rules.Lineup.Fewest(p.now, &anchor.Party); {
 	case seats < fewest:
 		return
+	case p.rules.pricesSkill():
+		offers = bestFirst
 	case anchor.home != id || locals < fewest:
 		offers = onlyWide
 	case locals == seats:
@@ -85,16 +105,20 @@ func (p *Pool) startAttempt(id datacenter.ID, anchor *voter, younger []*voter, e
 	case locals >= p.rules.Lineup.Size():
 		offers = localsFirst
 	}
-	p.attempt = attempt{anchor: anchor, id: id, offers: offers, exhaustive: exhaustive}
+	p.attempt.offers = offers
 }
 
 // resumeAttempt goes on with the attempt, if there is one, and leaves any group
 // that it finds in p.group. If it overlooks candidates, a sweep is owed.
 func (p *Pool) resumeAttempt(owed *sweep) (found, done bool) {
 	a := &p.attempt
-	for !found && len(a.offers) > 0 {
+	for !found && (len(a.offers) > 0 || a.narrowing) {
 		if p.overBudget() {
 			return false, false
+		}
+		if len(a.offers) == 0 {
+			p.narrow(owed)
+			continue
 		}
 		if a.offered == 0 {
 			p.makeOffer()
@@ -116,14 +140,14 @@ func (p *Pool) resumeAttempt(owed *sweep) (found, done bool) {
 			a.giveUpOffer()
 		}
 	}
-	a.anchor, a.offers = nil, nil
+	a.anchor, a.offers, a.narrowing = nil, nil, false
 	return found, true
 }
 
 // giveUpOffer drops an offer that has no lineup, and the narrower ones after it.
 func (a *attempt) giveUpOffer() {
 	a.offers = a.offers[1:]
-	for len(a.offers) > 0 && a.offers[0] > offerAll {
+	for len(a.offers) > 0 && (a.offers[0] == offerThird || a.offers[0] == offerBest) {
 		a.offers = a.offers[1:]
 	}
 }
@@ -139,7 +163,16 @@ func (p *Pool) makeOffer() {
 			return
 		}
 		field = p.field
-	case offerThird:
+	case offerBestFirst:
+		p.rankBySkill(a.id, a.anchor)
+		if a.best = p.pick(a.id, p.field, true); a.best == 0 {
+			a.anchor.blocker, a.offers = lineup.None, nil
+			return
+		}
+		field, a.field = p.field[:a.best], nil
+	case offerAllLast:
+		field = p.field
+	case offerThird, offerThirdMore:
 		field = p.field[:a.best+(len(p.field)-a.best)/3]
 	case offerBest:
 		field = p.field[:a.best]
@@ -162,7 +195,7 @@ func (p *Pool) makeOffer() {
 // returns that group's length, or zero if none is worth playing.
 func (p *Pool) gatherWidely(id datacenter.ID, anchor *voter) int {
 	if len(p.ranked) == 0 {
-		p.rank(id)
+		p.ranked = p.rank(p.ranked, p.search.voters, id)
 		p.field = append(p.field[:0], p.ranked...)
 		// If all accept one another, the best group of all bounds each anchor's.
 		p.noSurplus = !p.rules.splitsPool() && p.rules.Lineup.MinPlayers == 0 && p.pick(id, p.field, false) == 0
@@ -173,7 +206,7 @@ func (p *Pool) gatherWidely(id datacenter.ID, anchor *voter) int {
 	p.work += 4 * len(p.ranked)
 	p.field = append(p.field[:0], anchor)
 	for _, v := range p.ranked {
-		if anchor.accepts(v) && anchor.queued.before(v.queued) {
+		if p.suits(anchor, v) && anchor.queued.before(v.queued) {
 			p.field = append(p.field, v)
 		}
 	}
@@ -184,7 +217,7 @@ func (p *Pool) gatherWidely(id datacenter.ID, anchor *voter) int {
 func (p *Pool) closestFirst(field []*voter) []*voter {
 	p.ranking, p.closest = p.ranking[:0], append(p.closest[:0], field[0])
 	for i, v := range field[1:] {
-		p.ranking = append(p.ranking, rankedVoter{-int64(1000 * math.Abs(v.skill-field[0].skill)), i + 1})
+		p.ranking = append(p.ranking, rankedVoter{-cost(1000 * math.Abs(v.skill-field[0].skill)), i + 1})
 	}
 	p.closest = p.appendRanked(p.closest, field)
 	return p.closest

@@ -1,7 +1,7 @@
 package runoff
 
 import (
-	"math"
+	"cmp"
 	"slices"
 	"time"
 
@@ -15,11 +15,14 @@ const (
 	historySpan = 30 * time.Second
 	// historyBytes bounds the copy that Pool.History returns.
 	historyBytes = 256 << 10
-	// forgetAfter is the silence after which a history says nothing of the present.
-	forgetAfter = 5 * time.Minute
+	// A small game's history goes back keptDays, and ever more thinly.
+	keptDays = 8
+	// restAfter is the silence after which the standing runoff is no longer held.
+	restAfter = 5 * time.Minute
 )
 
-// A History is a pool's recent traffic, in a form fit to store.
+// A History is a pool's traffic, in a form fit to store. It covers half a minute
+// of a very busy game, and days of a small one.
 type History struct {
 	Since, Until time.Duration
 	Arrivals     []Arrival // oldest first
@@ -34,7 +37,12 @@ type Arrival struct {
 	League int
 	Circle uint64 // a hash of its attributes
 	Pings  datacenter.Pings
+	// Entries is the number of pools that the ticket entered, or zero for only this one.
+	Entries int
 }
+
+// ownSeats returns the pool's part of the seats, so that a linked ticket counts once.
+func (a *Arrival) ownSeats() float64 { return float64(a.Seats) / float64(max(1, a.Entries)) }
 
 // absorb makes a stand for b as well. Which of the two it then resembles is
 // left to chance, so that no rhythm in the traffic can hide from the samples.
@@ -47,36 +55,40 @@ func (a *Arrival) absorb(b Arrival, random uint64) {
 }
 
 type history struct {
-	arrivals       []Arrival
-	since          time.Duration // when the period that it covers began
-	seats          int
-	stride         int           // seats that a new sample stands for
-	random         uint64        // a pseudorandom sequence
-	recountAtSeats int           // the seats at which the forecast is out of date
-	due            time.Duration // the next standing runoff
+	arrivals    []Arrival
+	since       time.Duration // when the period that it covers began
+	steadySince time.Duration // the last surge or collapse, or since
+	latest      time.Duration // the last arrival
+	stride      int           // seats that a new sample stands for
+	random      uint64        // a pseudorandom sequence
+
+	due      time.Duration // the next standing runoff
+	untilDue int           // the seats that would make it due at once
 }
 
 func newHistory() history { return history{stride: 1, due: Never} }
 
-func (h *history) record(r *Rules, t *Ticket, now time.Duration) {
-	a := Arrival{At: now, Seats: t.seats(), Pings: t.Pings}
+// record remembers an arrival, and reports whether it began a new sample.
+func (h *history) record(r *Rules, t *Ticket, now time.Duration) (sampled bool) {
+	a := Arrival{At: now, Seats: t.seats(), Pings: r.playerPings(t), Entries: len(t.linked())}
 	if !r.Lineup.Plain() {
 		a.Skill, a.League = t.Skill(), t.League()
 		a.Circle, _ = circleOf(&r.Lineup, &t.Party)
 	}
 	n := len(h.arrivals)
 	if n == 0 {
-		h.since, h.due = now, now+forgetAfter
+		h.since, h.steadySince = now, now
 	}
-	if n > 0 && h.arrivals[n-1].Seats < h.stride && now-h.arrivals[n-1].At < time.Second {
+	if h.untilDue -= a.Seats; h.untilDue <= 0 {
+		h.due = min(h.due, now)
+	}
+	if h.latest = now; n > 0 && h.arrivals[n-1].Seats < h.stride && now-h.arrivals[n-1].At < time.Second {
 		h.arrivals[n-1].absorb(a, h.draw())
-	} else {
-		h.makeRoom(now)
-		h.arrivals = append(h.arrivals, a)
+		return false
 	}
-	if h.seats += a.Seats; h.seats >= max(h.recountAtSeats, r.fewest()) {
-		h.due = now
-	}
+	h.makeRoom(now)
+	h.arrivals = append(h.arrivals, a)
+	return true
 }
 
 func (h *history) draw() uint64 {
@@ -84,16 +96,22 @@ func (h *history) draw() uint64 {
 	return h.random
 }
 
+// makeRoom thins a flood, or else the past of a small game, or else forgets the oldest.
 func (h *history) makeRoom(now time.Duration) {
+	const room = historySize / 8
 	if len(h.arrivals) < historySize {
 		return
 	}
-	if now-h.since >= historySpan {
-		h.forget(historySize/8, h.arrivals[historySize/8].At)
-		return
+	switch past := h.between(h.since, now-horizon); {
+	case len(past.arrivals) >= 2*room:
+		kept := thin(past.arrivals, past.seats()/(len(past.arrivals)-room)+1, h.draw())
+		h.arrivals = slices.Delete(h.arrivals, len(kept), len(past.arrivals))
+	case now-h.arrivals[room].At < historySpan*7/8:
+		seats := 2 * h.between(h.arrivals[room].At, now).seats() / (historySize - room)
+		h.arrivals, h.stride = thin(h.arrivals, seats, h.draw()), max(h.stride, seats)
+	default:
+		h.forget(room, h.arrivals[room].At)
 	}
-	h.arrivals = thin(h.arrivals, 2*h.seats/historySize, h.draw())
-	h.stride = max(h.stride, 2*h.seats/historySize)
 }
 
 // thin merges neighbours, in place, until each but the last has at least seats.
@@ -112,91 +130,85 @@ func thin(arrivals []Arrival, seats int, random uint64) []Arrival {
 
 // forget drops the oldest n samples.
 func (h *history) forget(n int, since time.Duration) {
-	for _, a := range h.arrivals[:n] {
-		h.seats -= a.Seats
-	}
-	h.arrivals, h.since = slices.Delete(h.arrivals, 0, n), since
+	h.arrivals, h.since, h.steadySince = slices.Delete(h.arrivals, 0, n), since, max(h.steadySince, since)
 }
 
-// last returns how many samples precede the latest stretch of time, and the
-// seats that arrived during it.
-func (h *history) last(stretch, now time.Duration) (older, seats int) {
-	for older = len(h.arrivals); older > 0 && now-h.arrivals[older-1].At < stretch; older-- {
-		seats += h.arrivals[older-1].Seats
-	}
-	return older, seats
+// index returns how many samples precede an instant.
+func (h *history) index(at time.Duration) int {
+	i, _ := slices.BinarySearchFunc(h.arrivals, at, func(a Arrival, at time.Duration) int { return cmp.Compare(a.At, at) })
+	return i
 }
 
-// followRateChange forgets what came before a surge or a collapse: a change in the rate
-// of arrivals that is large, and too large to be chance.
-func (h *history) followRateChange(now time.Duration) {
-	const large, deviations = 1.5, 5
-	// A short lull means little in a long history. In a young one it ends a burst.
-	shortest := 15 * time.Second
-	if now-h.since < shortest {
-		shortest = 2 * time.Second
+// between returns what the history holds from one instant to another, both included.
+func (h *history) between(from, to time.Duration) period {
+	from = max(from, h.since)
+	if to < from {
+		return period{}
 	}
-	for stretch := shortest; stretch < now-h.since && stretch <= forgetAfter; stretch *= 2 {
-		older, seats := h.last(stretch, now)
-		before := max(now-stretch-h.since, time.Second)
-		got, expected := float64(seats), float64(h.seats-seats)*stretch.Seconds()/before.Seconds()
-		// The square root of a Poisson count deviates by one half, whatever its
-		// mean. The expected count is as uncertain as the time before was short.
-		noise := math.Sqrt(1+stretch.Seconds()/before.Seconds()) / 2
-		if max(got, expected) > large*min(got, expected) && math.Abs(math.Sqrt(got)-math.Sqrt(expected)) > deviations*noise {
-			h.forget(older, now-stretch)
-			break
-		}
-	}
-	if _, seats := h.last(forgetAfter, now); seats == 0 {
-		*h = newHistory()
-	}
+	return period{h.arrivals[h.index(from):h.index(to+1)], to - from}
 }
 
-// span returns the seconds that the history covers.
-func (h *history) span(now time.Duration) float64 { return max(now-h.since, time.Second).Seconds() }
-
-// schedule sets the next standing runoff, which comes sooner while the history
-// is young, and the stride until then.
-func (h *history) schedule(now time.Duration, fewest int) {
-	h.recountAtSeats = 2 * h.seats
-	h.stride = max(1, int(float64(h.seats)/max(h.span(now), historySpan.Seconds())*historySpan.Seconds()/historySize))
+// review prepares the history for a standing runoff, and sets the next. That comes
+// sooner while the recent history is young, and later when arrivals are far apart.
+func (h *history) review(r *Rules, now time.Duration) {
+	if oldest := now - keptDays*day; h.since < oldest {
+		h.forget(h.index(oldest), oldest)
+	}
+	h.followRateChange(now)
+	recent := h.recent(now, r.minHistory())
+	seats := recent.seats()
+	h.stride = max(1, int(float64(seats)/max(recent.length, historySpan).Seconds()*historySpan.Seconds()/historySize))
+	h.untilDue = max(seats, r.fewest()-seats)
+	if seats < r.minHistory() {
+		h.untilDue = min(h.untilDue, r.minHistory()-seats)
+	}
 	switch {
-	case h.seats == 0:
-		h.due = Never
-	case h.seats < fewest:
-		h.due = now + forgetAfter
+	case now-h.latest >= restAfter || seats == 0:
+		h.due, h.untilDue = Never, 0
+	case seats < r.fewest():
+		h.due = h.latest + restAfter
 	default:
-		h.due = now + min(max((now-h.since)/4, time.Second), 15*time.Second)
+		longest := min(max(8*recent.length/time.Duration(seats), 15*time.Second), time.Minute)
+		h.due = now + min(max(recent.length/4, time.Second), longest)
 	}
 }
 
-// History returns the pool's recent traffic, thinned to about 256 KiB. It shares
-// the tickets' Pings.
+// History returns the pool's traffic, thinned to about 256 KiB. It shares the
+// tickets' Pings.
 func (p *Pool) History() History {
 	h := &p.history
 	arrivals := slices.Clone(h.arrivals)
 	if fit := max(1, historyBytes/(40+2*p.datacenters)); len(arrivals) > fit {
-		arrivals = thin(arrivals, h.seats/fit+1, h.random)
+		arrivals = thin(arrivals, period{arrivals: arrivals}.seats()/fit+1, h.random)
 	}
 	return History{Since: h.since, Until: p.now, Arrivals: arrivals}
 }
 
-// Recall gives a new pool the history of one that it replaces. The time between
-// the two counts as an outage, not as a lull. A history that is over five
-// minutes old, or has another number of datacenters, is ignored.
+// RememberedUntil returns when the pool's history will be of no more use, if nobody
+// else arrives. A small game needs it to outlast the night.
+func (p *Pool) RememberedUntil() time.Duration {
+	h := &p.history
+	if len(h.arrivals) < p.rules.minHistory() {
+		return h.latest + time.Hour
+	}
+	return h.latest + 2*day
+}
+
+// Recall gives a new pool the history of one that it replaces. Up to five minutes
+// between the two count as an outage, and any longer time as a lull. A history
+// that has another number of datacenters is ignored.
 func (p *Pool) Recall(old History, now time.Duration) {
 	outage := now - old.Until
-	if outage > forgetAfter {
-		return
+	if outage > restAfter {
+		outage = 0
 	}
 	p.now, p.standing, p.history = now, nil, newHistory()
 	h := &p.history
+	h.since, h.steadySince, h.latest, h.due = old.Since+outage, old.Since+outage, old.Since+outage, now
 	for _, a := range old.Arrivals[max(0, len(old.Arrivals)-historySize):] {
 		if len(a.Pings) == p.datacenters && a.Seats > 0 {
-			a.At += outage
-			h.arrivals, h.seats = append(h.arrivals, a), h.seats+a.Seats
+			a.At = max(a.At+outage, h.latest)
+			h.arrivals, h.latest = append(h.arrivals, a), a.At
 		}
 	}
-	h.since, h.due = old.Since+outage, now
 }

@@ -35,7 +35,7 @@ func TestTheForecastFollowsTrafficWithinAMinute(t *testing.T) {
 	s.traffic(time.Minute, 2*time.Second, westerner, neighbour)
 	s.expectRate(1)
 
-	s.pass(forgetAfter + time.Minute)
+	s.pass(restAfter + time.Minute)
 	if s.expectRate(0); s.Wake() != Never {
 		t.Errorf("an empty pool wakes in %v", s.Wake()-s.now)
 	}

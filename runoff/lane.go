@@ -38,6 +38,7 @@ type backlog struct {
 	brackets map[bracketKey]*bracket
 	open     []*lane // those whose tickets may vote: see bracket
 	pending  []*lane // those that may have a ticket to admit
+	toOpen   []*lane // see noteLists
 
 	// A change in what is usable calls for a visit to each open lane, last first.
 	unvisited int

@@ -9,7 +9,7 @@ import (
 const (
 	// maxStakes is how many times its stake a ticket may pay in ping, if the rest
 	// of its group gains enough.
-	maxStakes = 2.0
+	maxStakes = 2.5
 	// A ticket is overdue once it has waited overdueAfter times its expected wait.
 	// The forecast was then wrong about it, so each further second adds to its
 	// allowance, at overduePrice times the usual price.
@@ -21,29 +21,19 @@ const (
 )
 
 // The terms of a ticket say where it would play, and what it would give up to
-// play sooner. Prices are in the units of a Ping.
+// play sooner.
 type terms struct {
-	home      datacenter.ID // its best standing datacenter; nowhere if none is usable
-	limit     datacenter.Ping
-	fill      time.Duration // the expected wait at home; zero if there is no telling
-	stake     int64         // the price of that wait
-	allowance int64         // what it would pay above its ping at home, to be done waiting
-	open      bool          // it takes any match within MaxPing
+	home      datacenter.ID   // its best standing datacenter; nowhere if none is usable
+	limit     datacenter.Ping // the most that a datacenter on its ballot may cost
+	open      bool            // it takes any match within MaxPing
+	fill      time.Duration   // the expected wait at home; zero if there is no telling
+	stake     cost            // of that wait
+	expected  cost            // of the match that it would bring
+	allowance cost            // what it would pay above that, to be done waiting
+	band      float64         // see prospect
 }
 
-// urgency returns the milliseconds that a second of waiting is worth, at a home
-// with some expected wait. It is MsPerSecond unless that is small: however patient
-// the players, a wait that nears the timeout risks their not playing at all.
-func (r *Rules) urgency(fill time.Duration) float64 {
-	timeout := max(r.Timeout, 1).Seconds()
-	return max(r.MsPerSecond, strandedMs*fill.Seconds()/timeout/timeout)
-}
-
-// price returns the ping that is worth trading for so much less waiting.
-func price(wait time.Duration, msPerSecond float64) int64 {
-	const dearest = 1 << 24 // far above any ping, and safe to sum
-	return int64(min(msPerSecond*wait.Seconds()*float64(datacenter.Millisecond), dearest))
-}
+var noTerms = terms{home: nowhere}
 
 // fill returns the expected wait at a home where so many seats arrive each second.
 func (r *Rules) fill(rate float64) time.Duration {
@@ -60,59 +50,46 @@ func scale(d time.Duration, by float64) time.Duration { return time.Duration(flo
 
 // termsOf returns a ticket's terms, and when time alone will next change them.
 func (p *Pool) termsOf(t *Ticket, now time.Duration) (terms, time.Duration) {
-	r, tier := p.rules, p.tierOf(t, now)
-	home := p.homeOf(t, tier)
-	if home == nowhere {
-		return terms{home: nowhere}, Never
+	r, prospect := p.rules, p.prospectOf(t, now)
+	if prospect.home == nowhere {
+		return noTerms, Never
 	}
-	room := int64(r.MaxPing - t.Pings[home])
-	open := terms{home: home, limit: r.MaxPing, allowance: room, open: true}
-	if tier == nil {
-		return open, Never
+	costs := t.costs()
+	atHome := cost(costs[prospect.home])
+	room := cost(p.ceiling) - atHome
+	v := terms{home: prospect.home, limit: p.ceiling, open: true, expected: atHome, allowance: room}
+	if prospect.tier == nil {
+		return v, Never
+	}
+	v.fill = r.fill(prospect.rate)
+	waited := (now - t.Arrived).Truncate(r.step())
+	overdue, from, to := scale(v.fill, overdueAfter), scale(r.Timeout, lastCallFrom), scale(r.Timeout, lastCallTo)
+	if waited >= to {
+		return v, Never
 	}
 
-	fill := r.fill(tier.rate[home])
-	waited := (now - t.Arrived).Truncate(r.step())
-	overdue, from, to := scale(fill, overdueAfter), scale(r.Timeout, lastCallFrom), scale(r.Timeout, lastCallTo)
-	if waited >= to {
-		return open, Never
+	var skill cost
+	if r.pricesSkill() {
+		skill, v.band = r.skillCost(prospect.distance), prospect.band
+		room += r.skillCost(r.widestBand())
 	}
-	allowance := price(max(0, waited-overdue), overduePrice*r.MsPerSecond)
+	// A match is hosted where it costs its players least, and each has a say in that.
+	v.expected += skill - (atHome-cost(costs[p.homeOf(t, nil)]))/cost(max(2, r.Lineup.Size()))
+	v.open, v.stake = false, costOf(r.stakeMs(p.patience, waited, v.fill))
+	v.allowance = r.waitCost(scale(max(0, waited-overdue), overduePrice))
 	if waited > from {
 		late := float64(waited-from) / float64(to-from)
-		allowance = max(allowance, int64(float64(room)*late*late*late))
+		v.allowance = max(v.allowance, cost(float64(room)*late*late*late))
 	}
-	allowance = min(allowance, room)
-	stake := price(fill, r.urgency(fill))
-	limit := t.Pings[home] + datacenter.Ping(min(allowance+int64(maxStakes*float64(stake)), room))
+	v.allowance = min(v.allowance, room)
+	v.limit = datacenter.Ping(min(atHome+skill+v.allowance+cost(maxStakes*float64(v.stake)), cost(p.ceiling)))
 
 	steady := max(waited, min(overdue, from).Truncate(r.step()))
-	if allowance == room { // nothing is left to give before the end of last call
+	switch {
+	case p.patience != nil: // the chance of giving up changes with age
+		steady = waited
+	case v.allowance == room: // nothing is left to give before the end of last call
 		steady = (to - 1).Truncate(r.step())
 	}
-	return terms{home, limit, fill, stake, allowance, false}, t.Arrived + steady + r.step()
-}
-
-// homeOf returns the best usable datacenter that stands in the tier, or failing
-// that the best usable one.
-func (p *Pool) homeOf(t *Ticket, tier *tier) datacenter.ID {
-	if first := t.nearest; (tier == nil || tier.rate[first] > 0) && p.usable(first) && t.Pings[first] <= p.rules.MaxPing {
-		return first
-	}
-	home, least := nowhere, int(p.rules.MaxPing)+1
-	if tier != nil {
-		for _, id := range tier.standing {
-			if ping := int(t.Pings[id]); ping < least && p.usable(id) {
-				home, least = id, ping
-			}
-		}
-	}
-	if home == nowhere {
-		for id, ping := range t.Pings {
-			if int(ping) < least && p.usable(datacenter.ID(id)) {
-				home, least = datacenter.ID(id), int(ping)
-			}
-		}
-	}
-	return home
+	return v, t.Arrived + steady + r.step()
 }

@@ -1,15 +1,14 @@
 package runoff
 
 import (
-	"time"
-
 	"github.com/caucus/caucus/datacenter"
 )
 
 // A Load is what a pool asks of one datacenter. It takes no account of which
-// datacenters are usable, so a full one is still asked to grow.
+// datacenters are usable, so a full one is still asked to grow. Over several pools, a
+// linked ticket counts once: it waits in its first, and its arrival is shared by all.
 type Load struct {
-	FirstChoices int // seats waiting whose nearest datacenter this is
+	FirstChoices int // seats waiting for whom this datacenter costs least
 	Waiting      int // seats waiting whose home this is
 	Standing     bool
 	Host         datacenter.ID // where most of its votes go; itself if it stands or has none
@@ -46,7 +45,7 @@ func (t *Ticket) Home() datacenter.ID { return t.demandHome }
 // demandHomeOf returns the home that t would have if every datacenter were usable.
 func (p *Pool) demandHomeOf(t *Ticket) datacenter.ID {
 	if f := &p.forecast; len(f.tiers) > 0 && !f.loads[t.nearest].Standing {
-		if home := nearest(t.Pings, f.tiers[0].standing, p.rules.MaxPing); home != nowhere {
+		if home := nearest(t.costs(), f.tiers[0].standing, p.ceiling); home != nowhere {
 			return home
 		}
 	}
@@ -54,29 +53,9 @@ func (p *Pool) demandHomeOf(t *Ticket) datacenter.ID {
 }
 
 func (p *Pool) account(t *Ticket, seats int) {
-	p.seats += seats
+	if p.seats += seats; t.firstEntry() != t {
+		return
+	}
 	p.demand[t.nearest].firstChoices += int32(seats)
 	p.demand[t.demandHome].waiting += int32(seats)
-}
-
-func (p *Pool) noteWait(wait time.Duration) {
-	p.waits = min(p.waits+1, 64)
-	p.typicalWait += (wait - p.typicalWait) / time.Duration(p.waits)
-}
-
-// Estimate returns how much longer a waiting ticket can expect to wait.
-func (p *Pool) Estimate(t *Ticket, now time.Duration) time.Duration {
-	waited, r := now-t.Arrived, p.rules
-	expected := r.Timeout / 10
-	switch v, f := t.voter, &p.forecast; {
-	case v != nil && v.fill > 0:
-		expected = v.fill
-	case v == nil && p.homeOf(t, nil) == nowhere: // it waits for a server, of which traffic says nothing
-	case r.Policy == Runoff && len(f.tiers) == 1 && !f.small && f.loads[t.demandHome].Rate > 0:
-		expected = r.fill(f.loads[t.demandHome].Rate)
-	case p.waits > 0:
-		expected = p.typicalWait
-	}
-	// A wait that has outlasted its estimate is likely to go on for a while.
-	return max(0, min(max(expected-waited/2, expected/2, waited/4), r.Timeout-waited))
 }

@@ -70,11 +70,11 @@ func except(ids []datacenter.ID, out datacenter.ID) []datacenter.ID {
 func (o *oracle) classic(now time.Duration) verdict {
 	r := o.pool.rules
 	for i, anchor := range o.waiting {
-		for standing := o.usable(); choice(anchor.Pings, standing, r.MaxPing) != nowhere; {
-			wanted, votes := choice(anchor.Pings, standing, r.MaxPing), map[datacenter.ID]int{}
+		for standing := o.usable(); choice(costsOf(r, anchor.Pings), standing, reachable) != nowhere; {
+			wanted, votes := choice(costsOf(r, anchor.Pings), standing, reachable), map[datacenter.ID]int{}
 			var agreed []*Ticket
 			for j, t := range o.waiting {
-				id := choice(t.Pings, standing, r.MaxPing)
+				id := choice(costsOf(r, t.Pings), standing, reachable)
 				if votes[id] += t.seats(); id == wanted && j >= i {
 					agreed = append(agreed, t)
 				}
@@ -101,21 +101,50 @@ func legal(r *Rules, tickets []*Ticket, now time.Duration) (group []*Ticket) {
 	return group
 }
 
-// runoff is the default policy, for solo players with no further rules.
-func (o *oracle) runoff(now time.Duration) verdict {
-	var voters []*voter
-	for _, t := range o.waiting {
-		if terms, _ := o.pool.termsOf(t, now); terms.home != nowhere {
-			voters = append(voters, &voter{Ticket: t, terms: terms})
+// reachable is more than any datacenter within MaxPing costs.
+const reachable = datacenter.Unreachable - 1
+
+// costsOf is the cost of each datacenter to a solo player.
+func costsOf(r *Rules, pings datacenter.Pings) datacenter.Pings {
+	costs := datacenter.NoPings(len(pings))
+	for id, ping := range pings {
+		if ping <= r.MaxPing {
+			if costs[id] = ping; r.Penalties != nil {
+				costs[id] += r.Penalties[id]
+			}
 		}
 	}
+	return costs
+}
+
+// voters returns the waiting tickets that have somewhere to play, and are not
+// reserved for another pool.
+func (o *oracle) voters(now time.Duration) (voters []*voter) {
+	r := o.pool.rules
+	for _, t := range o.waiting {
+		v := &voter{Ticket: t, costs: costsOf(r, t.Pings), values: valuesOf(&r.Lineup, &t.Party)}
+		v.terms, _ = o.pool.termsOf(t, now)
+		reserved := t.reservedAt(now)
+		if reserved != nil {
+			v.values = reserved.values
+		}
+		if v.home != nowhere && (reserved == nil || !reserved.elsewhere) {
+			voters = append(voters, v)
+		}
+	}
+	return voters
+}
+
+// runoff is the default policy, for solo players with no rules but attributes.
+func (o *oracle) runoff(now time.Duration) verdict {
+	voters := o.voters(now)
 	for i, anchor := range voters {
 		groups := map[datacenter.ID][]*voter{}
 		for _, id := range o.usable() {
-			if anchor.Pings[id] > anchor.limit {
+			if anchor.costs[id] > anchor.limit {
 				continue
 			}
-			if group := o.group(id, only(voters[i:], func(v *voter) bool { return v.Pings[id] <= v.limit }), voters); group != nil {
+			if group := o.agreeing(0, id, only(voters[i:], func(v *voter) bool { return v.costs[id] <= v.limit }), voters); group != nil {
 				groups[id] = group
 			}
 		}
@@ -127,13 +156,30 @@ func (o *oracle) runoff(now time.Duration) verdict {
 	return verdict{}
 }
 
+// agreeing returns a group that shares a value of each attribute, from one on. It
+// tries every combination of the anchor's values, the most neglected first, except
+// that no value is tried after one that the whole field accepts.
+func (o *oracle) agreeing(attribute int, id datacenter.ID, field, all []*voter) []*voter {
+	if attribute == len(field[0].values) {
+		return o.group(id, field, all)
+	}
+	for _, value := range slices.SortedStableFunc(slices.Values(field[0].values[attribute]), o.pool.popularity.byNeglect) {
+		accepts := func(v *voter) bool { return slices.Contains(v.values[attribute], value) }
+		willing := only(field, accepts)
+		if group := o.agreeing(attribute+1, id, willing, only(all, accepts)); group != nil || len(willing) == len(field) {
+			return group
+		}
+	}
+	return nil
+}
+
 // group returns field[0] and the best of field to play with it, if any are worth it.
 func (o *oracle) group(id datacenter.ID, field, all []*voter) []*voter {
 	size := o.pool.rules.Lineup.Size()
 	if locals := only(field, func(v *voter) bool { return v.home == id }); len(locals) >= size && locals[0] == field[0] {
 		return locals[:size]
 	}
-	slices.SortStableFunc(field[1:], func(a, b *voter) int { return cmp.Compare(b.preferenceFor(id), a.preferenceFor(id)) })
+	slices.SortStableFunc(field[1:], func(a, b *voter) int { return cmp.Compare(o.pool.preference(b, id), o.pool.preference(a, id)) })
 	var homes []datacenter.ID
 	for _, v := range field {
 		if !slices.Contains(homes, v.queuesAt()) {
@@ -143,9 +189,9 @@ func (o *oracle) group(id datacenter.ID, field, all []*voter) []*voter {
 
 	// Try every number of the keenest from every home.
 	var best []*voter
-	most := int64(-1)
-	var try func(homes []datacenter.ID, group []*voter, surplus int64)
-	try = func(homes []datacenter.ID, group []*voter, surplus int64) {
+	most := cost(-1)
+	var try func(homes []datacenter.ID, group []*voter, surplus cost)
+	try = func(homes []datacenter.ID, group []*voter, surplus cost) {
 		if len(homes) == 0 {
 			if len(group) == size && slices.Contains(group, field[0]) && surplus > most {
 				best, most = group, surplus
@@ -155,10 +201,10 @@ func (o *oracle) group(id datacenter.ID, field, all []*voter) []*voter {
 		home, others := homes[len(homes)-1], homes[:len(homes)-1]
 		try(others, group, surplus)
 		waiting := len(only(all, func(v *voter) bool { return v.home == home }))
-		var stake int64
+		var stake cost
 		for n, v := range only(field, func(v *voter) bool { return v.queuesAt() == home }) {
 			if len(group) < size {
-				group, surplus, stake = append(slices.Clip(group), v), surplus+v.slack(id), stake+v.stake
+				group, surplus, stake = append(slices.Clip(group), v), surplus+v.expected+v.allowance-cost(v.costs[id]), stake+v.stake
 				try(others, group, surplus+o.pool.waitSaved(stake, n+1, waiting))
 			}
 		}
@@ -176,9 +222,9 @@ func (o *oracle) elect(groups map[datacenter.ID][]*voter, all []*voter) datacent
 	for {
 		votes := map[datacenter.ID]int{}
 		for _, v := range voters {
-			votes[choice(v.Pings, standing, v.limit)]++
+			votes[choice(v.costs, standing, v.limit)]++
 		}
-		wanted := choice(voters[0].Pings, standing, voters[0].limit)
+		wanted := choice(voters[0].costs, standing, voters[0].limit)
 		if groups[wanted] != nil && votes[wanted] >= o.pool.rules.Lineup.Size() {
 			return wanted
 		}
@@ -198,7 +244,7 @@ func (o *oracle) host(group []*voter) verdict {
 	for _, id := range o.usable() {
 		total, within := 0, true
 		for _, t := range v.tickets {
-			total, within = total+int(t.Pings[id]), within && t.Pings[id] <= o.pool.rules.MaxPing
+			total, within = total+int(costsOf(o.pool.rules, t.Pings)[id]), within && t.Pings[id] <= o.pool.rules.MaxPing
 		}
 		if within && (least < 0 || total < least) {
 			v.host, least = id, total
@@ -207,27 +253,30 @@ func (o *oracle) host(group []*voter) verdict {
 	return v
 }
 
-// standingOracle is the standing runoff, for tickets that could meet a share of
-// the players.
+// standingOracle is the standing runoff over steady traffic, for tickets that could
+// meet a share of the players.
 func standingOracle(r *Rules, arrivals []Arrival, seconds, share float64, standing []datacenter.ID) []datacenter.ID {
 	for len(standing) > 1 {
-		loss, votes := map[datacenter.ID]int64{}, map[datacenter.ID]int{}
+		loss, votes, all := map[datacenter.ID]cost{}, map[datacenter.ID]int{}, 0
 		for _, a := range arrivals {
-			first := choice(a.Pings, standing, r.MaxPing)
-			votes[first] += a.Seats
-			if second := choice(a.Pings, except(standing, first), r.MaxPing); second != nowhere {
-				loss[first] += int64(a.Seats) * int64(a.Pings[second]-a.Pings[first])
+			costs := costsOf(r, a.Pings)
+			first := choice(costs, standing, reachable)
+			votes[first], all = votes[first]+a.Seats, all+a.Seats
+			if second := choice(costs, except(standing, first), reachable); second != nowhere {
+				loss[first] += cost(a.Seats) * cost(costs[second]-costs[first])
 			} else {
-				loss[first] += int64(a.Seats) * (int64(100*datacenter.Millisecond) + price(r.Timeout, r.MsPerSecond))
+				loss[first] += cost(a.Seats) * costOf(100+r.MsPerSecond*r.Timeout.Seconds())
 			}
 		}
 		merit := map[datacenter.ID]float64{}
 		for _, id := range standing {
-			urgency := r.urgency(r.fill(share * float64(votes[id]) / seconds))
-			merit[id] = share * (float64(loss[id]) / 10) / seconds / (urgency * float64(r.Lineup.Size()-1) / 2)
+			fill, timeout := r.fill(share*float64(votes[id])/seconds).Seconds(), r.Timeout.Seconds()
+			waiting := max(r.MsPerSecond, 100*fill/timeout/timeout) * float64(r.Lineup.Size()-1) / 2
+			part := min(1, 0.5+0.5*float64(votes[id])/float64(all)/0.07)
+			merit[id] = share * loss[id].milliseconds() / seconds / (part * waiting)
 		}
 		weakest := last(standing, merit)
-		if merit[weakest] >= 0.75 {
+		if merit[weakest] >= 1 {
 			break
 		}
 		standing = except(standing, weakest)

@@ -9,15 +9,14 @@ import (
 	"github.com/caucus/caucus/datacenter"
 )
 
-// rank orders a roll's voters, by how much they would like to play there. Those who take any
-// match come before the rest, and ties go to the oldest.
-func (p *Pool) rank(id datacenter.ID) {
-	voters := p.search.voters
+// rank appends some voters in the order of how much they would like to play at a
+// datacenter. Those who take any match come before the rest, and ties go to the oldest.
+func (p *Pool) rank(ranked, voters []*voter, id datacenter.ID) []*voter {
 	p.ranking = p.ranking[:0]
 	for i, v := range voters {
-		p.ranking = append(p.ranking, rankedVoter{v.preferenceFor(id), i})
+		p.ranking = append(p.ranking, rankedVoter{p.preference(v, id), i})
 	}
-	p.ranked = p.appendRanked(p.ranked[:0], voters)
+	return p.appendRanked(ranked, voters)
 }
 
 // appendRanked sorts p.ranking, and appends the voters that it indexes in that order.
@@ -36,21 +35,25 @@ func (p *Pool) appendRanked(ranked, voters []*voter) []*voter {
 }
 
 type rankedVoter struct {
-	preference int64
+	preference cost
 	index      int
 }
 
-func (v *voter) preferenceFor(id datacenter.ID) int64 {
-	if v.open {
-		return math.MaxInt64
+func (p *Pool) preference(v *voter, id datacenter.ID) cost {
+	const first = math.MaxInt64
+	switch {
+	case !v.open:
+		return p.slack(v, id)
+	case p.rules.pricesSkill():
+		return first - p.rules.skillCost(math.Abs(v.skill-p.meanSkill))
 	}
-	return v.slack(id)
+	return first
 }
 
 // A knapsack is the memory that pick reuses.
 type knapsack struct {
 	homes      []datacenter.ID
-	best, next []int64 // the greatest surplus so far, by seats taken
+	best, next []cost  // the greatest surplus so far, by seats taken
 	taken      []int16 // how many of each home's seats gave it
 	rest       []*voter
 }
@@ -93,12 +96,12 @@ func (p *Pool) pick(id datacenter.ID, field []*voter, anchored bool) int {
 		}
 		taken, waiting := k.taken[i*width:][:width], p.waitingAt(field[0], home)
 		var seats int
-		var slack, stake int64
+		var slack, stake cost
 		for _, v := range field {
 			if v.queuesAt() != home || seats+v.size >= width {
 				continue
 			}
-			seats, slack, stake = seats+v.size, slack+int64(v.size)*v.slack(id), stake+int64(v.size)*v.stake
+			seats, slack, stake = seats+v.size, slack+cost(v.size)*p.slack(v, id), stake+cost(v.size)*v.stake
 			gain := slack + p.waitSaved(stake, seats, waiting)
 			for n, sum := range k.best[:min(most+1, width-seats)] {
 				if sum != impossible && sum+gain > k.next[n+seats] {
@@ -125,13 +128,13 @@ func (p *Pool) pick(id datacenter.ID, field []*voter, anchored bool) int {
 func (k *knapsack) promote(field []*voter, seats, width int) int {
 	quotas := filled(k.next, len(k.homes), 0)
 	for i := range slices.Backward(k.homes) {
-		quotas[i] = int64(k.taken[i*width+seats])
+		quotas[i] = cost(k.taken[i*width+seats])
 		seats -= int(quotas[i])
 	}
 	group, rest := field[:0], k.rest[:0]
 	for _, v := range field {
-		if quota := &quotas[slices.Index(k.homes, v.queuesAt())]; *quota >= int64(v.size) {
-			group, *quota = append(group, v), *quota-int64(v.size)
+		if quota := &quotas[slices.Index(k.homes, v.queuesAt())]; *quota >= cost(v.size) {
+			group, *quota = append(group, v), *quota-cost(v.size)
 		} else {
 			rest = append(rest, v)
 		}
@@ -142,7 +145,7 @@ func (k *knapsack) promote(field []*voter, seats, width int) int {
 }
 
 // filled returns n copies of a value, in s if it has room.
-func filled[T int64 | int16](s []T, n int, value T) []T {
+func filled[T cost | int16](s []T, n int, value T) []T {
 	s = slices.Grow(s[:0], n)[:n]
 	for i := range s {
 		s[i] = value

@@ -19,8 +19,9 @@ const workPerCall, timePerWork = 500_000, 2 * time.Nanosecond
 type Pool struct {
 	rules       *Rules
 	datacenters int
-	unusable    []bool // nil while every datacenter is usable
-	usableMask  uint64 // the usable ones, as the bits of a lane's reach
+	ceiling     datacenter.Ping // see Rules.ceiling
+	unusable    []bool          // nil while every datacenter is usable
+	usableMask  uint64          // the usable ones, as the bits of a lane's reach
 	now         time.Duration
 	asOf        time.Duration // the instant up to which the voters are being updated
 	updating    bool          // that was cut short
@@ -30,23 +31,27 @@ type Pool struct {
 
 	tickets, seats int
 	serial         uint32
-	demand         []demand      // by datacenter
-	typicalWait    time.Duration // a moving mean of the latest waits
-	waits          int           // how many it covers
+	demand         []demand // by datacenter
+	waits          waits
 
 	backlog backlog
 	ladder  lineup.Ladder
 
-	history  history
-	standing *standingRunoff // the standing runoff, while one is under way
-	forecast forecast
+	history    history
+	standing   *standingRunoff // the standing runoff, while one is under way
+	forecast   forecast
+	patience   *patience
+	popularity *popularity
 
 	*voterIndex // nil until there are enough tickets for anyone to vote
 }
 
 // NewPool returns an empty pool in which every datacenter is usable.
 func NewPool(rules *Rules, datacenters int) *Pool {
-	return &Pool{rules: rules, datacenters: datacenters, usableMask: ^uint64(0) >> max(0, 64-datacenters), history: newHistory(), budget: workPerCall}
+	return &Pool{
+		rules: rules, datacenters: datacenters, ceiling: rules.ceiling(),
+		usableMask: ^uint64(0) >> max(0, 64-datacenters), history: newHistory(), budget: workPerCall,
+	}
 }
 
 // Len returns the number of waiting tickets.
@@ -79,9 +84,18 @@ func (p *Pool) Oldest() *Ticket {
 
 // Add queues a new arrival.
 func (p *Pool) Add(t *Ticket, now time.Duration) {
-	p.history.record(p.rules, t, now)
+	sampled := p.history.record(p.rules, t, now)
 	p.ladder.Observe(&p.rules.Lineup, &t.Party)
 	p.Return(t, now)
+	if p.popularity != nil {
+		p.popularity.noteArrival(&p.rules.Lineup, &t.Party)
+	}
+	if p.popularity != nil || t.linked() != nil {
+		p.reserve(t)
+	}
+	if sampled {
+		p.noteGuess(t)
+	}
 }
 
 // Return queues a ticket that has been queued before, in its old place. It does
@@ -96,7 +110,8 @@ func (p *Pool) Return(t *Ticket, now time.Duration) {
 	if p.demand == nil {
 		p.demand = make([]demand, p.datacenters)
 	}
-	t.nearest, _ = t.Pings.Best()
+	p.noteLists(t)
+	p.price(t)
 	t.voter, t.demandHome = nil, p.demandHomeOf(t)
 	p.enqueue(t)
 	p.account(t, t.seats())
@@ -116,6 +131,10 @@ func (p *Pool) Remove(t *Ticket) {
 		}
 	}
 	p.tickets--
+	p.patience.noteEnd(p.now - t.Arrived)
+	if p.now-t.Arrived >= p.rules.Timeout {
+		p.noteWait(t)
+	}
 	p.account(t, -t.seats())
 	p.dequeue(t)
 }
@@ -144,8 +163,11 @@ func (p *Pool) Next(now time.Duration) (Match, bool) {
 		return Match{}, false
 	}
 	m, ok := p.decide()
+	if ok {
+		m.Values = p.settleValues(m.Tickets)
+	}
 	for _, t := range m.Tickets {
-		p.noteWait(now - t.Arrived)
+		p.noteWait(t)
 		p.Remove(t)
 	}
 	return m, ok
@@ -160,7 +182,7 @@ func (p *Pool) update() bool {
 	}
 	// Extra voters come before new ones, who may be all that a stuck lane needs.
 	done := p.voterIndex == nil || p.audit() && p.withdrawRemoved() && p.admitExtras()
-	done = done && p.recount() && p.reviewDue() && p.reopenLanes() && p.admit()
+	done = done && p.recount() && p.reviewDue() && p.openLanes() && p.reopenLanes() && p.admit()
 	p.updating = !done
 	return done
 }
@@ -174,7 +196,7 @@ func (p *Pool) overBudget() bool { return p.work >= p.workLimit }
 // Wake returns when Next will next have work to do, or Never.
 func (p *Pool) Wake() time.Duration {
 	switch {
-	case p.updating || len(p.backlog.pending) > 0 || p.backlog.unvisited > 0:
+	case p.updating || len(p.backlog.pending)+len(p.backlog.toOpen) > 0 || p.backlog.unvisited > 0:
 		return p.now
 	case p.voterIndex == nil:
 		return p.history.due

@@ -18,6 +18,8 @@ type trial struct {
 	now     time.Duration
 	played  []*Ticket // some of which come back
 	matches int
+	sibling *trial // another pool, which half the players enter as well
+	lists   bool   // players list maps, after their platform
 }
 
 func newTrial(t *testing.T, seed uint64, policy Policy) *trial {
@@ -26,6 +28,9 @@ func newTrial(t *testing.T, seed uint64, policy Policy) *trial {
 	r.Policy, r.Timeout = policy, time.Minute
 	r.MaxPing = datacenter.PingOf(float64(60 + w.IntN(120)))
 	r.MsPerSecond = []float64{0, 0.1, 1, 1, 10}[w.IntN(5)]
+	if seed%4 == 1 {
+		r.Penalties = w.penalties()
+	}
 	pool := NewPool(r, len(w.datacenters))
 	if seed%3 == 0 {
 		pool.budget = 100 // so that Next pauses everywhere that it can
@@ -39,6 +44,9 @@ func (tr *trial) addRules() {
 	if tr.IntN(2) == 0 {
 		r.Skill = bySkill()
 		r.Skill.WidenOver = 30 * time.Second
+		if tr.seed%4 == 2 {
+			r.Skill.MsPerSkill = 0.1
+		}
 	}
 	if r.TeamSize == 3 && tr.IntN(2) == 0 {
 		r.Roles = byRole(1)
@@ -70,6 +78,10 @@ func (tr *trial) arrival(varied bool) *Ticket {
 			if r.Attributes != nil {
 				traits.Attributes = []lineup.Attribute{platform}
 			}
+			if tr.lists {
+				traits.Attributes = append(traits.Attributes, lineup.Attribute{})
+				traits.AnyOf = [][]string{nil, tr.someOf("dust", "nuke", "train")}
+			}
 			t.Players[i].Traits = traits
 		}
 		if r.Admit(&t.Party) == nil {
@@ -85,7 +97,12 @@ func (tr *trial) run(varied bool, settle func()) {
 		switch n := tr.IntN(20); {
 		case n == 0 && len(tr.waiting) > 0:
 			i := tr.IntN(len(tr.waiting))
-			p.Remove(tr.waiting[i])
+			if tr.seed%2 == 0 {
+				p.GiveUp(tr.waiting[i], tr.now)
+			} else {
+				p.Remove(tr.waiting[i])
+			}
+			tr.leaveSibling(tr.waiting[i])
 			tr.waiting = slices.Delete(tr.waiting, i, i+1)
 		case n == 1:
 			p.SetUsable(datacenter.ID(tr.IntN(p.datacenters)), tr.IntN(3) > 0, tr.now)
@@ -97,8 +114,7 @@ func (tr *trial) run(varied bool, settle func()) {
 			tr.waiting = slices.Insert(tr.waiting, behind, t)
 		case len(tr.waiting) < 24:
 			t := tr.arrival(varied)
-			p.Add(t, tr.now)
-			tr.waiting = append(tr.waiting, t)
+			tr.enter(t)
 		}
 		if tr.IntN(3) > 0 {
 			settle()
@@ -107,8 +123,31 @@ func (tr *trial) run(varied bool, settle func()) {
 	}
 }
 
+// enter queues a ticket in the trial's pool, its sibling's or both.
+func (tr *trial) enter(t *Ticket) {
+	trials := []*trial{tr}
+	if tr.sibling != nil {
+		trials = [][]*trial{{tr}, {tr.sibling}, {tr, tr.sibling}, {tr.sibling, tr}}[tr.IntN(4)]
+	}
+	entries := entriesOf(t, len(trials))
+	for i, in := range trials {
+		in.pool.Add(entries[i], tr.now)
+		in.waiting = append(in.waiting, entries[i])
+	}
+}
+
+// leaveSibling removes the other entry of a ticket that has left the trial's pool.
+func (tr *trial) leaveSibling(t *Ticket) {
+	for _, e := range t.linked() {
+		if e != t {
+			tr.sibling.pool.Remove(e)
+			tr.sibling.waiting = only(tr.sibling.waiting, func(u *Ticket) bool { return u != e })
+		}
+	}
+}
+
 // take returns the pool's next match, once it has checked the hard rules.
-func (tr *trial) take() (Match, bool) {
+func (tr *trial) take(foreseen ...*Ticket) (Match, bool) {
 	p := tr.pool
 	m, ok := p.Next(tr.now)
 	for !ok && p.Wake() <= tr.now {
@@ -118,12 +157,20 @@ func (tr *trial) take() (Match, bool) {
 		return m, false
 	}
 	for _, t := range m.Tickets {
-		if !slices.Contains(tr.waiting, t) || !p.usable(m.Datacenter) || t.Pings[m.Datacenter] > p.rules.MaxPing {
+		if !slices.Contains(tr.waiting, t) && !slices.Contains(foreseen, t) || !p.usable(m.Datacenter) || t.Pings[m.Datacenter] > p.rules.MaxPing {
 			tr.Fatalf("seed %d: ticket %s may not play at %d", tr.seed, t.ID, m.Datacenter)
 		}
 	}
 	if len(legal(p.rules, m.Tickets, tr.now)) != len(m.Tickets) {
 		tr.Fatalf("seed %d: %v is no legal lineup", tr.seed, ids(m.Tickets))
+	}
+	for _, t := range m.Tickets {
+		if tr.lists && slices.ContainsFunc(t.Players, func(p lineup.Player) bool { return !p.Accepts(1, m.Values[1]) }) {
+			tr.Fatalf("seed %d: ticket %s does not accept %q", tr.seed, t.ID, m.Values[1])
+		}
+	}
+	for _, t := range m.Tickets {
+		tr.leaveSibling(t)
 	}
 	tr.matches++
 	tr.played = append(tr.played, m.Tickets...)
@@ -132,9 +179,16 @@ func (tr *trial) take() (Match, bool) {
 
 func (tr *trial) agree() {
 	for more := true; more; {
+		if tr.lists || tr.sibling != nil {
+			// These terms drift with each arrival, and the pool follows only at a review.
+			tr.pool.reviewAll()
+		}
+		for done := false; !done; done = tr.pool.update() {
+			tr.pool.now, tr.pool.workLimit = tr.now, tr.pool.work+tr.pool.budget
+		}
+		want := tr.next(tr.now) // before a match changes what is neglected
 		var got Match
-		got, more = tr.take()
-		if want := tr.next(tr.now); got.Datacenter != want.host || !slices.Equal(got.Tickets, want.tickets) {
+		if got, more = tr.take(want.tickets...); got.Datacenter != want.host || !slices.Equal(got.Tickets, want.tickets) {
 			tr.Fatalf("seed %d: matched %v at %d, want %v at %d", tr.seed, ids(got.Tickets), got.Datacenter, ids(want.tickets), want.host)
 		}
 	}
@@ -184,6 +238,38 @@ func TestRunoffAgreesWithOracle(t *testing.T) {
 	forSeeds(t, 105, Runoff, func(tr *trial) { tr.run(false, tr.agree) })
 }
 
+func (tr *trial) addLists() {
+	tr.lists, tr.pool.rules.Lineup.Attributes = true, []string{"platform", "map"}
+}
+
+func TestRunoffAgreesWithOracleOnLists(t *testing.T) {
+	forSeeds(t, 42, Runoff, func(tr *trial) {
+		tr.addLists()
+		tr.run(false, tr.agree)
+	})
+}
+
+func TestClassicAgreesWithOracleOnLists(t *testing.T) {
+	forSeeds(t, 14, Classic, func(tr *trial) {
+		tr.addLists()
+		tr.run(true, tr.agree)
+	})
+}
+
+func TestLinkedPoolsAgreeWithOracle(t *testing.T) {
+	forSeeds(t, 42, Runoff, func(tr *trial) {
+		rules := *tr.pool.rules
+		rules.Lineup.TeamSize = 1 + tr.IntN(3)
+		other := &trial{T: t, world: tr.world, oracle: oracle{pool: NewPool(&rules, tr.pool.datacenters)}, seed: tr.seed, sibling: tr}
+		tr.sibling = other
+		tr.run(false, func() {
+			other.now = tr.now
+			other.agree()
+			tr.agree()
+		})
+	})
+}
+
 // A pool searches only where something has changed. A new pool of the same
 // tickets searches everywhere, and must find nothing more.
 func TestNoChangeIsOverlooked(t *testing.T) {
@@ -194,7 +280,7 @@ func TestNoChangeIsOverlooked(t *testing.T) {
 		tr.run(true, func() {
 			tr.takeAll()
 			fresh := NewPool(tr.pool.rules, tr.pool.datacenters)
-			fresh.forecast = tr.pool.forecast
+			fresh.forecast, fresh.patience = tr.pool.forecast, tr.pool.patience
 			for id := range datacenter.ID(fresh.datacenters) {
 				fresh.SetUsable(id, tr.pool.usable(id), tr.now)
 			}
@@ -210,7 +296,9 @@ func TestNoChangeIsOverlooked(t *testing.T) {
 
 func TestNobodyWhoCouldPlayIsLeftAtLastCall(t *testing.T) {
 	forSeeds(t, 70, Runoff, func(tr *trial) {
-		tr.addRules()
+		if tr.addRules(); tr.seed%5 == 0 {
+			tr.addLists()
+		}
 		tr.run(true, tr.takeAll)
 		r := tr.pool.rules
 		for end := tr.now + r.Timeout*9/10; tr.now < end; tr.now = min(tr.pool.Wake(), end) {
@@ -232,6 +320,9 @@ func TestStandingRunoffAgreesWithOracle(t *testing.T) {
 	for seed := range uint64(20) {
 		w, r := newWorld(seed, 12, 400), casual(2, 6)
 		r.Lineup.Skill, r.MsPerSecond = bySkill(), []float64{1, 0, 1, 10}[seed%4]
+		if seed%3 == 0 {
+			r.Penalties = w.penalties()
+		}
 		p, gap := NewPool(r, 12), time.Duration(1+seed*seed)*10*time.Millisecond
 		now := epoch
 		for range 200 {
@@ -241,7 +332,7 @@ func TestStandingRunoffAgreesWithOracle(t *testing.T) {
 		drain(p, now)
 		standing := (&oracle{pool: p}).usable()
 		for i, tier := range p.forecast.tiers[:8] {
-			standing = standingOracle(r, p.history.arrivals, p.history.span(now), tierShare(i), standing)
+			standing = standingOracle(r, p.history.arrivals, (now - p.history.since).Seconds(), tierShare(i), standing)
 			if !slices.Equal(tier.standing, standing) {
 				t.Fatalf("seed %d, tier %d: %v stand, want %v", seed, i, tier.standing, standing)
 			}

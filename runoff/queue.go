@@ -80,7 +80,7 @@ func (p *Pool) oldestProposals() []datacenter.ID {
 	return p.rivals
 }
 
-// host returns the usable datacenter with the lowest total ping that is within
+// host returns the usable datacenter with the lowest total cost that is within
 // MaxPing for the whole group.
 func (p *Pool) host(group []*voter) datacenter.ID {
 	host := group[0].first
@@ -96,7 +96,7 @@ next:
 		}
 		total := 0
 		for _, v := range group {
-			if total += v.size * int(v.Pings[id]); v.Pings[id] > p.rules.MaxPing || least >= 0 && total >= least {
+			if total += v.size * int(v.costs[id]); v.costs[id] > p.ceiling || least >= 0 && total >= least {
 				continue next
 			}
 		}
@@ -111,5 +111,5 @@ func (g *proposal) match(host datacenter.ID, count Count) Match {
 	for i, v := range g.voters {
 		tickets[i] = v.Ticket
 	}
-	return Match{host, tickets, g.lineup, count}
+	return Match{Datacenter: host, Tickets: tickets, Lineup: g.lineup, Count: count}
 }

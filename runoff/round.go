@@ -36,6 +36,7 @@ func (p *Pool) decide() (Match, bool) {
 			return Match{}, false
 		}
 		p.round = round{active: true, start: p.work, hurried: p.round.spoiled}
+		p.narrowing.needed = p.narrowing.needed || p.popularity != nil && !p.allDue
 		p.wakeResting()
 	}
 	runoff := p.queueRunoff

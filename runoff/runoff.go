@@ -6,9 +6,11 @@
 //	pool.go      the ticket arrives
 //	lane.go      it waits its turn to vote, which matters only in a backlog
 //	overflow.go  and matters less if those ahead of it are stuck
-//	history.go   recent arrivals are remembered
-//	standing.go  the standing runoff finds the datacenters they can sustain
-//	limit.go     that gives the ticket a home, and a limit on its ping
+//	history.go   arrivals are remembered
+//	relevant.go  the recent ones, and those at this time on other days
+//	standing.go  go into the standing runoff, which finds the datacenters they sustain
+//	forecast.go  that gives the ticket a home, and an expected wait there
+//	limit.go     and so a limit on what it would pay
 //	ballot.go    it votes for every datacenter within the limit
 //	roll.go      each datacenter keeps a roll of its voters
 //	round.go     a round decides one match, over as many calls as it takes
@@ -18,10 +20,20 @@
 //	sweep.go     what a search had no time for is tried later
 //	queue.go     the queue's runoff chooses among the datacenters that have one
 //
+// Every choice on the way is priced by cost.go. What else a ticket may trade has
+// files of its own:
+//
+//	patience.go  how soon players give up
+//	skill.go     how close in skill a match is
+//	link.go      which of several queues it plays in
+//	values.go    which of several maps, or other values; narrow.go searches them
+//	reserve.go   flexible players are kept for the rare choices
+//
 // The published algorithm is in classic.go. Both policies count with count.go.
 //
 // The package is pure: no clock, no goroutines, no I/O. An instant is a
-// duration since an epoch of the caller's choosing, and never goes backwards.
+// duration since an epoch of the caller's choosing, and never goes backwards. A
+// history keeps its time of day only among pools that share an epoch.
 package runoff
 
 import (
@@ -54,6 +66,9 @@ type Rules struct {
 	// in the queue.
 	MsPerSecond float64
 	Lineup      lineup.Rules
+	// Penalties is nil, or by datacenter what is added to a ping when choosing. It
+	// is not added when a ping is compared with MaxPing.
+	Penalties []datacenter.Ping
 }
 
 // fewest returns the seats of the smallest match that the rules ever allow.
@@ -71,13 +86,43 @@ type Ticket struct {
 	lineup.Party
 	Pings datacenter.Pings // the party's worst
 
-	prev, next *Ticket // neighbours in the lane
-	lane       *lane   // nil unless the ticket is in a pool
-	voter      *voter  // nil while it waits its turn to vote
+	prev, next *Ticket  // neighbours in the lane
+	lane       *lane    // nil unless the ticket is in a pool
+	voter      *voter   // nil while it waits its turn to vote
+	details    *details // nil for most tickets
 	blocked    blockedTime
 	serial     uint32        // orders tickets that arrived at the same instant
-	nearest    datacenter.ID // usable or not
+	nearest    datacenter.ID // the one that costs least, usable or not
 	demandHome datacenter.ID // its home if every datacenter were usable
+}
+
+// The details of a ticket are what few need, so that the rest take no room for it.
+type details struct {
+	meanPings   datacenter.Pings
+	costs       datacenter.Pings // nil if they are its Pings
+	linked      []*Ticket        // see Link
+	pool        *Pool            // that it was last queued in
+	reservation *reservation
+	guess       *guess // nil unless its wait is to be learned from
+}
+
+func (t *Ticket) detailed() *details {
+	if t.details == nil {
+		t.details = new(details)
+	}
+	return t.details
+}
+
+// SetMeanPings gives the mean of a party's pings to each datacenter, before it is
+// queued. They are what its choices are weighed by, while Pings must keep within MaxPing.
+func (t *Ticket) SetMeanPings(pings datacenter.Pings) { t.detailed().meanPings = pings }
+
+// costs returns what each datacenter costs each player of a ticket that a pool has priced.
+func (t *Ticket) costs() datacenter.Pings {
+	if t.details != nil && t.details.costs != nil {
+		return t.details.costs
+	}
+	return t.Pings
 }
 
 func (t *Ticket) seats() int { return len(t.Players) }
@@ -104,6 +149,8 @@ type Match struct {
 	Tickets    []*Ticket
 	Lineup     lineup.Lineup
 	Count      Count
+	// Values are what it plays, by attribute. One is empty if cross-play mixes several.
+	Values []string
 }
 
 // nowhere stands for no datacenter at all.

@@ -55,9 +55,9 @@ func TestTheStragglersOfABurstPlayWithinSeconds(t *testing.T) {
 	s.played(central, a, b)
 }
 
-func TestASmallGameNeverHoldsOut(t *testing.T) {
+func TestANewGameNeverHoldsOut(t *testing.T) {
 	s := newStory(t, casual(2, 1))
-	for range 20 {
+	for range 11 {
 		a := s.arrive(s.party(1, 20, far, 170))
 		s.pass(time.Minute)
 		s.played(east, a, s.arrive(s.party(1, far, far, 20)))
@@ -226,7 +226,7 @@ func TestASurplusRoleStaysFirstInLine(t *testing.T) {
 	r.Lineup.Roles = byRole(1)
 	s := newStory(t, r)
 	surplus := s.arrive(withRole(damage, s.solos(500, westerner...))...)
-	s.pass(2 * forgetAfter)
+	s.pass(2 * restAfter)
 	if s.blocked(surplus[499], Blocker{Cause: Rule, Rule: lineup.Roles}); s.voterIndex != nil {
 		t.Error("they vote, though nobody would take the other roles")
 	}
@@ -248,7 +248,7 @@ func TestAnOutlierCostsNothingUntilItHasCompany(t *testing.T) {
 	s := newStory(t, r)
 	outlier := s.arrive(withSkill(9000, s.solos(1, westerner...))...)
 	s.arrive(withSkill(1500, s.solos(1, westerner...))...)
-	s.pass(2 * forgetAfter)
+	s.pass(2 * restAfter)
 	if s.blocked(outlier[0], Blocker{Cause: Rule, Rule: lineup.SkillRange}); s.Wake() != Never {
 		t.Errorf("an idle pool wakes in %v", s.Wake()-s.now)
 	}

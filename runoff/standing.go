@@ -3,19 +3,24 @@ package runoff
 import (
 	"math"
 	"slices"
+	"time"
 
 	"github.com/caucus/caucus/datacenter"
 )
 
 const (
-	// minBenefitRatio is the part of a datacenter's cost in waiting that it must save in
-	// ping to stand. It is under one because neighbours help to fill its matches.
-	minBenefitRatio = 0.75
-	// strandedMs is what a player with nowhere to play loses, besides the wait.
-	strandedMs = 100
+	// A datacenter with hubShare of the votes, or more, must save in ping all that it
+	// costs in waiting. A smaller one need save less, down to leastUpkeep of it, as
+	// busier neighbours are always about to take its stragglers.
+	hubShare    = 0.07
+	leastUpkeep = 0.5
 	// unsampledLossMs is what each arrival that thinning skipped is presumed to lose, so
 	// that no datacenter falls for want of having been sampled.
 	unsampledLossMs = 5
+	// Votes are a burst if chance would bring them so close together less often than
+	// burstChance. They have ceased after a silence of ceasedAfter times their usual gap.
+	burstChance = 0.001
+	ceasedAfter = 7.0
 )
 
 // A standingRunoff finds, a step at a time, which datacenters the pool's traffic
@@ -27,21 +32,34 @@ const (
 // votes transfer, for as long as it does not cover its cost.
 type standingRunoff struct {
 	rules         *Rules
-	seconds       float64 // covered by the samples
+	patience      *patience
+	ceiling       datacenter.Ping
+	stranded      cost // of a voter with no second choice
+	now           time.Duration
+	recent        time.Duration // how far back the samples of today go
+	seconds       float64       // covered by the samples
 	unsampledLoss float64
 	samples       []sample
 	read          int // samples
 	standing      []datacenter.ID
-	votes         []int   // seats, by datacenter
-	loss          []int64 // seats times ping, by datacenter
+	support       []support // by datacenter
 	result        forecast
 }
 
 // A sample is one arrival of the history, and its two best standing choices.
 type sample struct {
-	pings         datacenter.Pings
+	costs         datacenter.Pings // its pings, until it is read
+	at            time.Duration
 	seats         int
+	ownSeats      float64
 	first, second datacenter.ID
+}
+
+// A support is the samples whose first choice is one datacenter.
+type support struct {
+	samples, seats   int
+	loss             cost // of all those seats, at their second choices
+	earliest, latest time.Duration
 }
 
 // recount holds the standing runoff if one is due, and reports whether the
@@ -51,13 +69,12 @@ func (p *Pool) recount() bool {
 		if p.now < h.due {
 			return true
 		}
-		h.followRateChange(p.now)
-		h.schedule(p.now, p.rules.fewest())
-		if h.seats < p.rules.fewest() {
+		h.review(p.rules, p.now)
+		p.patience.settle()
+		if p.standing = p.newStandingRunoff(); p.standing == nil {
 			p.adopt(forecast{})
 			return true
 		}
-		p.standing = p.newStandingRunoff()
 	}
 	for !p.standing.finished() {
 		if p.overBudget() {
@@ -77,23 +94,32 @@ func (p *Pool) adopt(f forecast) {
 	}
 }
 
+// newStandingRunoff returns nil if the history does not hold even one match.
 func (p *Pool) newStandingRunoff() *standingRunoff {
-	h := &p.history
+	recent := p.history.recent(p.now, p.rules.minHistory())
+	arrivals, seconds := p.history.withEarlierDays(recent, p.now)
+	if (period{arrivals: arrivals}).seats() < p.rules.fewest() {
+		return nil
+	}
 	c := &standingRunoff{
 		rules:         p.rules,
-		seconds:       h.span(p.now),
-		unsampledLoss: unsampledLossMs * float64(h.stride-1),
-		samples:       make([]sample, len(h.arrivals)),
+		patience:      p.patience,
+		ceiling:       p.ceiling,
+		stranded:      p.rules.strandedCost(),
+		now:           p.now,
+		recent:        max(recent.length, time.Second),
+		seconds:       seconds,
+		unsampledLoss: unsampledLossMs * float64(p.history.stride-1),
+		samples:       make([]sample, len(arrivals)),
 		standing:      make([]datacenter.ID, p.datacenters),
-		votes:         make([]int, p.datacenters),
-		loss:          make([]int64, p.datacenters),
-		result:        newForecast(p.rules, h, p.now, p.datacenters),
+		support:       make([]support, p.datacenters),
+		result:        newForecast(p.rules, arrivals, seconds, p.datacenters),
 	}
-	for i, a := range h.arrivals {
-		c.samples[i] = sample{pings: a.Pings, seats: a.Seats}
+	for i, a := range arrivals {
+		c.samples[i] = sample{costs: a.Pings, at: a.At, seats: a.Seats, ownSeats: a.ownSeats()}
 	}
 	for id := range c.standing {
-		c.standing[id] = datacenter.ID(id)
+		c.standing[id], c.support[id] = datacenter.ID(id), support{earliest: Never, latest: -Never}
 	}
 	return c
 }
@@ -107,7 +133,9 @@ func (c *standingRunoff) finished() bool { return len(c.result.tiers) == cap(c.r
 // same order, so one count serves every tier.
 func (c *standingRunoff) step() int {
 	if c.read < len(c.samples) {
-		c.cast(&c.samples[c.read])
+		s := &c.samples[c.read]
+		s.costs = c.rules.costs(s.costs)
+		c.cast(s)
 		c.read++
 		return len(c.standing)
 	}
@@ -118,64 +146,82 @@ func (c *standingRunoff) step() int {
 			weakest, least = id, ratio
 		}
 	}
-	if len(c.standing) > 1 && least < minBenefitRatio {
+	if len(c.standing) > 1 && least < 1 {
 		return 10*len(c.standing) + c.eliminate(weakest)
 	}
 
-	tier := tier{standing: slices.Clone(c.standing), rate: make([]float64, len(c.votes))}
+	tier := tier{share: share, standing: slices.Clone(c.standing), rate: make([]float64, len(c.support))}
 	for _, id := range c.standing {
-		tier.rate[id] = share * max(float64(c.votes[id]), c.unsampledLoss/unsampledLossMs/2) / c.seconds
+		tier.rate[id] = share * max(float64(c.support[id].seats), c.unsampledLoss/unsampledLossMs/2) / c.seconds
 	}
 	if len(c.result.tiers) == 0 {
 		c.recordLoads()
 	}
 	c.result.tiers = append(c.result.tiers, tier)
-	return len(c.votes)
+	return len(c.support)
 }
 
 // benefitRatio returns a datacenter's benefit over its cost, for a share of the players.
 func (c *standingRunoff) benefitRatio(id datacenter.ID, share float64) float64 {
-	r := c.rules
-	benefit := share * (float64(c.loss[id])/float64(datacenter.Millisecond) + c.unsampledLoss) / c.seconds
-	cost := r.urgency(r.fill(share*float64(c.votes[id])/c.seconds)) * float64(r.Lineup.Size()-1) / 2
-	if cost == 0 {
+	r, s := c.rules, &c.support[id]
+	benefit := share * (s.loss.milliseconds() + c.unsampledLoss) / c.seconds
+	fill := r.fill(share * float64(s.seats) / c.seconds)
+	part := leastUpkeep + (1-leastUpkeep)*min(1, float64(s.seats)/float64(c.result.seats)/hubShare)
+	upkeep := part * r.stakeMs(c.patience, 0, fill) / fill.Seconds() * float64(r.Lineup.Size()-1) / 2
+	switch {
+	case fill == 0 || upkeep == 0:
 		return math.Inf(1)
+	case benefit >= upkeep && c.isBurst(s):
+		return math.Nextafter(1, 0) // it falls, but after those with less benefit
 	}
-	return benefit / cost
+	return benefit / upkeep
+}
+
+// isBurst reports whether a datacenter's votes came too close together for chance,
+// and are either too few to promise more or have ceased. Its last few voters would
+// wait in vain for others.
+func (c *standingRunoff) isBurst(s *support) bool {
+	lasted, n := (s.latest - s.earliest).Seconds(), float64(s.samples)
+	if n < 2 || n*math.Pow(min(1, lasted/c.recent.Seconds()), n-1) > burstChance {
+		return false
+	}
+	return s.seats < 2*c.rules.Lineup.Size() || (c.now-s.latest).Seconds() > ceasedAfter*max(1, lasted/n)
 }
 
 // cast finds a sample's two best standing choices, and counts it.
 func (c *standingRunoff) cast(p *sample) {
 	first, second := nowhere, nowhere
-	best, next := int(c.rules.MaxPing)+1, int(c.rules.MaxPing)+1
+	best, next := int(c.ceiling)+1, int(c.ceiling)+1
 	for _, id := range c.standing {
-		if ping := int(p.pings[id]); ping < best {
+		if ping := int(p.costs[id]); ping < best {
 			first, second, best, next = id, first, ping, best
 		} else if ping < next {
 			second, next = id, ping
 		}
 	}
 	p.first, p.second = first, second
-	c.count(p, p.seats)
+	c.count(p, 1)
 }
 
-func (c *standingRunoff) count(p *sample, seats int) {
+// count adds a sample to its first choice's support, or with -1 takes it away.
+func (c *standingRunoff) count(p *sample, times int) {
 	if p.first == nowhere {
 		return
 	}
-	loss := strandedMs*int64(datacenter.Millisecond) + price(c.rules.Timeout, c.rules.MsPerSecond)
+	loss := c.stranded
 	if p.second != nowhere {
-		loss = int64(p.pings[p.second] - p.pings[p.first])
+		loss = cost(p.costs[p.second] - p.costs[p.first])
 	}
-	c.votes[p.first] += seats
-	c.loss[p.first] += int64(seats) * loss
+	s := &c.support[p.first]
+	s.samples, s.seats, s.loss = s.samples+times, s.seats+times*p.seats, s.loss+cost(times*p.seats)*loss
+	s.earliest, s.latest = min(s.earliest, p.at), max(s.latest, p.at)
 }
 
 func (c *standingRunoff) eliminate(out datacenter.ID) (work int) {
 	c.standing = slices.DeleteFunc(c.standing, func(id datacenter.ID) bool { return id == out })
 	for i := range c.samples {
 		if p := &c.samples[i]; p.first == out || p.second == out {
-			c.count(p, -p.seats)
+			c.count(p, -1)
 			c.cast(p)
 			work += len(c.standing)
 		}
@@ -194,12 +240,12 @@ func (c *standingRunoff) recordLoads() {
 	}
 	moved, most := map[[2]datacenter.ID]int{}, make([]int, len(loads))
 	for _, p := range c.samples {
-		from, _ := p.pings.Best()
+		from, _ := p.costs.Best()
 		to := p.first
 		if to == nowhere {
 			to = from
 		}
-		loads[to].Rate += float64(p.seats) / c.seconds
+		loads[to].Rate += p.ownSeats / c.seconds
 		if from != to {
 			route := [2]datacenter.ID{from, to}
 			if moved[route] += p.seats; moved[route] > most[from] {

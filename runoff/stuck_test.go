@@ -187,7 +187,7 @@ func TestAPoolThatCannotPlayFallsSilent(t *testing.T) {
 			for _, ticket := range stuck {
 				s.Add(ticket, s.now)
 			}
-			if s.pass(2 * forgetAfter); len(s.matches) > 0 || s.Wake() != Never {
+			if s.pass(2 * restAfter); len(s.matches) > 0 || s.Wake() != Never {
 				t.Errorf("%s, policy %d: %d matches, and a wake in %v", j.name, policy, len(s.matches), s.Wake()-s.now)
 			}
 		}

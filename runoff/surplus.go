@@ -1,20 +1,26 @@
 package runoff
 
 import (
+	"math"
 	"slices"
 
 	"github.com/caucus/caucus/datacenter"
 )
 
-// savingWeight is how much of the waiting that a match should save is counted.
-// Some of it would have been saved anyway, by a later match.
-const savingWeight = 0.75
+const (
+	// savingWeight is how much of the waiting that a match should save is counted.
+	// Some of it would have been saved anyway, by a later match.
+	savingWeight = 0.75
+	// spareSeats is how many more than a match's seats a home is taken to need. A
+	// full one may still lack a lineup, or one that is close enough in skill.
+	spareSeats = 0.4
+)
 
 // A homeTally is the part of a group that shares a home.
 type homeTally struct {
 	home  datacenter.ID
 	seats int
-	stake int64
+	stake cost
 }
 
 // surplus returns what a group gains by playing at a datacenter now, rather than
@@ -22,11 +28,14 @@ type homeTally struct {
 //
 // The players share their slack: one may pay more than it gains, up to its limit,
 // if the others gain more than they pay.
-func (p *Pool) surplus(id datacenter.ID, group []*voter) int64 {
-	var surplus int64
+func (p *Pool) surplus(id datacenter.ID, group []*voter) cost {
+	var surplus cost
 	homes := p.homes[:0]
+	if p.rules.pricesSkill() {
+		p.meanSkill = meanSkill(group)
+	}
 	for _, v := range group {
-		surplus += int64(v.size) * v.slack(id)
+		surplus += cost(v.size) * p.slack(v, id)
 		if v.open {
 			continue
 		}
@@ -35,7 +44,7 @@ func (p *Pool) surplus(id datacenter.ID, group []*voter) int64 {
 			i, homes = len(homes), append(homes, homeTally{home: v.home})
 		}
 		homes[i].seats += v.size
-		homes[i].stake += int64(v.size) * v.stake
+		homes[i].stake += cost(v.size) * v.stake
 	}
 	for _, h := range homes {
 		surplus += p.waitSaved(h.stake, h.seats, p.waitingAt(group[0], h.home))
@@ -45,9 +54,13 @@ func (p *Pool) surplus(id datacenter.ID, group []*voter) int64 {
 	return surplus
 }
 
-// slack returns how much more ping a voter would allow than it has to a datacenter.
-func (v *voter) slack(id datacenter.ID) int64 {
-	return int64(v.Pings[v.home]) + v.allowance - int64(v.Pings[id])
+// slack returns how much more a voter would pay than a match at a datacenter costs it.
+func (p *Pool) slack(v *voter, id datacenter.ID) cost {
+	slack := v.expected + v.allowance - cost(v.costs[id])
+	if v.band > 0 {
+		slack -= p.rules.skillCost(math.Abs(v.skill - p.meanSkill))
+	}
+	return slack
 }
 
 // waitSaved returns the price of the waiting saved by taking some of the seats that
@@ -57,11 +70,10 @@ func (v *voter) slack(id datacenter.ID) int64 {
 // k(N-k)/2r more seconds of waiting than an empty one. So it pays to take
 // everyone from a home that has few, but taking one from a home that is nearly
 // full does harm: the others must wait for another.
-func (p *Pool) waitSaved(stake int64, taken, waiting int) int64 {
+func (p *Pool) waitSaved(stake cost, taken, waiting int) cost {
 	n := p.rules.Lineup.Size()
-	ahead := func(k int) int { return k % n * (n - k%n) }
-	waiting = max(waiting, taken)
-	return int64(savingWeight * float64(stake) * float64(ahead(waiting)-ahead(waiting-taken)) / float64(taken*max(1, n-1)))
+	waiting = max(min(waiting, n), taken)
+	return cost(savingWeight * float64(stake) * (float64(n-2*waiting+taken) + spareSeats) / float64(max(1, n-1)))
 }
 
 // waitingAt returns the seats waiting at a home that the anchor could play with.
@@ -75,7 +87,7 @@ func (p *Pool) waitingAt(anchor *voter, home datacenter.ID) int {
 	}
 	seats, voters := 0, r.voters[:min(len(r.voters), maxPicked)]
 	for _, v := range voters {
-		if v.home == home && anchor.accepts(v) {
+		if v.home == home && p.suits(anchor, v) && (v.band == 0 || math.Abs(v.skill-p.meanSkill) <= companyBands*v.band) {
 			seats += v.size
 		}
 	}

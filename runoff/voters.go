@@ -61,6 +61,8 @@ type scratch struct {
 
 	// For one anchor.
 	attempt                               attempt
+	narrowing                             narrowing
+	meanSkill                             float64 // of the group being weighed, where skill is priced
 	locals, field, closest, listed, group []*voter
 	parties                               []*lineup.Party
 	homes                                 []homeTally

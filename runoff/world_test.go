@@ -58,6 +58,34 @@ func (w *world) pings() datacenter.Pings {
 	return pings
 }
 
+func (w *world) penalties() (penalties []datacenter.Ping) {
+	for range w.datacenters {
+		penalties = append(penalties, datacenter.Ping(w.IntN(3))*15*datacenter.Millisecond)
+	}
+	return penalties
+}
+
+// someOf returns one of some values, and each of the others with a chance of 0.4.
+func (w *world) someOf(values ...string) (some []string) {
+	favourite := w.IntN(len(values))
+	for i, value := range values {
+		if i == favourite || w.Float64() < 0.4 {
+			some = append(some, value)
+		}
+	}
+	return some
+}
+
+// entriesOf returns t and its copies, linked.
+func entriesOf(t *Ticket, n int) []*Ticket {
+	entries := []*Ticket{t}
+	for range n - 1 {
+		entries = append(entries, &Ticket{ID: t.ID, Party: t.Party, Pings: t.Pings})
+	}
+	Link(entries...)
+	return entries
+}
+
 // ticket returns a party of so many players of like skill.
 func (w *world) ticket(now time.Duration, players int, pings datacenter.Pings) *Ticket {
 	w.serial++

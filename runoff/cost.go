@@ -1,0 +1,137 @@
+package runoff
+
+import (
+	"slices"
+	"time"
+
+	"github.com/caucus/caucus/datacenter"
+)
+
+// Everything that a player or a studio trades is priced here, in ping:
+//
+//	playing at a datacenter   the ping to it, and its penalty
+//	a second of waiting       Rules.MsPerSecond
+//	leaving without a match   unmatchedMs, times the chance of it
+//	a point of skill from     SkillRule.MsPerSkill
+//	the mean of the match
+//
+// Limits are never traded. A datacenter beyond MaxPing has no price.
+
+// unmatchedMs is what a player loses by leaving without a match, besides the wait.
+const unmatchedMs = 100
+
+// A cost is a price in the units of a Ping. It may be a sum, or negative.
+type cost int64
+
+func costOf(ms float64) cost {
+	const dearest = 1 << 24 // far above any ping, and safe to sum
+	return cost(min(ms*float64(datacenter.Millisecond), dearest))
+}
+
+func (c cost) milliseconds() float64 { return float64(c) / float64(datacenter.Millisecond) }
+
+// Cost returns what it costs each player of a ticket to play at a datacenter: the
+// ping and the penalty. It is Unreachable if anyone's ping is over MaxPing.
+func (r *Rules) Cost(t *Ticket, id datacenter.ID) datacenter.Ping {
+	if t.Pings[id] > r.MaxPing {
+		return datacenter.Unreachable
+	}
+	if mean := r.meanPings(t); mean != nil {
+		return r.penalize(mean[id], id)
+	}
+	return r.penalize(t.Pings[id], id)
+}
+
+// meanPings returns nil where Pings are to be used: the published algorithm knows
+// only a party's worst.
+func (r *Rules) meanPings(t *Ticket) datacenter.Pings {
+	if t.details == nil || r.Policy == Classic {
+		return nil
+	}
+	return t.details.meanPings
+}
+
+func (r *Rules) penalize(ping datacenter.Ping, id datacenter.ID) datacenter.Ping {
+	if ping > r.MaxPing {
+		return datacenter.Unreachable
+	}
+	if int(id) >= len(r.Penalties) {
+		return ping
+	}
+	return datacenter.Ping(min(int(ping)+int(r.Penalties[id]), int(datacenter.Unreachable)-1))
+}
+
+// playerPings returns the pings of a ticket's average player, which are over
+// MaxPing wherever its worst is.
+func (r *Rules) playerPings(t *Ticket) datacenter.Pings {
+	pings := slices.Clone(r.meanPings(t))
+	if pings == nil {
+		return t.Pings
+	}
+	for id, worst := range t.Pings {
+		if worst > r.MaxPing {
+			pings[id] = worst
+		}
+	}
+	return pings
+}
+
+// costs returns the cost of each datacenter to a player. Those beyond MaxPing cost
+// more than the ceiling. With no penalties, the costs are the pings themselves.
+func (r *Rules) costs(pings datacenter.Pings) datacenter.Pings {
+	if r.Penalties == nil {
+		return pings
+	}
+	costs := make(datacenter.Pings, len(pings))
+	for id, ping := range pings {
+		costs[id] = r.penalize(ping, datacenter.ID(id))
+	}
+	return costs
+}
+
+// ceiling returns the most that a datacenter within MaxPing can cost.
+func (r *Rules) ceiling() datacenter.Ping {
+	ceiling := r.MaxPing
+	for id := range r.Penalties {
+		ceiling = max(ceiling, r.penalize(r.MaxPing, datacenter.ID(id)))
+	}
+	return ceiling
+}
+
+// price works out what each datacenter costs a ticket.
+func (p *Pool) price(t *Ticket) {
+	if r := p.rules; t.details != nil || r.Penalties != nil {
+		d := t.detailed()
+		d.pool, d.costs = p, r.costs(r.playerPings(t))
+	}
+	t.nearest, _ = t.costs().Best()
+}
+
+// waitCost returns the cost of a wait that is certain to end in a match.
+func (r *Rules) waitCost(wait time.Duration) cost { return costOf(r.MsPerSecond * wait.Seconds()) }
+
+// strandedCost returns the cost of waiting until the timeout.
+func (r *Rules) strandedCost() cost { return costOf(unmatchedMs) + r.waitCost(r.Timeout) }
+
+// stakeMs returns what the rest of its wait should cost a player who has waited so
+// long, at a home whose expected wait is fill.
+//
+// However patient the players, a wait that nears the timeout risks their not
+// playing at all. So a second has a least price, which grows with the fill.
+func (r *Rules) stakeMs(patience *patience, waited, fill time.Duration) float64 {
+	timeout := max(r.Timeout, 1).Seconds()
+	msPerSecond := max(r.MsPerSecond, unmatchedMs*fill.Seconds()/timeout/timeout)
+	seconds, givesUp := patience.outlook(waited, fill)
+	return msPerSecond*seconds + unmatchedMs*givesUp
+}
+
+// pricesSkill reports whether skill is traded, and not only limited.
+func (r *Rules) pricesSkill() bool {
+	return r.Lineup.Skill != nil && r.Lineup.Skill.MsPerSkill > 0 && r.Policy == Runoff
+}
+
+// skillCost returns the cost of being so far from the mean skill of a match.
+func (r *Rules) skillCost(points float64) cost { return costOf(r.Lineup.Skill.MsPerSkill * points) }
+
+// skillWorth returns the points of skill that cost so much.
+func (r *Rules) skillWorth(c cost) float64 { return c.milliseconds() / r.Lineup.Skill.MsPerSkill }

@@ -1,0 +1,71 @@
+package runoff
+
+import (
+	"math"
+	"slices"
+)
+
+// Link makes some tickets the entries of one party in several pools, which may
+// differ in their rules. It must be called before any of them is queued. The first
+// entry is the one that counts as waiting in a [Load].
+//
+// When one entry is matched, the caller must remove the others. Pools with linked
+// entries read one another, so they may not be used concurrently.
+func Link(entries ...*Ticket) {
+	if len(entries) < 2 {
+		return
+	}
+	entries = slices.Clone(entries)
+	for _, t := range entries {
+		t.detailed().linked = entries
+	}
+}
+
+// linked returns all the entries of a ticket's party, or nil if it has only one.
+func (t *Ticket) linked() []*Ticket {
+	if t.details == nil {
+		return nil
+	}
+	return t.details.linked
+}
+
+// firstEntry returns the entry that stands for a party where it must count once.
+func (t *Ticket) firstEntry() *Ticket {
+	if entries := t.linked(); entries != nil {
+		return entries[0]
+	}
+	return t
+}
+
+// waitsIn reports whether one of a ticket's linked entries waits in a pool.
+func (t *Ticket) waitsIn(p *Pool) bool {
+	return slices.ContainsFunc(t.linked(), func(e *Ticket) bool { return e.lane != nil && e.details.pool == p })
+}
+
+// flexibility returns how much sooner than the pool's arrivals suggest a ticket can
+// expect to play, for having many queues to play in or few. It is one if no ticket
+// of the pool is linked.
+func (p *Pool) flexibility(t *Ticket) float64 {
+	f := &p.forecast
+	own := f.ownRate
+	for _, e := range t.linked() {
+		if other := e.details.pool; e != t && e.lane != nil && other != nil {
+			// A smaller match fills sooner from the same arrivals.
+			own += other.forecast.ownRate * float64(max(1, p.rules.Lineup.Size()-1)) / float64(max(1, other.rules.Lineup.Size()-1))
+		}
+	}
+	return flexibility(own, f.rate)
+}
+
+// flexibility compares two measures of the traffic that a ticket can play with:
+// all who accept its choices, each counted once and divided among their own choices,
+// and those who accept one of its choices. The first overrates a long list, as a
+// match must still agree on one. The second ignores the list. The truth is between.
+func flexibility(divided, accepting float64) float64 {
+	if divided == accepting {
+		return 1
+	}
+	return math.Pow(divided/accepting, flexibilityPower)
+}
+
+const flexibilityPower = 0.5

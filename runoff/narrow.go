@@ -1,0 +1,111 @@
+package runoff
+
+import (
+	"slices"
+
+	"github.com/caucus/caucus/runoff/lineup"
+)
+
+// For each value that an anchor lists, a narrowing tries so many, and in a sweep
+// so many. Its work thus follows the sum of the anchor's lists, not their product.
+const triesPerValue, sweepTriesPerValue = 4, 64
+
+// A narrowing looks for a value of each attribute that an anchor and enough other
+// voters accept. It fixes one attribute at a time, trying the most neglected value
+// first, and goes back as soon as too few voters are left.
+type narrowing struct {
+	needed bool       // tickets list several values, and every voter's are known
+	levels []level    // one for each attribute, and one for the outcome
+	chosen []valueKey // a value of each attribute so far
+	tries  int        // left
+}
+
+// A level is the choice of one attribute's value.
+type level struct {
+	voters  []*voter   // who accept the values chosen before it
+	options []valueKey // the anchor's, most neglected first
+	next    int
+}
+
+// startNarrowing begins with the younger voters that an anchor accepts.
+func (p *Pool) startNarrowing(anchor *voter, younger []*voter, exhaustive bool) {
+	n := &p.narrowing
+	if n.levels == nil {
+		n.levels = make([]level, len(anchor.values)+1)
+	}
+	n.chosen, n.tries = n.chosen[:0], 0
+	for attribute, values := range anchor.values {
+		l := &n.levels[attribute]
+		l.options, l.next = append(l.options[:0], values...), 0
+		slices.SortStableFunc(l.options, p.popularity.byNeglect)
+		n.tries += len(values)
+	}
+	p.work += 100*n.tries + 2*len(younger)
+	if exhaustive {
+		n.tries *= sweepTriesPerValue
+	} else {
+		n.tries *= triesPerValue
+	}
+	first := &n.levels[0]
+	first.voters = first.voters[:0]
+	for _, v := range younger {
+		if anchor.accepts(v) {
+			first.voters = append(first.voters, v)
+		}
+	}
+	anchor.blocker = lineup.Attributes
+}
+
+// narrow tries one more value. If that completes a choice of values, it plans the
+// attempt's offers among those who accept them.
+func (p *Pool) narrow(owed *sweep) {
+	n, a := &p.narrowing, &p.attempt
+	for len(n.chosen) == len(n.levels)-1 || n.levels[len(n.chosen)].exhausted() {
+		if len(n.chosen) == 0 {
+			a.narrowing = false
+			return
+		}
+		n.chosen = n.chosen[:len(n.chosen)-1]
+	}
+	if n.tries--; n.tries < 0 {
+		if a.narrowing = false; !a.exhaustive {
+			p.owe(owed)
+		}
+		return
+	}
+
+	attribute := len(n.chosen)
+	l, rest := &n.levels[attribute], &n.levels[attribute+1]
+	value, seats := l.options[l.next], a.anchor.size
+	l.next, rest.next, rest.voters = l.next+1, 0, rest.voters[:0]
+	for _, v := range l.voters {
+		if p.work += 4 + len(v.values[attribute])/4; slices.Contains(v.values[attribute], value) {
+			rest.voters, seats = append(rest.voters, v), seats+v.size
+		}
+	}
+	if len(rest.voters) == len(l.voters) {
+		l.next = len(l.options) // no other value can offer anyone more
+	}
+	if seats < p.rules.Lineup.Fewest(p.now, &a.anchor.Party) {
+		return
+	}
+	if n.chosen = append(n.chosen, value); len(n.chosen) == len(n.levels)-1 {
+		p.planOffers(rest.voters)
+	}
+}
+
+func (l *level) exhausted() bool { return l.next == len(l.options) }
+
+// suits reports whether the attempt's anchor accepts v, and v the attempt's values.
+func (p *Pool) suits(anchor, v *voter) bool {
+	return anchor.accepts(v) && v.acceptsAll(p.narrowing.chosen)
+}
+
+func (v *voter) acceptsAll(values []valueKey) bool {
+	for attribute, value := range values {
+		if !slices.Contains(v.values[attribute], value) {
+			return false
+		}
+	}
+	return true
+}

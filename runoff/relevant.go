@@ -1,0 +1,87 @@
+package runoff
+
+import (
+	"math"
+	"time"
+)
+
+const (
+	// horizon is how far back arrivals count as recent, unless they are too few.
+	horizon = 2 * time.Hour
+	// On earlier days, arrivals count if they were within sameHour of this time of day.
+	sameHour = time.Hour
+	day      = 24 * time.Hour
+)
+
+// A period is the samples of a stretch of time.
+type period struct {
+	arrivals []Arrival
+	length   time.Duration
+}
+
+func (p period) seats() (seats int) {
+	for i := range p.arrivals {
+		seats += p.arrivals[i].Seats
+	}
+	return seats
+}
+
+// differs reports whether the rates of arrival in two periods differ by much, and
+// by too much to be chance.
+func (p period) differs(before period) bool {
+	const large, deviations = 1.5, 5
+	ratio := p.length.Seconds() / max(before.length, time.Second).Seconds()
+	got, expected := float64(p.seats()), float64(before.seats())*ratio
+	// The square root of a Poisson count deviates by one half, whatever its
+	// mean. The expected count is as uncertain as the time before was short.
+	noise := math.Sqrt(1+ratio) / 2
+	return max(got, expected) > large*min(got, expected) && math.Abs(math.Sqrt(got)-math.Sqrt(expected)) > deviations*noise
+}
+
+// followRateChange stops counting as recent what came before a surge or a collapse.
+func (h *history) followRateChange(now time.Duration) {
+	from := max(h.steadySince, now-2*horizon)
+	// A short lull means little in a long history. In a young one it ends a burst.
+	shortest := 15 * time.Second
+	if now-from < shortest {
+		shortest = 2 * time.Second
+	}
+	for stretch := shortest; stretch < now-from && stretch <= horizon; stretch *= 2 {
+		if h.between(now-stretch+1, now).differs(h.between(from, now-stretch)) {
+			h.steadySince = now - stretch + 1
+			return
+		}
+	}
+}
+
+// recent returns the arrivals since the rate last changed, back to the horizon or
+// as much further as it takes to hold so many seats.
+func (h *history) recent(now time.Duration, seats int) period {
+	length := horizon
+	for now-length > h.steadySince && h.between(now-length, now).seats() < seats {
+		length *= 2
+	}
+	return h.between(max(h.steadySince, now-length), now)
+}
+
+// withEarlierDays returns the arrivals that tell what to expect now, and the seconds that
+// they cover. They are the recent ones, and those around this time on earlier days
+// unless today is unlike them. These are moved to today, and each counts as one
+// seat, so that a thinned past does not outweigh the present.
+func (h *history) withEarlierDays(recent period, now time.Duration) (arrivals []Arrival, seconds float64) {
+	arrivals, seconds = recent.arrivals, max(recent.length, time.Second).Seconds()
+	today := h.between(now-min(recent.length, sameHour), now)
+	for ago := day; now-ago+sameHour > h.since; ago += day {
+		then := h.between(now-ago-sameHour, now-ago+sameHour)
+		if ago-sameHour < recent.length || today.differs(h.between(now-ago-today.length, now-ago)) {
+			continue
+		}
+		arrivals = arrivals[:len(arrivals):len(arrivals)] // never append to the history's own
+		for _, a := range then.arrivals {
+			a.At, a.Seats = min(a.At+ago, now), 1
+			arrivals = append(arrivals, a)
+		}
+		seconds += then.length.Seconds() * float64(len(then.arrivals)+1) / float64(then.seats()+1)
+	}
+	return arrivals, seconds
+}

@@ -1,0 +1,107 @@
+package runoff
+
+import (
+	"math"
+
+	"github.com/caucus/caucus/datacenter"
+)
+
+// Where skill has a price, a ticket's home is a band of skill as well as a
+// datacenter. A narrow band makes a close match, and a wide one a quick and near one.
+
+const (
+	// finestBandMs is the price of the narrowest band that is worth waiting for.
+	finestBandMs = 2.0
+	// An anchor looks so many bands from its own skill, as it may be at the edge of
+	// its match. Those within so many of a match's mean could have played in it.
+	windowBands  = 2.5
+	companyBands = 1.5
+)
+
+// finestBand returns the points of skill within which tickets count as alike.
+func (r *Rules) finestBand() float64 { return r.skillWorth(costOf(finestBandMs)) }
+
+// farthestOpponent returns how far from a ticket's skill the gap between teams lets
+// another's be. Only in a team of one can no teammate make up for it.
+func (r *Rules) farthestOpponent() float64 {
+	if l := &r.Lineup; l.Skill != nil && l.TeamSize == 1 && l.Teams > 1 {
+		return l.Skill.MaxTeamGap
+	}
+	return math.Inf(1)
+}
+
+// widestBand returns the limit on how far from a ticket's skill another's may be.
+func (r *Rules) widestBand() float64 {
+	return min(max(r.Lineup.Skill.Range, r.Lineup.Skill.MaxRange), r.farthestOpponent())
+}
+
+// bestBand returns the prospect whose ping, wait and distance in skill cost least
+// together. Other rules leave the ticket a share of the players, and its leagues so
+// many samples.
+func (p *Pool) bestBand(t *Ticket, share, flexible float64, inLeague int) prospect {
+	f, r, skill := &p.forecast, p.rules, t.Skill()
+	best, least := prospect{home: p.homeOf(t, nil)}, math.Inf(1)
+	for band, worse := r.widestBand(), 0; worse < 3; band /= math.Sqrt2 {
+		from, to := between(f.skills, skill-band, skill+band)
+		next := p.prospectAmong(t, share*f.shareOf(min(inLeague, to-from)), flexible)
+		if next.tier == nil {
+			break
+		}
+		// The mean of a match includes the ticket's own skill.
+		next.band, next.distance = band, f.meanDistance(skill, from, to)*(1-1/float64(r.Lineup.Size()))
+		ms := (cost(t.costs()[next.home]) + r.skillCost(next.distance)).milliseconds() + r.stakeMs(p.patience, 0, r.fill(next.rate))
+		if worse++; ms < least {
+			best, least, worse = next, ms, 0
+		}
+		if band/math.Sqrt2 < r.finestBand() {
+			break
+		}
+	}
+	return best
+}
+
+// meanDistance returns how far from a skill some of the sorted samples are on average.
+func (f *forecast) meanDistance(skill float64, from, to int) float64 {
+	middle := from + countBetween(f.skills[from:to], math.Inf(-1), skill)
+	below := skill*float64(middle-from) - (f.skillSums[middle] - f.skillSums[from])
+	above := f.skillSums[to] - f.skillSums[middle] - skill*float64(to-middle)
+	return max(0, below+above) / float64(max(1, to-from))
+}
+
+// narrowWindow keeps an anchor from searching among skills that it would not pay for.
+func (p *Pool) narrowWindow(v *voter) {
+	if r := p.rules; r.pricesSkill() && !v.open {
+		reach := min(r.widestBand(), windowBands*v.band+2*r.skillWorth(v.allowance))
+		v.window.MinSkill, v.window.MaxSkill = v.skill-reach, v.skill+reach
+	}
+}
+
+// rankBySkill puts in p.field the anchor and the younger voters that suit it, ranked
+// for a match near its skill. What each would pay depends on the match's mean, which
+// depends on who plays. So it ranks them around the anchor, and again around the
+// mean of the best.
+func (p *Pool) rankBySkill(id datacenter.ID, anchor *voter) {
+	suited := p.ranked[:0]
+	for _, v := range p.search.voters[p.search.next+1:] {
+		if p.suits(anchor, v) {
+			suited = append(suited, v)
+		}
+	}
+	p.work += 4 * len(p.search.voters)
+	p.meanSkill = anchor.skill
+	p.field = p.rank(append(p.field[:0], anchor), suited, id)
+	best, seats := 0, 0
+	for ; best < len(p.field) && seats < p.rules.Lineup.Size(); best++ {
+		seats += p.field[best].size
+	}
+	p.meanSkill = meanSkill(p.field[:best])
+	p.field, p.ranked = p.rank(p.field[:1], suited, id), suited[:0]
+}
+
+func meanSkill(group []*voter) float64 {
+	total, seats := 0.0, 0
+	for _, v := range group {
+		total, seats = total+v.skill*float64(v.size), seats+v.size
+	}
+	return total / float64(seats)
+}

@@ -1,0 +1,220 @@
+package runoff
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/caucus/caucus/datacenter"
+	"github.com/caucus/caucus/runoff/lineup"
+)
+
+const (
+	// popularityMemory is about how many of the latest seats a popularity reflects.
+	popularityMemory = 4096
+	// maxTallies bounds the values that a popularity follows. Any others count as rare.
+	maxTallies = 2048
+)
+
+// A valueKey is the hash of one value of one attribute.
+type valueKey uint64
+
+// crossPlay is listed like a value, by a party that allows it: a match may then
+// agree on it in place of a real one.
+const crossPlay valueKey = 0
+
+func keyOf(attribute int, value string) valueKey {
+	h := mix(0, uint64(attribute))
+	for _, c := range []byte(value) {
+		h = mix(h, uint64(c))
+	}
+	return valueKey(h | 1)
+}
+
+// valuesOf returns, for each attribute, what the whole of a party accepts.
+func valuesOf(r *lineup.Rules, party *lineup.Party) [][]valueKey {
+	values := make([][]valueKey, len(r.Attributes))
+	for attribute := range values {
+		for _, value := range r.Common(attribute, party) {
+			values[attribute] = append(values[attribute], keyOf(attribute, value))
+		}
+		if party.CrossPlay(attribute) {
+			values[attribute] = append(values[attribute], crossPlay)
+		}
+	}
+	return values
+}
+
+// listWork returns the work of finding and weighing a party's values.
+func listWork(values [][]valueKey) (work int) {
+	for _, keys := range values {
+		work += len(keys) * (100 + 10*len(keys))
+	}
+	return work
+}
+
+func hasList(party *lineup.Party) bool {
+	return slices.ContainsFunc(party.Players, func(p lineup.Player) bool { return p.Traits != nil && p.Traits.AnyOf != nil })
+}
+
+// A popularity tallies how much each value of each attribute has lately been
+// wanted and played. A pool has one from the first ticket that lists several values.
+type popularity struct {
+	tallies   map[valueKey]*valueTally
+	crossPlay []float64 // seats that allow it, by attribute
+	seats     float64
+}
+
+// A valueTally counts seats, which fade with age.
+type valueTally struct {
+	attribute int
+	value     string
+	accepted  float64
+	wanted    float64 // each seat is divided among the values that it accepts
+	played    float64
+}
+
+// noteLists starts the pool's popularity, if t is the first to need it. Tickets of
+// different circles may meet from then on, so none is kept from voting by its own.
+func (p *Pool) noteLists(t *Ticket) {
+	if attributes := len(p.rules.Lineup.Attributes); attributes > 0 && p.popularity == nil && hasList(&t.Party) {
+		p.popularity = &popularity{tallies: map[valueKey]*valueTally{}, crossPlay: make([]float64, attributes)}
+		p.backlog.toOpen = slices.Collect(p.backlog.byHead.All())
+		p.reviewAll()
+	}
+}
+
+func (pop *popularity) noteArrival(r *lineup.Rules, party *lineup.Party) {
+	seats := float64(len(party.Players))
+	for attribute := range r.Attributes {
+		if party.CrossPlay(attribute) {
+			pop.crossPlay[attribute] += seats
+		}
+		values := r.Common(attribute, party)
+		for _, value := range values {
+			key := keyOf(attribute, value)
+			if pop.tallies[key] == nil && len(pop.tallies) < maxTallies {
+				pop.tallies[key] = &valueTally{attribute: attribute, value: value}
+			}
+			if tally := pop.tallies[key]; tally != nil {
+				tally.accepted += seats
+				tally.wanted += seats / float64(len(values))
+			}
+		}
+	}
+	if pop.seats += seats; pop.seats >= popularityMemory {
+		pop.halve()
+	}
+}
+
+func (pop *popularity) halve() {
+	pop.seats /= 2
+	for attribute := range pop.crossPlay {
+		pop.crossPlay[attribute] /= 2
+	}
+	for key, t := range pop.tallies {
+		if t.accepted, t.wanted, t.played = t.accepted/2, t.wanted/2, t.played/2; t.accepted < 1 {
+			delete(pop.tallies, key)
+		}
+	}
+}
+
+func (pop *popularity) tally(key valueKey) valueTally {
+	if t := pop.tallies[key]; t != nil {
+		return *t
+	}
+	return valueTally{}
+}
+
+// byNeglect orders values by how much less they have been played than wanted.
+func (pop *popularity) byNeglect(a, b valueKey) int {
+	x, y := pop.tally(a), pop.tally(b)
+	return cmp.Compare(y.wanted-y.played, x.wanted-x.played)
+}
+
+// share returns the part of the players who accept the most popular of some
+// values, and the flexibility that the rest of them give. Attributes are taken to be
+// independent, so the work follows the sum of the lists and not their product.
+func (pop *popularity) share(values [][]valueKey) (share, flexible float64) {
+	share, flexible = 1, 1
+	for attribute, keys := range values {
+		accepted, wanted := 0.5, 0.5
+		for _, key := range keys {
+			t := pop.tally(key)
+			accepted, wanted = max(accepted, t.accepted+0.5), wanted+t.wanted
+		}
+		if slices.Contains(keys, crossPlay) {
+			accepted, wanted = max(accepted, pop.crossPlay[attribute]), max(wanted, pop.crossPlay[attribute])
+		}
+		share, flexible = share*accepted/(pop.seats+0.5), flexible*flexibility(wanted, accepted)
+	}
+	return share, flexible
+}
+
+// settleValues returns the values that a match plays. Where its players have
+// several in common, that is the most neglected.
+func (p *Pool) settleValues(tickets []*Ticket) []string {
+	r := &p.rules.Lineup
+	if len(r.Attributes) == 0 {
+		return nil
+	}
+	parties, seats := p.parties[:0], 0
+	for _, t := range tickets {
+		parties, seats = append(parties, &t.Party), seats+t.seats()
+	}
+	values := make([]string, len(r.Attributes))
+	for attribute := range values {
+		common := r.Common(attribute, parties...)
+		if len(common) == 0 {
+			continue
+		}
+		if values[attribute] = common[0]; p.popularity == nil {
+			continue
+		}
+		values[attribute] = slices.MinFunc(common, func(a, b string) int {
+			return p.popularity.byNeglect(keyOf(attribute, a), keyOf(attribute, b))
+		})
+		if tally := p.popularity.tallies[keyOf(attribute, values[attribute])]; tally != nil {
+			tally.played += float64(seats)
+		}
+	}
+	return values
+}
+
+// A ValueLoad is how one value of an attribute, such as a map, has lately fared.
+type ValueLoad struct {
+	Attribute int // an index into the rules' Attributes
+	Value     string
+	// Wanted and Played are shares of the seats. A player's want is divided evenly
+	// among the values that they accept.
+	Wanted, Played float64
+	// Standing is the datacenters that those who accept it can sustain. It is nil
+	// if they are too few to tell.
+	Standing []datacenter.ID
+}
+
+// Values returns the most wanted values of each attribute, at most
+// [lineup.MaxAnyOf] of each. There are none until some ticket has listed several.
+func (p *Pool) Values() []ValueLoad {
+	pop := p.popularity
+	if pop == nil {
+		return nil
+	}
+	loads, played := make([][]ValueLoad, len(pop.crossPlay)), make([]float64, len(pop.crossPlay))
+	for _, t := range pop.tallies {
+		played[t.attribute] += t.played
+	}
+	for _, t := range pop.tallies {
+		load := ValueLoad{Attribute: t.attribute, Value: t.value, Wanted: t.wanted / pop.seats, Played: t.played / max(1, played[t.attribute])}
+		if tier := p.tierFor(t.accepted / pop.seats); tier != nil {
+			load.Standing = slices.Clone(tier.standing)
+		}
+		loads[t.attribute] = append(loads[t.attribute], load)
+	}
+	for attribute, values := range loads {
+		slices.SortFunc(values, func(a, b ValueLoad) int {
+			return cmp.Or(cmp.Compare(b.Wanted, a.Wanted), cmp.Compare(a.Value, b.Value))
+		})
+		loads[attribute] = values[:min(len(values), lineup.MaxAnyOf)]
+	}
+	return slices.Concat(loads...)
+}
