@@ -3,6 +3,7 @@
 package broker
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -14,6 +15,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -50,37 +53,79 @@ type Options struct {
 
 // A Broker is a running NATS server with JetStream.
 type Broker struct {
-	server *server.Server
-	lock   *flock.Flock
+	options Options
+	server  atomic.Pointer[server.Server] // replaced to recover from a full disk
+	diskErr atomic.Pointer[error]
+	lock    *flock.Flock
+
+	stopHealing context.CancelFunc
+	healing     sync.WaitGroup
 }
 
-// Start returns once the broker accepts connections.
-func Start(ctx context.Context, o Options) (*Broker, error) {
-	options, err := o.server()
-	if err != nil {
+// Start returns once the broker accepts connections. If its disk is full, now or
+// later, it carries messages and stores none until there is room again.
+func Start(ctx context.Context, o Options) (_ *Broker, err error) {
+	if _, err := o.server(); err != nil {
 		return nil, err
 	}
-	lock, err := lockFolder(o.Data)
-	if err != nil {
+	o.Log = cmp.Or(o.Log, slog.New(slog.DiscardHandler))
+	b := &Broker{options: o}
+	if b.lock, err = lockFolder(o.Data); err != nil {
 		return nil, err
 	}
+	// JetStream mends its files as it starts, which it must not begin without room to finish.
+	if err := probeDisk(o.Data); isFull(err) {
+		b.writeFailed(err)
+	}
+	if err := b.start(ctx, b.DiskError() == nil); err != nil {
+		return nil, errors.Join(err, b.lock.Unlock())
+	}
+	b.options.keepPorts(b.server.Load())
+	ctx, b.stopHealing = context.WithCancel(context.WithoutCancel(ctx))
+	b.healing.Go(func() { b.healDisk(ctx) })
+	return b, nil
+}
+
+func (b *Broker) start(ctx context.Context, jetStream bool) error {
+	options, err := b.options.server()
+	if err != nil {
+		return err
+	}
+	options.JetStream = jetStream
 	s, err := server.NewServer(options)
 	if err != nil {
-		return nil, errors.Join(err, lock.Unlock())
+		return err
 	}
-	b := &Broker{s, lock}
+	b.server.Store(s)
 
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
-	s.SetLogger(logger{o.Log, ctx, fail, rate.NewLimiter(2, 20)}, false, false)
+	s.SetLogger(logger{b.options.Log, ctx, fail, b.writeFailed, rate.NewLimiter(2, 20)}, false, false)
 	s.Start()
 	for ready := false; !ready; ready = s.ReadyForConnections(50 * time.Millisecond) {
 		if ctx.Err() != nil {
-			b.Close()
-			return nil, fmt.Errorf("starting NATS: %w", context.Cause(ctx))
+			b.stop()
+			return fmt.Errorf("starting NATS: %w", context.Cause(ctx))
 		}
 	}
-	return b, nil
+	return nil
+}
+
+func (b *Broker) stop() {
+	b.server.Load().Shutdown()
+	b.server.Load().WaitForShutdown()
+}
+
+// keepPorts has a restarted server listen on the free ports that the first one picked.
+func (o *Options) keepPorts(s *server.Server) {
+	keep := func(address *string, listening string) {
+		if host, port, _ := net.SplitHostPort(*address); port == "0" {
+			*address = net.JoinHostPort(host, listening[strings.LastIndexByte(listening, ':')+1:])
+		}
+	}
+	keep(&o.Listen, s.ClientURL())
+	keep(&o.WebSocket, s.WebsocketURL())
+	keep(&o.Cluster, s.ClusterAddr().String())
 }
 
 func (o Options) server() (*server.Options, error) {
@@ -111,6 +156,8 @@ func (o Options) server() (*server.Options, error) {
 
 func (o Options) join(options *server.Options) (err error) {
 	options.Cluster.Name = "caucus"
+	// Left to itself, the server would send into a dead route for over a minute.
+	options.Cluster.PingInterval, options.Cluster.MaxPingsOut = 2*time.Second, 3
 	if options.Cluster.Host, options.Cluster.Port, err = splitAddress(o.Cluster); err != nil {
 		return err
 	}
@@ -163,17 +210,31 @@ func lockFolder(path string) (*flock.Flock, error) {
 }
 
 // URL returns the address at which clients connect.
-func (b *Broker) URL() string { return b.server.ClientURL() }
+func (b *Broker) URL() string { return b.server.Load().ClientURL() }
 
 // WebSocketURL returns the address at which browsers connect, if it has one.
-func (b *Broker) WebSocketURL() string { return b.server.WebsocketURL() }
+func (b *Broker) WebSocketURL() string { return b.server.Load().WebsocketURL() }
 
 // InProcess connects a client to the broker without a socket.
-func (b *Broker) InProcess() nats.Option { return nats.InProcessServer(b.server) }
+func (b *Broker) InProcess() nats.Option { return nats.InProcessServer(currentServer{b}) }
+
+type currentServer struct{ *Broker }
+
+func (c currentServer) InProcessConn() (net.Conn, error) {
+	s := c.server.Load()
+	if !s.Running() {
+		return nil, server.ErrServerNotRunning
+	}
+	return s.InProcessConn()
+}
+
+// Isolated reports whether the broker belongs to a cluster, and has a route to no other node.
+func (b *Broker) Isolated() bool { return b.options.Cluster != "" && b.server.Load().NumRemotes() == 0 }
 
 // Close stops the broker. In a cluster, it first hands over the streams it leads.
 func (b *Broker) Close() {
-	b.server.Shutdown()
-	b.server.WaitForShutdown()
+	b.stopHealing()
+	b.healing.Wait()
+	b.stop()
 	_ = b.lock.Unlock() // the lock goes with the process in any case
 }

@@ -1,9 +1,12 @@
 package broker
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
+	"regexp"
 	"strings"
 
 	"golang.org/x/time/rate"
@@ -15,6 +18,8 @@ type logger struct {
 	log      *slog.Logger
 	starting context.Context
 	fail     func(error)
+	// writeFailed is told when JetStream gives up on the disk, which only the log says at once, and with the cause.
+	writeFailed func(error)
 	// clients limits the lines about one connection, which any stranger can cause.
 	clients *rate.Limiter
 }
@@ -24,7 +29,14 @@ func (l logger) Debugf(string, ...any)              {}
 func (l logger) Noticef(format string, args ...any) { l.printf(slog.LevelDebug, format, args) }
 func (l logger) Warnf(format string, args ...any)   { l.printf(slog.LevelWarn, format, args) }
 
+var gaveUpWriting = regexp.MustCompile(`[Cc]ritical write error: (.*)|^JetStream .*will be DISABLED`)
+
 func (l logger) Errorf(format string, args ...any) {
+	if line := fmt.Sprintf(format, args...); !aboutClient(line) {
+		if found := gaveUpWriting.FindStringSubmatch(line); found != nil {
+			l.writeFailed(errors.New(cmp.Or(found[1], found[0])))
+		}
+	}
 	level := slog.LevelError
 	if strings.HasPrefix(format, "Error trying to connect to route") {
 		level = slog.LevelWarn // the nodes of a cluster never start all at once
@@ -41,7 +53,7 @@ func (l logger) Fatalf(format string, args ...any) {
 }
 
 func (l logger) printf(level slog.Level, format string, args []any) {
-	if l.log == nil || !l.log.Enabled(context.Background(), level) {
+	if !l.log.Enabled(context.Background(), level) {
 		return
 	}
 	if line := fmt.Sprintf(format, args...); !aboutClient(line) || l.clients.Allow() {
