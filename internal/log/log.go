@@ -94,6 +94,11 @@ func Open(ctx context.Context, js jetstream.JetStream, config jetstream.StreamCo
 	return &Log{js, stream, stream.CachedInfo()}, nil
 }
 
+// ID tells the stream from any other that has had its name.
+func (l *Log) ID() string { return idOf(l.Opened) }
+
+func idOf(stream *jetstream.StreamInfo) string { return fmt.Sprint(stream.Created.UnixNano()) }
+
 // Append implements [Store].
 func (l *Log) Append(ctx context.Context, e Entry) error {
 	msg := &nats.Msg{Subject: l.Opened.Config.Subjects[0], Data: e.Data}
@@ -131,7 +136,7 @@ func (l *Log) Fetch(ctx context.Context, sequence uint64) ([]byte, error) {
 func (l *Log) State(ctx context.Context) (jetstream.StreamState, error) {
 	// A stream's handle is not safe for concurrent use once it refreshes its info.
 	stream, err := l.js.Stream(ctx, l.Opened.Config.Name)
-	if errors.Is(err, jetstream.ErrStreamNotFound) || err == nil && !stream.CachedInfo().Created.Equal(l.Opened.Created) {
+	if errors.Is(err, jetstream.ErrStreamNotFound) || err == nil && idOf(stream.CachedInfo()) != l.ID() {
 		return jetstream.StreamState{}, errReplaced
 	}
 	if err != nil {

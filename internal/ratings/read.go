@@ -4,14 +4,25 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/caucus/caucus/internal/log"
 )
 
 const format = "1"
 
-// ErrFormat means that a later release wrote the log.
-var ErrFormat = errors.New("this release reads only format " + format)
+var (
+	// ErrFormat means that a later release wrote the log.
+	ErrFormat = errors.New("this release reads only format " + format)
+	// ErrLoading means that the log has yet to be read to its end.
+	ErrLoading = errors.New("the ratings are still loading")
+)
+
+// StreamPrefix begins the name of every stream that holds a log of ratings.
+const StreamPrefix = "CAUCUS_RATINGS_"
+
+// StreamName returns the name of the stream that holds a queue's log.
+func StreamName(queue string) string { return StreamPrefix + strings.ToLower(queue) }
 
 // Last returns the sequence after which to read on, or zero to read all that remains.
 func (b *Book) Last() uint64 { return b.last }

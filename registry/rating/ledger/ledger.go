@@ -9,9 +9,9 @@ package ledger
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
-	"strings"
 	"sync/atomic"
 	"time"
 
@@ -51,11 +51,16 @@ type Ledger struct {
 	logger   *slog.Logger
 	book     *ratings.Book
 	loaded   atomic.Bool
+	fault    atomic.Pointer[error]
 	requests chan request
 
-	// The rest belongs to whichever of Run and Follow is running.
-	log *log.Log
-	run string // tells this ledger's export cursors from another's
+	// The rest belongs to whichever of Run, Serve and Follow is running.
+	log         *log.Log
+	marking     bool  // the stream of marks is known to exist
+	failures    int   // in a row
+	writeErr    error // of the last write
+	writeFailed time.Time
+	run         string // tells this ledger's export cursors from another's
 }
 
 // New returns a ledger that does nothing until it is run.
@@ -65,7 +70,7 @@ func New(nc *nats.Conn, c Config) *Ledger {
 		queue: c.Queue, leagues: cmp.Or(c.Leagues, 9), nc: nc, js: js,
 		logger: cmp.Or(c.Log, slog.Default()).With("queue", c.Queue), book: new(ratings.Book), requests: make(chan request, backlog),
 		stream: jetstream.StreamConfig{
-			Name: "CAUCUS_RATINGS_" + strings.ToLower(c.Queue), Description: "Caucus: the ratings of one queue",
+			Name: ratings.StreamName(c.Queue), Description: "Caucus: the ratings of one queue",
 			Subjects: []string{records.For(c.Queue)}, Replicas: c.Replicas,
 		},
 	}
@@ -87,8 +92,10 @@ func (l *Ledger) Lookup(player string) (skill float64, league int, ok bool) {
 // a Run after it has nothing to load. It writes nothing and answers nobody.
 func (l *Ledger) Follow(ctx context.Context) {
 	for following := true; following; following = retry.Sleep(ctx, syncEach) {
-		if err := l.sync(ctx, false); err != nil {
-			l.logger.Debug("cannot follow the ratings", "error", err)
+		if err := l.sync(ctx, false); errors.Is(err, jetstream.ErrStreamNotFound) {
+			l.fault.Store(nil) // there is nothing to load until a leader has made the stream
+		} else if ctx.Err() == nil {
+			l.note(err)
 		}
 	}
 }
@@ -96,7 +103,15 @@ func (l *Ledger) Follow(ctx context.Context) {
 // Run loads the ratings and serves requests until ctx ends, and then returns nil.
 // It outlasts NATS being away, and fails only on a stream that it cannot read.
 // Other processes may run the same queue's ledger meanwhile.
-func (l *Ledger) Run(ctx context.Context) error {
+func (l *Ledger) Run(ctx context.Context) error { return l.lead(ctx, unreadable) }
+
+// Serve is like Run, but outlasts a stream that it cannot read too. It refuses
+// requests with the cause, until the stream is restored or deleted.
+func (l *Ledger) Serve(ctx context.Context) error {
+	return l.lead(ctx, func(error) bool { return false })
+}
+
+func (l *Ledger) lead(ctx context.Context, fatal func(error) bool) error {
 	if l.loaded.Load() {
 		_ = l.sync(ctx, true) // so that no answer is older than the last leader's; a failure is met again below
 	}
@@ -107,13 +122,13 @@ func (l *Ledger) Run(ctx context.Context) error {
 	}
 	due := time.Tick(syncEach)
 	for err = l.sync(ctx, true); ctx.Err() == nil; {
-		switch {
+		switch l.note(err); {
 		case err == nil:
 			err = l.step(ctx, due)
-		case unreadable(err):
-			return fmt.Errorf("ratings of queue %s: %w; %s is left untouched", l.queue, err, l.stream.Name)
+		case fatal(err):
+			return fmt.Errorf("queue %s: %w", l.queue, l.Fault())
 		default:
-			l.logger.Warn("ratings cannot reach their stream", "error", err)
+			l.logger.Debug("ratings cannot use their stream", "error", err)
 			l.refuseFor(ctx, retryAfter)
 			err = l.sync(ctx, true)
 		}

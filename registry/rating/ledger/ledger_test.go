@@ -1,11 +1,14 @@
 package ledger_test
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"log/slog"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -29,20 +32,22 @@ const (
 // A site is a NATS server and a client of it.
 type site struct {
 	testing.TB
-	url string
-	nc  *nats.Conn
-	js  jetstream.JetStream
+	url, folder string
+	nc          *nats.Conn
+	js          jetstream.JetStream
 }
 
-func newSite(t testing.TB) *site {
-	ns, err := server.NewServer(&server.Options{Host: "127.0.0.1", Port: -1, JetStream: true, StoreDir: t.TempDir(), NoSigs: true})
+func newSite(t testing.TB) *site { return siteIn(t, t.TempDir()) }
+
+func siteIn(t testing.TB, folder string) *site {
+	ns, err := server.NewServer(&server.Options{Host: "127.0.0.1", Port: -1, JetStream: true, StoreDir: folder, NoSigs: true})
 	must(t, err)
 	ns.Start()
 	t.Cleanup(func() { ns.Shutdown(); ns.WaitForShutdown() })
 	if !ns.ReadyForConnections(deadline) {
 		t.Fatal("NATS did not start")
 	}
-	s := &site{TB: t, url: ns.ClientURL()}
+	s := &site{TB: t, url: ns.ClientURL(), folder: folder}
 	s.nc = s.connect()
 	s.js, err = jetstream.New(s.nc)
 	must(t, err)
@@ -335,6 +340,33 @@ func TestAnUnreadableStreamIsRefusedAndKept(t *testing.T) {
 				}
 			})
 		}
+	}
+}
+
+func TestAFileThatNATSCutShortIsRefused(t *testing.T) {
+	s := newSite(t)
+	_, kill := s.start()
+	for m := range 3 {
+		s.report(fmt.Sprint(m), []string{"ada"}, []string{fmt.Sprint("rival-", m)})
+	}
+	s.await("the mark", func() bool {
+		marks, err := s.js.Stream(t.Context(), "CAUCUS_MARKS")
+		return err == nil && marks.CachedInfo().State.LastSeq == 3
+	})
+	kill()
+
+	// A copy taken while the server runs is what a crash leaves.
+	crashed := t.TempDir()
+	must(t, os.CopyFS(crashed, os.DirFS(s.folder)))
+	block := filepath.Join(crashed, "jetstream", "$G", "streams", stream, "msgs", "1.blk")
+	data, err := os.ReadFile(block)
+	must(t, err)
+	must(t, os.WriteFile(block, bytes.Replace(data, []byte("rival-1"), []byte("rival-X"), 1), 0o600))
+
+	ctx, cancel := context.WithTimeout(t.Context(), deadline)
+	defer cancel()
+	if err := ledger.New(siteIn(t, crashed).nc, ledger.Config{Queue: queue}).Run(ctx); !strings.Contains(fmt.Sprint(err), "cut short, from 3 messages to 1") {
+		t.Errorf("got %v", err)
 	}
 }
 

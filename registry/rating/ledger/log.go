@@ -16,10 +16,6 @@ import (
 
 const patience = 5 * time.Second // with any one call to JetStream
 
-func unreadable(err error) bool {
-	return errors.Is(err, log.ErrDamaged) || errors.Is(err, ratings.ErrFormat)
-}
-
 // sync brings the book up to date with the stream. A standby goes on reading
 // while records keep coming.
 func (l *Ledger) sync(ctx context.Context, leading bool) error {
@@ -43,6 +39,14 @@ func (l *Ledger) sync(ctx context.Context, leading bool) error {
 	if !l.book.Whole(state.FirstSeq) {
 		return fmt.Errorf("%w: the messages before %d are gone", log.ErrDamaged, state.FirstSeq)
 	}
+	if !l.loaded.Load() {
+		if err := l.checkMark(ctx); err != nil {
+			return err
+		}
+	}
+	if leading {
+		l.keepMarks(ctx)
+	}
 	l.book.DrawLeagues()
 	l.loaded.Store(true)
 	return nil
@@ -57,7 +61,7 @@ func (l *Ledger) open(ctx context.Context, leading bool) (jetstream.StreamState,
 		return jetstream.StreamState{}, err
 	}
 	state := found.Opened.State
-	switch replaced := l.log != nil && !found.Opened.Created.Equal(l.log.Opened.Created); {
+	switch replaced := l.log != nil && found.ID() != l.log.ID(); {
 	case !replaced && state.LastSeq >= l.book.Last():
 		l.book.BeginsAt(state.FirstSeq)
 	case !l.loaded.Load():
@@ -77,6 +81,7 @@ func (l *Ledger) open(ctx context.Context, leading bool) (jetstream.StreamState,
 // forget has the stream read afresh.
 func (l *Ledger) forget() {
 	l.loaded.Store(false)
+	l.fault.Store(&ratings.ErrLoading)
 	l.book.Clear(l.leagues)
 	l.run = rand.Text()
 }
@@ -104,10 +109,15 @@ func (l *Ledger) append(ctx context.Context, d *ratings.Draft) error {
 	}
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	if err := l.log.Append(ctx, entry); err != nil {
-		return err
+	if l.writeErr = l.log.Append(ctx, entry); l.writeErr != nil {
+		if l.writeFailed = time.Now(); errors.Is(l.writeErr, log.ErrMoved) {
+			l.writeFailed = time.Time{} // the stream is well, and has a rival's record
+		}
+		return l.writeErr
 	}
-	if before := d.Stored(); before > 0 {
+	before := d.Stored()
+	l.setMark()
+	if before > 0 {
 		return l.log.Trim(ctx, before)
 	}
 	l.book.DrawLeagues()

@@ -68,17 +68,13 @@ func (l *Ledger) subscribe() (unsubscribe func(), err error) {
 	}, err
 }
 
-func loading() *api.Error {
-	return api.ErrBusy.Errorf("the ratings are still loading").RetryIn(retryAfter)
-}
-
 func (l *Ledger) answerQuery(msg *nats.Msg) *api.Error {
 	var query api.RatingQuery
 	if err := wire.Decode(msg.Data, &query); err != nil {
 		return err
 	}
 	if !l.loaded.Load() {
-		return loading()
+		return l.busy(ratings.ErrLoading)
 	}
 	l.reply(msg.Reply, l.book.Report(query.Players))
 	return nil
@@ -90,7 +86,7 @@ func (l *Ledger) enqueue(r request, fault *api.Error) *api.Error {
 		return fault
 	}
 	if !l.loaded.Load() {
-		return loading()
+		return l.busy(ratings.ErrLoading)
 	}
 	select {
 	case l.requests <- r:
@@ -178,7 +174,7 @@ func (l *Ledger) refuseFor(ctx context.Context, d time.Duration) {
 }
 
 func (l *Ledger) refuse(r request) {
-	l.reply(r.inbox, api.Refusal{Error: api.ErrBusy.Errorf("the ratings cannot be stored now").RetryIn(retryAfter)})
+	l.reply(r.inbox, api.Refusal{Error: l.busy(errors.New("the ratings cannot be stored now"))})
 }
 
 func (l *Ledger) reply(inbox string, answer any) {
