@@ -69,6 +69,54 @@ groups:
           summary: Clients keep being refused with {{ $labels.code }}
           runbook: docs/operating.md#requests-are-refused
 
+  - name: caucus-problems
+    rules:
+      - alert: CaucusDiskFull
+        expr: max by (instance) (caucus_problems{kind="disk_full"}) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: "The disk of {{ $labels.instance }} takes no writes"
+          runbook: docs/operating.md#a-disk-is-full
+
+      - alert: CaucusReplicaBehind
+        expr: max(caucus_problems{kind="replica_behind"}) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "A node is down or behind with its copy of a stream"
+          runbook: docs/operating.md#a-replica-is-behind
+
+      - alert: CaucusCutOff
+        expr: max by (instance) (caucus_problems{kind="cut_off"}) > 0
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} cannot reach some of the cluster"
+          runbook: docs/operating.md#a-node-is-cut-off
+
+      - alert: CaucusRatingsDamaged
+        expr: max(caucus_problems{kind="ratings_damaged"}) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: "The ratings of a queue are damaged"
+          runbook: docs/operating.md#ratings-are-damaged
+
+      - alert: CaucusRatingsUnavailable
+        expr: max(caucus_problems{kind="ratings_unavailable"}) > 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: "The ratings of a queue cannot be read or stored"
+          runbook: docs/operating.md#ratings-cannot-be-stored
+
+      - alert: CaucusAllocationUndeliverable
+        expr: max(caucus_problems{kind="undeliverable"}) > 0
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "A match cannot be stored for its fleet"
+          runbook: docs/operating.md#an-allocation-cannot-be-stored
+
   - name: caucus-datacenters
     rules:
       - alert: CaucusNoDatacenter

@@ -235,3 +235,68 @@ tests:
             exp_annotations:
               summary: Players in far average over 40 ms more than their best ping
               runbook: docs/operating.md#pings-are-high
+
+  - name: each kind of problem lasts on one process, having come and gone on another
+    interval: 1m
+    input_series:
+      - {series: 'caucus_problems{instance="a",kind="disk_full"}', values: '0 0 0 1x10'}
+      - {series: 'caucus_problems{instance="b",kind="disk_full"}', values: '1 0x12'}
+      - {series: 'caucus_problems{instance="a",kind="replica_behind"}', values: '0 0 0 1x10'}
+      - {series: 'caucus_problems{instance="b",kind="replica_behind"}', values: '1 0x12'}
+      - {series: 'caucus_problems{instance="a",kind="cut_off"}', values: '0 0 0 1x10'}
+      - {series: 'caucus_problems{instance="b",kind="cut_off"}', values: '1 0x12'}
+      - {series: 'caucus_problems{instance="a",kind="ratings_damaged"}', values: '0 0 0 1x10'}
+      - {series: 'caucus_problems{instance="b",kind="ratings_damaged"}', values: '1 0x12'}
+      - {series: 'caucus_problems{instance="a",kind="ratings_unavailable"}', values: '0 0 0 1x10'}
+      - {series: 'caucus_problems{instance="b",kind="ratings_unavailable"}', values: '1 0x12'}
+      - {series: 'caucus_problems{instance="a",kind="undeliverable"}', values: '0 0 0 1x10'}
+      - {series: 'caucus_problems{instance="b",kind="undeliverable"}', values: '1 0x12'}
+    alert_rule_test:
+      - {alertname: CaucusDiskFull, eval_time: 2m, exp_alerts: []}
+      - alertname: CaucusDiskFull
+        eval_time: 9m
+        exp_alerts:
+          - exp_labels: {severity: critical, instance: a}
+            exp_annotations:
+              summary: The disk of a takes no writes
+              runbook: docs/operating.md#a-disk-is-full
+      - {alertname: CaucusReplicaBehind, eval_time: 3m, exp_alerts: []}
+      - alertname: CaucusReplicaBehind
+        eval_time: 9m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: A node is down or behind with its copy of a stream
+              runbook: docs/operating.md#a-replica-is-behind
+      - {alertname: CaucusCutOff, eval_time: 3m, exp_alerts: []}
+      - alertname: CaucusCutOff
+        eval_time: 9m
+        exp_alerts:
+          - exp_labels: {severity: critical, instance: a}
+            exp_annotations:
+              summary: a cannot reach some of the cluster
+              runbook: docs/operating.md#a-node-is-cut-off
+      - {alertname: CaucusRatingsDamaged, eval_time: 2m, exp_alerts: []}
+      - alertname: CaucusRatingsDamaged
+        eval_time: 9m
+        exp_alerts:
+          - exp_labels: {severity: critical}
+            exp_annotations:
+              summary: The ratings of a queue are damaged
+              runbook: docs/operating.md#ratings-are-damaged
+      - {alertname: CaucusRatingsUnavailable, eval_time: 3m, exp_alerts: []}
+      - alertname: CaucusRatingsUnavailable
+        eval_time: 9m
+        exp_alerts:
+          - exp_labels: {severity: critical}
+            exp_annotations:
+              summary: The ratings of a queue cannot be read or stored
+              runbook: docs/operating.md#ratings-cannot-be-stored
+      - {alertname: CaucusAllocationUndeliverable, eval_time: 3m, exp_alerts: []}
+      - alertname: CaucusAllocationUndeliverable
+        eval_time: 9m
+        exp_alerts:
+          - exp_labels: {severity: critical}
+            exp_annotations:
+              summary: A match cannot be stored for its fleet
+              runbook: docs/operating.md#an-allocation-cannot-be-stored

@@ -40,6 +40,7 @@ func (n *node) run(ctx context.Context, c *cli.Context, whenReady func(context.C
 			return err
 		}
 		defer b.Close()
+		n.options.Node = b
 		if embedded, n.url = b, b.URL(); n.broker.WebSocket != "" {
 			n.webSocket = b.WebSocketURL()
 		}

@@ -4,9 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
+	"sync"
 	"sync/atomic"
 	"time"
 
+	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/caucus/caucus/internal/retry"
@@ -27,6 +30,35 @@ type allocationWriter struct {
 	inbox     chan *api.Allocation
 	delivered chan []string // match ids
 	pending   atomic.Int64  // allocations that are decided, and that the leader has not yet marked as delivered
+	failed    failures
+	stored    heartbeat // some allocation was
+}
+
+type attempt struct {
+	*api.Allocation
+	began time.Time
+	err   error
+}
+
+// failures are the allocations that wait to be tried again, longest first.
+type failures struct {
+	mu      sync.Mutex
+	waiting []attempt
+}
+
+func (f *failures) add(a attempt) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.waiting = append(f.waiting, a)
+}
+
+func (f *failures) take() []attempt {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	n := min(len(f.waiting), 4*allocationsAtOnce)
+	batch := slices.Clone(f.waiting[:n])
+	f.waiting = slices.Delete(f.waiting, 0, n)
+	return batch
 }
 
 func newAllocationWriter(s *shard) *allocationWriter {
@@ -45,67 +77,109 @@ func (w *allocationWriter) take(ctx context.Context, allocations []*api.Allocati
 }
 
 func (w *allocationWriter) run(ctx context.Context) {
-	defer w.health.undeliverable.Store(false)
-	var batch []*api.Allocation
-	for failures := 0; ctx.Err() == nil; {
-		if len(batch) == 0 {
-			select {
-			case a := <-w.inbox:
-				batch = append(batch, a)
-			case <-ctx.Done():
-				return
-			}
-		}
-		for len(batch) < allocationsAtOnce && len(w.inbox) > 0 {
-			batch = append(batch, <-w.inbox)
-		}
-
-		stored, failed, err := w.store(ctx, batch)
+	var retrying sync.WaitGroup
+	defer retrying.Wait()
+	retrying.Go(func() { w.retry(ctx) })
+	for {
 		select {
-		case w.delivered <- stored:
+		case first := <-w.inbox:
+			for _, f := range w.store(ctx, takeBatch(first, w.inbox)) {
+				w.failed.add(f)
+			}
 		case <-ctx.Done():
+			return
 		}
-		if batch, failures = failed, failures+1; err == nil {
-			failures = 0
-		} else {
-			w.recover(ctx, failures, err)
-		}
-		w.health.undeliverable.Store(failures > 1)
 	}
 }
 
-func (w *allocationWriter) store(ctx context.Context, batch []*api.Allocation) (stored []string, failed []*api.Allocation, lastErr error) {
+func takeBatch(first *api.Allocation, inbox <-chan *api.Allocation) []attempt {
+	batch := []attempt{{Allocation: first, began: time.Now()}}
+	for len(batch) < allocationsAtOnce && len(inbox) > 0 {
+		batch = append(batch, attempt{Allocation: <-inbox, began: batch[0].began})
+	}
+	return batch
+}
+
+// retry takes the failed allocations by turns, apart from the new ones, which they therefore never hold up.
+func (w *allocationWriter) retry(ctx context.Context) {
+	where := "shard " + w.name
+	defer w.service.problems.clear(undeliverable, where)
+	defer w.health.undeliverable.Store(false)
+	for retry.Sleep(ctx, retryPause) {
+		batch := w.failed.take()
+		if len(batch) == 0 {
+			w.service.problems.clear(undeliverable, where)
+			w.health.undeliverable.Store(false)
+			continue
+		}
+		w.recover(ctx)
+		for _, f := range w.store(ctx, batch) {
+			if time.Since(f.began) > w.service.config.Load().Limits.AllocationAge { // the stream would have dropped it by now
+				w.log.Error("gave up on an allocation", "match", f.ID, "datacenter", f.Datacenter, "error", f.err)
+				w.settle(ctx, []string{f.ID})
+				continue
+			}
+			w.failed.add(f)
+			text := fmt.Sprintf("match %s cannot be stored for %s: %v", f.ID, f.Datacenter, f.err)
+			w.service.problems.note(api.Problem{Kind: undeliverable, Where: where, Text: text, Critical: true})
+			// The shard as a whole is unwell only if the fault is not in this allocation, and no other has been stored since.
+			if !tooLarge(f.err) && (!w.stored.ever() || w.stored.silentFor(time.Since(f.began))) {
+				w.health.undeliverable.Store(true)
+			}
+		}
+	}
+}
+
+func tooLarge(err error) bool {
+	const messageExceedsMaximum = 10054
+	refusal, refused := errors.AsType[*jetstream.APIError](err)
+	return refused && refusal.ErrorCode == messageExceedsMaximum || errors.Is(err, nats.ErrMaxPayload)
+}
+
+// store tries each allocation once, and returns those that failed.
+func (w *allocationWriter) store(ctx context.Context, batch []attempt) (failed []attempt) {
 	acks := make([]jetstream.PubAckFuture, len(batch))
 	for i, a := range batch {
-		acks[i], lastErr = w.service.js.PublishAsync(api.Allocations.For(a.Datacenter), encode(a),
+		acks[i], batch[i].err = w.service.js.PublishAsync(api.Allocations.For(a.Datacenter), encode(a.Allocation),
 			jetstream.WithMsgID(a.ID), jetstream.WithRetryAttempts(0))
-		if lastErr != nil {
-			return nil, batch, lastErr
+	}
+	var stored []string
+	for i, a := range batch {
+		if a.err == nil {
+			select {
+			case <-acks[i].Ok():
+			case a.err = <-acks[i].Err():
+			case <-ctx.Done():
+				return nil
+			}
+		}
+		if a.err == nil {
+			stored = append(stored, a.ID)
+		} else {
+			failed = append(failed, a)
 		}
 	}
-	for i, ack := range acks {
-		select {
-		case <-ack.Ok():
-			stored = append(stored, batch[i].ID)
-		case lastErr = <-ack.Err():
-			failed = append(failed, batch[i])
-		case <-ctx.Done():
-			return nil, nil, nil
-		}
+	if len(stored) > 0 {
+		w.stored.beat()
+		w.health.undeliverable.Store(false)
+		w.settle(ctx, stored)
 	}
-	return stored, failed, lastErr
+	return failed
+}
+
+// settle tells the leader that these matches need not be sent again.
+func (w *allocationWriter) settle(ctx context.Context, matches []string) {
+	select {
+	case w.delivered <- matches:
+	case <-ctx.Done():
+	}
 }
 
 // recover makes the stream again, in case it was lost.
-func (w *allocationWriter) recover(ctx context.Context, failures int, err error) {
-	if failures%30 == 2 {
-		w.log.Warn("cannot store allocations; still trying", "error", err)
-	}
+func (w *allocationWriter) recover(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, storeTimeout)
 	defer cancel()
-	if retry.Sleep(ctx, retryPause) {
-		w.log.Debug("checked the allocation stream", "error", w.service.keepAllocations(ctx))
-	}
+	w.log.Debug("checked the allocation stream", "error", w.service.keepAllocations(ctx))
 }
 
 // keepAllocations creates the stream of allocations, or gives it the config's limits.

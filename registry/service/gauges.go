@@ -17,6 +17,8 @@ var (
 	leaderGauge = gauge("leader", "Whether this process leads the shard.", "shard")
 	readyGauge  = gauge("ready", "Whether this process serves the shard, or could take it over.", "shard")
 	stuckGauge  = gauge("loop_stuck", "Whether the shard's matching loop has stopped turning in this process.", "shard")
+
+	problemsGauge = gauge("problems", "How many problems of the kind this process has found.", "kind")
 )
 
 // Only a shard's leader reports these.
@@ -41,6 +43,13 @@ func (gauges) Describe(chan<- *prometheus.Desc) {}
 func (g gauges) Collect(out chan<- prometheus.Metric) {
 	set := func(desc *prometheus.Desc, value float64, labels ...string) {
 		out <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, value, labels...)
+	}
+	found := map[string]float64{}
+	for _, p := range g.service.ownProblems() {
+		found[p.Kind]++
+	}
+	for _, kind := range problemKinds {
+		set(problemsGauge, found[kind], kind)
 	}
 	var led []string
 	for _, shard := range g.service.shards {

@@ -8,11 +8,18 @@ import (
 	"sync/atomic"
 	"time"
 
+	ratingbook "github.com/caucus/caucus/internal/ratings"
 	"github.com/caucus/caucus/internal/retry"
+	"github.com/caucus/caucus/registry"
+	"github.com/caucus/caucus/registry/journal"
 )
 
-// stuckAfter is far longer than any turn of the loop, a reload included.
-const stuckAfter = 20 * time.Second
+const (
+	// busyFor is how long standbys let a leader's own work keep it from writing. After that it counts as stuck, and loses its lead.
+	busyFor = 3 * time.Second
+	// stuckAfter, by when a restart would help, is far longer than any turn of the loop.
+	stuckAfter = 20 * time.Second
+)
 
 var errUndeliverable = errors.New("allocations cannot be stored")
 
@@ -22,15 +29,35 @@ type shardHealth struct {
 	turning       heartbeat // the leader's loop turned
 	inTouch       heartbeat // this process stored a page, or read one that the leader stored
 	undeliverable atomic.Bool
+
+	writer            atomic.Pointer[string] // whose page that was
+	betweenWrites     heartbeat              // its own last write was stored; never, while one is in flight or it does not lead
+	leaderUnreachable atomic.Bool            // as a standby, it sees the leader write and cannot reach it
+}
+
+func (h *shardHealth) sawWrite(leader *string) {
+	h.writer.Store(leader)
+	h.inTouch.beat()
+}
+
+func (h *shardHealth) report() shardReport {
+	r := shardReport{Leads: h.leading.Load() || h.betweenWrites.ever()}
+	r.Busy = h.betweenWrites.silentFor(journal.Heartbeat) && !h.betweenWrites.silentFor(busyFor)
+	if h.inTouch.ever() && !h.inTouch.silentFor(registry.Away) {
+		r.Writer = *h.writer.Load()
+	}
+	return r
 }
 
 type heartbeat struct{ last atomic.Pointer[time.Time] }
 
 func (h *heartbeat) beat()      { h.last.Store(new(time.Now())) }
+func (h *heartbeat) reset()     { h.last.Store(nil) }
 func (h *heartbeat) ever() bool { return h.last.Load() != nil }
 
 func (h *heartbeat) silentFor(d time.Duration) bool {
-	return h.ever() && time.Since(*h.last.Load()) > d
+	last := h.last.Load()
+	return last != nil && time.Since(*last) > d
 }
 
 func (h *shardHealth) ready() error {
@@ -62,6 +89,27 @@ func (s *Service) check(each func(*shardHealth) error) error {
 	return errors.Join(problems...)
 }
 
+// ready gives the causes first, and then their effects on the shards.
+func (s *Service) ready() error {
+	var reasons []error
+	for _, f := range s.problems.list() {
+		if f.unready {
+			reasons = append(reasons, fmt.Errorf("%s: %s", f.Where, f.Text))
+		}
+	}
+	if s.options.Node != nil && !s.caughtUp.Load() {
+		reasons = append(reasons, fmt.Errorf("%s: catching up with its streams", s.node()))
+	}
+	for _, shard := range s.shards {
+		for q, l := range shard.ratings.ledgers() {
+			if fault := l.Fault(); errors.Is(fault, ratingbook.ErrLoading) {
+				reasons = append(reasons, fmt.Errorf("queue %s: %w", q.name, fault))
+			}
+		}
+	}
+	return errors.Join(append(reasons, s.check((*shardHealth).ready))...)
+}
+
 // AwaitReady returns once the service leads, or could take over, each of its shards.
 func (s *Service) AwaitReady(ctx context.Context) error {
 	for s.check((*shardHealth).ready) != nil {
@@ -73,11 +121,11 @@ func (s *Service) AwaitReady(ctx context.Context) error {
 }
 
 // Handler serves /healthz, which fails if a restart would help; /readyz, which
-// fails while a shard cannot serve; and /metrics.
+// fails while a shard cannot serve or the process has a problem; and /metrics.
 func (s *Service) Handler() *http.ServeMux {
-	probe := func(each func(*shardHealth) error) http.HandlerFunc {
+	probe := func(check func() error) http.HandlerFunc {
 		return func(w http.ResponseWriter, _ *http.Request) {
-			if err := s.check(each); err != nil {
+			if err := check(); err != nil {
 				http.Error(w, err.Error(), http.StatusServiceUnavailable)
 				return
 			}
@@ -85,8 +133,8 @@ func (s *Service) Handler() *http.ServeMux {
 		}
 	}
 	mux := http.NewServeMux()
-	mux.Handle("GET /healthz", probe((*shardHealth).healthy))
-	mux.Handle("GET /readyz", probe((*shardHealth).ready))
+	mux.Handle("GET /healthz", probe(func() error { return s.check((*shardHealth).healthy) }))
+	mux.Handle("GET /readyz", probe(s.ready))
 	mux.Handle("GET /metrics", s.metrics.handler())
 	return mux
 }

@@ -89,6 +89,7 @@ func (l *leader) run(ctx context.Context) error {
 		l.intake.close()
 		stop()
 		workers.Wait()
+		l.health.betweenWrites.reset()
 		l.writer.Close()
 	}()
 
@@ -107,7 +108,11 @@ func (l *leader) loop(ctx context.Context) error {
 		now := l.now()
 		l.health.turning.beat()
 		working := now < l.stored+awayAfter && l.writer.Backlog() < maxBacklog
-		stalled := l.writing != nil && now > l.writeBegan+stalledAfter
+		stalled := l.writing != nil && now > l.writeBegan+stalledAfter && len(l.written) == 0
+		// One that is cut off from the journal is never fenced, and would go on refusing what its successor answers.
+		if stalled && l.service.peers.say(l.name, func(r shardReport) bool { return r.Writer != "" && r.Writer != l.title }) {
+			return journal.ErrFenced
+		}
 
 		wake, calls := now+journal.Heartbeat/4, l.intake.calls
 		if working {
@@ -150,7 +155,7 @@ func (l *leader) serve(first call, stalled bool) {
 		switch {
 		case c.do == nil:
 		case stalled:
-			l.intake.refuse(c.Reply, api.ErrBusy.Errorf("the registry cannot write its journal").RetryIn(registry.RetryWhenBusy/2))
+			l.intake.refuse(c.Reply, l.unwritable("the registry cannot write its journal"))
 		default:
 			c.do(l, now)
 		}
@@ -177,7 +182,7 @@ func (l *leader) overloaded() bool {
 func (l *leader) write(now time.Duration) {
 	if page := l.writer.Next(now); page != nil {
 		l.allocations.pending.Add(int64(len(page.Allocations)))
-		l.writing, l.writeBegan = page, now
+		l.writing, l.writeBegan = page, l.now()
 		l.toWrite <- page
 	}
 }
@@ -186,7 +191,7 @@ func (l *leader) write(now time.Duration) {
 func (l *leader) acknowledged() {
 	page, now := l.writing, l.now()
 	l.writer.Stored()
-	l.health.inTouch.beat()
+	l.health.sawWrite(&l.title)
 	l.service.metrics.stored(l.name, len(page.Data), now-l.writeBegan)
 	l.writer.Recycle(page)
 

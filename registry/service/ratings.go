@@ -1,10 +1,15 @@
 package service
 
 import (
+	"cmp"
 	"context"
+	"maps"
 	"sync"
+	"sync/atomic"
 
+	ratingbook "github.com/caucus/caucus/internal/ratings"
 	"github.com/caucus/caucus/registry"
+	"github.com/caucus/caucus/registry/api"
 	"github.com/caucus/caucus/registry/rating/ledger"
 )
 
@@ -12,7 +17,7 @@ import (
 // last from term to term, so that a new leader has its ratings in memory.
 type ratings struct {
 	config  *registry.Config
-	running map[ratedQueue]runningLedger
+	running atomic.Pointer[map[ratedQueue]runningLedger] // for any goroutine to read, and never changed in place
 	done    sync.WaitGroup
 }
 
@@ -28,16 +33,24 @@ type runningLedger struct {
 	stopped chan struct{}
 }
 
+func (r *ratings) ledgers() map[ratedQueue]runningLedger {
+	if running := r.running.Load(); running != nil {
+		return *running
+	}
+	return nil
+}
+
 // keep starts and stops ledgers to suit a config and the process's part in the shard. It never waits.
 func (r *ratings) keep(s *shard, config *registry.Config, leading bool) {
-	before := r.running
-	r.config, r.running = config, map[ratedQueue]runningLedger{}
+	before, running := maps.Clone(r.ledgers()), map[ratedQueue]runningLedger{}
 	for _, q := range config.QueuesOf(s.name) {
 		if key := (ratedQueue{q.Name, q.Leagues}); q.Ratings {
-			r.running[key] = r.run(s, key, before[key], leading)
+			running[key] = r.run(s, key, before[key], leading)
 			delete(before, key)
 		}
 	}
+	r.config = config
+	r.running.Store(&running)
 	for _, unwanted := range before {
 		unwanted.stop()
 	}
@@ -61,36 +74,37 @@ func (r *ratings) run(s *shard, q ratedQueue, was runningLedger, leading bool) r
 		}
 		if !leading {
 			l.Follow(ctx)
-		} else if err := l.Run(ctx); err != nil {
-			s.log.Error("the ratings cannot be read, so the queue takes no new tickets", "queue", q.name, "error", err)
+		} else if err := l.Serve(ctx); err != nil {
+			s.log.Error("cannot listen for requests about ratings", "queue", q.name, "error", err)
 		}
 	})
 	return l
 }
 
 func (r *ratings) close() {
-	for _, running := range r.running {
+	for _, running := range r.ledgers() {
 		running.stop()
 	}
 	r.done.Wait()
 }
 
 // rate gives a request's players their ratings. Those are in memory, so it never
-// waits: it returns false while they are still being read.
-func (r *ratings) rate(request registry.Request) bool {
+// waits: it returns why not, if they have yet to be read.
+func (r *ratings) rate(request registry.Request) *api.Error {
 	q := request.Queue
 	if !q.Ratings {
-		return true
+		return nil
 	}
+	l := r.ledgers()[ratedQueue{q.Name, q.Leagues}]
 	for i := range request.Members {
 		m := &request.Members[i]
-		skill, league, ok := r.running[ratedQueue{q.Name, q.Leagues}].Lookup(m.ID)
+		skill, league, ok := l.Lookup(m.ID)
 		if !ok {
-			return false
+			return api.ErrBusy.Errorf("%v", cmp.Or(l.Fault(), ratingbook.ErrLoading)).RetryIn(registry.RetryWhenBusy)
 		}
 		if m.Skill = skill; q.Rules.Lineup.Leagues != nil {
 			m.Wish().League = league
 		}
 	}
-	return true
+	return nil
 }

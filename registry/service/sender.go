@@ -23,8 +23,10 @@ func (l *leader) commit(ctx context.Context, toSend chan<- *journal.Page) {
 		case <-ctx.Done():
 			return
 		case page := <-l.toWrite:
+			l.health.betweenWrites.reset()
 			err := l.stream.Commit(ctx, page)
 			if err == nil {
+				l.health.betweenWrites.beat()
 				toSend <- page
 			}
 			if l.written <- err; err == nil && page.Obsoletes > 0 {

@@ -43,8 +43,8 @@ func decodeServerMessage(_ *intake, config *registry.Config, q *registry.Queue, 
 func decodeRank(_ *intake, config *registry.Config, q *registry.Queue, msg *nats.Msg) (action, *api.Error) {
 	request, err := config.ParseRegistration(q, msg.Data)
 	return func(l *leader, now time.Duration) {
-		if !l.ratings.rate(request) {
-			l.refuse(msg.Reply, api.ErrBusy.Errorf("the registry is loading its ratings").RetryIn(registry.RetryWhenBusy))
+		if err := l.ratings.rate(request); err != nil {
+			l.refuse(msg.Reply, err)
 			return
 		}
 		ranking, err := l.registry.Rank(request, now)

@@ -13,6 +13,7 @@ package service
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -40,7 +41,9 @@ type Options struct {
 	Alone bool
 	// Recorder is given the traffic of the shards that the service leads.
 	Recorder *trace.Recorder
-	Log      *slog.Logger
+	// Node is the NATS server in this process, if there is one, and has the same Name.
+	Node Node
+	Log  *slog.Logger
 }
 
 // A Service is one registry process.
@@ -52,6 +55,12 @@ type Service struct {
 	config  atomic.Pointer[registry.Config]
 	shards  []*shard
 	metrics *metrics
+
+	id          string // tells it from any other process of the same name
+	peers       peers
+	problems    problems
+	diskTrouble atomic.Pointer[string] // a node whose disk is full; nil if none is known to be
+	caughtUp    atomic.Bool            // its node has been seen with every stream up to date
 }
 
 // New returns a service that will run on conn, which should reconnect for ever.
@@ -62,6 +71,8 @@ func New(conn *nats.Conn, config *registry.Config, options Options) (*Service, e
 	}
 	options.Name = cmp.Or(options.Name, "caucus")
 	s := &Service{options: options, conn: conn, js: js, log: cmp.Or(options.Log, slog.New(slog.DiscardHandler))}
+	s.id, s.peers.latest = rand.Text(), map[string]report{}
+	s.problems.log, s.problems.found = s.log, map[problemKey]finding{}
 	s.config.Store(config)
 	s.metrics = newMetrics(s)
 
@@ -91,6 +102,9 @@ func (s *Service) Run(ctx context.Context) error {
 	if err := s.serveClusterWide(ctx, group); err != nil {
 		return err
 	}
+	group.Go(func() error { return s.exchangeReports(ctx) })
+	group.Go(func() error { s.examine(ctx); return nil })
+	group.Go(func() error { s.watchReplicas(ctx); return nil })
 	for _, shard := range s.shards {
 		group.Go(func() error { return shard.run(ctx) })
 	}
@@ -101,8 +115,8 @@ func (s *Service) checkServer(ctx context.Context) error {
 	if limit := s.conn.MaxPayload(); limit < 1<<20 {
 		return fmt.Errorf("the NATS server's max_payload is %d bytes; the journal needs the default, 1 MiB", limit)
 	}
-	// Only a lone server is judged. A cluster may still be forming.
-	if s.conn.ConnectedClusterName() != "" {
+	// Only a lone server of someone else's is judged. A cluster may still be forming, and its own may be waiting for disk space.
+	if s.conn.ConnectedClusterName() != "" || s.options.Node != nil {
 		return nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, setupTimeout)

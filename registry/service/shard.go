@@ -54,13 +54,15 @@ func (s *shard) run(ctx context.Context) error {
 
 // standBy follows the journal until it has claimed it.
 func (s *shard) standBy(ctx context.Context, eager bool) (*leader, error) {
+	stopWatching := s.watchLeader(ctx)
+	defer stopWatching()
 	stream, err := s.openStreams(ctx)
 	if err != nil {
 		return nil, err
 	}
 	reader, following := journal.NewReader(), ""
 	heard := func() {
-		s.health.inTouch.beat()
+		s.health.sawWrite(new(reader.Leader()))
 		if config := s.service.config.Load(); config != s.ratings.config {
 			s.ratings.keep(s, config, false)
 		}
@@ -71,8 +73,9 @@ func (s *shard) standBy(ctx context.Context, eager bool) (*leader, error) {
 	}
 	for ; ; eager = false {
 		switch err := stream.Follow(ctx, reader, eager, heard); {
+		case err == nil && !reader.Resigned() && s.service.peers.say(s.name, func(r shardReport) bool { return r.Busy }):
 		case err == nil:
-			if l, err := s.claim(ctx, stream, reader); !errors.Is(err, journal.ErrFenced) {
+			if l, err := s.claim(ctx, stream, reader, stopWatching); !errors.Is(err, journal.ErrFenced) {
 				return l, err
 			}
 		case errors.Is(err, journal.ErrDamaged), errors.Is(err, journal.ErrNewerFormat), errors.Is(err, journal.ErrOvertaken):
@@ -107,7 +110,7 @@ func (s *shard) openStreams(ctx context.Context) (*journal.Stream, error) {
 }
 
 // claim writes the journal's next page, or returns [journal.ErrFenced].
-func (s *shard) claim(ctx context.Context, stream *journal.Stream, reader *journal.Reader) (*leader, error) {
+func (s *shard) claim(ctx context.Context, stream *journal.Stream, reader *journal.Reader, stopWatching func() (refused bool)) (*leader, error) {
 	term := strings.ToLower(rand.Text()[:10])
 	title := s.service.options.Name + "/" + term
 	page, err := reader.Claim(title)
@@ -120,9 +123,17 @@ func (s *shard) claim(ctx context.Context, stream *journal.Stream, reader *journ
 	if err == nil {
 		err = stream.Commit(ctx, page)
 	}
+	refused := err == nil && stopWatching()
+	if refused { // what has been refused must not be acted on now
+		in.close()
+		in, err = newIntake(s)
+	}
 	if err != nil {
 		in.close()
 		return nil, err
 	}
-	return newLeader(s, stream, reader, in, title, term), nil
+	s.health.betweenWrites.beat()
+	l := newLeader(s, stream, reader, in, title, term)
+	l.handedOver = l.handedOver && !refused
+	return l, nil
 }

@@ -59,6 +59,7 @@ func (s *Service) Status(ctx context.Context) api.Status {
 		}
 		merge(&all, a.reply)
 	}
+	all.Problems = append(all.Problems, s.allProblems()...)
 	return all
 }
 

@@ -15,8 +15,15 @@ func decodeRegistration(in *intake, config *registry.Config, q *registry.Queue, 
 	}
 	request, err := config.ParseRegistration(q, msg.Data)
 	return func(l *leader, now time.Duration) {
-		rated := l.ratings.rate(request)
-		if err := l.registry.Register(request, msg.Reply, !rated || l.overloaded(), now); err != nil {
+		// The registry knows only that it must take no new ticket, and not why.
+		cause := l.ratings.rate(request)
+		if cause == nil && l.allocations.behind() {
+			cause = l.unwritable("too many allocations are waiting to be stored")
+		}
+		if err := l.registry.Register(request, msg.Reply, cause != nil || l.overloaded(), now); err != nil {
+			if err.Code == api.ErrBusy && cause != nil {
+				err = cause
+			}
 			l.refuse(msg.Reply, err)
 		}
 	}, err

@@ -1,0 +1,165 @@
+package service
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/caucus/caucus/internal/log"
+	ratingbook "github.com/caucus/caucus/internal/ratings"
+	"github.com/caucus/caucus/internal/retry"
+	"github.com/caucus/caucus/registry/api"
+	"github.com/caucus/caucus/registry/journal"
+)
+
+const (
+	// cutOffAfter outlasts the disagreement that a process's start or death causes.
+	cutOffAfter   = 3 * time.Second
+	replicasEvery = 2 * time.Second
+)
+
+// A Node is the NATS server that runs in a service's own process.
+type Node interface {
+	// DiskError returns why the server cannot write to its disk, or nil.
+	DiskError() error
+	// Isolated reports whether it belongs to a cluster, and has a route to no other node.
+	Isolated() bool
+}
+
+// examine keeps the problems current that can be found without asking anyone.
+func (s *Service) examine(ctx context.Context) {
+	for connected := time.Now(); retry.Sleep(ctx, reportEvery); {
+		var found []finding
+		if why := s.whyCutOff(); why == "" {
+			connected = time.Now()
+		} else if time.Since(connected) > cutOffAfter {
+			found = append(found, finding{api.Problem{Kind: cutOff, Where: s.where(), Text: why, Critical: true}, true})
+		}
+		if node := s.options.Node; node != nil {
+			if err := node.DiskError(); err != nil {
+				found = append(found, finding{api.Problem{
+					Kind: diskFull, Where: s.node(), Text: fmt.Sprintf("it cannot write to its disk, and will recover when there is room: %v", err),
+					Critical: s.check((*shardHealth).ready) != nil,
+				}, true})
+			}
+		}
+		for _, shard := range s.shards {
+			found = append(found, shard.ratingsProblems()...)
+		}
+		for _, kind := range []string{cutOff, diskFull, ratingsDamaged, ratingsUnavailable} {
+			s.problems.replace(kind, found)
+		}
+
+		all := s.allProblems()
+		if i := slices.IndexFunc(all, func(p api.Problem) bool { return p.Kind == diskFull }); i >= 0 {
+			s.diskTrouble.Store(&all[i].Where)
+		} else {
+			s.diskTrouble.Store(nil)
+		}
+	}
+}
+
+// whyCutOff says whom this process cannot reach, though they are up. A process
+// that nobody hears is merely down, and the rest are none the worse.
+func (s *Service) whyCutOff() string {
+	heard, unheard := s.peers.heard(), map[string]string{}
+	for _, r := range heard {
+		maps.Copy(unheard, r.Hears)
+	}
+	delete(unheard, s.id)
+	for _, r := range heard {
+		delete(unheard, r.ID)
+	}
+	if len(unheard) > 0 {
+		return fmt.Sprintf("it cannot reach %s, though other processes can; check the routes between the NATS nodes", strings.Join(slices.Sorted(maps.Values(unheard)), ", "))
+	}
+	for _, shard := range s.shards {
+		if shard.health.leaderUnreachable.Load() {
+			return fmt.Sprintf("it cannot reach the leader of shard %s, which is writing the journal; check the routes between the NATS nodes", shard.name)
+		}
+	}
+	if s.options.Node != nil && s.options.Node.Isolated() {
+		return "its NATS node has a route to no other"
+	}
+	return ""
+}
+
+func (s *shard) ratingsProblems() (found []finding) {
+	for q, l := range s.ratings.ledgers() {
+		fault := l.Fault()
+		if fault == nil || errors.Is(fault, ratingbook.ErrLoading) {
+			continue
+		}
+		p := api.Problem{Kind: ratingsUnavailable, Where: "queue " + q.name, Text: fault.Error(), Critical: l.leading}
+		if errors.Is(fault, log.ErrDamaged) || errors.Is(fault, ratingbook.ErrFormat) {
+			p.Kind = ratingsDamaged
+		}
+		found = append(found, finding{p, true})
+	}
+	return found
+}
+
+// watchReplicas finds the nodes whose copies of a stream are behind, twice in a row.
+// Only a process on such a node is unready: were all, one lost node would be an outage.
+func (s *Service) watchReplicas(ctx context.Context) {
+	var before map[string][]string
+	for pause := time.Duration(0); retry.Sleep(ctx, pause); {
+		behind, complete := s.replicasBehind(ctx)
+		var found []finding
+		for node, streams := range behind {
+			if before[node] != nil {
+				text := "it is down or behind with " + streams[0]
+				if len(streams) > 1 {
+					text += fmt.Sprintf(" and %d more", len(streams)-1)
+				}
+				found = append(found, finding{api.Problem{Kind: replicaBehind, Where: node, Text: text + ", so stop no other node"}, node == s.node()})
+			}
+		}
+		s.problems.replace(replicaBehind, found)
+		if complete && behind[s.node()] == nil {
+			s.caughtUp.Store(true)
+		}
+		if before, pause = behind, replicasEvery; !s.caughtUp.Load() {
+			pause = reportEvery
+		}
+	}
+}
+
+// replicasBehind returns streams by node, and whether every stream that exists could be asked.
+func (s *Service) replicasBehind(ctx context.Context) (behind map[string][]string, complete bool) {
+	if s.conn.ConnectedClusterName() == "" {
+		return nil, s.conn.IsConnected()
+	}
+	config, names := s.config.Load(), []string{api.AllocationStream}
+	for _, shard := range config.Shards() {
+		names = append(names, journal.StreamName(shard))
+	}
+	for _, q := range config.Queues {
+		if q.Ratings {
+			names = append(names, ratingbook.StreamName(q.Name))
+		}
+	}
+	behind, complete = map[string][]string{}, true
+	for _, name := range names {
+		asking, cancel := context.WithTimeout(ctx, storeTimeout)
+		stream, err := s.js.Stream(asking, name)
+		if cancel(); err != nil || stream.CachedInfo().Cluster == nil {
+			complete = complete && (err == nil || errors.Is(err, jetstream.ErrStreamNotFound))
+			continue
+		}
+		for _, replica := range stream.CachedInfo().Cluster.Replicas {
+			// Under load, a healthy replica is always a few entries behind.
+			const fewEntries = 100
+			if !replica.Current && (replica.Offline || replica.Active == 0 || replica.Active > replicasEvery || replica.Lag > fewEntries) {
+				behind["node "+replica.Name] = append(behind["node "+replica.Name], name)
+			}
+		}
+	}
+	return behind, complete
+}

@@ -1,0 +1,103 @@
+package service
+
+import (
+	"context"
+	"encoding/json"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/caucus/caucus/registry/api"
+)
+
+const (
+	// Reports go by plain NATS, so they get through while JetStream is down.
+	reportSubject = "caucus.process"
+	reportEvery   = 250 * time.Millisecond
+	reportLasts   = 2 * time.Second
+	// problemsPerReport keeps a report small, though a thousand queues fail at once.
+	problemsPerReport = 50
+)
+
+// A report is what one process tells the others of itself. Those of the first release send none.
+type report struct {
+	ID       string                 `json:"id"`
+	Name     string                 `json:"name"`
+	Hears    map[string]string      `json:"hears,omitempty"` // the names of other processes, by id
+	Shards   map[string]shardReport `json:"shards,omitempty"`
+	Problems []api.Problem          `json:"problems,omitempty"`
+	Leaving  bool                   `json:"leaving,omitempty"`
+
+	received time.Time
+}
+
+type shardReport struct {
+	Writer string `json:"writer,omitempty"` // the leader whom it has just seen write the journal
+	Leads  bool   `json:"leads,omitempty"`
+	Busy   bool   `json:"busy,omitempty"` // it leads, and its own work keeps it from writing
+}
+
+// peers holds the latest report of each other process. Any goroutine may use it.
+type peers struct {
+	mu     sync.Mutex
+	latest map[string]report
+}
+
+func (p *peers) take(r report) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if r.received = time.Now(); r.Leaving {
+		delete(p.latest, r.ID)
+	} else {
+		p.latest[r.ID] = r
+	}
+}
+
+func (p *peers) heard() []report {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	maps.DeleteFunc(p.latest, func(_ string, r report) bool { return time.Since(r.received) > reportLasts })
+	return slices.Collect(maps.Values(p.latest))
+}
+
+// say reports whether some process has just said something of a shard.
+func (p *peers) say(shard string, holds func(shardReport) bool) bool {
+	return slices.ContainsFunc(p.heard(), func(r report) bool { return time.Since(r.received) < 3*reportEvery && holds(r.Shards[shard]) })
+}
+
+// exchangeReports tells the other processes of this one, and listens to them, until ctx ends.
+func (s *Service) exchangeReports(ctx context.Context) error {
+	sub, err := s.conn.Subscribe(reportSubject, func(msg *nats.Msg) {
+		if r := (report{}); json.Unmarshal(msg.Data, &r) == nil && r.ID != s.id {
+			s.peers.take(r)
+		}
+	})
+	if err != nil {
+		return err
+	}
+	defer unsubscribe(sub)
+	for due := time.Tick(reportEvery); ; {
+		s.publish(reportSubject, encode(s.report()))
+		select {
+		case <-due:
+		case <-ctx.Done():
+			s.publish(reportSubject, encode(report{ID: s.id, Leaving: true}))
+			return nil
+		}
+	}
+}
+
+func (s *Service) report() report {
+	r := report{ID: s.id, Name: s.options.Name, Hears: map[string]string{}, Shards: map[string]shardReport{}, Problems: s.ownProblems()}
+	r.Problems = r.Problems[:min(len(r.Problems), problemsPerReport)]
+	for _, other := range s.peers.heard() {
+		r.Hears[other.ID] = other.Name
+	}
+	for _, shard := range s.shards {
+		r.Shards[shard.name] = shard.health.report()
+	}
+	return r
+}
