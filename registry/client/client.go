@@ -13,6 +13,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/caucus/caucus/datacenter/ping"
+	"github.com/caucus/caucus/internal/interruption"
 	"github.com/caucus/caucus/registry/access"
 	"github.com/caucus/caucus/registry/api"
 )
@@ -25,7 +26,7 @@ var ErrNoRegistry = errors.New("no registry answers")
 type Client struct {
 	conn          *nats.Conn
 	owned         bool
-	interruptions *interruptions
+	interruptions *interruption.Watcher
 }
 
 // Connect dials NATS at url, which may list several servers with commas. The
@@ -52,7 +53,7 @@ func Connect(url string, options ...nats.Option) (*Client, error) {
 
 // New returns a client on a connection that the caller keeps.
 func New(conn *nats.Conn) (*Client, error) {
-	watching, err := watchInterruptions(conn)
+	watching, err := interruption.Follow(conn)
 	if err != nil {
 		return nil, err
 	}
@@ -61,7 +62,7 @@ func New(conn *nats.Conn) (*Client, error) {
 
 // Close releases the client, and its connection if Connect made it.
 func (c *Client) Close() {
-	c.interruptions.stop()
+	c.interruptions.Stop()
 	if c.owned {
 		c.conn.Close()
 	}

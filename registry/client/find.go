@@ -10,6 +10,7 @@ import (
 
 	"github.com/nats-io/nats.go"
 
+	"github.com/caucus/caucus/internal/interruption"
 	"github.com/caucus/caucus/internal/retry"
 	"github.com/caucus/caucus/registry/api"
 )
@@ -103,7 +104,7 @@ func (c *Client) Find(ctx context.Context, queue string, r api.Registration, opt
 // run returns a ticket that has ended.
 func (s *search) run(ctx context.Context) (api.Ticket, error) {
 	for pause, lastInTouch := backoff.First, time.Now(); ctx.Err() == nil; {
-		interrupted, wasInTouch, sent := s.interruptions.watch(s.queue), s.inTouch, time.Now()
+		interrupted, wasInTouch, sent := s.interruptions.Watch(s.queue), s.inTouch, time.Now()
 		ticket, err := s.attempt(ctx, interrupted)
 		refusal, refused := errors.AsType[*api.Error](err)
 		// The time that a request was held does not count as an outage.
@@ -168,8 +169,7 @@ func awaitRegistry(ctx, interrupted context.Context, pause time.Duration) {
 	case <-ctx.Done():
 	case <-time.After(pause):
 	case <-interrupted.Done():
-		i, _ := errors.AsType[interruption](context.Cause(interrupted))
-		retry.Sleep(ctx, retry.Jitter(i.spread))
+		retry.Sleep(ctx, interruption.Delay(interrupted))
 	}
 }
 
