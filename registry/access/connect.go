@@ -111,16 +111,27 @@ func Of(conn *nats.Conn) (Identity, bool) {
 // Request addresses a request to one of the api's subjects: for a player, by
 // way of the gate. It fails at once where the server would never answer.
 func Request(conn *nats.Conn, subject string, data []byte) (*nats.Msg, error) {
-	msg := &nats.Msg{Subject: subject, Data: data}
 	id, secured := Of(conn)
+	if !secured {
+		return &nats.Msg{Subject: subject, Data: data}, nil
+	}
+	var pass string
 	if id.Role == Player {
-		token := conn.Opts.TokenHandler()
-		if !conn.IsConnected() && expired(token) {
+		if pass = conn.Opts.TokenHandler(); !conn.IsConnected() && expired(pass) {
 			return nil, api.ErrPassExpired.Errorf("the pass has expired, so the connection cannot be restored")
 		}
-		msg.Subject, msg.Header = id.Gate()+strings.TrimPrefix(subject, "caucus"), nats.Header{PassHeader: {token}}
 	}
-	if secured && !id.mayPublish(msg.Subject) {
+	return id.Request(subject, pass, data)
+}
+
+// Request addresses a request as this identity must, or refuses one that it may
+// not make. Only a player's pass is sent along.
+func (id Identity) Request(subject, pass string, data []byte) (*nats.Msg, error) {
+	msg := &nats.Msg{Subject: subject, Data: data}
+	if id.Role == Player {
+		msg.Subject, msg.Header = id.Gate()+strings.TrimPrefix(subject, "caucus"), nats.Header{PassHeader: {pass}}
+	}
+	if !id.mayPublish(msg.Subject) {
 		return nil, id.errForbidden(subject)
 	}
 	return msg, nil

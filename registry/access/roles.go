@@ -118,14 +118,41 @@ func (id Identity) Permissions() Permissions {
 	}
 }
 
-// mayPublish foresees the server's decision, which comes as no reply at all.
+// mayPublish makes the decision that the NATS server would.
 func (id Identity) mayPublish(subject string) bool {
-	if name, own := strings.CutPrefix(subject, id.Gate()); own {
-		subject = "{gate}" + name
+	if name, own := strings.CutPrefix(subject, id.Gate()+"."); own {
+		subject = "{gate}." + name
 	}
-	return slices.ContainsFunc(permissions[id.Role].Publish, func(pattern string) bool {
-		// Every wildcard in the table ends its pattern.
-		stem := strings.ReplaceAll(strings.TrimRight(pattern, "*>"), "{name}", id.Name)
-		return subject == stem || strings.HasSuffix(stem, ".") && strings.HasPrefix(subject, stem)
-	})
+	return slices.ContainsFunc(permissions[id.Role].Publish, func(pattern string) bool { return matches(pattern, subject, id.Name) })
+}
+
+// Public reports whether a subject is one that some role may send to. The rest are the registry's own.
+func Public(subject string) bool {
+	viaGate := "{gate}" + strings.TrimPrefix(subject, "caucus")
+	for _, granted := range permissions {
+		if slices.ContainsFunc(granted.Publish, func(pattern string) bool { return matches(pattern, subject, "*") || matches(pattern, viaGate, "*") }) {
+			return true
+		}
+	}
+	return false
+}
+
+// matches reads a pattern of the table as NATS does, with name in place of {name}.
+func matches(pattern, subject, name string) bool {
+	for want := range strings.SplitSeq(pattern, ".") {
+		var token string
+		token, subject, _ = strings.Cut(subject, ".")
+		if want == "{name}" {
+			want = name
+		}
+		switch {
+		case token == "":
+			return false
+		case want == ">":
+			return true
+		case want != "*" && want != token:
+			return false
+		}
+	}
+	return subject == ""
 }

@@ -1,0 +1,181 @@
+// Package gateway serves the registry's requests over HTTP, by one rule: a
+// request to caucus.A.B is POST /v1/A/B, with the same body and the same reply.
+//
+// It has no list of subjects. Package access says which there are and who may use
+// each, and a player's request goes by way of the gate, as it does over NATS.
+// A gateway keeps nothing between requests, so any can serve anyone.
+package gateway
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"errors"
+	"log/slog"
+	"net"
+	"net/http"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/caucus/caucus/registry/access"
+	"github.com/caucus/caucus/registry/api"
+	"github.com/caucus/caucus/registry/pass"
+)
+
+// DefaultConnections is the limit unless [Options] gives another.
+const DefaultConnections = 50_000
+
+const (
+	root = "/v1/"
+
+	maxPath      = 300                  // bytes
+	maxHeader    = pass.MaxSize + 8<<10 // bytes
+	readTimeout  = 10 * time.Second     // for a handshake, or a whole request
+	writeTimeout = 10 * time.Second     // once the reply is known
+	idleTimeout  = 75 * time.Second     // longer than a load balancer's usual minute
+	stopTimeout  = 2 * time.Second
+)
+
+// Options say whom a gateway serves.
+type Options struct {
+	Trust       *access.Trust // nil to ask nobody who they are
+	TLS         *tls.Config   // nil for plain HTTP
+	Origins     Origins
+	Connections int // the most that may be open, and the most requests in progress
+	Log         *slog.Logger
+}
+
+// A Gateway passes HTTP requests on to a registry.
+type Gateway struct {
+	options  Options
+	exchange *exchange
+	tokens   atomic.Pointer[tokens] // nil if nobody needs one
+
+	connections, requests, bodies quota
+}
+
+// New returns a gateway on a connection that has the registry's own rights.
+func New(conn *nats.Conn, o Options) (*Gateway, error) {
+	o.Connections, o.Log = cmp.Or(o.Connections, DefaultConnections), cmp.Or(o.Log, slog.New(slog.DiscardHandler))
+	g := &Gateway{options: o}
+	g.connections.limit, g.requests.limit, g.bodies.limit = int64(o.Connections), int64(o.Connections), maxBodies
+	if o.Trust != nil {
+		g.Retrust(*o.Trust)
+	}
+	var err error
+	g.exchange, err = openExchange(conn)
+	return g, err
+}
+
+// Retrust changes whose tokens the gateway accepts, from the next request on.
+func (g *Gateway) Retrust(trust access.Trust) { g.tokens.Store(&tokens{trust: trust}) }
+
+// Serve runs until ctx ends. Then it tells those who are waiting to ask again, and closes the listener.
+func (g *Gateway) Serve(ctx context.Context, listener net.Listener) error {
+	defer g.exchange.close()
+	server := &http.Server{
+		Handler: http.HandlerFunc(g.serve), TLSConfig: g.options.TLS, MaxHeaderBytes: maxHeader,
+		ReadTimeout: readTimeout, WriteTimeout: readTimeout + api.MaxWait + patience + writeTimeout, IdleTimeout: idleTimeout,
+		BaseContext: func(net.Listener) context.Context { return ctx },
+		ConnContext: numberConnections(), ConnState: g.countConnection,
+		ErrorLog: slog.NewLogLogger(g.options.Log.Handler(), slog.LevelDebug),
+	}
+	failed := make(chan error, 1)
+	go func() {
+		if g.options.TLS != nil {
+			failed <- server.ServeTLS(listener, "", "")
+		} else {
+			failed <- server.Serve(listener)
+		}
+	}()
+	select {
+	case err := <-failed:
+		return err
+	case <-ctx.Done():
+	}
+	stopping, cancel := context.WithTimeout(context.WithoutCancel(ctx), stopTimeout)
+	defer cancel()
+	if server.Shutdown(stopping) != nil {
+		return server.Close()
+	}
+	return nil
+}
+
+func (g *Gateway) serve(w http.ResponseWriter, r *http.Request) {
+	subject, known := subjectOf(r.URL.Path)
+	switch {
+	case !g.options.Origins.admit(w, r):
+		refuse(w, api.ErrForbidden.Errorf("pages from %.100q may not use this gateway; --origin would let them", r.Header.Get("Origin")))
+	case r.Method == http.MethodOptions:
+		answerPreflight(w)
+	case r.URL.Path == "/readyz" && !g.exchange.conn.IsConnected():
+		refuseAs(w, http.StatusServiceUnavailable, errNoRegistry)
+	case r.URL.Path == "/healthz" || r.URL.Path == "/readyz":
+		respond(w, http.StatusOK, []byte("{}"))
+	case !known:
+		refuse(w, errUnknownPath.Errorf("%.100q is no request; one to caucus.A.B is POST /v1/A/B, such as /v1/register/duel", r.URL.Path))
+	case r.Method != http.MethodPost:
+		w.Header().Set("Allow", http.MethodPost)
+		refuseAs(w, http.StatusMethodNotAllowed, api.ErrBadRequest.Errorf("every request is a POST"))
+	case !g.requests.take(1):
+		refuse(w, errFull)
+	default:
+		defer g.requests.release(1)
+		g.forward(w, r, subject)
+	}
+}
+
+// subjectOf is the one rule.
+func subjectOf(path string) (subject string, known bool) {
+	rest, ok := strings.CutPrefix(path, root)
+	if !ok || len(rest) > maxPath {
+		return "", false
+	}
+	rest = strings.TrimSuffix(rest, "/")
+	for name := range strings.SplitSeq(rest, "/") {
+		if !api.ValidName(name) {
+			return "", false
+		}
+	}
+	subject = "caucus." + strings.ToLower(strings.ReplaceAll(rest, "/", "."))
+	isRequest := !strings.HasPrefix(subject, string(api.Capacities)+".") // that is published, and has no reply
+	return subject, isRequest && access.Public(subject)
+}
+
+func (g *Gateway) forward(w http.ResponseWriter, r *http.Request, subject string) {
+	from, msg, err := g.address(r, subject)
+	if refusal, refused := errors.AsType[*api.Error](err); refused {
+		refuse(w, refusal)
+		return
+	}
+	body := meteredBody{Reader: r.Body, quota: &g.bodies}
+	defer body.release()
+	var refusal *api.Error
+	if msg.Data, refusal = body.read(maxBody(subject)); refusal != nil {
+		refuse(w, refusal)
+		return
+	}
+	if reply, answered := g.exchange.ask(r.Context(), caller{from, connectionOf(r)}, newRequest(subject, msg)); answered {
+		relay(w, reply)
+	} else {
+		refuseAs(w, http.StatusServiceUnavailable, errNoRegistry)
+	}
+}
+
+// address returns who is asking, and their message without its data. Any error is a refusal.
+func (g *Gateway) address(r *http.Request, subject string) (access.Identity, *nats.Msg, error) {
+	tokens := g.tokens.Load()
+	if tokens == nil {
+		return anyone, &nats.Msg{Subject: subject}, nil
+	}
+	token := bearerToken(r)
+	from, refusal := tokens.identify(token, time.Now())
+	if refusal != nil {
+		return from, nil, refusal
+	}
+	msg, err := from.Request(subject, token, nil)
+	return from, msg, err
+}
