@@ -54,18 +54,20 @@ func TestTheSchemasAreUpToDate(t *testing.T) {
 		if kind := reflect.TypeOf(messages[name]); requests[name].example != "" {
 			limit(schema, schema.Definitions, kind, wire.FormOf(kind))
 		}
-		want, err := json.MarshalIndent(schema, "", "  ")
-		if err != nil {
+		keep(t, name, schema)
+	}
+	keep(t, "openapi", openAPI())
+}
+
+// keep checks a file of the schemas' folder, or with -update writes it.
+func keep(t *testing.T, name string, document any) {
+	path, want := filepath.Join(schemas, name+".json"), append(must(json.MarshalIndent(document, "", "  ")), '\n')
+	if *update {
+		if err := os.WriteFile(path, want, 0o644); err != nil {
 			t.Fatal(err)
 		}
-		path, want := filepath.Join(schemas, name+".json"), append(want, '\n')
-		if *update {
-			if err := os.WriteFile(path, want, 0o644); err != nil {
-				t.Fatal(err)
-			}
-		} else if got, _ := os.ReadFile(path); !bytes.Equal(got, want) {
-			t.Errorf("%s is out of date; run: go test ./registry/api -run UpToDate -update", path)
-		}
+	} else if got, _ := os.ReadFile(path); !bytes.Equal(got, want) {
+		t.Errorf("%s is out of date; run: go test ./registry/api -run UpToDate -update", path)
 	}
 }
 

@@ -53,7 +53,7 @@ zone_size = 100
 type inspector struct {
 	t       *testing.T
 	schemas map[string]*jsonschema.Schema
-	table   [][]string // of a subject, a message and a reply, after the whole line
+	routes  []route
 
 	mu      sync.Mutex
 	replies map[string]string // the schema that each inbox awaits
@@ -62,8 +62,7 @@ type inspector struct {
 
 func newInspector(t *testing.T) *inspector {
 	i := &inspector{t: t, schemas: map[string]*jsonschema.Schema{}, replies: map[string]string{}, unseen: maps.Clone(messages)}
-	row := regexp.MustCompile("(?m)^\\| `(.*)` \\| (?:\\[(.*?)\\]\\S* )?\\| (?:\\[(.*?)\\]\\S* )?\\|$")
-	i.table = row.FindAllStringSubmatch(string(must(os.ReadFile(filepath.Join(schemas, "README.md")))), -1)
+	i.routes = readRoutes()
 	for name := range messages {
 		// What Caucus itself sends must have no field that its schema lacks.
 		schema := readSchema(name)
@@ -102,9 +101,9 @@ func (i *inspector) inspect(msg *nats.Msg) {
 	i.mu.Lock()
 	defer i.mu.Unlock()
 	schema, known := i.replies[msg.Subject]
-	for _, row := range i.table {
-		if ok, _ := path.Match(strings.ReplaceAll(row[1], ".", "/"), strings.ReplaceAll(msg.Subject, ".", "/")); ok {
-			schema, known, i.replies[msg.Reply] = row[2], true, row[3]
+	for _, r := range i.routes {
+		if ok, _ := path.Match(strings.ReplaceAll(parameter.ReplaceAllString(r.subject, "*"), ".", "/"), strings.ReplaceAll(msg.Subject, ".", "/")); ok {
+			schema, known, i.replies[msg.Reply] = r.message, true, r.reply
 		}
 	}
 	if !known && strings.HasPrefix(msg.Subject, "caucus.") && !internal.MatchString(msg.Subject) {

@@ -1,0 +1,143 @@
+package api_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/caucus/caucus/registry/access"
+	"github.com/caucus/caucus/registry/api"
+)
+
+// A route is a row of the table in schemas/README.md.
+type route struct {
+	subject        string // with a name such as <queue> for each part that varies
+	message, reply string // the names of their schemas, or empty
+}
+
+var parameter = regexp.MustCompile(`<(\w+)>|\*`)
+
+func readRoutes() (routes []route) {
+	row := regexp.MustCompile("(?m)^\\| `(.*)` \\| (?:\\[(.*?)\\]\\S* )?\\| (?:\\[(.*?)\\]\\S* )?\\|$")
+	for _, cells := range row.FindAllStringSubmatch(string(must(os.ReadFile(filepath.Join(schemas, "README.md")))), -1) {
+		// A lone * is a queue.
+		routes = append(routes, route{strings.Replace(cells[1], "*", "<queue>", 1), cells[2], cells[3]})
+	}
+	return routes
+}
+
+// path applies the one rule of the HTTP API.
+func (r route) path() string {
+	return strings.NewReplacer("caucus", "/v1", ".", "/", "<", "{", ">", "}").Replace(r.subject)
+}
+
+func (r route) roles() (roles []string) {
+	for _, role := range []access.Role{access.Player, access.Backend, access.Fleet, access.Operator, access.Viewer} {
+		if _, err := (access.Identity{Role: role, Name: "x"}).Request(parameter.ReplaceAllString(r.subject, "x"), "", nil); err == nil {
+			roles = append(roles, string(role))
+		}
+	}
+	return roles
+}
+
+type object = map[string]any
+
+// openAPI describes every route that has a reply. It holds a copy of each schema, so that it can be used alone.
+func openAPI() object {
+	components, paths := object{}, object{}
+	content := func(name string) object {
+		title := addSchema(components, name)
+		return object{"application/json": object{"schema": object{"$ref": "#/components/schemas/" + title}}}
+	}
+	for _, r := range readRoutes() {
+		if r.reply == "" {
+			continue
+		}
+		parameters := []object{}
+		for _, name := range parameter.FindAllStringSubmatch(r.subject, -1) {
+			parameters = append(parameters, object{
+				"name": name[1], "in": "path", "required": true,
+				"schema": object{"type": "string", "pattern": fmt.Sprintf("^[A-Za-z0-9_-]{1,%d}$", api.MaxName)},
+			})
+		}
+		operation := object{
+			"operationId": strings.Join(strings.FieldsFunc(parameter.ReplaceAllString(r.subject, ""), func(c rune) bool { return c == '.' })[1:], "-"),
+			"summary":     "A request to " + r.subject,
+			"description": "On a secured registry, for these roles: " + strings.Join(r.roles(), ", ") + ".",
+			"parameters":  parameters,
+			"responses": object{
+				"200":     object{"description": "The reply.", "content": content(r.reply)},
+				"default": object{"$ref": "#/components/responses/Refusal"},
+			},
+		}
+		if r.message != "" {
+			operation["requestBody"] = object{"required": true, "content": content(r.message)}
+		}
+		paths[r.path()] = object{"post": operation}
+	}
+	return object{
+		"openapi": "3.1.0",
+		"info": object{
+			"title": "Caucus", "version": "1",
+			"description": "A request to caucus.A.B is POST /v1/A/B, with the same body and the same reply. Messages only ever gain fields.",
+		},
+		"servers":  []object{{"url": "http://127.0.0.1:4200"}},
+		"security": []object{{"token": []string{}}, {}},
+		"paths":    paths,
+		"components": object{
+			"schemas":         components,
+			"securitySchemes": object{"token": object{"type": "http", "scheme": "bearer", "bearerFormat": "JWT", "description": "A player's pass, or a service's credentials."}},
+			"responses": object{"Refusal": object{
+				"description": "A refusal. Act on its code, and send the request again if that is busy.",
+				"headers":     object{"Retry-After": object{"description": "Whole seconds; retry_after is more exact.", "schema": object{"type": "integer"}}},
+				"content":     content("refusal"),
+			}},
+		},
+	}
+}
+
+// addSchema returns the schema's title. Its parts are named after it, since a
+// type has limits in a request that it does not have in a reply.
+func addSchema(components object, name string) string {
+	schema := readSchema(name)
+	title := schema["title"].(string)
+	text := strings.ReplaceAll(string(must(json.Marshal(schema))), "#/$defs/", "#/components/schemas/"+title+".")
+	decoder := json.NewDecoder(strings.NewReader(text))
+	decoder.UseNumber()
+	if err := decoder.Decode(&schema); err != nil {
+		panic(err)
+	}
+	parts, _ := schema["$defs"].(object)
+	for part, definition := range parts {
+		components[title+"."+part] = definition
+	}
+	delete(schema, "$defs")
+	delete(schema, "$schema")
+	components[title] = schema
+	return title
+}
+
+func TestEveryRequestThatARoleMayMakeIsInTheTable(t *testing.T) {
+	var listed []string
+	for _, r := range readRoutes() {
+		listed = append(listed, r.subject)
+		if r.reply != "" && len(r.roles()) == 0 {
+			t.Errorf("no role may use %s", r.subject)
+		}
+	}
+	for _, role := range []access.Role{access.Player, access.Backend, access.Fleet, access.Operator, access.Viewer} {
+		id := access.Identity{Role: role, Name: "oregon"}
+		for _, pattern := range id.Permissions().Publish {
+			subject := strings.Replace(pattern, id.Gate(), "caucus", 1)
+			subject = strings.NewReplacer(".", `\.`, "*", `<\w+>`, "oregon", "<datacenter>", ">", ".+").Replace(subject)
+			if !strings.Contains(pattern, "$JS") && !slices.ContainsFunc(listed, regexp.MustCompile("^"+subject+"$").MatchString) {
+				t.Errorf("a %s may use %s, which schemas/README.md lacks", role, pattern)
+			}
+		}
+	}
+}
