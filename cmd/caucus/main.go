@@ -65,6 +65,7 @@ match, 130 interrupted.`,
 		Commands: []*cli.Command{
 			demoCommand(),
 			serveCommand(),
+			gatewayCommand(),
 			checkCommand(),
 			registerCommand(),
 			cancelCommand(),

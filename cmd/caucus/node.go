@@ -24,6 +24,7 @@ type node struct {
 	broker  *broker.Options // nil to use the server at url
 	url     string
 	web     net.Listener // nil for none
+	api     *apiServer   // nil for none
 	keys    *keys.Node   // nil to ask nobody who they are
 
 	webSocket string // its URL
@@ -55,6 +56,17 @@ func (n *node) run(ctx context.Context, c *cli.Context, whenReady func(context.C
 	}
 	if n.service, err = service.New(conn, n.config, n.options); err != nil {
 		return err
+	}
+
+	if n.api != nil {
+		// On a connection of its own, so that its traffic never holds up the journal's.
+		apiConn, err := n.connect(c, embedded)
+		if err != nil {
+			return err
+		}
+		defer apiConn.Close()
+		rest := whenReady
+		whenReady = func(ctx context.Context) error { return n.api.serveWhile(ctx, apiConn, rest) }
 	}
 
 	// The service outlasts whenReady, which may have tickets to cancel.

@@ -25,7 +25,6 @@ func embeddedFlags() []cli.Flag {
 	return []cli.Flag{
 		&cli.StringFlag{Category: category, Name: "listen", Value: "127.0.0.1:4222", Usage: "accept clients on `HOST:PORT`", EnvVars: []string{"CAUCUS_LISTEN"}},
 		&cli.StringFlag{Category: category, Name: "websocket", Usage: "accept clients by WebSocket on `HOST:PORT`", EnvVars: []string{"CAUCUS_WEBSOCKET"}},
-		&cli.StringSliceFlag{Category: category, Name: "origin", Usage: "let pages from this `URL` use --websocket, or * for any", DefaultText: "none", EnvVars: []string{"CAUCUS_ORIGINS"}},
 		&cli.StringFlag{Category: category, Name: "data", Value: "caucus-data", Usage: "keep the journal in `DIR`", EnvVars: []string{"CAUCUS_DATA"}},
 		&cli.BoolFlag{Category: category, Name: "fsync", Usage: "flush each write to the disk, to survive a power cut", EnvVars: []string{"CAUCUS_FSYNC"}, DisableDefaultText: true},
 		&cli.StringFlag{Category: category, Name: "cluster", Usage: "accept the cluster's other nodes on `HOST:PORT`", EnvVars: []string{"CAUCUS_CLUSTER"}},
@@ -42,6 +41,7 @@ on the same NATS is a standby. SIGHUP reloads the config and keys; SIGTERM hands
 
 Examples:
   caucus serve
+  caucus serve --api 127.0.0.1:4200
   caucus serve --keys caucus-keys/node --listen :4222
   caucus serve --config caucus.toml --nats nats://127.0.0.1:4222
   caucus serve --name a --data a --cluster 127.0.0.1:6221 \
@@ -53,7 +53,7 @@ Examples:
 			&cli.StringSliceFlag{Name: "shard", Usage: "serve only the shard with this `NAME`", EnvVars: []string{"CAUCUS_SHARD"}},
 			&cli.IntFlag{Name: "replicas", Usage: "keep `N` copies of new streams", DefaultText: "3 on a cluster, or else 1", EnvVars: []string{"CAUCUS_REPLICAS"}},
 			&cli.StringFlag{Name: "region", Usage: "be the regional fallback of one `DATACENTER`", EnvVars: []string{"CAUCUS_REGION"}},
-		}, recordFlags(), credentialFlags(), logFlags(), embeddedFlags(), securityFlags()),
+		}, recordFlags(), credentialFlags(), logFlags(), embeddedFlags(), apiFlags(""), securityFlags()),
 		Action: serve,
 	}
 }
@@ -72,6 +72,9 @@ func serve(c *cli.Context) error {
 		return err
 	}
 	if n.web, err = listenWeb(c); err != nil {
+		return err
+	}
+	if n.api, err = listenAPI(c, n); err != nil {
 		return err
 	}
 	stopRecording, err := record(c, &n.options)
@@ -113,8 +116,8 @@ func newNode(c *cli.Context) (*node, error) {
 		return nil, usageError(c, "--listen, --websocket, --cluster and --fsync are for the embedded server, which --nats replaces")
 	case n.url != "":
 		return n, nil
-	case c.IsSet("origin") && c.String("websocket") == "":
-		return nil, usageError(c, "--origin needs --websocket")
+	case c.IsSet("origin") && c.String("websocket") == "" && c.String("api") == "":
+		return nil, usageError(c, "--origin needs --websocket or --api")
 	case clustered != c.IsSet("routes"):
 		return nil, usageError(c, "--cluster and --routes go together")
 	case !clustered && n.options.Replicas > 1:
@@ -159,7 +162,12 @@ func (n *node) reloadKeys() {
 		n.options.Log.Error("the new keys are refused, and the old ones stay", "error", err)
 		return
 	}
-	n.gate.Retrust(n.keys.Trust())
+	if n.gate != nil {
+		n.gate.Retrust(n.keys.Trust())
+	}
+	if n.api != nil {
+		n.api.gateway.Retrust(n.keys.Trust())
+	}
 	n.options.Log.Info("reloaded the keys", "revoked", len(n.keys.Trust().Revoked))
 }
 
@@ -171,6 +179,9 @@ func (n *node) greet(w io.Writer, path string) {
 	fmt.Fprintf(w, "Caucus is serving %s (%s) on %s\n", cmp.Or(path, "its built-in config"), describe(n.config), url)
 	if n.web != nil {
 		fmt.Fprintf(w, "The dashboard is at %s (with /healthz, /readyz and /metrics)\n", n.webURL())
+	}
+	if n.api != nil {
+		fmt.Fprintf(w, "The HTTP API is at %s\n", n.api.url())
 	}
 	if n.webSocket != "" {
 		fmt.Fprintf(w, "WebSocket clients connect to %s\n", n.webSocket)
