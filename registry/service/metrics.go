@@ -2,6 +2,7 @@ package service
 
 import (
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -46,6 +47,8 @@ func newMetrics(s *Service) *metrics {
 		waits = []float64{0.1, 0.5, 1, 2, 5, 10, 20, 30, 60, 120, 180, 300, 600}
 		pings = []float64{0, .005, .01, .02, .03, .05, .075, .1, .15, .2, .3}
 		work  = prometheus.ExponentialBuckets(0.0001, 2, 16)
+		// A turn should take at most 10 ms, and must take at most 50.
+		turns = slices.Sorted(slices.Values(append([]float64{.01, .05}, work...)))
 	)
 	return &metrics{
 		service:      s,
@@ -61,7 +64,7 @@ func newMetrics(s *Service) *metrics {
 		ping:         histogram("ping_seconds", "Matched players' pings.", pings, "queue"),
 		extraPing:    histogram("extra_ping_seconds", "Matched players' pings over their best datacenter.", pings, "queue"),
 		write:        histogram("journal_write_seconds", "How long pages took to store.", work, "shard"),
-		turn:         histogram("loop_turn_seconds", "How long the matching loop worked without a break.", work, "shard"),
+		turn:         histogram("loop_turn_seconds", "How long the matching loop worked without a break.", turns, "shard"),
 	}
 }
 
