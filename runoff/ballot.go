@@ -17,16 +17,17 @@ type voter struct {
 	first  datacenter.ID   // the best of them
 
 	// Copied from the ticket, so that a search follows no pointers.
-	queued queuePlace
-	costs  datacenter.Pings
-	size   int // seats
-	skill  float64
-	league int
-	circle uint64 // see circleOf
-	closed bool   // it meets only its own circle
-	roles  uint32 // as bits
-	window lineup.Window
-	values [][]valueKey // that it accepts, by attribute; nil unless the pool has a popularity
+	queued       queuePlace
+	costs        datacenter.Pings
+	size         int // seats
+	skill        float64
+	league       int
+	circle       uint64   // see circleOf
+	closed       bool     // it meets only its own circle
+	roles        uint32   // as bits
+	playersRoles []uint32 // each player's; empty for a solo
+	window       lineup.Window
+	values       [][]valueKey // that it accepts, by attribute; nil unless the pool has a popularity
 
 	alarm.Slot               // its next review
 	since      time.Duration // when it began to vote
@@ -37,7 +38,7 @@ type voter struct {
 	// How it last fared as an anchor.
 	relaxedAt     uint64 // the pool's tick when its rules last relaxed
 	blocker       lineup.Blocker
-	missingRole   uint32 // the role that it was short of, as a bit
+	missingRole   uint32 // the roles that it was short of, as bits
 	missingRoleAt datacenter.ID
 }
 
@@ -70,7 +71,7 @@ func (p *Pool) newVoter(t *Ticket) *voter {
 	} else {
 		v = new(voter)
 	}
-	*v = voter{Ticket: t, terms: noTerms, ballot: v.ballot, queued: t.place(), costs: t.costs(), size: t.seats(), since: p.now}
+	*v = voter{Ticket: t, terms: noTerms, ballot: v.ballot, playersRoles: v.playersRoles[:0], queued: t.place(), costs: t.costs(), size: t.seats(), since: p.now}
 	if p.rules.splitsPool() {
 		v.skill, v.league = t.Skill(), t.League()
 		v.circle, v.closed = circleOf(&p.rules.Lineup, &t.Party)
@@ -186,7 +187,7 @@ func (p *Pool) review(v *voter) {
 	// relax only for the group that it anchors.
 	roles := v.roles
 	if r.Roles != nil {
-		v.roles = p.rolesOf(&v.Party)
+		p.reviewRoles(v)
 	}
 	if changed || roles != v.roles {
 		p.recast(v, terms, p.ballot)

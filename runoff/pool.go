@@ -31,7 +31,8 @@ type Pool struct {
 
 	tickets, seats int
 	serial         uint32
-	demand         []demand // by datacenter
+	lastChange     time.Duration // when a ticket last came, or a datacenter came or went
+	demand         []demand      // by datacenter
 	waits          waits
 
 	backlog backlog
@@ -102,7 +103,7 @@ func (p *Pool) Add(t *Ticket, now time.Duration) {
 // not count as traffic. The cost grows with the ticket's distance from the
 // nearer end of the queue.
 func (p *Pool) Return(t *Ticket, now time.Duration) {
-	p.now = now
+	p.now, p.lastChange = now, now
 	for t.serial == 0 {
 		p.serial++
 		t.serial = p.serial
@@ -148,7 +149,7 @@ func (p *Pool) SetUsable(id datacenter.ID, usable bool, now time.Duration) {
 	if p.unusable == nil {
 		p.unusable = make([]bool, p.datacenters)
 	}
-	p.unusable[id] = !usable
+	p.unusable[id], p.lastChange = !usable, now
 	p.usableChanged(id)
 }
 

@@ -1,8 +1,6 @@
 package runoff
 
 import (
-	"slices"
-
 	"github.com/caucus/caucus/datacenter"
 	"github.com/caucus/caucus/runoff/lineup"
 )
@@ -10,38 +8,83 @@ import (
 // Where there are roles, most searches fail for want of the scarce one. Counting
 // its few takers tells so at a hundredth of the cost of trying to build teams.
 
+const anyRole = ^uint32(0)
+
 // rolesOf returns, as bits, the roles that any player of a party would take now.
 func (p *Pool) rolesOf(party *lineup.Party) (roles uint32) {
-	const all = ^uint32(0)
-	if after := p.rules.Lineup.Roles.FillAfter; after > 0 && p.now-party.Arrived >= after {
-		return all
-	}
-	for _, player := range party.Players {
-		if player.Traits == nil || len(player.Traits.Roles) == 0 {
-			return all
-		}
-		for _, role := range player.Traits.Roles {
-			roles |= 1 << role
-		}
+	for i := range party.Players {
+		roles |= p.rolesOfPlayer(party, i)
 	}
 	return roles
 }
 
-// listTakers sorts a roll's voters by role.
+func (p *Pool) rolesOfPlayer(party *lineup.Party, i int) (roles uint32) {
+	after, traits := p.rules.Lineup.Roles.FillAfter, party.Players[i].Traits
+	if after > 0 && p.now-party.Arrived >= after || traits == nil || len(traits.Roles) == 0 {
+		return anyRole
+	}
+	for _, role := range traits.Roles {
+		roles |= 1 << role
+	}
+	return roles
+}
+
+// A roleGroup is some roles whose seats must all be filled by those who take any of them.
+type roleGroup struct {
+	roles  uint32
+	seats  int     // on one team
+	takers []taker // on the roll being searched, once it has been listed
+}
+
+// roleGroups returns each role alone, and each role's others: one player who would
+// tank or heal cannot do both.
+func roleGroups(r *lineup.Rules) (groups []roleGroup) {
+	if r.Roles == nil {
+		return nil
+	}
+	for i, role := range r.Roles.Roles {
+		groups = append(groups, roleGroup{roles: 1 << i, seats: role.Seats})
+	}
+	if n := len(groups); n > 2 {
+		for _, alone := range groups {
+			groups = append(groups, roleGroup{roles: (1<<n - 1) &^ alone.roles, seats: r.TeamSize - alone.seats})
+		}
+	}
+	return groups
+}
+
+// listTakers sorts a roll's voters by the groups of roles that they would take.
 func (p *Pool) listTakers(voters []*voter) {
-	roles := len(p.rules.Lineup.Roles.Roles)
-	p.takers = slices.Grow(p.takers, roles)[:roles]
-	for role := range p.takers {
-		p.takers[role] = p.takers[role][:0]
+	for i := range p.roleGroups {
+		p.roleGroups[i].takers = p.roleGroups[i].takers[:0]
 	}
 	for place, v := range voters {
-		for role := range p.takers {
-			if v.roles&(1<<role) != 0 {
-				p.takers[role] = append(p.takers[role], taker{v.skill, int32(place), int32(v.size)})
+		for i := range p.roleGroups {
+			if g := &p.roleGroups[i]; v.roles&g.roles != 0 {
+				g.takers = append(g.takers, taker{v.skill, int32(place), int32(v.seatsIn(g))})
 			}
 		}
 	}
-	p.work += 4 * len(voters)
+	p.work += len(p.roleGroups) * len(voters)
+	p.takersListed = true
+}
+
+// seatsIn returns the most seats of a group that a voter who takes any could fill.
+func (v *voter) seatsIn(g *roleGroup) (seats int) {
+	for _, roles := range v.playersRoles {
+		if roles&g.roles != 0 {
+			seats++
+		}
+	}
+	return max(1, min(seats, g.seats))
+}
+
+// reviewRoles brings a voter's roles up to date.
+func (p *Pool) reviewRoles(v *voter) {
+	v.roles, v.playersRoles = p.rolesOf(&v.Party), v.playersRoles[:0]
+	for i := 0; v.size > 1 && i < v.size; i++ {
+		v.playersRoles = append(v.playersRoles, p.rolesOfPlayer(&v.Party, i))
+	}
 }
 
 // A taker is a voter that would take some role.
@@ -51,19 +94,19 @@ type taker struct {
 }
 
 // rolesFillable reports whether the anchor at some place on a roll might find takers
-// enough for each role.
+// enough for each group of roles.
 func (p *Pool) rolesFillable(id datacenter.ID, voters []*voter, place int) bool {
 	r := &p.rules.Lineup
 	if r.Roles == nil || r.MinPlayers > 0 {
 		return true
 	}
-	if len(p.takers) == 0 {
+	if !p.takersListed {
 		p.listTakers(voters)
 	}
 	anchor := voters[place]
 	anchor.missingRole = 0
-	for role, takers := range p.takers {
-		need := int32(r.Teams * r.Roles.Roles[role].Seats)
+	for _, g := range p.roleGroups {
+		need, takers := int32(r.Teams*g.seats), g.takers
 		i := len(takers) - 1
 		for ; i >= 0 && need > 0 && int(takers[i].place) >= place; i-- {
 			if t := takers[i]; anchor.window.MinSkill <= t.skill && t.skill <= anchor.window.MaxSkill {
@@ -71,7 +114,7 @@ func (p *Pool) rolesFillable(id datacenter.ID, voters []*voter, place int) bool 
 			}
 		}
 		if p.work += (len(takers) - i) / 2; need > 0 {
-			anchor.blocker, anchor.missingRole, anchor.missingRoleAt = lineup.Roles, 1<<role, id
+			anchor.blocker, anchor.missingRole, anchor.missingRoleAt = lineup.Roles, g.roles, id
 			return false
 		}
 	}

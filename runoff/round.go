@@ -9,6 +9,11 @@ const (
 	// their work is a debt of time, and a pool that owes over maxDebt pauses.
 	debtPerWork = 4 * timePerWork
 	maxDebt     = 100 * time.Millisecond
+
+	// After quietAfter with no new ticket, only time is changing anything, and
+	// slowly. Rounds and sweeps then go at a fraction of their pace.
+	quietAfter    = 5 * time.Second
+	quietSlowdown = 5
 )
 
 // A round decides at most one match. It may take many calls to Next, and no voter
@@ -50,7 +55,7 @@ func (p *Pool) decide() (Match, bool) {
 	matched := len(m.Tickets) > 0
 	p.round.active, p.settled = false, !matched
 	if !matched && !p.round.spoiled {
-		p.debtUntil = max(p.debtUntil, p.now) + time.Duration(p.work-p.round.start)*debtPerWork
+		p.debtUntil = max(p.debtUntil, p.now) + p.paced(p.work-p.round.start, debtPerWork)
 	} else if !p.round.sweepFound {
 		p.sweepAt = max(p.sweepAt, p.sweptAt+sweepDelay)
 	}
@@ -58,6 +63,14 @@ func (p *Pool) decide() (Match, bool) {
 		p.sweptAt = p.now
 	}
 	return m, matched
+}
+
+// paced returns the time that must pass for so much fruitless work.
+func (p *Pool) paced(work int, perWork time.Duration) time.Duration {
+	if p.now-p.lastChange > quietAfter {
+		perWork *= quietSlowdown
+	}
+	return time.Duration(work) * perWork
 }
 
 // nextRound returns when a round next has anything to do.

@@ -88,5 +88,5 @@ func (p *Pool) endSlice(left []*voter, work int, found bool) {
 	if p.sweeps = slices.Delete(p.sweeps, 0, 1); s.owed {
 		p.sweeps = append(p.sweeps, s)
 	}
-	p.sweepAt = p.now + time.Duration(work)*sweepRestPerWork
+	p.sweepAt = p.now + p.paced(work, sweepRestPerWork)
 }

@@ -53,11 +53,12 @@ type scratch struct {
 	ballot []datacenter.ID
 
 	// For the search of one roll, worked out when first needed.
-	search    rollSearch
-	ranking   []rankedVoter
-	ranked    []*voter
-	takers    [][]taker // by role
-	noSurplus bool      // no group with visitors in it is worth playing
+	search       rollSearch
+	ranking      []rankedVoter
+	ranked       []*voter
+	roleGroups   []roleGroup
+	takersListed bool
+	noSurplus    bool // no group with visitors in it is worth playing
 
 	// For one anchor.
 	attempt                               attempt
@@ -80,6 +81,6 @@ func newVoterIndex(r *Rules, datacenters int, now time.Duration) *voterIndex {
 	for id := range f.rolls {
 		f.rolls[id].sweep.id = datacenter.ID(id)
 	}
-	f.builder = lineup.NewBuilder(&r.Lineup)
+	f.builder, f.roleGroups = lineup.NewBuilder(&r.Lineup), roleGroups(&r.Lineup)
 	return f
 }
