@@ -63,6 +63,11 @@ func (c *coast) expect(when, want string) {
 	if got := strings.Join(got, ", "); got != want {
 		c.t.Errorf("%s:\ngot  %s\nwant %s", when, got, want)
 	}
+	for _, name := range c.Status(c.now).Offers[0].Among {
+		if !strings.Contains(want, name+" standing") {
+			c.t.Errorf("%s: the queue is said to stand in %s", when, name)
+		}
+	}
 }
 
 func TestStatusHasNoVerdictWithoutVotes(t *testing.T) {

@@ -58,13 +58,18 @@ func printStatus(w io.Writer, s api.Status) error {
 	if len(s.Problems) > 0 {
 		fmt.Fprintln(w)
 	}
-	tables := []table{datacenterTable(w, s.Datacenters), queueTable(w, s), shardTable(w, s.Shards)}
-	if slices.ContainsFunc(s.Queues, func(q api.QueueStatus) bool { return q.Running != nil }) {
-		tables = slices.Insert(tables, 2, runningTable(w, s.Queues))
+	var tables []table
+	add := func(hasRows bool, t table) {
+		if hasRows {
+			tables = append(tables, t)
+		}
 	}
-	if slices.ContainsFunc(s.Datacenters, func(d api.DatacenterStatus) bool { return len(d.Fleet) > 0 }) {
-		tables = slices.Insert(tables, 1, fleetTable(w, s.Datacenters))
-	}
+	add(len(s.Datacenters) > 0, datacenterTable(w, s.Datacenters))
+	add(slices.ContainsFunc(s.Datacenters, func(d api.DatacenterStatus) bool { return len(d.Fleet) > 0 }), fleetTable(w, s.Datacenters))
+	add(len(s.Queues) > 0, queueTable(w, s))
+	add(len(vitals.Offers(s)) > 0, offerTable(w, s))
+	add(slices.ContainsFunc(s.Queues, func(q api.QueueStatus) bool { return q.Running != nil }), runningTable(w, s.Queues))
+	add(true, shardTable(w, s.Shards))
 	for i, t := range tables {
 		if i > 0 {
 			fmt.Fprintln(w)
@@ -116,6 +121,18 @@ func queueTable(w io.Writer, s api.Status) table {
 			spanOver(q.Matched, q.WaitP50), spanOver(q.Matched, q.WaitP95), spanOver(q.Matched, q.WaitP99),
 			strconv.Itoa(q.Matches), strconv.Itoa(q.Matched), strconv.Itoa(q.Cancelled), strconv.Itoa(q.Expired), strconv.Itoa(q.Failed),
 			vitals.QueueState(s, q))
+	}
+	return t
+}
+
+func offerTable(w io.Writer, s api.Status) table {
+	t := newTable(w, "MODE", "CHOICE", "WANTED", "PLAYED", "STANDS IN")
+	for _, o := range vitals.Offers(s) {
+		if o.Attribute == "" {
+			t.row(o.Queue, "any", "-", "-", vitals.Where(o))
+		} else {
+			t.row(o.Queue, o.Attribute+" "+o.Value, fmt.Sprintf("%.0f%%", 100*o.Wanted), fmt.Sprintf("%.0f%%", 100*o.Played), vitals.Where(o))
+		}
 	}
 	return t
 }

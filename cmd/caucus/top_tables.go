@@ -70,6 +70,7 @@ func panesOf(r vitals.Report) []pane {
 	panes := []pane{
 		queuePane(r),
 		datacenterPane(r),
+		newPane("modes", func(w io.Writer) table { return offerTable(w, s) }),
 		fleetPane(s.Datacenters),
 		newPane("servers", func(w io.Writer) table { return runningTable(w, s.Queues) }),
 		shardPane(s.Shards),

@@ -133,6 +133,7 @@ func TestStatusAndTopSayWhatKeepsPlayersFromPlaying(t *testing.T) {
 			{Name: "west", Health: api.Drained, Host: "east"}, {Name: "east", Health: api.Open, Standing: true}, {Name: "south", Health: api.Open, Undecided: true},
 		},
 		Drains:   []api.Drain{{Datacenter: "west"}, {Queue: "duel"}, {Version: "v7"}},
+		Offers:   []api.Offer{{Queue: "duel", Standing: 3, Among: []string{"east"}}, {Queue: "duel", Attribute: "map", Value: "dust", Wanted: 0.25, Undecided: true}},
 		Problems: []api.Problem{{Where: "node b", Text: "the disk is full", Critical: true}},
 	}
 	var status strings.Builder
@@ -140,7 +141,8 @@ func TestStatusAndTopSayWhatKeepsPlayersFromPlaying(t *testing.T) {
 		t.Fatal(err)
 	}
 	top := plainReport(reading{Report: new(vitals.Monitor).Read(s, time.Now())}, time.Now())
-	for _, pattern := range []string{`CRITICAL  node b: the disk is full`, `\nduel .*drained`, `\nduel .* - `, `west .*off the ballot -> east`, `south .*no verdict`, `v7`} {
+	for _, pattern := range []string{`CRITICAL  node b: the disk is full`, `\nduel .*drained`, `\nduel .* - `, `west .*off the ballot -> east`, `south .*no verdict`, `v7`,
+		`duel +any .*east and 2 more`, `duel +map dust +25% +0% +no verdict`} {
 		if found := regexp.MustCompile(pattern); !found.MatchString(status.String()) || !found.MatchString(top) {
 			t.Errorf("no %s. status shows:\n%s\ntop shows:\n%s", pattern, &status, top)
 		}

@@ -42,6 +42,7 @@ func (qs *Queues) Status(now time.Duration) api.Status {
 	status := api.Status{Datacenters: qs.datacenterStatus(now), Drains: slices.Clone(qs.ledger.Drains())}
 	for _, q := range qs.all {
 		status.Queues = append(status.Queues, q.status(now))
+		status.Offers = append(status.Offers, q.offers(status.Datacenters, now)...)
 	}
 	return status
 }

@@ -7,6 +7,7 @@ type Status struct {
 	Queues      []QueueStatus      `json:"queues"`
 	Shards      []ShardStatus      `json:"shards"`
 	Drains      []Drain            `json:"drains,omitempty"`
+	Offers      []Offer            `json:"offers,omitempty"`
 	Problems    []Problem          `json:"problems,omitempty"`
 }
 
@@ -93,6 +94,23 @@ type QueueStatus struct {
 	TotalExtraPing float64 `json:"total_extra_ping"`
 
 	Running *RunningStatus `json:"running,omitempty"`
+}
+
+// An Offer is something to play, and where enough players accept it for it to stand: a
+// queue, or one value of a queue's attribute. It is of the queue's busiest version.
+type Offer struct {
+	Queue     string `json:"queue"`
+	Attribute string `json:"attribute,omitempty"` // such as map; none for the whole queue
+	Value     string `json:"value,omitempty"`
+
+	// A value's shares of the queue's recent players, from 0 to 1. The want of one
+	// who accepts several values is divided among them.
+	Wanted float64 `json:"wanted,omitempty"`
+	Played float64 `json:"played,omitempty"`
+
+	Undecided bool     `json:"undecided,omitempty"` // too few accept it to tell
+	Standing  int      `json:"standing"`            // datacenters
+	Among     []string `json:"among,omitempty"`     // the names of up to 16 of those
 }
 
 // A ShardStatus names a shard's leader.

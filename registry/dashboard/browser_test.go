@@ -141,6 +141,10 @@ func (q *quiet) Status(context.Context) api.Status {
 			{Name: "tokyo", Health: api.Open, Undecided: true},
 			{Name: "constructor", Health: api.Drained, Host: "oregon"},
 		},
+		Offers: []api.Offer{
+			{Queue: "duel", Standing: 1, Among: []string{"oregon"}},
+			{Queue: "duel", Attribute: "map", Value: "dust", Wanted: 0.25, Undecided: true},
+		},
 		Problems: []api.Problem{{Kind: "replica_behind", Where: "node b", Text: "its replica lags"}},
 	}
 }
@@ -150,7 +154,8 @@ func TestThePageSaysWhatHappened(t *testing.T) {
 	expectIn(t, tab,
 		`Needs attention now`, `every queue is drained: duel`, `node b: its replica lags`, `duel</th><td class=""><span class="warning">drained<`,
 		`Mean wait</dt><dd>–</dd><dd class="note">3\.0 s in all`, `2 in all, in 1 match<`, `nobody matched at`,
-		`>1 of 3<`, `>no verdict<`, `>off the ballot → oregon<`, `3 in rows`)
+		`>1 of 3<`, `>no verdict<`, `>off the ballot → oregon<`, `3 in rows`,
+		`<section id="modes">`, `>any<.*>oregon<.*>map dust<.*>25%<.*>0%<.*>no verdict<`)
 
 	lull := &night{change: func(reading int, s *api.Status) {
 		matched := min(reading, 20) + max(reading-50, 0)

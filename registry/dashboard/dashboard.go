@@ -63,6 +63,12 @@ type state struct {
 	Health      map[string]api.Health `json:"health"`
 	Verdicts    map[string]string     `json:"verdicts"`
 	QueueStates map[string]string     `json:"queue_states"`
+	Offers      []offer               `json:"offers,omitempty"`
+}
+
+type offer struct {
+	api.Offer
+	Where string `json:"where"`
 }
 
 func newState(r vitals.Report, datacenters []api.Datacenter) state {
@@ -72,6 +78,9 @@ func newState(r vitals.Report, datacenters []api.Datacenter) state {
 	}
 	for _, q := range r.Status.Queues {
 		s.QueueStates[q.Name] = vitals.QueueState(r.Status, q)
+	}
+	for _, o := range vitals.Offers(r.Status) {
+		s.Offers = append(s.Offers, offer{o, vitals.Where(o)})
 	}
 	for _, d := range datacenters {
 		if d.Latitude != nil && d.Longitude != nil {

@@ -18,6 +18,17 @@ interface State extends Counts {
   health: Record<string, string>;
   verdicts: Record<string, string>;
   queue_states: Record<string, string>;
+  offers?: Offer[];
+}
+
+interface Offer {
+  queue: string;
+  attribute?: string;
+  value?: string;
+  wanted?: number;
+  played?: number;
+  standing: number;
+  where: string;
 }
 
 interface Counts {

@@ -28,12 +28,13 @@ func decodeStatus(_ *intake, _ *registry.Config, _ string, msg *nats.Msg) (actio
 	}, nil
 }
 
-// encodeStatus adds up each fleet's versions if a message has no room for them
-// all. A reply that NATS refuses would look like a shard without a leader.
+// encodeStatus adds up each fleet's versions, and leaves out the offers, if a message
+// has no room for them all. A reply that NATS refuses would look like a shard without a leader.
 func (s *Service) encodeStatus(status api.Status) []byte {
 	if data := encode(status); int64(len(data)) <= s.conn.MaxPayload() {
 		return data
 	}
+	status.Offers = nil
 	for i, d := range status.Datacenters {
 		if len(d.Fleet) > 0 {
 			total := d.Servers()
@@ -74,6 +75,7 @@ func (s *Service) leaderless(name string, refusal *api.Error) api.ShardStatus {
 
 func merge(all *api.Status, shard api.Status) {
 	all.Queues = append(all.Queues, shard.Queues...)
+	all.Offers = append(all.Offers, shard.Offers...)
 	all.Shards = append(all.Shards, shard.Shards...)
 	all.Problems = append(all.Problems, shard.Problems...)
 	for _, drain := range shard.Drains {

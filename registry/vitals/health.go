@@ -1,6 +1,7 @@
 package vitals
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -64,4 +65,26 @@ func queueDrained(s api.Status, q api.QueueStatus) bool {
 func noDatacenter(s api.Status) bool {
 	wouldHost := func(d api.DatacenterStatus) bool { return Health(d) == api.Open || Health(d) == idle } // an idle one wakes when it is wanted
 	return len(s.Datacenters) > 0 && !slices.ContainsFunc(s.Datacenters, wouldHost)
+}
+
+// Where says in which datacenters an offer stands.
+func Where(o api.Offer) string {
+	switch names := strings.Join(o.Among, ", "); {
+	case o.Undecided:
+		return "no verdict"
+	case o.Standing == 0:
+		return "nowhere"
+	case o.Standing > len(o.Among):
+		return fmt.Sprintf("%s and %d more", names, o.Standing-len(o.Among))
+	default:
+		return names
+	}
+}
+
+// Offers returns a status's offers, or none if its datacenters already say the same.
+func Offers(s api.Status) []api.Offer {
+	if len(s.Offers) < 2 || !slices.ContainsFunc(s.Offers, func(o api.Offer) bool { return !o.Undecided }) {
+		return nil
+	}
+	return s.Offers
 }

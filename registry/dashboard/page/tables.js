@@ -59,6 +59,20 @@ function drawQueues({ status, queues, total, queue_states, unanswered = [] }) {
   patch(byId("drained-versions"), versions.length ? `Drained versions: ${versions.join(", ")}` : "");
 }
 
+/** @param {State} state */
+function drawOffers({ offers = [] }) {
+  byId("modes").hidden = !offers.length;
+  const choice = (/** @type {Offer} */ o) => (o.attribute ? `${o.attribute} ${o.value ?? ""}` : "any");
+  const percent = (/** @type {number} */ share) => number(100 * share, 0, "%");
+  drawTable("offers", offers, [
+    { name: "Queue", value: (o) => o.queue },
+    { name: "Choice", value: choice, kind: "prose" },
+    figure("Wanted", (o) => (o.attribute ? (o.wanted ?? 0) : NaN), percent),
+    figure("Played", (o) => (o.attribute ? (o.played ?? 0) : NaN), percent),
+    { name: "Stands in", value: (o) => o.standing, show: (o) => marked(o.standing ? "" : "eliminated", o.where), kind: "prose list" },
+  ], (o) => ({ "data-key": `${o.queue} ${choice(o)}` }));
+}
+
 /**
  * serverBar is a fleet's busy, ready and starting servers, with a mark at the number wanted.
  * @type {(fleet: Fleet, most: number) => Element}
@@ -138,6 +152,7 @@ function drawShards({ status, since }) {
 /** @param {State} state */
 export function drawTables(state) {
   drawQueues(state);
+  drawOffers(state);
   drawDatacenters(state);
   drawShards(state);
 }
