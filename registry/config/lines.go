@@ -32,8 +32,6 @@ func keyLines(text []byte) map[string]int {
 // key notes a node's key, and returns it in full.
 func (f *lineFinder) key(path string, node *unstable.Node) string {
 	for parts := node.Key(); parts.Next(); {
-		offset := int(parts.Node().Raw.Offset)
-		f.line, f.offset = f.line+bytes.Count(f.text[f.offset:max(offset, f.offset)], []byte("\n")), max(offset, f.offset)
 		path = strings.TrimPrefix(path+"."+strings.ToLower(string(parts.Node().Data)), ".")
 		if parts.IsLast() && node.Kind == unstable.ArrayTable {
 			f.arrays[path]++
@@ -41,14 +39,24 @@ func (f *lineFinder) key(path string, node *unstable.Node) string {
 		if n := f.arrays[path]; n > 0 {
 			path = indexed(path, n-1)
 		}
-		if f.lines[path] == 0 {
-			f.lines[path] = f.line
-		}
+		f.note(path, parts.Node())
 	}
 	return path
 }
 
+// note gives a path the line of a node, unless it has one. Nodes come in the text's order.
+func (f *lineFinder) note(path string, node *unstable.Node) {
+	offset := max(int(node.Raw.Offset), f.offset)
+	f.line, f.offset = f.line+bytes.Count(f.text[f.offset:offset], []byte("\n")), offset
+	if f.lines[path] == 0 {
+		f.lines[path] = f.line
+	}
+}
+
 func (f *lineFinder) value(path string, node *unstable.Node) {
+	if node.Kind == unstable.InlineTable { // where a key that it lacks is reported
+		f.note(path, node)
+	}
 	for i, children := 0, node.Children(); children.Next(); i++ {
 		if child := children.Node(); child.Kind == unstable.KeyValue {
 			f.value(f.key(path, child), child.Value())
