@@ -1,4 +1,4 @@
-// Package rating estimates skill from the results of matches, and sizes leagues.
+// Package rating estimates skill from the results of matches, sizes leagues, and awards ranks.
 //
 // The scale is Elo's: newcomers start at 1500, and a lead of 200 points wins three
 // duels in four. Each rating carries its own uncertainty, as in Glicko, so it
@@ -31,50 +31,101 @@ func Newcomer() Rating { return Rating{Skill: 1500, Deviation: 350} }
 
 func (r Rating) variance() float64 { return r.Deviation*r.Deviation + drift*drift }
 
+// A Team is one side of a match, and how it did.
+type Team struct {
+	Players []Player
+	Bots    []float64 // their skills
+	Place   int       // lower is better, and equal is a draw
+
+	// Size is how many seats it has in a full match. Teams without one are meant to be equal.
+	Size int
+}
+
+// A Player is a person who began a match.
+type Player struct {
+	Rating
+	Left bool // before it ended
+
+	Outcome // set by [Rate]
+}
+
+// An Outcome compares how a player did with what was expected. Both are shares of the other teams beaten.
+type Outcome struct{ Score, Expected float64 }
+
 // Update revises the ratings of a match's players in place. Each team has a
-// place: lower is better, and equal is a draw. A team plays at the mean of its
-// players, and is compared with every other team.
+// place: lower is better, and equal is a draw. It is [Rate] for teams that are
+// all as large as they were meant to be.
 func Update(teams [][]Rating, places []int) {
-	sides := make([]side, len(teams))
+	match := make([]Team, len(teams))
 	for t, team := range teams {
-		sides[t] = newSide(team)
+		match[t] = Team{Place: places[t], Size: len(team)}
+		for _, r := range team {
+			match[t].Players = append(match[t].Players, Player{Rating: r})
+		}
 	}
+	Rate(match)
+	for t, team := range teams {
+		for i := range team {
+			team[i] = match[t].Players[i].Rating
+		}
+	}
+}
+
+// Rate revises the ratings of a match's players in place. A team plays at the mean
+// of its players and bots, less an allowance if it is short-handed, and is compared
+// with every other team.
+//
+// A leaver loses to all, and their team-mates' losses are softened. Nobody else's
+// rating depends on who left, so leaving can neither deny a win nor enlarge one.
+func Rate(teams []Team) {
+	sides := newSides(teams)
 	// A team's comparisons all rest on its one performance. This is the weight
 	// at which their sum says as much as its place does.
 	weight := 3 / float64(len(teams)+1)
 
 	for t, team := range teams {
-		var surprise, information float64
+		var stayed, left evidence
+		var information float64
 		for other := range teams {
 			if other == t {
 				continue
 			}
-			slope := probit / math.Sqrt(sides[t].variance+sides[other].variance)
-			expected := 1 / (1 + math.Exp(slope*(sides[other].skill-sides[t].skill)))
-			score := float64(1+cmp.Compare(places[other], places[t])) / 2
-			surprise += weight * slope * (score - expected)
+			us, them := sides[t], sides[other]
+			slope := probit / math.Sqrt(us.variance+them.variance)
+			expected := logistic(slope * (us.skill + us.atStart - them.skill - them.atStart))
 			information += weight * slope * slope * expected * (1 - expected)
+			left.add(Outcome{0, expected}, slope)
+
+			score := float64(1+cmp.Compare(teams[other].Place, team.Place)) / 2
+			if score == 0 && us.atEnd < us.atStart && us.atEnd < them.atEnd {
+				expected = min(expected, logistic(slope*(us.skill+us.atEnd-them.skill-them.atEnd)))
+			}
+			stayed.add(Outcome{score, expected}, slope)
 		}
-		share := 1 / float64(len(team))
-		for i, r := range team {
-			prior := r.variance()
+		share, others := 1/sides[t].seats, float64(len(teams)-1)
+		for i := range team.Players {
+			p, e := &team.Players[i], stayed
+			if p.Left {
+				e = left
+			}
+			prior := p.variance()
 			// No result says more than watching the player's performance would.
 			floor := prior * form * form / (prior + form*form)
 			posterior := max(floor, prior*(1-prior*share*share*information))
-			team[i] = Rating{r.Skill + prior*share*surprise, math.Sqrt(posterior), r.Matches + 1}
+			p.Rating = Rating{p.Skill + prior*share*weight*e.surprise, math.Sqrt(posterior), p.Matches + 1}
+			p.Outcome = Outcome{e.Score / others, e.Expected / others}
 		}
 	}
 }
 
-// A side is the distribution of a team's performance.
-type side struct{ skill, variance float64 }
-
-func newSide(team []Rating) side {
-	var s side
-	n := float64(len(team))
-	for _, r := range team {
-		s.skill += r.Skill / n
-		s.variance += (r.variance() + form*form) / (n * n)
-	}
-	return s
+// evidence is the sum of a player's comparisons with other teams.
+type evidence struct {
+	Outcome
+	surprise float64
 }
+
+func (e *evidence) add(o Outcome, slope float64) {
+	e.Score, e.Expected, e.surprise = e.Score+o.Score, e.Expected+o.Expected, e.surprise+slope*(o.Score-o.Expected)
+}
+
+func logistic(x float64) float64 { return 1 / (1 + math.Exp(-x)) }
