@@ -25,14 +25,17 @@ const importPage = 100
 
 const ratingLine = `{"player": "ada", "rating": 1720}`
 
+// derivedFields are in an export, and follow from the rest.
+var derivedFields = []string{"league", "season", "tier", "position", "placements_left"}
+
 func ratingsCommand() *cli.Command {
 	flags := func(more ...cli.Flag) []cli.Flag { return append(append(connectFlags(), queueFlag()), more...) }
 	return &cli.Command{
 		Name:  "ratings",
-		Usage: "Show, report, export and import a queue's built-in ratings",
+		Usage: "Show, report, export and import a queue's ratings and ranks",
 		Subcommands: []*cli.Command{{
 			Name:        "show",
-			Usage:       "Show players' ratings and leagues",
+			Usage:       "Show players' ratings, leagues and ranks",
 			ArgsUsage:   "PLAYER...",
 			Description: "Example:\n  caucus ratings show --queue ranked ada bo",
 			Flags:       flags(jsonFlag()),
@@ -42,14 +45,18 @@ func ratingsCommand() *cli.Command {
 			Name:      "report",
 			Usage:     "Report the result of a match",
 			ArgsUsage: "WINNERS RUNNERS-UP...",
-			Description: `Each team is its players with commas between. A match counts only once.
+			Description: `Each team is its players with commas between. A match, or each round of one, counts only once.
 
 Examples:
   caucus ratings report --queue ranked --match m-1 ada,bo cy,di
-  caucus ratings report --queue ranked --match m-2 --places 1,1 ada,bo cy,di`,
+  caucus ratings report --queue ranked --match m-2 --places 1,1 ada,bo cy,di
+  caucus ratings report --queue ranked --match m-3 --round 2 --leaver di --bot 1=1450 ada,bo,eve cy,di`,
 			Flags: flags(jsonFlag(),
 				&cli.StringFlag{Name: "match", Usage: "the match's `ID`"},
-				&cli.IntSliceFlag{Name: "places", Usage: "the teams' `PLACES`, equal for a draw", DefaultText: "their order"}),
+				&cli.IntSliceFlag{Name: "places", Usage: "the teams' `PLACES`, equal for a draw", DefaultText: "their order"},
+				&cli.IntFlag{Name: "round", Usage: "which `ROUND` it was, if the server plays many", DefaultText: "none"},
+				&cli.StringSliceFlag{Name: "leaver", Usage: "a `PLAYER` who left early, and is listed in their team too"},
+				&cli.StringSliceFlag{Name: "bot", Usage: "a bot's `TEAM`, counted from 0, and then =SKILL if that is known"}),
 			Before: needs("--match and at least two teams", func(c *cli.Context) bool { return c.String("match") != "" && c.NArg() >= 2 }),
 			Action: withRatings(reportResult),
 		}, {
@@ -62,8 +69,8 @@ Examples:
 			Name:      "import",
 			Usage:     "Replace the ratings of the players in a file",
 			ArgsUsage: "FILE",
-			Description: `The file is JSON Lines, such as ` + ratingLine + `, with "deviation"
-and "matches" if known. Other fields are named in a warning. Give - to read standard input.
+			Description: `The file is JSON Lines, such as ` + ratingLine + `, with "deviation",
+"matches" and "rank" if known. Other fields are named in a warning. Give - to read standard input.
 A file with a fault changes nothing.
 
 Example:
@@ -71,6 +78,35 @@ Example:
 			Flags:  flags(jsonFlag()),
 			Before: needs("one file", func(c *cli.Context) bool { return c.NArg() == 1 }),
 			Action: withRatings(importRatings),
+		}, {
+			Name:        "rank",
+			Usage:       "Show a player's visible rank alone, as they may with their pass",
+			ArgsUsage:   "[PLAYER]",
+			Description: "Examples:\n  caucus ratings rank --queue ranked ada\n  caucus ratings rank --queue ranked --creds ada.pass",
+			Flags:       flags(jsonFlag()),
+			Before:      needs("at most one player", func(c *cli.Context) bool { return c.NArg() <= 1 }),
+			Action:      withRatings(showStanding),
+		}, {
+			Name:        "leaderboard",
+			Usage:       "List the season's placed players, best first",
+			Description: "Example:\n  caucus ratings leaderboard --queue ranked --limit 10",
+			Flags: flags(jsonFlag(),
+				&cli.IntFlag{Name: "skip", Usage: "leave out the first `N`"},
+				&cli.IntFlag{Name: "limit", Value: 20, Usage: fmt.Sprintf("list `N`, at most %d", api.MaxLeaders)}),
+			Before: needs("only flags", func(c *cli.Context) bool { return c.NArg() == 0 }),
+			Action: withRatings(showLeaderboard),
+		}, {
+			Name:      "season",
+			Usage:     "Begin a season, with a soft reset of every rank",
+			ArgsUsage: "NUMBER",
+			Description: `The leaderboard is emptied, and everyone plays their placement matches again. Ratings do not change.
+The first season is 1, and each has a higher number than the last. It is safe to run again.
+
+Example:
+  caucus ratings season --queue ranked --keep 0.5 2`,
+			Flags:  flags(jsonFlag(), &cli.Float64Flag{Name: "keep", Value: 0.5, Usage: "the `SHARE` kept of each player's points above a newcomer's"}),
+			Before: needs("the new season's number", func(c *cli.Context) bool { return c.NArg() == 1 }),
+			Action: withRatings(beginSeason),
 		}},
 	}
 }
@@ -100,11 +136,20 @@ func showRatings(c *cli.Context, registry *client.Client, queue string) error {
 }
 
 func reportResult(c *cli.Context, registry *client.Client, queue string) error {
-	result := api.Result{Match: c.String("match"), Places: c.IntSlice("places")}
+	result := api.Result{Match: c.String("match"), Places: c.IntSlice("places"), Round: c.Int("round"), Leavers: c.StringSlice("leaver")}
+	for _, text := range c.StringSlice("bot") {
+		bot, err := parseBot(text)
+		if err != nil {
+			return usageError(c, "--bot must be TEAM or TEAM=SKILL, such as 1=1450, not %q", text)
+		}
+		result.Bots = append(result.Bots, bot)
+	}
 	for i, list := range c.Args().Slice() {
-		var team []string
-		for player := range strings.SplitSeq(list, ",") {
-			team = append(team, strings.TrimSpace(player))
+		team := []string{} // "" is a team of bots alone
+		if list != "" {
+			for player := range strings.SplitSeq(list, ",") {
+				team = append(team, strings.TrimSpace(player))
+			}
 		}
 		if result.Teams = append(result.Teams, team); !c.IsSet("places") {
 			result.Places = append(result.Places, i+1)
@@ -116,16 +161,36 @@ func reportResult(c *cli.Context, registry *client.Client, queue string) error {
 		return err
 	case c.Bool("json"):
 		return printJSON(c, receipt)
+	case receipt.Repeat && receipt.Round > 0:
+		fmt.Fprintf(c.App.Writer, "round %d of match %s was counted already\n", receipt.Round, printable(receipt.Match))
 	case receipt.Repeat:
 		fmt.Fprintf(c.App.Writer, "match %s was counted already\n", printable(receipt.Match))
 	}
 	return printRatings(c.App.Writer, receipt.Ratings)
 }
 
+func parseBot(text string) (bot api.Bot, err error) {
+	team, skill, rated := strings.Cut(text, "=")
+	if bot.Team, err = strconv.Atoi(team); err == nil && rated {
+		bot.Skill = new(float64)
+		*bot.Skill, err = strconv.ParseFloat(skill, 64)
+	}
+	return bot, err
+}
+
 func printRatings(w io.Writer, ratings []api.Rating) error {
-	t := newTable(w, "PLAYER", "RATING", "DEVIATION", "MATCHES", "LEAGUE")
+	columns := []string{"PLAYER", "RATING", "DEVIATION", "MATCHES", "LEAGUE"}
+	ranked := len(ratings) > 0 && ratings[0].Rank.Season > 0
+	if ranked {
+		columns = append(columns, rankColumns...)
+	}
+	t := newTable(w, columns...)
 	for _, r := range ratings {
-		t.row(r.Player, fmt.Sprintf("%.0f", r.Rating), fmt.Sprintf("%.0f", r.Deviation), strconv.Itoa(r.Matches), strconv.Itoa(r.League))
+		cells := []string{r.Player, fmt.Sprintf("%.0f", r.Rating), fmt.Sprintf("%.0f", r.Deviation), strconv.Itoa(r.Matches), strconv.Itoa(r.League)}
+		if ranked {
+			cells = append(cells, rankCells(r.Rank)...)
+		}
+		t.row(cells...)
 	}
 	return t.Flush()
 }
@@ -177,7 +242,7 @@ func importRatings(c *cli.Context, registry *client.Client, queue string) error 
 
 // readRatings also returns the names of the fields that it ignored.
 func readRatings(file io.Reader) (ratings []api.ImportedRating, ignored string, _ error) {
-	fields, lineOf := wire.File{Expected: []string{"league"}}, map[string]int{} // as an export has it
+	fields, lineOf := wire.File{Expected: derivedFields}, map[string]int{}
 	for line := range wire.Lines(file) {
 		var r api.ImportedRating
 		if fault := cmp.Or(line.Fault, fields.Decode(line.Text, &r)); fault != nil {

@@ -7,6 +7,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -105,11 +106,50 @@ func TestRankedExample(t *testing.T) {
 	if again := ratings(report...); again != "match "+match.ID+" was counted already\n"+counted {
 		t.Errorf("first:\n%s\nafter the crash:\n%s", counted, again)
 	}
-	if exported := ratings("export"); strings.Count(exported, "\n") != 11 || strings.Count(exported, `"matches":1,`) != 10 {
+	if exported := ratings("export"); strings.Count(exported, "\n") != 11 || strings.Count(exported, `"matches":1,"league"`) != 10 {
 		t.Errorf("exported:\n%s", exported)
 	}
-	if shown := strings.Fields(ratings("show", "p9")); fmt.Sprint(shown[5:9]) != "[p9 1561 350 0]" {
+	if shown := strings.Fields(ratings("show", "p9")); fmt.Sprint(shown[9:13]) != "[p9 1561 350 0]" {
 		t.Errorf("shown: %v", shown)
+	}
+}
+
+// Ranks are turned on while the service runs, earned, carried through an export, and reset.
+func TestASeason(t *testing.T) {
+	const unranked = "[[datacenter]]\nname = \"oregon\"\n[[queue]]\nname = \"ranked\"\nteam_size = 2\nratings = true\n"
+	dir := workspace(t, unranked)
+	server := start(t, dir, "serve", "--listen", freeAddress(), "--http", "")
+	url := server.url()
+	try := func(line string) *program {
+		verb, rest, _ := strings.Cut(line, " ")
+		return finish(t, dir, append([]string{"ratings", verb, "--nats", url, "--queue", "ranked"}, strings.Fields(rest)...)...)
+	}
+	expect := func(line, want string) {
+		t.Helper()
+		if p := try(line); !strings.Contains(strings.Join(strings.Fields(p.stdout.String()+p.stderr.String()), " "), want) {
+			t.Errorf("%s: want %q in:\n%s%s", line, want, &p.stdout, &p.stderr)
+		}
+	}
+	expect("season 2", "ranked has no ranks")
+	write(t, dir, "caucus.toml", unranked+`ranks = {placements = 2, tier = [{name = "Iron"}, {name = "Gold II", from = 1100}]}`)
+	server.signal(syscall.SIGHUP)
+	registrytest.Eventually(t, "ranks are on", func() bool { return try("leaderboard").exitCode() == 0 })
+
+	expect("report --match m --round 1 ada,bo cy,di", "1 placement left 1117 +117 -")
+	expect("report --match m --round 2 --leaver bo --bot 1=1400 ada,bo cy", "Iron 997 -120 2")
+	expect("report --match m --round 2 ada cy", "round 2 of match m was counted already")
+	expect("leaderboard --limit 1", "season 1: 3 players placed POSITION PLAYER TIER POINTS MATCHES WINS 1 ada Gold II")
+
+	exported := try("export").stdout.String()
+	expect("season --keep 0 2", "season 2 has begun")
+	expect("season 2", "season 2 had begun already")
+	expect("rank ada", "2 0 0 2 placements left 1000 +0 -")
+	write(t, dir, "ratings.jsonl", exported)
+	if p := try("import ratings.jsonl"); p.exitCode() != 0 || p.stderr.String() != "" {
+		t.Errorf("the import said %s", &p.stderr)
+	}
+	if again := try("export").stdout.String(); again != strings.ReplaceAll(exported, `"season":1`, `"season":2`) {
+		t.Errorf("exported:\n%s\nand after the import:\n%s", exported, again)
 	}
 }
 

@@ -16,6 +16,7 @@ import (
 	"github.com/caucus/caucus/fleet/seats"
 	"github.com/caucus/caucus/fleet/zones"
 	"github.com/caucus/caucus/registry/api"
+	"github.com/caucus/caucus/registry/rating"
 	"github.com/caucus/caucus/runoff"
 	"github.com/caucus/caucus/runoff/lineup"
 )
@@ -46,6 +47,8 @@ type Queue struct {
 	Ratings      bool
 	Leagues      int // how many the ratings are divided into
 	DefaultSkill *float64
+
+	Ranks *rating.Ranks // nil unless players earn a visible rank, which needs Ratings
 }
 
 // Running says how a queue uses servers that are already running.

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"encoding/binary"
+	"fmt"
 	"maps"
 	"sync"
 
@@ -23,21 +24,26 @@ const (
 // A matchKey stands for a match id, in an eighth of the memory.
 type matchKey uint64
 
-func keyOf(match string) matchKey {
-	sum := sha256.Sum256([]byte(match))
+func keyOf(result *api.Result) matchKey {
+	id := []byte(result.Match)
+	if result.Round > 0 {
+		id = fmt.Append(id, "\xff", result.Round) // a byte that no match id has
+	}
+	sum := sha256.Sum256(id)
 	return matchKey(binary.BigEndian.Uint64(sum[:]))
 }
 
 // A Book is the sum of a log's records. One goroutine changes it; any may call
-// Lookup and Report.
+// Lookup, Report, Standing and Leaderboard.
 type Book struct {
-	mu sync.RWMutex // held to change, or from another goroutine to read, ratings and leagues
+	mu sync.RWMutex // held to change, or from another goroutine to read, ratings, leagues and ladder
 	contents
 }
 
 type contents struct {
 	ratings map[string]rating.Rating
 	leagues rating.Leagues
+	ladder  ladder
 
 	players []string         // in a fixed order, to page through
 	matches map[matchKey]int // the number of each match counted
@@ -60,10 +66,18 @@ func (b *Book) Clear(leagues int) {
 }
 
 func (b *Book) apply(r *record, sequence uint64) {
+	for _, reset := range r.Resets {
+		b.mu.Lock()
+		b.ladder.reset(reset)
+		b.mu.Unlock()
+	}
 	for _, e := range r.Players {
 		known := len(b.ratings)
 		b.mu.Lock() // for each player, so that a Lookup never waits for a whole record
 		b.ratings[e.Player] = rating.Rating{Skill: e.Skill, Deviation: e.Deviation, Matches: e.Matches}
+		if e.Rank != nil {
+			b.ladder.set(e.Player, *e.Rank)
+		}
 		b.mu.Unlock()
 		if len(b.ratings) > known {
 			b.players = append(b.players, e.Player)
@@ -83,6 +97,9 @@ func (b *Book) apply(r *record, sequence uint64) {
 	if r.entries() == 0 { // a rewrite has ended, and what came before it is about to go
 		maps.DeleteFunc(b.matches, func(_ matchKey, number int) bool { return b.forgets(number) })
 		b.entries, b.wholeFrom = len(b.players)+len(b.matches), max(b.wholeFrom, cmp.Or(r.From, sequence))
+		if r.From == 0 && !b.ladder.empty() { // the first release wrote it, and left the ranks out
+			b.unsaved = true
+		}
 	}
 }
 
@@ -117,11 +134,14 @@ func (b *Book) Lookup(player string) api.Rating {
 	return api.Rating{Player: player, Rating: r.Skill, Deviation: r.Deviation, Matches: r.Matches, League: b.leagues.Of(r.Skill)}
 }
 
-// Report looks up each of the players.
-func (b *Book) Report(players []string) api.Ratings {
+// Report looks up each of the players, with their standing if there are ranks.
+func (b *Book) Report(players []string, ranks *rating.Ranks) api.Ratings {
 	ratings := make([]api.Rating, len(players))
 	for i, player := range players {
 		ratings[i] = b.Lookup(player)
+		if ranks != nil {
+			ratings[i].Rank = b.Standing(player, ranks)
+		}
 	}
 	b.mu.RLock()
 	defer b.mu.RUnlock()

@@ -3,8 +3,6 @@ package ratings
 import (
 	"cmp"
 	"encoding/json"
-	"math"
-	"slices"
 
 	"github.com/caucus/caucus/internal/log"
 	"github.com/caucus/caucus/registry/api"
@@ -13,10 +11,12 @@ import (
 
 // A record is one message of the log. It holds ratings as they became, and not
 // the results that led to them, so a later formula can read an earlier log.
+// The first release reads it too, and ignores ranks and resets.
 type record struct {
 	Players []entry   `json:"players,omitempty"`
 	Matches []counted `json:"matches,omitempty"`
 	Played  []float64 `json:"played,omitempty"` // seats to add
+	Resets  []reset   `json:"resets,omitempty"`
 
 	// A record without entries ends a rewrite, and has only these.
 	Seats *rating.Seats `json:"seats,omitempty"` // to replace all earlier ones
@@ -28,6 +28,11 @@ type entry struct {
 	Skill     float64 `json:"s"`
 	Deviation float64 `json:"d"`
 	Matches   int     `json:"m"`
+	Rank      *rank   `json:"r,omitempty"` // nil leaves it as it was
+}
+
+func newEntry(player string, r rating.Rating) entry {
+	return entry{Player: player, Skill: r.Skill, Deviation: r.Deviation, Matches: r.Matches}
 }
 
 // counted is a match whose result is in the ratings, and which one it was in order.
@@ -36,7 +41,7 @@ type counted struct {
 	Number int      `json:"n"`
 }
 
-func (r *record) entries() int { return len(r.Players) + len(r.Matches) }
+func (r *record) entries() int { return len(r.Players) + len(r.Matches) + len(r.Resets) }
 
 // A Draft is a record in the making. Each change sees the ones before it, and
 // the book sees none until the record is stored.
@@ -44,11 +49,14 @@ type Draft struct {
 	record
 	book     *Book
 	changed  map[string]rating.Rating
-	restates bool // it is part of a rewrite
+	ranks    map[string]rank // those that it has changed
+	restates bool            // it is part of a rewrite
 }
 
 // Draft begins the log's next record.
-func (b *Book) Draft() *Draft { return &Draft{book: b, changed: map[string]rating.Rating{}} }
+func (b *Book) Draft() *Draft {
+	return &Draft{book: b, changed: map[string]rating.Rating{}, ranks: map[string]rank{}}
+}
 
 // Empty reports whether the draft changes nothing.
 func (d *Draft) Empty() bool { return d.entries() == 0 && d.Seats == nil }
@@ -67,43 +75,57 @@ func (d *Draft) Stored() (trimBefore uint64) {
 	return d.From
 }
 
-// Count adds a result, and reports false if its match was counted before.
-func (d *Draft) Count(result *api.Result) bool {
-	key := keyOf(result.Match)
-	if d.book.matches[key] > 0 || slices.ContainsFunc(d.Matches, func(m counted) bool { return m.Key == key }) {
-		return false
-	}
-	d.Matches = append(d.Matches, counted{key, d.book.count + len(d.Matches) + 1})
-
-	teams := make([][]rating.Rating, len(result.Teams))
-	for t, team := range result.Teams {
-		for _, player := range team {
-			teams[t] = append(teams[t], cmp.Or(d.changed[player], d.book.rating(player)))
-		}
-	}
-	rating.Update(teams, result.Places)
-	for t, team := range result.Teams {
-		for i, player := range team {
-			r := teams[t][i]
-			r.Skill, r.Deviation = hundredths(r.Skill), hundredths(r.Deviation)
-			d.set(player, r)
-			d.Played = append(d.Played, r.Skill)
-		}
-	}
-	return true
-}
-
-// Adopt replaces players' ratings.
-func (d *Draft) Adopt(ratings []api.ImportedRating) {
+// Adopt replaces players' ratings, and their ranks where those are given.
+func (d *Draft) Adopt(ratings []api.ImportedRating, ranks *rating.Ranks) {
 	for _, r := range ratings {
 		d.set(r.Player, rating.Rating{Skill: *r.Rating, Deviation: cmp.Or(r.Deviation, rating.Newcomer().Deviation), Matches: int(r.Matches)})
+		if given := r.Rank; given != nil {
+			matches := max(1, ranks.Placements, given.Wins) // points alone say that the player is placed
+			if given.Matches != nil {
+				matches = *given.Matches
+			}
+			d.setRank(r.Player, rank{Points: *given.Points, Change: given.Change, Matches: matches, Wins: given.Wins}, ranks)
+		}
 	}
+}
+
+// BeginSeason adds a soft reset, unless that season has begun already.
+func (d *Draft) BeginSeason(s *api.NewSeason, ranks *rating.Ranks) (repeat bool, _ *api.Error) {
+	const defaultKeep = 0.5
+	switch present := d.season(); {
+	case s.Season == present:
+		return true, nil
+	case s.Season < present:
+		return false, api.ErrBadRequest.Errorf("must be later than the present one, which is %d", present).In("season")
+	case len(d.book.ladder.resets)+len(d.Resets) >= api.MaxSeasons-1:
+		return false, api.ErrBadRequest.Errorf("a queue may have %d seasons", api.MaxSeasons).In("season")
+	}
+	d.Resets = append(d.Resets, reset{Season: s.Season, Toward: ranks.Start, Keep: *cmp.Or(s.Keep, new(defaultKeep))})
+	return false, nil
+}
+
+func (d *Draft) season() int {
+	if n := len(d.Resets); n > 0 {
+		return d.Resets[n-1].Season
+	}
+	return d.book.ladder.season()
 }
 
 func (d *Draft) set(player string, r rating.Rating) {
 	d.changed[player] = r
-	d.Players = append(d.Players, entry{player, r.Skill, r.Deviation, r.Matches})
+	d.Players = append(d.Players, newEntry(player, r))
 }
 
-// hundredths keeps records and replies short.
-func hundredths(x float64) float64 { return math.Round(x*100) / 100 }
+func (d *Draft) rank(player string, ranks *rating.Ranks) rank {
+	r, changed := d.ranks[player]
+	if !changed {
+		r = d.book.ladder.rank(player, ranks)
+	}
+	return r.after(d.Resets)
+}
+
+// setRank adds a rank to the entry that set has just made.
+func (d *Draft) setRank(player string, r rank, ranks *rating.Ranks) {
+	r.Season, r.Placed = d.season(), r.Placed || r.Matches >= max(1, ranks.Placements)
+	d.ranks[player], d.Players[len(d.Players)-1].Rank = r, &r
+}

@@ -37,9 +37,23 @@ func Confirmation(data []byte) (c api.Confirmation, err *api.Error) {
 }
 
 // RatingCursor decodes an [api.RatingCursor]. An export's first request needs no body.
-func RatingCursor(data []byte) (c api.RatingCursor, err *api.Error) {
+func RatingCursor(data []byte) (api.RatingCursor, *api.Error) {
+	return optional[api.RatingCursor](data)
+}
+
+// LeaderboardQuery decodes an [api.LeaderboardQuery]. The first page needs no body.
+func LeaderboardQuery(data []byte) (api.LeaderboardQuery, *api.Error) {
+	return optional[api.LeaderboardQuery](data)
+}
+
+// StandingQuery decodes an [api.StandingQuery]. With a pass it needs no body.
+func StandingQuery(data []byte) (api.StandingQuery, *api.Error) {
+	return optional[api.StandingQuery](data)
+}
+
+func optional[T any](data []byte) (request T, err *api.Error) {
 	if body := string(bytes.TrimSpace(data)); body != "" && body != "null" {
-		err = Decode(data, &c)
+		err = Decode(data, &request)
 	}
-	return c, err
+	return request, err
 }

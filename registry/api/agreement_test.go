@@ -31,10 +31,11 @@ var (
 	world       = parsed.Queues[1]
 	memberJSON  = `"pings": {"oregon": 31.5}, "skill": 9, "roles": ["a"], "attributes": {"k": "v"}, "cross_play": ["k"], "avoid": ["z"], "friends": ["y"]`
 	seatJSON    = `{"player": "a", "party": "p", "team": 0, "role": "r", "since": 1, "pings": {"tokyo": 9}, "skill": 1, "league": 1, "attributes": {"k": 1}, "cross_play": ["k"], "avoid": ["z"]}`
+	rankJSON    = `{"points": 1200, "change": -3, "matches": 7, "wins": 4}`
 	newsJSON    = `"positions": [{"player": "a", "x": 1, "y": 2}], "accept": "m", "refuse": "n"`
 	partyJSON   = `{"version": "1", "player": null, "pings": null, "party": [{"player": "a", ` + memberJSON + `}]}`
 	soloJSON    = `{"version": "1", "player": "a", "ticket": "t", "wait": 1, "accept": "m", "party": [], ` + memberJSON + `}`
-	beyondAForm = regexp.MustCompile(`twice|one place for each|no datacenter is named|no queue is named|the request is \d+ bytes|` +
+	beyondAForm = regexp.MustCompile(`twice|one place for each|has no players|is in no team|one of the teams|no datacenter is named|no queue is named|the request is \d+ bytes|` +
 		`capacity: must be from 1|team: must be from 0 to 0,`)
 )
 
@@ -77,10 +78,14 @@ var requests = map[string]struct {
 			return parsed.ParseUpdate(world, "tokyo", data)
 		}),
 	},
-	"result":        {`{"match": "m", "teams": [["a"], ["b"]], "places": [1, 2]}`, decode[api.Result]},
+	"result":        {`{"match": "m", "teams": [["a"], ["b"]], "places": [1, 2], "round": 1, "leavers": ["a"], "bots": [{"team": 1, "skill": 9}]}`, decode[api.Result]},
 	"rating-query":  {`{"players": ["a"]}`, decode[api.RatingQuery]},
 	"rating-cursor": {`{"cursor": "c"}`, refusalOf(wire.RatingCursor)},
-	"import":        {`{"ratings": [{"player": "a", "rating": 1500, "deviation": 80, "matches": 3}]}`, decode[api.Import]},
+	"import":        {`{"ratings": [{"player": "a", "rating": 1500, "deviation": 80, "matches": 3, "rank": ` + rankJSON + `}]}`, decode[api.Import]},
+
+	"standing-query":    {`{"player": "a"}`, refusalOf(wire.StandingQuery)},
+	"leaderboard-query": {`{"skip": 1, "limit": 1}`, refusalOf(wire.LeaderboardQuery)},
+	"new-season":        {`{"season": 2, "keep": 0.5}`, decode[api.NewSeason]},
 }
 
 func decode[T any](data []byte) *api.Error { return wire.Decode(data, new(T)) }

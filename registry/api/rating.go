@@ -3,6 +3,7 @@ package api
 import (
 	"fmt"
 	"math"
+	"slices"
 )
 
 // The topics of a queue that keeps ratings. Each ends in the queue's name.
@@ -25,11 +26,22 @@ type Result struct {
 	Match  string     `json:"match"`
 	Teams  [][]string `json:"teams"`
 	Places []int      `json:"places"` // of each team: 1 for the winner, equal for a draw
+
+	Round   int      `json:"round,omitempty" min:"0"`     // for a server that plays many under one match id; each counts once
+	Leavers []string `json:"leavers,omitempty" max:"200"` // those in Teams who left before the end
+	Bots    []Bot    `json:"bots,omitempty" max:"200"`
+}
+
+// A Bot is a seat that no person plays.
+type Bot struct {
+	Team  int      `json:"team" min:"0"` // the first is 0
+	Skill *float64 `json:"skill,omitempty" min:"-1e6" max:"1e6"`
 }
 
 // A Receipt says that a [Result] is stored.
 type Receipt struct {
 	Match   string   `json:"match"`
+	Round   int      `json:"round,omitempty"`
 	Repeat  bool     `json:"repeat"`  // the match had been counted already
 	Ratings []Rating `json:"ratings"` // of its players, as they now stand
 }
@@ -41,6 +53,8 @@ type Rating struct {
 	Deviation float64 `json:"deviation"` // the rating's standard error
 	Matches   int     `json:"matches"`
 	League    int     `json:"league"` // 1 is the lowest
+
+	Rank Standing `json:"rank,omitzero"` // if the queue has ranks
 }
 
 // A RatingQuery names the players to look up.
@@ -71,6 +85,8 @@ type ImportedRating struct {
 	Rating    *float64 `json:"rating" min:"-1e6" max:"1e6"`
 	Deviation float64  `json:"deviation,omitempty" min:"0" max:"1000"`     // a newcomer's if zero
 	Matches   float64  `json:"matches,omitempty" min:"0" max:"2147483647"` // whole, though data tools write 12.0
+
+	Rank *ImportedRank `json:"rank,omitempty"` // without one, the player's rank stays as it is
 }
 
 // Check returns the first fault in r, or nil.
@@ -89,7 +105,7 @@ func (r *Result) Check() *Error {
 		if r.Places[t] < 1 {
 			return ErrBadRequest.Errorf("must be 1 for the winner, or more").In(fmt.Sprintf("places[%d]", t))
 		}
-		if len(team) == 0 {
+		if len(team) == 0 && !slices.ContainsFunc(r.Bots, func(b Bot) bool { return b.Team == t }) {
 			return ErrBadRequest.Errorf("has no players").In(fmt.Sprintf("teams[%d]", t))
 		}
 		for i, player := range team {
@@ -103,6 +119,16 @@ func (r *Result) Check() *Error {
 			if seen[player] = true; len(seen) > MaxPlayers {
 				return ErrBadRequest.Errorf("has more than %d players", MaxPlayers).In("teams")
 			}
+		}
+	}
+	for i, player := range r.Leavers {
+		if !seen[player] {
+			return ErrBadRequest.Errorf("%q is in no team; list each leaver in their team too", player).In(fmt.Sprintf("leavers[%d]", i))
+		}
+	}
+	for i, bot := range r.Bots {
+		if bot.Team < 0 || bot.Team >= len(r.Teams) {
+			return ErrBadRequest.Errorf("must be one of the teams, from 0 to %d", len(r.Teams)-1).In(fmt.Sprintf("bots[%d].team", i))
 		}
 	}
 	return nil
@@ -131,6 +157,8 @@ func (r ImportedRating) Check() *Error {
 		return ErrBadRequest.Errorf("must be from 0 to %d", MaxDeviation).In("deviation")
 	case r.Matches < 0 || r.Matches > math.MaxInt32 || r.Matches != math.Trunc(r.Matches):
 		return ErrBadRequest.Errorf("must be a whole number from 0 to %d", math.MaxInt32).In("matches")
+	case r.Rank != nil && r.Rank.Points == nil:
+		return ErrBadRequest.Errorf("is required").In("rank.points")
 	}
 	return nil
 }

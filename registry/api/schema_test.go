@@ -37,6 +37,8 @@ var messages = map[string]any{
 	"report": api.Report{}, "update": api.Update{}, "orders": api.Orders{}, "ranking": api.Ranking{},
 	"result": api.Result{}, "receipt": api.Receipt{}, "rating-query": api.RatingQuery{}, "rating-cursor": api.RatingCursor{},
 	"ratings": api.Ratings{}, "import": api.Import{},
+	"standing-query": api.StandingQuery{}, "standing": api.Standing{}, "leaderboard-query": api.LeaderboardQuery{}, "leaderboard": api.Leaderboard{},
+	"new-season": api.NewSeason{}, "season": api.Season{},
 }
 
 func TestTheSchemasAreUpToDate(t *testing.T) {
@@ -124,6 +126,8 @@ func limitObject(s *jsonschema.Schema, definitions jsonschema.Definitions, t ref
 			limit(property, definitions, field.Type, form.Field(name))
 			if property.Type != "" { // a null counts as left out
 				property.Type, property.Extras = "", ofType(property.Type, "null").Extras
+			} else if property.Ref != "" {
+				property.Ref, property.AnyOf = "", []*jsonschema.Schema{{Ref: property.Ref}, {Type: "null"}}
 			}
 		}
 	}
@@ -148,7 +152,11 @@ func rules(kind string) []*jsonschema.Schema {
 	case "Report", "Update":
 		return all{given("server", &jsonschema.Schema{Not: &jsonschema.Schema{Pattern: `\n`}})}
 	case "Result":
-		return all{given("match", text()), given("teams", list(2, list(1, text()))), given("places", list(2, &jsonschema.Schema{Minimum: "1"}))}
+		return all{given("match", text()), given("teams", list(2, list(0, text()))), given("places", list(2, &jsonschema.Schema{Minimum: "1"}))}
+	case "NewSeason":
+		return all{given("season", &jsonschema.Schema{Type: "number"})}
+	case "ImportedRank":
+		return all{given("points", &jsonschema.Schema{Type: "number"})}
 	case "RatingQuery":
 		return all{given("players", list(1, text()))}
 	case "Import":

@@ -41,6 +41,7 @@ teams = 2
 team_size = 2
 ratings = true
 ready_check = "1m"
+ranks = {placements = 1, tier = [{name = "Bronze"}]}
 [[queue]]
 name = "world"
 mode = "open-world"
@@ -121,7 +122,7 @@ func (i *inspector) inspect(msg *nats.Msg) {
 	delete(i.unseen, schema)
 }
 
-var internal = regexp.MustCompile(`^caucus\.(journal|ledger|status|drain|explain)\.`)
+var internal = regexp.MustCompile(`^caucus\.((journal|ledger|mark|status|drain|explain)\.|process$)`)
 
 func TestRealTrafficFitsTheSchemas(t *testing.T) {
 	i, url := newInspector(t), registrytest.NATS(t)
@@ -188,6 +189,10 @@ func playRanked(ctx context.Context, t *testing.T, c *client.Client) {
 	must(c.Ratings(ctx, "ranked", "ada", "nobody"))
 	must(c.ImportRatings(ctx, "ranked", []api.ImportedRating{{Player: "eve", Rating: new(1800.0)}}))
 	must(c.ExportRatings(ctx, "ranked", ""))
+	must(c.Standing(ctx, "ranked", "ada"))
+	must(c.Leaderboard(ctx, "ranked", api.LeaderboardQuery{}))
+	must(c.BeginSeason(ctx, "ranked", api.NewSeason{Season: 2}))
+	must(c.Leaderboard(ctx, "ranked", api.LeaderboardQuery{})) // of nobody
 }
 
 func roam(ctx context.Context, c *client.Client, server *gameserver.Server) {

@@ -27,3 +27,18 @@ func (c *Client) ExportRatings(ctx context.Context, queue, cursor string) (api.R
 func (c *Client) ImportRatings(ctx context.Context, queue string, ratings []api.ImportedRating) (api.Ratings, error) {
 	return askQueue[api.Ratings](ctx, c, api.RatingImport, queue, api.Import{Ratings: ratings})
 }
+
+// Standing returns a player's visible rank. With a pass, player may be "", and may not be anyone else.
+func (c *Client) Standing(ctx context.Context, queue, player string) (api.Standing, error) {
+	return askQueue[api.Standing](ctx, c, api.Standings, queue, api.StandingQuery{Player: player})
+}
+
+// Leaderboard returns a page of the present season's placed players, best first.
+func (c *Client) Leaderboard(ctx context.Context, queue string, page api.LeaderboardQuery) (api.Leaderboard, error) {
+	return askQueue[api.Leaderboard](ctx, c, api.Leaderboards, queue, page)
+}
+
+// BeginSeason softly resets every rank of a queue. It is safe to send again.
+func (c *Client) BeginSeason(ctx context.Context, queue string, season api.NewSeason) (api.Season, error) {
+	return askQueue[api.Season](ctx, c, api.Seasons, queue, season)
+}

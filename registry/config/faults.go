@@ -89,7 +89,7 @@ func reworded(message, key string) string {
 		return "must be one value"
 	case listOf == "setting":
 		return "must be a list of values, in [ and ]"
-	case notList || slices.Contains([]string{"datacenterTable", "queueTable", "roleTable", "signalTable"}, goType):
+	case notList || slices.Contains([]string{"datacenterTable", "queueTable", "roleTable", "signalTable", "tierTable"}, goType):
 		return "must be tables, each under [[" + key + "]]"
 	case mismatch || message == "cannot store an array table in a struct":
 		return "must be one table, [" + key + "]"

@@ -39,6 +39,7 @@ type queueTable struct {
 	Roles          []roleTable   `toml:"role"`
 	Skill          *skillTable   `toml:"skill"`
 	Leagues        *leaguesTable `toml:"leagues"`
+	Ranks          *ranksTable   `toml:"ranks"`
 
 	Mode    setting       `toml:"mode"`
 	Servers *serversTable `toml:"servers"`
@@ -93,6 +94,12 @@ func (t queueTable) read(at place) *registry.Queue {
 			at.faultf("leagues", "needs ratings = true")
 		}
 		q.Leagues, q.Rules.Lineup.Leagues = t.Leagues.read(at.table("leagues"))
+	}
+	if t.Ranks != nil {
+		if !q.Ratings {
+			at.faultf("ranks", "needs ratings = true")
+		}
+		q.Ranks = t.Ranks.read(at.table("ranks"))
 	}
 	if rules := q.Rules.Lineup; rules.MinPlayers > 0 && rules.FillTime >= q.Rules.Timeout {
 		at.faultf("fill_time", "must be shorter than the timeout (%v), but is %v", q.Rules.Timeout, rules.FillTime)

@@ -55,6 +55,10 @@ team_size = 1
 [queue.skill]
 range = 100
 max_range = 100
+[[queue]]
+name = "ladder"
+ratings = true
+ranks = {placements = 1}
 `
 
 var (

@@ -38,10 +38,12 @@ func (g *Gate) vouch(r request, now time.Time) ([]byte, *api.Error) {
 		return nil, api.ErrUnknownQueue.Errorf("%.64q is not a name: those are letters, digits, - and _", queue).In("queue")
 	case verb == "cancel":
 		return rewrite(r.Data, func(c *api.Cancellation) *api.Error { return vouchCancellation(c, bearer.Pass) })
-	case verb != "register":
-		return nil, api.ErrForbidden.Errorf("a player may only register and cancel")
+	case verb != "register" && verb != "standing":
+		return nil, api.ErrForbidden.Errorf("a player may only register, cancel and read their own rank")
 	case !now.Before(bearer.Expires):
 		return nil, api.ErrPassExpired.Errorf("the pass has expired; send a new one, or cancel the ticket")
+	case verb == "standing":
+		return vouchStanding(r.Data, bearer.Pass)
 	default:
 		return rewrite(r.Data, func(r *api.Registration) *api.Error { return vouchRegistration(r, queue, bearer.Pass) })
 	}
@@ -67,6 +69,15 @@ func vouchCancellation(c *api.Cancellation, p pass.Pass) *api.Error {
 		c.Ticket = cmp.Or(p.Ticket, c.Ticket) // as it was when the ticket was registered
 	}
 	return nil
+}
+
+// vouchStanding names the player, so their request needs no body.
+func vouchStanding(data []byte, p pass.Pass) ([]byte, *api.Error) {
+	query, refusal := wire.StandingQuery(data)
+	if refusal == nil && query.Player != "" && query.Player != p.Player {
+		refusal = errNotOnPass("player")
+	}
+	return encode(api.StandingQuery{Player: p.Player}), refusal
 }
 
 // vouchRegistration fills in what the pass fixes, and refuses what contradicts it.

@@ -29,6 +29,7 @@ func TestPlayers(t *testing.T) {
 		t.Run("cannot touch another's ticket", s.cannotTouchAnothersTicket)
 		t.Run("cannot learn a mate's ticket", s.cannotLearnAMatesTicket)
 		t.Run("get only their own token", s.getOnlyTheirOwnToken)
+		t.Run("read only their own rank", s.readOnlyTheirOwnRank)
 		t.Run("cannot steer a reply", s.cannotSteerAReply)
 		t.Run("cannot exceed the rate limit", s.cannotExceedTheRateLimit)
 		t.Run("cannot hoard or send without bound", s.areBounded)
@@ -50,6 +51,26 @@ func (s *site) passFixesWhoTheyAre(t *testing.T) {
 	if ticket, err := c.Cancel(t.Context(), "ranked", api.Cancellation{Ticket: "mine"}); err != nil || ticket.State != api.Cancelled {
 		t.Errorf("cancelling: %+v, %v", ticket, err)
 	}
+}
+
+func (s *site) readOnlyTheirOwnRank(t *testing.T) {
+	var receipt api.Receipt
+	lobby, ctx := s.as(t, backend), t.Context()
+	registrytest.Eventually(t, "the ratings are read", func() bool {
+		var err error
+		receipt, err = lobby.Report(ctx, "ladder", api.Result{Match: "m", Teams: [][]string{{"uma"}, {"val"}}, Places: []int{1, 2}})
+		return err == nil
+	})
+	c := s.player(t, pass.Pass{Player: "val"})
+	for _, name := range []string{"", "val"} {
+		if got, err := c.Standing(ctx, "ladder", name); err != nil || got != receipt.Ratings[1].Rank || got.Position != 2 {
+			t.Errorf("asking for %q: %+v, %v", name, got, err)
+		}
+	}
+	_, err := c.Standing(ctx, "ladder", "uma")
+	wantRefusal(t, err, api.ErrForbidden, "player")
+	_, err = c.Ratings(ctx, "ladder", "val")
+	wantRefusal(t, err, api.ErrForbidden, "")
 }
 
 func (s *site) meanWhatABackendWould(t *testing.T) {

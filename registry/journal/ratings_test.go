@@ -10,7 +10,10 @@ import (
 	"github.com/caucus/caucus/internal/log"
 	"github.com/caucus/caucus/internal/ratings"
 	"github.com/caucus/caucus/registry/api"
+	"github.com/caucus/caucus/registry/rating"
 )
+
+var simulatedRules = &ratings.Rules{Ranks: &rating.Ranks{Start: 1000, Win: 20, Placements: 2}}
 
 // ratedMatches is the simulation's second log. Each match's result is sent to
 // whoever believes that they lead, again and again until it is acknowledged.
@@ -49,7 +52,10 @@ func (s *simulation) rate(n *node) {
 		draft, batch = n.book.DraftRewrite(), nil
 	}
 	for _, result := range batch {
-		draft.Count(result)
+		draft.Count(result, simulatedRules)
+	}
+	if season := 1 + s.results/20; len(batch) > 0 {
+		_, _ = draft.BeginSeason(&api.NewSeason{Season: season}, simulatedRules.Ranks) // refused only if it is past
 	}
 	if entry, _ := draft.Entry(); !draft.Empty() {
 		if err := s.rated.store.Append(context.Background(), entry); err != nil && (s.planted != blindResult || !errors.Is(err, log.ErrMoved)) {
@@ -89,8 +95,8 @@ func (s *simulation) readRatings(n *node) {
 
 func (s *simulation) compareBook(b *ratings.Book) {
 	var held strings.Builder
-	for _, r := range b.Report(slices.Sorted(slices.Values(b.Players()))).Ratings {
-		fmt.Fprintln(&held, r.Player, r.Rating, r.Deviation, r.Matches)
+	for _, r := range b.Report(slices.Sorted(slices.Values(b.Players())), simulatedRules.Ranks).Ratings {
+		fmt.Fprintln(&held, r.Player, r.Rating, r.Deviation, r.Matches, r.Rank)
 	}
 	if first, seen := s.rated.books[b.Last()]; seen && first != held.String() {
 		s.failf("two nodes have different ratings after record %d", b.Last())

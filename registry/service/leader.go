@@ -114,12 +114,12 @@ func (l *leader) loop(ctx context.Context) error {
 			return journal.ErrFenced
 		}
 
-		wake, calls := now+journal.Heartbeat/4, l.intake.calls
+		wake, calls, results := now+journal.Heartbeat/4, l.intake.calls, l.ratings.results
 		if working {
 			l.registry.Advance(now)
 			wake = min(wake, l.registry.Wake())
 		} else if !stalled {
-			calls = nil
+			calls, results = nil, nil
 		}
 		if l.writing == nil && l.service.config.Load() != l.config {
 			l.writer.Mark(journal.Rebuilding)
@@ -134,6 +134,8 @@ func (l *leader) loop(ctx context.Context) error {
 		case <-timer.C:
 		case c := <-calls:
 			l.serve(c, stalled)
+		case stored := <-results:
+			l.hear(stored, stalled)
 		case matches := <-l.allocations.delivered:
 			l.delivered(matches)
 		case err := <-l.written:

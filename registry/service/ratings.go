@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"maps"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -19,6 +20,7 @@ type ratings struct {
 	config  *registry.Config
 	running atomic.Pointer[map[ratedQueue]runningLedger] // for any goroutine to read, and never changed in place
 	done    sync.WaitGroup
+	results chan storedResults // to the leader; unbuffered, so that none outlasts a term
 }
 
 type ratedQueue struct {
@@ -46,6 +48,7 @@ func (r *ratings) keep(s *shard, config *registry.Config, leading bool) {
 	for _, q := range config.QueuesOf(s.name) {
 		if key := (ratedQueue{q.Name, q.Leagues}); q.Ratings {
 			running[key] = r.run(s, key, before[key], leading)
+			running[key].Configure(teamSizes(q), q.Ranks)
 			delete(before, key)
 		}
 	}
@@ -56,10 +59,15 @@ func (r *ratings) keep(s *shard, config *registry.Config, leading bool) {
 	}
 }
 
+func teamSizes(q *registry.Queue) []int {
+	return slices.Repeat([]int{q.Rules.Lineup.TeamSize}, q.Rules.Lineup.Teams)
+}
+
 func (r *ratings) run(s *shard, q ratedQueue, was runningLedger, leading bool) runningLedger {
 	switch {
 	case was.Ledger == nil:
 		was.Ledger = ledger.New(s.service.conn, ledger.Config{Queue: q.name, Leagues: q.leagues, Replicas: s.service.replicas(), Log: s.log})
+		was.Listen(r.tellLeader(q.name))
 	case was.leading == leading:
 		return was
 	default:

@@ -85,7 +85,7 @@ func New(conn *nats.Conn, config *registry.Config, options Options) (*Service, e
 	for _, name := range names {
 		chosen := func(other string) bool { return strings.EqualFold(name, other) }
 		if len(options.Shards) == 0 || slices.ContainsFunc(options.Shards, chosen) {
-			s.shards = append(s.shards, &shard{service: s, name: name, log: s.log.With("shard", name)})
+			s.shards = append(s.shards, &shard{service: s, name: name, log: s.log.With("shard", name), ratings: ratings{results: make(chan storedResults)}})
 		}
 	}
 	return s, nil

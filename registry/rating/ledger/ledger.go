@@ -1,5 +1,5 @@
 // Package ledger keeps one queue's ratings in JetStream, and serves the
-// queue's subjects for results, lookups, export and import.
+// queue's subjects for results, lookups, ranks, seasons, export and import.
 //
 // Every rating is held in memory. The stream is a log of records, each written
 // in one message that names the sequence it must follow. So a result is stored
@@ -22,6 +22,7 @@ import (
 	"github.com/caucus/caucus/internal/ratings"
 	"github.com/caucus/caucus/internal/retry"
 	"github.com/caucus/caucus/registry/api"
+	"github.com/caucus/caucus/registry/rating"
 )
 
 const (
@@ -53,6 +54,8 @@ type Ledger struct {
 	loaded   atomic.Bool
 	fault    atomic.Pointer[error]
 	requests chan request
+	rules    atomic.Pointer[ratings.Rules]
+	listener Listener
 
 	// The rest belongs to whichever of Run, Serve and Follow is running.
 	log         *log.Log
@@ -74,9 +77,20 @@ func New(nc *nats.Conn, c Config) *Ledger {
 			Subjects: []string{records.For(c.Queue)}, Replicas: c.Replicas,
 		},
 	}
+	l.Configure(nil, nil)
+	l.Listen(l.sendReceipts)
 	l.forget()
 	return l
 }
+
+// Configure gives the sizes of a full match's teams, and the rules for ranks. Until it
+// does, teams are meant to be equal and there are no ranks. It may be called at any time.
+func (l *Ledger) Configure(teamSizes []int, ranks *rating.Ranks) {
+	l.rules.Store(&ratings.Rules{TeamSizes: teamSizes, Ranks: ranks})
+}
+
+// Listen has the listener answer results. It must be called before the ledger is run.
+func (l *Ledger) Listen(listener Listener) { l.listener = listener }
 
 // Lookup returns a player's skill and league, or false while the ratings are
 // still loading. It reads only memory, and may be called from any goroutine.

@@ -78,9 +78,12 @@ func (s *site) await(what string, holds func() bool) {
 }
 
 // start runs a ledger until kill, which cuts its connection without warning.
-func (s *site) start() (l *ledger.Ledger, kill func()) {
+func (s *site) start(setups ...func(*ledger.Ledger)) (l *ledger.Ledger, kill func()) {
 	nc := s.connect()
 	l = ledger.New(nc, ledger.Config{Queue: queue, Log: slog.New(slog.DiscardHandler)})
+	for _, setup := range setups {
+		setup(l)
+	}
 	ctx, cancel := context.WithCancel(context.Background())
 	done := make(chan error)
 	go func() { done <- l.Run(ctx) }()
@@ -420,6 +423,14 @@ func TestBadRequestsNameTheirFaultAndChangeNothing(t *testing.T) {
 		{api.Results, `{"match": "m", "teams": [["a"], ["b"]], "places": [1, 0]}`, "places[1]"},
 		{api.Results, `{"match": "m", "teams": [["a"], []], "places": [1, 2]}`, "teams[1]: has no players"},
 		{api.Results, `{"match": "m", "teams": [["a"], ["a"]], "places": [1, 2]}`, `teams[1][0]: "a" is listed twice`},
+		{api.Results, `{"match": "m", "teams": [["a"], ["b"]], "places": [1, 2], "leavers": ["c"]}`, `leavers[0]: "c" is in no team`},
+		{api.Results, `{"match": "m", "teams": [["a"], ["b"]], "places": [1, 2], "bots": [{"team": 2}]}`, "bots[0].team: must be one of the teams"},
+		{api.Results, `{"match": "m", "teams": [["a"], ["b"]], "places": [1, 2], "round": -1}`, "round: must be"},
+		{api.Seasons, `{}`, "season: is required"},
+		{api.Seasons, `{"season": 2, "keep": 50}`, "keep: must be from 0 to 1"},
+		{api.Standings, `{}`, "player: is required"},
+		{api.Leaderboards, `{"limit": 101}`, "limit: must be"},
+		{api.RatingImport, `{"ratings": [{"player": "a", "rating": 1, "rank": {"tier": "Gold"}}]}`, "rank.points: is required"},
 		{api.RatingLookup, `{"players": []}`, "players: must have"},
 		{api.RatingImport, `{"ratings": [{"player": "a", "rating": 1}, {"player": "b"}]}`, "ratings[1]: rating: is required"},
 		{api.RatingImport, `{"ratings": [{"player": "a", "rating": 1e300}]}`, "ratings[0].rating: must be from"},
@@ -459,9 +470,13 @@ func BenchmarkLoadAMillionPlayers(b *testing.B) {
 	}
 }
 
-func BenchmarkResults5v5(b *testing.B) {
+func BenchmarkResults5v5(b *testing.B) { benchmarkResults(b) }
+
+func BenchmarkResults5v5WithRanks(b *testing.B) { benchmarkResults(b, ranked) }
+
+func benchmarkResults(b *testing.B, setups ...func(*ledger.Ledger)) {
 	s := newSite(b)
-	s.start()
+	s.start(setups...)
 	b.SetParallelism(32)
 	b.RunParallel(func(pb *testing.PB) {
 		team := func() []string {

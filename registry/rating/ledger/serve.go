@@ -1,11 +1,11 @@
 package ledger
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -16,27 +16,6 @@ import (
 	"github.com/caucus/caucus/internal/wire"
 	"github.com/caucus/caucus/registry/api"
 )
-
-// A request waits for Run. Exactly one of result, imported and cursor is set.
-type request struct {
-	inbox    string
-	result   *api.Result
-	imported *api.Import
-	cursor   *api.RatingCursor
-}
-
-// players returns everyone whom the request would change.
-func (r request) players() (players []string) {
-	switch {
-	case r.result != nil:
-		return slices.Concat(r.result.Teams...)
-	case r.imported != nil:
-		for _, rating := range r.imported.Ratings {
-			players = append(players, rating.Player)
-		}
-	}
-	return players
-}
 
 func (l *Ledger) subscribe() (unsubscribe func(), err error) {
 	var subs []*nats.Subscription
@@ -60,7 +39,13 @@ func (l *Ledger) subscribe() (unsubscribe func(), err error) {
 		cursor, err := wire.RatingCursor(msg.Data)
 		return l.enqueue(request{inbox: msg.Reply, cursor: &cursor}, err)
 	})
+	on(api.Seasons, func(msg *nats.Msg) *api.Error {
+		var season api.NewSeason
+		return l.enqueue(request{inbox: msg.Reply, season: &season}, wire.Decode(msg.Data, &season))
+	})
 	on(api.RatingLookup, l.answerQuery)
+	on(api.Standings, l.answerStanding)
+	on(api.Leaderboards, l.answerLeaderboard)
 	return func() {
 		for _, sub := range subs {
 			_ = sub.Unsubscribe() // fails only if it is over already
@@ -70,23 +55,29 @@ func (l *Ledger) subscribe() (unsubscribe func(), err error) {
 
 func (l *Ledger) answerQuery(msg *nats.Msg) *api.Error {
 	var query api.RatingQuery
-	if err := wire.Decode(msg.Data, &query); err != nil {
+	if err := cmp.Or(wire.Decode(msg.Data, &query), l.unloaded()); err != nil {
 		return err
 	}
-	if !l.loaded.Load() {
-		return l.busy(ratings.ErrLoading)
-	}
-	l.reply(msg.Reply, l.book.Report(query.Players))
+	l.reply(msg.Reply, l.report(query.Players))
 	return nil
+}
+
+func (l *Ledger) report(players []string) api.Ratings {
+	return l.book.Report(players, l.rules.Load().Ranks)
+}
+
+// unloaded refuses a request until the ratings are in memory.
+func (l *Ledger) unloaded() *api.Error {
+	if l.loaded.Load() {
+		return nil
+	}
+	return l.busy(ratings.ErrLoading)
 }
 
 // enqueue hands r to Run, unless it is at fault or Run cannot take it.
 func (l *Ledger) enqueue(r request, fault *api.Error) *api.Error {
-	if fault != nil {
-		return fault
-	}
-	if !l.loaded.Load() {
-		return l.busy(ratings.ErrLoading)
+	if refusal := cmp.Or(fault, l.unloaded()); refusal != nil {
+		return refusal
 	}
 	select {
 	case l.requests <- r:
@@ -94,43 +85,6 @@ func (l *Ledger) enqueue(r request, fault *api.Error) *api.Error {
 	default:
 		return api.ErrBusy.Errorf("too many requests are waiting").RetryIn(retryAfter)
 	}
-}
-
-// serve answers first and the requests behind it, with one write for them all.
-func (l *Ledger) serve(ctx context.Context, first request) error {
-	batch := []request{first}
-	for players := len(first.players()); players < api.MaxRatings && len(l.requests) > 0; {
-		next := <-l.requests
-		batch, players = append(batch, next), players+max(1, len(next.players()))
-	}
-
-	repeats := make([]bool, len(batch))
-	err := l.commit(ctx, func() *ratings.Draft {
-		d := l.book.Draft()
-		for i, r := range batch {
-			switch {
-			case r.result != nil:
-				repeats[i] = !d.Count(r.result)
-			case r.imported != nil:
-				d.Adopt(r.imported.Ratings)
-			}
-		}
-		return d
-	})
-
-	for i, r := range batch {
-		switch {
-		case r.cursor != nil:
-			l.export(r)
-		case err != nil:
-			l.refuse(r)
-		case r.result != nil:
-			l.reply(r.inbox, api.Receipt{Match: r.result.Match, Repeat: repeats[i], Ratings: l.book.Report(r.players()).Ratings})
-		default:
-			l.reply(r.inbox, l.book.Report(r.players()))
-		}
-	}
-	return err
 }
 
 // export answers with a page of ratings. A cursor is an offset into this
@@ -147,7 +101,7 @@ func (l *Ledger) export(r request) {
 		offset = n
 	}
 	end := min(offset+api.MaxRatings, len(players))
-	page := l.book.Report(players[offset:end])
+	page := l.report(players[offset:end])
 	if end < len(players) {
 		page.Cursor = fmt.Sprint(l.run, end)
 	}
