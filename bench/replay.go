@@ -24,6 +24,7 @@ type event struct {
 	Datacenter string            `json:"datacenter,omitempty"`
 	Teams      [][]string        `json:"teams,omitempty"`
 	Roles      map[string]string `json:"roles,omitempty"`
+	Attributes map[string]string `json:"attributes,omitempty"`
 	Players    []string          `json:"players,omitempty"`
 	Reason     string            `json:"reason,omitempty"`
 	Code       api.Code          `json:"code,omitempty"`
@@ -87,7 +88,7 @@ func (r *replay) submit(line traceLine) *api.Error {
 	if line.Cancel != nil {
 		return r.cancel(q, api.Cancellation{Player: *line.Cancel})
 	}
-	request, err := r.fields.Registration(r.config.Directory, q, line.Text)
+	request, err := r.fields.Registration(r.config.Directory, r.config, q, line.Text)
 	if err != nil {
 		return err
 	}
@@ -113,7 +114,7 @@ func playersOf(text []byte) (players []string) {
 func (r *replay) ended(e *registry.Ended) {
 	r.totals.Add(e)
 	if m := e.Match.View(); m != nil {
-		r.write(event{Event: "match", ID: m.ID, Queue: m.Queue, Version: m.Version, Datacenter: m.Datacenter, Teams: m.Teams, Roles: m.Roles}, e.At)
+		r.write(event{Event: "match", ID: m.ID, Queue: m.Queue, Version: m.Version, Datacenter: m.Datacenter, Teams: m.Teams, Roles: m.Roles, Attributes: m.Attributes}, e.At)
 	} else {
 		r.write(event{Event: string(e.State), Queue: e.Queue, Players: e.Tickets[0].Players, Reason: e.Reason}, e.At)
 	}

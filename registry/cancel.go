@@ -17,15 +17,17 @@ func (r *Registry) Cancel(q *Queue, c api.Cancellation, now time.Duration) (api.
 	if c.Ticket == "" {
 		t = r.ledger.TicketOf(c.Player)
 	}
-	meant := func(queue string, stub Stub) bool {
-		return strings.EqualFold(queue, q.Name) && (c.Player == "" || slices.Contains(stub.Players, c.Player))
+	isOn := func(stub Stub) bool { return c.Player == "" || slices.Contains(stub.Players, c.Player) }
+	meant := t != nil && t.IsIn(q.Name) && isOn(t.Stub())
+	if live := r.live(t); live != nil && meant {
+		live.entries.GiveUp(r.now)
+		r.end(live, api.Cancelled, "")
 	}
-	if r.live(t) != nil && meant(t.Pool().Queue, t.Stub()) {
-		r.end(r.live(t), api.Cancelled, "")
-	}
-	if e, stub := r.ledger.Outcome(c.Ticket, c.Player); e != nil && meant(e.Queue, stub) {
+	// A ticket that ended in another queue than its own answers in either.
+	e, stub := r.ledger.Outcome(c.Ticket, c.Player)
+	if e != nil && isOn(stub) && (meant || strings.EqualFold(e.Queue, q.Name) || strings.EqualFold(stub.Queue, q.Name)) {
 		view := outcomeView(e, stub, e.Match.View())
-		if queue := r.queues.Find(q.Name); queue != nil && queue.GiveUpSeats(e, stub.Players, r.now) {
+		if queue := r.queues.Find(e.Queue); queue != nil && queue.GiveUpSeats(e, stub.Players, r.now) {
 			view.Reason = "any seat still reserved for it was given up"
 		}
 		return view, nil

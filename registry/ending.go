@@ -1,6 +1,8 @@
 package registry
 
 import (
+	"strings"
+
 	"github.com/caucus/caucus/fleet/join"
 	"github.com/caucus/caucus/internal/match"
 	"github.com/caucus/caucus/internal/model"
@@ -14,15 +16,15 @@ func (r *Registry) end(t *ticket, state api.State, reason string) {
 	if t.proposal != nil {
 		r.dissolve(t.proposal, sites.Withdrawn)
 	}
-	t.entry.Remove(r.now)
-	r.close(&Ended{Queue: t.entry.Queue().Name, State: state, Reason: reason}, t)
+	t.entries.Remove(r.now)
+	r.close(&Ended{Queue: t.entries.Queue().Name, State: state, Reason: reason}, t)
 }
 
 // start ends the tickets of a match that has a place to play.
 func (r *Registry) start(m *Match, q *match.Queue, site *sites.Site, tickets []*ticket) {
 	q.Reserve(m, r.now)
 	for _, t := range tickets {
-		t.entry.Remove(r.now)
+		t.entries.Remove(r.now)
 	}
 	// A managed fleet knows of the match, having confirmed it. So does a running server, by its orders.
 	e := &Ended{Queue: m.Pool.Queue, State: api.Matched, Match: m, Undelivered: !site.Managed && !m.Running}
@@ -38,6 +40,9 @@ func (r *Registry) close(e *Ended, tickets ...*ticket) {
 	e.At, e.Tickets = r.now, stubs(tickets)
 	view := e.Match.View()
 	for i, t := range tickets {
+		if own := t.stored.Pool().Queue; !strings.EqualFold(own, e.Queue) {
+			e.Tickets[i].Queue = own
+		}
 		r.ticketAlarms.Clear(t)
 		r.tickets[t.stored.Number()] = nil
 		for h := t.holds; h != nil; h = h.older {

@@ -16,7 +16,7 @@ func (r *Registry) Explain(inquiry api.Inquiry, now time.Duration) []api.Explana
 	r.tick(now)
 	var found []api.Explanation
 	if t := r.waitingTicket(inquiry); t != nil {
-		found = append(found, r.explainWaiting(t))
+		found = r.explainWaiting(t)
 	} else if e, stub := r.endedTicket(inquiry.ID); e != nil {
 		x := explainOutcome(e, r.now)
 		x.Ticket = &api.TicketRecord{
@@ -47,20 +47,17 @@ func (r *Registry) endedTicket(id string) (*Ended, Stub) {
 	return r.ledger.Outcome(id, "")
 }
 
-func (r *Registry) explainWaiting(t *ticket) api.Explanation {
+func (r *Registry) explainWaiting(t *ticket) []api.Explanation {
 	queued := t.stored.Record()
-	record := &api.TicketRecord{
+	record := api.TicketRecord{
 		ID: queued.Ticket, Players: t.stored.Stub().Players, State: api.Queued, Waited: model.Seconds(r.now - queued.Arrived), Attempts: queued.Attempts,
 	}
-	x := api.Explanation{Queue: queued.Pool.Queue, Version: queued.Pool.Version}
-	if t.proposal != nil {
-		x = r.explainProposal(t.proposal)
-		record.Blocker = x.Match.Blocker
-	} else {
-		record.Vote, record.Blocker = t.entry.Explain(r.now)
+	if t.proposal == nil {
+		return t.entries.Explain(record, r.now)
 	}
-	x.Ticket = record
-	return x
+	x := r.explainProposal(t.proposal)
+	record.Blocker, x.Ticket = x.Match.Blocker, &record
+	return []api.Explanation{x}
 }
 
 func (r *Registry) explainProposal(p *proposal) api.Explanation {
@@ -93,7 +90,7 @@ func explainMatch(m *Match, tickets []Stub, until time.Duration) api.Explanation
 			waited[player] = model.Seconds(until - stub.Arrived)
 		}
 	}
-	record := &api.MatchRecord{ID: m.ID, Datacenter: m.Datacenter, Joined: m.Running, Count: model.CountOf(m), Teams: make([][]api.Share, len(m.Teams))}
+	record := &api.MatchRecord{ID: m.ID, Datacenter: m.Datacenter, Joined: m.Running, Count: model.CountOf(m), Attributes: m.View().Attributes, Teams: make([][]api.Share, len(m.Teams))}
 	for i, team := range m.Teams {
 		for _, s := range team {
 			record.Teams[i] = append(record.Teams[i], api.Share{

@@ -10,8 +10,14 @@ import (
 type hold struct {
 	inbox   string
 	until   time.Duration
-	ignored []string
+	ignored ignored
 	older   *hold
+}
+
+// ignored is what a request named to no effect, and is told so in its reply.
+type ignored struct {
+	datacenters []string
+	queues      map[string]string // why, by name
 }
 
 // answerOrStore deals with the request that was held last. If it is to wait, it
@@ -52,7 +58,7 @@ func (r *Registry) answer(t *ticket, chosen func(*hold) bool) {
 	}
 }
 
-func (r *Registry) reply(inbox string, view api.Ticket, ignored []string) {
-	view.Ignored = ignored
+func (r *Registry) reply(inbox string, view api.Ticket, ignored ignored) {
+	view.Ignored, view.IgnoredQueues = ignored.datacenters, ignored.queues
 	r.replies = append(r.replies, Reply{inbox, view})
 }

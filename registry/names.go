@@ -26,6 +26,10 @@ type (
 	Wishes = model.Wishes
 	// An Attribute is one such statement, such as a platform.
 	Attribute = model.Attribute
+	// An Alternative is another queue that a ticket would play in as gladly.
+	Alternative = model.Alternative
+	// A Standing is a player's skill and league in one such queue.
+	Standing = model.Standing
 	// A ServerMessage is a well-formed report or update from a game server.
 	ServerMessage = model.ServerMessage
 )

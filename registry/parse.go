@@ -8,7 +8,7 @@ import (
 // ParseRegistration decodes and checks an [api.Registration]. It ignores fields
 // that it does not know, so that a newer client can use an older registry.
 func (c *Config) ParseRegistration(q *Queue, data []byte) (Request, *api.Error) {
-	return wire.Registration(c.Directory, q, data)
+	return wire.Registration(c.Directory, c, q, data)
 }
 
 // ParseCancellation decodes and checks an [api.Cancellation].

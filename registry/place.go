@@ -11,12 +11,11 @@ const placementsAtOnce = 4
 
 // seek looks for a place for a ticket at once: on a running server, or else by the runoff.
 func (r *Registry) seek(t *ticket) {
-	if placement, ok := t.entry.Join(r.now); ok {
+	if placement, ok := t.entries.Join(r.now); ok {
 		r.place(placement)
 		return
 	}
-	q, version := t.entry.Queue(), t.stored.Pool().Version
-	r.placeSome(func(now time.Duration) (match.Placement, bool) { return q.Count(version, now) })
+	r.placeSome(t.entries.Count)
 }
 
 func (r *Registry) placeSome(next func(now time.Duration) (match.Placement, bool)) {

@@ -57,7 +57,7 @@ func (r *Registry) open(p *proposal) {
 }
 
 func (r *Registry) setAside(t *ticket, p *proposal) {
-	t.entry.SetAside()
+	t.entries.SetAside()
 	t.proposal = p
 	r.schedule(t)
 }
@@ -137,7 +137,7 @@ func (r *Registry) dissolve(p *proposal, how sites.Settlement) {
 	r.settle(p, how)
 	for _, t := range p.tickets {
 		t.proposal = nil
-		t.entry.Return(p.Match.ID, r.now)
+		t.entries.Return(p.Match.ID, r.now)
 		r.schedule(t)
 		// Those who accepted must learn that the offer is off.
 		if p.queue.ReadyCheck > 0 && !p.awaits(t) {

@@ -58,7 +58,7 @@ func (r *Registry) continueRebuild() {
 	}
 }
 
-// readmit gives a ticket from the ledger an entry in its queue, or fails it and
+// readmit gives a ticket from the ledger its entries, or fails it and
 // returns nil. Old is what this leader knew of it under another config, if anything.
 func (r *Registry) readmit(stored *ledger.Ticket, old *ticket) *ticket {
 	t := new(ticket)
@@ -78,11 +78,11 @@ func (r *Registry) readmit(stored *ledger.Ticket, old *ticket) *ticket {
 		return nil
 	}
 	var err *api.Error
-	if t.entry, err = q.Admit(stored.Members()); err != nil {
+	if t.entries, _, err = r.queues.Admit(q, stored.Members(), stored.Also()); err != nil {
 		r.close(&Ended{Queue: name, State: api.Failed, Reason: "the config changed: " + err.Message}, t)
 		return nil
 	}
-	q.Restore(&t.entry, stored, r.now)
+	t.entries.Restore(stored, r.now)
 	r.schedule(t)
 	return t
 }
@@ -97,10 +97,10 @@ func (r *Registry) proposal(match string) *proposal {
 
 // reopen takes up a proposal from the ledger. Its deadline starts again.
 func (r *Registry) reopen(record *Proposed) {
-	p := &proposal{Proposed: record, site: r.sites.Find(record.Match.Datacenter)}
+	p := &proposal{Proposed: record, queue: r.queues.Find(record.Match.Pool.Queue), site: r.sites.Find(record.Match.Datacenter)}
 	for _, id := range record.Tickets {
-		if t := r.live(r.ledger.Ticket(id)); t != nil {
-			p.tickets, p.queue = append(p.tickets, t), t.entry.Queue()
+		if t := r.live(r.ledger.Ticket(id)); t != nil && t.entries.AreIn(record.Match.Pool.Queue) {
+			p.tickets = append(p.tickets, t)
 		}
 	}
 	// A fleet that was asked to confirm must not find the match started without it.

@@ -5,7 +5,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/caucus/caucus/internal/match"
 	"github.com/caucus/caucus/internal/model"
 	"github.com/caucus/caucus/registry/api"
 )
@@ -27,17 +26,19 @@ func (r *Registry) Register(request Request, inbox string, overloaded bool, now 
 			if !isFor(stub, request.Members) {
 				return errTicketTaken(stub.ID)
 			}
-			r.reply(inbox, outcomeView(e, stub, e.Match.View()), request.Ignored)
+			r.reply(inbox, outcomeView(e, stub, e.Match.View()), ignored{datacenters: request.Ignored})
 			return nil
 		}
 	}
 
 	t, err := r.repeated(request)
+	var ignoredQueues map[string]string
 	switch {
 	case t != nil:
 		err = r.renew(t, request)
+		ignoredQueues = r.notEntered(t, request)
 	case err == nil:
-		t, err = r.enqueue(request, model.Sender(inbox), overloaded)
+		t, ignoredQueues, err = r.enqueue(request, model.Sender(inbox), overloaded)
 	}
 	if err != nil {
 		return err
@@ -45,7 +46,7 @@ func (r *Registry) Register(request Request, inbox string, overloaded bool, now 
 
 	// The request is held through the search that it sets off, so that a ticket
 	// that completes a match hears so at once.
-	asked := &hold{inbox, r.now + request.Wait, request.Ignored, t.holds}
+	asked := &hold{inbox, r.now + request.Wait, ignored{request.Ignored, ignoredQueues}, t.holds}
 	t.heard = max(t.heard, asked.until) // a client whose request is being held is not silent
 	r.schedule(t)
 	t.holds = asked
@@ -97,52 +98,28 @@ func errTicketTaken(id string) *api.Error {
 	return api.ErrBadRequest.Errorf("%q belongs to other players; choose a key that is unique", id).In("ticket")
 }
 
-func (r *Registry) enqueue(request Request, sender string, overloaded bool) (*ticket, *api.Error) {
-	q := r.queues.Find(request.Queue.Name)
-	entry, err := q.Admit(request.Members)
-	if err == nil {
-		err = r.checkRoom(q, request.Version, sender, overloaded)
-	}
+func (r *Registry) enqueue(request Request, sender string, overloaded bool) (*ticket, map[string]string, *api.Error) {
+	a, err := r.admit(request, sender, overloaded)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	id := request.Ticket
 	for id == "" || request.Ticket == "" && r.ledger.Knows(id) { // a caller may have chosen the same key
 		id = r.newID("t")
 	}
-	q.MakeRoom(request.Version, sender, r.config.Limits.Versions, r.now)
 	r.tick(r.ledger.LastArrival() + 1) // no two tickets arrive together, so their times alone give their order
-	r.ledger.Commit(&Queued{Ticket: id, Pool: PoolKey{Queue: q.Name, Version: request.Version}, Arrived: r.now, Members: request.Members})
+	r.ledger.Commit(&Queued{Ticket: id, Pool: PoolKey{Queue: a.queue, Version: request.Version}, Arrived: r.now, Members: request.Members, Also: a.also})
 
-	t := &ticket{entry: entry}
+	t := &ticket{entries: a.entries}
 	r.track(r.ledger.Ticket(id), t)
-	q.Add(&t.entry, t.stored, r.now)
-	return t, nil
-}
-
-// checkRoom says why a queue cannot take a new ticket now.
-func (r *Registry) checkRoom(q *match.Queue, version, sender string, overloaded bool) *api.Error {
-	limits := r.config.Limits
-	switch {
-	case r.ledger.IsDrained(api.Drain{Queue: q.Name}):
-		return api.ErrDraining.Errorf("%s is being drained", q.Name).In("queue")
-	case r.ledger.IsDrained(api.Drain{Version: version}):
-		return api.ErrDraining.Errorf("%q is being drained", version).In("version")
-	case overloaded:
-		return api.ErrBusy.Errorf("the registry is behind with its requests").RetryIn(RetryWhenBusy)
-	case r.ledger.Waiting() >= limits.Tickets:
-		return api.ErrBusy.Errorf("%d tickets are waiting, which is the limit", limits.Tickets).RetryIn(RetryWhenBusy)
-	}
-	if err := q.CheckRoom(version, sender, limits.Versions); err != nil {
-		return err.RetryIn(RetryWhenBusy)
-	}
-	return nil
+	t.entries.Add(t.stored, sender, r.config.Limits.Versions, r.now)
+	return t, a.ignored, nil
 }
 
 // renew gives a ticket the request's pings, if they are new. It keeps its
 // place, and all else that it was first registered with.
 func (r *Registry) renew(t *ticket, request Request) *api.Error {
-	if t.proposal != nil || !t.entry.CanChange() {
+	if t.proposal != nil || !t.entries.CanChange() {
 		return nil
 	}
 	queued, moved := t.stored.Record(), false
@@ -154,10 +131,10 @@ func (r *Registry) renew(t *ticket, request Request) *api.Error {
 	if !moved {
 		return nil
 	}
-	entry, err := t.entry.Queue().Admit(queued.Members)
+	entries, _, err := r.queues.Admit(r.queues.Find(queued.Pool.Queue), queued.Members, queued.Also)
 	if err == nil {
 		r.ledger.Commit(queued)
-		t.entry.Change(entry, r.now)
+		t.entries.Change(entries, t.stored, r.now)
 	}
 	return err
 }

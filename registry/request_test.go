@@ -210,3 +210,28 @@ func BenchmarkParseRegistration(b *testing.B) {
 		}
 	})
 }
+
+func TestAListOfChoicesIsCheckedAndKeepsItsMeaning(t *testing.T) {
+	with := func(value string) string {
+		return `{"player":"ada","version":"1","pings":{"oregon":1},"attributes":{"map":` + value + `}}`
+	}
+	for value, want := range map[string][]string{`["dust"]`: {"dust"}, `["dust", 3.0, true]`: {"dust", "3", "true"}} {
+		var sent api.Registration
+		if err := json.Unmarshal([]byte(with(value)), &sent); err != nil {
+			t.Fatal(err)
+		}
+		for _, body := range []string{with(value), string(must(json.Marshal(sent)))} {
+			if got, err := parse(body); err != nil || !slices.Equal(api.Choices(got.Members[0].Wishes.Attributes[0].Value), want) {
+				t.Errorf("%s gives %+v, %v", body, got, err)
+			}
+		}
+	}
+	for value, field := range map[string]string{
+		`[]`: "attributes.map", `[["dust"]]`: "attributes.map[0]", `["dust", null]`: "attributes.map[1]",
+		`[1` + strings.Repeat(",1", api.MaxChoices) + `]`: "attributes.map",
+	} {
+		if _, err := parse(with(value)); err == nil || err.Code != api.ErrBadRequest || err.Field != field {
+			t.Errorf("%s gives %v", value, err)
+		}
+	}
+}

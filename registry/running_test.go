@@ -232,3 +232,16 @@ func TestABadReportNamesItsField(t *testing.T) {
 		t.Errorf("an update from an unknown server: %v", err)
 	}
 }
+
+func TestAPlayerWithAListJoinsAServerAndTakesItsValue(t *testing.T) {
+	a := newServerRig(t, twoSites+dropInQueue+"attributes = ['map']\n")
+	a.run("west", "s", 1).Players[0].Attributes = api.Attributes{"map": "nuke"}
+	a.beat()
+	a.registerWith("ada", `, "attributes": {"map": ["dust", "nuke"]}`)
+	a.expectOn("s", "ada")
+	if told, seat := a.tickets["ada"].Match.Attributes, a.orders["s"].Expect[0]; told["map"] != "nuke" || seat.Attributes["map"] != "nuke" {
+		t.Errorf("the player was told %v, and the server %v", told, seat.Attributes)
+	}
+	a.registerWith("bo", `, "attributes": {"map": ["dust", "train"]}`)
+	a.expectAwaited("s", "ada")
+}

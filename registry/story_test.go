@@ -25,6 +25,8 @@ var rewrite = flag.Bool("rewrite", false, "rewrite the stories with what happens
 // A story is commands, each followed by what players and fleets then hear:
 //
 //	> register QUEUE PLAYERS [DATACENTER=MS | version=V | ticket=KEY | wait=S | skill=N | accept=MATCH]...
+//	                         [also=QUEUE,... | map=VALUE,...]...
+//	> estimate, with the same words
 //	> cancel QUEUE PLAYER
 //	> advance TIME
 //	> crash TIME     the leader dies, and a standby takes over that much later
@@ -44,7 +46,7 @@ func TestStories(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			s := &story{files: archive.Files}
+			s := &story{files: archive.Files, sayQueues: regexp.MustCompile(`also=|map=`).Match(archive.Comment)}
 			s.start(t, string(s.file("caucus.toml")), 0, s.retell)
 			for line := range strings.Lines(string(archive.Comment)) {
 				if command, ok := strings.CutPrefix(line, "> "); ok {
@@ -71,6 +73,8 @@ type story struct {
 	rig
 	files []txtar.File
 	told  strings.Builder
+
+	sayQueues bool // the story offers choices, so it matters which won
 }
 
 func (s *story) file(name string) []byte {
@@ -79,9 +83,13 @@ func (s *story) file(name string) []byte {
 
 func (s *story) do(words []string) {
 	switch words[0] {
+	case "estimate":
+		s.estimate(words[1], registration(words[2], words[3:]))
 	case "register":
 		for _, who := range expand(words[2]) {
-			s.register(words[1], who, words[3:])
+			if err := s.submit(words[1], who, registration(who, words[3:])); err != nil {
+				s.tell(who, api.Ticket{}, err)
+			}
 			s.advance(0)
 		}
 	case "cancel":
@@ -121,7 +129,7 @@ func expand(players string) (names []string) {
 	return names
 }
 
-func (s *story) register(queue, who string, settings []string) {
+func registration(who string, settings []string) []byte {
 	r, member := api.Registration{Version: "1"}, api.Member{Pings: map[string]float64{}}
 	for _, setting := range settings {
 		switch key, value, _ := strings.Cut(setting, "="); key {
@@ -133,8 +141,11 @@ func (s *story) register(queue, who string, settings []string) {
 			r.Accept = value
 		case "wait":
 			r.Wait = must(strconv.ParseFloat(value, 64))
-		case "platform", "plaftorm":
-			member.Attributes = api.Attributes{key: value}
+		case "also":
+			r.Also = strings.Split(value, ",")
+		case "platform", "plaftorm", "map":
+			choices := strings.Split(value, ",")
+			member.Attributes = api.Attributes{key: api.AnyOf(choices[0], choices[1:]...)}
 		case "skill":
 			member.Skill = new(must(strconv.ParseFloat(value, 64)))
 		default:
@@ -147,10 +158,21 @@ func (s *story) register(queue, who string, settings []string) {
 	if len(r.Party) == 1 {
 		r.Player, r.Pings, r.Skill, r.Attributes, r.Party = member.Player, member.Pings, member.Skill, member.Attributes, nil
 	}
+	return must(json.Marshal(r))
+}
 
-	if err := s.submit(queue, who, must(json.Marshal(r))); err != nil {
-		s.tell(who, api.Ticket{}, err)
+func (s *story) estimate(queue string, body []byte) {
+	q, _ := s.config.Queue(queue)
+	request, err := s.config.ParseRegistration(q, body)
+	var estimate api.Estimate
+	if err == nil {
+		estimate, err = s.Estimate(request, s.now)
 	}
+	if err != nil {
+		s.tell("estimate", api.Ticket{}, err)
+		return
+	}
+	fmt.Fprintf(&s.told, "estimate: %s in %q at %v ms, ignoring %v\n", estimate.Queue, estimate.Datacenter, estimate.Ping, estimate.IgnoredQueues)
 }
 
 func (s *story) retell(page *journal.Page) {
@@ -175,6 +197,12 @@ func (s *story) tell(who string, t api.Ticket, err *api.Error) {
 	fmt.Fprintf(&s.told, "%s: %s %s after %vs", who, t.ID, t.State, t.Waited)
 	if t.Match != nil {
 		fmt.Fprintf(&s.told, ", %s in %s", t.Match.ID, t.Match.Datacenter)
+		if s.sayQueues {
+			fmt.Fprintf(&s.told, " for %s %v", t.Match.Queue, t.Match.Attributes)
+		}
+	}
+	if len(t.IgnoredQueues) > 0 {
+		fmt.Fprintf(&s.told, ", not in %v", t.IgnoredQueues)
 	}
 	if c := t.ReadyCheck; c != nil && c.Accepted {
 		fmt.Fprintf(&s.told, ", ready for %s", c.Match)

@@ -1,7 +1,6 @@
 package registry
 
 import (
-	"math"
 	"time"
 
 	"github.com/caucus/caucus/internal/alarm"
@@ -14,7 +13,7 @@ import (
 // A ticket is what only the leader knows of a player or a party that has not yet ended.
 type ticket struct {
 	stored     *ledger.Ticket
-	entry      match.Entry
+	entries    match.Entries
 	proposal   *proposal // nil unless it is set aside for one
 	holds      *hold
 	heard      time.Duration // when its lease began
@@ -50,7 +49,7 @@ func (r *Registry) deadlines(t *ticket) (timeout, lapse time.Duration) {
 	if t.proposal != nil {
 		return alarm.Never, alarm.Never
 	}
-	q := t.entry.Queue()
+	q := t.entries.Queue()
 	timeout = t.stored.Arrived() + q.Rules.Timeout
 	if q.Lease == 0 {
 		return timeout, alarm.Never
@@ -75,8 +74,9 @@ func (r *Registry) ticketOverdue() bool { return r.ticketAlarms.Next() <= r.now 
 func (r *Registry) attend(t *ticket) {
 	switch timeout, lapse := r.deadlines(t); {
 	case timeout <= r.now:
-		r.end(t, api.Expired, "no match within "+t.entry.Queue().Rules.Timeout.String()+": "+t.entry.LongestBlocker(r.now))
+		r.end(t, api.Expired, "no match within "+t.entries.Queue().Rules.Timeout.String()+": "+t.entries.LongestBlocker(r.now))
 	case lapse <= r.now:
+		t.entries.GiveUp(r.now)
 		r.end(t, api.Expired, "the lease was not renewed")
 	default:
 		r.answer(t, func(h *hold) bool { return h.until <= r.now })
@@ -88,10 +88,10 @@ func (r *Registry) attend(t *ticket) {
 func (r *Registry) view(t *ticket) api.Ticket {
 	view := api.Ticket{
 		ID: t.stored.ID(), State: api.Queued, Waited: model.Seconds(r.now - t.stored.Arrived()),
-		EstimatedWait: new(0.0), Lease: model.Seconds(t.entry.Queue().Lease),
+		EstimatedWait: new(0.0), Lease: model.Seconds(t.entries.Queue().Lease),
 	}
 	if p := t.proposal; p == nil {
-		*view.EstimatedWait = math.Round(t.entry.Estimate(r.now).Seconds()*10) / 10
+		*view.EstimatedWait = t.entries.Estimate(r.now)
 	} else if len(p.Unready) > 0 {
 		view.ReadyCheck = &api.ReadyCheck{Match: p.Match.ID, Within: model.Seconds(r.proposalAlarms.At(p) - r.now), Accepted: !p.awaits(t)}
 	}

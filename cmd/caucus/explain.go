@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -122,11 +123,23 @@ func explainVote(w *strings.Builder, v *api.Vote) {
 		if c.Accepted {
 			accepted = "yes"
 		}
-		t.row(c.Datacenter, fmt.Sprintf("%v ms", c.Ping), runoff, strconv.Itoa(c.Voters), accepted)
+		ping := fmt.Sprintf("%v ms", c.Ping)
+		if c.Penalty > 0 {
+			ping += fmt.Sprintf(" + %v penalty", c.Penalty)
+		}
+		t.row(c.Datacenter, ping, runoff, strconv.Itoa(c.Voters), accepted)
 	}
 	t.Flush()
 	if v.Farther > 0 {
 		say(w, "and %d farther away", v.Farther)
+	}
+	if len(v.Values) > 0 {
+		say(w, "")
+		t := newTable(w, "ATTRIBUTE", "ACCEPTS", "VOTERS")
+		for _, value := range v.Values {
+			t.row(value.Attribute, value.Value, strconv.Itoa(value.Voters))
+		}
+		t.Flush()
 	}
 	if v.Count == nil {
 		return
@@ -140,8 +153,16 @@ func explainVote(w *strings.Builder, v *api.Vote) {
 	}
 }
 
+// playing returns a match's attributes, each after a comma.
+func playing(attributes map[string]string) (text string) {
+	for _, name := range slices.Sorted(maps.Keys(attributes)) {
+		text += ", " + name + " " + attributes[name]
+	}
+	return text
+}
+
 func explainMatch(w *strings.Builder, m *api.MatchRecord, pool string) {
-	say(w, "Match %s in %s, for %s", m.ID, m.Datacenter, pool)
+	say(w, "Match %s in %s, for %s", m.ID, m.Datacenter, pool+playing(m.Attributes))
 	if m.Blocker != nil {
 		say(w, "Proposed: %s.", m.Blocker.Text)
 	} else {

@@ -55,6 +55,9 @@ func span(seconds float64) string {
 
 func printMatch(w io.Writer, m *api.Match, tokens map[string]string) {
 	fmt.Fprintln(w, printable(strings.TrimSuffix(fmt.Sprintf("match %s in %s at %s", m.ID, m.Datacenter, m.Address), " at ")))
+	if len(m.Attributes) > 0 {
+		say(w, "  queue %s%s", m.Queue, playing(m.Attributes))
+	}
 	for i, team := range m.Teams {
 		players := make([]string, len(team))
 		for j, player := range team {
@@ -82,12 +85,21 @@ func printTicket(w io.Writer, t api.Ticket) {
 	if t.Reason != "" {
 		fmt.Fprintf(w, ": %s", printable(t.Reason))
 	}
-	if len(t.Ignored) > 0 {
-		fmt.Fprintf(w, " (unknown datacenters ignored: %s)", printable(strings.Join(t.Ignored, ", ")))
-	}
-	if fmt.Fprintln(w); t.Match != nil {
+	fmt.Fprintln(w, ignoring(t.Ignored, t.IgnoredQueues))
+	if t.Match != nil {
 		printMatch(w, t.Match, t.Tokens)
 	}
+}
+
+// ignoring returns a note, to end a line with, of what a registration named to no effect.
+func ignoring(datacenters []string, queues map[string]string) (note string) {
+	if len(datacenters) > 0 {
+		note = fmt.Sprintf(" (unknown datacenters ignored: %s)", strings.Join(datacenters, ", "))
+	}
+	for _, name := range slices.Sorted(maps.Keys(queues)) {
+		note += fmt.Sprintf(" (not in queue %s: %s)", name, queues[name])
+	}
+	return printable(note)
 }
 
 func logFlags() []cli.Flag {

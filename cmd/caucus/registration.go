@@ -19,6 +19,7 @@ import (
 func registrationFlags() []cli.Flag {
 	return append(playerFlags(),
 		&cli.StringFlag{Name: "version", Value: "1", Usage: "the game's `VERSION`", EnvVars: []string{"CAUCUS_GAME_VERSION"}},
+		&cli.StringSliceFlag{Name: "also", Usage: "the `NAME` of another queue that would do as well"},
 		&cli.StringFlag{Name: "file", Usage: "read the registration, such as a party's, as JSON from `FILE`, or - for standard input"},
 	)
 }
@@ -30,7 +31,7 @@ func playerFlags() []cli.Flag {
 		&cli.StringSliceFlag{Name: "ping", Aliases: []string{"pings"}, Usage: "a ping, as `DATACENTER=MS`"},
 		&cli.Float64Flag{Name: "skill", Usage: "the player's `RATING`", DefaultText: "none"},
 		&cli.StringSliceFlag{Name: "role", Usage: "a `ROLE` that the player wants, most wanted first"},
-		&cli.StringSliceFlag{Name: "attribute", Usage: "something that the player states, as `NAME=VALUE`"},
+		&cli.StringSliceFlag{Name: "attribute", Usage: "something that the player states, as `NAME=VALUE`; map=dust|nuke accepts either"},
 		&cli.StringSliceFlag{Name: "cross-play", Usage: "the `NAME` of an attribute on which others may differ"},
 		&cli.StringSliceFlag{Name: "avoid", Usage: "the `ID` of a player not to be matched with"},
 		&cli.StringSliceFlag{Name: "friend", Usage: "the `ID` of a player whose running server is preferred"},
@@ -77,7 +78,7 @@ func applyFlags(c *cli.Context, r *api.Registration) error {
 			*field = c.String(flag)
 		}
 	}
-	for flag, field := range map[string]*[]string{"role": &r.Roles, "cross-play": &r.CrossPlay, "avoid": &r.Avoid, "friend": &r.Friends} {
+	for flag, field := range map[string]*[]string{"role": &r.Roles, "cross-play": &r.CrossPlay, "avoid": &r.Avoid, "friend": &r.Friends, "also": &r.Also} {
 		if c.IsSet(flag) {
 			*field = c.StringSlice(flag)
 		}
@@ -95,7 +96,11 @@ func applyFlags(c *cli.Context, r *api.Registration) error {
 		if !ok {
 			return usageError(c, "--attribute takes NAME=VALUE, such as platform=pc, not %q", attribute)
 		}
-		r.Attributes[strings.TrimSpace(name)] = strings.TrimSpace(value)
+		choices := strings.Split(value, "|")
+		for i := range choices {
+			choices[i] = strings.TrimSpace(choices[i])
+		}
+		r.Attributes[strings.TrimSpace(name)] = api.AnyOf(choices[0], choices[1:]...)
 	}
 	if c.IsSet("ping") {
 		r.Pings = map[string]float64{}

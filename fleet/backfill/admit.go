@@ -162,7 +162,13 @@ func attributeMarks(p *lineup.Player, i int) uint64 {
 	if p.Traits != nil && i < len(p.Traits.Attributes) {
 		attribute = p.Traits.Attributes[i]
 	}
-	marks := uint64(1) << (24 + (hash(attribute.Value)>>32+uint64(i))%40)
+	mark := func(value string) uint64 { return 1 << (24 + (hash(value)>>32+uint64(i))%40) }
+	marks := mark(attribute.Value)
+	if p.Traits != nil && i < len(p.Traits.AnyOf) {
+		for _, value := range p.Traits.AnyOf[i] {
+			marks |= mark(value)
+		}
+	}
 	if attribute.CrossPlay {
 		marks |= 1 << (16 + i%8)
 	}

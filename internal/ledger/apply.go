@@ -17,6 +17,9 @@ func (q *Queued) applyTo(l *Ledger) {
 	}
 	t.origin, t.arrived, t.attempts = unique.Make(origin{q.Pool, l.numbering}), q.Arrived, uint8(q.Attempts)
 	l.lastArrival = max(l.lastArrival, q.Arrived)
+	if q.Also != nil || t.extra != nil {
+		t.extra = &extra{also: q.Also, holds: t.Holds()}
+	}
 	t.setMembers(q.Members)
 	l.tickets.listPlayers(t)
 }

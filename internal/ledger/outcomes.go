@@ -206,6 +206,7 @@ func (kept *outcome) code(c *codec.Codec) {
 		codec.Text(c, &s.ID)
 		codec.Integer(c, &s.Arrived)
 		codec.Texts(c, &s.Players)
+		codec.Text(c, &s.Queue)
 	})
 	codec.List(c, &kept.match.Teams, func(c *codec.Codec, team *[]model.Seat) {
 		codec.List(c, team, func(c *codec.Codec, s *model.Seat) {

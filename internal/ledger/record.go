@@ -24,6 +24,7 @@ type Queued struct {
 	Pool     model.PoolKey
 	Arrived  time.Duration
 	Members  []model.Member
+	Also     []model.Alternative
 	Attempts int // how many of its matches the fleets have turned down
 }
 
@@ -67,6 +68,7 @@ type Stub struct {
 	ID      string
 	Arrived time.Duration
 	Players []string
+	Queue   string // the one that it registered for, if it ended in another
 }
 
 // Delivered notes that a match's allocation is stored for its fleet.

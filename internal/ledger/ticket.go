@@ -3,6 +3,7 @@ package ledger
 import (
 	"cmp"
 	"slices"
+	"strings"
 	"time"
 	"unique"
 
@@ -35,7 +36,8 @@ type origin struct {
 
 type extra struct {
 	members []model.Member // nil for a lone player without wishes
-	holds   []*Held        // oldest first
+	also    []model.Alternative
+	holds   []*Held // oldest first
 }
 
 // ID returns the ticket's id.
@@ -98,13 +100,26 @@ func (t *Ticket) copyMembers() []model.Member {
 func (t *Ticket) setMembers(members []model.Member) {
 	t.player, t.skill, t.pings = members[0].ID, members[0].Skill, members[0].Pings
 	if len(members) > 1 || members[0].Wishes != nil || t.extra != nil {
-		t.extra = &extra{members, t.Holds()}
+		t.extra = &extra{members, t.Also(), t.Holds()}
 	}
+}
+
+// Also returns the other queues that the ticket would play in.
+func (t *Ticket) Also() []model.Alternative {
+	if t.extra == nil {
+		return nil
+	}
+	return t.extra.also
+}
+
+// IsIn reports whether a queue is the ticket's own, or one of those.
+func (t *Ticket) IsIn(queue string) bool {
+	return strings.EqualFold(queue, t.Pool().Queue) || slices.ContainsFunc(t.Also(), func(a model.Alternative) bool { return strings.EqualFold(queue, a.Queue) })
 }
 
 // Record returns a new record that would create the ticket as it now is.
 func (t *Ticket) Record() *Queued {
-	return &Queued{Ticket: t.id, Pool: t.Pool(), Arrived: t.arrived, Members: t.Members(), Attempts: int(t.attempts)}
+	return &Queued{Ticket: t.id, Pool: t.Pool(), Arrived: t.arrived, Members: t.Members(), Also: t.Also(), Attempts: int(t.attempts)}
 }
 
 // Stub returns what is kept of the ticket once it has ended.

@@ -2,6 +2,7 @@ package match
 
 import (
 	"cmp"
+	"strings"
 	"time"
 
 	"github.com/caucus/caucus/datacenter"
@@ -29,10 +30,10 @@ func (p *pool) expect(t *runoff.Ticket, now time.Duration) {
 
 // nearest returns the best site for a ticket among those that will do, or nil.
 func (p *pool) nearest(t *runoff.Ticket, willDo func(*sites.Site) bool) (best *sites.Site) {
-	all := p.queue.shard.Sites.All
-	for id, ping := range t.Pings {
-		if ping <= p.queue.Rules.MaxPing && (best == nil || ping < t.Pings[best.ID]) && willDo(all[id]) {
-			best = all[id]
+	least := datacenter.Unreachable
+	for _, s := range p.queue.shard.Sites.All {
+		if cost := p.queue.rules.Cost(t, s.ID); cost < least && willDo(s) {
+			best, least = s, cost
 		}
 	}
 	return best
@@ -89,6 +90,9 @@ func (p *pool) findStranded(now time.Duration) map[datacenter.ID]int {
 
 	seats := map[datacenter.ID]int{}
 	for t := range p.Tickets() {
+		if p.queue.countsElsewhere(t) {
+			continue
+		}
 		// For a while, company is more likely to come than not.
 		if home := t.Home(); fillable[home] || provides[home] && now-t.Arrived < rules.Timeout/4 {
 			continue
@@ -101,4 +105,9 @@ func (p *pool) findStranded(now time.Duration) map[datacenter.ID]int {
 		}
 	}
 	return seats
+}
+
+// countsElsewhere reports whether a ticket's demand is counted in its own queue, and not in this one.
+func (q *Queue) countsElsewhere(t *runoff.Ticket) bool {
+	return q.alsoWaiting > 0 && !strings.EqualFold(q.shard.ledger.Ticket(t.ID).Pool().Queue, q.Name)
 }

@@ -19,41 +19,54 @@ var causeCodes = map[runoff.Cause]string{
 	runoff.Outvoted:     "outvoted",
 	runoff.NotWorthIt:   "not_worth_it",
 	runoff.Backlog:      "backlog",
+	runoff.Reserved:     "reserved",
 }
 
 var rebuilding = api.Blocker{Cause: "backlog", Text: "the registry is rebuilding the queue"}
 
-// Estimate returns how much longer an entry in its pool can expect to wait.
-func (e *Entry) Estimate(now time.Duration) time.Duration { return e.pool.Estimate(&e.ticket, now) }
-
-// LongestBlocker says what has kept it from a match for longest, in words fit for a player.
-func (e *Entry) LongestBlocker(now time.Duration) string {
+// LongestBlocker says what has kept a ticket from a match in its first queue for longest, in words fit for a player.
+func (all *Entries) LongestBlocker(now time.Duration) string {
+	e := &all.first
 	if e.isUnsorted() {
 		return rebuilding.Text
 	}
 	before := e.pool.Work()
-	defer func() { e.Queue().spend(e.pool.Work() - before) }()
+	defer func() { e.queue.spend(e.pool.Work() - before) }()
 	return e.pool.LongestBlocker(&e.ticket, now).String()
 }
 
-// Explain returns how its pool sees it.
-func (e *Entry) Explain(now time.Duration) (*api.Vote, *api.Blocker) {
+// Explain returns how each of its pools sees a ticket, of which record has the rest.
+func (all *Entries) Explain(record api.TicketRecord, now time.Duration) (found []api.Explanation) {
+	for e := range all.each {
+		record.Vote, record.Blocker = e.explain(now)
+		if record.Vote != nil {
+			record.Vote.ExpiresIn = model.Seconds(e.ticket.Arrived + all.Queue().Rules.Timeout - now)
+		}
+		found = append(found, api.Explanation{Queue: e.queue.Name, Version: e.pool.key.Version, Ticket: new(record)})
+	}
+	return found
+}
+
+func (e *Entry) explain(now time.Duration) (*api.Vote, *api.Blocker) {
 	if e.isUnsorted() {
 		return nil, new(rebuilding)
 	}
-	q, all := e.Queue(), e.Queue().shard.Sites
+	q, all := e.queue, e.queue.shard.Sites
 	seen := e.pool.Explain(&e.ticket, now)
 	vote := &api.Vote{
-		EstimatedWait: model.Seconds(e.Estimate(now)), ExpiresIn: model.Seconds(e.ticket.Arrived + q.Rules.Timeout - now),
-		MaxPing: q.Rules.MaxPing.Milliseconds(), Farther: max(0, len(seen.Ballot)-maxChoices),
+		EstimatedWait: model.Seconds(e.pool.Estimate(&e.ticket, now)),
+		MaxPing:       q.Rules.MaxPing.Milliseconds(), Farther: max(0, len(seen.Ballot)-maxChoices),
 	}
 	for _, c := range seen.Ballot[:len(seen.Ballot)-vote.Farther] {
 		s := all.All[c.Datacenter]
-		choice := api.Choice{Datacenter: s.Name, Ping: c.Ping.Milliseconds(), Standing: c.Standing, Accepted: c.Accepted, Voters: c.Seats}
+		choice := api.Choice{Datacenter: s.Name, Ping: c.Ping.Milliseconds(), Penalty: s.Penalty.Milliseconds(), Standing: c.Standing, Accepted: c.Accepted, Voters: c.Seats}
 		if !c.Usable {
 			choice.Unusable = s.WhyUnusable(e.pool.key.Version, now)
 		}
 		vote.Ballot = append(vote.Ballot, choice)
+	}
+	for _, v := range seen.Values {
+		vote.Values = append(vote.Values, api.ValueChoice{Attribute: q.Rules.Lineup.Attributes[v.Attribute], Value: v.Value, Voters: v.Seats})
 	}
 	if seen.Blocker.Cause != runoff.NoDatacenter {
 		vote.Home, vote.Fill, vote.Limit = all.All[seen.Home].Name, model.Seconds(seen.Fill), seen.Limit.Milliseconds()

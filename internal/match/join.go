@@ -1,6 +1,7 @@
 package match
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"strings"
@@ -12,12 +13,13 @@ import (
 	"github.com/caucus/caucus/internal/model"
 	"github.com/caucus/caucus/registry/api"
 	"github.com/caucus/caucus/runoff"
+	"github.com/caucus/caucus/runoff/lineup"
 )
 
-// Join places an entry that is in its pool on the best running server, if any will take it.
+// join places an entry that is in its pool on the best running server, if any will take it.
 // If the queue must wait for its turn, the entry is offered then.
-func (e *Entry) Join(now time.Duration) (Placement, bool) {
-	if q := e.Queue(); q.servers != nil && q.canHurry() {
+func (e *Entry) join(now time.Duration) (Placement, bool) {
+	if q := e.queue; q.servers != nil && q.canHurry() {
 		return q.servers.offer(e.pool, &e.ticket, now)
 	} else if q.servers != nil {
 		q.servers.line.changed = true
@@ -49,9 +51,27 @@ func (s *servers) offer(p *pool, t *runoff.Ticket, now time.Duration) (Placement
 	if opening := s.ledger.Proposal(m.ID); opening == nil || opening.Match.Pool != p.key {
 		m.Address, m.Secret, m.Running = found.Server.Address, found.Server.Secret, true
 	}
+	m.Attributes = q.attributes(s.valuesOn(found.Server, &t.Party))
 	p.Remove(t)
 	q.outcomes.joined += len(t.Players)
 	return Placement{q, site, m, []*runoff.Ticket{t}}, true
+}
+
+// valuesOn returns the attributes' values that a party would play on a server:
+// those of the players who are there, or on an empty one its own first choices.
+func (s *servers) valuesOn(server *seats.Server, party *lineup.Party) []string {
+	rules, parties := &s.queue.Rules.Lineup, []*lineup.Party{party}
+	if len(rules.Attributes) == 0 {
+		return nil
+	}
+	for seated := range server.Seats() {
+		parties = append(parties, &lineup.Party{Players: []lineup.Player{seated.Player}})
+	}
+	values := make([]string, len(rules.Attributes))
+	for i := range values {
+		values[i] = cmp.Or(rules.Common(i, parties...)...)
+	}
+	return values
 }
 
 // divert offers running servers the tickets for which the runoff would open a
@@ -93,7 +113,7 @@ func (s *servers) describe(t *runoff.Ticket, members []model.Member, version str
 			if seeker.Attributes == nil {
 				seeker.Attributes = map[string]string{}
 			}
-			seeker.Attributes[strings.ToLower(a.Name)] = strings.ToLower(a.Value)
+			seeker.Attributes[strings.ToLower(a.Name)] = strings.ToLower(api.Choices(a.Value)[0])
 		}
 	}
 	seeker.Friends = seeker.Friends[:min(len(seeker.Friends), api.MaxList)]
@@ -107,7 +127,7 @@ func (q *Queue) Rank(request model.Request, now time.Duration) (api.Ranking, *ap
 	if s == nil {
 		return api.Ranking{}, model.NotRunning(q.Queue)
 	}
-	e, err := q.Admit(request.Members)
+	e, err := q.admit(request.Members)
 	if err != nil {
 		return api.Ranking{}, err
 	}

@@ -12,7 +12,7 @@ import (
 	"github.com/caucus/caucus/runoff"
 )
 
-// idlePoolKept lets a pool's history outlast a lull.
+// idlePoolKept lets a pool's history outlast a lull, however little it holds.
 const idlePoolKept = 10 * time.Minute
 
 // A pool is the runoff of one queue and one version.
@@ -36,19 +36,24 @@ func (q *Queue) poolFor(version string, now time.Duration) *pool {
 	if p := q.pools[version]; p != nil {
 		return p
 	}
-	all := q.shard.Sites.All
 	p := &pool{
-		Pool: runoff.NewPool(&q.Rules, len(all)), key: model.PoolKey{Queue: q.Name, Version: version},
+		Pool: q.newRunoff(version, now), key: model.PoolKey{Queue: q.Name, Version: version},
 		queue: q, lastArrival: now, remembered: now,
 	}
+	q.pools[version] = p
+	p.count(0)
+	p.recall(now)
+	return p
+}
+
+func (q *Queue) newRunoff(version string, now time.Duration) *runoff.Pool {
+	all := q.shard.Sites.All
+	p := runoff.NewPool(&q.rules, len(all))
 	for _, s := range all {
 		if !s.Usable(version, now) {
 			p.SetUsable(s.ID, false, now)
 		}
 	}
-	q.pools[version] = p
-	p.count(0)
-	p.recall(now)
 	return p
 }
 
@@ -78,9 +83,17 @@ func (p *pool) dropAt() time.Duration {
 	case p.entries > 0:
 		return alarm.Never
 	case p.matches > 0:
-		return p.lastArrival + idlePoolKept
+		return max(p.lastArrival+idlePoolKept, p.RememberedUntil())
 	}
 	return p.lastArrival
+}
+
+// hurry is next, out of turn. It does nothing if the queue has had its share.
+func (p *pool) hurry(now time.Duration) (Placement, bool) {
+	if p.entries == 0 || !p.queue.canHurry() {
+		return Placement{}, false
+	}
+	return p.next(now)
 }
 
 // next runs the runoff for at most one match, and does the pool's chores.
@@ -129,6 +142,7 @@ func (p *pool) place(found runoff.Match, now time.Duration) Placement {
 	}
 	site := shard.Sites.All[found.Datacenter]
 	m := &model.Match{ID: shard.newID(), Pool: p.key, Datacenter: site.Name, Address: site.Address, Teams: make([][]model.Seat, len(found.Lineup.Teams))}
+	m.Attributes = q.attributes(found.Values)
 	model.SetCount(m, found.Count, shard.Sites.Directory)
 	for i, team := range found.Lineup.Teams {
 		m.Teams[i] = make([]model.Seat, len(team))
@@ -137,6 +151,16 @@ func (p *pool) place(found runoff.Match, now time.Duration) Placement {
 		}
 	}
 	return Placement{q, site, m, found.Tickets}
+}
+
+// attributes names a match's values, and leaves out those on which its players differ.
+func (q *Queue) attributes(values []string) (named []model.Attribute) {
+	for i, value := range values {
+		if value != "" {
+			named = append(named, model.Attribute{Name: q.Rules.Lineup.Attributes[i], Value: value})
+		}
+	}
+	return named
 }
 
 // seat ignores the role unless the queue has roles.

@@ -15,11 +15,13 @@ import (
 // A Queue is a game mode at work.
 type Queue struct {
 	*model.Queue
-	shard    *Queues
-	pools    map[string]*pool // by version
-	servers  *servers         // nil unless tickets may join running servers
-	waiting  int              // players
-	outcomes outcomes
+	shard       *Queues
+	pools       map[string]*pool // by version
+	servers     *servers         // nil unless tickets may join running servers
+	rules       runoff.Rules     // the config's, with the datacenters' penalties
+	alsoWaiting int              // players whose first queue is another
+	waiting     int              // players
+	outcomes    outcomes
 
 	idle     list.List          // of *pool: those with no entries, longest so first
 	unproven map[string]int     // pools with few matches, by the sender who opened them
@@ -79,12 +81,4 @@ func (q *Queue) next(now time.Duration) (Placement, bool) {
 	p := q.due.First()
 	q.due.Clear(p)
 	return p.next(now)
-}
-
-// Count runs the runoff of one version now, unless it must wait for its turn.
-func (q *Queue) Count(version string, now time.Duration) (Placement, bool) {
-	if p := q.pools[version]; p != nil && q.canHurry() {
-		return p.next(now)
-	}
-	return Placement{}, false
 }

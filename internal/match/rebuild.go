@@ -24,8 +24,11 @@ type rebuild struct {
 func (qs *Queues) Configure(configs []*model.Queue, widened bool) {
 	before := qs.all
 	qs.all, qs.running, qs.due = nil, nil, alarm.Heap[*Queue]{}
+	penalties := qs.Sites.Penalties()
 	for _, config := range configs {
 		q := &Queue{Queue: config, shard: qs, pools: map[string]*pool{}, unproven: map[string]int{}}
+		q.rules = q.Rules
+		q.rules.Penalties = penalties
 		if old := named(before, q.Name); old != nil {
 			q.outcomes = old.outcomes
 		}

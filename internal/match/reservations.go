@@ -22,7 +22,7 @@ func (q *Queue) Reserve(m *model.Match, now time.Duration) {
 	}
 	for team, teamSeats := range m.Teams {
 		for _, seat := range teamSeats {
-			p := s.playerFor(seat, team, now)
+			p := s.playerFor(m, seat, team, now)
 			s.seats.Reserve(m.ID, p)
 			s.ledger.Commit(&ledger.Reserved{Queue: q.Name, Server: m.ID, Datacenter: m.Datacenter, Seat: model.SeatOf(s.sites.Directory, q.Queue, &p)})
 		}
@@ -37,10 +37,11 @@ func (q *Queue) Reserve(m *model.Match, now time.Duration) {
 }
 
 // playerFor returns a waiting player as a server will know them.
-func (s *servers) playerFor(seat model.Seat, team int, now time.Duration) seats.Player {
+func (s *servers) playerFor(m *model.Match, seat model.Seat, team int, now time.Duration) seats.Player {
 	t := &s.line.entryOf(s.ledger.TicketOf(seat.Player).ID()).ticket
 	i := slices.IndexFunc(t.Players, func(p lineup.Player) bool { return p.ID == seat.Player })
 	p := seats.Player{Player: t.Players[i], Team: team, Role: model.RoleIndex(s.queue.Queue, seat.Role), Since: now.Truncate(time.Millisecond)}
+	p.Traits = s.narrow(p.Traits, m.Attributes)
 	if len(t.Players) > 1 {
 		p.Party = t.ID
 	}
@@ -48,6 +49,22 @@ func (s *servers) playerFor(seat model.Seat, team int, now time.Duration) seats.
 		p.Pings = s.queue.member(seat.Player).Pings
 	}
 	return p
+}
+
+// narrow leaves a player with lists only the values that are played, so that
+// whoever joins later must accept those.
+func (s *servers) narrow(traits *lineup.Traits, played []model.Attribute) *lineup.Traits {
+	if traits == nil || traits.AnyOf == nil {
+		return traits
+	}
+	narrowed := *traits
+	narrowed.Attributes, narrowed.AnyOf = slices.Clone(traits.Attributes), nil
+	for _, a := range played {
+		if i := slices.Index(s.queue.Rules.Lineup.Attributes, a.Name); i >= 0 {
+			narrowed.Attributes[i].Value = a.Value
+		}
+	}
+	return &narrowed
 }
 
 // restoreSeat reports whether a stored reservation is still valid under this config.

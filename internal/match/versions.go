@@ -29,8 +29,8 @@ func (q *Queue) CheckRoom(version, sender string, limit int) *api.Error {
 	return nil
 }
 
-// MakeRoom gives a version a pool, if need be in place of the one that has been empty longest.
-func (q *Queue) MakeRoom(version, sender string, limit int, now time.Duration) {
+// makeRoom gives a version a pool, if need be in place of the one that has been empty longest.
+func (q *Queue) makeRoom(version, sender string, limit int, now time.Duration) {
 	if q.pools[version] != nil {
 		return
 	}

@@ -24,7 +24,8 @@ import (
 // A Datacenter is a place that hosts matches.
 type Datacenter struct {
 	api.Datacenter
-	Address string // told to players unless it is managed
+	Penalty datacenter.Ping // added to every ping when choosing, for what it costs to play there
+	Address string          // told to players unless it is managed
 
 	// A managed datacenter has a fleet manager, which must confirm each match.
 	Managed       bool

@@ -17,6 +17,7 @@ type Match struct {
 	Pool       PoolKey
 	Datacenter string
 	Teams      [][]Seat
+	Attributes []Attribute // those on which all its players agree
 
 	Address string
 	Server  string
@@ -74,6 +75,12 @@ func (m *Match) View() *api.Match {
 	view := &api.Match{
 		ID: m.ID, Queue: m.Pool.Queue, Version: m.Pool.Version,
 		Datacenter: m.Datacenter, Address: m.Address, Teams: make([][]string, len(m.Teams)),
+	}
+	for _, a := range m.Attributes {
+		if view.Attributes == nil {
+			view.Attributes = map[string]string{}
+		}
+		view.Attributes[a.Name] = a.Value
 	}
 	for i, team := range m.Teams {
 		view.Teams[i] = make([]string, len(team))

@@ -1,6 +1,7 @@
 package model
 
 import (
+	"slices"
 	"strings"
 	"time"
 
@@ -14,10 +15,39 @@ type Request struct {
 	Queue   *Queue
 	Version string
 	Members []Member
+	Also    []Alternative
 	Ticket  string
 	Accept  string
 	Wait    time.Duration
 	Ignored []string // datacenters that the config lacks
+}
+
+// An Alternative is another queue that a ticket would play in as gladly.
+type Alternative struct {
+	Queue     string
+	Standings []Standing // by member, since each queue may rate them differently
+}
+
+// A Standing is a player's skill and league in one queue.
+type Standing struct {
+	Skill  float64 // NaN if not known
+	League int
+}
+
+// MembersIn returns a ticket's members as an alternative queue sees them.
+func MembersIn(a Alternative, members []Member) []Member {
+	members = slices.Clone(members)
+	for i, standing := range a.Standings {
+		m := &members[i]
+		m.Skill = standing.Skill
+		if m.Wishes != nil {
+			m.Wishes = new(*m.Wishes)
+		}
+		if m.Wishes != nil || standing.League != 0 {
+			m.Wish().League = standing.League
+		}
+	}
+	return members
 }
 
 // A Member is one player of a ticket.
@@ -38,7 +68,8 @@ type Wishes struct {
 	League     int
 }
 
-// An Attribute is something that a player states, such as their platform.
+// An Attribute is something that a player states, such as their platform. Its
+// value may be a list, as [api.AnyOf] makes.
 type Attribute struct{ Name, Value string }
 
 // Wish returns the member's wishes, to be filled in.

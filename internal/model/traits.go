@@ -17,14 +17,24 @@ func Traits(q *Queue, w *Wishes) (*lineup.Traits, *api.Error) {
 	}
 	rules := &q.Rules.Lineup
 	traits := &lineup.Traits{Avoid: w.Avoid, League: w.League}
-	for _, name := range rules.Attributes {
+	for i, name := range rules.Attributes {
 		if w.attribute(name) == "" && q.Running == nil {
 			if stray := w.strayAttribute(rules.Attributes); stray != "" {
 				return nil, api.ErrBadRequest.Errorf("has %q, which queue %s does not use, and lacks %q, which it does", stray, q.Name, name).In("attributes")
 			}
 		}
 		crossPlay := slices.ContainsFunc(w.CrossPlay, func(other string) bool { return strings.EqualFold(other, name) })
-		traits.Attributes = append(traits.Attributes, lineup.Attribute{Value: strings.ToLower(w.attribute(name)), CrossPlay: crossPlay})
+		choices := api.Choices(w.attribute(name))
+		for j := range choices {
+			choices[j] = strings.ToLower(choices[j])
+		}
+		traits.Attributes = append(traits.Attributes, lineup.Attribute{Value: choices[0], CrossPlay: crossPlay})
+		if len(choices) > 1 {
+			if traits.AnyOf == nil {
+				traits.AnyOf = make([][]string, len(rules.Attributes))
+			}
+			traits.AnyOf[i] = choices
+		}
 	}
 	if rules.Roles == nil {
 		return traits, nil

@@ -6,6 +6,7 @@
 package sites
 
 import (
+	"slices"
 	"time"
 
 	"github.com/caucus/caucus/datacenter"
@@ -74,6 +75,16 @@ func (all *Sites) ReadDrains() {
 			s.Drained = true
 		}
 	}
+}
+
+// Penalties returns each site's, by ID, or nil if none has one.
+func (all *Sites) Penalties() (penalties []datacenter.Ping) {
+	if slices.ContainsFunc(all.All, func(s *Site) bool { return s.Penalty > 0 }) {
+		for _, s := range all.All {
+			penalties = append(penalties, s.Penalty)
+		}
+	}
+	return penalties
 }
 
 // Find returns nil unless the config has the datacenter.

@@ -6,6 +6,7 @@
 // its json tag, a field may have these, from which the schemas are made too:
 //
 //	min, max  a number's range; max also bounds a text's bytes or a list's entries
+//	choices   the most values that an attribute may have in a list; without it, no list
 //	required  the text may not be left out or empty
 //
 // Without a max, [api.MaxText] and [api.MaxList] apply. Keys may be in any letter
@@ -90,10 +91,10 @@ func (d *decoder) value(v reflect.Value, form *Form) {
 	case *map[string]float64:
 		*p = d.namedPings()
 	case *[]model.Attribute:
-		*p = d.attributes()
+		*p = d.attributes(form.Choices)
 	case *api.Attributes:
 		*p = api.Attributes{}
-		for _, a := range d.attributes() {
+		for _, a := range d.attributes(form.Choices) {
 			(*p)[a.Name] = a.Value
 		}
 	default:

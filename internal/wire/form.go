@@ -14,6 +14,7 @@ import (
 // A Form is what a type and its tags allow of a JSON value.
 type Form struct {
 	Min, Max float64
+	Choices  int     // for attributes
 	Entry    *Form   // of a list
 	Fields   []*Form // of an object; of two with one name, the first is used
 	Required []*Form // those of its fields that may not be left out
@@ -61,6 +62,7 @@ func newForm(t reflect.Type, tag reflect.StructTag) *Form {
 			}
 		}
 	}
+	form.Choices, _ = strconv.Atoi(tag.Get("choices"))
 	for key, limit := range map[string]*float64{"min": &form.Min, "max": &form.Max} {
 		if n, err := strconv.ParseFloat(tag.Get(key), 64); err == nil {
 			*limit = n

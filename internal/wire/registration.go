@@ -25,19 +25,19 @@ type registration struct {
 
 type member struct {
 	Pings      datacenter.Pings
-	Attributes []model.Attribute
+	Attributes []model.Attribute `choices:"64"`
 	api.Member
 }
 
 var spareRegistrations = sync.Pool{New: func() any { return new(registration) }}
 
 // Registration decodes and checks an [api.Registration] for a queue.
-func Registration(known *datacenter.Directory, q *model.Queue, data []byte) (model.Request, *api.Error) {
-	return (*File)(nil).Registration(known, q, data)
+func Registration(known *datacenter.Directory, queues Queues, q *model.Queue, data []byte) (model.Request, *api.Error) {
+	return (*File)(nil).Registration(known, queues, q, data)
 }
 
 // Registration is the function of that name, for a line of the file.
-func (f *File) Registration(known *datacenter.Directory, q *model.Queue, data []byte) (model.Request, *api.Error) {
+func (f *File) Registration(known *datacenter.Directory, queues Queues, q *model.Queue, data []byte) (model.Request, *api.Error) {
 	d, r := decoder{datacenters: known, file: f}, spareRegistrations.Get().(*registration)
 	defer spareRegistrations.Put(r)
 	*r = registration{}
@@ -61,18 +61,26 @@ func (f *File) Registration(known *datacenter.Directory, q *model.Queue, data []
 	for i := range r.Party {
 		request.Members = append(request.Members, r.Party[i].model(q))
 	}
-	return request, complete(&request, len(r.Party) > 0)
+	err := complete(&request, len(r.Party) > 0)
+	if err == nil && len(r.Also) > 0 {
+		request.Also, err = r.alternatives(queues, q)
+	}
+	return request, err
 }
 
 func (m *member) model(q *model.Queue) model.Member {
-	player := model.Member{ID: m.Player, Pings: m.Pings, Skill: math.NaN()}
-	if skill := cmp.Or(m.Skill, q.DefaultSkill); skill != nil {
-		player.Skill = *skill
-	}
+	player := model.Member{ID: m.Player, Pings: m.Pings, Skill: m.skill(q)}
 	if len(m.Roles)+len(m.Attributes)+len(m.CrossPlay)+len(m.Avoid)+len(m.Friends) > 0 {
 		player.Wishes = &model.Wishes{Roles: m.Roles, Attributes: m.Attributes, CrossPlay: m.CrossPlay, Avoid: m.Avoid, Friends: m.Friends}
 	}
 	return player
+}
+
+func (m *member) skill(q *model.Queue) float64 {
+	if skill := cmp.Or(m.Skill, q.DefaultSkill); skill != nil {
+		return *skill
+	}
+	return math.NaN()
 }
 
 // complete checks that nothing required was left out. Tags cannot say so, since
@@ -140,10 +148,10 @@ func (d *decoder) namedPings() map[string]float64 {
 	return pings
 }
 
-func (d *decoder) attributes() []model.Attribute {
+func (d *decoder) attributes(choices int) []model.Attribute {
 	var attributes []model.Attribute
 	for name := range d.fields() {
-		value := d.keep(d.scalar(), api.MaxText)
+		value := d.attribute(choices)
 		switch i := slices.IndexFunc(attributes, func(a model.Attribute) bool { return strings.EqualFold(a.Name, name) }); {
 		case i >= 0 && !strings.EqualFold(attributes[i].Value, value):
 			d.failf("is given twice, with different values")

@@ -30,12 +30,12 @@ func TestARegistrationMeansTheSameOnceRewritten(t *testing.T) {
 		`"player": "", "party": [{"player": "bo", "skill": 0, "pings": {"oregon": null, "tokyo": 0}}]`,
 	} {
 		data := []byte(`{"player": "ada", "version": "1", "skill": 1, ` + fields + `}`)
-		want, wantErr := wire.Registration(c.Directory, c.Queues[0], data)
+		want, wantErr := wire.Registration(c.Directory, c, c.Queues[0], data)
 		var named api.Registration
 		got, err := want, wire.Decode(data, &named)
 		if err == nil {
 			rewritten, _ := json.Marshal(named)
-			got, err = wire.Registration(c.Directory, c.Queues[0], rewritten)
+			got, err = wire.Registration(c.Directory, c, c.Queues[0], rewritten)
 		}
 		if (err == nil) != (wantErr == nil) || err == nil && !reflect.DeepEqual(got, want) {
 			t.Errorf("%s\ndirectly: %+v, %v\nrewritten: %+v, %v", fields, want, wantErr, got, err)

@@ -40,11 +40,11 @@ type Permissions struct{ Publish, Subscribe []string }
 // even into a journal, is reached only through the gate.
 var permissions = map[Role]Permissions{
 	Player: {
-		Publish: []string{"{gate}.register.*", "{gate}.cancel.*", "{gate}.standing.*", "{gate}.datacenters"},
+		Publish: []string{"{gate}.register.*", "{gate}.cancel.*", "{gate}.estimate.*", "{gate}.standing.*", "{gate}.datacenters"},
 	},
 	Backend: {
 		Publish: []string{
-			"caucus.register.*", "caucus.cancel.*", "caucus.datacenters", "caucus.status",
+			"caucus.register.*", "caucus.cancel.*", "caucus.estimate.*", "caucus.datacenters", "caucus.status",
 			"caucus.result.*", "caucus.rating.*", "caucus.standing.*", "caucus.leaderboard.*", "{gate}.$JS.>",
 		},
 		Subscribe: []string{"caucus.alloc.*"},
@@ -59,7 +59,7 @@ var permissions = map[Role]Permissions{
 	Operator: {
 		Publish: []string{
 			"caucus.cancel.*", "caucus.datacenters", "caucus.status", "caucus.explain", "caucus.drain",
-			"caucus.rank.*", "caucus.rating.*", "caucus.standing.*", "caucus.leaderboard.*", "caucus.ratings.>",
+			"caucus.estimate.*", "caucus.rank.*", "caucus.rating.*", "caucus.standing.*", "caucus.leaderboard.*", "caucus.ratings.>",
 		},
 		Subscribe: []string{"caucus.alloc.*", "caucus.scale.*"},
 	},

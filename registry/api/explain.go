@@ -8,7 +8,7 @@ type Inquiry struct {
 }
 
 // Explanations is all that the shards know by one id. There may be several,
-// since a player can wait in more than one shard.
+// since a player can wait in more than one shard, and a ticket in more than one queue.
 type Explanations struct {
 	Explanations []Explanation `json:"explanations"`
 	Unanswered   []string      `json:"unanswered,omitempty"` // the shards that may know more
@@ -43,7 +43,7 @@ type TicketRecord struct {
 // A Blocker is what stands between a ticket and a match.
 type Blocker struct {
 	// Cause is no_datacenter, too_few, scattered, rule, outvoted, not_worth_it,
-	// backlog, ready_check or confirmation. More may be added.
+	// backlog, reserved, ready_check or confirmation. More may be added.
 	Cause string `json:"cause"`
 	Text  string `json:"text"`
 }
@@ -61,14 +61,25 @@ type Vote struct {
 	// These are absent if no datacenter on the ballot is usable.
 	Home  string  `json:"home,omitempty"`  // its best standing datacenter
 	Fill  float64 `json:"fill,omitempty"`  // the expected wait there, given enough history
-	Limit float64 `json:"limit,omitempty"` // the most ping that it accepts for now
+	Limit float64 `json:"limit,omitempty"` // the most ping and penalty that it accepts for now
 	Count *Count  `json:"count,omitempty"` // how a runoff would go now; it decides nothing
+
+	// Values are those that it accepts, of the attributes for which anyone has given a list.
+	Values []ValueChoice `json:"values,omitempty"`
+}
+
+// A ValueChoice is one value of an attribute, such as a map, on a ballot.
+type ValueChoice struct {
+	Attribute string `json:"attribute"`
+	Value     string `json:"value"`
+	Voters    int    `json:"voters"` // players waiting at the ticket's home who accept it
 }
 
 // A Choice is one line of a ballot.
 type Choice struct {
 	Datacenter string  `json:"datacenter"`
 	Ping       float64 `json:"ping"`
+	Penalty    float64 `json:"penalty,omitempty"`  // added to the ping when choosing
 	Standing   bool    `json:"standing"`           // in the standing runoff, for players like these
 	Accepted   bool    `json:"accepted"`           // usable, and within the limit
 	Unusable   string  `json:"unusable,omitempty"` // why it can take no match
@@ -99,9 +110,10 @@ type VoteTransfer struct {
 
 // A MatchRecord says why a match went where it did.
 type MatchRecord struct {
-	ID         string    `json:"id"`
-	Datacenter string    `json:"datacenter"`
-	Teams      [][]Share `json:"teams"`
+	ID         string            `json:"id"`
+	Datacenter string            `json:"datacenter"`
+	Teams      [][]Share         `json:"teams"`
+	Attributes map[string]string `json:"attributes,omitempty"`
 	// Blocker is set while the match is only proposed, and Ago once it has started.
 	Blocker *Blocker `json:"blocker,omitempty"`
 	Ago     float64  `json:"ago,omitempty"`

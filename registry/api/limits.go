@@ -10,6 +10,8 @@ const (
 	MaxInbox   = 256       // bytes in a reply subject
 	MaxPlayers = 200       // in a match, and so in a party
 	MaxList    = 200       // entries in a list; half that in a player's avoid list
+	MaxAlso    = 15        // other queues that a ticket would play in
+	MaxChoices = 64        // values in an attribute's list
 	MaxPing    = 10_000    // milliseconds
 	MaxSkill   = 1e9       // either side of zero
 	MaxWait    = 30 * time.Second

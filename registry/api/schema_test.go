@@ -30,7 +30,7 @@ const schemas = "../../schemas"
 
 // messages names the schema of each type that is sent whole.
 var messages = map[string]any{
-	"registration": api.Registration{}, "cancellation": api.Cancellation{}, "ticket": api.Ticket{}, "refusal": api.Refusal{},
+	"registration": api.Registration{}, "cancellation": api.Cancellation{}, "ticket": api.Ticket{}, "estimate": api.Estimate{}, "refusal": api.Refusal{},
 	"allocation": api.Allocation{}, "capacity": api.Capacity{}, "confirmation": api.Confirmation{}, "verdict": api.Verdict{}, "scale": api.Scale{},
 	"status": api.Status{}, "datacenters": api.Datacenters{}, "announcement": api.Announcement{},
 	"drain-request": api.DrainRequest{}, "drains": api.Drains{}, "inquiry": api.Inquiry{}, "explanations": api.Explanations{},
@@ -108,6 +108,12 @@ func limit(s *jsonschema.Schema, definitions jsonschema.Definitions, t reflect.T
 		if t == reflect.TypeFor[api.Attributes]() {
 			s.AdditionalProperties, s.MaxProperties = ofType("string", "number", "boolean", "null"), new(uint64(api.MaxList))
 			s.AdditionalProperties.MaxLength = new(uint64(api.MaxText))
+			if form.Choices > 0 {
+				choice, list := ofType("string", "number", "boolean"), ofType("string", "number", "boolean", "null", "array")
+				choice.MaxLength, list.MaxLength = new(uint64(api.MaxText)), new(uint64(api.MaxText))
+				list.Items, list.MinItems, list.MaxItems = choice, new(uint64(1)), new(uint64(form.Choices))
+				s.AdditionalProperties = list
+			}
 		}
 		s.PatternProperties = map[string]*jsonschema.Schema{fmt.Sprintf(`^[\s\S]{%d}`, api.MaxText+1): {Type: "null"}} // too long a name
 	case kind == reflect.Struct:

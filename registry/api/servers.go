@@ -2,13 +2,8 @@ package api
 
 import (
 	"encoding/json"
-	"maps"
 	"math"
-	"slices"
 	"strconv"
-	"strings"
-
-	"github.com/caucus/caucus/internal/decimal"
 )
 
 // Reports returns the topic, ending in a queue's name, on which a datacenter's
@@ -89,53 +84,6 @@ type Seat struct {
 	Attributes Attributes         `json:"attributes,omitempty"`
 	CrossPlay  []string           `json:"cross_play,omitempty"`
 	Avoid      []string           `json:"avoid,omitempty"`
-}
-
-// Attributes are a studio's own facts about a server or a player. In JSON a
-// value is text, a number or a boolean.
-type Attributes map[string]string
-
-// With returns the attributes with others in place of any that have their names, in any letter case.
-func (a Attributes) With(others Attributes) Attributes {
-	if len(others) == 0 {
-		return a
-	}
-	merged, names := maps.Clone(others), slices.Collect(maps.Keys(others))
-	for name, value := range a {
-		if !slices.ContainsFunc(names, func(other string) bool { return strings.EqualFold(name, other) }) {
-			merged[name] = value
-		}
-	}
-	return merged
-}
-
-// UnmarshalJSON gives a number one spelling, so 3.0 is "3". A null counts as left out.
-func (a *Attributes) UnmarshalJSON(data []byte) error {
-	var values map[string]*scalar
-	if err := json.Unmarshal(data, &values); err != nil {
-		return err
-	}
-	*a = make(Attributes, len(values))
-	for name, value := range values {
-		if value != nil {
-			(*a)[name] = string(*value)
-		}
-	}
-	return nil
-}
-
-type scalar string
-
-func (s *scalar) UnmarshalJSON(data []byte) error {
-	switch data[0] {
-	case '"', '{', '[':
-		return json.Unmarshal(data, (*string)(s))
-	case 't', 'f':
-		*s = scalar(data)
-	default:
-		*s = scalar(decimal.Plain(string(data)))
-	}
-	return nil
 }
 
 // A Position is where a player is, in the game's own units.

@@ -17,6 +17,8 @@ type Topic string
 const (
 	Register Topic = "caucus.register"
 	Cancel   Topic = "caucus.cancel"
+	// Estimates takes a [Registration], queues nobody, and answers with an [Estimate].
+	Estimates Topic = "caucus.estimate"
 )
 
 // The topics that end in a datacenter's name.

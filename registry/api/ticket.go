@@ -10,12 +10,16 @@ type Registration struct {
 	Pings      map[string]float64 `json:"pings,omitempty"`
 	Skill      *float64           `json:"skill,omitempty" min:"-1e9" max:"1e9"`
 	Roles      []string           `json:"roles,omitempty"`
-	Attributes Attributes         `json:"attributes,omitempty"`
+	Attributes Attributes         `json:"attributes,omitempty" choices:"64"`
 	CrossPlay  []string           `json:"cross_play,omitempty"`
 	Avoid      []string           `json:"avoid,omitempty" max:"100"`
 	Friends    []string           `json:"friends,omitempty"`
 
 	Party []Member `json:"party,omitempty"`
+
+	// Also names other queues of the same shard that the ticket would play in as
+	// gladly. It is still one ticket, and its match says which queue won.
+	Also []string `json:"also,omitempty" max:"15"`
 
 	// Ticket is a key of the caller's choosing. With one, a repeat that arrives
 	// after the ticket ended gets its outcome and not a second ticket.
@@ -31,11 +35,11 @@ type Member struct {
 	Player     string             `json:"player"`
 	Pings      map[string]float64 `json:"pings"` // milliseconds by datacenter; a missing one is unreachable
 	Skill      *float64           `json:"skill,omitempty" min:"-1e9" max:"1e9"`
-	Roles      []string           `json:"roles,omitempty"`           // most wanted first; none means any
-	Attributes Attributes         `json:"attributes,omitempty"`      // such as platform
-	CrossPlay  []string           `json:"cross_play,omitempty"`      // the attributes on which others may differ
-	Avoid      []string           `json:"avoid,omitempty" max:"100"` // players not to be matched with
-	Friends    []string           `json:"friends,omitempty"`         // players whose server a drop-in queue prefers
+	Roles      []string           `json:"roles,omitempty"`                   // most wanted first; none means any
+	Attributes Attributes         `json:"attributes,omitempty" choices:"64"` // such as platform
+	CrossPlay  []string           `json:"cross_play,omitempty"`              // the attributes on which others may differ
+	Avoid      []string           `json:"avoid,omitempty" max:"100"`         // players not to be matched with
+	Friends    []string           `json:"friends,omitempty"`                 // players whose server a drop-in queue prefers
 }
 
 // A Cancellation withdraws a ticket, named by its id or by one of its players.
@@ -68,10 +72,25 @@ type Ticket struct {
 
 	// Ignored names the pings to datacenters that the registry does not know.
 	Ignored []string `json:"ignored_datacenters,omitempty"`
+	// IgnoredQueues says why the ticket is not in some of the queues that it named.
+	IgnoredQueues map[string]string `json:"ignored_queues,omitempty"`
 	// Tokens holds, by player, what this ticket's players show the game server.
 	Tokens map[string]string `json:"tokens,omitempty"`
 
 	Match *Match `json:"match,omitempty"`
+}
+
+// An Estimate is what a ticket could expect if it were registered now.
+type Estimate struct {
+	Queue         string  `json:"queue"`          // of those named, the one with the shortest wait
+	EstimatedWait float64 `json:"estimated_wait"` // seconds
+	// Datacenter is where it would most likely play, and Ping is its worst member's
+	// there. They are absent while no datacenter within max_ping has room.
+	Datacenter string  `json:"datacenter,omitempty"`
+	Ping       float64 `json:"ping,omitempty"`
+
+	Ignored       []string          `json:"ignored_datacenters,omitempty"`
+	IgnoredQueues map[string]string `json:"ignored_queues,omitempty"`
 }
 
 // A ReadyCheck is a match on offer. Accept it by registering again with its id,
@@ -91,6 +110,9 @@ type Match struct {
 	Address    string            `json:"address"`
 	Teams      [][]string        `json:"teams"`
 	Roles      map[string]string `json:"roles,omitempty"` // by player
+	// Attributes has the value that all its players accept, for each of the queue's
+	// attributes on which they agree.
+	Attributes map[string]string `json:"attributes,omitempty"`
 }
 
 // An Allocation tells a datacenter to host a match.

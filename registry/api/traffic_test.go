@@ -180,6 +180,10 @@ func playRanked(ctx context.Context, t *testing.T, c *client.Client) {
 		t.Fatal(err)
 	}
 
+	flexible := registration("ada", "bo")
+	flexible.Also = []string{"world"}
+	must(c.Estimate(ctx, "ranked", flexible))
+
 	var rivals sync.WaitGroup
 	rivals.Go(func() { must(c.Find(ctx, "ranked", registration("cy", "di"))) })
 	match := must(c.Find(ctx, "ranked", registration("ada", "bo")))

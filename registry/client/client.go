@@ -79,6 +79,11 @@ func (c *Client) Cancel(ctx context.Context, queue string, which api.Cancellatio
 	return askQueue[api.Ticket](ctx, c, api.Cancel, queue, which)
 }
 
+// Estimate returns the wait that a registration could expect, and queues nobody.
+func (c *Client) Estimate(ctx context.Context, queue string, r api.Registration) (api.Estimate, error) {
+	return askQueue[api.Estimate](ctx, c, api.Estimates, queue, r)
+}
+
 // Rank scores a queue's running servers for a registration, and queues nobody.
 func (c *Client) Rank(ctx context.Context, queue string, r api.Registration) (api.Ranking, error) {
 	return askQueue[api.Ranking](ctx, c, api.Rank, queue, r)

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/caucus/caucus/datacenter"
 	"github.com/caucus/caucus/fleet"
 	"github.com/caucus/caucus/registry"
 )
@@ -13,6 +14,7 @@ import (
 type datacenterTable struct {
 	Name          setting       `toml:"name"`
 	Address       setting       `toml:"address"`
+	Penalty       setting       `toml:"penalty"`
 	Beacon        setting       `toml:"beacon"`
 	Fallback      setting       `toml:"fallback"`
 	Latitude      setting       `toml:"latitude"`
@@ -33,6 +35,7 @@ type scalingTable struct {
 func (t datacenterTable) read(at place) registry.Datacenter {
 	d := registry.Datacenter{
 		Address:       at.text("address", t.Address),
+		Penalty:       datacenter.PingOf(at.number("penalty", t.Penalty, 0, 0, 1000)),
 		Managed:       at.flag("managed", t.Managed),
 		ConfirmWithin: at.duration("confirm_within", t.ConfirmWithin, 5*time.Second, 100*time.Millisecond, time.Minute),
 		Scaling:       fleet.DefaultPolicy(),

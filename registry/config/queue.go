@@ -56,6 +56,7 @@ type skillTable struct {
 	MaxRange   setting `toml:"max_range"`
 	WidenOver  setting `toml:"widen_over"`
 	MaxTeamGap setting `toml:"max_team_gap"`
+	MsPerSkill setting `toml:"ms_per_skill"`
 	Adaptive   setting `toml:"adaptive"`
 	Default    setting `toml:"default"`
 }
@@ -85,6 +86,9 @@ func (t queueTable) read(at place) *registry.Queue {
 	}
 	if at.choice("policy", t.Policy, "runoff", "classic") == "classic" {
 		q.Rules.Policy = runoff.Classic
+	}
+	if skill := q.Rules.Lineup.Skill; skill != nil && skill.MsPerSkill > 0 && q.Rules.Policy == runoff.Classic {
+		at.table("skill").faultf("ms_per_skill", `needs policy = "runoff": the classic one trades nothing`)
 	}
 	if t.Skill != nil && t.Skill.Default.given {
 		q.DefaultSkill = new(at.table("skill").number("default", t.Skill.Default, 0, -api.MaxSkill, api.MaxSkill))
@@ -162,6 +166,7 @@ func (t skillTable) read(at place) *lineup.SkillRule {
 		WidenOver:  at.duration("widen_over", t.WidenOver, 2*time.Minute, 0, day),
 		MaxTeamGap: at.number("max_team_gap", t.MaxTeamGap, math.Inf(1), 0, widest),
 		Adaptive:   at.flag("adaptive", t.Adaptive),
+		MsPerSkill: at.number("ms_per_skill", t.MsPerSkill, 0, 0, 10),
 		Range:      at.number("range", t.Range, 150, 0, widest),
 	}
 	rule.MaxRange = at.number("max_range", t.MaxRange, max(600, rule.Range), 0, widest)

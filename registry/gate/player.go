@@ -38,8 +38,8 @@ func (g *Gate) vouch(r request, now time.Time) ([]byte, *api.Error) {
 		return nil, api.ErrUnknownQueue.Errorf("%.64q is not a name: those are letters, digits, - and _", queue).In("queue")
 	case verb == "cancel":
 		return rewrite(r.Data, func(c *api.Cancellation) *api.Error { return vouchCancellation(c, bearer.Pass) })
-	case verb != "register" && verb != "standing":
-		return nil, api.ErrForbidden.Errorf("a player may only register, cancel and read their own rank")
+	case verb != "register" && verb != "estimate" && verb != "standing":
+		return nil, api.ErrForbidden.Errorf("a player may only register, cancel, ask for an estimate and read their own rank")
 	case !now.Before(bearer.Expires):
 		return nil, api.ErrPassExpired.Errorf("the pass has expired; send a new one, or cancel the ticket")
 	case verb == "standing":
@@ -82,9 +82,14 @@ func vouchStanding(data []byte, p pass.Pass) ([]byte, *api.Error) {
 
 // vouchRegistration fills in what the pass fixes, and refuses what contradicts it.
 func vouchRegistration(r *api.Registration, queue string, p pass.Pass) *api.Error {
+	barred := func(queue string) bool {
+		return len(p.Queues) > 0 && !slices.ContainsFunc(p.Queues, func(q string) bool { return strings.EqualFold(q, queue) })
+	}
 	switch {
-	case len(p.Queues) > 0 && !slices.ContainsFunc(p.Queues, func(q string) bool { return strings.EqualFold(q, queue) }):
+	case barred(queue):
 		return errNotOnPass("queue")
+	case slices.ContainsFunc(r.Also, barred):
+		return errNotOnPass("also")
 	case p.Version != "" && r.Version != "" && r.Version != p.Version:
 		return errNotOnPass("version")
 	case r.Player != "" && r.Player != p.Player:

@@ -100,6 +100,7 @@ func (s *site) cannotContradictThePass(t *testing.T) {
 		{solo, "duel", `{"skill": 901}`, api.ErrForbidden, "skill"},
 		{solo, "duel", `{"version": "3"}`, api.ErrForbidden, "version"},
 		{solo, "ranked", `{}`, api.ErrForbidden, "queue"},
+		{solo, "duel", `{"also": ["ranked"]}`, api.ErrForbidden, "also"},
 		{solo, "duel", `{"party": [{"player": "cy"}, {"player": "bo"}]}`, api.ErrForbidden, "party"},
 		{solo, "duel", `{"party": [{"player": "bo"}]}`, api.ErrForbidden, "party"},
 		{unrated, "ranked", `{"skill": 1}`, api.ErrForbidden, "skill"},

@@ -28,6 +28,7 @@ var (
 		"caucus.status":                  "backend operator viewer",
 		"caucus.explain":                 "operator",
 		"caucus.drain":                   "operator",
+		"caucus.estimate.duel":           "backend operator",
 		"caucus.rank.duel":               "operator",
 		"caucus.result.duel":             "backend fleet",
 		"caucus.rating.duel":             "backend operator",

@@ -23,8 +23,8 @@ import (
 	"github.com/caucus/caucus/registry"
 )
 
-// Format is the first byte of every page written. Any change to what a page
-// holds needs a new one, and every older one must stay readable.
+// Format is the first byte of every page written. A change that an addendum
+// cannot hold needs a new one, and every older one must stay readable.
 const Format = 1
 
 var (
@@ -92,7 +92,9 @@ func open(data []byte) (h header, records []registry.Record, err error) {
 			return h, nil, fmt.Errorf("%w: it has a record of unknown kind %d", ErrDamaged, k)
 		}
 		codeRecord(&c, record)
-		records = append(records, record)
+		if len(records) == 0 || !readAddendum(record, records[len(records)-1]) {
+			records = append(records, record)
+		}
 	}
 	if h.code(&c); c.Short || len(c.Data) > 0 {
 		return h, nil, fmt.Errorf("%w: its records do not add up to its size", ErrDamaged)

@@ -51,6 +51,7 @@ func pageOf(h header, records ...registry.Record) []byte {
 	c := codec.Codec{Data: []byte{Format}}
 	for _, record := range records {
 		codeRecord(&c, record)
+		appendAddendum(&c, record)
 	}
 	return seal(c.Data, h)
 }

@@ -148,14 +148,16 @@ func member(c *codec.Codec, m *registry.Member) {
 
 func wishes(c *codec.Codec, w *registry.Wishes) {
 	codec.Texts(c, &w.Roles)
-	codec.List(c, &w.Attributes, func(c *codec.Codec, a *registry.Attribute) {
-		codec.Text(c, &a.Name)
-		codec.Text(c, &a.Value)
-	})
+	codec.List(c, &w.Attributes, attribute)
 	codec.Texts(c, &w.CrossPlay)
 	codec.Texts(c, &w.Avoid)
 	codec.Texts(c, &w.Friends)
 	codec.Integer(c, &w.League)
+}
+
+func attribute(c *codec.Codec, a *registry.Attribute) {
+	codec.Text(c, &a.Name)
+	codec.Text(c, &a.Value)
 }
 
 func stub(c *codec.Codec, s *registry.Stub) {

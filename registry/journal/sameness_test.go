@@ -34,6 +34,7 @@ func fingerprintOf(checkpoint iter.Seq[registry.Record], page uint64, now time.D
 		}
 		c.Data = c.Data[:0]
 		codeRecord(&c, record)
+		appendAddendum(&c, record)
 		var k kind
 		codec.Integer(&codec.Codec{Data: c.Data, Reading: true}, &k)
 		sums[k] += maphash.Bytes(fingerprintSeed, c.Data)

@@ -24,7 +24,7 @@ const simulatedConfig = `
 datacenter = [{name = "plain"}, {name = "managed", managed = true, confirm_within = "2s"}]
 queue = [
   {name = "open", team_size = 2, timeout = "20s", lease = "8s"},
-  {name = "checked", team_size = 1, timeout = "20s", ready_check = "3s"},
+  {name = "checked", team_size = 1, timeout = "20s", ready_check = "3s", attributes = ["map"]},
   {name = "drop-in", mode = "drop-in", team_size = 2, timeout = "20s", servers = {hold = "3s"}},
   {name = "world", mode = "open-world", team_size = 4, world = {max = [300, 100], zone_size = 100}},
 ]`
@@ -202,6 +202,10 @@ func (s *simulation) play(i int) {
 		p.tickets++
 		p.queue = []string{"open", "checked", "open", "checked", "drop-in"}[s.rng.IntN(5)]
 		p.Registration = api.Registration{Player: fmt.Sprint("p", i), Ticket: fmt.Sprintf("%d/%d", i, p.tickets), Version: "1", Wait: 2}
+		if p.queue != "checked" && s.rng.IntN(3) == 0 {
+			p.Also = []string{"checked"}
+		}
+		p.Attributes = api.Attributes{"map": []string{"dust", "nuke", api.AnyOf("dust", "nuke")}[s.rng.IntN(3)]}
 	}
 	if p.Pings == nil || s.chance(0.05) {
 		p.Pings = map[string]float64{"plain": float64(s.rng.IntN(90)), "managed": float64(s.rng.IntN(90))}

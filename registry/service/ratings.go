@@ -96,23 +96,40 @@ func (r *ratings) close() {
 	r.done.Wait()
 }
 
-// rate gives a request's players their ratings. Those are in memory, so it never
-// waits: it returns why not, if they have yet to be read.
-func (r *ratings) rate(request registry.Request) *api.Error {
-	q := request.Queue
+// rate gives a request's players their ratings, in each of its queues that keeps
+// any. Those are in memory, so it never waits: it returns why not, if they have yet to be read.
+func (r *ratings) rate(config *registry.Config, request registry.Request) *api.Error {
+	for i := range request.Members {
+		m := &request.Members[i]
+		own := registry.Standing{Skill: m.Skill}
+		if err := r.standing(request.Queue, m.ID, &own); err != nil {
+			return err
+		}
+		if m.Skill = own.Skill; own.League != 0 {
+			m.Wish().League = own.League
+		}
+		for _, other := range request.Also {
+			q, _ := config.Queue(other.Queue) // the request was decoded by this config
+			if err := r.standing(q, m.ID, &other.Standings[i]); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// standing leaves what the player stated, unless the queue keeps ratings.
+func (r *ratings) standing(q *registry.Queue, player string, into *registry.Standing) *api.Error {
 	if !q.Ratings {
 		return nil
 	}
 	l := r.ledgers()[ratedQueue{q.Name, q.Leagues}]
-	for i := range request.Members {
-		m := &request.Members[i]
-		skill, league, ok := l.Lookup(m.ID)
-		if !ok {
-			return api.ErrBusy.Errorf("%v", cmp.Or(l.Fault(), ratingbook.ErrLoading)).RetryIn(registry.RetryWhenBusy)
-		}
-		if m.Skill = skill; q.Rules.Lineup.Leagues != nil {
-			m.Wish().League = league
-		}
+	skill, league, ok := l.Lookup(player)
+	if !ok {
+		return api.ErrBusy.Errorf("%v", cmp.Or(l.Fault(), ratingbook.ErrLoading)).RetryIn(registry.RetryWhenBusy)
+	}
+	if into.Skill = skill; q.Rules.Lineup.Leagues != nil {
+		into.League = league
 	}
 	return nil
 }

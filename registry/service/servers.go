@@ -40,18 +40,6 @@ func decodeServerMessage(_ *intake, config *registry.Config, q *registry.Queue, 
 	}, err
 }
 
-func decodeRank(_ *intake, config *registry.Config, q *registry.Queue, msg *nats.Msg) (action, *api.Error) {
-	request, err := config.ParseRegistration(q, msg.Data)
-	return func(l *leader, now time.Duration) {
-		if err := l.ratings.rate(request); err != nil {
-			l.refuse(msg.Reply, err)
-			return
-		}
-		ranking, err := l.registry.Rank(request, now)
-		answer(l, msg.Reply, ranking, err)
-	}, err
-}
-
 var (
 	runningGauge   = gauge("running_servers", "Game servers that report to the queue.", "queue")
 	seatsGauge     = gauge("running_seats", "Seats on those servers: occupied and reserved.", "queue", "state")

@@ -16,7 +16,7 @@ func decodeRegistration(in *intake, config *registry.Config, q *registry.Queue, 
 	request, err := config.ParseRegistration(q, msg.Data)
 	return func(l *leader, now time.Duration) {
 		// The registry knows only that it must take no new ticket, and not why.
-		cause := l.ratings.rate(request)
+		cause := l.ratings.rate(config, request)
 		if cause == nil && l.allocations.behind() {
 			cause = l.unwritable("too many allocations are waiting to be stored")
 		}
@@ -27,6 +27,21 @@ func decodeRegistration(in *intake, config *registry.Config, q *registry.Queue, 
 			l.refuse(msg.Reply, err)
 		}
 	}, err
+}
+
+// decodeQuestion is for a registration that queues nobody, and only asks something of the registry.
+func decodeQuestion[T any](ask func(*registry.Registry, registry.Request, time.Duration) (T, *api.Error)) decoder[*registry.Queue] {
+	return func(_ *intake, config *registry.Config, q *registry.Queue, msg *nats.Msg) (action, *api.Error) {
+		request, err := config.ParseRegistration(q, msg.Data)
+		return func(l *leader, now time.Duration) {
+			if err := l.ratings.rate(config, request); err != nil {
+				l.refuse(msg.Reply, err)
+				return
+			}
+			reply, err := ask(l.registry, request, now)
+			answer(l, msg.Reply, reply, err)
+		}, err
+	}
 }
 
 func decodeCancellation(_ *intake, _ *registry.Config, q *registry.Queue, msg *nats.Msg) (action, *api.Error) {

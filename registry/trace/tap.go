@@ -64,6 +64,7 @@ type line struct {
 	Cancel string  `json:"cancel,omitempty"`
 
 	Version string       `json:"version,omitempty"`
+	Also    []string     `json:"also,omitempty"`
 	Party   []api.Member `json:"party,omitempty"`
 	*api.Member
 }
@@ -75,6 +76,9 @@ func (e entry) line() line {
 		return l
 	}
 	l.Queue, l.Version = e.queued.Pool.Queue, e.queued.Pool.Version
+	for _, other := range e.queued.Also {
+		l.Also = append(l.Also, other.Queue)
+	}
 	for _, m := range e.queued.Members {
 		l.Party = append(l.Party, member(m, e.datacenters))
 	}

@@ -1,0 +1,44 @@
+package main
+
+import (
+	"context"
+	"slices"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/caucus/caucus/registry/api"
+	"github.com/caucus/caucus/registry/client"
+)
+
+func estimateCommand() *cli.Command {
+	return &cli.Command{
+		Name:  "estimate",
+		Usage: "Show how long a player would wait, and where they would play",
+		Description: `It queues nobody.
+
+Example:
+  caucus estimate --queue casual --also duel --player ada --ping oregon=31`,
+		Flags:  slices.Concat(connectFlags(), registrationFlags(), []cli.Flag{queueFlag(), jsonFlag()}),
+		Action: withRegistration(estimate),
+	}
+}
+
+func estimate(c *cli.Context, registry *client.Client, r api.Registration) error {
+	if _, err := measureIfNeeded(c, registry, &r); err != nil {
+		return err
+	}
+	e, err := once(c, func(ctx context.Context) (api.Estimate, error) { return registry.Estimate(ctx, c.String("queue"), r) })
+	if err != nil {
+		return err
+	}
+	if c.Bool("json") {
+		return printJSON(c, e)
+	}
+	note := ignoring(e.Ignored, e.IgnoredQueues)
+	if e.Datacenter == "" {
+		say(c.App.Writer, "No datacenter within max_ping has room now.%s", note)
+	} else {
+		say(c.App.Writer, "About %s for %s, most likely in %s at %v ms.%s", span(e.EstimatedWait), e.Queue, e.Datacenter, e.Ping, note)
+	}
+	return nil
+}

@@ -1,0 +1,109 @@
+package match
+
+import (
+	"math"
+	"slices"
+
+	"github.com/caucus/caucus/datacenter"
+	"github.com/caucus/caucus/internal/model"
+	"github.com/caucus/caucus/registry/api"
+	"github.com/caucus/caucus/runoff"
+	"github.com/caucus/caucus/runoff/lineup"
+)
+
+// admit makes an entry for some players, or says why they could never play in this queue.
+func (q *Queue) admit(members []model.Member) (Entry, *api.Error) {
+	var t runoff.Ticket
+	t.Players, t.Pings = make([]lineup.Player, len(members)), members[0].Pings
+	if len(members) > 1 {
+		t.Pings = slices.Clone(t.Pings)
+	}
+	for i, m := range members {
+		traits, err := model.Traits(q.Queue, m.Wishes)
+		if err != nil {
+			return Entry{}, err
+		}
+		t.Players[i] = lineup.Player{ID: m.ID, Traits: traits}
+		if !math.IsNaN(m.Skill) {
+			t.Players[i].Skill = m.Skill
+		}
+		if i > 0 {
+			t.Pings.Worsen(m.Pings)
+		}
+	}
+	if err := q.Rules.Lineup.Admit(&t.Party); err != nil {
+		return Entry{}, api.ErrBadRequest.Errorf("%v", err).In("party")
+	}
+	if len(members) > 1 {
+		t.SetMeanPings(meanPings(members))
+	}
+	return Entry{ticket: t, queue: q}, q.checkReach(t.Pings, len(members))
+}
+
+func (q *Queue) checkReach(pings datacenter.Pings, players int) *api.Error {
+	nearest, ping := pings.Best()
+	limit, directory := q.Rules.MaxPing.Milliseconds(), q.shard.Sites.Directory
+	switch {
+	case ping <= q.Rules.MaxPing:
+		return nil
+	case players > 1:
+		return api.ErrNoDatacenter.Errorf("no datacenter is within max_ping (%v ms) of every member", limit).In("party")
+	case ping == datacenter.Unreachable:
+		return api.ErrNoDatacenter.Errorf("none is to a known datacenter within max_ping (%v ms); the config has %s",
+			limit, model.Listed(directory.Names())).In("pings")
+	}
+	return api.ErrNoDatacenter.Errorf("the best is %v ms, to %s, but max_ping is %v ms",
+		ping.Milliseconds(), directory.Name(nearest), limit).In("pings")
+}
+
+func meanPings(members []model.Member) datacenter.Pings {
+	mean := make(datacenter.Pings, len(members[0].Pings))
+	for id := range mean {
+		sum := 0
+		for _, m := range members {
+			sum += int(m.Pings[id])
+		}
+		mean[id] = datacenter.Ping(sum / len(members))
+	}
+	return mean
+}
+
+// admitAlso is admit for one of a ticket's other queues.
+func (qs *Queues) admitAlso(a model.Alternative, members []model.Member) (Entry, *api.Error) {
+	q := qs.Find(a.Queue)
+	if q == nil {
+		return Entry{}, api.ErrUnknownQueue.Errorf("it is no longer in this shard")
+	}
+	if q.Rules.Lineup.Skill != nil && slices.ContainsFunc(a.Standings, func(s model.Standing) bool { return math.IsNaN(s.Skill) }) {
+		return Entry{}, api.ErrBadRequest.Errorf("is required, because queue %s matches by skill", q.Name).In("skill")
+	}
+	return q.admit(model.MembersIn(a, members))
+}
+
+// Admit gives a ticket an entry in each of its queues in which it could ever play,
+// and says by name why it could not in the others. With no entry at all, it returns
+// the reason of the ticket's own queue.
+func (qs *Queues) Admit(own *Queue, members []model.Member, also []model.Alternative) (all Entries, ignored map[string]string, err *api.Error) {
+	all.first, err = own.admit(members)
+	if len(also) == 0 {
+		return all, nil, err
+	}
+	var entries []Entry
+	ignored = map[string]string{}
+	if err == nil {
+		entries = append(entries, all.first)
+	} else {
+		ignored[own.Name] = err.Message
+	}
+	for _, a := range also {
+		if e, why := qs.admitAlso(a, members); why == nil {
+			entries = append(entries, e)
+		} else {
+			ignored[a.Queue] = why.Message
+		}
+	}
+	if len(entries) == 0 {
+		return Entries{}, nil, err
+	}
+	return Entries{entries[0], new(entries[1:])}, ignored, nil
+}

@@ -1,0 +1,96 @@
+package api
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/caucus/caucus/internal/decimal"
+)
+
+// Attributes are a studio's own facts about a server or a player. In JSON a
+// value is text, a number or a boolean. A player may instead give a list, made by [AnyOf].
+type Attributes map[string]string
+
+// With returns the attributes with others in place of any that have their names, in any letter case.
+func (a Attributes) With(others Attributes) Attributes {
+	if len(others) == 0 {
+		return a
+	}
+	merged, names := maps.Clone(others), slices.Collect(maps.Keys(others))
+	for name, value := range a {
+		if !slices.ContainsFunc(names, func(other string) bool { return strings.EqualFold(name, other) }) {
+			merged[name] = value
+		}
+	}
+	return merged
+}
+
+// listSeparator is in no valid text.
+const listSeparator = "\xff"
+
+// AnyOf returns an attribute's value for a player who accepts any of several.
+// In JSON it is a list.
+func AnyOf(first string, others ...string) string {
+	return strings.Join(append([]string{first}, others...), listSeparator)
+}
+
+// Choices undoes [AnyOf]. A plain value is its own only choice.
+func Choices(value string) []string { return strings.Split(value, listSeparator) }
+
+// MarshalJSON writes what [AnyOf] made as a list.
+func (a Attributes) MarshalJSON() ([]byte, error) {
+	if a == nil {
+		return []byte("null"), nil
+	}
+	values := make(map[string]json.RawMessage, len(a))
+	for name, value := range a {
+		if choices := Choices(value); len(choices) > 1 {
+			values[name], _ = json.Marshal(choices) // text always encodes
+		} else {
+			values[name], _ = json.Marshal(value)
+		}
+	}
+	return json.Marshal(values)
+}
+
+// UnmarshalJSON gives a number one spelling, so 3.0 is "3". A null counts as left out.
+func (a *Attributes) UnmarshalJSON(data []byte) error {
+	var values map[string]*attribute
+	if err := json.Unmarshal(data, &values); err != nil {
+		return err
+	}
+	*a = make(Attributes, len(values))
+	for name, value := range values {
+		if value != nil {
+			(*a)[name] = string(*value)
+		}
+	}
+	return nil
+}
+
+type attribute string
+
+func (a *attribute) UnmarshalJSON(data []byte) error {
+	switch data[0] {
+	case '[':
+		var list []attribute
+		if err := json.Unmarshal(data, &list); err != nil || len(list) == 0 {
+			return cmp.Or(err, errors.New("an attribute's list is empty"))
+		}
+		*a = list[0]
+		for _, choice := range list[1:] {
+			*a += listSeparator + choice
+		}
+	case '"', '{', 'n':
+		return json.Unmarshal(data, (*string)(a))
+	case 't', 'f':
+		*a = attribute(data)
+	default:
+		*a = attribute(decimal.Plain(string(data)))
+	}
+	return nil
+}
