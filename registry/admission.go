@@ -25,7 +25,7 @@ func (r *Registry) admit(request Request, sender string, overloaded bool) (a adm
 		a.ignored = map[string]string{}
 	}
 	for _, other := range request.Also {
-		if err := r.checkOpen(other.Queue, request.Version, sender); err != nil {
+		if err := r.checkOpen(other.Queue, request, sender); err != nil {
 			a.ignored[other.Queue] = err.Message
 		} else {
 			a.also = append(a.also, other)
@@ -38,9 +38,9 @@ func (r *Registry) admit(request Request, sender string, overloaded bool) (a adm
 	a.queue = own.Name
 	maps.Copy(a.ignored, unfit)
 
-	err = r.checkOpen(own.Name, request.Version, sender)
+	err = r.checkOpen(own.Name, request, sender)
 	switch limit := r.config.Limits.Tickets; {
-	case err != nil && err.Code == api.ErrDraining: // it will outlast any overload
+	case err != nil && err.Code != api.ErrBusy: // it will outlast any overload
 	case overloaded:
 		err = api.ErrBusy.Errorf("the registry is behind with its requests").RetryIn(RetryWhenBusy)
 	case r.ledger.Waiting() >= limit:
@@ -49,9 +49,9 @@ func (r *Registry) admit(request Request, sender string, overloaded bool) (a adm
 	return a, err
 }
 
-// checkOpen says why a queue cannot take a new ticket for a version now.
-func (r *Registry) checkOpen(queue, version, sender string) *api.Error {
-	q := r.queues.Find(queue)
+// checkOpen says why a queue cannot take a new ticket now.
+func (r *Registry) checkOpen(queue string, request Request, sender string) *api.Error {
+	q, version := r.queues.Find(queue), request.Version
 	switch {
 	case q == nil:
 		return api.ErrUnknownQueue.Errorf("%.64q is not in this shard", queue).In("queue")
@@ -59,6 +59,9 @@ func (r *Registry) checkOpen(queue, version, sender string) *api.Error {
 		return api.ErrDraining.Errorf("%s is being drained", queue).In("queue")
 	case r.ledger.IsDrained(api.Drain{Version: version}):
 		return api.ErrDraining.Errorf("%q is being drained", version).In("version")
+	}
+	if err := r.checkCooldowns(q.Queue, request.Members); err != nil {
+		return err
 	}
 	if err := q.CheckRoom(version, sender, r.config.Limits.Versions); err != nil {
 		return err.RetryIn(RetryWhenBusy)
@@ -89,11 +92,12 @@ func (r *Registry) notEntered(t *ticket, request Request) map[string]string {
 // Estimate returns what a request could expect if it were registered now. It
 // queues nobody, and refuses what Register would refuse for any reason but load.
 func (r *Registry) Estimate(request Request, now time.Duration) (api.Estimate, *api.Error) {
+	r.tick(now)
 	a, err := r.admit(request, "", false)
 	if err != nil && err.Code != api.ErrBusy {
 		return api.Estimate{}, err
 	}
-	estimate := a.entries.Preview(request.Version, r.tick(now))
+	estimate := a.entries.Preview(request.Version, r.now)
 	estimate.Ignored, estimate.IgnoredQueues = request.Ignored, a.ignored
 	return estimate, nil
 }

@@ -20,6 +20,9 @@ func (r *Registry) Cancel(q *Queue, c api.Cancellation, now time.Duration) (api.
 	isOn := func(stub Stub) bool { return c.Player == "" || slices.Contains(stub.Players, c.Player) }
 	meant := t != nil && t.IsIn(q.Name) && isOn(t.Stub())
 	if live := r.live(t); live != nil && meant {
+		if live.proposal != nil {
+			r.decline(live, c.Player)
+		}
 		live.entries.GiveUp(r.now)
 		r.end(live, api.Cancelled, "")
 	}

@@ -27,7 +27,7 @@ func (r *Registry) start(m *Match, q *match.Queue, site *sites.Site, tickets []*
 		t.entries.Remove(r.now)
 	}
 	// A managed fleet knows of the match, having confirmed it. So does a running server, by its orders.
-	e := &Ended{Queue: m.Pool.Queue, State: api.Matched, Match: m, Undelivered: !site.Managed && !m.Running}
+	e := &Ended{Queue: m.Pool.Queue, State: api.Matched, Match: m, Undelivered: !site.Managed && !m.Running, Recall: q.Recall()}
 	r.close(e, tickets...)
 	site.Totals.Add(e)
 	if e.Undelivered {

@@ -9,6 +9,7 @@ import (
 // A hold is a request that waits for its ticket to end. They chain, newest first.
 type hold struct {
 	inbox   string
+	player  string // who asked: the first that the request lists
 	until   time.Duration
 	ignored ignored
 	older   *hold
@@ -23,10 +24,10 @@ type ignored struct {
 // answerOrStore deals with the request that was held last. If it is to wait, it
 // is stored for whoever leads when the ticket ends.
 func (r *Registry) answerOrStore(t *ticket, asked *hold) {
-	mustAccept, held := t.proposal != nil && t.proposal.awaits(t), 0
+	held := 0
 	r.answer(t, func(h *hold) bool {
 		held++
-		return h.until <= r.now || mustAccept || held > t.stored.MaxHolds()
+		return h.until <= r.now || t.proposal != nil && t.proposal.awaitsPlayer(t, h.player) || held > t.stored.MaxHolds()
 	})
 	if t.holds == asked {
 		r.ledger.Commit(&Held{Ticket: t.stored.ID(), Inbox: asked.inbox, Since: r.now, Until: asked.until})
@@ -50,7 +51,7 @@ func everyHold(*hold) bool { return true }
 func (r *Registry) answer(t *ticket, chosen func(*hold) bool) {
 	for link := &t.holds; *link != nil; {
 		if h := *link; chosen(h) {
-			r.reply(h.inbox, r.view(t), h.ignored)
+			r.reply(h.inbox, r.view(t, h.player), h.ignored)
 			*link = h.older
 		} else {
 			link = &h.older

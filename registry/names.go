@@ -64,6 +64,10 @@ type (
 	Ended = ledger.Ended
 	// A Stub is what is kept of a ticket that has ended.
 	Stub = ledger.Stub
+	// Recent restates a match that is remembered for longer than its outcome.
+	Recent = ledger.Recent
+	// Cooled keeps a player out of a queue for a while.
+	Cooled = ledger.Cooled
 	// Delivered notes that a match's allocation is stored for its fleet.
 	Delivered = ledger.Delivered
 	// Drained starts or undoes a drain.

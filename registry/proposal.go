@@ -1,6 +1,7 @@
 package registry
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -23,8 +24,6 @@ type proposal struct {
 	site      *sites.Site
 	alarm.Slot
 }
-
-func (p *proposal) awaits(t *ticket) bool { return slices.Contains(p.Unready, t.stored.ID()) }
 
 func (r *Registry) propose(placement match.Placement, tickets []*ticket) {
 	record := &Proposed{Match: placement.Match}
@@ -58,7 +57,7 @@ func (r *Registry) open(p *proposal) {
 
 func (r *Registry) setAside(t *ticket, p *proposal) {
 	t.entries.SetAside()
-	t.proposal = p
+	t.proposal, t.offerOff = p, stillOn
 	r.schedule(t)
 }
 
@@ -75,18 +74,6 @@ func (r *Registry) addTo(p *proposal, joining *Match, t *ticket) {
 	p.tickets = append(p.tickets, t)
 	r.setAside(t, p)
 	p.queue.Reserve(joining, r.now)
-}
-
-func (r *Registry) accept(p *proposal, t *ticket) {
-	if !p.awaits(t) {
-		return
-	}
-	unready := slices.DeleteFunc(slices.Clone(p.Unready), func(id string) bool { return id == t.stored.ID() })
-	p.Proposed = &Proposed{Match: p.Match, Tickets: p.Tickets, Unready: unready}
-	r.ledger.Commit(p.Proposed)
-	if len(unready) == 0 {
-		r.proceed(p)
-	}
 }
 
 // proceed moves on with a match whose players are all ready.
@@ -109,12 +96,7 @@ func (r *Registry) timeOut(p *proposal) {
 		r.retry(p, sites.Unanswered, fmt.Sprintf("%s did not confirm within %v", p.site.Name, p.site.ConfirmWithin))
 		return
 	}
-	r.dissolve(p, sites.Withdrawn)
-	for _, t := range p.tickets {
-		if p.awaits(t) {
-			r.end(t, api.Expired, "the ready check was not accepted in time")
-		}
-	}
+	r.failReadyCheck(p)
 }
 
 // retry dissolves a match that its fleet would not host.
@@ -139,9 +121,9 @@ func (r *Registry) dissolve(p *proposal, how sites.Settlement) {
 		t.proposal = nil
 		t.entries.Return(p.Match.ID, r.now)
 		r.schedule(t)
-		// Those who accepted must learn that the offer is off.
-		if p.queue.ReadyCheck > 0 && !p.awaits(t) {
-			r.answer(t, everyHold)
+		if p.queue.ReadyCheck > 0 {
+			t.offerOff = cmp.Or(t.offerOff, noServer)
+			r.answer(t, func(h *hold) bool { return !p.awaitsPlayer(t, h.player) }) // those who accepted must learn of it
 		}
 	}
 }

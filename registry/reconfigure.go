@@ -82,6 +82,7 @@ func (r *Registry) readmit(stored *ledger.Ticket, old *ticket) *ticket {
 		r.close(&Ended{Queue: name, State: api.Failed, Reason: "the config changed: " + err.Message}, t)
 		return nil
 	}
+	t.entries.AvoidRematch(stored.Arrived(), r.now)
 	t.entries.Restore(stored, r.now)
 	r.schedule(t)
 	return t

@@ -46,14 +46,14 @@ func (r *Registry) Register(request Request, inbox string, overloaded bool, now 
 
 	// The request is held through the search that it sets off, so that a ticket
 	// that completes a match hears so at once.
-	asked := &hold{inbox, r.now + request.Wait, ignored{request.Ignored, ignoredQueues}, t.holds}
+	asked := &hold{inbox, request.Members[0].ID, r.now + request.Wait, ignored{request.Ignored, ignoredQueues}, t.holds}
 	t.heard = max(t.heard, asked.until) // a client whose request is being held is not silent
 	r.schedule(t)
 	t.holds = asked
 	if t.proposal == nil {
 		r.seek(t)
 	} else if t.proposal.Match.ID == request.Accept {
-		r.accept(t.proposal, t)
+		r.accept(t.proposal, t, asked.player)
 	}
 	if r.tickets[t.stored.Number()] == t {
 		r.answerOrStore(t, asked)
@@ -112,6 +112,7 @@ func (r *Registry) enqueue(request Request, sender string, overloaded bool) (*ti
 
 	t := &ticket{entries: a.entries}
 	r.track(r.ledger.Ticket(id), t)
+	t.entries.AvoidRematch(r.now, r.now)
 	t.entries.Add(t.stored, sender, r.config.Limits.Versions, r.now)
 	return t, a.ignored, nil
 }
@@ -131,10 +132,21 @@ func (r *Registry) renew(t *ticket, request Request) *api.Error {
 	if !moved {
 		return nil
 	}
-	entries, _, err := r.queues.Admit(r.queues.Find(queued.Pool.Queue), queued.Members, queued.Also)
+	err := r.reenter(t, queued)
 	if err == nil {
 		r.ledger.Commit(queued)
-		t.entries.Change(entries, t.stored, r.now)
 	}
 	return err
+}
+
+// reenter admits a ticket that is in its pools again, as a record has it. It keeps its places.
+func (r *Registry) reenter(t *ticket, queued *Queued) *api.Error {
+	entries, _, err := r.queues.Admit(r.queues.Find(queued.Pool.Queue), queued.Members, queued.Also)
+	if err != nil {
+		return err
+	}
+	entries.AvoidRematch(queued.Arrived, r.now)
+	t.entries.Change(entries, t.stored, r.now)
+	r.schedule(t)
+	return nil
 }

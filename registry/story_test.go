@@ -30,6 +30,8 @@ var rewrite = flag.Bool("rewrite", false, "rewrite the stories with what happens
 //	> cancel QUEUE PLAYER
 //	> advance TIME
 //	> crash TIME     the leader dies, and a standby takes over that much later
+//	> checkpoint     the same at once, with nothing to read but a checkpoint
+//	> leave QUEUE PLAYER...
 //	> reload FILE
 //	> drain|undrain datacenter|queue|version NAME
 //	> status
@@ -96,6 +98,10 @@ func (s *story) do(words []string) {
 		q, _ := s.config.Queue(words[1])
 		ticket, err := s.Cancel(q, api.Cancellation{Player: words[2]}, s.now)
 		s.tell("cancel", ticket, err)
+	case "leave":
+		s.Left(words[1], words[2:], s.now)
+	case "checkpoint":
+		s.failOverFromCheckpoint()
 	case "advance":
 		s.advance(must(time.ParseDuration(words[1])))
 	case "crash":
@@ -205,9 +211,12 @@ func (s *story) tell(who string, t api.Ticket, err *api.Error) {
 		fmt.Fprintf(&s.told, ", not in %v", t.IgnoredQueues)
 	}
 	if c := t.ReadyCheck; c != nil && c.Accepted {
-		fmt.Fprintf(&s.told, ", ready for %s", c.Match)
+		fmt.Fprintf(&s.told, ", ready for %s with %d of %d", c.Match, c.Ready, c.Players)
 	} else if c != nil {
 		fmt.Fprintf(&s.told, ", offered %s for %vs", c.Match, c.Within)
+	}
+	if t.State == api.Queued && t.Reason != "" {
+		fmt.Fprintf(&s.told, ", %s", t.Reason)
 	}
 	if len(t.Ignored) > 0 {
 		fmt.Fprintf(&s.told, ", ignoring %v", t.Ignored)

@@ -17,6 +17,7 @@ type ticket struct {
 	proposal   *proposal // nil unless it is set aside for one
 	holds      *hold
 	heard      time.Duration // when its lease began
+	offerOff   offerOff      // why its last ready check was
 	generation uint32        // of the config that admitted it
 	alarm.Slot
 }
@@ -61,6 +62,9 @@ func (r *Registry) deadlines(t *ticket) (timeout, lapse time.Duration) {
 func (r *Registry) schedule(t *ticket) {
 	timeout, lapse := r.deadlines(t)
 	at := min(timeout, lapse)
+	if t.proposal == nil {
+		at = min(at, t.entries.RelentsAt())
+	}
 	for h := t.holds; h != nil; h = h.older {
 		at = min(at, h.until)
 	}
@@ -78,22 +82,24 @@ func (r *Registry) attend(t *ticket) {
 	case lapse <= r.now:
 		t.entries.GiveUp(r.now)
 		r.end(t, api.Expired, "the lease was not renewed")
+	case t.proposal == nil && t.entries.RelentsAt() <= r.now:
+		_ = r.reenter(t, t.stored.Record()) // it was admitted as it is
 	default:
 		r.answer(t, func(h *hold) bool { return h.until <= r.now })
 		r.schedule(t)
 	}
 }
 
-// view returns the state of a ticket that is still queued.
-func (r *Registry) view(t *ticket) api.Ticket {
+// view returns the state of a ticket that is still queued, for one of its players.
+func (r *Registry) view(t *ticket, player string) api.Ticket {
 	view := api.Ticket{
 		ID: t.stored.ID(), State: api.Queued, Waited: model.Seconds(r.now - t.stored.Arrived()),
 		EstimatedWait: new(0.0), Lease: model.Seconds(t.entries.Queue().Lease),
 	}
 	if p := t.proposal; p == nil {
-		*view.EstimatedWait = t.entries.Estimate(r.now)
+		*view.EstimatedWait, view.Reason = t.entries.Estimate(r.now), offerOffReasons[t.offerOff]
 	} else if len(p.Unready) > 0 {
-		view.ReadyCheck = &api.ReadyCheck{Match: p.Match.ID, Within: model.Seconds(r.proposalAlarms.At(p) - r.now), Accepted: !p.awaits(t)}
+		view.ReadyCheck = r.readyCheck(p, t, player)
 	}
 	return view
 }

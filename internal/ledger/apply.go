@@ -44,6 +44,9 @@ func (e *Ended) applyTo(l *Ledger) {
 	if e.Match != nil {
 		delete(l.proposals, e.Match.ID)
 	}
+	if e.Recall > 0 {
+		l.recall(*e)
+	}
 	l.outcomes.add(e)
 }
 

@@ -21,6 +21,8 @@ func (l *Ledger) Checkpoint() iter.Seq[Record] {
 			restate(l.Proposals(), yield) &&
 			restate(l.Reservations(), yield) &&
 			restate(l.Migrations(), yield) &&
+			l.restateCooldowns(yield) &&
+			l.restateRecent(yield) &&
 			l.restateOutcomes(outcomes, undelivered, yield)
 	}
 }
@@ -72,7 +74,7 @@ func (l *Ledger) restateOutcomes(outcomes iter.Seq[*outcome], undelivered map[st
 	o := &l.outcomes
 	restate := func(kept *outcome) bool {
 		e := kept.unpack()
-		e.Grace = o.grace(kept)
+		e.Grace, e.Recall = o.grace(kept), 0 // a recent match has a record of its own
 		return yield(e)
 	}
 	for kept := range outcomes {

@@ -35,6 +35,8 @@ type Ledger struct {
 	tickets     tickets
 	proposals   map[string]*Proposed // by match
 	outcomes    outcomes
+	recent      map[string]*outcomes // matches, by queue
+	cooldowns   cooldowns
 	drains      []api.Drain
 	histories   map[inQueue]*history // by version
 
@@ -56,6 +58,8 @@ func New() *Ledger {
 		tickets:      newTickets(),
 		proposals:    map[string]*Proposed{},
 		outcomes:     outcomes{recent: new(index), undelivered: map[string]*outcome{}},
+		recent:       map[string]*outcomes{},
+		cooldowns:    cooldowns{byPlayer: map[inQueue]*cooldown{}},
 		histories:    map[inQueue]*history{},
 		reservations: map[inQueue]*Reserved{},
 		migrations:   map[inQueue]*Migrated{},
@@ -95,7 +99,13 @@ func (l *Ledger) Written() time.Duration { return l.written }
 func (l *Ledger) LastArrival() time.Duration { return l.lastArrival }
 
 // Size counts the tickets, waiting or lately ended, and the seats that a checkpoint would restate.
-func (l *Ledger) Size() int { return l.Waiting() + l.outcomes.tickets + len(l.reservations) }
+func (l *Ledger) Size() int {
+	size := l.Waiting() + l.outcomes.tickets + len(l.reservations) + len(l.cooldowns.byPlayer)
+	for _, recent := range l.recent {
+		size += recent.tickets
+	}
+	return size
+}
 
 // Proposal returns a match that is proposed, or nil.
 func (l *Ledger) Proposal(match string) *Proposed { return l.proposals[match] }

@@ -39,9 +39,10 @@ type Held struct {
 // Proposed sets tickets aside for a match that its players or its fleet have
 // yet to agree to.
 type Proposed struct {
-	Match   *model.Match
-	Tickets []string
-	Unready []string // the tickets yet to accept; with none, the fleet is being asked
+	Match    *model.Match
+	Tickets  []string
+	Accepted []string // the players who have accepted, of those tickets
+	Unready  []string // the tickets yet to accept; with none, the fleet is being asked
 }
 
 // Dissolved puts the tickets of a proposed match back in the queue.
@@ -61,6 +62,19 @@ type Ended struct {
 	// Grace is how long the registry has been away since. Nobody could ask then,
 	// so the outcome is kept for that much longer.
 	Grace time.Duration
+	// Recall is how long the match stays among its queue's recent ones. Zero means not at all.
+	Recall time.Duration
+}
+
+// Recent restates a match among its queue's recent ones, which outlast their outcomes.
+type Recent struct{ Ended }
+
+// Cooled keeps a player out of a queue for a while.
+type Cooled struct {
+	Queue, Player string
+	At            time.Duration
+	For           time.Duration
+	Forgiven      time.Duration // until when it makes their next cooldown longer
 }
 
 // A Stub is what is kept of a ticket that has ended.

@@ -11,11 +11,12 @@ import (
 // An Entry is a ticket's place in one queue. It is in its pool, or else set
 // aside for a match that may yet be dissolved.
 type Entry struct {
-	ticket     runoff.Ticket
-	queue      *Queue
-	pool       *pool // nil until it is added
-	alarm.Slot       // set while it is restored, and not yet in its pool
-	aside      bool
+	ticket        runoff.Ticket
+	queue         *Queue
+	pool          *pool // nil until it is added
+	alarm.Slot          // set while it is restored, and not yet in its pool
+	aside         bool
+	avoidsRematch bool
 }
 
 // enter counts an entry into its pool, but not yet into the runoff.

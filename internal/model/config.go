@@ -41,7 +41,14 @@ type Queue struct {
 
 	Lease      time.Duration // zero for none
 	ReadyCheck time.Duration // zero for none
+	EachMember bool          // must accept a ready check, and not just one for the party
 	Running    *Running      // nil unless tickets may join running servers
+
+	// FreshFor is how long a ticket holds out for others than its players' last opponents.
+	FreshFor time.Duration
+	// Cooldown keeps a player who declines or leaves a match out of the queue. It
+	// doubles each time, up to MaxCooldown. Zero means none.
+	Cooldown, MaxCooldown time.Duration
 
 	// Ratings says that skill comes from Caucus's own ratings. Otherwise a queue
 	// with a skill rule needs it from the registration, or from DefaultSkill.

@@ -28,6 +28,8 @@ const (
 	ErrForbidden Code = "forbidden"
 	// ErrPassExpired means that a player needs a new pass to go on searching.
 	ErrPassExpired Code = "pass_expired"
+	// ErrCooldown means that a player who declined or left a match must wait for [Error.RetryAfter].
+	ErrCooldown Code = "cooldown"
 	// ErrBusy means that the request should be sent again after [Error.RetryAfter].
 	ErrBusy Code = "busy"
 )

@@ -68,7 +68,7 @@ type Ticket struct {
 	EstimatedWait *float64    `json:"estimated_wait,omitempty"` // from now on, while queued
 	Lease         float64     `json:"lease,omitempty"`          // register again within this time
 	ReadyCheck    *ReadyCheck `json:"ready_check,omitempty"`
-	Reason        string      `json:"reason,omitempty"` // why it expired or failed
+	Reason        string      `json:"reason,omitempty"` // why it expired or failed, or why its last ready check was off
 
 	// Ignored names the pings to datacenters that the registry does not know.
 	Ignored []string `json:"ignored_datacenters,omitempty"`
@@ -99,6 +99,8 @@ type ReadyCheck struct {
 	Match    string  `json:"match"`
 	Within   float64 `json:"within"` // seconds left
 	Accepted bool    `json:"accepted"`
+	Ready    int     `json:"ready"`   // the players who have accepted
+	Players  int     `json:"players"` // in the match
 }
 
 // A Match says who plays whom, and where.

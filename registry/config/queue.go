@@ -27,6 +27,10 @@ type queueTable struct {
 	Policy      setting `toml:"policy"`
 	MsPerSecond setting `toml:"ms_per_second"`
 	ReadyCheck  setting `toml:"ready_check"`
+	EachMember  setting `toml:"ready_check_each"`
+	FreshFor    setting `toml:"fresh_opponents_for"`
+	Cooldown    setting `toml:"cooldown"`
+	MaxCooldown setting `toml:"max_cooldown"`
 	Ratings     setting `toml:"ratings"`
 
 	Teams          setting       `toml:"teams"`
@@ -109,6 +113,7 @@ func (t queueTable) read(at place) *registry.Queue {
 		at.faultf("fill_time", "must be shorter than the timeout (%v), but is %v", q.Rules.Timeout, rules.FillTime)
 	}
 	q.Running = t.running(at, mode, q)
+	t.readFairPlay(at, q)
 	return q
 }
 

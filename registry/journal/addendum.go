@@ -2,40 +2,66 @@ package journal
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/caucus/caucus/internal/codec"
 	"github.com/caucus/caucus/registry"
 )
 
-// An addendum holds the fields that a record has gained since format 1. It follows
-// the record, and is left out if they are all empty.
+// An addendum holds what the journal has gained since format 1: the new fields of
+// the record before it, or a whole record of a new kind.
 //
 // To the first release it looks like the dissolving of a match that was never
 // proposed, which changes nothing. So old and new processes can follow one another
 // through an upgrade, and an old one loses only what it has no use for.
 //
-// Fields are only ever added at an addendum's end. A reader ignores those that it
-// does not know, and takes those that are missing as empty.
-const addendumMark = "\x00\x01" // no match's id begins so; the second byte is a version
+// Fields are only ever added at an addendum's end. A reader ignores the fields and
+// kinds that it does not know, and takes fields that are missing as empty.
+const (
+	// No match's id begins with a zero.
+	newFields = "\x00\x01"
+	newRecord = "\x00\x02"
+)
 
-func appendAddendum(c *codec.Codec, record registry.Record) {
+// appendRecord writes a record, and an addendum if it needs one.
+func appendRecord(c *codec.Codec, record registry.Record) {
 	start := len(c.Data)
+	codeRecord(c, record)
+	end := len(c.Data)
 	codeAddendum(c, record)
-	fields := c.Data[start:]
-	c.Data = c.Data[:start]
-	if slices.ContainsFunc(fields, func(b byte) bool { return b != 0 }) {
-		codeRecord(c, &registry.Dissolved{Match: addendumMark + string(fields)})
+
+	var k kind
+	codec.Integer(&codec.Codec{Data: c.Data[start:], Reading: true}, &k)
+	mark := newFields
+	if k > migrated {
+		mark, end = newRecord, start
+	}
+	added := c.Data[end:]
+	c.Data = c.Data[:end]
+	if slices.ContainsFunc(added, func(b byte) bool { return b != 0 }) {
+		codeRecord(c, &registry.Dissolved{Match: mark + string(added)})
 	}
 }
 
-// readAddendum reports whether a record is the addendum of the one before it, which it then completes.
-func readAddendum(record, before registry.Record) bool {
+// addRecord adds one that has been read to those before it, and unwraps it if it is an addendum.
+func addRecord(records []registry.Record, record registry.Record) []registry.Record {
 	d, ok := record.(*registry.Dissolved)
-	if ok = ok && strings.HasPrefix(d.Match, addendumMark); ok {
-		codeAddendum(&codec.Codec{Data: []byte(d.Match[len(addendumMark):]), Reading: true}, before)
+	if !ok || len(d.Match) < len(newFields) || d.Match[0] != 0 {
+		return append(records, record)
 	}
-	return ok
+	mark, c := d.Match[:len(newFields)], &codec.Codec{Data: []byte(d.Match[len(newFields):]), Reading: true}
+	if mark == newFields && len(records) > 0 {
+		codeAddendum(c, records[len(records)-1])
+	}
+	if mark == newRecord {
+		var k kind
+		codec.Integer(c, &k)
+		if record := k.blank(); record != nil {
+			codeRecord(c, record)
+			codeAddendum(c, record)
+			return append(records, record)
+		}
+	}
+	return records
 }
 
 // codeAddendum must write nothing but zeros for fields that are empty.
@@ -45,11 +71,15 @@ func codeAddendum(c *codec.Codec, record registry.Record) {
 		codec.List(c, &r.Also, alternative)
 	case *registry.Proposed:
 		matchAddendum(c, r.Match)
+		codec.Texts(c, &r.Accepted)
+	case *registry.Recent:
+		codeAddendum(c, &r.Ended)
 	case *registry.Ended:
 		for i := range r.Tickets {
 			codec.Text(c, &r.Tickets[i].Queue)
 		}
 		matchAddendum(c, r.Match)
+		codec.Integer(c, &r.Recall)
 	case *registry.Remembered:
 		for i := range r.History.Arrivals {
 			codec.Integer(c, &r.History.Arrivals[i].Entries)

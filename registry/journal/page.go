@@ -92,9 +92,7 @@ func open(data []byte) (h header, records []registry.Record, err error) {
 			return h, nil, fmt.Errorf("%w: it has a record of unknown kind %d", ErrDamaged, k)
 		}
 		codeRecord(&c, record)
-		if len(records) == 0 || !readAddendum(record, records[len(records)-1]) {
-			records = append(records, record)
-		}
+		records = addRecord(records, record)
 	}
 	if h.code(&c); c.Short || len(c.Data) > 0 {
 		return h, nil, fmt.Errorf("%w: its records do not add up to its size", ErrDamaged)

@@ -50,8 +50,7 @@ func formatOne() []registry.Record {
 func pageOf(h header, records ...registry.Record) []byte {
 	c := codec.Codec{Data: []byte{Format}}
 	for _, record := range records {
-		codeRecord(&c, record)
-		appendAddendum(&c, record)
+		appendRecord(&c, record)
 	}
 	return seal(c.Data, h)
 }

@@ -25,6 +25,10 @@ const (
 	reserved
 	released
 	migrated
+
+	// The first release knows none from here on, so each is wrapped as an addendum is.
+	recent
+	cooled
 )
 
 func (k kind) blank() registry.Record {
@@ -53,6 +57,10 @@ func (k kind) blank() registry.Record {
 		return new(registry.Released)
 	case migrated:
 		return new(registry.Migrated)
+	case recent:
+		return new(registry.Recent)
+	case cooled:
+		return new(registry.Cooled)
 	}
 	return nil
 }
@@ -92,14 +100,7 @@ func codeRecord(c *codec.Codec, record registry.Record) {
 		codec.Text(c, &r.Match)
 	case *registry.Ended:
 		begin(c, ended)
-		codec.Integer(c, &r.At)
-		codec.Text(c, &r.Queue)
-		codec.Text(c, &r.State)
-		codec.Text(c, &r.Reason)
-		codec.List(c, &r.Tickets, stub)
-		codec.Optional(c, &r.Match, match)
-		codec.Flag(c, &r.Undelivered)
-		codec.Integer(c, &r.Grace)
+		outcome(c, r)
 	case *registry.Delivered:
 		begin(c, delivered)
 		codec.Text(c, &r.Match)
@@ -129,9 +130,30 @@ func codeRecord(c *codec.Codec, record registry.Record) {
 		codec.Text(c, &r.ID)
 		codec.Integer(c, &r.Phase)
 		codec.List(c, &r.Moves, move)
+	case *registry.Recent:
+		begin(c, recent)
+		outcome(c, &r.Ended)
+	case *registry.Cooled:
+		begin(c, cooled)
+		codec.Text(c, &r.Queue)
+		codec.Text(c, &r.Player)
+		codec.Integer(c, &r.At)
+		codec.Integer(c, &r.For)
+		codec.Integer(c, &r.Forgiven)
 	default:
 		panic(fmt.Sprintf("journal: no format for %T", record))
 	}
+}
+
+func outcome(c *codec.Codec, r *registry.Ended) {
+	codec.Integer(c, &r.At)
+	codec.Text(c, &r.Queue)
+	codec.Text(c, &r.State)
+	codec.Text(c, &r.Reason)
+	codec.List(c, &r.Tickets, stub)
+	codec.Optional(c, &r.Match, match)
+	codec.Flag(c, &r.Undelivered)
+	codec.Integer(c, &r.Grace)
 }
 
 func poolKey(c *codec.Codec, k *registry.PoolKey) {

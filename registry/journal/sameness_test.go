@@ -18,23 +18,24 @@ var fingerprintSeed = maphash.MakeSeed()
 // fingerprintOf leaves out what each process's own clock decides: how long an
 // outcome is kept beyond the time that is promised.
 //
-// Outcomes come last, and are most of a ledger. They stay for minutes, so it is
-// enough to take them in at every sixteenth page.
+// Recent matches and outcomes come last, and are most of a ledger. They stay for minutes, so it is
+// enough to take them in at every 64th page.
 func fingerprintOf(checkpoint iter.Seq[registry.Record], page uint64, now time.Duration) fingerprint {
 	sums := fingerprint{}
 	var c codec.Codec
 	for record := range checkpoint {
-		if e, ok := record.(*registry.Ended); ok {
-			if page%16 != 0 {
-				break
-			}
+		e, ended := record.(*registry.Ended)
+		if _, recent := record.(*registry.Recent); (ended || recent) && page%64 != 0 {
+			break
+		}
+		if ended {
 			if e.Grace = 0; e.At+api.OutcomeKept <= now+time.Microsecond {
 				continue
 			}
 		}
 		c.Data = c.Data[:0]
 		codeRecord(&c, record)
-		appendAddendum(&c, record)
+		codeAddendum(&c, record)
 		var k kind
 		codec.Integer(&codec.Codec{Data: c.Data, Reading: true}, &k)
 		sums[k] += maphash.Bytes(fingerprintSeed, c.Data)

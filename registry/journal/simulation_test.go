@@ -24,7 +24,7 @@ const simulatedConfig = `
 datacenter = [{name = "plain"}, {name = "managed", managed = true, confirm_within = "2s"}]
 queue = [
   {name = "open", team_size = 2, timeout = "20s", lease = "8s"},
-  {name = "checked", team_size = 1, timeout = "20s", ready_check = "3s", attributes = ["map"]},
+  {name = "checked", team_size = 1, timeout = "20s", ready_check = "3s", attributes = ["map"], cooldown = "1s", max_cooldown = "2s", fresh_opponents_for = "2s"},
   {name = "drop-in", mode = "drop-in", team_size = 2, timeout = "20s", servers = {hold = "3s"}},
   {name = "world", mode = "open-world", team_size = 4, world = {max = [300, 100], zone_size = 100}},
 ]`
@@ -216,7 +216,7 @@ func (s *simulation) play(i int) {
 	s.toLeaders(func(n *node) {
 		if request, _ := s.config.ParseRegistration(q, data); cancel {
 			_, _ = n.registry.Cancel(q, api.Cancellation{Ticket: ticket}, s.now) // the next registration tells how it went
-		} else if err := n.registry.Register(request, fmt.Sprint(i), false, s.now); err != nil && err.Code != api.ErrAlreadyQueued {
+		} else if err := n.registry.Register(request, fmt.Sprint(i), false, s.now); err != nil && err.Code != api.ErrAlreadyQueued && err.Code != api.ErrCooldown {
 			s.failf("ticket %s was refused: %v", ticket, err)
 		}
 	})

@@ -179,8 +179,7 @@ func (w *Writer) write(record registry.Record) int {
 	}
 	page := w.open()
 	c := codec.Codec{Data: page.Data}
-	codeRecord(&c, record)
-	appendAddendum(&c, record)
+	appendRecord(&c, record)
 	size := len(c.Data) - len(page.Data)
 	page.Data = c.Data
 	w.bytes += size
