@@ -87,6 +87,18 @@ func (p *Pool) newVoter(t *Ticket) *voter {
 	return v
 }
 
+// asVoter returns a ticket's voter, or if it has no ballot, what that would be.
+func (p *Pool) asVoter(t *Ticket, now time.Duration) *voter {
+	if v := t.voter; v != nil && len(v.ballot) > 0 {
+		return v
+	}
+	v := &voter{Ticket: t, costs: t.costs(), size: t.seats(), window: p.rules.Lineup.Window(now, &t.Party, &p.ladder)}
+	v.terms, _ = p.termsOf(t, now)
+	v.ballot = p.appendBallot(nil, t, v.limit)
+	v.first = nearest(v.costs, v.ballot, v.limit)
+	return v
+}
+
 // withdraw takes back a voter's ballot.
 func (p *Pool) withdraw(v *voter) {
 	p.detach(v)

@@ -114,15 +114,15 @@ func (r *Rules) waitCost(wait time.Duration) cost { return costOf(r.MsPerSecond 
 func (r *Rules) strandedCost() cost { return costOf(unmatchedMs) + r.waitCost(r.Timeout) }
 
 // stakeMs returns what the rest of its wait should cost a player who has waited so
-// long, at a home whose expected wait is fill.
+// long, at a home whose expected wait is fill. Some of that is the risk of giving up.
 //
 // However patient the players, a wait that nears the timeout risks their not
 // playing at all. So a second has a least price, which grows with the fill.
-func (r *Rules) stakeMs(patience *patience, waited, fill time.Duration) float64 {
+func (r *Rules) stakeMs(patience *patience, waited, fill time.Duration) (stake, risk float64) {
 	timeout := max(r.Timeout, 1).Seconds()
 	msPerSecond := max(r.MsPerSecond, unmatchedMs*fill.Seconds()/timeout/timeout)
 	seconds, givesUp := patience.outlook(waited, fill)
-	return msPerSecond*seconds + unmatchedMs*givesUp
+	return msPerSecond*seconds + unmatchedMs*givesUp, unmatchedMs * givesUp
 }
 
 // pricesSkill reports whether skill is traded, and not only limited.

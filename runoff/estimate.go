@@ -115,7 +115,11 @@ func (p *Pool) guessHere(t *Ticket, now time.Duration) guess {
 	toFill := func(seats int) float64 { return gap * float64(max(1, seats-residents)) }
 	g.seconds = toFill(size)
 	if l := &r.Lineup; l.MinPlayers > 0 {
-		g.seconds = min(g.seconds, max(toFill(l.MinPlayers), (t.Arrived+l.FillTime-now).Seconds()))
+		short := (t.Arrived + l.FillTime - now).Seconds()
+		if residents < l.MinPlayers || short <= 0 {
+			short = max(short, toFill(l.MinPlayers))
+		}
+		g.seconds = min(g.seconds, short)
 	}
 	g.seconds = max(1e-3, min(g.seconds, timeout*lastCallTo))
 

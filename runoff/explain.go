@@ -173,13 +173,7 @@ func (p *Pool) Explain(t *Ticket, now time.Duration) Explanation {
 	if t.lane == nil {
 		return Explanation{}
 	}
-	v := t.voter
-	if v == nil || len(v.ballot) == 0 {
-		v = &voter{Ticket: t, costs: t.costs(), size: t.seats(), window: p.rules.Lineup.Window(now, &t.Party, &p.ladder)}
-		v.terms, _ = p.termsOf(t, now)
-		v.ballot = p.appendBallot(nil, t, v.limit)
-		v.first = nearest(v.costs, v.ballot, v.limit)
-	}
+	v := p.asVoter(t, now)
 	e := Explanation{Blocker: p.Blocker(t, now), Limit: v.limit, Fill: v.fill}
 	tier := p.prospectOf(t, now).tier
 	for id := range datacenter.ID(p.datacenters) {

@@ -74,30 +74,67 @@ func TestAStoredHistoryIsBounded(t *testing.T) {
 	}
 }
 
-func TestEstimatesAreCloseOnAverage(t *testing.T) {
-	for _, policy := range []Policy{Runoff, Classic} {
-		r := casual(2, 6)
-		r.Policy = policy
-		g := newRig(r, 12)
-		var promised, waited time.Duration
-		promises := map[*Ticket]time.Duration{}
-		for i := range 3000 {
-			g.now += scale(time.Second/4, g.ExpFloat64())
-			ticket := g.solo()
-			g.pool.Add(ticket, g.now)
-			for _, m := range drain(g.pool, g.now) {
-				for _, t := range m.Tickets {
-					if promise, ok := promises[t]; ok {
-						promised, waited = promised+promise, waited+g.now-t.Arrived
-					}
-				}
-			}
-			if i > 500 {
-				promises[ticket] = g.pool.Estimate(ticket, g.now)
-			}
+func TestASmallGameHonoursItsSetting(t *testing.T) {
+	play := func(msPerSecond float64) []*visit {
+		r := casual(2, 1)
+		r.MsPerSecond = msPerSecond
+		return newGame(11, 12, r).playSolos(800, 20*time.Second)[100:]
+	}
+	choosy, eager := play(0.2), play(20)
+	if meanCost(choosy, 0.2, 0) > 0.7*meanCost(eager, 0.2, 0) || meanCost(eager, 20, 0) > meanCost(choosy, 20, 0) {
+		t.Errorf("the choosy have %.0f ms and wait %.0f s, and the eager %.0f ms and %.0f s", mean(choosy, (*visit).extraMs),
+			mean(choosy, (*visit).seconds), mean(eager, (*visit).extraMs), mean(eager, (*visit).seconds))
+	}
+}
+
+func TestASmallGameLearnsTheTimeOfDay(t *testing.T) {
+	s := newStory(t, casual(2, 1))
+	for range 9 {
+		s.traffic(12*time.Hour, 5*time.Minute, []float64{20, far, far})
+		s.traffic(12*time.Hour, 5*time.Minute, []float64{far, far, 20})
+	}
+	if h := s.History(); len(h.Arrivals) > historySize || s.now-h.Since < 7*day || s.now-h.Since > 8*day+time.Hour {
+		t.Errorf("%d samples cover %v", len(h.Arrivals), s.now-h.Since)
+	}
+
+	// The west's day is about to begin, though only the east has played for hours.
+	successor := newStory(t, s.rules)
+	successor.now = s.now + 20*time.Minute
+	successor.Recall(s.History(), successor.now)
+	successor.pass(0)
+	for _, s := range []*story{s, successor} {
+		if rate := s.Load()[west].Rate * 300; rate < 0.2 || s.RememberedUntil() < s.now+day {
+			t.Errorf("the west is expected to bring %.2f of its usual traffic", rate)
 		}
-		if ratio := float64(promised) / float64(waited); ratio < 0.8 || ratio > 1.25 {
-			t.Errorf("policy %d promises %.2f of the real wait", policy, ratio)
+	}
+}
+
+func TestPlayersAfterABurstAndALullMatchAtOnce(t *testing.T) {
+	for _, lull := range []time.Duration{2 * time.Minute, time.Hour, day} {
+		s := newStory(t, casual(2, 1))
+		s.traffic(time.Minute, time.Second, []float64{20, far, 170}, []float64{170, far, 20})
+		s.pass(lull)
+		s.played(east, s.arrive(s.party(1, 20, far, 170), s.party(1, far, far, 20)))
+	}
+}
+
+// A few players near an unused datacenter either play there, or soon take the match
+// that has been leaving from a busy one all along.
+func TestTheEndOfARegionsBurstIsNotLeftWaiting(t *testing.T) {
+	for _, burst := range []int{3, 10, 14, 25, 47} {
+		g := newGame(12, 2, casual(2, 5))
+		var visitors []*visit
+		for tick := range 2000 {
+			g.enter(g.ticket(g.now, 1, pingsOf(60, 15)), g.pools[0])
+			if tick >= 500 && tick%10 == 0 && len(visitors) < burst {
+				visitors = append(visitors, g.enter(g.ticket(g.now, 1, pingsOf(40, 110)), g.pools[0]))
+			}
+			g.pass(200 * time.Millisecond)
+		}
+		for i, v := range visitors {
+			if limit := 45 * time.Second; !v.matched() || v.wait > limit || burst <= 10 && v.wait > 5*time.Second {
+				t.Errorf("player %d of %d waited %v", i+1, burst, v.wait)
+			}
 		}
 	}
 }

@@ -15,6 +15,9 @@ const (
 	// allowance, at overduePrice times the usual price.
 	overdueAfter = 2.0
 	overduePrice = 0.25
+	// riskAllowed is the part of its risk of giving up that a ticket adds to its
+	// allowance, so that of two at one home the less patient plays first.
+	riskAllowed = 0.125
 	// Between these parts of the timeout, the limit climbs to MaxPing, slowly at first.
 	lastCallFrom = 0.6
 	lastCallTo   = 0.85
@@ -75,8 +78,9 @@ func (p *Pool) termsOf(t *Ticket, now time.Duration) (terms, time.Duration) {
 	}
 	// A match is hosted where it costs its players least, and each has a say in that.
 	v.expected += skill - (atHome-cost(costs[p.homeOf(t, nil)]))/cost(max(2, r.Lineup.Size()))
-	v.open, v.stake = false, costOf(r.stakeMs(p.patience, waited, v.fill))
-	v.allowance = r.waitCost(scale(max(0, waited-overdue), overduePrice))
+	stake, risk := r.stakeMs(p.patience, waited, v.fill)
+	v.open, v.stake = false, costOf(stake)
+	v.allowance = r.waitCost(scale(max(0, waited-overdue), overduePrice)) + costOf(riskAllowed*risk)
 	if waited > from {
 		late := float64(waited-from) / float64(to-from)
 		v.allowance = max(v.allowance, cost(float64(room)*late*late*late))

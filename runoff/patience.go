@@ -68,20 +68,19 @@ func (p *patience) settle() {
 }
 
 // outlook returns the seconds that a player who has waited so long can expect to
-// wait on, and the chance that they give up first. The match is taken to come at any
-// time up to twice the fill.
+// wait on, if a match is so far off, and the chance that they give up first. The
+// nearer future weighs more, as the match may come early.
 func (p *patience) outlook(waited, fill time.Duration) (seconds, givesUp float64) {
 	if p == nil {
 		return fill.Seconds(), 0
 	}
-	const steps = 8
-	step, stays := 2*fill/steps, 1.0
-	for i := range steps {
-		unmatched := 1 - (float64(i)+0.5)/steps
-		leaves := 1 - 1/(1+p.hazard[ageOf(waited+time.Duration(i)*step+step/2)]*step.Seconds())
-		seconds += unmatched * stays * (1 - leaves/2) * step.Seconds()
-		givesUp += unmatched * stays * leaves
-		stays *= 1 - leaves
+	weights := [...]float64{7. / 16, 5. / 16, 3. / 16, 1. / 16}
+	step, stays := fill/time.Duration(len(weights)), 1.0
+	for i, weight := range weights {
+		hazard := p.hazard[ageOf(waited+time.Duration(i)*step+step/2)]
+		half := 1 / (1 + hazard*step.Seconds()/2) // the chance of staying for half a step
+		spent := weight * fill.Seconds() * stays * half
+		seconds, givesUp, stays = seconds+spent, givesUp+spent*hazard, stays*half*half
 	}
-	return seconds, givesUp
+	return seconds, min(givesUp, 1)
 }

@@ -66,8 +66,8 @@ func (h *history) recent(now time.Duration, seats int) period {
 
 // withEarlierDays returns the arrivals that tell what to expect now, and the seconds that
 // they cover. They are the recent ones, and those around this time on earlier days
-// unless today is unlike them. These are moved to today, and each counts as one
-// seat, so that a thinned past does not outweigh the present.
+// unless today is unlike them. Each of these counts as one seat,
+// so that a thinned past does not outweigh the present.
 func (h *history) withEarlierDays(recent period, now time.Duration) (arrivals []Arrival, seconds float64) {
 	arrivals, seconds = recent.arrivals, max(recent.length, time.Second).Seconds()
 	today := h.between(now-min(recent.length, sameHour), now)
@@ -78,7 +78,7 @@ func (h *history) withEarlierDays(recent period, now time.Duration) (arrivals []
 		}
 		arrivals = arrivals[:len(arrivals):len(arrivals)] // never append to the history's own
 		for _, a := range then.arrivals {
-			a.At, a.Seats = min(a.At+ago, now), 1
+			a.Seats = 1
 			arrivals = append(arrivals, a)
 		}
 		seconds += then.length.Seconds() * float64(len(then.arrivals)+1) / float64(then.seats()+1)

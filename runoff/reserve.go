@@ -12,8 +12,8 @@ import (
 
 const (
 	// Reserving delays about a match's worth of players by a fill each. A ticket has
-	// earned that when its own wait comes to this part of their total.
-	reserveAfter = 0.5
+	// earned that when its own wait is reserveAfter times their total, or at last call.
+	reserveAfter = 1.5
 	// A reservation lasts so many fills, and is not made if that is over a part of
 	// the timeout.
 	reserveFills, longestReserve = 2.0, 0.25
@@ -72,25 +72,39 @@ func (p *Pool) reserve(t *Ticket) {
 
 // claimant returns the oldest voter at an entry's home that has earned a
 // reservation, could play with the entry, and has fewer choices than it.
-func (p *Pool) claimant(t *Ticket, now time.Duration) *voter {
-	if p.voterIndex == nil {
-		return nil
+func (p *Pool) claimant(t *Ticket, now time.Duration) (oldest *voter) {
+	r := p.rules
+	for _, v := range p.neighbours(t, now) {
+		earned := min(scale(v.fill, reserveAfter*float64(r.Lineup.Size())), scale(r.Timeout, lastCallFrom))
+		switch {
+		case v.removed || v.fill == 0 || now-v.Arrived < earned:
+		case scale(v.fill, reserveFills) > scale(r.Timeout, longestReserve):
+		case oldest != nil && oldest.Arrived <= v.Arrived:
+		case v.window.Contains(&t.Party) && r.Lineup.Compatible(&v.Party, &t.Party) && p.hasFewerChoices(v, t):
+			oldest = v
+		}
 	}
-	r, home := p.rules, p.prospectOf(t, now).home
+	return oldest
+}
+
+// neighbours returns some of the oldest tickets that accept an entry's home.
+func (p *Pool) neighbours(t *Ticket, now time.Duration) (voters []*voter) {
+	home := p.prospectOf(t, now).home
 	if home == nowhere {
 		return nil
 	}
-	voters := p.rolls[home].voters
-	for _, v := range voters[:min(len(voters), maxClaimants)] {
-		earned := min(scale(v.fill, reserveAfter*float64(r.Lineup.Size())), scale(r.Timeout, lastCallFrom))
-		if v.removed || v.fill == 0 || now-v.Arrived < max(earned, scale(v.fill, overdueAfter)) || scale(v.fill, reserveFills) > scale(r.Timeout, longestReserve) {
-			continue
-		}
-		if v.window.Contains(&t.Party) && r.Lineup.Compatible(&v.Party, &t.Party) && p.hasFewerChoices(v, t) {
-			return v
+	if t.lane.open() && p.voterIndex != nil {
+		voters = p.rolls[home].voters
+		return voters[:min(len(voters), maxClaimants)]
+	}
+	// They are too few to vote, as a rare mode's often are.
+	lanes := t.lane.bracket.lanes
+	for _, l := range lanes[:min(len(lanes), maxClaimants)] {
+		if v := p.asVoter(l.head, now); l.head != t && slices.Contains(v.ballot, home) {
+			voters = append(voters, v)
 		}
 	}
-	return nil
+	return voters
 }
 
 func (p *Pool) hasFewerChoices(v *voter, t *Ticket) bool {

@@ -49,7 +49,8 @@ func (p *Pool) bestBand(t *Ticket, share, flexible float64, inLeague int) prospe
 		}
 		// The mean of a match includes the ticket's own skill.
 		next.band, next.distance = band, f.meanDistance(skill, from, to)*(1-1/float64(r.Lineup.Size()))
-		ms := (cost(t.costs()[next.home]) + r.skillCost(next.distance)).milliseconds() + r.stakeMs(p.patience, 0, r.fill(next.rate))
+		stake, _ := r.stakeMs(p.patience, 0, r.fill(next.rate))
+		ms := stake + (cost(t.costs()[next.home]) + r.skillCost(next.distance)).milliseconds()
 		if worse++; ms < least {
 			best, least, worse = next, ms, 0
 		}

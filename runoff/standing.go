@@ -36,8 +36,8 @@ type standingRunoff struct {
 	ceiling       datacenter.Ping
 	stranded      cost // of a voter with no second choice
 	now           time.Duration
-	recent        time.Duration // how far back the samples of today go
-	seconds       float64       // covered by the samples
+	mayBurst      bool    // no earlier day says what to expect
+	seconds       float64 // covered by the samples
 	unsampledLoss float64
 	samples       []sample
 	read          int // samples
@@ -107,8 +107,8 @@ func (p *Pool) newStandingRunoff() *standingRunoff {
 		ceiling:       p.ceiling,
 		stranded:      p.rules.strandedCost(),
 		now:           p.now,
-		recent:        max(recent.length, time.Second),
 		seconds:       seconds,
+		mayBurst:      len(arrivals) == len(recent.arrivals),
 		unsampledLoss: unsampledLossMs * float64(p.history.stride-1),
 		samples:       make([]sample, len(arrivals)),
 		standing:      make([]datacenter.ID, p.datacenters),
@@ -167,7 +167,8 @@ func (c *standingRunoff) benefitRatio(id datacenter.ID, share float64) float64 {
 	benefit := share * (s.loss.milliseconds() + c.unsampledLoss) / c.seconds
 	fill := r.fill(share * float64(s.seats) / c.seconds)
 	part := leastUpkeep + (1-leastUpkeep)*min(1, float64(s.seats)/float64(c.result.seats)/hubShare)
-	upkeep := part * r.stakeMs(c.patience, 0, fill) / fill.Seconds() * float64(r.Lineup.Size()-1) / 2
+	stake, _ := r.stakeMs(c.patience, 0, fill)
+	upkeep := part * stake / fill.Seconds() * float64(r.Lineup.Size()-1) / 2
 	switch {
 	case fill == 0 || upkeep == 0:
 		return math.Inf(1)
@@ -182,7 +183,7 @@ func (c *standingRunoff) benefitRatio(id datacenter.ID, share float64) float64 {
 // wait in vain for others.
 func (c *standingRunoff) isBurst(s *support) bool {
 	lasted, n := (s.latest - s.earliest).Seconds(), float64(s.samples)
-	if n < 2 || n*math.Pow(min(1, lasted/c.recent.Seconds()), n-1) > burstChance {
+	if !c.mayBurst || n < 2 || n*math.Pow(min(1, lasted/c.seconds), n-1) > burstChance {
 		return false
 	}
 	return s.seats < 2*c.rules.Lineup.Size() || (c.now-s.latest).Seconds() > ceasedAfter*max(1, lasted/n)

@@ -27,11 +27,7 @@ func newStory(t *testing.T, r *Rules) *story {
 }
 
 func (s *story) party(players int, ms ...float64) *Ticket {
-	var pings datacenter.Pings
-	for _, ping := range ms {
-		pings = append(pings, datacenter.PingOf(ping))
-	}
-	return s.world.ticket(s.now, players, pings)
+	return s.world.ticket(s.now, players, pingsOf(ms...))
 }
 
 func (s *story) solos(n int, ms ...float64) (tickets []*Ticket) {

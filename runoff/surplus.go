@@ -10,7 +10,7 @@ import (
 const (
 	// savingWeight is how much of the waiting that a match should save is counted.
 	// Some of it would have been saved anyway, by a later match.
-	savingWeight = 0.75
+	savingWeight = 0.7
 	// spareSeats is how many more than a match's seats a home is taken to need. A
 	// full one may still lack a lineup, or one that is close enough in skill.
 	spareSeats = 0.4
