@@ -88,13 +88,36 @@ func (r *Rules) agree(a, b *Party) bool {
 	return true
 }
 
+// agreeOn compares single values pair by pair, so that a party may also be the players
+// of a running server, who need not agree among themselves.
 func agreeOn(attribute int, a, b *Party) bool {
-	for _, value := range a.Players[0].values(attribute) {
-		if b.accepts(attribute, value) && a.accepts(attribute, value) {
+	if a.lists(attribute) || b.lists(attribute) {
+		for _, value := range a.Players[0].values(attribute) {
+			if b.accepts(attribute, value) && a.accepts(attribute, value) {
+				return true
+			}
+		}
+		return a.CrossPlay(attribute) && b.CrossPlay(attribute)
+	}
+	for i := range a.Players {
+		mine := a.Players[i].attribute(attribute)
+		for j := range b.Players {
+			theirs := b.Players[j].attribute(attribute)
+			if crossPlay := mine.CrossPlay && theirs.CrossPlay; !crossPlay && mine.Value != theirs.Value {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+func (p *Party) lists(attribute int) bool {
+	for i := range p.Players {
+		if len(p.Players[i].anyOf(attribute)) > 0 {
 			return true
 		}
 	}
-	return a.CrossPlay(attribute) && b.CrossPlay(attribute)
+	return false
 }
 
 // An agreement is what some parties all accept of one attribute. With lists, any

@@ -3,6 +3,7 @@ package lineup_test
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 	"time"
@@ -111,11 +112,24 @@ func (o oracle) checkSet(set []*lineup.Party) error {
 			if p != q && slices.Contains(traits(p).Avoid, q.ID) {
 				return fmt.Errorf("%s avoids %s", p.ID, q.ID)
 			}
-			for i, name := range o.Attributes {
-				if a, b := p.Traits.Attributes[i], q.Traits.Attributes[i]; a.Value != b.Value && (!a.CrossPlay || !b.CrossPlay) {
-					return fmt.Errorf("%s and %s differ in %s", p.ID, q.ID, name)
-				}
+		}
+	}
+	for i, name := range o.Attributes {
+		crossPlay, takers := 0, map[string]int{}
+		for _, p := range all {
+			values := []string{p.Traits.Attributes[i].Value}
+			if i < len(p.Traits.AnyOf) {
+				values = p.Traits.AnyOf[i]
 			}
+			for _, value := range values {
+				takers[value]++
+			}
+			if p.Traits.Attributes[i].CrossPlay {
+				crossPlay++
+			}
+		}
+		if crossPlay < len(all) && slices.Max(slices.Collect(maps.Values(takers))) < len(all) {
+			return fmt.Errorf("the players differ in %s", name)
 		}
 	}
 	return nil

@@ -99,13 +99,46 @@ func build(t *testing.T, o oracle, b *lineup.Builder, pool []*lineup.Party) (tea
 	return ts, blocker
 }
 
+// addLists has most parties list values of the first attribute, such that any two
+// lists overlap and many threes do not.
+func (d dice) addLists(pool []*lineup.Party) {
+	for _, party := range pool {
+		if d.oneIn(5) {
+			continue
+		}
+		list, crossPlay := [][]string{{"a", "b"}, {"b", "c"}, {"c", "a"}, {"c", "b", "a"}}[d.IntN(4)], d.oneIn(4)
+		for _, p := range party.Players {
+			p.Traits.Attributes[0], p.Traits.AnyOf = lineup.Attribute{Value: list[0], CrossPlay: crossPlay}, [][]string{list}
+		}
+	}
+}
+
+func TestManyTeamsShareOneValue(t *testing.T) {
+	found := 0
+	for seed := range 20 {
+		d := newDice(seed)
+		skill := &lineup.SkillRule{Range: 600, MaxRange: 600, WidenOver: time.Minute, MaxTeamGap: 200}
+		o := oracle{&lineup.Rules{Teams: 10, TeamSize: 3, Attributes: []string{"map"}, Skill: skill}, epoch + time.Minute}
+		pool := d.pool(o.Rules, 100)
+		d.addLists(pool)
+		if _, blocker := build(t, o, lineup.NewBuilder(o.Rules), pool); blocker == lineup.None {
+			found++
+		}
+	}
+	if found < 15 {
+		t.Errorf("only %d of 20 pools had a lineup", found)
+	}
+}
+
 func TestFindsTheLargestLineupThatBruteForceDoes(t *testing.T) {
 	blockers := map[lineup.Blocker]int{}
 	for seed := range 3000 {
 		d := newDice(seed)
 		o := oracle{d.smallRules(), epoch + time.Minute + time.Duration(d.IntN(2)*d.IntN(40))*time.Second}
 		pool, b := d.pool(o.Rules, 3+d.IntN(8)), lineup.NewBuilder(o.Rules)
-		pool = pool[d.IntN(3):]
+		if pool = pool[d.IntN(3):]; len(o.Attributes) > 0 && seed%2 == 0 {
+			d.addLists(pool)
+		}
 		want := o.largest(pool)
 		for range 3 {
 			ts, blocker := build(t, o, b, pool)

@@ -196,6 +196,30 @@ func TestAdmit(t *testing.T) {
 	}
 }
 
+func TestAPartyNeedsAValueInCommon(t *testing.T) {
+	r := &lineup.Rules{Teams: 2, TeamSize: 3, Attributes: []string{"map"}}
+	listing := func(lists ...[]string) *lineup.Party {
+		p := &lineup.Party{}
+		for _, list := range lists {
+			traits := &lineup.Traits{Attributes: []lineup.Attribute{{Value: list[0]}}, AnyOf: [][]string{list}}
+			p.Players = append(p.Players, lineup.Player{Traits: traits})
+		}
+		return p
+	}
+	duo := listing([]string{"a", "b", "c", "b"}, []string{"c", "b"})
+	if err, common := r.Admit(duo), r.Common(0, duo); err != nil || !slices.Equal(common, []string{"b", "c"}) {
+		t.Errorf("the duo has %q in common, and the error is %v", common, err)
+	}
+	for want, p := range map[string]*lineup.Party{
+		"differ in map":    listing([]string{"a", "b"}, []string{"b", "c"}, []string{"c", "a"}),
+		"65 values of map": listing(make([]string, lineup.MaxAnyOf+1)),
+	} {
+		if err := r.Admit(p); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("the error is %v, want %q", err, want)
+		}
+	}
+}
+
 func TestAdaptiveRangeWidensOnlyForOutliers(t *testing.T) {
 	r := &lineup.Rules{Teams: 2, TeamSize: 5, Skill: widening()}
 	r.Skill.Adaptive = true
