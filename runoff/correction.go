@@ -23,8 +23,6 @@ const (
 	waitMemory = 500.0
 	// waitPrior is the weight, in waits, of a factor's first value.
 	waitPrior = 10.0
-	// startFactor is about what a guess should be multiplied by, until the pool knows better.
-	startFactor = 0.6
 )
 
 // waits is what a pool has learned from the waits that have ended.
@@ -57,7 +55,7 @@ func (c *correction) correct(g guess) float64 {
 			log += c.factors[factorIndex(sign, value)].log
 		}
 	}
-	return g.seconds * startFactor * math.Exp(log)
+	return g.seconds * math.Exp(log)
 }
 
 func (c *correction) learn(g guess, seconds float64, datacenters int) {

@@ -11,8 +11,12 @@ import (
 // at a ticket's home should take to arrive. Real waits differ, as visitors help and
 // the ticket may itself play elsewhere, so the pool learns how to correct its guesses.
 
-// maxCounted is the longest roll in which a guess counts a ticket's company.
-const maxCounted = 128
+const (
+	// visitorsHelp is about the part of a wait that other homes save a small one.
+	visitorsHelp = 0.45
+	// maxCounted is the longest roll in which a guess counts a ticket's company.
+	maxCounted = 128
+)
 
 // A guess is a wait before it is corrected. The zero value is none.
 type guess struct {
@@ -106,11 +110,13 @@ func (p *Pool) guessHere(t *Ticket, now time.Duration) guess {
 	case g.cold:
 		// A few arrivals close together promise no more, so some silence is assumed.
 		recent := p.history.recent(now, r.minHistory())
-		gap, residents = (recent.length.Seconds()+timeout/2)/float64(recent.seats()+1), max(residents, p.seats)
+		gap, residents = (recent.length.Seconds()+min(r.Timeout, restAfter).Seconds()/2)/float64(recent.seats()+1), max(residents, p.seats)
 	case r.Policy == Classic:
 		gap, residents = 1/f.rate, voters
 	case fill == 0: // too few are like it to tell
 		gap = timeout / float64(size)
+	default:
+		gap *= 1 - visitorsHelp*(1-f.loads[home].Rate/f.ownRate)
 	}
 	toFill := func(seats int) float64 { return gap * float64(max(1, seats-residents)) }
 	g.seconds = toFill(size)
@@ -138,11 +144,16 @@ func (p *Pool) guessHere(t *Ticket, now time.Duration) guess {
 // company returns the seats that wait at a home, and those that accept it, of the
 // tickets that t might play with. Both include its own.
 func (p *Pool) company(t *Ticket, home datacenter.ID) (residents, voters int) {
-	if t.voter == nil {
-		residents, voters = t.seats(), t.seats()
+	seats, waiting := p.seats, p.LoadOn(home).Waiting
+	if t.lane == nil {
+		seats, waiting = seats+t.seats(), waiting+t.seats()
 	}
-	if p.voterIndex == nil {
-		return residents, voters
+	if t.voter == nil {
+		// Until a pool holds enough for a match, its tickets may not be voting.
+		if p.voterIndex == nil || seats <= p.rules.fewest() {
+			return max(waiting, t.seats()), seats
+		}
+		residents, voters = t.seats(), t.seats()
 	}
 	r, roll := &p.rules.Lineup, &p.rolls[home]
 	switch {
