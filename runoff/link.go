@@ -68,4 +68,4 @@ func flexibility(divided, accepting float64) float64 {
 	return math.Pow(divided/accepting, flexibilityPower)
 }
 
-const flexibilityPower = 0.5
+const flexibilityPower = 0.75
