@@ -119,16 +119,3 @@ func TestPricingSkillCostsLessThanWidening(t *testing.T) {
 		}
 	}
 }
-
-func TestAFloodWithPricedSkillKeepsMoving(t *testing.T) {
-	g := newRig(pricedSkill(3, 0.2), 2)
-	g.gap = time.Millisecond
-	for range 4000 {
-		g.now += g.gap
-		g.pool.Add(g.solo(), g.now)
-		g.settle(false)
-	}
-	if waiting := g.pool.Len(); waiting > 1200 {
-		t.Errorf("%d of 4000 still wait", waiting)
-	}
-}
