@@ -19,8 +19,11 @@ const (
 	// stalledAfter is how long one write may take before requests are turned away.
 	stalledAfter = 2 * time.Second
 
+	// A batch of calls ends at a count or a time, as a few can be as dear as thousands.
 	callsAtOnce = 256
-	maxBacklog  = 8 // pages waiting to be written
+	serveFor    = 4 * time.Millisecond
+
+	maxBacklog = 8 // pages waiting to be written
 )
 
 // A leader is one term of leading a shard. Its goroutine alone touches the registry.
@@ -127,11 +130,15 @@ func (l *leader) loop(ctx context.Context) error {
 		l.write(now)
 		l.service.metrics.turned(l.name, l.now()-now)
 
-		timer.Reset(wake - now)
+		// Requests and stored pages go first, or busy queues would take several turns to their one.
+		due := timer.C
+		if timer.Reset(wake - now); len(calls)+len(l.written) > 0 {
+			due = nil
+		}
 		select {
 		case <-ctx.Done():
 			return nil
-		case <-timer.C:
+		case <-due:
 		case c := <-calls:
 			l.serve(c, stalled)
 		case stored := <-results:
@@ -163,7 +170,7 @@ func (l *leader) serve(first call, stalled bool) {
 		}
 	}
 	take(first)
-	for range min(len(l.intake.calls), callsAtOnce) {
+	for n := min(len(l.intake.calls), callsAtOnce); n > 0 && l.now() < now+serveFor; n-- {
 		take(<-l.intake.calls)
 	}
 	l.service.metrics.turned(l.name, l.now()-now)
@@ -207,6 +214,7 @@ func (l *leader) acknowledged() {
 		l.reconfigure(config, now)
 	}
 	l.writing, l.stored = nil, l.now()
+	l.service.metrics.turned(l.name, l.stored-now)
 }
 
 func (l *leader) reconfigure(config *registry.Config, now time.Duration) {
