@@ -10,11 +10,13 @@ import (
 const forgiveAfter = 6 * time.Hour
 
 // Left says that players left a match of a queue before its end. If the queue has
-// a cooldown, theirs begins.
-func (r *Registry) Left(queue string, players []string, now time.Duration) {
+// a cooldown, theirs begins. A report that is repeated may or may not have reached
+// an earlier leader, so it starts one only for those who have none on record.
+func (r *Registry) Left(queue string, players []string, repeated bool, now time.Duration) {
 	r.tick(now)
-	if q := r.queues.Find(queue); q != nil {
-		for _, player := range players {
+	q := r.queues.Find(queue)
+	for _, player := range players {
+		if q != nil && (!repeated || r.ledger.Cooldown(q.Name, player, r.now) == nil) {
 			r.cool(q.Queue, player)
 		}
 	}

@@ -99,7 +99,7 @@ func (s *story) do(words []string) {
 		ticket, err := s.Cancel(q, api.Cancellation{Player: words[2]}, s.now)
 		s.tell("cancel", ticket, err)
 	case "leave":
-		s.Left(words[1], words[2:], s.now)
+		s.Left(words[1], words[2:], false, s.now)
 	case "checkpoint":
 		s.failOverFromCheckpoint()
 	case "advance":

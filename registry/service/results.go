@@ -30,7 +30,7 @@ func (l *leader) hear(stored storedResults, stalled bool) {
 			l.intake.refuse(s.Inbox, l.unwritable("the registry cannot write its journal"))
 			continue
 		}
-		l.log.Debug("a result is stored", "queue", stored.queue, "match", s.Receipt.Match, "round", s.Receipt.Round, "repeat", s.Receipt.Repeat)
+		l.registry.Left(stored.queue, s.Result.Leavers, s.Receipt.Repeat, l.now())
 		answer(l, s.Inbox, s.Receipt, nil)
 	}
 }
