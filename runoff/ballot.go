@@ -73,7 +73,7 @@ func (p *Pool) newVoter(t *Ticket) *voter {
 	}
 	*v = voter{Ticket: t, terms: noTerms, ballot: v.ballot, playersRoles: v.playersRoles[:0], queued: t.place(), costs: t.costs(), size: t.seats(), since: p.now}
 	if p.rules.splitsPool() {
-		v.skill, v.league = t.Skill(), t.League()
+		v.skill, v.league = p.rules.skillOf(t), t.League()
 		v.circle, v.closed = circleOf(&p.rules.Lineup, &t.Party)
 	}
 	if t.voter = v; t.Arrived < p.now {
@@ -171,6 +171,7 @@ func (p *Pool) reviewAll() {
 func (p *Pool) review(v *voter) {
 	r := &p.rules.Lineup
 	p.work += 2*p.datacenters + 200
+	window := v.window
 	v.window, v.missingRole = r.Window(p.now, &v.Party, &p.ladder), 0
 	terms, due := p.termsOf(v.Ticket, p.now)
 	if terms.home == nowhere {
@@ -195,8 +196,9 @@ func (p *Pool) review(v *voter) {
 		p.work += listWork(values)
 	}
 
-	// Roles and party sizes relax for a voter in any group. The other rules
-	// relax only for the group that it anchors.
+	// Roles, party sizes and mutual ranges relax for a voter in any group. The other
+	// rules relax only for the group that it anchors.
+	changed = changed || r.Skill != nil && r.Skill.Mutual && window != v.window
 	roles := v.roles
 	if r.Roles != nil {
 		p.reviewRoles(v)

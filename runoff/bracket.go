@@ -60,9 +60,12 @@ func (p *Pool) laneFor(t *Ticket) *lane {
 	circle, closed := circleOf(r, &t.Party)
 	where := bracketKey{circle: circle}
 	key := mix(circle, uint64(t.nearest)<<32|uint64(t.seats()))
+	if t.Sides != 0 {
+		key = mix(key, uint64(t.Sides))
+	}
 	if s := r.Skill; s != nil {
-		where.band = band(t.Skill(), 2*max(s.Range, s.MaxRange))
-		key = mix(mix(key, uint64(where.band)), uint64(band(t.Skill(), s.Range)))
+		where.band = band(r.SkillOf(&t.Party), 2*max(s.Range, s.MaxRange))
+		key = mix(mix(key, uint64(where.band)), uint64(band(r.SkillOf(&t.Party), s.Range)))
 	}
 	for _, player := range t.Players {
 		if player.Traits != nil {
@@ -183,7 +186,7 @@ func (p *Pool) shortage(s *bracket) lineup.Blocker {
 		return lineup.Attributes
 	}
 	for role := range s.roleSeats {
-		if takers[role] < r.Teams*r.Roles.Roles[role].Seats {
+		if need, _ := r.RoleSeats(1 << role); takers[role] < need {
 			return lineup.Roles
 		}
 	}

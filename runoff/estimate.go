@@ -162,7 +162,7 @@ func (p *Pool) company(t *Ticket, home datacenter.ID) (residents, voters int) {
 	case len(roll.voters) > maxCounted:
 		return r.Size() / 2, r.Size() / 2
 	}
-	probe := voter{skill: t.Skill(), league: t.League()}
+	probe := voter{skill: p.rules.skillOf(t), league: t.League()}
 	for _, v := range roll.voters {
 		if v.inRange(&probe) && v.inLeague(&probe) && (len(r.Attributes) == 0 || !v.removed && r.Compatible(&v.Party, &t.Party)) {
 			if voters += v.size; v.home == home {

@@ -112,8 +112,9 @@ func (p *Pool) prospectOf(t *Ticket, now time.Duration) prospect {
 	if r.pricesSkill() {
 		return p.bestBand(t, share, flexible, inLeague)
 	}
-	reach := min(w.MaxSkill-t.Skill(), r.farthestOpponent())
-	return p.prospectAmong(t, share*f.shareOf(min(inLeague, countBetween(f.skills, t.Skill()-reach, t.Skill()+reach))), flexible)
+	skill := r.skillOf(t)
+	reach := min(w.MaxSkill-skill, r.farthestOpponent())
+	return p.prospectAmong(t, share*f.shareOf(min(inLeague, countBetween(f.skills, skill-reach, skill+reach))), flexible)
 }
 
 func (f *forecast) shareOf(samples int) float64 {

@@ -72,7 +72,7 @@ func newHistory() history { return history{stride: 1, due: Never} }
 func (h *history) record(r *Rules, t *Ticket, now time.Duration) (sampled bool) {
 	a := Arrival{At: now, Seats: t.seats(), Pings: r.playerPings(t), Entries: len(t.linked())}
 	if !r.Lineup.Plain() {
-		a.Skill, a.League = t.Skill(), t.League()
+		a.Skill, a.League = r.skillOf(t), t.League()
 		a.Circle, _ = circleOf(&r.Lineup, &t.Party)
 	}
 	n := len(h.arrivals)

@@ -80,7 +80,7 @@ func (p *Pool) claimant(t *Ticket, now time.Duration) (oldest *voter) {
 		case v.removed || v.fill == 0 || now-v.Arrived < earned:
 		case scale(v.fill, reserveFills) > scale(r.Timeout, longestReserve):
 		case oldest != nil && oldest.Arrived <= v.Arrived:
-		case v.window.Contains(&t.Party) && r.Lineup.Compatible(&v.Party, &t.Party) && p.hasFewerChoices(v, t):
+		case p.rules.Lineup.InWindow(v.window, &t.Party) && r.Lineup.Compatible(&v.Party, &t.Party) && p.hasFewerChoices(v, t):
 			oldest = v
 		}
 	}

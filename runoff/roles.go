@@ -12,13 +12,16 @@ const anyRole = ^uint32(0)
 
 // rolesOf returns, as bits, the roles that any player of a party would take now.
 func (p *Pool) rolesOf(party *lineup.Party) (roles uint32) {
-	for i := range party.Players {
+	for i := range party.Seats() {
 		roles |= p.rolesOfPlayer(party, i)
 	}
 	return roles
 }
 
 func (p *Pool) rolesOfPlayer(party *lineup.Party, i int) (roles uint32) {
+	if i >= len(party.Players) {
+		return anyRole // a seat that it keeps empty
+	}
 	after, traits := p.rules.Lineup.Roles.FillAfter, party.Players[i].Traits
 	if after > 0 && p.now-party.Arrived >= after || traits == nil || len(traits.Roles) == 0 {
 		return anyRole
@@ -29,10 +32,11 @@ func (p *Pool) rolesOfPlayer(party *lineup.Party, i int) (roles uint32) {
 	return roles
 }
 
-// A roleGroup is some roles whose seats must all be filled by those who take any of them.
+// A roleGroup is some roles whose seats must be filled by those who take any of them.
 type roleGroup struct {
 	roles  uint32
-	seats  int     // on one team
+	needed int     // in a full match
+	seats  int     // the most on one team
 	takers []taker // on the roll being searched, once it has been listed
 }
 
@@ -42,13 +46,17 @@ func roleGroups(r *lineup.Rules) (groups []roleGroup) {
 	if r.Roles == nil {
 		return nil
 	}
-	for i, role := range r.Roles.Roles {
-		groups = append(groups, roleGroup{roles: 1 << i, seats: role.Seats})
-	}
-	if n := len(groups); n > 2 {
-		for _, alone := range groups {
-			groups = append(groups, roleGroup{roles: (1<<n - 1) &^ alone.roles, seats: r.TeamSize - alone.seats})
+	add := func(roles uint32) {
+		if needed, seats := r.RoleSeats(roles); needed > 0 {
+			groups = append(groups, roleGroup{roles: roles, needed: needed, seats: seats})
 		}
+	}
+	n := len(r.Roles.Roles)
+	for i := range n {
+		add(1 << i)
+	}
+	for i := 0; n > 2 && i < n; i++ {
+		add((1<<n - 1) &^ (1 << i))
 	}
 	return groups
 }
@@ -106,7 +114,7 @@ func (p *Pool) rolesFillable(id datacenter.ID, voters []*voter, place int) bool 
 	anchor := voters[place]
 	anchor.missingRole = 0
 	for _, g := range p.roleGroups {
-		need, takers := int32(r.Teams*g.seats), g.takers
+		need, takers := int32(g.needed), g.takers
 		i := len(takers) - 1
 		for ; i >= 0 && need > 0 && int(takers[i].place) >= place; i-- {
 			if t := takers[i]; anchor.window.MinSkill <= t.skill && t.skill <= anchor.window.MaxSkill {

@@ -74,6 +74,8 @@ type Rules struct {
 // fewest returns the seats of the smallest match that the rules ever allow.
 func (r *Rules) fewest() int { return cmp.Or(r.Lineup.MinPlayers, r.Lineup.Size()) }
 
+func (r *Rules) skillOf(t *Ticket) float64 { return r.Lineup.SkillOf(&t.Party) }
+
 // splitsPool reports whether a ticket may meet only some of the others.
 func (r *Rules) splitsPool() bool {
 	return r.Lineup.Skill != nil || r.Lineup.Leagues != nil || len(r.Lineup.Attributes) > 0
@@ -125,7 +127,7 @@ func (t *Ticket) costs() datacenter.Pings {
 	return t.Pings
 }
 
-func (t *Ticket) seats() int { return len(t.Players) }
+func (t *Ticket) seats() int { return t.Seats() }
 
 // A queuePlace orders tickets by arrival.
 type queuePlace struct {

@@ -24,7 +24,7 @@ func (r *Rules) finestBand() float64 { return r.skillWorth(costOf(finestBandMs))
 // farthestOpponent returns how far from a ticket's skill the gap between teams lets
 // another's be. Only in a team of one can no teammate make up for it.
 func (r *Rules) farthestOpponent() float64 {
-	if l := &r.Lineup; l.Skill != nil && l.TeamSize == 1 && l.Teams > 1 {
+	if l := &r.Lineup; l.Skill != nil && l.LargestTeam() == 1 && l.TeamCount() > 1 {
 		return l.Skill.MaxTeamGap
 	}
 	return math.Inf(1)
@@ -39,7 +39,7 @@ func (r *Rules) widestBand() float64 {
 // together. Other rules leave the ticket a share of the players, and its leagues so
 // many samples.
 func (p *Pool) bestBand(t *Ticket, share, flexible float64, inLeague int) prospect {
-	f, r, skill := &p.forecast, p.rules, t.Skill()
+	f, r, skill := &p.forecast, p.rules, p.rules.skillOf(t)
 	best, least := prospect{home: p.homeOf(t, nil)}, math.Inf(1)
 	for band, worse := r.widestBand(), 0; worse < 3; band /= math.Sqrt2 {
 		from, to := between(f.skills, skill-band, skill+band)

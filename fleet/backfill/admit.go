@@ -13,19 +13,17 @@ import (
 type team struct {
 	players int
 	skill   float64 // the total
-	open    []int   // seats by role
+	roles   []int   // players, by role
 }
 
 // teams tallies a server's seats. A player on no known team takes a seat of the
 // server, but of no team.
 func (p *Placer) teams(s *seats.Server) []team {
 	rules := p.config.Rules
-	teams := make([]team, rules.Teams)
+	teams := make([]team, rules.TeamCount())
 	if rules.Roles != nil {
 		for i := range teams {
-			for _, role := range rules.Roles.Roles {
-				teams[i].open = append(teams[i].open, role.Seats)
-			}
+			teams[i].roles = make([]int, len(rules.Roles.Roles))
 		}
 	}
 	for player := range s.Seats() {
@@ -35,15 +33,15 @@ func (p *Placer) teams(s *seats.Server) []team {
 		t := &teams[player.Team]
 		t.players++
 		t.skill += player.Skill
-		if player.Role >= 0 && player.Role < len(t.open) {
-			t.open[player.Role] = max(0, t.open[player.Role]-1)
+		if player.Role >= 0 && player.Role < len(t.roles) {
+			t.roles[player.Role]++
 		}
 	}
 	return teams
 }
 
 // admit applies the queue's rules to a server within reach. Of the teams that
-// could take the party it picks the smallest, then the one that evens the game most.
+// could take the party it picks the emptiest, then the one that evens the game most.
 func (q *search) admit(s *seats.Server) (best Placement, ok bool) {
 	rules, party := q.config.Rules, q.ticket.Party
 	if s.Overdue(q.now) || s.Free() < len(party.Players) || !q.suits(s) {
@@ -53,27 +51,23 @@ func (q *search) admit(s *seats.Server) (best Placement, ok bool) {
 	allowed := math.Inf(1)
 	if rules.Skill != nil {
 		// Leavers may have opened a gap that no one newcomer can close.
-		allowed = max(rules.Skill.MaxTeamGap, gap(teams))
+		allowed = max(rules.Skill.TeamGapAfter(q.now-party.Arrived), gap(teams))
 	}
-	var fewest int
-	var narrowest float64
+	var emptiest, narrowest float64
 	for i, t := range teams {
-		if t.players+len(party.Players) > rules.TeamSize || ok && t.players > fewest {
+		filled := float64(t.players) / float64(rules.SizeOf(i))
+		if t.players+len(party.Players) > rules.SizeOf(i) || ok && filled > emptiest {
 			continue
 		}
 		teams[i].players += len(party.Players)
-		teams[i].skill += party.Skill() * float64(len(party.Players))
+		teams[i].skill += rules.SkillOf(party) * float64(len(party.Players))
 		after := gap(teams)
 		teams[i] = t
-		if after > allowed || ok && t.players == fewest && after >= narrowest {
+		if after > allowed || ok && filled == emptiest && after >= narrowest {
 			continue
 		}
-		roles, seated := []int(nil), true
-		if rules.Roles != nil {
-			roles, seated = rules.Roles.Seat(q.now, party, t.open)
-		}
-		if seated {
-			best, ok, fewest, narrowest = Placement{Server: s, Team: i, Roles: roles}, true, t.players, after
+		if roles, seated := rules.SeatOn(q.now, party, i, t.roles); seated {
+			best, ok, emptiest, narrowest = Placement{Server: s, Team: i, Roles: roles}, true, filled, after
 		}
 	}
 	return best, ok
@@ -116,10 +110,11 @@ func (q *search) couldAdmit(s *summary) bool {
 // open role sets a bit, as does each value that a player has for an attribute,
 // and each attribute on which a player allows cross-play. Two may share a bit.
 func (p *Placer) offer(s *seats.Server) (room int, marks uint64) {
-	for _, t := range p.teams(s) {
-		room = max(room, min(p.config.Rules.TeamSize-t.players, s.Free()))
-		for role, open := range t.open {
-			if open > 0 {
+	rules := p.config.Rules
+	for i, t := range p.teams(s) {
+		room = max(room, min(rules.SizeOf(i)-t.players, s.Free()))
+		for role, players := range t.roles {
+			if players < rules.Roles.Quota(i, role).Most {
 				marks |= roleMark(role)
 			}
 		}
@@ -128,7 +123,7 @@ func (p *Placer) offer(s *seats.Server) (room int, marks uint64) {
 		return room, math.MaxUint64
 	}
 	for player := range s.Seats() {
-		for i := range p.config.Rules.Attributes {
+		for i := range rules.Attributes {
 			marks |= attributeMarks(&player.Player, i)
 		}
 	}

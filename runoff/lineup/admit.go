@@ -11,6 +11,7 @@ import (
 // Limits on rules and players.
 const (
 	MaxRoles  = 32  // in a RoleRule
+	MaxSides  = 32  // in Rules.TeamSizes
 	MaxAvoid  = 100 // players on one avoid list
 	MaxAnyOf  = 64  // values in one list of an attribute
 	MaxLeague = 100
@@ -23,16 +24,30 @@ func (r *Rules) Admit(p *Party) error {
 	switch size := len(p.Players); {
 	case size == 0:
 		return errors.New("a party needs at least one player")
-	case size > r.TeamSize:
-		return fmt.Errorf("a party of %d does not fit on a team of %d", size, r.TeamSize)
+	case size > r.LargestTeam():
+		return fmt.Errorf("a party of %d does not fit on a team of %d", size, r.LargestTeam())
+	case r.MaxParty > 0 && size > r.MaxParty:
+		return fmt.Errorf("a party of %d is over this queue's limit of %d", size, r.MaxParty)
+	case p.EmptySeats < 0 || p.EmptySeats > 0 && p.Seats() != r.LargestTeam():
+		return errors.New("a party that keeps seats empty must take a whole team")
+	case r.sided() && r.sidesFor(p) == 0:
+		return fmt.Errorf("a party of %d fits on none of the sides that it will play", size)
 	}
 	for i := range p.Players {
 		if err := r.admitPlayer(&p.Players[i]); err != nil {
 			return fmt.Errorf("player %q: %w", p.Players[i].ID, err)
 		}
 	}
+	if r.Roles != nil && r.Roles.FillAfter == 0 && (len(p.Players) > 1 || r.Roles.Quotas != nil) {
+		if err := r.admitRoles(p); err != nil {
+			return err
+		}
+	}
 	if len(p.Players) == 1 {
 		return nil
+	}
+	if s, skills := r.Skill, p.skills(); s != nil && s.MaxPartySpread > 0 && skills.hi-skills.lo > s.MaxPartySpread {
+		return fmt.Errorf("the party's skills are further apart than this queue's limit of %g", s.MaxPartySpread)
 	}
 	for i, name := range r.Attributes {
 		if !agreeOn(i, p, p) {
@@ -41,9 +56,6 @@ func (r *Rules) Admit(p *Party) error {
 	}
 	if p.avoids(p) {
 		return errors.New("a player is on the avoid list of their own party")
-	}
-	if r.Roles != nil && r.Roles.FillAfter == 0 {
-		return r.Roles.admit(p)
 	}
 	return nil
 }
@@ -71,28 +83,38 @@ func (r *Rules) admitPlayer(p *Player) error {
 	return nil
 }
 
-func (r *RoleRule) admit(p *Party) error {
-	var team roleSeating
-	team.reset(r, 1)
-	for i := range p.Players {
-		if !team.seat(r.taker(&p.Players[i], false).allowed) {
-			seats := make([]string, len(r.Roles))
-			for i, role := range r.Roles {
-				seats[i] = fmt.Sprintf("%d %s", role.Seats, role.Name)
-			}
-			return fmt.Errorf("the party's roles do not fit on a team of %s", strings.Join(seats, ", "))
+// admitRoles returns an error unless some team that p will play on has roles for it.
+func (r *Rules) admitRoles(p *Party) error {
+	var teams []string
+	for n := range max(1, len(r.TeamSizes)) {
+		if r.sided() && !r.sidesFor(p).has(n) {
+			continue
 		}
+		if _, fits := r.SeatOn(p.Arrived, p, n, nil); fits {
+			return nil
+		}
+		var seats []string
+		for i, role := range r.Roles.Roles {
+			if q := r.Roles.Quota(n, i); q.Least > 0 && q.Least < q.Most {
+				seats = append(seats, fmt.Sprintf("%d to %d %s", q.Least, q.Most, role.Name))
+			} else if q.Most > 0 {
+				seats = append(seats, fmt.Sprintf("%d %s", q.Most, role.Name))
+			}
+		}
+		teams = append(teams, strings.Join(seats, ", "))
 	}
-	return nil
+	return fmt.Errorf("the party's roles do not fit on a team of %s", strings.Join(slices.Compact(teams), ", or of "))
 }
 
 // CouldMeet reports whether a long enough wait would let anchor accept p.
 func (r *Rules) CouldMeet(anchor, p *Party) bool {
-	if s := r.Skill; s != nil && math.Abs(anchor.Skill()-p.Skill()) > max(s.Range, s.MaxRange) {
+	if s := r.Skill; s != nil && math.Abs(r.SkillOf(anchor)-r.SkillOf(p)) > max(s.Range, s.MaxRange) {
 		return false
 	}
-	if l := r.Leagues; l != nil && distance(anchor.League(), p.League()) > max(l.Reach, l.MaxReach) {
-		return false
+	if l := r.Leagues; l != nil {
+		if lo, hi := l.around(anchor.League(), max(l.Reach, l.MaxReach)); p.League() < lo || p.League() > hi {
+			return false
+		}
 	}
 	return r.Compatible(anchor, p)
 }

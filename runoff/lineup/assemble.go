@@ -20,6 +20,7 @@ type assembler struct {
 	skills  []float64
 	team    roleSeating
 
+	enough int    // teams
 	bands  []band // those not yet finished
 	leader int    // the rank of the candidate to make a team around next
 	teams  int    // made in this band
@@ -37,13 +38,16 @@ var anySkill = band{math.Inf(-1), math.Inf(1)}
 
 // manyTeams reports whether the rules call for an assembler.
 func (r *Rules) manyTeams() bool {
-	return r.Skill != nil && !math.IsInf(r.Skill.MaxTeamGap, 1) && r.Size() >= largeMatch && r.Teams > r.TeamSize
+	return r.Skill != nil && !r.sided() && !math.IsInf(r.Skill.MaxTeamGap, 1) && r.Size() >= largeMatch && r.Teams > r.TeamSize
 }
 
 // start begins with a search that has itself just been started.
 func (a *assembler) start(s *search) {
 	r := s.rules
 	a.search, a.bestTeams, a.repeating = s, 0, false
+	if a.enough = (s.fewest + r.TeamSize - 1) / r.TeamSize; !r.fillsLater() {
+		a.enough = max(a.enough, r.MinTeams, 2)
+	}
 	a.bySize = slices.Grow(a.bySize[:0], r.TeamSize+1)[:r.TeamSize+1]
 	for size := range a.bySize {
 		a.bySize[size] = a.bySize[size][:0]
@@ -57,7 +61,7 @@ func (a *assembler) start(s *search) {
 	}
 
 	// Most teams can be made around the mean, but the anchor's may not reach it.
-	gap, mean := r.Skill.MaxTeamGap, total/float64(seats)
+	gap, mean := r.Skill.TeamGapAfter(r.now-r.anchor.Arrived), total/float64(seats)
 	a.bands = a.bands[:0]
 	for _, centre := range [...]float64{mean, a.densest(gap), (2*mean + anchor.skill) / 3, (mean + 2*anchor.skill) / 3, anchor.skill} {
 		if anchor.size == r.TeamSize {
@@ -93,7 +97,8 @@ func (a *assembler) densest(gap float64) float64 {
 
 func (a *assembler) startBand() {
 	a.leader, a.teams = 0, 0
-	a.releaseAll(shape{a.rules.Size(), a.rules.Teams})
+	a.shape.setEven(a.rules.Rules, a.rules.Size(), a.rules.Teams)
+	a.releaseAll()
 	a.steps += len(a.ranked) / 2
 }
 
@@ -105,8 +110,8 @@ func (a *assembler) step() bool {
 		a.leader++
 	}
 	anchored := a.leader == 0 || a.teams > 0
-	reachable := min(r.Teams, a.teams+a.spare/r.TeamSize) * r.TeamSize
-	if anchored && a.teams < r.Teams && a.leader < len(a.ranked) && reachable >= a.fewest {
+	reachable := min(r.Teams, a.teams+a.spare/r.TeamSize)
+	if anchored && a.teams < r.Teams && a.leader < len(a.ranked) && reachable >= a.enough {
 		a.makeTeam(a.ranked[a.leader])
 		return true
 	}
@@ -119,7 +124,7 @@ func (a *assembler) step() bool {
 	if a.bands = slices.Delete(a.bands, 0, 1); len(a.bands) == 0 {
 		// If no band will do, one without limits tells whether the gap is to blame.
 		a.repeating, a.bands = true, append(a.bands, anySkill)
-		if a.bestTeams*r.TeamSize >= a.fewest {
+		if a.bestTeams >= a.enough {
 			a.bands[0] = a.best
 		}
 	}
@@ -130,14 +135,14 @@ func (a *assembler) step() bool {
 // outcome reports, after the last step, whether the chosen are teams enough, or
 // would be but for the gap.
 func (a *assembler) outcome() (enough, withinGap bool) {
-	return a.teams*a.rules.TeamSize >= a.fewest, a.bands[0] != anySkill
+	return a.teams >= a.enough, a.bands[0] != anySkill
 }
 
 // makeTeam chooses a team around a leader if it can, and bars the leader either way.
 func (a *assembler) makeTeam(leader *candidate) {
 	r, first := a.rules, len(a.chosen)
 	if r.Roles != nil {
-		a.team.reset(r.Roles, 1)
+		a.team.resetTo(r.Rules, 0)
 	}
 	allowance := 4 * len(a.ranked)
 	a.tries = allowance
@@ -153,6 +158,7 @@ func (a *assembler) makeTeam(leader *candidate) {
 	}
 	for _, c := range a.chosen[first:] {
 		a.barConflicts(c)
+		a.barOutOfRange(0, c)
 	}
 	a.barDisagreeing(0)
 	a.teams++
@@ -168,7 +174,9 @@ func (a *assembler) add(c *candidate, first, room int, total float64, size, from
 		return false
 	}
 	a.tries -= 4
-	clashes := func(mate *candidate) bool { return mate == c || !r.Compatible(mate.party, c.party) }
+	clashes := func(mate *candidate) bool {
+		return mate == c || !r.Compatible(mate.party, c.party) || r.mutual() && c.outOfRange(mate)
+	}
 	if slices.ContainsFunc(a.chosen[first:], clashes) || !a.team.seatAll(c.takers) {
 		return false
 	}
@@ -194,7 +202,8 @@ func (a *assembler) add(c *candidate, first, room int, total float64, size, from
 
 // balance evens the teams that were made, and reports whether they obey every rule.
 func (a *assembler) balance() bool {
-	a.packer.reset(shape{a.teams * a.rules.TeamSize, a.teams}, a.rules.TeamSize)
+	a.shape.setEven(a.rules.Rules, a.teams*a.rules.TeamSize, a.teams)
+	a.packer.reset(&a.shape, a.rules.TeamSize)
 	for _, c := range a.chosen {
 		a.packer.chosen[c.size]++
 	}

@@ -15,6 +15,7 @@ type Builder struct {
 	rules     *Rules
 	shortlist Shortlist
 
+	terms   terms
 	parties []*Party
 	result  []int
 	simple  bool // the result is the first Size parties, all solo
@@ -72,7 +73,8 @@ func (b *Builder) Start(now time.Duration, w Window, parties []*Party) {
 		}
 		return
 	}
-	if b.blocker = b.filter(now, w, b.parties); b.blocker != None {
+	b.terms = r.terms(now, w, parties[0])
+	if b.blocker = b.filter(now, b.parties); b.blocker != None {
 		return
 	}
 	fewest := r.Fewest(now, parties[0])
@@ -82,7 +84,7 @@ func (b *Builder) Start(now time.Duration, w Window, parties []*Party) {
 	}
 	b.rank(func(c *candidate) float64 { return r.cost(now, &b.candidates[0], c) })
 	b.findConflicts()
-	s.start(r, b.ranked, b.conflicts, fewest)
+	s.start(&b.terms, b.ranked, b.conflicts, fewest)
 	if b.stage = preferredFirst; r.manyTeams() {
 		b.stage = assembling
 		b.assembler.start(s)
@@ -105,7 +107,7 @@ func (b *Builder) Resume(steps int) bool {
 			// An awkward early choice may have used up the search. Try the easy ones first.
 			b.stage = easiestFirst
 			b.rank(b.difficulty)
-			s.start(b.rules, b.ranked, b.conflicts, s.fewest)
+			s.start(&b.terms, b.ranked, b.conflicts, s.fewest)
 		default:
 			b.finish(s.blocker)
 		}
@@ -150,20 +152,19 @@ func (b *Builder) Steps() int { return 2*len(b.parties) + b.search.spent() }
 
 func leadsWithSolos(parties []*Party, n int) bool {
 	return len(parties) >= n && !slices.ContainsFunc(parties[:n], func(p *Party) bool {
-		return len(p.Players) > 1 || len(p.Players[0].traits().Avoid) > 0
+		return p.Seats() > 1 || len(p.Players[0].traits().Avoid) > 0
 	})
 }
 
 // Lineup returns the teams of the last search, which must have succeeded.
 func (b *Builder) Lineup() Lineup {
-	shape := shape{b.rules.Size(), b.rules.Teams}
-	if !b.simple {
-		shape = b.search.packer.shape
+	r, shape := b.rules, &b.search.shape
+	if b.simple {
+		shape.setEven(r, r.Size(), r.Teams)
 	}
-	seats, teams := make([]Seat, shape.players), make([][]Seat, shape.teams)
-	for t := range teams {
-		size := shape.size(t)
-		teams[t], seats = seats[:0:size], seats[size:]
+	seats, teams := make([]Seat, shape.players+shape.blanks), make([][]Seat, len(shape.teams))
+	for n, t := range shape.teams {
+		teams[n], seats = seats[:0:t.room], seats[t.room:]
 	}
 	seat := func(p *Party, team int) {
 		for i := range p.Players {
@@ -173,19 +174,23 @@ func (b *Builder) Lineup() Lineup {
 
 	if b.simple {
 		for i, p := range b.parties[:shape.players] {
-			seat(p, i%shape.teams)
+			seat(p, i%len(teams))
 		}
-		return Lineup{teams}
+		return Lineup{Teams: teams}
 	}
 	chosen := b.search.chosen
 	slices.SortFunc(chosen, func(x, y *candidate) int { return x.index - y.index })
 	for _, c := range chosen {
 		seat(c.party, c.team)
 	}
-	if b.rules.Roles != nil {
-		for t, team := range teams {
-			b.search.divider.assignRoles(chosen, t, team)
+	if r.Roles != nil {
+		for n, team := range teams {
+			b.search.divider.assignRoles(chosen, n, team)
 		}
 	}
-	return Lineup{teams}
+	if !r.Bots {
+		return Lineup{Teams: teams}
+	}
+	teams = append(teams, make([][]Seat, r.TeamCount()-len(teams))...)
+	return Lineup{teams, r.bots(chosen, teams)}
 }

@@ -10,9 +10,11 @@ import (
 // A candidate is a party as one search sees it.
 type candidate struct {
 	party      *Party
-	index      int // among the caller's parties
-	size       int
+	index      int     // among the caller's parties
+	size       int     // in seats
 	skill      float64 // zero in a queue without a skill rule
+	reach      float64 // its own range, where ranges are mutual
+	sides      roleSet // none in a queue without TeamSizes
 	leeway     int
 	takers     []taker     // none in a queue without roles
 	agreements []agreement // with the anchor, by attribute
@@ -23,9 +25,14 @@ type candidate struct {
 	team   int
 }
 
+// outOfRange reports whether mutual ranges keep two candidates apart.
+func (c *candidate) outOfRange(other *candidate) bool {
+	return math.Abs(c.skill-other.skill) > min(c.reach, other.reach)
+}
+
 // filter keeps the parties that anchor could play with now. If those are too few,
 // it names the rule that made them so.
-func (b *Builder) filter(now time.Duration, w Window, parties []*Party) Blocker {
+func (b *Builder) filter(now time.Duration, parties []*Party) Blocker {
 	r, anchor := b.rules, parties[0]
 	b.candidates, b.takers, b.agreements = b.candidates[:0], b.takers[:0], b.agreements[:0]
 	var players [TeamGap + 1]int // by the rule that excludes them
@@ -33,12 +40,12 @@ func (b *Builder) filter(now time.Duration, w Window, parties []*Party) Blocker 
 	for i, p := range parties {
 		blocker := None
 		if i > 0 {
-			blocker = r.excludes(w, anchor, p)
+			blocker = b.terms.excludes(p)
 		}
-		players[blocker] += len(p.Players)
-		offered += len(p.Players)
+		players[blocker] += p.Seats()
+		offered += p.Seats()
 		if blocker == None {
-			b.candidates = append(b.candidates, candidate{party: p, index: i, size: len(p.Players), leeway: r.leeway(now, p)})
+			b.candidates = append(b.candidates, candidate{party: p, index: i, size: p.Seats(), leeway: r.leeway(now, p)})
 		}
 	}
 	for blocker := TooFew; blocker <= TeamGap; blocker++ {
@@ -61,7 +68,7 @@ func (b *Builder) dropUnrivalled() (players int) {
 	if b.rules.LikePartiesFor == 0 {
 		return 0
 	}
-	b.sizes = zeroed(b.sizes, b.rules.TeamSize+2)
+	b.sizes = zeroed(b.sizes, b.rules.LargestTeam()+2)
 	for i := range b.candidates {
 		b.sizes[b.candidates[i].size]++
 	}
@@ -75,48 +82,22 @@ func (b *Builder) dropUnrivalled() (players int) {
 	return players
 }
 
-// excludes returns the rule that keeps p out of any match with anchor.
-func (r *Rules) excludes(w Window, anchor, p *Party) Blocker {
-	if blocker := r.outsideWindow(w, anchor, p); blocker != None {
-		return blocker
-	}
-	return r.clashes(anchor, p)
-}
-
-func (r *Rules) outsideWindow(w Window, anchor, p *Party) Blocker {
-	switch {
-	case p.Arrived < anchor.Arrived && (r.Skill != nil || r.Leagues != nil):
-		return TooFew // the window would be p's to set
-	case !r.agree(anchor, p):
-		return Attributes
-	case r.Leagues != nil && !w.hasLeague(p.League()):
-		return League
-	case r.Skill != nil && !w.hasSkill(p.Skill()):
-		return SkillRange
-	}
-	return None
-}
-
-func (r *Rules) clashes(a, b *Party) Blocker {
-	switch whole := len(a.Players) == r.TeamSize && len(b.Players) == r.TeamSize; {
-	case whole && r.Skill != nil && math.Abs(a.Skill()-b.Skill()) > r.Skill.MaxTeamGap+rounding:
-		return TeamGap
-	case a.avoids(b) || b.avoids(a):
-		return Avoid
-	}
-	return None
-}
-
 func (b *Builder) describe(now time.Duration, c *candidate) {
 	r, p := b.rules, c.party
 	c.kind = r.kind(now, p)
 	if r.Skill != nil {
-		c.skill = p.Skill()
+		c.skill = r.SkillOf(p)
+	}
+	if c.sides = r.sidesFor(p); r.mutual() {
+		c.reach = b.terms.rangeOf(p, c.skill)
 	}
 	if r.Roles != nil {
 		first := len(b.takers)
 		for i := range p.Players {
 			b.takers = append(b.takers, r.Roles.taker(&p.Players[i], r.Roles.fills(now, p)))
+		}
+		for range p.EmptySeats {
+			b.takers = append(b.takers, r.Roles.taker(&Player{}, true))
 		}
 		c.takers = b.takers[first:]
 	}
@@ -132,7 +113,7 @@ func (b *Builder) describe(now time.Duration, c *candidate) {
 // against the strongest opponents would still leave too great a gap, or the reverse.
 func (b *Builder) gapUnreachable() bool {
 	r, anchor := b.rules, &b.candidates[0]
-	if r.Skill == nil || r.Teams == 1 {
+	if r.Skill == nil || r.sided() || r.Teams == 1 {
 		return false
 	}
 	b.skills = b.skills[:0]
@@ -145,7 +126,7 @@ func (b *Builder) gapUnreachable() bool {
 	weakest := func(n int) float64 { return sum(b.skills[:n]) / float64(r.TeamSize) }
 	strongest := func(n int) float64 { return sum(b.skills[len(b.skills)-n:]) / float64(r.TeamSize) }
 	mates := r.TeamSize - anchor.size
-	return max(weakest(mates)-strongest(r.TeamSize), weakest(r.TeamSize)-strongest(mates)) > r.Skill.MaxTeamGap+rounding
+	return max(weakest(mates)-strongest(r.TeamSize), weakest(r.TeamSize)-strongest(mates)) > b.terms.gap
 }
 
 func sum[N int | float64](xs []N) (total N) {
@@ -167,7 +148,7 @@ func (b *Builder) rank(cost func(*candidate) float64) {
 		return cmp.Or(cmp.Compare(x.cost, y.cost), x.index-y.index)
 	})
 	b.search.steps += 4 * len(b.ranked)
-	if b.rules.Teams > 1 {
+	if b.rules.TeamCount() > 1 {
 		pairUp(b.ranked)
 	}
 }

@@ -9,32 +9,42 @@ import (
 const (
 	// exactUpTo is the most parties for which every division is considered.
 	exactUpTo = 12
+	// looseTries is how many placings may go to bettering a division that has blanks. Its gap
+	// is no bound on the others, as a better one may have more.
+	looseTries = 4096
 	// rounding absorbs floating-point error in a gap between teams.
 	rounding = 1e-9
 )
 
 // A divider splits a chosen set of parties into teams.
 type divider struct {
-	rules *Rules
+	rules *terms
 	work  *budget
-	shape shape
+	shape *shape
 
 	sorted  []*candidate // strongest first
-	members []member     // in that order
+	members []member     // in that order; when trading, the shape's blanks follow
 	takers  []taker
 	teams   []team
+	slots   []int // the plan's that are still to be dealt, by size and then team
 	seating roleSeating
+	mirror  mirror
 
+	seats   int       // on all the teams
 	mean    float64   // skill, of all the players
 	above   []float64 // above[n] is the total of the n strongest seats, less the mean
+	strong  int       // the seats above the mean, in a shape with blanks
 	limit   float64   // the gap to beat
 	found   bool
+	best    merit // of the division found
+	tries   int   // left for bettering that, in a shape with blanks
 	blocker Blocker
 }
 
 // A member is a chosen candidate, and what one attempt at dividing asks for it.
 type member struct {
-	source *candidate
+	source *candidate // nil for a blank
+	sides  roleSet    // none means any
 	size   int
 	excess float64 // its players' total skill over the mean
 	leeway int
@@ -43,20 +53,35 @@ type member struct {
 }
 
 type team struct {
-	size, room int
-	excess     float64
-	seating    roleSeating
-	faults     int
-	solos      []*member // while trading
+	teamShape
+	vacant  int // of its room
+	excess  float64
+	repeats bool // any division would be as good with this team and the one before exchanged
+	seating roleSeating
+	faults  int
+	solos   []*member // while trading
 }
 
-// mean returns how far the team's mean skill is above the match's.
-func (t *team) mean() float64 { return t.excess / float64(t.size) }
+// mean returns how far the team's mean skill is above the match's. Those who
+// will come later are taken to be at the mean.
+func (t *team) mean() float64 { return t.excess / float64(t.seats) }
+
+func (m *member) plays(team int) bool { return m.sides == 0 || m.sides.has(team) }
+
+// A merit is how good a legal division is. Less is better.
+type merit struct {
+	fullest    float64 // the greatest share of a team that players take, in a shape with blanks
+	unevenness float64 // the gap, and a little for teams that do not mirror each other
+}
+
+func (m merit) beats(other merit) bool {
+	return m.fullest < other.fullest || m.fullest == other.fullest && m.unevenness < other.unevenness-rounding
+}
 
 // divide sets the team of every chosen candidate, or returns what prevents it.
 // Given a legal division it asks for more than the rules do: the best roles that
 // the set allows, and parties of one size on different teams.
-func (d *divider) divide(r *Rules, p *packer, chosen []*candidate, work *budget) Blocker {
+func (d *divider) divide(r *terms, p *packer, chosen []*candidate, work *budget) Blocker {
 	d.rules, d.work, d.shape = r, work, p.shape
 	work.spend(8 * p.shape.players)
 	d.load(chosen)
@@ -81,9 +106,15 @@ func (d *divider) load(chosen []*candidate) {
 		first := len(d.takers)
 		d.takers = append(d.takers, c.takers...)
 		excess := (c.skill - d.mean) * float64(c.size)
-		d.members = append(d.members, member{source: c, size: c.size, excess: excess, leeway: c.leeway, takers: d.takers[first:]})
+		d.members = append(d.members, member{source: c, sides: c.sides, size: c.size, excess: excess, leeway: c.leeway, takers: d.takers[first:]})
 	}
+	for i := 0; !d.exact() && i < d.shape.blanks; i++ {
+		d.members = append(d.members, member{size: 1, leeway: anySize})
+	}
+	d.mirror.players = d.mirror.players[:0]
 }
+
+func (d *divider) exact() bool { return len(d.sorted) <= exactUpTo }
 
 func strongerFirst(x, y *candidate) int {
 	if x.skill != y.skill {
@@ -95,14 +126,14 @@ func strongerFirst(x, y *candidate) int {
 // addPreferences tightens what the members ask, and reports whether anything changed.
 func (d *divider) addPreferences(p *packer) (changed bool) {
 	for i := range d.members {
-		if m := &d.members[i]; m.size > 1 && m.leeway > 0 && p.chosen[m.size] > 1 && d.shape.teams > 1 {
+		if m := &d.members[i]; m.size > 1 && m.leeway > 0 && p.chosen[m.size] > 1 && len(d.shape.teams) > 1 {
 			m.leeway, changed = 0, true
 		}
 	}
 	if d.rules.Roles == nil {
 		return changed
 	}
-	d.seating.reset(d.rules.Roles, d.shape.teams)
+	d.seating.reset(d.rules.Roles, d.shape, 0, len(d.shape.teams)-1)
 	d.seating.assign(d.takers)
 	for i, s := range d.seating.seated {
 		good := d.takers[i].asGoodAs(s.role)
@@ -115,20 +146,19 @@ func (d *divider) addPreferences(p *packer) (changed bool) {
 // attempt looks for the most even division. Only if it finds one does it change
 // the candidates' teams.
 func (d *divider) attempt(plan []slot) bool {
-	d.teams = slices.Grow(d.teams[:0], d.shape.teams)[:d.shape.teams]
-	for i := range d.teams {
-		t := &d.teams[i]
-		t.size, t.room, t.excess = d.shape.size(i), d.shape.size(i), 0
+	d.teams = slices.Grow(d.teams[:0], len(d.shape.teams))[:len(d.shape.teams)]
+	d.seats = 0
+	for n := range d.teams {
+		t := &d.teams[n]
+		d.seats += d.shape.teams[n].seats
+		t.teamShape, t.vacant, t.excess, t.repeats = d.shape.teams[n], d.shape.teams[n].room, 0, d.repeats(n)
 		if d.rules.Roles != nil {
-			t.seating.reset(d.rules.Roles, 1)
+			t.seating.reset(d.rules.Roles, d.shape, n, n)
 		}
 	}
-	d.found, d.blocker, d.limit = false, PartySizes, math.Inf(1)
-	if d.rules.Skill != nil {
-		d.limit = d.rules.Skill.MaxTeamGap + rounding
-	}
+	d.found, d.blocker, d.limit, d.tries = false, PartySizes, d.rules.gap, looseTries
 
-	if len(d.members) > exactUpTo {
+	if !d.exact() {
 		d.trade(plan)
 		return d.found
 	}
@@ -137,6 +167,9 @@ func (d *divider) attempt(plan []slot) bool {
 		for range m.size {
 			d.above = append(d.above, d.above[len(d.above)-1]+m.excess/float64(m.size))
 		}
+	}
+	if d.shape.blanks > 0 {
+		d.strong = slices.Index(d.above, slices.Max(d.above))
 	}
 	d.place(0, 0)
 	return d.found
@@ -152,47 +185,61 @@ func (d *divider) place(i, taken int) {
 	m := &d.members[i]
 	for n := range d.teams {
 		t := &d.teams[n]
-		if t.room < m.size || d.mirrorsPrevious(n) {
+		// Trying an empty team after one just like it would repeat the same divisions.
+		if t.vacant < m.size || t.repeats && t.vacant == t.room && d.teams[n-1].vacant == t.room {
 			continue
 		}
-		if d.limit < 0 || !d.work.spend(1) {
+		if d.found && d.shape.blanks > 0 {
+			d.tries--
+		}
+		if d.limit < 0 || d.tries < 0 || !d.work.spend(1) {
 			return
 		}
 		excess := t.excess
-		t.room, t.excess, m.team = t.room-m.size, excess+m.excess, n
+		t.vacant, t.excess, m.team = t.vacant-m.size, excess+m.excess, n
 		switch {
+		case !m.plays(n):
+			d.blocker = further(d.blocker, Side)
 		case d.leastGap(t, taken+m.size) > d.limit:
 			d.blocker = TeamGap
 		case !t.seating.seatAll(m.takers):
-			d.blocker = max(d.blocker, Roles)
+			d.blocker = further(d.blocker, Roles)
 		default:
 			d.place(i+1, taken+m.size)
 			t.seating.unseat(len(m.takers))
 		}
-		t.room, t.excess = t.room+m.size, excess
+		t.vacant, t.excess = t.vacant+m.size, excess
 	}
 }
 
-// mirrorsPrevious reports whether team n is as empty and as large as the one
-// before, so that trying it would repeat the same divisions.
-func (d *divider) mirrorsPrevious(n int) bool {
-	if n == 0 {
-		return false
+// repeats reports whether no rule and no member tells team n from the one before.
+func (d *divider) repeats(n int) bool {
+	r := d.rules
+	if alike := n > 0 && d.shape.teams[n] == d.shape.teams[n-1]; !alike || !r.sided() {
+		return alike
 	}
-	t, previous := &d.teams[n], &d.teams[n-1]
-	return t.room == t.size && previous.room == previous.size && previous.size == t.size
+	for role := 0; r.Roles != nil && role < len(r.Roles.Roles); role++ {
+		if r.Roles.Quota(n, role) != r.Roles.Quota(n-1, role) {
+			return false
+		}
+	}
+	return !slices.ContainsFunc(d.members, func(m member) bool { return m.plays(n) != m.plays(n-1) })
 }
 
 // leastGap bounds the gap from below by how far t must end from the mean of the
 // other teams, even if it gets the weakest or the strongest of the seats left.
 func (d *divider) leastGap(t *team, taken int) float64 {
 	all := d.shape.players
-	lowest := t.excess + d.above[all] - d.above[all-t.room]
-	highest := t.excess + d.above[taken+t.room] - d.above[taken]
-	if lowest <= 0 && highest >= 0 || t.size == all {
+	weakFrom, strongTo := all-t.vacant, taken+t.vacant
+	if d.shape.blanks > 0 { // it need take none that pull the other way
+		weakFrom, strongTo = max(weakFrom, taken, d.strong), min(strongTo, max(taken, d.strong))
+	}
+	lowest := t.excess + d.above[all] - d.above[weakFrom]
+	highest := t.excess + d.above[strongTo] - d.above[taken]
+	if lowest <= 0 && highest >= 0 || t.seats == d.seats {
 		return 0
 	}
-	return max(lowest, -highest) * float64(all) / float64(t.size*(all-t.size))
+	return max(lowest, -highest) * float64(d.seats) / float64(t.seats*(d.seats-t.seats))
 }
 
 // consider keeps the present division if it is legal and the best so far.
@@ -204,7 +251,7 @@ func (d *divider) consider() {
 	}
 	for i := range d.members {
 		if d.lacksRival(&d.members[i]) {
-			d.blocker = max(d.blocker, LikeParties)
+			d.blocker = further(d.blocker, LikeParties)
 			return
 		}
 	}
@@ -212,10 +259,32 @@ func (d *divider) consider() {
 		d.blocker = TeamGap
 		return
 	}
-	d.found, d.limit = true, highest-lowest-rounding
-	for _, m := range d.members {
-		m.source.team = m.team
+	merit := d.merit(highest - lowest)
+	if d.found && !merit.beats(d.best) {
+		return
 	}
+	if d.found, d.best = true, merit; d.shape.blanks == 0 {
+		d.limit = min(d.limit, merit.unevenness-rounding)
+	}
+	for i, c := range d.sorted {
+		c.team = d.members[i].team
+	}
+}
+
+// merit rates the present division, whose teams have a gap.
+func (d *divider) merit(gap float64) merit {
+	r, m := d.rules, merit{unevenness: gap}
+	switch {
+	case d.shape.blanks > 0:
+		for i := range d.teams {
+			t := &d.teams[i]
+			m.fullest = max(m.fullest, float64(t.room-t.vacant)/float64(t.room))
+		}
+	case r.Skill != nil && d.exact() && len(d.members) > len(d.teams) && r.LargestTeam()*r.TeamCount() == r.Size():
+		d.work.spend(d.shape.players / 4)
+		m.unevenness += mirrorWeight * d.mirror.mismatch(d.members, len(d.teams))
+	}
+	return m
 }
 
 // lacksRival reports whether m holds out for a like party and faces none.
@@ -224,7 +293,7 @@ func (d *divider) lacksRival(m *member) bool {
 		return false
 	}
 	for i := range d.members {
-		if other := &d.members[i]; other.team != m.team && distance(other.size, m.size) <= m.leeway {
+		if other := &d.members[i]; other.team != m.team && other.source != nil && distance(other.size, m.size) <= m.leeway {
 			return false
 		}
 	}
@@ -239,9 +308,9 @@ func (d *divider) assignRoles(chosen []*candidate, n int, seats []Seat) {
 			d.takers = append(d.takers, c.takers...)
 		}
 	}
-	d.seating.reset(d.rules.Roles, 1)
+	d.seating.reset(d.rules.Roles, d.shape, n, n)
 	d.seating.assign(d.takers)
-	for i, s := range d.seating.seated {
-		seats[i].Role = s.role
+	for i := range seats {
+		seats[i].Role = d.seating.seated[i].role
 	}
 }

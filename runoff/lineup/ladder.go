@@ -21,36 +21,60 @@ const (
 type Window struct {
 	MinSkill, MaxSkill   float64
 	MinLeague, MaxLeague int
+
+	ladder *Ladder // for the ranges of the others, if they are mutual and adaptive
 }
 
 // Window returns whom anchor accepts now. A nil ladder is an empty one.
 func (r *Rules) Window(now time.Duration, anchor *Party, ladder *Ladder) Window {
-	w := Window{math.Inf(-1), math.Inf(1), 0, MaxLeague}
+	w := Window{math.Inf(-1), math.Inf(1), 0, MaxLeague, nil}
 	waited := now - anchor.Arrived
 	if s := r.Skill; s != nil {
-		skill, start := anchor.Skill(), s.Range
-		if s.MsPerSkill > 0 {
-			start = max(start, s.MaxRange)
-		} else if s.Adaptive && ladder != nil {
-			start = max(start, min(ladder.rangeFor(skill), s.MaxRange))
-		}
-		reach := s.widen(start, waited)
+		skill := r.SkillOf(anchor)
+		reach := s.rangeAt(skill, waited, ladder)
 		w.MinSkill, w.MaxSkill = skill-reach, skill+reach
+		if s.Mutual && s.Adaptive {
+			w.ladder = ladder
+		}
 	}
 	if l := r.Leagues; l != nil {
 		league, stretch := anchor.League(), int(waited/l.step())
 		if stretch > 0 && ladder != nil && ladder.online(now, l, league) >= float64(2*r.Size()) {
 			stretch /= busySlowdown
 		}
-		reach := max(l.Reach, min(l.Reach+stretch, l.MaxReach))
-		w.MinLeague, w.MaxLeague = league-reach, league+reach
+		w.MinLeague, w.MaxLeague = l.around(league, max(l.Reach, min(l.Reach+stretch, l.MaxReach)))
 	}
 	return w
 }
 
-// Contains reports whether p is within the window.
+// rangeAt returns the range of a party of some skill that has waited so long.
+func (s *SkillRule) rangeAt(skill float64, waited time.Duration, ladder *Ladder) float64 {
+	start := s.Range
+	if s.MsPerSkill > 0 {
+		start = max(start, s.MaxRange)
+	} else if s.Adaptive && ladder != nil {
+		start = max(start, min(ladder.rangeFor(skill), s.MaxRange))
+	}
+	return s.widen(start, s.MaxRange, waited)
+}
+
+// around returns the first and last of the leagues within a reach of one.
+func (l *LeagueRule) around(league, reach int) (lo, hi int) {
+	centre := league
+	if l.Lowest < l.Highest {
+		centre = min(max(league, l.Lowest+reach), l.Highest-reach)
+	}
+	return min(league, centre-reach), max(league, centre+reach)
+}
+
+// Contains reports whether p, at its mean skill, is within the window.
 func (w Window) Contains(p *Party) bool {
 	return w.hasSkill(p.Skill()) && w.hasLeague(p.League())
+}
+
+// InWindow reports whether p, at the skill that the rules give it, is within a window.
+func (r *Rules) InWindow(w Window, p *Party) bool {
+	return w.hasSkill(r.SkillOf(p)) && w.hasLeague(p.League())
 }
 
 func (w Window) hasSkill(skill float64) bool { return w.MinSkill <= skill && skill <= w.MaxSkill }
@@ -80,7 +104,7 @@ func (c recentArrivals) at(now, memory time.Duration) float64 {
 // Observe records that p has arrived.
 func (l *Ladder) Observe(r *Rules, p *Party) {
 	if r.Skill != nil && r.Skill.Adaptive {
-		l.observeSkill(r.Skill, p.Skill())
+		l.observeSkill(r.Skill, r.SkillOf(p))
 	}
 	if r.Leagues != nil {
 		league := p.League()
@@ -130,7 +154,8 @@ func (l *Ladder) rangeFor(skill float64) float64 {
 // league during the last StretchAfter.
 func (l *Ladder) online(now time.Duration, rule *LeagueRule, league int) float64 {
 	players := 0.0
-	for i := max(0, league-rule.Reach); i <= league+rule.Reach && i < len(l.leagues); i++ {
+	lo, hi := rule.around(league, rule.Reach)
+	for i := max(0, lo); i <= hi && i < len(l.leagues); i++ {
 		players += l.leagues[i].at(now, rule.step())
 	}
 	return players

@@ -3,6 +3,7 @@ package lineup
 // A Lineup is the players of one match, team by team.
 type Lineup struct {
 	Teams [][]Seat
+	Bots  []Bot // under Rules.Bots, where Teams has every team, even an empty one
 }
 
 // A Seat is one player's place on a team.
@@ -14,7 +15,7 @@ type Seat struct {
 // A Blocker names the rule that stands between a party and a match.
 type Blocker uint8
 
-// The blockers, in the order in which a search meets them.
+// The blockers, in the order in which a search meets them. It meets Side with PartySizes.
 const (
 	None        Blocker = iota
 	TooFew              // even with no rules, the candidates could not fill a match
@@ -26,6 +27,7 @@ const (
 	Roles               // a role has too few takers
 	LikeParties         // a party still holds out for opponents of its size
 	TeamGap             // no split into teams is even enough
+	Side                // too few will play on a side
 )
 
 var blockerText = [...]string{
@@ -39,6 +41,15 @@ var blockerText = [...]string{
 	Roles:       "too few players for a role",
 	LikeParties: "waiting for opponents with a party of like size",
 	TeamGap:     "the teams would be too uneven",
+	Side:        "too few players for a side",
+}
+
+// further returns the blocker that a search meets later.
+func further(a, b Blocker) Blocker {
+	if a == Side && b > PartySizes || b == Side && a > PartySizes {
+		return min(a, b)
+	}
+	return max(a, b)
 }
 
 func (b Blocker) String() string { return blockerText[b] }

@@ -35,20 +35,71 @@ func players(parties ...*lineup.Party) (all []*lineup.Player) {
 	return all
 }
 
-func meanSkill(parties ...*lineup.Party) (mean float64) {
-	all := players(parties...)
-	for _, p := range all {
-		mean += p.Skill
+// seats counts those that some parties take, or keep empty.
+func seats(parties ...*lineup.Party) (n int) {
+	for _, p := range parties {
+		n += len(p.Players) + int(p.EmptySeats)
 	}
-	return mean / float64(len(all))
+	return n
 }
 
-func (ts teams) gap() float64 {
+func (o oracle) sizes() []int {
+	if o.TeamSizes != nil {
+		return o.TeamSizes
+	}
+	return slices.Repeat([]int{o.TeamSize}, o.Teams)
+}
+
+func (o oracle) quota(team, role int) lineup.Quota {
+	if q := o.Roles.Quotas; q != nil {
+		return q[team%len(q)][role]
+	}
+	return lineup.Quota{Most: o.Roles.Roles[role].Seats}
+}
+
+func (o oracle) skill(p *lineup.Party) float64 {
+	mean, best := 0.0, math.Inf(-1)
+	for _, player := range p.Players {
+		mean, best = mean+player.Skill/float64(len(p.Players)), max(best, player.Skill)
+	}
+	return (1-o.Skill.BestWeight)*mean + o.Skill.BestWeight*best
+}
+
+func (o oracle) totalSkill(parties ...*lineup.Party) (total float64) {
+	for _, p := range parties {
+		total += o.skill(p) * float64(seats(p))
+	}
+	return total
+}
+
+// gap takes whoever will come later to be at the players' mean.
+func (o oracle) gap(ts teams) float64 {
+	all := slices.Concat(ts...)
 	var means []float64
-	for _, team := range ts {
-		means = append(means, meanSkill(team...))
+	for n, team := range ts {
+		later := 0
+		if o.Bots || o.DropIn {
+			later = o.sizes()[n] - seats(team...)
+		}
+		means = append(means, (o.totalSkill(team...)+float64(later)*o.totalSkill(all...)/float64(seats(all...)))/float64(seats(team...)+later))
 	}
 	return slices.Max(means) - slices.Min(means)
+}
+
+// widened returns a limit on its way from start to end, for a party.
+func (o oracle) widened(start, end float64, p *lineup.Party) float64 {
+	steps := math.Floor(60 * min(1, float64(o.now-p.Arrived)/float64(o.Skill.WidenOver)))
+	return start + (end-start)*steps/60
+}
+
+func oldest(set []*lineup.Party) *lineup.Party {
+	return slices.MinFunc(set, func(a, b *lineup.Party) int { return int(a.Arrived - b.Arrived) })
+}
+
+// A casting is the roles that a lineup gave. With none, any casting may be tried.
+type casting struct {
+	players map[*lineup.Player]int
+	bots    map[int][]int // by team
 }
 
 // check returns the rules that l, a lineup of set, breaks.
@@ -59,25 +110,33 @@ func (o oracle) check(l lineup.Lineup, set []*lineup.Party) (teams, error) {
 			partyOf[p] = party
 		}
 	}
-	ts, seated := make(teams, len(l.Teams)), map[*lineup.Player]bool{}
-	for n, seats := range l.Teams {
-		taken := map[int]int{}
-		for _, seat := range seats {
+	ts, given := make(teams, len(l.Teams)), casting{map[*lineup.Player]int{}, map[int][]int{}}
+	for _, bot := range l.Bots {
+		given.bots[bot.Team] = append(given.bots[bot.Team], bot.Role)
+	}
+	for n, team := range l.Teams {
+		for _, seat := range team {
 			party := partyOf[seat.Player]
-			if party == nil || seated[seat.Player] {
+			if _, twice := given.players[seat.Player]; party == nil || twice {
 				return nil, fmt.Errorf("%s is not queued, or is seated twice", seat.Player.ID)
 			}
-			seated[seat.Player] = true
+			given.players[seat.Player] = seat.Role
 			if !slices.Contains(ts[n], party) {
 				ts[n] = append(ts[n], party)
 			}
-			if taken[seat.Role]++; o.Roles != nil && (!o.takes(party, seat.Player, seat.Role) || taken[seat.Role] > o.Roles.Roles[seat.Role].Seats) {
-				return nil, fmt.Errorf("%s cannot have role %d", seat.Player.ID, seat.Role)
-			}
 		}
-		if len(players(ts[n]...)) != len(seats) {
+		if len(players(ts[n]...)) != len(team) {
 			return nil, errors.New("a party is split")
 		}
+		if o.Bots && seats(ts[n]...)+len(given.bots[n]) != o.sizes()[n] {
+			return nil, fmt.Errorf("team %d has %d bots", n, len(given.bots[n]))
+		}
+	}
+	if o.Bots && len(ts) != len(o.sizes()) || !o.Bots && len(l.Bots) > 0 {
+		return nil, fmt.Errorf("%d teams and %d bots", len(ts), len(l.Bots))
+	}
+	if !o.castable(ts, given) {
+		return nil, fmt.Errorf("the roles are wrong: %+v", l)
 	}
 	return ts, errors.Join(o.checkSet(set), o.checkTeams(ts))
 }
@@ -89,22 +148,19 @@ func (o oracle) takes(party *lineup.Party, p *lineup.Player, role int) bool {
 
 // checkSet checks the rules that do not depend on who is on which team.
 func (o oracle) checkSet(set []*lineup.Party) error {
-	oldest := slices.MinFunc(set, func(a, b *lineup.Party) int { return int(a.Arrived - b.Arrived) })
-	all, waited := players(set...), o.now-oldest.Arrived
-	if len(all) != o.Size() && (o.MinPlayers == 0 || len(all) < o.MinPlayers || waited < o.FillTime) {
-		return fmt.Errorf("%d players", len(all))
+	first := oldest(set)
+	all, waited := players(set...), o.now-first.Arrived
+	if n := seats(set...); n != o.Size() && (o.MinPlayers == 0 || n < o.MinPlayers || waited < o.FillTime) {
+		return fmt.Errorf("%d players", n)
 	}
 	for _, p := range set {
-		if s := o.Skill; s != nil {
-			steps := math.Floor(60 * min(1, float64(waited)/float64(s.WidenOver)))
-			if math.Abs(meanSkill(p)-meanSkill(oldest)) > s.Range+(s.MaxRange-s.Range)*steps/60 {
+		for _, q := range set {
+			if s := o.Skill; s != nil && (q == first || s.Mutual) && math.Abs(o.skill(p)-o.skill(q)) > o.widened(s.Range, s.MaxRange, q) {
 				return errors.New("out of the skill range")
 			}
 		}
-		if l := o.Leagues; l != nil {
-			if reach := min(l.Reach+int(waited/l.StretchAfter), l.MaxReach); max(p.League()-oldest.League(), oldest.League()-p.League()) > reach {
-				return errors.New("out of the leagues' reach")
-			}
+		if o.Leagues != nil && !slices.Contains(o.leagues(first), p.League()) {
+			return errors.New("out of the leagues' reach")
 		}
 	}
 	for _, p := range all {
@@ -135,27 +191,85 @@ func (o oracle) checkSet(set []*lineup.Party) error {
 	return nil
 }
 
+// leagues returns the nearest to p's: as many as its reach takes in at the middle.
+func (o oracle) leagues(p *lineup.Party) []int {
+	l, own := o.Leagues, p.League()
+	reach := min(l.Reach+int((o.now-p.Arrived)/l.StretchAfter), l.MaxReach)
+	near := []int{own}
+	for away := 1; away <= 2*reach; away++ {
+		for _, league := range []int{own - away, own + away} {
+			if len(near) <= 2*reach && (l.Highest == 0 || l.Lowest <= league && league <= l.Highest) {
+				near = append(near, league)
+			}
+		}
+	}
+	return near
+}
+
+// legalSizes reports whether teams may have so many players each.
+func (o oracle) legalSizes(sizes []int) bool {
+	full, total := o.sizes(), 0
+	for n, size := range sizes {
+		if total += size; n >= len(full) || size > full[n] {
+			return false
+		}
+	}
+	smallest, largest := slices.Min(sizes), slices.Max(sizes)
+	switch {
+	case o.Bots || o.DropIn || total == o.Size():
+		return true
+	case o.EqualTeams && smallest != largest:
+		return false
+	case o.TeamSizes == nil:
+		return len(sizes) >= max(o.MinTeams, min(2, o.Teams)) && largest-smallest <= 1 && smallest > 0
+	}
+	least, kept := make([]int, len(full)), 0
+	for n := range full {
+		for role := 0; o.Roles != nil && role < len(o.Roles.Roles); role++ {
+			least[n] += o.quota(n, role).Least
+		}
+		least[n] = max(1, least[n])
+		kept += least[n]
+	}
+	for n := range full {
+		share := float64(least[n]) + float64((total-kept)*(full[n]-least[n]))/float64(o.Size()-kept)
+		if total < kept || len(sizes) < len(full) || math.Abs(float64(sizes[n])-share) >= 1 {
+			return false
+		}
+	}
+	return true
+}
+
 func (o oracle) checkTeams(ts teams) error {
 	var sizes []int
 	for _, team := range ts {
-		sizes = append(sizes, len(players(team...)))
+		sizes = append(sizes, seats(team...))
 	}
-	if len(ts) > o.Teams || len(ts) < min(2, o.Teams) || slices.Max(sizes) > o.TeamSize || slices.Max(sizes)-slices.Min(sizes) > 1 || slices.Min(sizes) == 0 {
+	if !o.legalSizes(sizes) {
 		return fmt.Errorf("teams of %v", sizes)
 	}
-	if o.Skill != nil && ts.gap() > o.Skill.MaxTeamGap+1e-6 {
-		return fmt.Errorf("a gap of %v", ts.gap())
+	if s := o.Skill; s != nil {
+		limit := s.MaxTeamGap
+		if s.TeamGap > 0 {
+			limit = o.widened(s.TeamGap, s.MaxTeamGap, oldest(slices.Concat(ts...)))
+		}
+		if o.gap(ts) > limit+1e-6 {
+			return fmt.Errorf("a gap of %v", o.gap(ts))
+		}
 	}
 	for n, team := range ts {
 		for _, p := range team {
+			if p.Sides != 0 && p.Sides&(1<<n) == 0 {
+				return errors.New("a party is on a side that it will not play")
+			}
 			waited, leeway := o.now-p.Arrived, 0
-			if len(p.Players) == 1 || o.Teams == 1 || waited >= o.LikePartiesFor {
+			if seats(p) == 1 || len(o.sizes()) == 1 || waited >= o.LikePartiesFor {
 				continue
 			} else if waited >= o.LikePartiesFor/2 {
 				leeway = 1
 			}
 			if !slices.ContainsFunc(slices.Concat(slices.Concat(ts[:n]...), slices.Concat(ts[n+1:]...)), func(q *lineup.Party) bool {
-				return max(len(p.Players)-len(q.Players), len(q.Players)-len(p.Players)) <= leeway
+				return max(seats(p)-seats(q), seats(q)-seats(p)) <= leeway
 			}) {
 				return errors.New("a party faces none of like size")
 			}
@@ -164,65 +278,117 @@ func (o oracle) checkTeams(ts teams) error {
 	return nil
 }
 
-// castable reports whether some assignment of roles suits a team.
-func (o oracle) castable(team []*lineup.Party) bool {
+// castable reports whether some assignment of roles suits every team.
+func (o oracle) castable(ts teams, given casting) bool {
 	if o.Roles == nil {
 		return true
 	}
-	taken := make([]int, len(o.Roles.Roles))
-	var cast func(party, player int) bool
-	cast = func(party, player int) bool {
-		if party == len(team) {
+	short, casts := false, make([]map[int]bool, len(ts))
+	for n, team := range ts {
+		short = short || seats(team...) < o.sizes()[n] && !o.Bots && !o.DropIn
+		if casts[n] = o.casts(n, team, given); len(casts[n]) == 0 {
+			return false
+		}
+	}
+	if !short || o.Roles.UnlikeSides {
+		return true
+	}
+	// Some set of roles is in play, and each team has all of those that it can have.
+	for inPlay := range 1 << len(o.Roles.Roles) {
+		alike := true
+		for n := range ts {
+			own := inPlay
+			for role := range o.Roles.Roles {
+				if o.quota(n, role).Most == 0 {
+					own &^= 1 << role
+				}
+			}
+			alike = alike && casts[n][own]
+		}
+		if alike {
 			return true
 		}
-		p := team[party]
-		if player == len(p.Players) {
-			return cast(party+1, 0)
+	}
+	return false
+}
+
+// casts returns the sets of roles, as bits, that team n can have within its quotas.
+func (o oracle) casts(n int, team []*lineup.Party, given casting) map[int]bool {
+	var takers []func(role int) bool
+	for _, party := range team {
+		for _, p := range players(party) {
+			takers = append(takers, func(role int) bool {
+				return o.takes(party, p, role) && (given.players == nil || given.players[p] == role)
+			})
 		}
-		for role := range taken {
-			taken[role]++
-			ok := taken[role] <= o.Roles.Roles[role].Seats && o.takes(p, &p.Players[player], role) && cast(party, player+1)
-			if taken[role]--; ok {
-				return true
+	}
+	for _, own := range given.bots[n] {
+		takers = append(takers, func(role int) bool { return role == own })
+	}
+	size := seats(team...)
+	if o.Bots || o.DropIn {
+		size = o.sizes()[n]
+	}
+	// Seat by seat, these are all the counts by role that can be reached.
+	counts := map[[4]int]bool{{}: true}
+	for seat := range size {
+		next := map[[4]int]bool{}
+		for count := range counts {
+			for role := range o.Roles.Roles {
+				if more := count; more[role] < o.quota(n, role).Most && (seat >= len(takers) || takers[seat](role)) {
+					more[role]++
+					next[more] = true
+				}
 			}
 		}
-		return false
+		counts = next
 	}
-	return cast(0, 0)
-}
-
-// divisions calls yield with every legal way to put all of set on teams.
-func (o oracle) divisions(set []*lineup.Party, ts teams, yield func(teams)) {
-	if len(set) == 0 {
-		if o.checkTeams(ts) == nil && !slices.ContainsFunc(ts, func(team []*lineup.Party) bool { return !o.castable(team) }) {
-			yield(ts)
+	sets := map[int]bool{}
+	for count := range counts {
+		set, enough := 0, true
+		for role := range o.Roles.Roles {
+			set, enough = set|min(1, count[role])<<role, enough && count[role] >= o.quota(n, role).Least
 		}
-		return
-	}
-	for n, team := range ts {
-		if len(players(team...))+len(set[0].Players) <= o.TeamSize {
-			ts[n] = append(slices.Clip(team), set[0])
-			o.divisions(set[1:], ts, yield)
-			ts[n] = team
+		if enough {
+			sets[set] = true
 		}
 	}
-	if len(ts) < o.Teams {
-		o.divisions(set[1:], append(slices.Clip(ts), set[:1]), yield)
-	}
+	return sets
 }
 
-// largest returns the most players in any legal match that has pool[0], or zero.
+// divisions calls yield with the legal ways to put all of set on teams, while it returns true.
+func (o oracle) divisions(set []*lineup.Party, yield func(teams) bool) {
+	full := o.sizes()
+	var place func(set []*lineup.Party, ts teams) bool
+	place = func(set []*lineup.Party, ts teams) bool {
+		if len(set) == 0 {
+			return o.checkTeams(ts) != nil || !o.castable(ts, casting{}) || yield(ts)
+		}
+		for n, team := range ts {
+			if seats(team...)+seats(set[0]) <= full[n] {
+				ts[n] = append(slices.Clip(team), set[0])
+				more := place(set[1:], ts)
+				if ts[n] = team; !more {
+					return false
+				}
+			}
+		}
+		return len(ts) == len(full) || place(set[1:], append(slices.Clip(ts), set[:1]))
+	}
+	place(set, make(teams, len(o.TeamSizes)))
+}
+
+// largest returns the most seats taken in any legal match that has pool[0], or zero.
 func (o oracle) largest(pool []*lineup.Party) (most int) {
 	for mask := 1; mask < 1<<len(pool); mask += 2 {
 		var set []*lineup.Party
-		size := 0
 		for i, p := range pool {
 			if mask&(1<<i) != 0 {
-				set, size = append(set, p), size+len(p.Players)
+				set = append(set, p)
 			}
 		}
-		if most < size && size <= o.Size() && o.checkSet(set) == nil {
-			o.divisions(set, nil, func(teams) { most = size })
+		if size := seats(set...); most < size && size <= o.Size() && o.checkSet(set) == nil {
+			o.divisions(set, func(teams) bool { most = size; return false })
 		}
 	}
 	return most

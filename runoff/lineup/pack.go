@@ -1,19 +1,11 @@
 package lineup
 
-// A shape is how many players a match has, and on how many teams.
-type shape struct{ players, teams int }
-
-// size returns the number of players on a team. The first teams are the larger.
-func (s shape) size(team int) int {
-	return (s.players + s.teams - 1 - team) / s.teams
-}
-
 // A packer knows parties only by their sizes. It tells whether those chosen so
 // far, with some of the spare ones, can fill every team exactly.
 type packer struct {
-	shape   shape
+	shape   *shape
 	largest int   // no party is larger
-	chosen  []int // parties, by size
+	chosen  []int // parties, by size; a shape's blanks count as solo players
 	spare   []int // parties that may yet be chosen, by size
 
 	// The last packing found. It is kept for as long as it holds, which spares
@@ -29,15 +21,16 @@ type packer struct {
 // A slot is a place on a team for a party of one size.
 type slot struct{ team, size int }
 
-func (p *packer) reset(s shape, largest int) {
+func (p *packer) reset(s *shape, largest int) {
 	p.shape, p.largest, p.plan = s, largest, p.plan[:0]
 	p.chosen, p.spare = zeroed(p.chosen, largest+1), zeroed(p.spare, largest+1)
 	p.planned, p.used = zeroed(p.planned, largest+1), zeroed(p.used, largest+1)
+	p.chosen[1] = s.blanks
 }
 
 // packs reports whether a packing was found within a search of bounded length.
 func (p *packer) packs(work *budget) bool {
-	holds, vacant := len(p.plan) > 0, p.shape.players
+	holds, vacant := len(p.plan) > 0, p.shape.players+p.shape.blanks
 	for size := 1; size <= p.largest; size++ {
 		holds = holds && p.chosen[size] <= p.planned[size] && p.planned[size] <= p.chosen[size]+p.spare[size]
 		vacant -= size * p.chosen[size]
@@ -46,9 +39,9 @@ func (p *packer) packs(work *budget) bool {
 		return holds
 	}
 
-	allowance := 500 + 4*p.shape.players
+	allowance := 500 + 4*(p.shape.players+p.shape.blanks)
 	p.steps, p.draft = allowance, p.draft[:0]
-	found := p.fill(0, p.shape.size(0), p.largest, vacant)
+	found := p.fill(0, p.shape.teams[0].room, p.largest, vacant)
 	work.spend(allowance - p.steps)
 	if found {
 		p.plan, p.draft = p.draft, p.plan
@@ -64,7 +57,7 @@ func (p *packer) packs(work *budget) bool {
 func (p *packer) fill(team, room, limit, vacant int) bool {
 	if room == 0 {
 		team++
-		return team == p.shape.teams || p.fill(team, p.shape.size(team), p.largest, vacant)
+		return team == len(p.shape.teams) || p.fill(team, p.shape.teams[team].room, p.largest, vacant)
 	}
 	if p.steps--; p.steps < 0 {
 		return false

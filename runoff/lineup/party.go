@@ -9,6 +9,28 @@ import (
 type Party struct {
 	Arrived time.Duration
 	Players []Player
+
+	Sides Sides // that it will play; none means any
+	// EmptySeats is how many seats it keeps for nobody. It is zero, or else all that
+	// its team has left, and the party then counts as a whole team.
+	EmptySeats int32
+}
+
+// Sides has one bit for each of Rules.TeamSizes.
+type Sides uint32
+
+// Seats returns how many seats of a match the party takes.
+func (p *Party) Seats() int { return len(p.Players) + int(p.EmptySeats) }
+
+// sidesFor returns the teams that p will play on and fits on, as a set of the kind
+// that a roleSeating matches.
+func (r *Rules) sidesFor(p *Party) (sides roleSet) {
+	for n, size := range r.TeamSizes {
+		if (p.Sides == 0 || p.Sides&(1<<n) != 0) && p.Seats() <= size {
+			sides |= 1 << n
+		}
+	}
+	return sides
 }
 
 // A Player is one member of a party.
@@ -40,6 +62,24 @@ type Attribute struct {
 // Skill returns the mean skill of the party's players.
 func (p *Party) Skill() float64 {
 	return p.totalSkill() / float64(len(p.Players))
+}
+
+// SkillOf returns the skill at which p is matched: its mean, weighed toward its best.
+func (r *Rules) SkillOf(p *Party) float64 {
+	mean := p.Skill()
+	if len(p.Players) == 1 || r.Skill == nil || r.Skill.BestWeight == 0 {
+		return mean
+	}
+	return mean + r.Skill.BestWeight*(p.skills().hi-mean)
+}
+
+// skills returns the party's worst and best.
+func (p *Party) skills() band {
+	b := band{p.Players[0].Skill, p.Players[0].Skill}
+	for i := range p.Players {
+		b = band{min(b.lo, p.Players[i].Skill), max(b.hi, p.Players[i].Skill)}
+	}
+	return b
 }
 
 func (p *Party) totalSkill() float64 {

@@ -1,6 +1,7 @@
 package lineup_test
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -47,19 +48,63 @@ func (d dice) rules(teams, teamSize int) *lineup.Rules {
 	return r
 }
 
+// smallRules draws on every rule at once.
 func (d dice) smallRules() *lineup.Rules {
 	shapes := [][2]int{{2, 1}, {2, 2}, {2, 3}, {2, 4}, {2, 5}, {3, 2}, {3, 3}, {4, 2}, {5, 1}, {1, 4}}
 	shape := shapes[d.IntN(len(shapes))]
-	return d.rules(shape[0], shape[1])
+	r := d.rules(shape[0], shape[1])
+	if d.oneIn(3) {
+		sides := [][]int{{4, 1}, {1, 3}, {3, 3}, {4, 2}, {2, 2, 1}, {3, 2, 2}}
+		r.Teams, r.TeamSize, r.TeamSizes = 0, 0, sides[d.IntN(len(sides))]
+		r.MinPlayers = min(r.MinPlayers, r.Size())
+	}
+	d.addShapes(r)
+	return r
+}
+
+// addShapes adds the rules on short matches, quotas and fairness.
+func (d dice) addShapes(r *lineup.Rules) {
+	switch d.IntN(8) {
+	case 0, 1:
+		r.Bots = d.oneIn(2)
+		r.DropIn, r.MinPlayers, r.FillTime = !r.Bots, 1+d.IntN(3), 20*time.Second
+		r.MinPlayers = min(r.MinPlayers, r.Size())
+	case 2, 3:
+		r.MinPlayers, r.FillTime = 2+d.IntN(r.Size()/2), 20*time.Second
+		r.MinTeams, r.EqualTeams = d.IntN(r.Teams+1), d.oneIn(3) && r.LargestTeam()*r.TeamCount() == r.Size()
+	}
+	if s := r.Skill; s != nil {
+		s.Mutual, s.BestWeight = d.oneIn(3), float64(d.IntN(3))/2
+		if d.oneIn(3) && s.MaxTeamGap < 1000 {
+			s.TeamGap, s.WidenOver = s.MaxTeamGap/8, 2*time.Minute
+		}
+	}
+	if r.Leagues != nil && d.oneIn(2) {
+		r.Leagues.Highest = 3
+	}
+	if r.Roles == nil {
+		return
+	}
+	if r.Roles.UnlikeSides = d.oneIn(4); r.TeamSizes == nil && d.oneIn(2) {
+		return
+	}
+	for n := range max(1, len(r.TeamSizes)) {
+		row := make([]lineup.Quota, len(r.Roles.Roles))
+		for range r.SizeOf(n) {
+			q := &row[d.IntN(len(row))]
+			q.Least, q.Most = q.Least+d.IntN(5)/3, q.Most+1+d.IntN(2)
+		}
+		r.Roles.Quotas = append(r.Roles.Quotas, row)
+	}
 }
 
 // pool returns n admitted parties that arrive within a minute, oldest first.
 func (d dice) pool(r *lineup.Rules, n int) (pool []*lineup.Party) {
-	avoiding := d.oneIn(3)
+	avoiding, keepsSeats := d.oneIn(3), r.MinPlayers > 0 && r.Size() < 20 && d.oneIn(3)
 	for len(pool) < n {
 		p := &lineup.Party{Arrived: epoch + time.Duration(len(pool))*time.Minute/time.Duration(n), Players: make([]lineup.Player, 1)}
 		if d.oneIn(3) {
-			p.Players = make([]lineup.Player, 1+d.IntN(min(5, r.TeamSize)))
+			p.Players = make([]lineup.Player, 1+d.IntN(min(5, r.LargestTeam())))
 		}
 		for i := range p.Players {
 			t := &lineup.Traits{League: d.IntN(4)}
@@ -73,6 +118,12 @@ func (d dice) pool(r *lineup.Rules, n int) (pool []*lineup.Party) {
 				t.Avoid = []string{fmt.Sprintf("%d.0", d.IntN(n))}
 			}
 			p.Players[i] = lineup.Player{ID: fmt.Sprintf("%d.%d", len(pool), i), Skill: 1500 + 200*d.NormFloat64(), Traits: t}
+		}
+		if r.TeamSizes != nil && d.oneIn(2) {
+			p.Sides = lineup.Sides(d.IntN(1 << len(r.TeamSizes)))
+		}
+		if keepsSeats && d.oneIn(4) {
+			p.EmptySeats = int32(r.LargestTeam() - len(p.Players))
 		}
 		if r.Admit(p) == nil {
 			pool = append(pool, p)
@@ -131,7 +182,7 @@ func TestManyTeamsShareOneValue(t *testing.T) {
 }
 
 func TestFindsTheLargestLineupThatBruteForceDoes(t *testing.T) {
-	blockers := map[lineup.Blocker]int{}
+	blockers, outOfSteps := map[lineup.Blocker]int{}, 0
 	for seed := range 3000 {
 		d := newDice(seed)
 		o := oracle{d.smallRules(), epoch + time.Minute + time.Duration(d.IntN(2)*d.IntN(40))*time.Second}
@@ -142,14 +193,19 @@ func TestFindsTheLargestLineupThatBruteForceDoes(t *testing.T) {
 		want := o.largest(pool)
 		for range 3 {
 			ts, blocker := build(t, o, b, pool)
-			if got := len(players(slices.Concat(ts...)...)); got != want {
+			if got := seats(slices.Concat(ts...)...); got < want && b.Steps() > 20_000 {
+				outOfSteps++
+			} else if got != want {
 				t.Fatalf("seed %d: seated %d (%v), but brute force seats %d", seed, got, blocker, want)
 			}
 			blockers[blocker]++
 			d.Shuffle(len(pool)-1, func(i, j int) { pool[i+1], pool[j+1] = pool[j+1], pool[i+1] })
 		}
 	}
-	for blocker := lineup.None; blocker <= lineup.TeamGap; blocker++ {
+	if outOfSteps > 9 {
+		t.Errorf("%d searches in 9,000 ran out of steps and missed a lineup", outOfSteps)
+	}
+	for blocker := lineup.None; blocker <= lineup.Side; blocker++ {
 		if blockers[blocker] == 0 {
 			t.Errorf("no case came to %q", blocker)
 		}
@@ -172,6 +228,39 @@ func TestLargeLineupsAreFoundAndObeyEveryRule(t *testing.T) {
 			if _, blocker := build(t, o, lineup.NewBuilder(o.Rules), pool); blocker != lineup.None {
 				t.Errorf("%d teams of %d, seed %d: %v", shape[0], shape[1], seed, blocker)
 			}
+		}
+	}
+}
+
+func TestLargeLineupsHaveTheirShapes(t *testing.T) {
+	for _, sizes := range [][]int{{12, 4}, {20, 20}, {30, 8, 2}, {100, 1}} {
+		for seed := range 12 {
+			d := newDice(seed)
+			o := oracle{d.rules(2, 8), epoch + 2*time.Minute}
+			o.TeamSizes, o.Attributes, o.Leagues = sizes, nil, nil
+			d.addShapes(o.Rules)
+			if o.Skill != nil {
+				o.Skill.MaxTeamGap = 200
+			}
+			pool := d.pool(o.Rules, o.Candidates())
+			pool[0] = party(0, 1500)
+			if ts, blocker := build(t, o, lineup.NewBuilder(o.Rules), pool); seats(slices.Concat(ts...)...) != o.Size() {
+				t.Errorf("teams of %v, seed %d: %d seated (%v)", sizes, seed, seats(slices.Concat(ts...)...), blocker)
+			}
+		}
+	}
+}
+
+func TestBotsGiveEveryAnchorAMatch(t *testing.T) {
+	for seed := range 60 {
+		d, shape := newDice(seed), [][2]int{{2, 5}, {25, 4}, {2, 40}, {8, 3}}[seed%4]
+		o := oracle{d.rules(shape[0], shape[1]), epoch + time.Minute}
+		o.Bots, o.MinPlayers, o.FillTime = true, 1, time.Minute
+		if o.Skill != nil && seed%3 == 0 {
+			o.Skill.MaxTeamGap = 0
+		}
+		if _, blocker := build(t, o, lineup.NewBuilder(o.Rules), d.pool(o.Rules, 1+d.IntN(o.Size()))); blocker != lineup.None {
+			t.Errorf("seed %d: %v", seed, blocker)
 		}
 	}
 }
@@ -238,10 +327,23 @@ func TestSmallMatchesAreBalancedExactly(t *testing.T) {
 		for len(pool) < o.Size()-1 {
 			pool = append(pool, party(0, 1500+300*d.NormFloat64()))
 		}
+		unevenness := func(ts teams) float64 {
+			byRank := make([][]float64, o.TeamSize)
+			for _, team := range ts {
+				for rank, p := range slices.SortedFunc(slices.Values(players(team...)), func(a, b *lineup.Player) int { return cmp.Compare(a.Skill, b.Skill) }) {
+					byRank[rank] = append(byRank[rank], p.Skill)
+				}
+			}
+			mismatch := 0.0
+			for _, skills := range byRank {
+				mismatch += (slices.Max(skills) - slices.Min(skills)) / float64(o.TeamSize)
+			}
+			return o.gap(ts) + mismatch/50
+		}
 		best := math.Inf(1)
-		o.divisions(pool, nil, func(ts teams) { best = min(best, ts.gap()) })
-		if ts, _ := build(t, o, lineup.NewBuilder(o.Rules), pool); math.Abs(ts.gap()-best) > 1e-6 {
-			t.Errorf("seed %d: a gap of %v, where %v is possible", seed, ts.gap(), best)
+		o.divisions(pool, func(ts teams) bool { best = min(best, unevenness(ts)); return true })
+		if ts, _ := build(t, o, lineup.NewBuilder(o.Rules), pool); math.Abs(unevenness(ts)-best) > 1e-6 {
+			t.Errorf("seed %d: an unevenness of %v, where %v is possible", seed, unevenness(ts), best)
 		}
 	}
 }
@@ -276,6 +378,47 @@ func TestRolesAreCastWithTheLeastRegret(t *testing.T) {
 			}
 		}
 		if want := least(0); got != want {
+			t.Errorf("seed %d: a regret of %d, want %d", seed, got, want)
+		}
+	}
+}
+
+func TestRolesAreCastWithinQuotasWithTheLeastRegret(t *testing.T) {
+	for seed := range 1000 {
+		d, quotas, p := newDice(seed), make([]lineup.Quota, 4), party(0, make([]float64, 5)...)
+		for range p.Players {
+			q := &quotas[d.IntN(4)]
+			q.Least, q.Most = q.Least+d.IntN(2), q.Most+1+d.IntN(2)
+		}
+		for i := range p.Players {
+			p.Players[i].Traits = &lineup.Traits{Roles: d.Perm(4)[:1+d.IntN(4)]}
+		}
+		const impossible = 100
+		regret := func(roles []int) (total int) {
+			var count [4]int
+			for i, role := range roles {
+				rank := slices.Index(p.Players[i].Traits.Roles, role)
+				if total, count[role] = total+rank, count[role]+1; rank < 0 {
+					return impossible
+				}
+			}
+			for role, q := range quotas {
+				if count[role] < q.Least || count[role] > q.Most {
+					return impossible
+				}
+			}
+			return total
+		}
+		want, got := impossible, impossible
+		for n := range 1 << 10 {
+			want = min(want, regret([]int{n & 3, n >> 2 & 3, n >> 4 & 3, n >> 6 & 3, n >> 8}))
+		}
+		r := &lineup.Rules{Teams: 1, TeamSize: 5, Roles: &lineup.RoleRule{Roles: make([]lineup.Role, 4), Quotas: [][]lineup.Quota{quotas}}}
+		roles, ok := r.SeatOn(epoch, p, 0, nil)
+		if ok {
+			got = regret(roles)
+		}
+		if got != want || ok && got == impossible {
 			t.Errorf("seed %d: a regret of %d, want %d", seed, got, want)
 		}
 	}

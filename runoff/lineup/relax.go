@@ -33,14 +33,14 @@ func (r *Rules) Relaxes(now time.Duration, p *Party) time.Duration {
 	if r.MinPlayers > 0 {
 		after(r.FillTime)
 	}
-	if len(p.Players) > 1 && r.Teams > 1 {
+	if p.Seats() > 1 && r.TeamCount() > 1 {
 		after(r.LikePartiesFor / 2)
 		after(r.LikePartiesFor)
 	}
 	if r.Roles != nil {
 		after(r.Roles.FillAfter)
 	}
-	if s := r.Skill; s != nil && s.MaxRange > s.Range && s.MsPerSkill == 0 {
+	if s := r.Skill; s != nil && (s.MaxRange > s.Range && s.MsPerSkill == 0 || s.TeamGap > 0) {
 		after(s.nextStep(now - p.Arrived))
 	}
 	if l := r.Leagues; l != nil {
@@ -57,7 +57,7 @@ const anySize = math.MaxInt
 // leeway returns by how much the size of an opposing party may differ from p's.
 func (r *Rules) leeway(now time.Duration, p *Party) int {
 	switch waited := now - p.Arrived; {
-	case len(p.Players) == 1 || r.Teams == 1 || waited >= r.LikePartiesFor:
+	case waited >= r.LikePartiesFor || p.Seats() == 1 || r.TeamCount() == 1:
 		return anySize
 	case waited >= r.LikePartiesFor/2:
 		return 1
@@ -74,18 +74,24 @@ func (r *RoleRule) fills(now time.Duration, p *Party) bool {
 func (l *LeagueRule) step() time.Duration { return cmp.Or(l.StretchAfter, 30*time.Second) }
 
 // RangeAfter returns the skill range of a party that has waited so long.
-func (s *SkillRule) RangeAfter(waited time.Duration) float64 {
-	if s.MsPerSkill > 0 {
-		return max(s.Range, s.MaxRange)
+func (s *SkillRule) RangeAfter(waited time.Duration) float64 { return s.rangeAt(0, waited, nil) }
+
+// TeamGapAfter returns the limit on the gap in a match whose oldest party has waited so long.
+func (s *SkillRule) TeamGapAfter(waited time.Duration) float64 {
+	if s.TeamGap == 0 || waited >= s.WidenOver {
+		return s.MaxTeamGap
 	}
-	return s.widen(s.Range, waited)
+	if math.IsInf(s.MaxTeamGap, 1) {
+		return s.TeamGap
+	}
+	return s.widen(s.TeamGap, s.MaxTeamGap, waited)
 }
 
-func (s *SkillRule) widen(start float64, waited time.Duration) float64 {
+func (s *SkillRule) widen(start, end float64, waited time.Duration) float64 {
 	if waited >= s.WidenOver {
-		return max(start, s.MaxRange)
+		return max(start, end)
 	}
-	return start + max(0, s.MaxRange-start)*float64(max(0, waited)/s.step())/widenSteps
+	return start + max(0, end-start)*float64(max(0, waited)/s.step())/widenSteps
 }
 
 func (s *SkillRule) nextStep(waited time.Duration) time.Duration {

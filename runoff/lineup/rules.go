@@ -5,18 +5,36 @@
 // since an epoch of the caller's choosing.
 package lineup
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
-// Rules say what a legal lineup is. Only Teams and TeamSize are required.
+// Rules say what a legal lineup is. Only Teams and TeamSize, or else TeamSizes, are required.
 type Rules struct {
 	Teams    int
 	TeamSize int
 
+	// TeamSizes, if set, takes the place of Teams and TeamSize. Its teams, at most
+	// MaxSides, are sides that keep their order: each plays in every match, and a party
+	// may choose among them.
+	TeamSizes []int
+
+	MaxParty int // players; zero leaves the limit to the size of a team
+
 	// MinPlayers may start a match once its oldest ticket has waited FillTime.
 	// Zero means that every match is full. A short match has as few teams as
 	// will hold it, but at least two, and their sizes differ by at most one.
+	// With TeamSizes, its teams shrink in proportion.
 	MinPlayers int
 	FillTime   time.Duration
+	MinTeams   int  // in a short match; it does not apply to TeamSizes
+	EqualTeams bool // in a short match, every team has as many players
+
+	// With either of these, the seats that a short match leaves empty will be taken,
+	// so its players may be spread over the teams in any way.
+	Bots   bool // the Lineup lists the empty seats
+	DropIn bool // players join once the match has begun
 
 	// LikePartiesFor is how long a party holds out for an opposing party of like
 	// size: its own size for the first half, and within one for the second.
@@ -31,11 +49,52 @@ type Rules struct {
 }
 
 // Size returns the number of seats in a full match.
-func (r *Rules) Size() int { return r.Teams * r.TeamSize }
+func (r *Rules) Size() int {
+	if r.sided() {
+		return sum(r.TeamSizes)
+	}
+	return r.Teams * r.TeamSize
+}
+
+// TeamCount returns the number of teams in a full match.
+func (r *Rules) TeamCount() int {
+	if r.sided() {
+		return len(r.TeamSizes)
+	}
+	return r.Teams
+}
+
+// SizeOf returns the number of seats on a team in a full match.
+func (r *Rules) SizeOf(team int) int {
+	if r.sided() {
+		return r.TeamSizes[team]
+	}
+	return r.TeamSize
+}
+
+// LargestTeam returns the most seats that any team has.
+func (r *Rules) LargestTeam() int {
+	if r.sided() {
+		return slices.Max(r.TeamSizes)
+	}
+	return r.TeamSize
+}
+
+func (r *Rules) sided() bool      { return len(r.TeamSizes) > 0 }
+func (r *Rules) fillsLater() bool { return r.Bots || r.DropIn }
+
+// leastOn returns the fewest players that a team can play with.
+func (r *Rules) leastOn(team int) int {
+	required := 0
+	for role := 0; r.Roles != nil && role < len(r.Roles.Roles); role++ {
+		required += r.Roles.Quota(team, role).Least
+	}
+	return max(1, required)
+}
 
 // Plain reports whether any Size solo players without traits make a match.
 func (r *Rules) Plain() bool {
-	return r.Skill == nil && r.Roles == nil && r.Leagues == nil && len(r.Attributes) == 0
+	return r.Skill == nil && r.Roles == nil && r.Leagues == nil && len(r.Attributes) == 0 && !r.sided()
 }
 
 // A SkillRule keeps a match near the skill of its oldest ticket.
@@ -44,6 +103,18 @@ type SkillRule struct {
 	MaxRange   float64 // after WidenOver
 	WidenOver  time.Duration
 	MaxTeamGap float64 // between the teams' mean skills; +Inf for no limit
+
+	// TeamGap, if not zero, is the limit on arrival. It widens to MaxTeamGap as the
+	// range does.
+	TeamGap float64
+
+	// Mutual keeps every two parties of a match within the range of each.
+	Mutual bool
+
+	// MaxPartySpread limits a party's best skill less its worst. Zero means no limit.
+	MaxPartySpread float64
+	// BestWeight moves a party's skill from its mean, at 0, to its best player's, at 1.
+	BestWeight float64
 
 	// Adaptive starts the range wider where the ladder is thinly populated.
 	Adaptive bool
@@ -59,6 +130,24 @@ type RoleRule struct {
 	Roles []Role // at most MaxRoles, whose seats add up to TeamSize
 	// FillAfter is the wait after which a player takes any role. Zero means never.
 	FillAfter time.Duration
+
+	// Quotas, if set, take the place of the roles' Seats. There is a row for each of
+	// Rules.TeamSizes, or one for all teams, and in a row a quota for each role.
+	Quotas [][]Quota
+
+	// UnlikeSides lets a short team lack a role that another team has.
+	UnlikeSides bool
+}
+
+// A Quota is how many players of one team have a role. The least binds a short team too.
+type Quota struct{ Least, Most int }
+
+// Quota returns how many players of a team have a role.
+func (r *RoleRule) Quota(team, role int) Quota {
+	if r.Quotas == nil {
+		return Quota{Most: r.Roles[role].Seats}
+	}
+	return r.Quotas[min(team, len(r.Quotas)-1)][role]
 }
 
 // A Role is a kind of seat, and how many of them a team has.
@@ -71,6 +160,10 @@ type Role struct {
 type LeagueRule struct {
 	Reach    int // leagues on either side of the oldest ticket's
 	MaxReach int // when few are online
+
+	// Lowest and Highest are the leagues at the ends, if they differ. A reach that would
+	// pass one end goes further the other way, and so takes in as many leagues.
+	Lowest, Highest int
 
 	// StretchAfter is the wait that adds a league to the reach when few are
 	// online. It takes four times as long when many are. Zero means 30 seconds.

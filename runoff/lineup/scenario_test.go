@@ -46,6 +46,14 @@ func solos(n, waited int, skill float64, t lineup.Traits) (pool []*lineup.Party)
 	return pool
 }
 
+func siding(sides lineup.Sides, n int) []*lineup.Party {
+	pool := solos(n, 0, 0, lineup.Traits{})
+	for _, p := range pool {
+		p.Sides = sides
+	}
+	return pool
+}
+
 func wanting(roles ...int) lineup.Traits { return lineup.Traits{Roles: roles} }
 
 func on(platform string, crossPlay bool) lineup.Traits {
@@ -63,6 +71,15 @@ func TestScenarios(t *testing.T) {
 	filling := lineup.Rules{Teams: 2, TeamSize: 5, Roles: &lineup.RoleRule{Roles: trinity().Roles, FillAfter: time.Minute}}
 	platforms := lineup.Rules{Teams: 3, TeamSize: 1, Attributes: []string{"platform"}}
 	leagues := lineup.Rules{Teams: 2, TeamSize: 1, Leagues: &lineup.LeagueRule{Reach: 1, MaxReach: 2, StretchAfter: 30 * time.Second}}
+	hunt := lineup.Rules{TeamSizes: []int{4, 1}, MinPlayers: 3, FillTime: time.Minute}
+	monster := lineup.Rules{Teams: 1, TeamSize: 6, MinPlayers: 4, Roles: &lineup.RoleRule{Roles: make([]lineup.Role, 2), Quotas: [][]lineup.Quota{{{Least: 1, Most: 1}, {Most: 5}}}}}
+	shortRoles := lineup.Rules{Teams: 2, TeamSize: 5, MinPlayers: 4, Roles: trinity()}
+	bots := lineup.Rules{Teams: 2, TeamSize: 5, MinPlayers: 1, Bots: true}
+	even := lineup.Rules{Teams: 2, TeamSize: 4, Skill: &lineup.SkillRule{Range: 600, MaxRange: 600, WidenOver: 1, MaxTeamGap: 50}}
+	mutual := lineup.Rules{Teams: 2, TeamSize: 1, Skill: &lineup.SkillRule{Range: 150, MaxRange: 600, WidenOver: 2 * time.Minute, MaxTeamGap: 1000, Mutual: true}}
+	weighed := lineup.Rules{Teams: 2, TeamSize: 2, Skill: &lineup.SkillRule{Range: 200, MaxRange: 200, WidenOver: 1, MaxTeamGap: 50, BestWeight: 0.5}}
+	narrowGap := lineup.Rules{Teams: 2, TeamSize: 1, Skill: &lineup.SkillRule{Range: 600, MaxRange: 600, WidenOver: time.Minute, TeamGap: 20, MaxTeamGap: 140}}
+	top := lineup.Rules{Teams: 2, TeamSize: 1, Leagues: &lineup.LeagueRule{Reach: 1, MaxReach: 1, StretchAfter: 1, Lowest: 1, Highest: 9}}
 	type pool = [][]*lineup.Party
 
 	for _, c := range []struct {
@@ -111,6 +128,28 @@ func TestScenarios(t *testing.T) {
 		{"an avoid list binds either side", duel, pool{solos(1, 0, 0, none), solos(1, 0, 0, lineup.Traits{Avoid: []string{"0"}})}, lineup.Avoid},
 		{"leagues two apart wait", leagues, pool{solos(1, 29, 0, lineup.Traits{League: 5}), solos(1, 0, 0, lineup.Traits{League: 3})}, lineup.League},
 		{"until the reach stretches", leagues, pool{solos(1, 30, 0, lineup.Traits{League: 5}), solos(1, 0, 0, lineup.Traits{League: 3})}, "0 v 1"},
+		{"the top league meets the nearest three", top, pool{solos(1, 0, 0, lineup.Traits{League: 9}), solos(1, 0, 0, lineup.Traits{League: 7})}, "0 v 1"},
+		{"as does the bottom", top, pool{solos(1, 0, 0, lineup.Traits{League: 1}), solos(1, 0, 0, lineup.Traits{League: 3})}, "0 v 1"},
+		{"but no fourth", top, pool{solos(1, 0, 0, lineup.Traits{League: 9}), solos(1, 0, 0, lineup.Traits{League: 6})}, lineup.League},
+
+		{"a duo stays on one side", hunt, pool{sized(0, 2), siding(0b01, 2), sized(0, 1)}, "0 1 2 v 3"},
+		{"a glut for one side hides nobody", hunt, pool{siding(0b10, 500), siding(0b01, 4)}, "0 v 500 501 502 503"},
+		{"a side has no takers", hunt, pool{siding(0b01, 9)}, lineup.Side},
+		{"a short match keeps both sides", hunt, pool{sized(60, 2, 1)}, "0 v 1"},
+		{"a required role holds up a short match", monster, pool{solos(5, 0, 0, wanting(1))}, lineup.Roles},
+		{"until it is taken", monster, pool{solos(3, 0, 0, wanting(1)), solos(1, 0, 0, wanting(0))}, "0 1 2 3"},
+		{"no side has the only healer", shortRoles, pool{solos(3, 0, 0, wanting(damage)), solos(1, 0, 0, wanting(healer))}, lineup.Roles},
+		{"nine make 3v3v3 for three teams", lineup.Rules{Teams: 3, TeamSize: 5, MinPlayers: 9, MinTeams: 3}, pool{sized(0, 3, 2, 1, 2, 1)}, "0 v 1 2 v 3 4"},
+		{"and for equal teams", lineup.Rules{Teams: 3, TeamSize: 5, MinPlayers: 9, EqualTeams: true}, pool{sized(0, 3, 2, 1, 2, 1)}, "0 v 1 2 v 3 4"},
+		{"a lone trio plays bots", bots, pool{sized(0, 3)}, " v 0"},
+		{"or faces a solo", bots, pool{sized(0, 3, 1)}, "0 v 1"},
+
+		{"the stars are parted, for a little gap", even, pool{{party(0, 1900, 1100), party(0, 1904, 1100), party(0, 1501, 1501), party(0, 1500, 1502)}}, "0 3 v 1 2"},
+		{"a newcomer keeps their own range", mutual, pool{{party(120, 2100), party(0, 1500)}}, lineup.SkillRange},
+		{"until that has widened too", mutual, pool{{party(240, 2100), party(120, 1500)}}, "0 v 1"},
+		{"a weak friend is no way down", weighed, pool{{party(0, 2600, 400), party(0, 1500, 1500), party(0, 2050, 2050)}}, "0 v 2"},
+		{"the gap starts narrow", narrowGap, pool{{party(29, 1500), party(0, 1580)}}, lineup.TeamGap},
+		{"and widens", narrowGap, pool{{party(30, 1500), party(0, 1580)}}, "0 v 1"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			if got := outcome(t, &c.rules, slices.Concat(c.pool...)); got != fmt.Sprint(c.want) {
@@ -166,6 +205,37 @@ func TestALobbyLeavesOutTheSquadsThatSpoilIt(t *testing.T) {
 	pool = append(pool, solos(67, 0, 1500, lineup.Traits{})...)
 	if ts, blocker := build(t, oracle{r, epoch}, lineup.NewBuilder(r), pool); len(ts) != 17 {
 		t.Errorf("%d teams: %v", len(ts), blocker)
+	}
+}
+
+func TestLargeTeamsMirrorEachOther(t *testing.T) {
+	r := &lineup.Rules{Teams: 2, TeamSize: 16, Skill: &lineup.SkillRule{Range: 900, MaxRange: 900, WidenOver: 1, MaxTeamGap: 50}}
+	var none lineup.Traits
+	ts, _ := build(t, oracle{r, epoch}, lineup.NewBuilder(r), slices.Concat(solos(16, 0, 1500, none), solos(8, 0, 1900, none), solos(8, 0, 1100, none)))
+	if stars := slices.DeleteFunc(ts[0], func(p *lineup.Party) bool { return p.Skill() < 1900 }); len(stars) != 4 {
+		t.Errorf("a team has %d of the 8 strongest", len(stars))
+	}
+}
+
+func TestBotsTakeTheRolesLeftAndEvenTheTeams(t *testing.T) {
+	r := &lineup.Rules{Teams: 2, TeamSize: 3, MinPlayers: 1, Bots: true, Roles: &lineup.RoleRule{Roles: make([]lineup.Role, 3), Quotas: [][]lineup.Quota{{{Least: 1, Most: 1}, {Least: 1, Most: 1}, {Most: 2}}}}}
+	b := lineup.NewBuilder(r)
+	build(t, oracle{r, epoch}, b, slices.Concat(solos(1, 0, 1600, wanting(damage)), solos(1, 0, 1400, wanting(damage))))
+	if got, want := fmt.Sprint(b.Lineup().Bots), "[{0 0 1450} {0 1 1450} {1 0 1550} {1 1 1550}]"; got != want {
+		t.Errorf("got %v, want %v", got, want)
+	}
+}
+
+func TestAdmitLimitsParties(t *testing.T) {
+	r := &lineup.Rules{TeamSizes: []int{4, 1}, MaxParty: 3, Skill: &lineup.SkillRule{MaxPartySpread: 500}}
+	monsters := party(0, 1, 2)
+	monsters.Sides = 0b10
+	for want, p := range map[string]*lineup.Party{
+		"limit of 3": party(0, 1, 2, 3, 4), "limit of 500": party(0, 2600, 400), "none of the sides": monsters, "<nil>": party(0, 1000, 1500),
+	} {
+		if err := r.Admit(p); !strings.Contains(fmt.Sprint(err), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
 	}
 }
 

@@ -22,7 +22,7 @@ func (b *budget) spend(steps int) bool {
 // the first set that it finds is the most preferred. It keeps its own stack, and
 // so can pause after any step.
 type search struct {
-	rules     *Rules
+	rules     *terms
 	ranked    []*candidate
 	conflicts []conflict
 	fewest    int    // players
@@ -31,6 +31,7 @@ type search struct {
 	work      budget // left of that
 	steps     int    // spent in all, but for this shape's
 
+	shapes shapeList
 	shape  shape // the last one tried
 	chosen []*candidate
 	path   []choice     // one for each of the chosen
@@ -41,12 +42,15 @@ type search struct {
 
 	packer  packer
 	seating roleSeating // every team's seats together
+	sides   roleSeating // which team each player could be on, if parties could be split
 	divider divider
 
 	// In a large match, a failure of skill or of an avoid list is not backtracked.
 	// The search is abandoned, and starts again without the outliers.
 	outliers  []*candidate
 	abandoned bool
+
+	lastResort bool // the smallest match is still to be tried, should the budget run low
 
 	ended    bool
 	cutShort bool    // some sets were never tried
@@ -64,10 +68,11 @@ type choice struct {
 }
 
 // start begins a search for the largest match of at least fewest players.
-func (s *search) start(r *Rules, ranked []*candidate, conflicts []conflict, fewest int) {
+func (s *search) start(r *terms, ranked []*candidate, conflicts []conflict, fewest int) {
 	s.rules, s.ranked, s.conflicts, s.fewest = r, ranked, conflicts, fewest
 	s.blocker, s.cutShort, s.ended, s.path = TooFew, false, false, s.path[:0]
 	s.left = budget(25_000 + 20*r.Size()*r.Size())
+	s.shapes.rules, s.lastResort = r.Rules, r.fillsLater()
 	s.rewindShapes()
 }
 
@@ -87,16 +92,21 @@ func (s *search) run(until int) {
 
 // rewindShapes goes back to just before the largest shape that might be filled.
 func (s *search) rewindShapes() {
-	s.shape, s.abandoned = shape{players: s.seatable()}, false
-	if s.shape.players < s.fewest && s.rules.Roles != nil && s.blocker == TooFew {
-		s.blocker = Roles
+	players, blocker := s.rules.Size(), TooFew
+	if s.rules.Roles != nil {
+		players, blocker = s.castable(), Roles
+	} else {
+		players = min(players, s.offered())
 	}
+	if players < s.fewest && s.blocker == TooFew {
+		s.blocker = blocker
+	}
+	s.shapes.start(players)
+	s.abandoned = false
 }
 
-// nextShape follows a shape that has failed with one of more teams, or else of
-// fewer players.
+// nextShape follows a shape that has failed with the next on the list.
 func (s *search) nextShape() {
-	r := s.rules
 	s.cutShort = s.cutShort || s.granted > 0 && s.work <= 0 || s.abandoned
 	s.left, s.steps = s.left-(s.granted-s.work), s.spent()
 	s.granted, s.work = 0, 0
@@ -108,36 +118,49 @@ func (s *search) nextShape() {
 		s.steps += len(s.ranked) * len(s.outliers) / 32
 		s.rewindShapes()
 	}
-	for ; s.shape.players >= s.fewest && s.left > 0; s.shape = (shape{players: s.shape.players - 1}) {
-		players := s.shape.players
-		s.shape.teams = max(s.shape.teams+1, (players+r.TeamSize-1)/r.TeamSize, min(2, r.Teams, players))
-		if s.shape.teams <= min(r.Teams, players) {
-			s.startShape()
-			return
-		}
+	if reserve := budget(2000 + 50*s.rules.Size()); s.lastResort && s.left < reserve {
+		// Bots promise a match, so a crowd that will not divide must not cost the anchor one.
+		s.lastResort, s.left = false, reserve
+		s.shapes.start(min(s.shapes.players, max(s.fewest, s.ranked[0].size)))
 	}
-	s.ended = true
+	if s.ended = s.shapes.players < s.fewest || s.left <= 0; s.ended {
+		return
+	}
+	blocker := s.shapes.next(&s.shape)
+	if blocker == None {
+		s.startShape()
+		return
+	}
+	work := 1 + len(s.shape.teams)
+	s.left, s.steps = s.left-budget(work), s.steps+work
+	s.fail(blocker)
 }
 
-// seatable returns how many seats the candidates could fill if parties could be
-// split. It finds a missing role without a search.
-func (s *search) seatable() (players int) {
-	r := s.rules
-	if r.Roles != nil {
-		s.seating.reset(r.Roles, r.Teams)
-	}
+// offered returns the candidates' seats.
+func (s *search) offered() (seats int) {
 	for _, c := range s.ranked {
-		players += c.size
+		seats += c.size
+	}
+	return seats
+}
+
+// castable returns how many seats the candidates could fill if parties could be
+// split. It finds a missing role without a search.
+func (s *search) castable() int {
+	r := s.rules
+	s.shape.setLoose(r.Rules, r.Size(), r.TeamCount())
+	s.seating.reset(r.Roles, &s.shape, 0, r.TeamCount()-1)
+	var once, twice roleSet
+	for _, c := range s.ranked {
 		for _, t := range c.takers {
-			if !s.seating.seat(t.allowed) {
-				players--
+			once, twice = once|t.allowed, twice|once&t.allowed
+			if len(s.seating.seated) < s.shape.players {
+				s.seating.seat(t.allowed)
 			}
 		}
-		if players >= r.Size() {
-			return r.Size()
-		}
 	}
-	return players
+	s.shapes.takers = twice
+	return len(s.seating.seated)
 }
 
 func (s *search) startShape() {
@@ -147,21 +170,24 @@ func (s *search) startShape() {
 		s.granted = (s.left + 1) / 2
 	}
 	s.work = s.granted - budget(len(s.ranked))
-	s.releaseAll(s.shape)
+	s.releaseAll()
 	if r.Roles != nil {
-		s.seating.reset(r.Roles, s.shape.teams)
+		s.seating.reset(r.Roles, &s.shape, 0, len(s.shape.teams)-1)
+	}
+	if r.sided() {
+		s.sides.resetToSides(&s.shape)
 	}
 	s.choose(0)
 }
 
 // releaseAll leaves no candidate chosen or barred.
-func (s *search) releaseAll(shape shape) {
-	s.chosen, s.barred, s.outliers, s.spare, s.vacant = s.chosen[:0], s.barred[:0], s.outliers[:0], 0, shape.players
+func (s *search) releaseAll() {
+	s.chosen, s.barred, s.outliers, s.spare, s.vacant = s.chosen[:0], s.barred[:0], s.outliers[:0], 0, s.shape.players
 	largest := 1
 	for _, c := range s.ranked {
 		largest = max(largest, c.size)
 	}
-	s.packer.reset(shape, largest)
+	s.packer.reset(&s.shape, largest)
 	for _, c := range s.ranked {
 		s.release(c)
 	}
@@ -192,7 +218,13 @@ func (s *search) choose(i int) {
 		s.reject(made)
 		return
 	}
+	if c.sides != 0 && !s.sides.seatMany(c.size, c.sides) {
+		s.fail(Side)
+		s.reject(made)
+		return
+	}
 	if !s.seating.seatAll(c.takers) {
+		s.leaveSide(c)
 		s.fail(Roles)
 		s.reject(made)
 		return
@@ -217,7 +249,14 @@ func (s *search) undo() {
 	s.packer.chosen[c.size]--
 	s.unbar(made.barred)
 	s.seating.unseat(len(c.takers))
+	s.leaveSide(c)
 	s.reject(made)
+}
+
+func (s *search) leaveSide(c *candidate) {
+	if c.sides != 0 {
+		s.sides.unseat(c.size)
+	}
 }
 
 // reject bars a candidate that failed, and all of its kind if they would fail alike.
@@ -238,7 +277,7 @@ func (s *search) divide() bool {
 	if blocker == TeamGap {
 		s.individualFailures++
 	}
-	if shape := s.packer.shape; blocker != None && shape.players >= largeMatch && shape.teams > 2 && len(s.chosen) > exactUpTo {
+	if blocker != None && s.shape.players >= largeMatch && len(s.shape.teams) > 2 && len(s.chosen) > exactUpTo {
 		s.outliers = s.divider.outliers(s.outliers[:0], s.ranked[0])
 		s.abandoned = len(s.outliers) > 0
 	}
@@ -257,23 +296,27 @@ func (s *search) viable(i, vacant int) bool {
 	}
 
 	unbarred, mark := s.spare, len(s.barred)
+	s.barOutOfRange(i, c)
+	inRange := s.spare
 	s.barConflicts(c)
 	avoided := s.spare
-	if r.Skill != nil && c.size == r.TeamSize && r.Teams > 1 {
+	if r.Skill != nil && c.size == r.LargestTeam() && r.TeamCount() > 1 {
 		// Whole teams have their mean skills already.
 		s.barIf(i, func(other *candidate) bool {
-			return other.size == r.TeamSize && math.Abs(other.skill-c.skill) > r.Skill.MaxTeamGap+rounding
+			return other.size == c.size && math.Abs(other.skill-c.skill) > r.gap
 		})
 	}
 	if s.spare < unbarred {
 		s.individualFailures++
-		if s.packer.shape.players >= largeMatch {
+		if s.shape.players >= largeMatch {
 			s.outliers = append(s.outliers, s.barred[mark:]...)
 		}
 	}
 
 	switch {
-	case avoided < vacant && avoided < unbarred:
+	case inRange < vacant && inRange < unbarred:
+		return s.fail(SkillRange)
+	case avoided < vacant && avoided < inRange:
 		return s.fail(Avoid)
 	case s.spare < vacant && s.spare < avoided:
 		return s.fail(TeamGap)
@@ -289,7 +332,7 @@ func (s *search) viable(i, vacant int) bool {
 }
 
 func (s *search) fail(blocker Blocker) bool {
-	s.blocker = max(s.blocker, blocker)
+	s.blocker = further(s.blocker, blocker)
 	return false
 }
 
@@ -302,6 +345,14 @@ func (s *search) barConflicts(c *candidate) {
 		case f.b:
 			s.bar(f.a)
 		}
+	}
+}
+
+// barOutOfRange bars the candidates below rank i that mutual ranges keep from c.
+func (s *search) barOutOfRange(i int, c *candidate) {
+	if s.rules.mutual() {
+		s.steps += (len(s.ranked) - i) / 8
+		s.barIf(i, c.outOfRange)
 	}
 }
 

@@ -5,7 +5,7 @@ import (
 	"time"
 )
 
-// A kind is a hash of a party's size, roles and attributes. Parties of one kind
+// A kind is a hash of a party's size, sides, roles and attributes. Parties of one kind
 // differ only in skill and in whom they avoid.
 type kind uint64
 
@@ -15,7 +15,7 @@ func (k kind) with(n uint64) kind {
 }
 
 func (r *Rules) kind(now time.Duration, p *Party) kind {
-	k := kind(1).with(uint64(len(p.Players))).with(uint64(r.leeway(now, p)))
+	k := kind(1).with(uint64(p.Seats()) | uint64(p.Sides)<<32).with(uint64(r.leeway(now, p)))
 	for i := range p.Players {
 		player := &p.Players[i]
 		if r.Roles != nil {
@@ -44,9 +44,7 @@ func (r *Rules) Candidates() int { return max(128, 3*r.Size()) }
 // one role do not hide the healer behind them.
 type Shortlist struct {
 	builder *Builder
-	now     time.Duration
-	window  Window
-	anchor  *Party
+	terms   terms
 	page    int
 	listed  []listing // but for the anchor
 	scarce  []*Party  // on the second page: those of the first whose kind did not overflow
@@ -71,7 +69,7 @@ type tally struct {
 // Shortlist starts a list that holds only anchor, and ends the previous one.
 func (b *Builder) Shortlist(now time.Duration, w Window, anchor *Party) *Shortlist {
 	s := &b.shortlist
-	*s = Shortlist{builder: b, now: now, window: w, anchor: anchor, listed: s.listed[:0], scarce: s.scarce[:0], kinds: s.kinds[:0]}
+	*s = Shortlist{builder: b, terms: b.rules.terms(now, w, anchor), listed: s.listed[:0], scarce: s.scarce[:0], kinds: s.kinds[:0]}
 	return s
 }
 
@@ -80,17 +78,16 @@ func (s *Shortlist) Full() bool { return 1+len(s.listed) >= s.builder.rules.Cand
 
 // Offer reports whether p belongs on the list, and if so counts it.
 func (s *Shortlist) Offer(p *Party) bool {
-	r := s.builder.rules
-	if p == s.anchor || s.Full() || s.keepsOff(r.outsideWindow(s.window, s.anchor, p)) {
+	if p == s.terms.anchor || s.Full() || s.keepsOff(s.terms.outsideWindow(p)) {
 		return false
 	}
 	kind := s.kindOf(p)
 	t := &s.kinds[kind]
 	wanted := t.offered < t.skip+t.quota
-	if wanted && s.keepsOff(r.clashes(s.anchor, p)) { // the dearest test comes last
+	if wanted && s.keepsOff(s.terms.clashes(s.terms.anchor, p)) { // the dearest test comes last
 		return false
 	}
-	if wanted && t.common && slices.ContainsFunc(s.scarce, func(q *Party) bool { return r.clashes(p, q) == Avoid }) {
+	if wanted && t.common && slices.ContainsFunc(s.scarce, func(q *Party) bool { return s.terms.clashes(p, q) == Avoid }) {
 		return false
 	}
 	if t.offered++; !wanted || t.offered <= t.skip {
@@ -139,7 +136,7 @@ func (s *Shortlist) NextPage() bool {
 			}
 		}
 	case s.page == 2:
-		if kind := s.kindOf(s.anchor); s.kinds[kind].common {
+		if kind := s.kindOf(s.terms.anchor); s.kinds[kind].common {
 			return false
 		}
 		s.scarce = s.scarce[:0]
@@ -168,7 +165,7 @@ func (s *Shortlist) advance() {
 
 // kindOf returns the index of a party's tally, which may be new.
 func (s *Shortlist) kindOf(p *Party) int {
-	k := s.builder.rules.kind(s.now, p)
+	k := s.builder.rules.kind(s.terms.now, p)
 	for i := range s.kinds {
 		if s.kinds[i].kind == k {
 			return i
@@ -182,16 +179,13 @@ func (s *Shortlist) kindOf(p *Party) int {
 // seat, which leaves a choice of skills and a way round avoid lists.
 func (s *Shortlist) quota(p *Party) int {
 	r := s.builder.rules
-	perTeam := r.TeamSize / len(p.Players)
+	perTeam := r.LargestTeam() / p.Seats()
 	if r.Roles == nil {
-		return min(max(16, 4*r.Teams*perTeam), r.Candidates()/2)
+		return min(max(16, 4*r.TeamCount()*perTeam), r.Candidates()/2)
 	}
 	for i := range p.Players {
-		seats := 0
-		for roles := r.Roles.taker(&p.Players[i], r.Roles.fills(s.now, p)).allowed; roles != 0; roles = roles.rest() {
-			seats += r.Roles.Roles[roles.first()].Seats
-		}
+		_, seats := r.RoleSeats(uint32(r.Roles.taker(&p.Players[i], r.Roles.fills(s.terms.now, p)).allowed))
 		perTeam = min(perTeam, seats)
 	}
-	return min(2*r.Teams*perTeam+2, r.Candidates()/2)
+	return min(2*r.TeamCount()*perTeam+2, r.Candidates()/2)
 }

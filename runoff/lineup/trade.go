@@ -2,6 +2,7 @@ package lineup
 
 import (
 	"math"
+	"math/bits"
 	"slices"
 )
 
@@ -24,31 +25,62 @@ func (d *divider) trade(plan []slot) {
 			return
 		}
 	}
+	if slices.ContainsFunc(d.members, func(m member) bool { return !m.plays(m.team) }) {
+		d.blocker = Side
+		return
+	}
 	d.consider()
 }
 
 // deal gives each member a first team: by the plan, or with none the one it has.
 func (d *divider) deal(plan []slot) {
-	for i := range d.members {
-		m := &d.members[i]
-		if m.team = -1; len(plan) == 0 {
-			m.team = m.source.team
-			d.teams[m.team].excess += m.excess
-		}
-	}
+	d.slots = zeroed(d.slots, len(d.teams)*(d.rules.LargestTeam()+1))
 	for _, s := range plan {
+		d.slots[s.size*len(d.teams)+s.team]++
+	}
+	for _, choosy := range [...]bool{true, false} {
 		for i := range d.members {
-			if m := &d.members[i]; m.team < 0 && m.size == s.size {
-				m.team = s.team
-				d.teams[s.team].excess += m.excess
-				break
+			m := &d.members[i]
+			if choosy != (m.sides != 0 && bits.OnesCount32(uint32(m.sides)) < len(d.teams)) {
+				continue
 			}
+			if len(plan) == 0 {
+				m.team = m.source.team
+			} else {
+				m.team = d.takeSlot(m)
+			}
+			t := &d.teams[m.team]
+			t.vacant, t.excess = t.vacant-m.size, t.excess+m.excess
 		}
 	}
 	for n := range d.teams {
 		d.teams[n].faults = d.faults(n)
 		d.listSolos(n)
 	}
+}
+
+// takeSlot returns the emptiest team that has a slot for m, and of those the weakest.
+// Members come strongest first, so the teams take turns and mirror each other.
+func (d *divider) takeSlot(m *member) int {
+	slots, best := d.slots[m.size*len(d.teams):][:len(d.teams)], -1
+	for n, left := range slots {
+		if left > 0 && (best < 0 || d.dealsBefore(m, n, best)) {
+			best = n
+		}
+	}
+	slots[best]--
+	return best
+}
+
+func (d *divider) dealsBefore(m *member, x, y int) bool {
+	a, b := &d.teams[x], &d.teams[y]
+	switch emptier := a.vacant*b.room - b.vacant*a.room; {
+	case m.plays(x) != m.plays(y):
+		return m.plays(x)
+	case emptier != 0:
+		return emptier > 0
+	}
+	return a.excess < b.excess
 }
 
 // settled reports whether trading has nothing to gain.
@@ -112,7 +144,7 @@ func (d *divider) swap(m *member, others []*member) bool {
 		shift -= other.excess
 	}
 	unevenness := func(shift float64) float64 {
-		return square(a.excess-shift)/float64(a.size) + square(b.excess+shift)/float64(b.size)
+		return square(a.excess-shift)/float64(a.seats) + square(b.excess+shift)/float64(b.seats)
 	}
 	evens, before := unevenness(shift) < unevenness(0)-rounding, a.faults+b.faults
 	if !evens && before == 0 || *d.work <= 0 {
@@ -140,13 +172,19 @@ func (d *divider) swap(m *member, others []*member) bool {
 	return true
 }
 
-// faults counts the players of team n without a role, and its parties without a rival.
+// faults counts the players of team n without a role or on the wrong side, and its
+// parties without a rival.
 func (d *divider) faults(n int) int {
 	d.work.spend(len(d.members) / 16)
 	faults := d.unseated(n)
 	for i := range d.members {
-		if m := &d.members[i]; m.team == n && d.lacksRival(m) {
-			faults++
+		if m := &d.members[i]; m.team == n {
+			if !m.plays(n) {
+				faults += m.size
+			}
+			if d.lacksRival(m) {
+				faults++
+			}
 		}
 	}
 	return faults
@@ -156,8 +194,8 @@ func (d *divider) unseated(n int) (players int) {
 	if d.rules.Roles == nil {
 		return 0
 	}
-	d.work.spend(d.teams[n].size)
-	d.seating.reset(d.rules.Roles, 1)
+	d.work.spend(d.teams[n].room)
+	d.seating.reset(d.rules.Roles, d.shape, n, n)
 	for i := range d.members {
 		if m := &d.members[i]; m.team == n {
 			for _, t := range m.takers {
@@ -175,7 +213,7 @@ func (d *divider) unseated(n int) (players int) {
 func (d *divider) outliers(list []*candidate, anchor *candidate) []*candidate {
 	tolerance, centre := math.Inf(1), 0.0
 	if d.rules.Skill != nil {
-		tolerance = d.rules.Skill.MaxTeamGap / 2
+		tolerance = d.rules.gap / 2
 		anchored := d.members[slices.Index(d.sorted, anchor)].team
 		mean := d.teams[anchored].mean()
 		centre = max(mean-tolerance, min(0, mean+tolerance))
@@ -187,7 +225,7 @@ func (d *divider) outliers(list []*candidate, anchor *candidate) []*candidate {
 		}
 		var worst *member
 		for i := range d.members {
-			if m := &d.members[i]; m.team == n && m.source != anchor && (worst == nil || m.excess*off > worst.excess*off) {
+			if m := &d.members[i]; m.team == n && m.source != nil && m.source != anchor && (worst == nil || m.excess*off > worst.excess*off) {
 				worst = m
 			}
 		}
