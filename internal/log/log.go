@@ -85,11 +85,17 @@ type Log struct {
 func Open(ctx context.Context, js jetstream.JetStream, config jetstream.StreamConfig, create bool) (*Log, error) {
 	stream, err := js.Stream(ctx, config.Name)
 	if create && errors.Is(err, jetstream.ErrStreamNotFound) {
+		if reserved(ctx, js.Conn(), config.Name) {
+			return nil, ErrRestoring
+		}
 		config.Discard = jetstream.DiscardNew // under any limit, refuse an entry rather than lose one
 		stream, err = js.CreateStream(ctx, config)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("stream %s: %w", config.Name, err)
+	}
+	if halfRestored(stream.CachedInfo()) {
+		return nil, ErrRestoring
 	}
 	return &Log{js, stream, stream.CachedInfo()}, nil
 }
@@ -97,7 +103,9 @@ func Open(ctx context.Context, js jetstream.JetStream, config jetstream.StreamCo
 // ID tells the stream from any other that has had its name.
 func (l *Log) ID() string { return idOf(l.Opened) }
 
-func idOf(stream *jetstream.StreamInfo) string { return fmt.Sprint(stream.Created.UnixNano()) }
+func idOf(stream *jetstream.StreamInfo) string {
+	return fmt.Sprint(stream.Created.UnixNano(), stream.Config.Metadata[restoreID]) // a restore may keep the time
+}
 
 // Append implements [Store].
 func (l *Log) Append(ctx context.Context, e Entry) error {

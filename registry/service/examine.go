@@ -100,7 +100,8 @@ func (s *shard) ratingsProblems() (found []finding) {
 		if errors.Is(fault, log.ErrDamaged) || errors.Is(fault, ratingbook.ErrFormat) {
 			p.Kind = ratingsDamaged
 		}
-		found = append(found, finding{p, true})
+		// Every process sees a restore at once, and the other queues go on.
+		found = append(found, finding{p, !errors.Is(fault, log.ErrRestoring)})
 	}
 	return found
 }

@@ -102,12 +102,16 @@ func (s *Service) ready() error {
 	}
 	for _, shard := range s.shards {
 		for q, l := range shard.ratings.ledgers() {
-			if fault := l.Fault(); errors.Is(fault, ratingbook.ErrLoading) {
+			if fault := l.Fault(); errors.Is(fault, ratingbook.ErrLoading) && !s.wasReady.Load() {
 				reasons = append(reasons, fmt.Errorf("queue %s: %w", q.name, fault))
 			}
 		}
 	}
-	return errors.Join(append(reasons, s.check((*shardHealth).ready))...)
+	err := errors.Join(append(reasons, s.check((*shardHealth).ready))...)
+	if err == nil {
+		s.wasReady.Store(true) // ratings that load later, after a reload or a restore, do so in every process at once
+	}
+	return err
 }
 
 // AwaitReady returns once the service leads, or could take over, each of its shards.

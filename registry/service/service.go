@@ -60,7 +60,8 @@ type Service struct {
 	peers       peers
 	problems    problems
 	diskTrouble atomic.Pointer[string] // a node whose disk is full; nil if none is known to be
-	caughtUp    atomic.Bool            // its node has been seen with every stream up to date
+	wasReady    atomic.Bool
+	caughtUp    atomic.Bool // its node has been seen with every stream up to date
 }
 
 // New returns a service that will run on conn, which should reconnect for ever.

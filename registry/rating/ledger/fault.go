@@ -22,6 +22,8 @@ func (l *Ledger) Fault() error {
 	return nil
 }
 
+func (l *Ledger) usable() bool { return !l.restoring.Load() && l.loaded.Load() }
+
 func unreadable(err error) bool {
 	return errors.Is(err, log.ErrDamaged) || errors.Is(err, ratings.ErrFormat)
 }
@@ -41,7 +43,7 @@ func (l *Ledger) note(err error) {
 		err = fmt.Errorf("results are refused, though the ratings are still in memory; %s is left untouched: %w", l.stream.Name, err)
 	case unreadable(err):
 		err = fmt.Errorf("the ratings cannot be read; %s is left untouched: %w", l.stream.Name, err)
-	case l.failures > 1: // one failure may be only a trim, or an election
+	case l.failures > 1 || l.restoring.Load(): // one failure may be only a trim, or an election
 		err = fmt.Errorf("the ratings cannot be read or stored now: %w", err)
 	default:
 		return

@@ -44,18 +44,19 @@ type Config struct {
 
 // A Ledger is the ratings of one queue.
 type Ledger struct {
-	queue    string
-	leagues  int
-	stream   jetstream.StreamConfig
-	nc       *nats.Conn
-	js       jetstream.JetStream
-	logger   *slog.Logger
-	book     *ratings.Book
-	loaded   atomic.Bool
-	fault    atomic.Pointer[error]
-	requests chan request
-	rules    atomic.Pointer[ratings.Rules]
-	listener Listener
+	queue     string
+	leagues   int
+	stream    jetstream.StreamConfig
+	nc        *nats.Conn
+	js        jetstream.JetStream
+	logger    *slog.Logger
+	book      *ratings.Book
+	loaded    atomic.Bool
+	restoring atomic.Bool // the book is about to be replaced, and is kept only in case that fails
+	fault     atomic.Pointer[error]
+	requests  chan request
+	rules     atomic.Pointer[ratings.Rules]
+	listener  Listener
 
 	// The rest belongs to whichever of Run, Serve and Follow is running.
 	log         *log.Log
@@ -95,7 +96,7 @@ func (l *Ledger) Listen(listener Listener) { l.listener = listener }
 // Lookup returns a player's skill and league, or false while the ratings are
 // still loading. It reads only memory, and may be called from any goroutine.
 func (l *Ledger) Lookup(player string) (skill float64, league int, ok bool) {
-	if !l.loaded.Load() {
+	if !l.usable() {
 		return 0, 0, false
 	}
 	r := l.book.Lookup(player)

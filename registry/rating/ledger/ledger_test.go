@@ -19,6 +19,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/caucus/caucus/internal/log"
 	"github.com/caucus/caucus/registry/api"
 	"github.com/caucus/caucus/registry/rating/ledger"
 )
@@ -289,6 +290,22 @@ func (s *site) rewritten() {
 	}
 	s.await("a rewrite", func() bool { return s.stored().FirstSeq > 1 })
 	s.report("late", []string{"ada"}, []string{"bo"})
+}
+
+func TestAHalfRestoredStreamIsNotUsedAndMemoryOutlastsIt(t *testing.T) {
+	s := newSite(t)
+	l, _ := s.start()
+	s.report("1", []string{"ada"}, []string{"bo"})
+	st, err := s.js.Stream(t.Context(), stream)
+	must(t, err)
+	config := st.CachedInfo().Config
+	config.Metadata = log.RestoreMetadata(5)
+	_, err = s.js.UpdateStream(t.Context(), config)
+	must(t, err)
+	s.await("a refusal", func() bool { _, _, ok := l.Lookup("ada"); return !ok && errors.Is(l.Fault(), log.ErrRestoring) })
+
+	must(t, s.js.DeleteStream(t.Context(), stream))
+	s.await("the ratings to come back", func() bool { skill, _, _ := l.Lookup("ada"); return skill > 1500 && s.stored().Msgs > 0 })
 }
 
 func TestAnUnreadableStreamIsRefusedAndKept(t *testing.T) {

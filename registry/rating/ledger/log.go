@@ -57,6 +57,9 @@ func (l *Ledger) open(ctx context.Context, leading bool) (jetstream.StreamState,
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	found, err := log.Open(ctx, l.js, l.stream, leading)
+	if errors.Is(err, log.ErrRestoring) {
+		l.restoring.Store(true)
+	}
 	if err != nil {
 		return jetstream.StreamState{}, err
 	}
@@ -64,7 +67,7 @@ func (l *Ledger) open(ctx context.Context, leading bool) (jetstream.StreamState,
 	switch replaced := l.log != nil && found.ID() != l.log.ID(); {
 	case !replaced && state.LastSeq >= l.book.Last():
 		l.book.BeginsAt(state.FirstSeq)
-	case !l.loaded.Load():
+	case !l.loaded.Load() || replaced && found.Restored():
 		l.forget()
 	default:
 		l.logger.Warn("the ratings stream has lost what was read from it; the leader writes it again from memory")
@@ -75,6 +78,7 @@ func (l *Ledger) open(ctx context.Context, leading bool) (jetstream.StreamState,
 		}
 	}
 	l.log = found
+	l.restoring.Store(false)
 	return state, nil
 }
 

@@ -68,7 +68,7 @@ func (l *Ledger) report(players []string) api.Ratings {
 
 // unloaded refuses a request until the ratings are in memory.
 func (l *Ledger) unloaded() *api.Error {
-	if l.loaded.Load() {
+	if l.usable() {
 		return nil
 	}
 	return l.busy(ratings.ErrLoading)
