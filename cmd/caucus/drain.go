@@ -57,13 +57,17 @@ func printDrains(w io.Writer, drains []api.Drain) {
 		fmt.Fprintln(w, "nothing is drained")
 	}
 	for _, d := range drains {
-		switch {
-		case d.Datacenter != "":
-			fmt.Fprintln(w, "drained: datacenter", printable(d.Datacenter))
-		case d.Queue != "":
-			fmt.Fprintln(w, "drained: queue", printable(d.Queue))
-		default:
-			fmt.Fprintln(w, "drained: version", printable(d.Version))
-		}
+		fmt.Fprintln(w, "drained:", drainTarget(d))
+	}
+}
+
+func drainTarget(d api.Drain) string {
+	switch {
+	case d.Datacenter != "":
+		return "datacenter " + printable(d.Datacenter)
+	case d.Queue != "":
+		return "queue " + printable(d.Queue)
+	default:
+		return "version " + printable(d.Version)
 	}
 }

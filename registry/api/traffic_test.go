@@ -122,7 +122,7 @@ func (i *inspector) inspect(msg *nats.Msg) {
 	delete(i.unseen, schema)
 }
 
-var internal = regexp.MustCompile(`^caucus\.((journal|ledger|mark|status|drain|explain)\.|process$)`)
+var internal = regexp.MustCompile(`^caucus\.((journal|ledger|mark|restoring|status|drain|explain)\.|process$)`)
 
 func TestRealTrafficFitsTheSchemas(t *testing.T) {
 	i, url := newInspector(t), registrytest.NATS(t)
