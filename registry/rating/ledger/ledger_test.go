@@ -7,11 +7,13 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"net"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -422,6 +424,40 @@ func TestAStandbyFollowsThroughARewriteAndTakesOver(t *testing.T) {
 	if after := s.export(); !slices.Equal(before.Ratings, after.Ratings) || !s.report("early", []string{"ada"}, []string{"bo"}).Repeat || s.stored().LastSeq != stored.LastSeq {
 		t.Errorf("%d ratings became %d, and the stream went from %+v to %+v", len(before.Ratings), len(after.Ratings), stored, s.stored())
 	}
+}
+
+func TestAStandbysFaultEndsWhileResultsKeepComing(t *testing.T) {
+	s := newSite(t)
+	s.start()
+	// The standby's connection is down until the test lets it dial again.
+	var away atomic.Bool
+	nc, err := nats.Connect(s.url, nats.SetCustomDialer(dialUnless{&away}), nats.MaxReconnects(-1), nats.ReconnectWait(10*time.Millisecond), nats.ReconnectBufSize(-1))
+	must(t, err)
+	t.Cleanup(nc.Close)
+	standby := ledger.New(nc, ledger.Config{Queue: queue})
+	var following sync.WaitGroup
+	t.Cleanup(following.Wait)
+	following.Go(func() { standby.Follow(t.Context()) })
+	s.await("the standby to load", func() bool { return standby.Fault() == nil })
+
+	away.Store(true)
+	must(t, nc.ForceReconnect())
+	s.await("a fault", func() bool { return standby.Fault() != nil })
+	away.Store(false)
+	s.await("its end", func() bool {
+		s.report(nats.NewInbox(), []string{"ada"}, []string{"bo"})
+		time.Sleep(50 * time.Millisecond)
+		return standby.Fault() == nil
+	})
+}
+
+type dialUnless struct{ away *atomic.Bool }
+
+func (d dialUnless) Dial(network, address string) (net.Conn, error) {
+	if d.away.Load() {
+		return nil, net.ErrClosed
+	}
+	return net.Dial(network, address)
 }
 
 func TestBadRequestsNameTheirFaultAndChangeNothing(t *testing.T) {

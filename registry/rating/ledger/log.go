@@ -24,7 +24,7 @@ func (l *Ledger) sync(ctx context.Context, leading bool) error {
 		return err
 	}
 	var linger time.Duration
-	if !leading && l.loaded.Load() {
+	if !leading && l.loaded.Load() && l.failures == 0 { // a fault is over only once this returns
 		linger = patience
 	}
 	if state.LastSeq > l.book.Last() {
