@@ -41,12 +41,13 @@ type leader struct {
 	epoch      time.Duration // the registry's time when the term began
 	handedOver bool          // its predecessor resigned, so no request was lost
 
-	writing    *journal.Page
-	writeBegan time.Duration
-	stored     time.Duration // when a page was last stored
-	reconnects uint64
-	toWrite    chan *journal.Page
-	written    chan error
+	writing     *journal.Page
+	writeBegan  time.Duration
+	stored      time.Duration // when a page was last stored
+	owedToCalls time.Duration // see advance
+	reconnects  uint64
+	toWrite     chan *journal.Page
+	written     chan error
 }
 
 // A call is a request, decoded and ready for the leader.
@@ -119,7 +120,7 @@ func (l *leader) loop(ctx context.Context) error {
 
 		wake, calls, results := now+journal.Heartbeat/4, l.intake.calls, l.ratings.results
 		if working {
-			l.registry.Advance(now)
+			l.advance(now)
 			wake = min(wake, l.registry.Wake())
 		} else if !stalled {
 			calls, results = nil, nil
@@ -154,6 +155,16 @@ func (l *leader) loop(ctx context.Context) error {
 	}
 }
 
+// advance does a turn of the work that is due, unless requests are waiting and
+// have had less time than the last turn took. So a hard queue gets at most half
+// of a loop that is short of time.
+func (l *leader) advance(now time.Duration) {
+	if l.owedToCalls <= 0 || len(l.intake.calls) == 0 {
+		l.registry.Advance(now)
+		l.owedToCalls = l.now() - now
+	}
+}
+
 // serve takes a call, and those behind it, so that they share a page.
 func (l *leader) serve(first call, stalled bool) {
 	now := l.now()
@@ -173,7 +184,9 @@ func (l *leader) serve(first call, stalled bool) {
 	for n := min(len(l.intake.calls), callsAtOnce); n > 0 && l.now() < now+serveFor; n-- {
 		take(<-l.intake.calls)
 	}
-	l.service.metrics.turned(l.name, l.now()-now)
+	took := l.now() - now
+	l.owedToCalls -= took
+	l.service.metrics.turned(l.name, took)
 }
 
 func (l *leader) delivered(matches []string) {
