@@ -26,6 +26,7 @@ type Pool struct {
 	asOf        time.Duration // the instant up to which the voters are being updated
 	updating    bool          // that was cut short
 	work        int           // done in all
+	slowWork    int           // what slowness has added to it
 	budget      int           // for one call to Next
 	workLimit   int           // at which this call to Next stops
 
@@ -159,7 +160,9 @@ func (p *Pool) usable(id datacenter.ID) bool { return p.unusable == nil || !p.un
 // amount of work: if that runs out first, Wake returns the present, and the next
 // call goes on from there.
 func (p *Pool) Next(now time.Duration) (Match, bool) {
-	p.now, p.workLimit = now, p.work+p.budget
+	slowness, before := p.slowness(), p.work
+	p.now, p.workLimit = now, p.work+p.budget/slowness
+	defer func() { p.slowWork += (slowness - 1) * (p.work - before) }()
 	if (p.voterIndex == nil || !p.round.active) && !p.update() || p.voterIndex == nil {
 		return Match{}, false
 	}
@@ -178,7 +181,10 @@ func (p *Pool) Next(now time.Duration) (Match, bool) {
 // whether it finished. Reviews that fall due meanwhile are left for the next
 // update, so that they cannot put a round off for ever.
 func (p *Pool) update() bool {
-	if !p.updating {
+	// While matches keep coming, reviews may lag. A pool that is short of time would
+	// otherwise review every voter for each match.
+	const maxLag = time.Second
+	if !p.updating && (p.voterIndex == nil || p.settled || p.now-p.asOf > maxLag) {
 		p.asOf = p.now
 	}
 	// Extra voters come before new ones, who may be all that a stuck lane needs.
@@ -190,7 +196,16 @@ func (p *Pool) update() bool {
 
 // Work returns about how long all that the pool has done would take one core. It is
 // counted, not timed, and so is the same on every machine.
-func (p *Pool) Work() time.Duration { return time.Duration(p.work) * timePerWork }
+func (p *Pool) Work() time.Duration { return time.Duration(p.work+p.slowWork) * timePerWork }
+
+// slowness returns how many times longer than usual a unit of work takes, as the
+// voters outgrow a processor's caches.
+func (p *Pool) slowness() int {
+	if p.voterIndex == nil {
+		return 1
+	}
+	return min(3, 1+p.reviews.Len()/10_000)
+}
 
 func (p *Pool) overBudget() bool { return p.work >= p.workLimit }
 

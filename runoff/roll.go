@@ -138,7 +138,7 @@ func (p *Pool) insertByAge(voters []*voter, v *voter) []*voter {
 		return append(voters, v)
 	}
 	i, _ := slices.BinarySearchFunc(voters, v, byAge)
-	p.work += 40 + (len(voters)-i)/8
+	p.work += 40 + len(voters) - i // pointers are slow to move while garbage is being collected
 	return slices.Insert(voters, i, v)
 }
 
@@ -153,6 +153,6 @@ func byAge(a, b *voter) int {
 
 func (p *Pool) without(voters []*voter, v *voter) []*voter {
 	i := slices.Index(voters, v)
-	p.work += 10 + len(voters)/4
+	p.work += 10 + len(voters)
 	return slices.Delete(voters, i, i+1)
 }

@@ -70,7 +70,7 @@ func (p *Pool) paced(work int, perWork time.Duration) time.Duration {
 	if p.now-p.lastChange > quietAfter {
 		perWork *= quietSlowdown
 	}
-	return time.Duration(work) * perWork
+	return time.Duration(work*p.slowness()) * perWork
 }
 
 // nextRound returns when a round next has anything to do.
