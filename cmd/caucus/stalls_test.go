@@ -152,14 +152,15 @@ func (c stallCase) writeTrace(b *testing.B, dir string, requests []api.Registrat
 	write(b, dir, "trace.jsonl", string(trace))
 }
 
-// A stallProbe registers a new player in the easy queue at every interval. It never repeats a request.
+// A stallProbe registers a new player in the easy queue at every interval. It repeats a request
+// that is refused, as one is during a handover, and counts the whole time. It never repeats after silence.
 type stallProbe struct {
 	stop    context.CancelFunc
 	pending sync.WaitGroup
 
 	mu         sync.Mutex
 	worst      time.Duration
-	unanswered int // or refused
+	unanswered int
 }
 
 func startStallProbe(b *testing.B, url string) *stallProbe {
@@ -176,15 +177,23 @@ func startStallProbe(b *testing.B, url string) *stallProbe {
 }
 
 func (p *stallProbe) register(conn *nats.Conn, n int) {
-	sent := time.Now()
-	reply, err := conn.Request(api.Register.For("easy"), fmt.Appendf(nil, `{"player":"probe%d","version":"1","pings":{"d0":20}}`, n), probeTimeout)
-	took := time.Since(sent)
+	body := fmt.Appendf(nil, `{"player":"probe%d","version":"1","pings":{"d0":20}}`, n)
+	sent, answered := time.Now(), false
+	for !answered && time.Since(sent) < probeTimeout {
+		reply, err := conn.Request(api.Register.For("easy"), body, probeTimeout)
+		if err != nil {
+			break
+		}
+		if answered = bytes.Contains(reply.Data, []byte(`"state"`)); !answered {
+			time.Sleep(probeEvery)
+		}
+	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if err != nil || !bytes.Contains(reply.Data, []byte(`"state"`)) {
-		p.unanswered++
+	if answered {
+		p.worst = max(p.worst, time.Since(sent))
 	} else {
-		p.worst = max(p.worst, took)
+		p.unanswered++
 	}
 }
 
