@@ -164,9 +164,8 @@ func (p *Pool) makeOffer() {
 		}
 		field = p.field
 	case offerBestFirst:
-		p.rankBySkill(a.id, a.anchor)
-		if a.best = p.pick(a.id, p.field, true); a.best == 0 {
-			a.anchor.blocker, a.offers = lineup.None, nil
+		if a.best = p.gatherBySkill(a.id, a.anchor); a.best == 0 {
+			a.offers = nil
 			return
 		}
 		field, a.field = p.field[:a.best], nil

@@ -92,7 +92,7 @@ func (p *Pool) startSearch() bool {
 
 func (p *Pool) beginSearch(id datacenter.ID) {
 	r := &p.rolls[id]
-	p.ranked, p.noSurplus, p.takersListed = p.ranked[:0], false, false
+	p.ranked, p.noSurplus, p.takersListed, p.surveys = p.ranked[:0], false, false, p.surveys[:0]
 	p.search = rollSearch{active: true, id: id, voters: r.voters, younger: r.seats, start: p.work, effort: effort{since: p.work}}
 	if n := len(r.voters); n > maxSearched {
 		p.search.voters = slices.Concat(r.voters[:maxSearched/2], r.voters[n-maxSearched/2:])

@@ -2,8 +2,10 @@ package runoff
 
 import (
 	"math"
+	"slices"
 
 	"github.com/caucus/caucus/datacenter"
+	"github.com/caucus/caucus/runoff/lineup"
 )
 
 // Where skill has a price, a ticket's home is a band of skill as well as a
@@ -16,6 +18,8 @@ const (
 	// its match. Those within so many of a match's mean could have played in it.
 	windowBands  = 2.5
 	companyBands = 1.5
+	// surveyBands is how near in skill two anchors are, if they fail alike.
+	surveyBands = 0.75
 )
 
 // finestBand returns the points of skill within which tickets count as alike.
@@ -75,6 +79,41 @@ func (p *Pool) narrowWindow(v *voter) {
 		reach := min(r.widestBand(), windowBands*v.band+2*r.skillWorth(v.allowance))
 		v.window.MinSkill, v.window.MaxSkill = v.skill-reach, v.skill+reach
 	}
+}
+
+// A survey is what a search has found of the groups around some skill.
+type survey struct {
+	of      *voter // the anchor that it was made for
+	hopeful bool
+}
+
+// gatherBySkill is gatherWidely for a pool that prices skill. Most attempts fail, and
+// anchors of like skill fail alike. So the first of them looks for any group at all,
+// and if there is none the rest are not tried.
+func (p *Pool) gatherBySkill(id datacenter.ID, anchor *voter) int {
+	anchor.blocker = lineup.None
+	ordinary := anchor.allowance == 0 && !anchor.open && !p.narrowing.needed && !p.attempt.exhaustive
+	alike := slices.IndexFunc(p.surveys, func(s survey) bool {
+		return math.Abs(s.of.skill-anchor.skill) <= surveyBands*s.of.band && s.of.circle == anchor.circle && s.of.league == anchor.league
+	})
+	p.work += 2 * len(p.surveys)
+	if ordinary && alike >= 0 && !p.surveys[alike].hopeful {
+		return 0
+	}
+	p.rankBySkill(id, anchor)
+	if ordinary && alike < 0 {
+		// The anchor takes its place by rank, in a copy that pick may reorder.
+		better := func(v *voter) bool { return p.preference(v, id) <= p.preference(anchor, id) }
+		place := slices.IndexFunc(p.field[1:], better)
+		if place < 0 {
+			place = len(p.field) - 1
+		}
+		p.closest = slices.Insert(append(p.closest[:0], p.field[1:]...), place, anchor)
+		if p.surveys = append(p.surveys, survey{anchor, p.pick(id, p.closest, false) > 0}); !p.surveys[len(p.surveys)-1].hopeful {
+			return 0
+		}
+	}
+	return p.pick(id, p.field, true)
 }
 
 // rankBySkill puts in p.field the anchor and the younger voters that suit it, ranked

@@ -58,6 +58,7 @@ type scratch struct {
 	ranked       []*voter
 	roleGroups   []roleGroup
 	takersListed bool
+	surveys      []survey
 	noSurplus    bool // no group with visitors in it is worth playing
 
 	// For one anchor.
