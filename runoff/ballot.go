@@ -24,6 +24,7 @@ type voter struct {
 	league       int
 	circle       uint64   // see circleOf
 	closed       bool     // it meets only its own circle
+	inOthers     bool     // it has entries in other pools
 	roles        uint32   // as bits
 	playersRoles []uint32 // each player's; empty for a solo
 	window       lineup.Window
@@ -71,7 +72,7 @@ func (p *Pool) newVoter(t *Ticket) *voter {
 	} else {
 		v = new(voter)
 	}
-	*v = voter{Ticket: t, terms: noTerms, ballot: v.ballot, playersRoles: v.playersRoles[:0], queued: t.place(), costs: t.costs(), size: t.seats(), since: p.now}
+	*v = voter{Ticket: t, terms: noTerms, ballot: v.ballot, playersRoles: v.playersRoles[:0], queued: t.place(), costs: t.costs(), inOthers: t.linked() != nil, size: t.seats(), since: p.now}
 	if p.rules.splitsPool() {
 		v.skill, v.league = p.rules.skillOf(t), t.League()
 		v.circle, v.closed = circleOf(&p.rules.Lineup, &t.Party)

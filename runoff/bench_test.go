@@ -139,6 +139,23 @@ func BenchmarkRules(b *testing.B) {
 	})
 }
 
+// BenchmarkChoices registers players who use what a plain ticket does not.
+func BenchmarkChoices(b *testing.B) {
+	penalties := casual(2, 6)
+	penalties.Penalties = newWorld(1, 32, 0).penalties()
+	for name, r := range map[string]*Rules{"penalties": penalties, "maps": withMaps(6), "priced-skill": pricedSkill(6, 0.2)} {
+		b.Run(name, func(b *testing.B) {
+			g := newRig(r, 32)
+			g.register(b, false, func() *Ticket {
+				if r.Lineup.Attributes != nil {
+					return listing(g.solo(), g.someOf(sixMaps...))
+				}
+				return g.solo()
+			})
+		})
+	}
+}
+
 // BenchmarkBacklog registers players who can match, beside many who cannot.
 func BenchmarkBacklog(b *testing.B) {
 	const closed = 0 // a datacenter

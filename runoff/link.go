@@ -5,6 +5,9 @@ import (
 	"slices"
 )
 
+// flexibilityPower is how far the truth lies toward the first measure: see flexibility.
+const flexibilityPower = 0.75
+
 // Link makes some tickets the entries of one party in several pools, which may
 // differ in their rules. It must be called before any of them is queued. The first
 // entry is the one that counts as waiting in a [Load].
@@ -42,6 +45,26 @@ func (t *Ticket) waitsIn(p *Pool) bool {
 	return slices.ContainsFunc(t.linked(), func(e *Ticket) bool { return e.lane != nil && e.details.pool == p })
 }
 
+// setback returns what taking a voter costs those who wait with it in another pool,
+// if that is nearer to a match at its home than this one. It is the part of
+// [Pool.waitSaved] that their greater number would change.
+func (p *Pool) setback(v *voter) cost {
+	fullness := func(p *Pool) float64 {
+		if p.voterIndex == nil {
+			return 0
+		}
+		size := p.rules.Lineup.Size()
+		return float64(min(p.rolls[v.home].residents, size)) / float64(max(1, size-1))
+	}
+	here, fullest := fullness(p), 0.0
+	for _, e := range v.details.linked {
+		if p.work += 5; e.lane != nil {
+			fullest = max(fullest, fullness(e.details.pool))
+		}
+	}
+	return cost(2 * savingWeight * float64(v.stake) * max(0, fullest-here))
+}
+
 // flexibility returns how much sooner than the pool's arrivals suggest a ticket can
 // expect to play, for having many queues to play in or few. It is one if no ticket
 // of the pool is linked.
@@ -67,5 +90,3 @@ func flexibility(divided, accepting float64) float64 {
 	}
 	return math.Pow(divided/accepting, flexibilityPower)
 }
-
-const flexibilityPower = 0.75

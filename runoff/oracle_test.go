@@ -122,7 +122,7 @@ func costsOf(r *Rules, pings datacenter.Pings) datacenter.Pings {
 func (o *oracle) voters(now time.Duration) (voters []*voter) {
 	r := o.pool.rules
 	for _, t := range o.waiting {
-		v := &voter{Ticket: t, costs: costsOf(r, t.Pings), values: valuesOf(&r.Lineup, &t.Party)}
+		v := &voter{Ticket: t, costs: costsOf(r, t.Pings), inOthers: t.linked() != nil, values: valuesOf(&r.Lineup, &t.Party)}
 		v.terms, _ = o.pool.termsOf(t, now)
 		reserved := t.reservedAt(now)
 		if reserved != nil {
@@ -204,13 +204,21 @@ func (o *oracle) group(id datacenter.ID, field, all []*voter) []*voter {
 		var stake cost
 		for n, v := range only(field, func(v *voter) bool { return v.queuesAt() == home }) {
 			if len(group) < size {
-				group, surplus, stake = append(slices.Clip(group), v), surplus+v.expected+v.allowance-cost(v.costs[id]), stake+v.stake
+				group, surplus, stake = append(slices.Clip(group), v), surplus+o.slack(v, id), stake+v.stake
 				try(others, group, surplus+o.pool.waitSaved(stake, n+1, waiting))
 			}
 		}
 	}
 	try(homes, nil, 0)
 	return best
+}
+
+func (o *oracle) slack(v *voter, id datacenter.ID) cost {
+	slack := v.expected + v.allowance - cost(v.costs[id])
+	if v.inOthers && !v.open {
+		slack -= o.pool.setback(v)
+	}
+	return slack
 }
 
 // elect is the queue's runoff, among the datacenters that have a group.

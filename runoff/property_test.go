@@ -186,6 +186,11 @@ func (tr *trial) agree() {
 		for done := false; !done; done = tr.pool.update() {
 			tr.pool.now, tr.pool.workLimit = tr.now, tr.pool.work+tr.pool.budget
 		}
+		for _, t := range tr.waiting {
+			if tr.sibling != nil && t.voter != nil {
+				tr.pool.retry(t.voter) // the other pool's changes start no search in this one
+			}
+		}
 		want := tr.next(tr.now) // before a match changes what is neglected
 		var got Match
 		if got, more = tr.take(want.tickets...); got.Datacenter != want.host || !slices.Equal(got.Tickets, want.tickets) {

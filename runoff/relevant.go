@@ -57,6 +57,9 @@ func (h *history) followRateChange(now time.Duration) {
 // recent returns the arrivals since the rate last changed, back to the horizon or
 // as much further as it takes to hold so many seats.
 func (h *history) recent(now time.Duration, seats int) period {
+	if len(h.arrivals) == 0 {
+		return period{}
+	}
 	length := horizon
 	for now-length > h.steadySince && h.between(now-length, now).seats() < seats {
 		length *= 2

@@ -60,13 +60,16 @@ func (p *Pool) slack(v *voter, id datacenter.ID) cost {
 	if v.band > 0 {
 		slack -= p.rules.skillCost(math.Abs(v.skill - p.meanSkill))
 	}
+	if v.inOthers && !v.open {
+		slack -= p.setback(v)
+	}
 	return slack
 }
 
 // waitSaved returns the price of the waiting saved by taking some of the seats that
 // wait at a home. The stake is that of all those taken.
 //
-// A home with k of N seats filled, where r arrive each second, will see
+// A home with k of the N seats that it needs, where r arrive each second, will see
 // k(N-k)/2r more seconds of waiting than an empty one. So it pays to take
 // everyone from a home that has few, but taking one from a home that is nearly
 // full does harm: the others must wait for another.
