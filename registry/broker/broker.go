@@ -53,13 +53,17 @@ type Options struct {
 
 // A Broker is a running NATS server with JetStream.
 type Broker struct {
-	options Options
+	options *Options
 	server  atomic.Pointer[server.Server] // replaced to recover from a full disk
 	diskErr atomic.Pointer[error]
 	lock    *flock.Flock
 
-	stopHealing context.CancelFunc
-	healing     sync.WaitGroup
+	healing *task // behind a pointer, as options are, so that a Broker stays comparable
+}
+
+type task struct {
+	sync.WaitGroup
+	stop context.CancelFunc
 }
 
 // Start returns once the broker accepts connections. If its disk is full, now or
@@ -69,7 +73,7 @@ func Start(ctx context.Context, o Options) (_ *Broker, err error) {
 		return nil, err
 	}
 	o.Log = cmp.Or(o.Log, slog.New(slog.DiscardHandler))
-	b := &Broker{options: o}
+	b := &Broker{options: &o, healing: new(task)}
 	if b.lock, err = lockFolder(o.Data); err != nil {
 		return nil, err
 	}
@@ -81,7 +85,7 @@ func Start(ctx context.Context, o Options) (_ *Broker, err error) {
 		return nil, errors.Join(err, b.lock.Unlock())
 	}
 	b.options.keepPorts(b.server.Load())
-	ctx, b.stopHealing = context.WithCancel(context.WithoutCancel(ctx))
+	ctx, b.healing.stop = context.WithCancel(context.WithoutCancel(ctx))
 	b.healing.Go(func() { b.healDisk(ctx) })
 	return b, nil
 }
@@ -233,7 +237,7 @@ func (b *Broker) Isolated() bool { return b.options.Cluster != "" && b.server.Lo
 
 // Close stops the broker. In a cluster, it first hands over the streams it leads.
 func (b *Broker) Close() {
-	b.stopHealing()
+	b.healing.stop()
 	b.healing.Wait()
 	b.stop()
 	_ = b.lock.Unlock() // the lock goes with the process in any case
