@@ -118,10 +118,11 @@ func (w *healthWatch) audit(fault string) {
 		}
 		return well == len(chaosNodes)*len(chaosShards)
 	})
-	registrytest.Eventually(w.t, "both registries are ready, and no page shows a problem", func() bool {
-		time.Sleep(sampleEvery / 2)
-		return isReady(w.web["x"]) && isReady(w.web["y"]) && len(w.problems()) == 0
-	})
+	for began := time.Now(); !isReady(w.web["x"]) || !isReady(w.web["y"]) || len(w.problems()) > 0; time.Sleep(sampleEvery / 2) {
+		if time.Since(began) > time.Minute {
+			w.t.Fatalf("%s: a minute later x or y is not ready, or the pages still show %+v", fault, w.problems())
+		}
+	}
 
 	w.mu.Lock()
 	defer w.mu.Unlock()
