@@ -34,14 +34,14 @@ func newCrew(ctx context.Context, progress func(float64)) *crew {
 
 // work waits its turn, and hands play a day's players. They stop coming if the
 // study is called off.
-func (c *crew) work(d *day, size float64, play func(iter.Seq[*player])) {
+func (c *crew) work(d *day, size float64, play func(iter.Seq[*ticket])) {
 	c.turns <- struct{}{}
 	defer func() { <-c.turns }()
-	play(func(yield func(*player) bool) {
+	play(func(yield func(*ticket) bool) {
 		const steps = 100
 		from, until := d.span()
 		step := (until - from) / steps
-		for p := range d.players {
+		for p := range d.tickets {
 			for ; from <= p.arrived; from += step {
 				c.report(size / steps)
 			}

@@ -3,15 +3,14 @@ package bench
 import (
 	"iter"
 	"math"
-	"math/rand/v2"
 	"slices"
 	"strconv"
 	"time"
 
 	"github.com/caucus/caucus/datacenter"
+	"github.com/caucus/caucus/internal/alarm"
 	"github.com/caucus/caucus/registry"
 	"github.com/caucus/caucus/registry/api"
-	"github.com/caucus/caucus/registry/rating"
 	"github.com/caucus/caucus/runoff"
 )
 
@@ -20,8 +19,6 @@ const (
 	warmUp = 30 * time.Minute
 	// looksAnHour is how often the datacenters that stand are noted.
 	looksAnHour = 12
-	// meanSkill is a newcomer's rating.
-	meanSkill = 1500
 )
 
 // A day is the players of one case of a study. Every policy meets the same ones.
@@ -29,17 +26,6 @@ type day struct {
 	*Study
 	Scenario
 	regions []string
-}
-
-// A player queues alone, takes any role, and never gives up.
-type player struct {
-	arrived time.Duration
-	region  int
-	skill   float64
-	league  int
-	pings   datacenter.Pings
-	// best may be to a closed datacenter, so that closing one never flatters the cost.
-	best datacenter.Ping
 }
 
 // begins skips a day, to leave room for the warm-up.
@@ -56,89 +42,120 @@ func (d *day) hourOf(at time.Duration) (hour int, counted bool) {
 	return hour, at >= d.begins() && hour < d.Hours
 }
 
-// players leaves out those who could not play even with every datacenter open.
-func (d *day) players(yield func(*player) bool) {
-	rng := rand.New(rand.NewPCG(d.Seed, 0))
-	var leagues rating.Leagues
-	if d.Queue.Rules.Lineup.Leagues != nil {
-		leagues = leaguesOf(d.Queue)
-	}
-	var last time.Duration
-	from, until := d.span()
-	for at, city := range d.World.Arrivals(rng, d.Rate, from, until) {
-		last = max(at, last+1)
-		p := &player{arrived: last, skill: meanSkill + d.SkillDeviation*rng.NormFloat64(), pings: make(datacenter.Pings, len(city.Pings))}
-		if leagues != nil {
-			p.league = leagues.Of(p.skill)
-		}
-		p.region, _ = slices.BinarySearch(d.regions, city.Region)
-		for id, ms := range city.Player(rng) {
-			p.pings[id] = datacenter.PingOf(ms)
-		}
-		_, p.best = p.pings.Best()
-		for _, id := range d.Closed {
-			p.pings[id] = datacenter.Unreachable
-		}
-		if p.best <= d.Queue.Rules.MaxPing && !yield(p) {
-			return
-		}
-	}
-}
-
 // playWindow runs the day under a baseline.
-func (d *day) playWindow(w Window, players iter.Seq[*player]) *tally {
+func (d *day) playWindow(w Window, tickets iter.Seq[*ticket]) *tally {
 	t := newTally(d)
-	w.play(&d.Queue.Rules, len(d.World.Datacenters), players, t.add)
+	w.play(d.queues(), len(d.World.Datacenters), tickets, t.add)
 	return t
 }
 
+// A search is a ticket that waits in the registry, with an alarm for when it gives up.
+type search struct {
+	*ticket
+	alarm.Slot
+	id string
+}
+
 // playEngine runs the day through the real registry.
-func (d *day) playEngine(rules runoff.Rules, players iter.Seq[*player]) (*tally, []Use) {
-	config, t, uses := d.config(rules), newTally(d), d.blankUses()
-	waiting := map[string]*player{}
+func (d *day) playEngine(config *registry.Config, tickets iter.Seq[*ticket]) (*tally, []Use) {
+	t, uses := newTally(d), d.blankUses()
+	waiting := map[string]*search{}
+	var impatient alarm.Heap[*search]
 	s := newSimulator(config, func(e *registry.Ended) {
-		for _, ticket := range e.Tickets {
-			o := outcome{player: waiting[ticket.ID], matched: e.Match != nil, wait: e.At - ticket.Arrived}
-			delete(waiting, ticket.ID)
+		group := make([]*ticket, len(e.Tickets))
+		for i, ended := range e.Tickets {
+			group[i] = waiting[ended.ID].ticket
+			impatient.Clear(waiting[ended.ID])
+			delete(waiting, ended.ID)
+		}
+		skill := meanSkillOf(group)
+		for i, ended := range e.Tickets {
+			o := outcome{ticket: group[i], matched: e.Match != nil, wait: e.At - ended.Arrived, skill: skill}
 			if o.matched {
 				o.host, _ = config.Directory.Find(e.Match.Datacenter)
 			}
 			if hour, counted := d.hourOf(o.arrived); counted && o.matched {
-				uses[o.host].Players[hour]++
+				uses[o.host].Players[hour] += len(o.players)
 			}
 			t.add(o)
 		}
 	})
+	advance := func(to time.Duration) {
+		for impatient.Len() > 0 && impatient.Next() <= to {
+			leaver := impatient.First()
+			s.advance(impatient.Next())
+			impatient.Clear(leaver)
+			_ = s.cancel(s.config.Queues[leaver.modes[0]], api.Cancellation{Ticket: leaver.id}) // it may have just been matched
+		}
+		s.advance(to)
+	}
 
 	const lookEvery = time.Hour / looksAnHour
 	look, serial := d.begins()+lookEvery/2, 0
-	for p := range players {
-		for ; look <= p.arrived; look += lookEvery {
-			s.advance(look)
+	for next := range tickets {
+		for ; look <= next.arrived; look += lookEvery {
+			advance(look)
 			d.noteStanding(uses, look, s.shards[0].Status(look))
 		}
-		s.advance(p.arrived)
+		advance(next.arrived)
 		serial++
-		id := strconv.Itoa(serial)
-		waiting[id] = p
-		members := []registry.Member{{ID: id, Skill: p.skill, Pings: p.pings}}
-		if s.register(registry.Request{Queue: s.config.Queues[0], Version: "1", Ticket: id, Members: members}) != nil {
-			delete(waiting, id)
-			t.add(outcome{player: p})
+		searching := &search{ticket: next, id: strconv.Itoa(serial)}
+		waiting[searching.id] = searching
+		if stays := next.stays(d.Queue.Rules.Timeout); stays < d.Queue.Rules.Timeout {
+			impatient.Set(searching, next.arrived+stays)
+		}
+		if s.register(d.request(s.config, searching)) != nil {
+			impatient.Clear(searching)
+			delete(waiting, searching.id)
+			t.add(outcome{ticket: next})
 		}
 	}
+	_, until := d.span()
+	advance(until + d.Queue.Rules.Timeout)
 	s.finish()
 	return t, uses
 }
 
-func (d *day) config(rules runoff.Rules) *registry.Config {
+func (d *day) request(config *registry.Config, s *search) registry.Request {
+	r := registry.Request{Queue: config.Queues[s.modes[0]], Version: "1", Ticket: s.id, Members: make([]registry.Member, len(s.players))}
+	var maps []string
+	for _, m := range s.maps {
+		maps = append(maps, strconv.Itoa(m+1))
+	}
+	for i, p := range s.players {
+		m := &r.Members[i]
+		*m = registry.Member{ID: s.id + "-" + strconv.Itoa(i), Skill: p.skill, Pings: p.pings}
+		if p.roles != nil {
+			m.Wish().Roles = p.roles
+		}
+		if d.Maps > 1 {
+			m.Wish().Attributes = []registry.Attribute{{Name: mapAttribute, Value: api.AnyOf(maps[0], maps[1:]...)}}
+		}
+	}
+	for _, mode := range s.modes[1:] {
+		other := registry.Alternative{Queue: config.Queues[mode].Name}
+		for _, p := range s.players {
+			other.Standings = append(other.Standings, registry.Standing{Skill: p.skill})
+		}
+		r.Also = append(r.Also, other)
+	}
+	return r
+}
+
+func (d *day) config(policy runoff.Policy, msPerSecond float64) *registry.Config {
 	config := &registry.Config{
 		Directory: datacenter.NewDirectory(d.World.Datacenters...),
-		Queues:    []*registry.Queue{{Name: d.Queue.Name, Rules: rules, Leagues: d.Queue.Leagues}},
-		Limits:    registry.Limits{Tickets: maxWaiting, Versions: 1},
+		Limits:    registry.Limits{Tickets: maxWaiting, Versions: len(d.modes())},
+	}
+	config.Queues = d.queues()
+	for _, q := range config.Queues {
+		q.Rules.Policy, q.Rules.MsPerSecond = policy, msPerSecond
 	}
 	for _, name := range d.World.Datacenters {
 		config.Datacenters = append(config.Datacenters, registry.Datacenter{Datacenter: api.Datacenter{Name: name}})
+	}
+	for id, penalty := range d.penalties() {
+		config.Datacenters[id].Penalty = penalty
 	}
 	return config
 }

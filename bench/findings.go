@@ -7,14 +7,16 @@ const findingsFormat = 1
 type Findings struct {
 	Format      int      `json:"format"`
 	Queue       string   `json:"queue"`
+	Also        []string `json:"also,omitempty"` // the queues played beside it
 	MsPerSecond float64  `json:"ms_per_second"`
 	Seed        uint64   `json:"seed"`
 	PingsMadeUp bool     `json:"pings_made_up"` // by distance, for want of measured ones
 	MatchSize   int      `json:"match_size"`
 	MaxPing     float64  `json:"max_ping"`
 	Timeout     float64  `json:"timeout"`
-	Hours       []int    `json:"hours"`   // of the day in UTC; every other list of hours is in this order
-	Regions     []string `json:"regions"` // likewise
+	Hours       []int    `json:"hours"`           // of the day in UTC; every other list of hours is in this order
+	Regions     []string `json:"regions"`         // likewise
+	Kinds       []string `json:"kinds,omitempty"` // of player, by their habits; likewise
 	Notes       []string `json:"notes,omitempty"`
 
 	Base      Case       `json:"base"`
@@ -44,12 +46,14 @@ type Result struct {
 	ExtraPingP95 float64   `json:"extra_ping_p95"`
 	Hours        []Figures `json:"hours"`
 	Regions      []Figures `json:"regions"`
+	Kinds        []Figures `json:"kinds,omitempty"`
 }
 
 // Figures are means over some players, in seconds and milliseconds.
 //
 // A matched player costs their extra ping, over their best datacenter, plus
-// ms_per_second × their wait. Any other waits out the timeout, and costs that and 100 more.
+// ms_per_second × their wait, plus any penalty and price of skill.
+// Any other waits until they give up or time out, and costs that and 100 more.
 type Figures struct {
 	Players   int     `json:"players"`
 	Cost      float64 `json:"cost"`
@@ -57,6 +61,7 @@ type Figures struct {
 	Ping      float64 `json:"ping"` // of those matched, as is ExtraPing; both are 0 if nobody was
 	ExtraPing float64 `json:"extra_ping"`
 	Unmatched float64 `json:"unmatched_percent"`
+	GaveUp    float64 `json:"gave_up_percent,omitempty"` // of all players; they are among the unmatched
 }
 
 // A Use is what a datacenter did, hour by hour.

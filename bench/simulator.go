@@ -63,6 +63,14 @@ func (s *simulator) register(request registry.Request) *api.Error {
 			m.Wish().League = leagues.Of(m.Skill)
 		}
 	}
+	for _, other := range request.Also {
+		if q, _ := s.config.Queue(other.Queue); q != nil && q.Rules.Lineup.Leagues != nil {
+			leagues := leaguesOf(q)
+			for i := range other.Standings {
+				other.Standings[i].League = leagues.Of(other.Standings[i].Skill)
+			}
+		}
+	}
 	return shard.Register(request, "", false, s.now)
 }
 

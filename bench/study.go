@@ -23,10 +23,13 @@ const (
 	maxWaiting = 1_000_000  // past which the engine turns players away
 )
 
-// A Study asks how each policy would serve the players of a world in one queue.
+// A Study asks how each policy would serve the players of a world in one queue, or in several.
 type Study struct {
 	World *world.World
 	Queue *registry.Queue
+	Habits
+	// Penalties is nil, or by the world's datacenters the milliseconds that playing there is charged.
+	Penalties []float64
 
 	From, Hours    int     // From is an hour of the day in UTC
 	SkillDeviation float64 // of the players' skills, which are normal
@@ -52,10 +55,15 @@ func (s *Study) Check() error {
 	switch {
 	case s.Hours < 1 || s.Hours > maxHours:
 		return fmt.Errorf("the hours must be from 1 to %d", maxHours)
+	case s.Penalties != nil && len(s.Penalties) != len(s.World.Datacenters):
+		return errors.New("there must be a penalty for each datacenter, or none")
 	case s.From < 0 || s.From > 23:
 		return errors.New("the first hour must be from 0 to 23")
 	case !(s.SkillDeviation >= 0 && s.SkillDeviation <= 1e6):
 		return errors.New("the deviation of skill must be from 0 to 1000000")
+	}
+	if err := s.checkHabits(); err != nil {
+		return err
 	}
 	for _, d := range s.days() {
 		from, until := d.span()
@@ -69,6 +77,36 @@ func (s *Study) Check() error {
 		}
 	}
 	return nil
+}
+
+// penalties returns nil if no datacenter has one.
+func (s *Study) penalties() (all []datacenter.Ping) {
+	if slices.ContainsFunc(s.Penalties, func(ms float64) bool { return ms > 0 }) {
+		for _, ms := range s.Penalties {
+			all = append(all, datacenter.PingOf(ms))
+		}
+	}
+	return all
+}
+
+// queues returns the study's, with rules that speak of the world's datacenters and the players' maps.
+func (s *Study) queues() (all []*registry.Queue) {
+	for _, q := range s.modes() {
+		rules := q.Rules
+		rules.Penalties = s.penalties()
+		if s.Maps > 1 {
+			rules.Lineup.Attributes = withMaps(rules.Lineup.Attributes)
+		}
+		all = append(all, &registry.Queue{Name: q.Name, Rules: rules, Leagues: q.Leagues})
+	}
+	return all
+}
+
+func msPerSkill(q *registry.Queue) float64 {
+	if skill := q.Rules.Lineup.Skill; skill != nil {
+		return skill.MsPerSkill
+	}
+	return 0
 }
 
 func (s *Study) days() []*day {
@@ -94,6 +132,12 @@ func (s *Study) Run(ctx context.Context) (*Findings, error) {
 		Format: findingsFormat, Queue: s.Queue.Name, MsPerSecond: s.Queue.Rules.MsPerSecond,
 		Seed: s.Seed, Regions: days[0].regions, Notes: s.notes(), PingsMadeUp: s.World.PingsMadeUp,
 		MatchSize: s.Queue.Rules.Lineup.Size(), MaxPing: s.Queue.Rules.MaxPing.Milliseconds(), Timeout: s.Queue.Rules.Timeout.Seconds(),
+	}
+	for _, q := range s.Also {
+		f.Also = append(f.Also, q.Name)
+	}
+	for _, k := range s.kinds() {
+		f.Kinds = append(f.Kinds, k.name)
 	}
 	for hour := range s.Hours {
 		f.Hours = append(f.Hours, (s.From+hour)%24)
@@ -128,14 +172,14 @@ func (d *day) jobs(c *crew, into *Case, tradeOffs []TradeOff) []func() {
 	into.Rate = d.Rate
 	own := d.Queue.Rules.MsPerSecond
 	engine := func(policy runoff.Policy, msPerSecond float64, done func(*tally, []Use)) func() {
-		rules := d.Queue.Rules
 		c.expected += engineWork * d.Rate
-		rules.Policy, rules.MsPerSecond = policy, msPerSecond
-		return func() { c.work(d, engineWork*d.Rate, func(p iter.Seq[*player]) { done(d.playEngine(rules, p)) }) }
+		return func() {
+			c.work(d, engineWork*d.Rate, func(p iter.Seq[*ticket]) { done(d.playEngine(d.config(policy, msPerSecond), p)) })
+		}
 	}
 	c.expected += d.Rate * float64(windowsToTune+windowsToRetune*len(tradeOffs))
 	window := func(w Window) (t *tally) {
-		c.work(d, d.Rate, func(p iter.Seq[*player]) { t = d.playWindow(w, p) })
+		c.work(d, d.Rate, func(p iter.Seq[*ticket]) { t = d.playWindow(w, p) })
 		return t
 	}
 
@@ -165,20 +209,4 @@ func (d *day) jobs(c *crew, into *Case, tradeOffs []TradeOff) []func() {
 		}
 	}
 	return jobs
-}
-
-// notes say which of the queue's rules the players do not put to the test.
-func (s *Study) notes() (notes []string) {
-	note := func(applies bool, format string, args ...any) {
-		if applies {
-			notes = append(notes, fmt.Sprintf(format, args...))
-		}
-	}
-	rules := s.Queue.Rules.Lineup
-	note(rules.Skill != nil || rules.Leagues != nil, "Skills are normal, with a deviation of %v. Every policy obeys the rules on skill.", s.SkillDeviation)
-	note(rules.Roles != nil, "Players take any role, so real waits will be longer.")
-	note(len(rules.Attributes) > 0, "Players agree on every attribute, so real waits will be longer.")
-	note(s.Queue.ReadyCheck > 0, "Players accept every ready check at once.")
-	note(s.Queue.Running != nil, "No server is running to drop in to, so real waits will be shorter.")
-	return notes
 }

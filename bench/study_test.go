@@ -13,8 +13,10 @@ import (
 
 	"github.com/caucus/caucus/bench/world"
 	"github.com/caucus/caucus/datacenter"
+	"github.com/caucus/caucus/registry"
 	"github.com/caucus/caucus/registry/api"
 	"github.com/caucus/caucus/registry/config"
+	"github.com/caucus/caucus/runoff"
 )
 
 // smallStudy has two near datacenters, and an island with one of its own.
@@ -44,21 +46,30 @@ func run(t *testing.T, s *Study) *Findings {
 
 func TestCostOfKnownOutcomes(t *testing.T) {
 	d := smallStudy(t, "ms_per_second = 2\ntimeout = '300s'").days()[0]
-	at := func(since time.Duration) *player {
+	at := func(since time.Duration) *ticket {
 		p := arrives(d.begins()+since, 0, 30, 50)
-		p.best = p.pings[0]
+		p.players[0].best = p.pings[0]
 		return p
 	}
 	tally := newTally(d)
-	tally.add(outcome{at(0), true, 10 * time.Second, 0})
-	tally.add(outcome{at(1), true, 20 * time.Second, 1})
-	tally.add(outcome{player: at(time.Hour)})
-	tally.add(outcome{player: at(-1)})            // warming up
-	tally.add(outcome{player: at(2 * time.Hour)}) // cooling down
+	tally.add(outcome{ticket: at(0), matched: true, wait: 10 * time.Second})
+	tally.add(outcome{ticket: at(1), matched: true, wait: 20 * time.Second, host: 1})
+	tally.add(outcome{ticket: at(time.Hour)})
+	tally.add(outcome{ticket: at(-1)})            // warming up
+	tally.add(outcome{ticket: at(2 * time.Hour)}) // cooling down
 
 	// The three cost 2×10, 2×20 + 20, and 2×300 + 100.
 	got, want := tally.result(""), Figures{Players: 3, Cost: 260, Wait: 110, Ping: 40, ExtraPing: 10, Unmatched: 33.333}
 	if got.Figures != want || got.WaitP95 != 300 || got.ExtraPingP95 != 20 || got.Hours[0].Cost != 40 || got.Hours[1].Cost != 700 {
+		t.Errorf("got %+v", got)
+	}
+
+	// Two friends who give up after 50 s cost 2×50 + 100 each.
+	duo := at(0)
+	duo.patience, duo.players = 50*time.Second, append(duo.players, duo.players[0])
+	tally = newTally(d)
+	tally.add(outcome{ticket: duo})
+	if got, want := tally.result("").Figures, (Figures{Players: 2, Cost: 200, Wait: 50, Unmatched: 100, GaveUp: 100}); got != want {
 		t.Errorf("got %+v", got)
 	}
 }
@@ -68,7 +79,7 @@ func TestEveryPolicyAccountsForTheSamePlayers(t *testing.T) {
 		s := smallStudy(t, queue)
 		f, want := run(t, s), 0
 		d := s.days()[0]
-		for p := range d.players {
+		for p := range d.tickets {
 			if _, counted := d.hourOf(p.arrived); counted {
 				want++
 			}
@@ -135,14 +146,20 @@ func TestClosingADatacenterIsChargedFor(t *testing.T) {
 
 func TestStudyRefusesWhatItCannotDo(t *testing.T) {
 	for want, spoil := range map[string]func(*Study){
-		"hours must be":  func(s *Study) { s.Hours = maxHours + 1 },
-		"first hour":     func(s *Study) { s.From = 24 },
-		"deviation":      func(s *Study) { s.SkillDeviation = -1 },
-		"not NaN":        func(s *Study) { s.Base.Rate = math.NaN() },
-		"not 0":          func(s *Study) { s.WhatIf = &Scenario{} },
-		"fewer hours":    func(s *Study) { s.Base.Rate, s.Hours = maxRate, 24 },
-		"must stay open": func(s *Study) { s.Base.Closed = []datacenter.ID{2, 0, 1, 0} },
-		"nobody came":    func(s *Study) { s.Base.Rate = 1e-300 },
+		"hours must be":     func(s *Study) { s.Hours = maxHours + 1 },
+		"first hour":        func(s *Study) { s.From = 24 },
+		"deviation":         func(s *Study) { s.SkillDeviation = -1 },
+		"not NaN":           func(s *Study) { s.Base.Rate = math.NaN() },
+		"not 0":             func(s *Study) { s.WhatIf = &Scenario{} },
+		"fewer hours":       func(s *Study) { s.Base.Rate, s.Hours = maxRate, 24 },
+		"must stay open":    func(s *Study) { s.Base.Closed = []datacenter.ID{2, 0, 1, 0} },
+		"shares of parties": func(s *Study) { s.Parties = []float64{0, math.NaN()} },
+		"they have none":    func(s *Study) { s.Roles = map[string]float64{"healer": 1} },
+		"the maps must":     func(s *Study) { s.Maps = maxMaps + 1 },
+		"named twice":       func(s *Study) { s.Also = []*registry.Queue{s.Queue} },
+		"different shards":  func(s *Study) { s.Also = []*registry.Queue{smallStudy(t, "shard = 'other'").Queue} },
+		"the same max_ping": func(s *Study) { s.Also = []*registry.Queue{smallStudy(t, "max_ping = 99").Queue} },
+		"nobody came":       func(s *Study) { s.Base.Rate = 1e-300 },
 	} {
 		s := smallStudy(t, "")
 		spoil(s)
@@ -175,6 +192,86 @@ func BenchmarkStudy(b *testing.B) {
 	for b.Loop() {
 		if _, err := s.Run(b.Context()); err != nil {
 			b.Fatal(err)
+		}
+	}
+}
+
+// untuned plays a study under one window and under runoff, which is far quicker than running it.
+func untuned(t *testing.T, s *Study) []Result {
+	t.Helper()
+	if err := s.Check(); err != nil {
+		t.Fatal(err)
+	}
+	d := s.days()[0]
+	engine, _ := d.playEngine(d.config(runoff.Runoff, s.Queue.Rules.MsPerSecond), d.tickets)
+	return []Result{d.playWindow(Window{8, 1}, d.tickets).result("window"), engine.result("runoff")}
+}
+
+func TestTheWindowAndTheEnginePlayTheHabits(t *testing.T) {
+	play := func(h Habits, queue string) []Result {
+		s := smallStudy(t, queue)
+		s.Habits, s.Hours, s.Base.Rate = h, 1, 0.15
+		return untuned(t, s)
+	}
+	dearer := func(what string, hard, easy []Result) {
+		t.Helper()
+		for i, r := range hard {
+			if r.Cost < 1.1*easy[i].Cost || r.Players != hard[0].Players {
+				t.Errorf("%s: %s has %+v, against %+v", what, r.Policy, r.Figures, easy[i].Figures)
+			}
+		}
+	}
+	plain, other := play(Habits{}, ""), *smallStudy(t, "").Queue
+	other.Name = "other"
+	dearer("maps", play(Habits{Maps: 4}, ""), play(Habits{Maps: 4, Flexible: 0.8}, ""))
+	dearer("modes", play(Habits{Also: []*registry.Queue{&other}}, ""), play(Habits{Also: []*registry.Queue{&other}, Flexible: 1}, ""))
+
+	roles := play(Habits{Roles: map[string]float64{"healer": 1, "damage": 3}}, "role = [{name = 'Healer', seats = 1}, {name = 'damage', seats = 1}]")
+	dearer("roles", roles, plain)
+	for _, r := range roles {
+		if healer, damage := r.Kinds[0], r.Kinds[1]; healer.Wait > damage.Wait/2 {
+			t.Errorf("under %s healers have %+v, and the rest %+v", r.Policy, healer, damage)
+		}
+	}
+
+	impatient := play(Habits{Patience: 10 * time.Second}, "")
+	dearer("impatience", impatient, plain)
+	for _, r := range impatient {
+		if r.GaveUp < 10 || r.GaveUp != r.Unmatched || r.Wait > 15 {
+			t.Errorf("impatience: %s has %+v", r.Policy, r.Figures)
+		}
+	}
+
+	// Trios are cut down to duos, and the rate still counts players.
+	for _, r := range play(Habits{Parties: []float64{2, 1, 1}}, "") {
+		solos, duos := r.Kinds[0].Players, r.Kinds[1].Players
+		if solos+duos != r.Players || duos < 3*solos/2 || r.Unmatched > 20 || math.Abs(float64(r.Players)/float64(plain[0].Players)-1) > 0.2 {
+			t.Errorf("parties: %s has %+v, of which %+v; %d come alone", r.Policy, r.Figures, r.Kinds, plain[0].Players)
+		}
+	}
+}
+
+func TestPenaltiesAndSkillArePricedAlike(t *testing.T) {
+	s := smallStudy(t, "")
+	s.Hours, s.Base.Rate, s.Penalties = 1, 0.3, []float64{100, 0, 0}
+	d := s.days()[0]
+	nearest := d.playWindow(nearestOnly, d.tickets).result("nearest")
+	for _, r := range untuned(t, s) {
+		if r.Cost > nearest.Cost-10 || r.ExtraPing < 15 {
+			t.Errorf("%s does not avoid the dear datacenter: %+v, against %+v", r.Policy, r.Figures, nearest.Figures)
+		}
+	}
+
+	s = smallStudy(t, "[queue.skill]")
+	free := untuned(t, s)
+	s.Queue.Rules.Lineup.Skill.MsPerSkill = 0.1
+	priced := untuned(t, s)
+	if priced[0].Wait != free[0].Wait {
+		t.Errorf("the price of skill changed the window's wait from %v to %v", free[0].Wait, priced[0].Wait)
+	}
+	for _, r := range priced {
+		if forSkill := r.Cost - r.Wait - r.Unmatched - r.ExtraPing*(1-r.Unmatched/100); forSkill < 3 {
+			t.Errorf("%s is charged %v for skill", r.Policy, forSkill)
 		}
 	}
 }

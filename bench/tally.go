@@ -10,33 +10,57 @@ import (
 )
 
 const (
-	// unmatchedMs is what going without a match costs, besides waiting out the timeout.
+	// unmatchedMs is what going without a match costs, besides the wait.
 	unmatchedMs = 100
 	// waitBins divide the timeout, for percentiles.
 	waitBins = 3000
 )
 
-// An outcome is how one player's wait ended.
+// An outcome is how one ticket's wait ended.
 type outcome struct {
-	*player
+	*ticket
 	matched bool
-	wait    time.Duration
+	wait    time.Duration // if it was matched; any other waits for as long as it would
 	host    datacenter.ID
+	skill   float64 // its match's mean
+}
+
+func meanSkillOf(group []*ticket) float64 {
+	total, players := 0.0, 0
+	for _, t := range group {
+		for i := range t.players {
+			total += t.players[i].skill
+		}
+		players += len(t.players)
+	}
+	return total / float64(players)
+}
+
+// sums are totals whose Wait is over all players, matched or not.
+type sums struct {
+	totals.Totals
+	other float64 // the matched players' costs in penalties and skill
 }
 
 // A tally adds up one policy's day, in memory that does not grow with the players.
 type tally struct {
 	day     *day
-	timeout float64 // seconds, which those who found no match are taken to have waited
-	all     totals.Totals
-	hours   []totals.Totals
-	regions []totals.Totals
+	timeout float64 // seconds
+	all     sums
+	hours   []sums
+	regions []sums
+	kinds   []kind
+	byKind  []sums
 	waits   histogram // in parts of the timeout
 	extras  histogram // in whole milliseconds
 }
 
 func newTally(d *day) *tally {
-	return &tally{day: d, timeout: d.Queue.Rules.Timeout.Seconds(), hours: make([]totals.Totals, d.Hours), regions: make([]totals.Totals, len(d.regions))}
+	kinds := d.kinds()
+	return &tally{
+		day: d, timeout: d.Queue.Rules.Timeout.Seconds(), kinds: kinds,
+		hours: make([]sums, d.Hours), regions: make([]sums, len(d.regions)), byKind: make([]sums, len(kinds)),
+	}
 }
 
 func (t *tally) add(o outcome) {
@@ -44,20 +68,45 @@ func (t *tally) add(o outcome) {
 	if !counted {
 		return
 	}
-	for _, sum := range []*totals.Totals{&t.all, &t.hours[hour], &t.regions[o.region]} {
-		if o.matched {
-			sum.AddSeat(registry.Seat{Ping: o.pings[o.host], Best: o.best})
+	timeout := t.day.Queue.Rules.Timeout
+	if !o.matched {
+		o.wait = o.stays(timeout)
+	}
+	for i := range o.players {
+		p := &o.players[i]
+		count := func(sum *sums) {
 			sum.Wait += o.wait.Seconds()
-		} else {
-			sum.Expired++
+			switch {
+			case o.matched:
+				sum.AddSeat(registry.Seat{Ping: p.pings[o.host], Best: p.best})
+				sum.other += t.otherCost(o, p)
+			case o.wait < timeout:
+				sum.Cancelled++
+			default:
+				sum.Expired++
+			}
+		}
+		count(&t.all)
+		count(&t.hours[hour])
+		count(&t.regions[p.region])
+		for k, kind := range t.kinds {
+			if kind.has(o.ticket, p) {
+				count(&t.byKind[k])
+			}
+		}
+		t.waits.add(o.wait.Seconds() / t.timeout * waitBins)
+		if o.matched {
+			t.extras.add((p.pings[o.host] - p.best).Milliseconds())
 		}
 	}
-	if o.matched {
-		t.extras.add((o.pings[o.host] - o.best).Milliseconds())
-		t.waits.add(o.wait.Seconds() / t.timeout * waitBins)
-	} else {
-		t.waits.add(waitBins)
+}
+
+func (t *tally) otherCost(o outcome, p *player) float64 {
+	cost := msPerSkill(t.day.Queue) * math.Abs(p.skill-o.skill)
+	if t.day.Penalties != nil {
+		cost += t.day.Penalties[o.host]
 	}
+	return cost
 }
 
 func (t *tally) result(policy string) Result {
@@ -72,19 +121,23 @@ func (t *tally) result(policy string) Result {
 	for _, region := range t.regions {
 		r.Regions = append(r.Regions, t.figures(region, rules.MsPerSecond))
 	}
+	for _, kind := range t.byKind {
+		r.Kinds = append(r.Kinds, t.figures(kind, rules.MsPerSecond))
+	}
 	return r
 }
 
-func (t *tally) figures(sum totals.Totals, msPerSecond float64) Figures {
-	players, unmatched := float64(max(sum.Matched+sum.Expired, 1)), float64(sum.Expired)
-	wait := sum.Wait + unmatched*t.timeout
+func (t *tally) figures(sum sums, msPerSecond float64) Figures {
+	unmatched := sum.Cancelled + sum.Expired
+	players := float64(max(sum.Matched+unmatched, 1))
 	return Figures{
-		Players:   sum.Matched + sum.Expired,
-		Cost:      rounded((sum.ExtraPing + msPerSecond*wait + unmatchedMs*unmatched) / players),
-		Wait:      rounded(wait / players),
+		Players:   sum.Matched + unmatched,
+		Cost:      rounded((sum.ExtraPing + sum.other + msPerSecond*sum.Wait + unmatchedMs*float64(unmatched)) / players),
+		Wait:      rounded(sum.Wait / players),
 		Ping:      rounded(sum.Mean(sum.Ping)),
 		ExtraPing: rounded(sum.Mean(sum.ExtraPing)),
-		Unmatched: rounded(100 * unmatched / players),
+		Unmatched: rounded(100 * float64(unmatched) / players),
+		GaveUp:    rounded(100 * float64(sum.Cancelled) / players),
 	}
 }
 

@@ -9,22 +9,31 @@ import (
 
 	"github.com/caucus/caucus/datacenter"
 	"github.com/caucus/caucus/internal/totals"
+	"github.com/caucus/caucus/registry"
 	"github.com/caucus/caucus/runoff"
 	"github.com/caucus/caucus/runoff/lineup"
 )
 
-func arrives(at time.Duration, skill float64, ms ...float64) *player {
-	p := &player{arrived: at, skill: skill}
+func arrives(at time.Duration, skill float64, ms ...float64) *ticket {
+	t := &ticket{arrived: at, modes: []int{0}, maps: []int{0}}
 	for _, ping := range ms {
-		p.pings = append(p.pings, datacenter.PingOf(ping))
+		t.pings = append(t.pings, datacenter.PingOf(ping))
 	}
-	return p
+	t.players = []player{{skill: skill, pings: t.pings}}
+	return t
 }
 
-func outcomes(w Window, l lineup.Rules, players ...*player) map[*player]outcome {
-	all := map[*player]outcome{}
-	rules := &runoff.Rules{MaxPing: datacenter.PingOf(100), Timeout: time.Minute, Lineup: l}
-	w.play(rules, len(players[0].pings), slices.Values(players), func(o outcome) { all[o.player] = o })
+func outcomes(w Window, l lineup.Rules, tickets ...*ticket) map[*ticket]outcome {
+	return outcomesIn(w, []lineup.Rules{l}, tickets...)
+}
+
+func outcomesIn(w Window, modes []lineup.Rules, tickets ...*ticket) map[*ticket]outcome {
+	var queues []*registry.Queue
+	for _, l := range modes {
+		queues = append(queues, &registry.Queue{Rules: runoff.Rules{MaxPing: datacenter.PingOf(100), Timeout: time.Minute, Lineup: l}, Leagues: 9})
+	}
+	all := map[*ticket]outcome{}
+	w.play(queues, len(tickets[0].pings), slices.Values(tickets), func(o outcome) { all[o.ticket] = o })
 	return all
 }
 
@@ -34,14 +43,13 @@ func TestWindowStories(t *testing.T) {
 	ranked, leagues, short := duel, duel, lineup.Rules{Teams: 2, TeamSize: 2, MinPlayers: 2, FillTime: 9 * time.Second}
 	ranked.Skill = &lineup.SkillRule{Range: 100, MaxRange: 700, WidenOver: time.Minute, MaxTeamGap: math.Inf(1)}
 	leagues.Leagues = &lineup.LeagueRule{Reach: 1, MaxReach: 2, StretchAfter: 7 * time.Second}
-	champion := arrives(1, 0, 10, 50)
-	champion.league = 2
+	champion := arrives(1, leaguesOf(&registry.Queue{Leagues: 9})[1]+1, 10, 50) // two leagues up
 
 	// Each meets a player of skill 0, with pings of 10 and 50, who came at 0.
 	for name, c := range map[string]struct {
 		window Window
 		rules  lineup.Rules
-		other  *player
+		other  *ticket
 		wait   time.Duration
 		host   datacenter.ID
 	}{
@@ -64,47 +72,105 @@ func TestWindowStories(t *testing.T) {
 	}
 }
 
-// A baseline that overlooked matches would flatter the engine.
-func TestWindowLeavesNoMatchWaiting(t *testing.T) {
-	const size, datacenters = 4, 5
-	rng, window := rand.New(rand.NewPCG(1, 2)), Window{5, 0.7}
-	var players []*player
-	for i := range 300 {
-		var ms []float64
-		for range datacenters {
-			ms = append(ms, float64(rng.IntN(250)))
-		}
-		players = append(players, arrives(time.Duration(i)*4001*time.Millisecond, 0, ms...))
+func TestWindowWithHabits(t *testing.T) {
+	duel, doubles := lineup.Rules{Teams: 2, TeamSize: 1}, lineup.Rules{Teams: 2, TeamSize: 2}
+	var at time.Duration
+	next := func(change func(*ticket)) *ticket {
+		at += time.Millisecond
+		t := arrives(at, 0, 10)
+		change(t)
+		return t
 	}
-	all, matched := outcomes(window, lineup.Rules{Teams: 2, TeamSize: size / 2}, players...), 0
+	alone := func(*ticket) {}
+	wanting := func(role string) *ticket { return next(func(t *ticket) { t.players[0].roles = []string{role} }) }
+	expect := func(what string, all map[*ticket]outcome, who *ticket, wait time.Duration) {
+		t.Helper()
+		if o := all[who]; o.matched != (wait >= 0) || o.matched && o.wait.Round(time.Second) != wait {
+			t.Errorf("%s: got %+v", what, o)
+		}
+	}
 
-	for now := time.Microsecond; now < 20*time.Minute; now += time.Second {
-		var accepting [datacenters]int
-		for _, p := range players {
-			waited, left := now-p.arrived, time.Minute
-			if all[p].matched {
-				left = all[p].wait
+	hasty := next(func(t *ticket) { t.patience = time.Microsecond })
+	expect("one who has given up", outcomes(nearestOnly, duel, hasty, next(alone)), hasty, -1)
+
+	doubles.LikePartiesFor = 20 * time.Second
+	solo, other, duo := next(alone), next(alone), next(func(t *ticket) { t.players = append(t.players, t.players[0]) })
+	expect("older solos meet a duo once it stops holding out", outcomes(nearestOnly, doubles, solo, other, duo), solo, 10*time.Second)
+
+	doubles.Roles = &lineup.RoleRule{Roles: []lineup.Role{{Name: "Healer", Seats: 1}, {Name: "damage", Seats: 1}}}
+	var crowd []*ticket
+	for range 3 * doubles.Candidates() {
+		crowd = append(crowd, wanting("damage"))
+	}
+	all := outcomes(nearestOnly, doubles, append(crowd, wanting("healer"), wanting("healer"))...)
+	expect("healers behind a crowd serve its oldest", all, crowd[1], 0)
+	expect("the rest of the crowd", all, crowd[2], -1)
+
+	doubles.Roles.FillAfter = 30 * time.Second
+	expect("roles are filled", outcomes(nearestOnly, doubles, crowd[:4]...), crowd[0], 30*time.Second)
+}
+
+// A baseline that overlooked matches would flatter the engine, and one that made illegal ones would wrong it.
+func TestWindowLeavesNoMatchWaiting(t *testing.T) {
+	const datacenters = 5
+	for _, choices := range []int{1, 3} { // of modes, and of maps
+		rng, window := rand.New(rand.NewPCG(1, 2)), Window{5, 0.7}
+		modes := []lineup.Rules{{Teams: 2, TeamSize: 2}, {Teams: 2, TeamSize: 3}, {Teams: 3, TeamSize: 1}}[:choices]
+		var tickets []*ticket
+		for i := range 300 * choices {
+			var ms []float64
+			for range datacenters {
+				ms = append(ms, float64(rng.IntN(250)))
 			}
-			for id := 0; waited >= 0 && waited < left && id < datacenters; id++ {
-				limit := min(100, slices.Min(p.pings).Milliseconds()+window.Start+window.Growth*waited.Seconds())
-				if p.pings[id].Milliseconds() <= limit {
-					accepting[id]++
+			next := arrives(time.Duration(i)*4001*time.Millisecond/time.Duration(choices), 0, ms...)
+			next.modes, next.maps = rng.Perm(choices)[:1+rng.IntN(choices)], rng.Perm(choices)[:1+rng.IntN(choices)]
+			next.patience = time.Duration(rng.IntN(4)) * 25 * time.Second
+			tickets = append(tickets, next)
+		}
+		all := outcomesIn(window, modes, tickets...)
+
+		for now := time.Microsecond; now < 20*time.Minute; now += time.Second {
+			accepting := map[[3]int]int{}
+			for _, p := range tickets {
+				waited, left := now-p.arrived, p.stays(time.Minute)
+				if all[p].matched {
+					left = all[p].wait
+				}
+				for id := 0; waited >= 0 && waited < left && id < datacenters; id++ {
+					if p.pings[id].Milliseconds() > min(100, slices.Min(p.pings).Milliseconds()+window.Start+window.Growth*waited.Seconds()) {
+						continue
+					}
+					for _, mode := range p.modes {
+						for _, m := range p.maps {
+							if accepting[[3]int{mode, m, id}]++; accepting[[3]int{mode, m, id}] >= modes[mode].Size() {
+								t.Fatalf("at %v, enough wait for mode %d on map %d in datacenter %d", now, mode, m, id)
+							}
+						}
+					}
 				}
 			}
 		}
-		if slices.Max(accepting[:]) >= size {
-			t.Fatalf("at %v, the waiting players who accept each datacenter are %v", now, accepting)
-		}
-	}
-	for _, o := range all {
-		if o.matched {
-			if matched++; o.pings[o.host].Milliseconds() > 100 {
-				t.Errorf("%+v is over max_ping", o)
+
+		matches, matched := map[time.Duration][]outcome{}, 0
+		for _, o := range all {
+			if o.matched {
+				matches[o.arrived+o.wait] = append(matches[o.arrived+o.wait], o)
+				matched++
 			}
 		}
-	}
-	if len(all) != len(players) || matched%size != 0 || matched < len(players)/2 {
-		t.Errorf("%d outcomes, of which %d are matches", len(all), matched)
+		for at, match := range matches {
+			common, maps := slices.Clone(match[0].modes), slices.Clone(match[0].maps)
+			for _, o := range match {
+				common = slices.DeleteFunc(common, func(mode int) bool { return !slices.Contains(o.modes, mode) || modes[mode].Size() != len(match) })
+				maps = slices.DeleteFunc(maps, func(m int) bool { return !slices.Contains(o.maps, m) })
+				if o.pings[o.host].Milliseconds() > 100 || o.wait > o.stays(time.Minute) || len(common) == 0 || len(maps) == 0 {
+					t.Errorf("the match at %v should not have %+v", at, *o.ticket)
+				}
+			}
+		}
+		if len(all) != len(tickets) || matched < len(tickets)/2 {
+			t.Errorf("%d outcomes, of which %d are matches", len(all), matched)
+		}
 	}
 }
 
@@ -113,7 +179,7 @@ func TestTunerFindsABestFarOutsideItsSurvey(t *testing.T) {
 		want := best.window()
 		bowl := func(w Window) *tally {
 			distance := math.Hypot(math.Log1p(w.Start)-math.Log1p(want.Start), math.Log(w.Growth/want.Growth))
-			return &tally{all: totals.Totals{Matched: 1, ExtraPing: distance}}
+			return &tally{all: sums{Totals: totals.Totals{Matched: 1, ExtraPing: distance}}}
 		}
 		if got, _ := (&tuner{bowl, map[notch]*tally{}}).tune(1); got != want {
 			t.Errorf("got %+v, want %+v", got, want)

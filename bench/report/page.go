@@ -19,6 +19,7 @@ var layout = template.Must(template.New("page").Parse(source))
 
 type page struct {
 	*bench.Findings
+	Queues             string
 	Conclusions, Notes []string
 	Tables             []Table
 	TradeOff           *chart
@@ -72,7 +73,7 @@ func Write(w io.Writer, f *bench.Findings) error {
 		all = append(all, series{f.WhatIf.Runoff, "runoff, what if", "whatif"})
 	}
 	p := page{
-		Findings: f, Conclusions: Conclusions(f), Tables: Tables(f), Notes: Notes(f), TradeOff: tradeOff(f),
+		Findings: f, Queues: queues(f), Conclusions: Conclusions(f), Tables: Tables(f), Notes: Notes(f), TradeOff: tradeOff(f),
 		ByHour: []chart{
 			byHour(f.Hours, all, "Cost", "cost", func(f bench.Figures) float64 { return overAll(f, f.Cost) }),
 			byHour(f.Hours, all, "Wait", "mean wait, s", func(f bench.Figures) float64 { return overAll(f, f.Wait) }),

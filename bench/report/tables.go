@@ -23,15 +23,24 @@ type Table struct {
 // its change from the base case.
 func Tables(f *bench.Findings) []Table {
 	base := &f.Base
-	title := fmt.Sprintf("Queue %s: %d players in %d h, at %v a second; datacenters: %d",
-		f.Queue, base.Runoff.Players, len(f.Hours), base.Rate, len(openIn(base)))
-	if f.WhatIf == nil {
-		return []Table{policies(title, base, nil), regions(f.Regions, base, nil), datacenters(base, nil)}
+	title := fmt.Sprintf("%s: %d players in %d h, at %v a second; datacenters: %d",
+		queues(f), base.Runoff.Players, len(f.Hours), base.Rate, len(openIn(base)))
+	tables, last, before := []Table{policies(title, base, nil)}, base, (*bench.Case)(nil)
+	if f.WhatIf != nil {
+		tables, last, before = append(tables, policies("What if "+changes(f)+"?", f.WhatIf, base)), f.WhatIf, base
 	}
-	return []Table{
-		policies(title, base, nil), policies("What if "+changes(f)+"?", f.WhatIf, base),
-		regions(f.Regions, f.WhatIf, base), datacenters(f.WhatIf, base),
+	tables = append(tables, regions(f.Regions, last, before))
+	if len(f.Kinds) > 0 {
+		tables = append(tables, kinds(f.Kinds, last, before))
 	}
+	return append(tables, datacenters(last, before))
+}
+
+func queues(f *bench.Findings) string {
+	if len(f.Also) == 0 {
+		return "Queue " + f.Queue
+	}
+	return "Queues " + f.Queue + ", " + strings.Join(f.Also, ", ")
 }
 
 func openIn(c *bench.Case) (names []string) {
@@ -106,14 +115,18 @@ func policies(title string, c, base *bench.Case) Table {
 	if base != nil {
 		before = base.Results()
 	}
-	return tabulate(title, "Policy", names, []column[bench.Result]{
+	columns := []column[bench.Result]{
 		{"Cost", 1, func(r bench.Result) float64 { return r.Cost }},
 		{"Wait", 1, func(r bench.Result) float64 { return r.Wait }},
 		{"Wait p95", 1, func(r bench.Result) float64 { return r.WaitP95 }},
 		{"Extra ping", 1, func(r bench.Result) float64 { return overMatched(r.Figures, r.ExtraPing) }},
 		{"Extra p95", 0, func(r bench.Result) float64 { return overMatched(r.Figures, r.ExtraPingP95) }},
 		{"Unmatched %", 2, func(r bench.Result) float64 { return r.Unmatched }},
-	}, c.Results(), before)
+	}
+	if slices.ContainsFunc(c.Results(), func(r bench.Result) bool { return r.GaveUp > 0 }) {
+		columns = append(columns, column[bench.Result]{"Gave up %", 2, func(r bench.Result) float64 { return r.GaveUp }})
+	}
+	return tabulate(title, "Policy", names, columns, c.Results(), before)
 }
 
 func regions(names []string, c, base *bench.Case) Table {
@@ -128,6 +141,24 @@ func regions(names []string, c, base *bench.Case) Table {
 		{"Ping", 1, func(f bench.Figures) float64 { return overMatched(f, f.Ping) }},
 		{"Unmatched %", 2, func(f bench.Figures) float64 { return overAll(f, f.Unmatched) }},
 	}, c.Runoff.Regions, before)
+}
+
+// kinds sets the window's cost beside runoff's, to show who gains.
+func kinds(names []string, c, base *bench.Case) Table {
+	type both struct{ runoff, window bench.Figures }
+	rows := func(c *bench.Case) (all []both) {
+		for i := 0; c != nil && i < len(names); i++ {
+			all = append(all, both{c.Runoff.Kinds[i], c.Window.Kinds[i]})
+		}
+		return all
+	}
+	return tabulate("Kinds of player"+scope(base), "Player", names, []column[both]{
+		{"Players", 0, func(b both) float64 { return float64(b.runoff.Players) }},
+		{"Cost", 1, func(b both) float64 { return overAll(b.runoff, b.runoff.Cost) }},
+		{"Wait", 1, func(b both) float64 { return overAll(b.runoff, b.runoff.Wait) }},
+		{"Unmatched %", 2, func(b both) float64 { return overAll(b.runoff, b.runoff.Unmatched) }},
+		{"Cost under the window", 1, func(b both) float64 { return overAll(b.window, b.window.Cost) }},
+	}, rows(c), rows(base))
 }
 
 func datacenters(c, base *bench.Case) Table {

@@ -40,6 +40,16 @@ func TestSimulateAnswersAWhatIf(t *testing.T) {
 	}
 }
 
+func TestSimulatePlaysHabits(t *testing.T) {
+	t.Parallel()
+	out := succeed(t, t.TempDir(), "simulate --datacenters tokyo --rate 0.1 --hours 1 --queue duel,casual --maps 2 --parties 3,1 --patience 1m")
+	for _, want := range []string{"Queues duel, casual", "GAVE UP %", "in a party of 2", "prefers casual", "prefers map 2", "with a chance of 40%"} {
+		if !strings.Contains(out, want) {
+			t.Errorf("no %q in:\n%s", want, out)
+		}
+	}
+}
+
 func TestPlanningCommandsSayWhatIsWrong(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
@@ -52,6 +62,11 @@ func TestPlanningCommandsSayWhatIsWrong(t *testing.T) {
 		{"simulate --close atlantis", "there are oregon, california", exitUsage},
 		{"simulate --open atlantis", "there are amsterdam, atlanta", exitUsage},
 		{"simulate --open Tokyo", "open already", exitUsage},
+		{"simulate --queue casual,Casual", "named twice", exitUsage},
+		{"simulate --roles healer", "NAME=SHARE", exitUsage},
+		{"simulate --roles healer=1", "no queue has a role", exitUsage},
+		{"simulate --parties 0,0", "not all 0", exitUsage},
+		{"simulate --flexible 40", "from 0 to 1", exitUsage},
 		{"simulate --rate 2000", "the limit is", exitUsage},
 		{"simulate --world world.csv --open east", `no pings to datacenter "east"`, exitFailure},
 		{"simulate --report absent/day.html", "absent/day.html", exitFailure},

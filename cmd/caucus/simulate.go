@@ -2,13 +2,13 @@ package main
 
 import (
 	"bytes"
-	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"math"
 	"os"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -26,7 +26,7 @@ import (
 )
 
 func simulateCommand() *cli.Command {
-	const base, whatIf = "The base case:", "What if:"
+	const base, players, whatIf = "The base case:", "The players:", "What if:"
 	return &cli.Command{
 		Name:  "simulate",
 		Usage: "Play a virtual day, to compare policies and plan datacenters",
@@ -37,11 +37,12 @@ Examples:
   caucus simulate --report day.html
   caucus simulate --close sao-paulo
   caucus simulate --players 0.1
+  caucus simulate --parties 68,17,8,4,3 --patience 90s --maps 6 --queue casual,duel
   caucus simulate --world pings.csv --datacenters dallas,london --open tokyo`,
 		Flags: []cli.Flag{
 			configFlag(), jsonFlag(),
 			&cli.StringFlag{Name: "report", Usage: "write a page of plots to the HTML `FILE`"},
-			&cli.StringFlag{Category: base, Name: "queue", Usage: "the queue's `NAME`", DefaultText: "the config's first"},
+			&cli.StringSliceFlag{Category: base, Name: "queue", Usage: "the queue's `NAME`, or several, the most popular first", DefaultText: "the config's first"},
 			&cli.StringFlag{Category: base, Name: "world", Usage: "a CSV `FILE` of cities and their pings", DefaultText: "the built-in world"},
 			&cli.StringSliceFlag{Category: base, Name: "datacenters", Usage: "use these `NAMES` in place of the config's"},
 			&cli.Float64Flag{Category: base, Name: "rate", Value: 2, Usage: "`N` players queue each second, worldwide, on average"},
@@ -49,6 +50,11 @@ Examples:
 			&cli.IntFlag{Category: base, Name: "from", Usage: "begin at this `HOUR` in UTC"},
 			&cli.Float64Flag{Category: base, Name: "skill-deviation", Value: 300, Usage: "the standard deviation of skill, in `POINTS`"},
 			&cli.Uint64Flag{Category: base, Name: "seed", Value: 1, Usage: "another `N` gives other players"},
+			&cli.Float64SliceFlag{Category: players, Name: "parties", Usage: "the `SHARES` of tickets with 1, 2, 3... players", DefaultText: "all alone"},
+			&cli.DurationFlag{Category: players, Name: "patience", Usage: "half would give up within this `TIME`", DefaultText: "none do"},
+			&cli.IntFlag{Category: players, Name: "maps", Value: 1, Usage: "they choose among `N` maps"},
+			&cli.StringSliceFlag{Category: players, Name: "roles", Usage: "the share who most want each role, as `NAME=SHARE,...`", DefaultText: "all take any"},
+			&cli.Float64Flag{Category: players, Name: "flexible", Value: 0.4, Usage: "the `CHANCE` of accepting each queue, map or role beside the favourite"},
 			&cli.StringSliceFlag{Category: whatIf, Name: "close", Usage: "close the datacenters with these `NAMES`"},
 			&cli.StringSliceFlag{Category: whatIf, Name: "open", Usage: "open datacenters with these `NAMES`: columns of --world, or else built-in cities"},
 			&cli.Float64Flag{Category: whatIf, Name: "players", Value: 1, Usage: "have this many `TIMES` the players"},
@@ -150,18 +156,33 @@ func newStudy(c *cli.Context) (*bench.Study, error) {
 	if err != nil {
 		return nil, err
 	}
-	queue, unknown := loaded.Queue(cmp.Or(c.String("queue"), loaded.Queues[0].Name))
-	if unknown != nil {
-		return nil, usageError(c, "--%s", unknown.Message)
+	queues, err := studiedQueues(c, loaded)
+	if err != nil {
+		return nil, err
+	}
+	roles, err := roleShares(c)
+	if err != nil {
+		return nil, err
 	}
 	earth, err := studiedWorld(c, loaded)
 	if err != nil {
 		return nil, err
 	}
 	study := &bench.Study{
-		World: earth, Queue: queue, From: c.Int("from"), Hours: c.Int("hours"), Seed: c.Uint64("seed"),
+		World: earth, Queue: queues[0], From: c.Int("from"), Hours: c.Int("hours"), Seed: c.Uint64("seed"),
 		SkillDeviation: c.Float64("skill-deviation"), TradeOffs: c.Bool("json") || c.String("report") != "",
 		Base: bench.Scenario{Rate: c.Float64("rate")},
+		Habits: bench.Habits{
+			Parties: c.Float64Slice("parties"), Patience: c.Duration("patience"),
+			Also: queues[1:], Maps: c.Int("maps"), Roles: roles, Flexible: c.Float64("flexible"),
+		},
+	}
+
+	study.Penalties = make([]float64, len(earth.Datacenters))
+	for i, name := range earth.Datacenters {
+		if id, ok := loaded.Directory.Find(name); ok {
+			study.Penalties[i] = loaded.Datacenters[id].Penalty.Milliseconds()
+		}
 	}
 
 	// Those to be opened come last.
@@ -183,6 +204,34 @@ func newStudy(c *cli.Context) (*bench.Study, error) {
 		return nil, usageError(c, "%v", err)
 	}
 	return study, nil
+}
+
+func studiedQueues(c *cli.Context, loaded *registry.Config) (queues []*registry.Queue, _ error) {
+	for _, name := range namesIn(c, "queue") {
+		queue, unknown := loaded.Queue(name)
+		if unknown != nil {
+			return nil, usageError(c, "--%s", unknown.Message)
+		}
+		queues = append(queues, queue)
+	}
+	if queues == nil {
+		return loaded.Queues[:1], nil
+	}
+	return queues, nil
+}
+
+func roleShares(c *cli.Context) (map[string]float64, error) {
+	shares := map[string]float64{}
+	for _, pair := range namesIn(c, "roles") {
+		name, number, _ := strings.Cut(pair, "=")
+		name = strings.ToLower(strings.TrimSpace(name))
+		share, err := strconv.ParseFloat(strings.TrimSpace(number), 64)
+		if _, repeated := shares[name]; err != nil || repeated {
+			return nil, usageError(c, "--roles: give each role once, as NAME=SHARE, not %q", pair)
+		}
+		shares[name] = share
+	}
+	return shares, nil
 }
 
 // studiedWorld has the base case's datacenters, and then those to be opened.

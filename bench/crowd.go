@@ -1,0 +1,252 @@
+package bench
+
+import (
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/caucus/caucus/bench/world"
+	"github.com/caucus/caucus/datacenter"
+	"github.com/caucus/caucus/registry"
+	"github.com/caucus/caucus/registry/rating"
+	"github.com/caucus/caucus/runoff/lineup"
+)
+
+// These are assumptions.
+const (
+	meanSkill      = 1500 // a newcomer's rating
+	patienceSpread = 0.7  // the deviation of its logarithm
+	friendsInTown  = 0.7  // the rest live within friendsWithin
+	friendsWithin  = 25   // degrees of latitude and longitude
+)
+
+// A ticket is some players who queue together.
+type ticket struct {
+	arrived  time.Duration
+	patience time.Duration // after which it is cancelled; zero for never
+	players  []player
+	pings    datacenter.Pings // its worst player's
+	modes    []int            // the favourite first, as with maps; neither is empty
+	maps     []int
+}
+
+type player struct {
+	region int
+	skill  float64
+	roles  []string // in lower case, the favourite first; none for any
+	pings  datacenter.Pings
+	// best may be to a closed datacenter, so that closing one never flatters the cost.
+	best datacenter.Ping
+}
+
+// stays returns how long the ticket waits for a match.
+func (t *ticket) stays(timeout time.Duration) time.Duration {
+	if t.patience == 0 {
+		return timeout
+	}
+	return min(t.patience, timeout)
+}
+
+// A mode is a queue, ready to judge tickets.
+type mode struct {
+	rules   *lineup.Rules
+	leagues rating.Leagues // nil without a rule on them
+}
+
+func newMode(q *registry.Queue) mode {
+	m := mode{rules: &q.Rules.Lineup}
+	if m.rules.Leagues != nil {
+		m.leagues = leaguesOf(q)
+	}
+	return m
+}
+
+// party returns a ticket as the mode's rules see it. It is false if they could never seat it.
+func (m mode) party(t *ticket) (lineup.Party, bool) {
+	party := lineup.Party{Arrived: t.arrived, Players: make([]lineup.Player, len(t.players))}
+	roles := rolesOf(m.rules)
+	for i, p := range t.players {
+		var traits lineup.Traits
+		if m.leagues != nil {
+			traits.League = m.leagues.Of(p.skill)
+		}
+		for _, name := range p.roles {
+			role := slices.IndexFunc(roles, func(role lineup.Role) bool { return strings.EqualFold(role.Name, name) })
+			if role < 0 && roles != nil {
+				return party, false
+			} else if role >= 0 {
+				traits.Roles = append(traits.Roles, role)
+			}
+		}
+		if party.Players[i].Skill = p.skill; traits.League > 0 || traits.Roles != nil {
+			party.Players[i].Traits = new(traits)
+		}
+	}
+	return party, len(t.players) == 1 || m.rules.Admit(&party) == nil
+}
+
+// A crowd makes up a day's tickets.
+type crowd struct {
+	*day
+	modes []mode
+	// Habits have a generator of their own, so that patience, modes and maps do not change who comes.
+	arrivals, habits *rand.Rand
+}
+
+// tickets leaves out those who could not play even with every datacenter open.
+func (d *day) tickets(yield func(*ticket) bool) {
+	c := &crowd{day: d, arrivals: rand.New(rand.NewPCG(d.Seed, 0)), habits: rand.New(rand.NewPCG(d.Seed, 1))}
+	for _, q := range d.modes() {
+		c.modes = append(c.modes, newMode(q))
+	}
+	var last time.Duration
+	from, until := d.span()
+	for at, city := range d.World.Arrivals(c.arrivals, d.Rate/d.meanParty(), from, until) {
+		last = max(at, last+1)
+		if t, canPlay := c.ticket(last, city); canPlay && !yield(t) {
+			return
+		}
+	}
+}
+
+func (c *crowd) ticket(at time.Duration, city *world.City) (t *ticket, canPlay bool) {
+	t = &ticket{arrived: at, modes: c.choose(byRank(len(c.modes))), maps: c.choose(byRank(max(c.Maps, 1)))}
+	favourite := c.modes[t.modes[0]]
+	t.players = append(t.players, c.player(city, c.arrivals, favourite))
+	if t.pings = t.players[0].pings; len(c.Parties) > 0 {
+		t.pings = slices.Clone(t.pings)
+		for range min(c.pick(c.Parties), favourite.rules.TeamSize-1) {
+			friend := c.player(c.cityNear(city), c.habits, favourite)
+			t.players = append(t.players, friend)
+			t.pings.Worsen(friend.pings)
+		}
+	}
+	if c.Patience > 0 {
+		seconds := min(c.Patience.Seconds()*math.Exp(patienceSpread*c.habits.NormFloat64()), c.Queue.Rules.Timeout.Seconds())
+		t.patience = max(time.Duration(seconds*float64(time.Second)), 1)
+	}
+	if len(t.players) > 1 || len(t.modes) > 1 {
+		c.fit(t)
+	}
+
+	_, best := t.pings.Best()
+	for _, id := range c.Closed {
+		t.pings[id] = datacenter.Unreachable
+		for _, p := range t.players {
+			p.pings[id] = datacenter.Unreachable
+		}
+	}
+	return t, best <= c.Queue.Rules.MaxPing
+}
+
+// fit has friends whose roles clash take any, and drops the modes that could not seat the ticket.
+func (c *crowd) fit(t *ticket) {
+	unfit := func(mode int) bool {
+		_, fits := c.modes[mode].party(t)
+		return !fits
+	}
+	if unfit(t.modes[0]) {
+		for i := range t.players {
+			t.players[i].roles = nil
+		}
+	}
+	t.modes = slices.DeleteFunc(t.modes, unfit)
+}
+
+func (c *crowd) player(city *world.City, rng *rand.Rand, favourite mode) player {
+	p := player{skill: meanSkill + c.SkillDeviation*rng.NormFloat64(), pings: make(datacenter.Pings, len(city.Pings)), roles: c.roles(favourite)}
+	p.region, _ = slices.BinarySearch(c.regions, city.Region)
+	for id, ms := range city.Player(rng) {
+		p.pings[id] = datacenter.PingOf(ms)
+	}
+	_, p.best = p.pings.Best()
+	return p
+}
+
+// roles returns those that a player accepts, of a mode's.
+func (c *crowd) roles(m mode) (names []string) {
+	roles := rolesOf(m.rules)
+	shares := make([]float64, len(roles))
+	for name, share := range c.Roles {
+		if i := slices.IndexFunc(roles, func(role lineup.Role) bool { return strings.EqualFold(role.Name, name) }); i >= 0 {
+			shares[i] += share
+		}
+	}
+	if len(roles) == 0 || slices.Max(shares) == 0 {
+		return nil
+	}
+	for _, i := range c.choose(shares) {
+		names = append(names, strings.ToLower(roles[i].Name))
+	}
+	return names
+}
+
+func (c *crowd) cityNear(city *world.City) *world.City {
+	const tries = 50
+	if c.habits.Float64() >= friendsInTown {
+		for range tries {
+			other := c.World.Pick(c.habits)
+			if math.Abs(other.Latitude-city.Latitude) < friendsWithin && math.Abs(other.Longitude-city.Longitude) < friendsWithin {
+				return other
+			}
+		}
+	}
+	return city
+}
+
+// choose returns a favourite, by its share, and then the others that are accepted too.
+func (c *crowd) choose(shares []float64) []int {
+	chosen := []int{c.pick(shares)}
+	for i := range shares {
+		if i != chosen[0] && c.habits.Float64() < c.Flexible {
+			chosen = append(chosen, i)
+		}
+	}
+	return chosen
+}
+
+func (c *crowd) pick(shares []float64) (picked int) {
+	total := 0.0
+	for i, share := range shares {
+		if total += share; c.habits.Float64()*total < share {
+			picked = i
+		}
+	}
+	return picked
+}
+
+// A kind is the players who share one habit, and whose figures are given apart.
+type kind struct {
+	name string
+	has  func(*ticket, *player) bool
+}
+
+func (s *Study) kinds() (kinds []kind) {
+	add := func(applies bool, name string, has func(*ticket, *player) bool) {
+		if applies {
+			kinds = append(kinds, kind{name, has})
+		}
+	}
+	for i, share := range s.Parties {
+		name := fmt.Sprint("in a party of ", i+1)
+		if i == 0 {
+			name = "alone"
+		}
+		add(share > 0 || i == 0, name, func(t *ticket, _ *player) bool { return len(t.players) == i+1 })
+	}
+	for i, q := range s.modes() {
+		add(len(s.Also) > 0, "prefers "+q.Name, func(t *ticket, _ *player) bool { return t.modes[0] == i })
+	}
+	add(len(s.Also) > 0, "accepts one queue", func(t *ticket, _ *player) bool { return len(t.modes) == 1 })
+	for i := range s.Maps {
+		add(s.Maps > 1, fmt.Sprint("prefers map ", i+1), func(t *ticket, _ *player) bool { return t.maps[0] == i })
+	}
+	add(s.Maps > 1, "accepts one map", func(t *ticket, _ *player) bool { return len(t.maps) == 1 })
+	for _, role := range s.roleNames() {
+		add(len(s.Roles) > 0, "prefers to be "+role, func(_ *ticket, p *player) bool { return len(p.roles) > 0 && p.roles[0] == role })
+	}
+	return kinds
+}

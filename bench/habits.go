@@ -1,0 +1,164 @@
+package bench
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/caucus/caucus/registry"
+	"github.com/caucus/caucus/runoff/lineup"
+)
+
+// The limits of habits.
+const (
+	maxModes = 8
+	maxMaps  = 16
+)
+
+// mapAttribute is the attribute in which simulated players name their maps.
+const mapAttribute = "map"
+
+// Habits are how a study's players queue. With the zero value each comes alone,
+// for one queue, takes any role and never gives up.
+type Habits struct {
+	// Parties are the shares of tickets with one player, with two, and so on, on any scale.
+	Parties []float64
+	// Patience is the median wait at which a ticket is cancelled. Zero means never.
+	Patience time.Duration
+
+	// Also are further queues, and Maps is how many maps there are. The nth of each,
+	// counting the study's own queue first, is the favourite of 1/n as many as the first.
+	Also []*registry.Queue
+	Maps int
+	// Roles are the shares of players who most want each role, by its name, on any scale.
+	Roles map[string]float64
+	// Flexible is the chance that a ticket also accepts each queue and map that is not
+	// its favourite, and that a player accepts each such role.
+	Flexible float64
+}
+
+// modes returns the study's queues, of which the first is the most popular.
+func (s *Study) modes() []*registry.Queue { return append([]*registry.Queue{s.Queue}, s.Also...) }
+
+func (s *Study) checkHabits() error {
+	shares := func(all []float64) bool {
+		return !slices.ContainsFunc(all, func(share float64) bool { return !(share >= 0 && share <= 1e9) }) && slices.Max(all) > 0
+	}
+	roles := s.roleNames()
+	var wanted []float64
+	for name, share := range s.Roles {
+		if wanted = append(wanted, share); !slices.Contains(roles, strings.ToLower(name)) {
+			return fmt.Errorf("no queue has a role %q; they have %s", name, cmp.Or(strings.Join(roles, ", "), "none"))
+		}
+	}
+	switch {
+	case len(s.Parties) > 0 && !shares(s.Parties):
+		return errors.New("the shares of parties must be from 0 to 1000000000, and not all 0")
+	case len(wanted) > 0 && !shares(wanted):
+		return errors.New("the shares of roles must be from 0 to 1000000000, and not all 0")
+	case s.Patience < 0:
+		return errors.New("the patience cannot be negative")
+	case s.Maps < 0 || s.Maps > maxMaps:
+		return fmt.Errorf("the maps must be at most %d", maxMaps)
+	case !(s.Flexible >= 0 && s.Flexible <= 1):
+		return errors.New("the chance of being flexible must be from 0 to 1")
+	case len(s.Also) >= maxModes:
+		return fmt.Errorf("at most %d queues can be played together", maxModes)
+	}
+	own := &s.Queue.Rules
+	for i, q := range s.Also {
+		switch {
+		case slices.Contains(s.modes()[:i+1], q):
+			return fmt.Errorf("queue %s is named twice", q.Name)
+		case q.Shard != s.Queue.Shard:
+			return fmt.Errorf("queues %s and %s are in different shards, so no ticket can wait in both", s.Queue.Name, q.Name)
+		case q.Rules.MaxPing != own.MaxPing || q.Rules.Timeout != own.Timeout || q.Rules.MsPerSecond != own.MsPerSecond || msPerSkill(q) != msPerSkill(s.Queue):
+			return fmt.Errorf("queues %s and %s need the same max_ping, timeout, ms_per_second and ms_per_skill, to be given one cost", s.Queue.Name, q.Name)
+		}
+	}
+	return nil
+}
+
+// roleNames returns the roles of all the queues, in lower case.
+func (s *Study) roleNames() (names []string) {
+	for _, q := range s.modes() {
+		for _, role := range rolesOf(&q.Rules.Lineup) {
+			if name := strings.ToLower(role.Name); !slices.Contains(names, name) {
+				names = append(names, name)
+			}
+		}
+	}
+	return names
+}
+
+func rolesOf(rules *lineup.Rules) []lineup.Role {
+	if rules.Roles == nil {
+		return nil
+	}
+	return rules.Roles.Roles
+}
+
+// withMaps returns a queue's attributes, with the map among them.
+func withMaps(attributes []string) []string {
+	if slices.ContainsFunc(attributes, func(name string) bool { return strings.EqualFold(name, mapAttribute) }) {
+		return attributes
+	}
+	return append(slices.Clone(attributes), mapAttribute)
+}
+
+// byRank returns the shares of n things, of which the ith has 1/i of the first's.
+func byRank(n int) []float64 {
+	shares := make([]float64, n)
+	for i := range shares {
+		shares[i] = 1 / float64(i+1)
+	}
+	return shares
+}
+
+// meanParty returns the players in a ticket. A party is cut down to a team of its favourite queue.
+func (s *Study) meanParty() float64 {
+	if len(s.Parties) == 0 {
+		return 1
+	}
+	var players, tickets float64
+	modes := s.modes()
+	for i, popularity := range byRank(len(modes)) {
+		for size, share := range s.Parties {
+			players += popularity * share * float64(min(size+1, modes[i].Rules.Lineup.TeamSize))
+			tickets += popularity * share
+		}
+	}
+	return players / tickets
+}
+
+// notes say what the players are like, and which of the queues' rules they do not put to the test.
+func (s *Study) notes() (notes []string) {
+	note := func(applies bool, format string, args ...any) {
+		if applies {
+			notes = append(notes, fmt.Sprintf(format, args...))
+		}
+	}
+	some := func(has func(*registry.Queue) bool) bool { return slices.ContainsFunc(s.modes(), has) }
+	flexible := math.Round(100 * s.Flexible)
+	note(len(s.Parties) > 1, "A ticket has %.1f players on average, who mostly live in one city.", s.meanParty())
+	note(s.Patience > 0, "Half of all tickets would give up within %v. Those that do count as unmatched, with the wait that they had.", s.Patience)
+	note(len(s.Also) > 0, "A ticket has a favourite queue, and accepts each other one with a chance of %v%%. Every policy honours that.", flexible)
+	note(s.Maps > 1, "A ticket has a favourite of %d maps, and accepts each other one with a chance of %v%%. Every policy honours that.", s.Maps, flexible)
+	note(len(s.Roles) > 0, "A player has a favourite role, and accepts each other one with a chance of %v%%. Friends whose roles clash take any.", flexible)
+	note(some(func(q *registry.Queue) bool { return q.Rules.Lineup.Skill != nil || q.Rules.Lineup.Leagues != nil }),
+		"Skills are normal, with a deviation of %v. Every policy obeys the rules on skill.", s.SkillDeviation)
+	note(msPerSkill(s.Queue) > 0, "Cost also has %v for each point between a player's skill and their match's mean. The window widens its range of skill as the config says, untuned.", msPerSkill(s.Queue))
+	note(s.penalties() != nil, "Cost also has the penalty of the datacenter played in, which every policy but nearest adds to its ping when choosing.")
+	note(len(s.Roles) == 0 && len(s.roleNames()) > 0, "Players take any role, so real waits will be longer.")
+	note(s.Maps < 2 && some(func(q *registry.Queue) bool { return len(q.Rules.Lineup.Attributes) > 0 }),
+		"Players agree on every attribute, so real waits will be longer.")
+	note(s.Maps > 1 && some(func(q *registry.Queue) bool { return len(withMaps(q.Rules.Lineup.Attributes)) > 1 }),
+		"Players agree on every other attribute, so real waits will be longer.")
+	note(some(func(q *registry.Queue) bool { return q.ReadyCheck > 0 }), "Players accept every ready check at once.")
+	note(some(func(q *registry.Queue) bool { return q.Running != nil }), "No server is running to drop in to, so real waits will be shorter.")
+	return notes
+}

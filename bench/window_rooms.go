@@ -1,0 +1,153 @@
+package bench
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/caucus/caucus/registry"
+	"github.com/caucus/caucus/runoff/lineup"
+)
+
+// A windowMode is one queue under a window.
+type windowMode struct {
+	mode
+	rooms   [][maxMaps]room // by datacenter and map
+	ladder  lineup.Ladder
+	builder *lineup.Builder
+	// anySkill has the rules on parties and roles alone. It is nil if a match may be short.
+	anySkill *lineup.Builder
+	varied   bool // some ticket has been a party, or has wanted a role
+
+	field   []*entry // for a builder, as are
+	parties []*lineup.Party
+}
+
+// A room is those who accept one mode, map and datacenter, oldest first.
+type room []*entry
+
+// placeOf relies on no two tickets arriving at once.
+func (r room) placeOf(e *entry) int {
+	i, _ := slices.BinarySearchFunc(r, e.party.Arrived, func(other *entry, at time.Duration) int { return cmp.Compare(other.party.Arrived, at) })
+	return i
+}
+
+// An entry is a waiter in one mode.
+type entry struct {
+	*waiter
+	mode    *windowMode
+	party   lineup.Party
+	skill   float64 // the party's, as is the league
+	league  int
+	reach   lineup.Window // the skills and leagues that it accepts
+	relaxes time.Duration // when the rules next ask less of it
+
+	widened bool // just now, it began to accept more as an anchor
+	eased   bool // just now, it began to suit more anchors
+}
+
+func newWindowMode(q *registry.Queue, datacenters int) *windowMode {
+	m := &windowMode{mode: newMode(q), rooms: make([][maxMaps]room, datacenters)}
+	m.rules = new(*m.rules)
+	m.rules.Attributes = nil // a room has one map, and on the rest all agree
+	if m.rules.Skill != nil {
+		m.rules.Skill = new(*m.rules.Skill)
+		m.rules.Skill.MsPerSkill = 0 // a window widens by the clock
+	}
+	m.builder = lineup.NewBuilder(m.rules)
+	if rules := *m.rules; rules.MinPlayers == 0 {
+		rules.Skill, rules.Leagues = nil, nil
+		m.anySkill = lineup.NewBuilder(&rules)
+	}
+	return m
+}
+
+func (m *windowMode) enter(e *entry, w *waiter) {
+	*e = entry{waiter: w, mode: m}
+	e.party, _ = m.party(w.ticket) // a ticket names only the modes that fit it
+	e.skill, e.league = e.party.Skill(), e.party.League()
+	m.varied = m.varied || len(w.players) > 1 || w.players[0].roles != nil
+	m.ladder.Observe(m.rules, &e.party)
+}
+
+// relax brings the entry up to date with its wait, and returns when it next needs that.
+func (e *entry) relax(now time.Duration) time.Duration {
+	rules, waited := e.mode.rules, now-e.arrived
+	e.widened = e.relaxes <= now
+	if e.widened {
+		e.reach, e.relaxes = rules.Window(now, &e.party, &e.mode.ladder), rules.Relaxes(now, &e.party)
+	}
+	e.eased = len(e.players) > 1 && (waited == rules.LikePartiesFor/2 || waited == rules.LikePartiesFor) || rules.Roles != nil && waited == rules.Roles.FillAfter
+	return e.relaxes
+}
+
+func (e *entry) within(w *lineup.Window) bool {
+	return w.MinSkill <= e.skill && e.skill <= w.MaxSkill && w.MinLeague <= e.league && e.league <= w.MaxLeague
+}
+
+// gather returns the match that e makes possible in a room, anchored at or
+// after a place in it, or else best, if that has an anchor as old.
+func (e *entry) gather(r room, from int, best []*entry, now time.Duration) []*entry {
+	m, seats := e.mode, len(r)-from
+	if m.varied {
+		seats = 0
+		for _, other := range r[from:] {
+			seats += len(other.players)
+		}
+	}
+	fewest := cmp.Or(m.rules.MinPlayers, m.rules.Size())
+	if seats < fewest || best != nil && r[from].arrived >= best[0].arrived || !e.mightPlay(r[from:], now) {
+		return best
+	}
+	for i := from; seats >= fewest; i++ {
+		anchor := r[i]
+		if anchor.arrived > e.arrived || best != nil && anchor.arrived >= best[0].arrived {
+			break
+		}
+		seats -= len(anchor.players)
+		if !e.within(&anchor.reach) {
+			continue
+		}
+		if group := m.build(m.builder, anchor, anchor.reach, r[i:], now); group != nil {
+			return group
+		}
+	}
+	return best
+}
+
+// mightPlay spares a search from each anchor, in a room that lacks a role or a size of party.
+// Any match that has only now become possible has e in it.
+func (e *entry) mightPlay(r room, now time.Duration) bool {
+	m := e.mode
+	return !m.varied || m.anySkill == nil || m.build(m.anySkill, e, everyone, r, now) != nil
+}
+
+var everyone = new(lineup.Rules).Window(0, new(lineup.Party), nil)
+
+// build returns a lineup of an anchor and some others, or nil.
+func (m *windowMode) build(builder *lineup.Builder, anchor *entry, reach lineup.Window, others room, now time.Duration) []*entry {
+	var shortlist *lineup.Shortlist
+	if m.varied && len(others) > m.rules.Candidates() { // or a healer could be lost behind the crowd
+		shortlist = builder.Shortlist(now, reach, &anchor.party)
+	}
+	m.field, m.parties = append(m.field[:0], anchor), append(m.parties[:0], &anchor.party)
+	seats := len(anchor.players)
+	for _, other := range others {
+		if other != anchor && other.within(&reach) && (shortlist == nil || shortlist.Offer(&other.party)) {
+			m.field, m.parties = append(m.field, other), append(m.parties, &other.party)
+			seats += len(other.party.Players)
+		}
+	}
+	if seats < m.rules.Fewest(now, &anchor.party) {
+		return nil
+	}
+	chosen, blocker := builder.Build(now, reach, m.parties)
+	if blocker != lineup.None {
+		return nil
+	}
+	group := make([]*entry, len(chosen))
+	for i, index := range chosen {
+		group[i] = m.field[index]
+	}
+	return group
+}
