@@ -2,6 +2,7 @@ package registry_test
 
 import (
 	"fmt"
+	"math"
 	"strings"
 	"testing"
 	"time"
@@ -16,16 +17,16 @@ import (
 // A coast has a busy west with a small neighbour, a busy east, and a south that nobody is near.
 type coast struct {
 	rig
-	players   int
-	reporting bool // the west's fleet
-	ready     int
-	offers    []*api.Allocation
+	players     int
+	reporting   bool // the west's fleet
+	ready, busy int
+	offers      []*api.Allocation
 }
 
 func newCoast(t *testing.T) *coast {
 	c := &coast{reporting: true, ready: 1000}
 	c.start(t, `
-datacenter = [{name = "west", managed = true}, {name = "near"}, {name = "east"}, {name = "south"}]
+datacenter = [{name = "west", managed = true, scaling = {max = 1000}}, {name = "near"}, {name = "east"}, {name = "south"}]
 queue = [{name = "duel", team_size = 1, lease = "0s"}]`, 0, func(page *journal.Page) { c.offers = append(c.offers, page.Allocations...) })
 	c.pass(time.Second)
 	return c
@@ -37,7 +38,7 @@ func (c *coast) pass(d time.Duration) {
 	}
 	c.offers = nil
 	if c.reporting {
-		c.Report(api.Capacity{Datacenter: "west", Versions: []api.Servers{{Version: "1", Ready: c.ready, Busy: 1}}}, c.now)
+		c.Report(api.Capacity{Datacenter: "west", Versions: []api.Servers{{Version: "1", Ready: c.ready, Busy: c.busy}}}, c.now)
 	}
 	c.advance(d)
 }
@@ -103,9 +104,13 @@ func TestStatusSaysWherePlayersReallyGo(t *testing.T) {
 	drain("east", true)
 	c.expect("back", usual)
 
-	c.ready = 0
+	c.ready, c.busy = 0, 1
 	c.pass(time.Second)
-	c.expect("full", "west standing to east, near eliminated to east, east standing, south no verdict")
+	c.expect("full while a server boots", usual)
+	c.busy = 1000
+	c.pass(time.Second)
+	c.pass(time.Second)
+	c.expect("full for good", "west standing to east, near eliminated to east, east standing, south no verdict")
 	c.reporting = false
 	c.pass(6 * time.Second)
 	c.expect("silent", "west off the ballot to east, near eliminated to east, east standing, south no verdict")
@@ -134,4 +139,36 @@ func BenchmarkStatus(b *testing.B) {
 		r.Status(0)
 	}
 	b.ReportMetric(first.Seconds()*1000, "first-ms")
+}
+
+func TestStatusSaysWhichModesAndMapsStandWhere(t *testing.T) {
+	var r rig
+	r.start(t, `
+datacenter = [{name = "west"}, {name = "east"}]
+queue = [{name = "duel", team_size = 1, attributes = ["map"]}, {name = "raid", team_size = 50}, {name = "unused"}]`, 0, func(*journal.Page) {})
+	register := func(player int, pings, rest string) {
+		if err := r.submit("duel", "", fmt.Appendf(nil, `{"player": "p%d", "version": "1", "pings": {%s}, %s}`, player, pings, rest)); err != nil {
+			t.Fatal(err)
+		}
+		r.advance(100 * time.Millisecond)
+	}
+	for i := range 400 {
+		register(i, []string{`"west": 10, "east": 90`, `"west": 90, "east": 10`}[i%2], `"attributes": {"map": ["dust", "nuke"]}`)
+	}
+	register(400, `"west": 10`, `"attributes": {"map": "rare"}, "also": ["raid"]`)
+
+	status, got := r.Status(r.now), map[string]string{}
+	for _, o := range status.Offers {
+		if got[strings.TrimSpace(o.Queue+" "+o.Value)] = vitals.Where(o); o.Value == "dust" && (math.Abs(o.Wanted-0.5) > 0.1 || math.Abs(o.Played-0.5) > 0.1) {
+			t.Errorf("got %+v", o)
+		}
+	}
+	for offer, want := range map[string]string{"duel": "west, east", "duel dust": "west, east", "duel rare": "no verdict", "unused": "no verdict"} {
+		if got[offer] != want {
+			t.Errorf("%s stands in %q, not %q", offer, got[offer], want)
+		}
+	}
+	if duel, raid := status.Queues[0], status.Queues[1]; duel.Waiting+duel.Matched != 401 || raid.Waiting != 0 || raid.AlsoWaiting != 1 {
+		t.Errorf("got %+v and %+v", duel, raid)
+	}
 }

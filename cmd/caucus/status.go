@@ -117,12 +117,19 @@ func fleetTable(w io.Writer, datacenters []api.DatacenterStatus) table {
 func queueTable(w io.Writer, s api.Status) table {
 	t := newTable(w, "QUEUE", "WAITING", "OLDEST", "WAIT P50", "P95", "P99", "MATCHES", "MATCHED", "CANCELLED", "EXPIRED", "FAILED", "STATE")
 	for _, q := range s.Queues {
-		t.row(q.Name, strconv.Itoa(q.Waiting), spanOver(q.Waiting, q.Oldest),
+		t.row(q.Name, waitingFor(q), spanOver(q.Waiting+q.AlsoWaiting, q.Oldest),
 			spanOver(q.Matched, q.WaitP50), spanOver(q.Matched, q.WaitP95), spanOver(q.Matched, q.WaitP99),
 			strconv.Itoa(q.Matches), strconv.Itoa(q.Matched), strconv.Itoa(q.Cancelled), strconv.Itoa(q.Expired), strconv.Itoa(q.Failed),
 			vitals.QueueState(s, q))
 	}
 	return t
+}
+
+func waitingFor(q api.QueueStatus) string {
+	if q.AlsoWaiting > 0 {
+		return fmt.Sprintf("%d (+%d)", q.Waiting, q.AlsoWaiting)
+	}
+	return strconv.Itoa(q.Waiting)
 }
 
 func offerTable(w io.Writer, s api.Status) table {

@@ -132,12 +132,12 @@ func queuePane(r vitals.Report) pane {
 	return styledPane("queues", queues, styleOf, size, func(w io.Writer, queues []api.QueueStatus) table {
 		t := newTable(w, "QUEUE", "STATE", "WAITING", "OLDEST", "MATCHED/S", "WAIT", "PING", "EXTRA", "EXPIRED", "FAILED", "IN ALL")
 		for _, q := range queues {
-			f, state, waiting := r.Queues[q.Name], vitals.QueueState(r.Status, q), strconv.Itoa(q.Waiting)
+			f, state, waiting := r.Queues[q.Name], vitals.QueueState(r.Status, q), waitingFor(q)
 			if slices.Contains(r.Unanswered, q.Name) {
 				state, waiting = "no leader", "?"
 			}
 			wait, ping, extra := means(f)
-			t.row(q.Name, state, waiting, spanOver(q.Waiting, q.Oldest), perSecond(f.Matched, f.Seconds), wait, ping, extra,
+			t.row(q.Name, state, waiting, spanOver(q.Waiting+q.AlsoWaiting, q.Oldest), perSecond(f.Matched, f.Seconds), wait, ping, extra,
 				strconv.Itoa(f.Expired), strconv.Itoa(f.Failed), strconv.Itoa(r.Total.Queues[q.Name].Matched))
 		}
 		return t

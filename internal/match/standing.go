@@ -2,6 +2,7 @@ package match
 
 import (
 	"cmp"
+	"math"
 	"time"
 
 	"github.com/caucus/caucus/datacenter"
@@ -85,7 +86,7 @@ func (p *pool) readRunoff(into *view, now time.Duration) {
 		voted := load.Rate > 0
 		into.traffic += load.Rate
 		all[id] = verdict{id: s.ID, host: load.Host, waiting: load.FirstChoices, decided: voted || load.Host != s.ID, stands: voted && load.Standing}
-		usable[id] = s.Usable(p.key.Version, now)
+		usable[id] = s.CanProvide(p.key.Version, now) // one that is full only while a server boots keeps its players
 		standing[id] = usable[id] && load.Standing
 		diverted = diverted || voted && !usable[id]
 	}
@@ -107,9 +108,9 @@ func (p *pool) reroute(all []verdict, standing, usable []bool) {
 	}
 	moved, most := map[[2]datacenter.ID]int{}, make([]int, len(all))
 	for _, a := range p.History().Arrivals {
-		to, found := nearestOf(standing, a.Pings, p.queue.Rules.MaxPing)
+		to, found := p.bestOf(standing, a.Pings)
 		if !found {
-			to, found = nearestOf(usable, a.Pings, p.queue.Rules.MaxPing)
+			to, found = p.bestOf(usable, a.Pings)
 		}
 		if !found {
 			continue
@@ -124,10 +125,14 @@ func (p *pool) reroute(all []verdict, standing, usable []bool) {
 	}
 }
 
-func nearestOf(chosen []bool, pings datacenter.Pings, limit datacenter.Ping) (best datacenter.ID, found bool) {
+func (p *pool) bestOf(chosen []bool, pings datacenter.Pings) (best datacenter.ID, found bool) {
+	sites, least := p.queue.shard.Sites.All, math.MaxInt
 	for id, ping := range pings {
-		if chosen[id] && ping <= limit && (!found || ping < pings[best]) {
-			best, found = datacenter.ID(id), true
+		if !chosen[id] || ping > p.queue.Rules.MaxPing {
+			continue
+		}
+		if price := int(ping) + int(sites[id].Penalty); price < least {
+			best, least, found = datacenter.ID(id), price, true
 		}
 	}
 	return best, found

@@ -50,7 +50,7 @@ func (qs *Queues) Status(now time.Duration) api.Status {
 func (q *Queue) status(now time.Duration) api.QueueStatus {
 	o := &q.outcomes
 	status := api.QueueStatus{
-		Name: q.Name, Shard: q.Shard, Waiting: q.waiting, Timeout: model.Seconds(q.Rules.Timeout),
+		Name: q.Name, Shard: q.Shard, Waiting: q.waiting, AlsoWaiting: q.alsoWaiting, Timeout: model.Seconds(q.Rules.Timeout),
 		Matches: o.Matches, Matched: o.Matched, Cancelled: o.Cancelled, Expired: o.Expired, Failed: o.Failed,
 		TotalWait: math.Round(o.Wait*1000) / 1000, TotalPing: math.Round(o.Ping*10) / 10, TotalExtraPing: math.Round(o.ExtraPing*10) / 10,
 	}

@@ -24,7 +24,7 @@ type Problem struct {
 type DatacenterStatus struct {
 	Name     string `json:"name"`
 	Health   Health `json:"health"`
-	Waiting  int    `json:"waiting"`        // players whose first choice it is
+	Waiting  int    `json:"waiting"`        // players whose first choice it is, once for each of their queues
 	Standing bool   `json:"standing"`       // in the standing runoff of any pool, and neither drained nor silent
 	Host     string `json:"host,omitempty"` // where most of its players go while it is eliminated, or cannot take them
 	// Undecided says that no runoff has had a vote for it, so Standing is no verdict.
@@ -76,6 +76,8 @@ type QueueStatus struct {
 	Waiting int     `json:"waiting"` // players
 	Oldest  float64 `json:"oldest"`
 	Timeout float64 `json:"timeout"`
+	// AlsoWaiting is the players who would play here too, and are counted in another queue's Waiting.
+	AlsoWaiting int `json:"also_waiting,omitempty"`
 
 	// The waits of the last thousand tickets matched.
 	WaitP50 float64 `json:"wait_p50"`

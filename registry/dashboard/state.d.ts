@@ -80,6 +80,7 @@ interface Fleet {
 interface Queue {
   name: string;
   waiting: number;
+  also_waiting?: number;
   oldest: number;
   running?: { servers: number; players: number };
 }

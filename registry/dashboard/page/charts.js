@@ -32,10 +32,12 @@ function ceiling(value) {
 
 /**
  * Players are matched in lumps, so each point takes in the steps of the last 20 seconds.
+ * The first points have fewer behind them, and are left out once there are others to show.
  * @type {(points: Point[]) => Point[]}
  */
 function smoothed(points) {
-  return points.map((point) => {
+  const whole = points.filter((point) => point.seconds >= 20 || point.at >= points[0].at + 16);
+  return (whole.length > 10 ? whole : points).map((point) => {
     const recent = points.filter((p) => p.at <= point.at && p.at > point.at - 20);
     const sum = (/** @type {keyof Flow} */ field) => recent.reduce((total, p) => total + p[field], 0);
     return { ...point, seconds: sum("seconds"), matched: sum("matched"), wait: sum("wait"), ping: sum("ping"), extra_ping: sum("extra_ping") };
@@ -96,10 +98,11 @@ function drawChart(id, points, step) {
 
 /** @type {(state: State, chosen: string) => void} */
 export function drawCharts({ trends, at }, chosen) {
-  const { name, step, points } = trends.find((t) => t.name === chosen) ?? trends[0];
+  const { name, step, points: read } = trends.find((t) => t.name === chosen) ?? trends[0];
+  const points = smoothed(read);
   patch(byId("spans"), ...trends.map((t) => html("a", { href: `#${t.name}`, "aria-current": t.name === name }, t.name)));
   shown = { times: points.map((p) => p.at), since: Math.min(points[0]?.at ?? at, at - 10 * step), until: at };
-  for (const id of Object.keys(charts)) drawChart(id, smoothed(points), step);
+  for (const id of Object.keys(charts)) drawChart(id, points, step);
 }
 
 /**

@@ -120,7 +120,7 @@ function arrange(sites, places, width, height) {
 }
 
 /**
- * flow is an arc that bends upward, from a datacenter to where its players go.
+ * flow is an arc that bends upward, from a datacenter to where its votes go.
  * @type {(from: Dot, to: Dot) => Element}
  */
 function flow(from, to) {

@@ -36,8 +36,8 @@ function drawQueues({ status, queues, total, queue_states, unanswered = [] }) {
   const columns = [
     { name: "Queue", value: (q) => q.name },
     { name: "State", value: (q) => q.state, show: (q) => marked(q.state === "open" ? "" : q.state === "drained" ? "warning" : "critical", q.state) },
-    figure("Waiting", (q) => q.waiting),
-    figure("Oldest", (q) => (q.waiting ? q.oldest : NaN), span),
+    { name: "Waiting", value: (q) => q.waiting, show: (q) => number(q.waiting) + (q.also_waiting ? ` (+${number(q.also_waiting)})` : ""), kind: "number" },
+    figure("Oldest", (q) => (q.waiting || q.also_waiting ? q.oldest : NaN), span),
     figure("Matched", ({ flow }) => flow.matched),
     figure("Wait", ({ flow }) => flow.wait / flow.matched, span),
     figure("Ping", ({ flow }) => flow.ping / flow.matched, (ms) => number(ms, 0, " ms")),
