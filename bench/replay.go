@@ -25,6 +25,7 @@ type event struct {
 	Teams      [][]string        `json:"teams,omitempty"`
 	Roles      map[string]string `json:"roles,omitempty"`
 	Attributes map[string]string `json:"attributes,omitempty"`
+	Bots       []api.Bot         `json:"bots,omitempty"`
 	Players    []string          `json:"players,omitempty"`
 	Reason     string            `json:"reason,omitempty"`
 	Code       api.Code          `json:"code,omitempty"`
@@ -114,7 +115,7 @@ func playersOf(text []byte) (players []string) {
 func (r *replay) ended(e *registry.Ended) {
 	r.totals.Add(e)
 	if m := e.Match.View(); m != nil {
-		r.write(event{Event: "match", ID: m.ID, Queue: m.Queue, Version: m.Version, Datacenter: m.Datacenter, Teams: m.Teams, Roles: m.Roles, Attributes: m.Attributes}, e.At)
+		r.write(event{Event: "match", ID: m.ID, Queue: m.Queue, Version: m.Version, Datacenter: m.Datacenter, Teams: m.Teams, Roles: m.Roles, Attributes: m.Attributes, Bots: e.Match.Bots}, e.At)
 	} else {
 		r.write(event{Event: string(e.State), Queue: e.Queue, Players: e.Tickets[0].Players, Reason: e.Reason}, e.At)
 	}

@@ -90,7 +90,7 @@ func explainMatch(m *Match, tickets []Stub, until time.Duration) api.Explanation
 			waited[player] = model.Seconds(until - stub.Arrived)
 		}
 	}
-	record := &api.MatchRecord{ID: m.ID, Datacenter: m.Datacenter, Joined: m.Running, Count: model.CountOf(m), Attributes: m.View().Attributes, Teams: make([][]api.Share, len(m.Teams))}
+	record := &api.MatchRecord{ID: m.ID, Datacenter: m.Datacenter, Joined: m.Running, Bots: m.Bots, Count: model.CountOf(m), Attributes: m.View().Attributes, Teams: make([][]api.Share, len(m.Teams))}
 	for i, team := range m.Teams {
 		for _, s := range team {
 			record.Teams[i] = append(record.Teams[i], api.Share{

@@ -25,7 +25,7 @@ var rewrite = flag.Bool("rewrite", false, "rewrite the stories with what happens
 // A story is commands, each followed by what players and fleets then hear:
 //
 //	> register QUEUE PLAYERS [DATACENTER=MS | version=V | ticket=KEY | wait=S | skill=N | accept=MATCH]...
-//	                         [also=QUEUE,... | map=VALUE,...]...
+//	                         [also=QUEUE,... | map=VALUE,... | side=N | no_fill=true]...
 //	> estimate, with the same words
 //	> cancel QUEUE PLAYER
 //	> advance TIME
@@ -147,6 +147,10 @@ func registration(who string, settings []string) []byte {
 			r.Accept = value
 		case "wait":
 			r.Wait = must(strconv.ParseFloat(value, 64))
+		case "side":
+			r.Sides = append(r.Sides, must(strconv.Atoi(value)))
+		case "no_fill":
+			r.NoFill = must(strconv.ParseBool(value))
 		case "also":
 			r.Also = strings.Split(value, ",")
 		case "platform", "plaftorm", "map":
@@ -192,6 +196,9 @@ func (s *story) retell(page *journal.Page) {
 	}
 	for _, a := range page.Allocations {
 		fmt.Fprintf(&s.told, "%s: host %s, %v\n", a.Datacenter, a.ID, a.Teams)
+		if a.Bots != nil {
+			fmt.Fprintf(&s.told, "with bots %s\n", must(json.Marshal(a.Bots)))
+		}
 	}
 }
 

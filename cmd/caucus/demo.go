@@ -246,7 +246,7 @@ func (d *demo) crowd(ctx context.Context) error {
 
 // seek finds a match, for which its first player speaks.
 func (d *demo) seek(ctx context.Context, r api.Registration, _ *rand.Rand) {
-	if match, err := d.client.Find(ctx, d.queue.Name, r); err == nil && match.Teams[0][0] == r.Player && ctx.Err() == nil {
+	if match, err := d.client.Find(ctx, d.queue.Name, r); err == nil && slices.Concat(match.Teams...)[0] == r.Player && ctx.Err() == nil {
 		d.showMatch(match)
 	}
 }

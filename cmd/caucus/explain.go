@@ -179,6 +179,9 @@ func explainMatch(w *strings.Builder, m *api.MatchRecord, pool string) {
 		}
 	}
 	t.Flush()
+	if len(m.Bots) > 0 {
+		say(w, "Bots fill %s.", count(len(m.Bots), "seat"))
+	}
 	say(w, "")
 
 	switch c := m.Count; {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -65,7 +66,7 @@ func printMatch(w io.Writer, m *api.Match, tokens map[string]string) {
 				players[j] += " (" + m.Roles[player] + ")"
 			}
 		}
-		fmt.Fprintf(w, "  team %d: %s\n", i+1, printable(strings.Join(players, ", ")))
+		fmt.Fprintf(w, "  team %d: %s\n", i+1, printable(cmp.Or(strings.Join(players, ", "), "no players")))
 	}
 	for _, player := range slices.Sorted(maps.Keys(tokens)) {
 		fmt.Fprintf(w, "  token for %s: %s\n", printable(player), printable(tokens[player]))

@@ -20,6 +20,8 @@ func registrationFlags() []cli.Flag {
 	return append(playerFlags(),
 		&cli.StringFlag{Name: "version", Value: "1", Usage: "the game's `VERSION`", EnvVars: []string{"CAUCUS_GAME_VERSION"}},
 		&cli.StringSliceFlag{Name: "also", Usage: "the `NAME` of another queue that would do as well"},
+		&cli.IntSliceFlag{Name: "side", Usage: "a `TEAM` that it will play on, counted from 0, in a queue with team_sizes"},
+		&cli.BoolFlag{Name: "no-fill", Usage: "keep strangers off the team, in a queue that allows it"},
 		&cli.StringFlag{Name: "file", Usage: "read the registration, such as a party's, as JSON from `FILE`, or - for standard input"},
 	)
 }
@@ -82,6 +84,12 @@ func applyFlags(c *cli.Context, r *api.Registration) error {
 		if c.IsSet(flag) {
 			*field = c.StringSlice(flag)
 		}
+	}
+	if c.IsSet("side") {
+		r.Sides = c.IntSlice("side")
+	}
+	if c.IsSet("no-fill") {
+		r.NoFill = c.Bool("no-fill")
 	}
 	if c.IsSet("skill") {
 		if r.Skill = new(c.Float64("skill")); !finite(*r.Skill) {

@@ -17,6 +17,7 @@ type Roster struct {
 	Format int `json:"format"`
 	api.Match
 	Pings  map[string]float64 `json:"pings,omitempty"` // milliseconds by player
+	Bots   []api.Bot          `json:"bots,omitempty"`  // the empty seats, for the server to fill
 	Secret string             `json:"secret"`
 }
 

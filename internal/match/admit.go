@@ -31,6 +31,9 @@ func (q *Queue) admit(members []model.Member) (Entry, *api.Error) {
 			t.Pings.Worsen(m.Pings)
 		}
 	}
+	if err := q.chooseTeam(&t.Party, members[0].Wishes); err != nil {
+		return Entry{}, err
+	}
 	if err := q.Rules.Lineup.Admit(&t.Party); err != nil {
 		return Entry{}, api.ErrBadRequest.Errorf("%v", err).In("party")
 	}
@@ -38,6 +41,28 @@ func (q *Queue) admit(members []model.Member) (Entry, *api.Error) {
 		t.SetMeanPings(meanPings(members))
 	}
 	return Entry{ticket: t, queue: q}, q.checkReach(t.Pings, len(members))
+}
+
+// chooseTeam gives a party the sides and the empty seats that its ticket asks for.
+func (q *Queue) chooseTeam(p *lineup.Party, w *model.Wishes) *api.Error {
+	if w == nil {
+		return nil
+	}
+	rules := &q.Rules.Lineup
+	for _, side := range w.Sides {
+		if teams := len(rules.TeamSizes); 0 <= side && side < teams {
+			p.Sides |= 1 << side
+		} else if teams > 0 {
+			return api.ErrBadRequest.Errorf("must be from 0 to %d in queue %s, not %d", teams-1, q.Name, side).In("sides")
+		}
+	}
+	if empty := rules.LargestTeam() - len(p.Players); w.NoFill && empty > 0 {
+		if !q.AllowNoFill {
+			return api.ErrBadRequest.Errorf("queue %s fills every team; its config lacks allow_no_fill", q.Name).In("no_fill")
+		}
+		p.EmptySeats = int32(empty)
+	}
+	return nil
 }
 
 func (q *Queue) checkReach(pings datacenter.Pings, players int) *api.Error {

@@ -40,7 +40,7 @@ func (s *servers) offer(p *pool, t *runoff.Ticket, now time.Duration) (Placement
 		return Placement{}, false
 	}
 	q, site := s.queue, s.sites.All[found.Server.Datacenter]
-	m := &model.Match{ID: found.Server.ID, Pool: p.key, Datacenter: site.Name, Teams: make([][]model.Seat, q.Rules.Lineup.Teams)}
+	m := &model.Match{ID: found.Server.ID, Pool: p.key, Datacenter: site.Name, Teams: make([][]model.Seat, q.Rules.Lineup.TeamCount())}
 	for i, player := range t.Players {
 		role := seats.NoRole
 		if found.Roles != nil {

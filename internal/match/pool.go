@@ -2,6 +2,7 @@ package match
 
 import (
 	"container/list"
+	"math"
 	"slices"
 	"time"
 
@@ -9,7 +10,9 @@ import (
 	"github.com/caucus/caucus/internal/ledger"
 	"github.com/caucus/caucus/internal/model"
 	"github.com/caucus/caucus/internal/sites"
+	"github.com/caucus/caucus/registry/api"
 	"github.com/caucus/caucus/runoff"
+	"github.com/caucus/caucus/runoff/lineup"
 )
 
 // idlePoolKept lets a pool's history outlast a lull, however little it holds.
@@ -143,6 +146,7 @@ func (p *pool) place(found runoff.Match, now time.Duration) Placement {
 	site := shard.Sites.All[found.Datacenter]
 	m := &model.Match{ID: shard.newID(), Pool: p.key, Datacenter: site.Name, Address: site.Address, Teams: make([][]model.Seat, len(found.Lineup.Teams))}
 	m.Attributes = q.attributes(found.Values)
+	m.Bots = q.bots(found.Lineup.Bots)
 	model.SetCount(m, found.Count, shard.Sites.Directory)
 	for i, team := range found.Lineup.Teams {
 		m.Teams[i] = make([]model.Seat, len(team))
@@ -159,6 +163,21 @@ func (q *Queue) attributes(values []string) (named []model.Attribute) {
 		if value != "" {
 			named = append(named, model.Attribute{Name: q.Rules.Lineup.Attributes[i], Value: value})
 		}
+	}
+	return named
+}
+
+// bots names the roles of some empty seats, and leaves out their skill if nobody has one.
+func (q *Queue) bots(empty []lineup.Bot) (named []api.Bot) {
+	for _, b := range empty {
+		bot := api.Bot{Team: b.Team}
+		if roles := q.Rules.Lineup.Roles; roles != nil {
+			bot.Role = roles.Roles[b.Role].Name
+		}
+		if b.Skill != 0 || q.Rules.Lineup.Skill != nil {
+			bot.Skill = new(math.Round(b.Skill*1000) / 1000)
+		}
+		named = append(named, bot)
 	}
 	return named
 }

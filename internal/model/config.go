@@ -39,6 +39,8 @@ type Queue struct {
 	Shard string
 	Rules runoff.Rules
 
+	AllowNoFill bool // a party may keep a team to itself
+
 	Lease      time.Duration // zero for none
 	ReadyCheck time.Duration // zero for none
 	EachMember bool          // must accept a ready check, and not just one for the party

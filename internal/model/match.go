@@ -18,6 +18,7 @@ type Match struct {
 	Datacenter string
 	Teams      [][]Seat
 	Attributes []Attribute // those on which all its players agree
+	Bots       []api.Bot   // the empty seats, in a queue with bots
 
 	Address string
 	Server  string
@@ -99,7 +100,7 @@ func (m *Match) View() *api.Match {
 
 // Allocation returns what the fleet is told of a match.
 func Allocation(m *Match) *api.Allocation {
-	a := &api.Allocation{Match: *m.View(), Pings: make(map[string]float64, len(m.Teams)*len(m.Teams[0]))}
+	a := &api.Allocation{Match: *m.View(), Bots: m.Bots, Pings: make(map[string]float64, len(m.Teams)*len(m.Teams[0]))}
 	for _, team := range m.Teams {
 		for _, seat := range team {
 			a.Pings[seat.Player] = seat.Ping.Milliseconds()

@@ -66,6 +66,10 @@ type Wishes struct {
 	Avoid      []string
 	Friends    []string
 	League     int
+
+	// These are the whole ticket's, and are kept with its first member.
+	Sides  []int
+	NoFill bool
 }
 
 // An Attribute is something that a player states, such as their platform. Its

@@ -72,8 +72,8 @@ func PlayerOf(known *datacenter.Directory, q *Queue, seat *api.Seat) (seats.Play
 		Party:  seat.Party, Team: seat.Team, Role: RoleIndex(q, seat.Role), Since: time.Duration(seat.Since) * time.Millisecond,
 	}
 	switch {
-	case p.Team < 0 || p.Team >= rules.Teams:
-		return p, api.ErrBadRequest.Errorf("must be from 0 to %d, not %d", rules.Teams-1, p.Team).In("team")
+	case p.Team < 0 || p.Team >= rules.TeamCount():
+		return p, api.ErrBadRequest.Errorf("must be from 0 to %d, not %d", rules.TeamCount()-1, p.Team).In("team")
 	case rules.Roles != nil && p.Role == seats.NoRole:
 		return p, api.ErrBadRequest.Errorf("must be one of %s, not %.64q", RoleNames(rules.Roles), seat.Role).In("role")
 	}

@@ -61,6 +61,9 @@ func (f *File) Registration(known *datacenter.Directory, queues Queues, q *model
 	for i := range r.Party {
 		request.Members = append(request.Members, r.Party[i].model(q))
 	}
+	if first := &request.Members[0]; len(r.Sides) > 0 || r.NoFill {
+		first.Wish().Sides, first.Wish().NoFill = r.Sides, r.NoFill
+	}
 	err := complete(&request, len(r.Party) > 0)
 	if err == nil && len(r.Also) > 0 {
 		request.Also, err = r.alternatives(queues, q)

@@ -113,6 +113,7 @@ type MatchRecord struct {
 	ID         string            `json:"id"`
 	Datacenter string            `json:"datacenter"`
 	Teams      [][]Share         `json:"teams"`
+	Bots       []Bot             `json:"bots,omitempty"`
 	Attributes map[string]string `json:"attributes,omitempty"`
 	// Blocker is set while the match is only proposed, and Ago once it has started.
 	Blocker *Blocker `json:"blocker,omitempty"`

@@ -35,6 +35,7 @@ type Result struct {
 // A Bot is a seat that no person plays.
 type Bot struct {
 	Team  int      `json:"team" min:"0"` // the first is 0
+	Role  string   `json:"role,omitempty"`
 	Skill *float64 `json:"skill,omitempty" min:"-1e6" max:"1e6"`
 }
 

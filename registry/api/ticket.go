@@ -17,6 +17,12 @@ type Registration struct {
 
 	Party []Member `json:"party,omitempty"`
 
+	// Sides are the teams that the ticket will play on, counted from 0, in a queue
+	// with team_sizes. None means any.
+	Sides []int `json:"sides,omitempty" max:"32"`
+	// NoFill keeps strangers off the ticket's team, in a queue that allows it.
+	NoFill bool `json:"no_fill,omitempty"`
+
 	// Also names other queues of the same shard that the ticket would play in as
 	// gladly. It is still one ticket, and its match says which queue won.
 	Also []string `json:"also,omitempty" max:"15"`
@@ -120,7 +126,8 @@ type Match struct {
 // An Allocation tells a datacenter to host a match.
 type Allocation struct {
 	Match
-	Pings map[string]float64 `json:"pings"` // milliseconds by player
+	Pings map[string]float64 `json:"pings"`          // milliseconds by player
+	Bots  []Bot              `json:"bots,omitempty"` // the empty seats, for the server to fill
 
 	// A managed datacenter must send a [Confirmation] to the subject Confirm
 	// within this many seconds. Its players hear of the match only then.

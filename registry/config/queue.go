@@ -35,8 +35,15 @@ type queueTable struct {
 
 	Teams          setting       `toml:"teams"`
 	TeamSize       setting       `toml:"team_size"`
+	TeamSizes      []setting     `toml:"team_sizes"`
+	MaxParty       setting       `toml:"max_party"`
+	AllowNoFill    setting       `toml:"allow_no_fill"`
 	MinPlayers     setting       `toml:"min_players"`
 	FillTime       setting       `toml:"fill_time"`
+	MinTeams       setting       `toml:"min_teams"`
+	EqualTeams     setting       `toml:"equal_teams"`
+	SameRoles      setting       `toml:"same_roles"`
+	Bots           setting       `toml:"bots"`
 	LikePartiesFor setting       `toml:"like_parties_for"`
 	AnyRoleAfter   setting       `toml:"any_role_after"`
 	Attributes     []setting     `toml:"attributes"`
@@ -50,19 +57,19 @@ type queueTable struct {
 	World   *worldTable   `toml:"world"`
 }
 
-type roleTable struct {
-	Name  setting `toml:"name"`
-	Seats setting `toml:"seats"`
-}
-
 type skillTable struct {
 	Range      setting `toml:"range"`
 	MaxRange   setting `toml:"max_range"`
 	WidenOver  setting `toml:"widen_over"`
+	Mutual     setting `toml:"mutual"`
+	TeamGap    setting `toml:"team_gap"`
 	MaxTeamGap setting `toml:"max_team_gap"`
 	MsPerSkill setting `toml:"ms_per_skill"`
 	Adaptive   setting `toml:"adaptive"`
 	Default    setting `toml:"default"`
+
+	MaxPartySpread setting `toml:"max_party_spread"`
+	BestWeight     setting `toml:"best_weight"`
 }
 
 type leaguesTable struct {
@@ -112,27 +119,16 @@ func (t queueTable) read(at place) *registry.Queue {
 	if rules := q.Rules.Lineup; rules.MinPlayers > 0 && rules.FillTime >= q.Rules.Timeout {
 		at.faultf("fill_time", "must be shorter than the timeout (%v), but is %v", q.Rules.Timeout, rules.FillTime)
 	}
+	q.AllowNoFill = t.allowsNoFill(at, mode, &q.Rules.Lineup)
 	q.Running = t.running(at, mode, q)
 	t.readFairPlay(at, q)
 	return q
 }
 
 func (t queueTable) lineup(at place, mode string) lineup.Rules {
-	rules := lineup.Rules{
-		Teams:          at.integer("teams", t.Teams, 2, 1, api.MaxPlayers),
-		TeamSize:       at.integer("team_size", t.TeamSize, 6, 1, api.MaxPlayers),
-		LikePartiesFor: at.duration("like_parties_for", t.LikePartiesFor, 0, 0, day),
-	}
-	if rules.Size() > api.MaxPlayers {
-		at.faultf("team_size", "%d teams of %d are more than the %d players that a match may have", rules.Teams, rules.TeamSize, api.MaxPlayers)
-	}
-	if t.MinPlayers.given {
-		rules.MinPlayers = at.integer("min_players", t.MinPlayers, 0, fewest(mode), rules.Size())
-		rules.FillTime = at.duration("fill_time", t.FillTime, 30*time.Second, 0, day)
-	} else if t.FillTime.given {
-		at.faultf("fill_time", "needs min_players")
-	}
-
+	rules := lineup.Rules{LikePartiesFor: at.duration("like_parties_for", t.LikePartiesFor, 0, 0, day)}
+	t.readTeams(at, &rules)
+	t.readShortMatches(at, mode, &rules)
 	if len(t.Attributes) > maxAttributes {
 		at.faultf("attributes", "has %d entries; the limit is %d", len(t.Attributes), maxAttributes)
 	}
@@ -142,27 +138,8 @@ func (t queueTable) lineup(at place, mode string) lineup.Rules {
 	if t.Skill != nil {
 		rules.Skill = t.Skill.read(at.table("skill"))
 	}
-	if len(t.Roles) > 0 {
-		rules.Roles = t.roles(at, rules.TeamSize)
-	} else if t.AnyRoleAfter.given {
-		at.faultf("any_role_after", "needs [[queue.role]] tables")
-	}
+	rules.Roles = t.roles(at, &rules)
 	return rules
-}
-
-func (t queueTable) roles(queue place, teamSize int) *lineup.RoleRule {
-	rule := &lineup.RoleRule{FillAfter: queue.duration("any_role_after", t.AnyRoleAfter, 0, 0, day)}
-	var names []string
-	seats := 0
-	for i, at := range queue.tables("role", len(t.Roles), 1, lineup.MaxRoles) {
-		role := lineup.Role{Name: at.name("name", t.Roles[i].Name, ""), Seats: at.integer("seats", t.Roles[i].Seats, 1, 1, api.MaxPlayers)}
-		at.unique(role.Name, names)
-		rule.Roles, names, seats = append(rule.Roles, role), append(names, role.Name), seats+role.Seats
-	}
-	if seats != teamSize {
-		queue.faultf("team_size", "is %d, but the roles have %d seats", teamSize, seats)
-	}
-	return rule
 }
 
 func (t skillTable) read(at place) *lineup.SkillRule {
@@ -173,6 +150,11 @@ func (t skillTable) read(at place) *lineup.SkillRule {
 		Adaptive:   at.flag("adaptive", t.Adaptive),
 		MsPerSkill: at.number("ms_per_skill", t.MsPerSkill, 0, 0, 10),
 		Range:      at.number("range", t.Range, 150, 0, widest),
+		Mutual:     at.flag("mutual", t.Mutual),
+		TeamGap:    at.limit("team_gap", t.TeamGap, widest),
+
+		MaxPartySpread: at.limit("max_party_spread", t.MaxPartySpread, widest),
+		BestWeight:     at.number("best_weight", t.BestWeight, 0, 0, 1),
 	}
 	rule.MaxRange = at.number("max_range", t.MaxRange, max(600, rule.Range), 0, widest)
 	if !t.Range.given {
@@ -180,6 +162,9 @@ func (t skillTable) read(at place) *lineup.SkillRule {
 	}
 	if rule.MaxRange < rule.Range {
 		at.faultf("max_range", "must not be under range (%v)", rule.Range)
+	}
+	if rule.MaxTeamGap < rule.TeamGap {
+		at.faultf("max_team_gap", "must not be under team_gap (%v)", rule.TeamGap)
 	}
 	return rule
 }
@@ -195,6 +180,8 @@ func (t leaguesTable) read(at place) (count int, rule *lineup.LeagueRule) {
 	}
 	reach := at.integer("reach", t.Reach, 1, 0, maxLeagues)
 	return count, &lineup.LeagueRule{
+		Lowest:       1,
+		Highest:      count,
 		Reach:        reach,
 		MaxReach:     at.integer("max_reach", t.MaxReach, min(reach+2, maxLeagues), reach, maxLeagues),
 		StretchAfter: at.duration("stretch_after", t.StretchAfter, 30*time.Second, time.Second, day),

@@ -65,20 +65,14 @@ func (t queueTable) mode(at place) string {
 	return at.choice("mode", t.Mode, matchMode, backfillMode, dropInMode, openWorldMode)
 }
 
-// fewest returns the least that min_players may be.
-func fewest(mode string) int {
-	if mode == dropInMode || mode == openWorldMode {
-		return 1
-	}
-	return 2
-}
+func dropsIn(mode string) bool { return mode == dropInMode || mode == openWorldMode }
 
 // withDefaultsOf gives a drop-in queue one team of twelve, whose first player opens a server.
 func (t queueTable) withDefaultsOf(mode string) queueTable {
-	if fewest(mode) > 1 {
+	if !dropsIn(mode) {
 		return t
 	}
-	if !t.Teams.given {
+	if !t.Teams.given && t.TeamSizes == nil {
 		t.Teams, t.TeamSize = setting{"1", true}, t.TeamSize.or("12")
 	}
 	if !t.MinPlayers.given {

@@ -68,6 +68,15 @@ func (p place) number(key string, s setting, fallback, least, most float64) floa
 	return fallback
 }
 
+// limit falls back on zero, which the setting itself may not be.
+func (p place) limit(key string, s setting, most float64) float64 {
+	n := p.number(key, s, -1, 0, most)
+	if n == 0 {
+		p.faultf(key, "must be above 0; leave it out for no limit")
+	}
+	return max(0, n)
+}
+
 func (p place) integer(key string, s setting, fallback, least, most int) int {
 	if n, err := strconv.ParseFloat(s.written, 64); err == nil && n == math.Trunc(n) && float64(least) <= n && n <= float64(most) {
 		return int(n)

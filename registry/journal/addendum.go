@@ -5,6 +5,7 @@ import (
 
 	"github.com/caucus/caucus/internal/codec"
 	"github.com/caucus/caucus/registry"
+	"github.com/caucus/caucus/registry/api"
 )
 
 // An addendum holds what the journal has gained since format 1: the new fields of
@@ -69,9 +70,11 @@ func codeAddendum(c *codec.Codec, record registry.Record) {
 	switch r := record.(type) {
 	case *registry.Queued:
 		codec.List(c, &r.Also, alternative)
+		teamWishes(c, r.Members)
 	case *registry.Proposed:
 		matchAddendum(c, r.Match)
 		codec.Texts(c, &r.Accepted)
+		bots(c, r.Match)
 	case *registry.Recent:
 		codeAddendum(c, &r.Ended)
 	case *registry.Ended:
@@ -80,6 +83,7 @@ func codeAddendum(c *codec.Codec, record registry.Record) {
 		}
 		matchAddendum(c, r.Match)
 		codec.Integer(c, &r.Recall)
+		bots(c, r.Match)
 	case *registry.Remembered:
 		for i := range r.History.Arrivals {
 			codec.Integer(c, &r.History.Arrivals[i].Entries)
@@ -90,6 +94,28 @@ func codeAddendum(c *codec.Codec, record registry.Record) {
 func matchAddendum(c *codec.Codec, m *registry.Match) {
 	if m != nil {
 		codec.List(c, &m.Attributes, attribute)
+	}
+}
+
+func teamWishes(c *codec.Codec, members []registry.Member) {
+	var w registry.Wishes
+	if len(members) > 0 && members[0].Wishes != nil {
+		w = *members[0].Wishes
+	}
+	codec.List(c, &w.Sides, codec.Integer[int])
+	codec.Flag(c, &w.NoFill)
+	if c.Reading && len(members) > 0 && (len(w.Sides) > 0 || w.NoFill) {
+		*members[0].Wish() = w
+	}
+}
+
+func bots(c *codec.Codec, m *registry.Match) {
+	if m != nil {
+		codec.List(c, &m.Bots, func(c *codec.Codec, b *api.Bot) {
+			codec.Integer(c, &b.Team)
+			codec.Text(c, &b.Role)
+			codec.Optional(c, &b.Skill, codec.Float)
+		})
 	}
 }
 

@@ -60,6 +60,9 @@ func (r *ratings) keep(s *shard, config *registry.Config, leading bool) {
 }
 
 func teamSizes(q *registry.Queue) []int {
+	if sizes := q.Rules.Lineup.TeamSizes; len(sizes) > 0 {
+		return sizes
+	}
 	return slices.Repeat([]int{q.Rules.Lineup.TeamSize}, q.Rules.Lineup.Teams)
 }
 

@@ -65,6 +65,8 @@ type line struct {
 
 	Version string       `json:"version,omitempty"`
 	Also    []string     `json:"also,omitempty"`
+	Sides   []int        `json:"sides,omitempty"`
+	NoFill  bool         `json:"no_fill,omitempty"`
 	Party   []api.Member `json:"party,omitempty"`
 	*api.Member
 }
@@ -78,6 +80,9 @@ func (e entry) line() line {
 	l.Queue, l.Version = e.queued.Pool.Queue, e.queued.Pool.Version
 	for _, other := range e.queued.Also {
 		l.Also = append(l.Also, other.Queue)
+	}
+	if w := e.queued.Members[0].Wishes; w != nil {
+		l.Sides, l.NoFill = w.Sides, w.NoFill
 	}
 	for _, m := range e.queued.Members {
 		l.Party = append(l.Party, member(m, e.datacenters))
