@@ -239,3 +239,23 @@ func TestWildNumbersStayInBounds(t *testing.T) {
 	ticket.Attributes = map[string]string{"x": "7"}
 	q.expect(t, ticket, "7")
 }
+
+func TestTeamsThatDifferAreFilledByTheirOwnSizesAndRoles(t *testing.T) {
+	const medic, trapper, monster = 0, 1, 2
+	q := newQueue(lineup.Rules{TeamSizes: []int{3, 1}, Roles: &lineup.RoleRule{
+		Roles:  make([]lineup.Role, 3),
+		Quotas: [][]lineup.Quota{{medic: {Least: 1, Most: 1}, trapper: {Most: 3}, monster: {}}, {monster: {Most: 1}}},
+	}}, occupancy)
+	q.report(seats.Info{ID: "s", Capacity: 4}, seats.Player{Role: trapper}, seats.Player{Role: trapper})
+	onSide := func(side int) *backfill.Ticket {
+		ticket := q.solo()
+		ticket.Party.Sides = 1 << side
+		return ticket
+	}
+	q.expect(t, q.ticket(lineup.Player{Traits: &lineup.Traits{Roles: []int{trapper}}}), "") // the last seat is the medic's
+	q.expect(t, onSide(1), "s")
+	q.expect(t, onSide(1), "")
+	if p, ok := q.Best(onSide(0), q.now); !ok || p.Team != 0 || p.Roles[0] != medic {
+		t.Errorf("got %+v, %v", p, ok)
+	}
+}
