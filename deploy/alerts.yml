@@ -69,8 +69,24 @@ groups:
           summary: Clients keep being refused with {{ $labels.code }}
           runbook: docs/operating.md#requests-are-refused
 
+      - alert: CaucusGateRefusing
+        expr: sum by (code) (rate(caucus_gate_refusals_total[2m])) > 1
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: The gate keeps refusing with {{ $labels.code }}
+          runbook: docs/operating.md#requests-are-refused
+
   - name: caucus-problems
     rules:
+      - alert: CaucusConfigDiffers
+        expr: max by (instance) (caucus_problems{kind="config_differs"}) > 0
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: "The config of {{ $labels.instance }} differs from what is being served"
+          runbook: docs/operating.md#a-config-differs
+
       - alert: CaucusDiskFull
         expr: max by (instance) (caucus_problems{kind="disk_full"}) > 0
         labels: {severity: critical}

@@ -116,6 +116,34 @@ tests:
               summary: Clients keep being refused with no_datacenter
               runbook: docs/operating.md#requests-are-refused
 
+  - name: the gate refuses a stream of logins, and the odd request
+    interval: 1m
+    input_series:
+      - {series: 'caucus_gate_refusals_total{code="login"}', values: '0+600x20'}
+      - {series: 'caucus_gate_refusals_total{code="forbidden"}', values: '0+6x20'}
+    alert_rule_test:
+      - alertname: CaucusGateRefusing
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {severity: warning, code: login}
+            exp_annotations:
+              summary: The gate keeps refusing with login
+              runbook: docs/operating.md#requests-are-refused
+
+  - name: a config differs for longer than a reload takes
+    interval: 1m
+    input_series:
+      - {series: 'caucus_problems{instance="a",kind="config_differs"}', values: '0 1x10'}
+      - {series: 'caucus_problems{instance="b",kind="config_differs"}', values: '0 0 0 0 1 1 0x5'}
+    alert_rule_test:
+      - alertname: CaucusConfigDiffers
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: a}
+            exp_annotations:
+              summary: The config of a differs from what is being served
+              runbook: docs/operating.md#a-config-differs
+
   - name: every datacenter is closed, which matters only once players wait
     interval: 1m
     input_series:

@@ -51,9 +51,25 @@ func (n *node) run(ctx context.Context, c *cli.Context, whenReady func(context.C
 		return err
 	}
 	defer conn.Close() // which flushes the last replies
-	if err := n.openGate(conn); err != nil {
+	// NATS queues all of a connection's messages together, so requests have their own, and players another.
+	// Not so on someone else's cluster, where one could be lost while the leader still wrote by another.
+	requests, players := conn, conn
+	if embedded != nil {
+		if requests, err = n.connect(c, embedded); err != nil {
+			return err
+		}
+		defer requests.Close()
+	}
+	if embedded != nil && n.keys != nil {
+		if players, err = n.connect(c, embedded); err != nil {
+			return err
+		}
+		defer players.Close()
+	}
+	if err := n.openGate(players); err != nil {
 		return err
 	}
+	n.options.Requests, n.options.Gate = requests, n.gate
 	if n.service, err = service.New(conn, n.config, n.options); err != nil {
 		return err
 	}

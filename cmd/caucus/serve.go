@@ -71,6 +71,13 @@ func serve(c *cli.Context) error {
 	if n.config, err = servedConfig(c, path); err != nil {
 		return err
 	}
+	if c.String("region") != "" {
+		whole, err := loadConfig(path)
+		if err != nil {
+			return err
+		}
+		n.options.Centre = whole.Shards()
+	}
 	if n.web, err = listenWeb(c); err != nil {
 		return err
 	}

@@ -28,7 +28,8 @@ type DatacenterStatus struct {
 	Standing bool   `json:"standing"`       // in the standing runoff of any pool, and neither drained nor silent
 	Host     string `json:"host,omitempty"` // where most of its players go while it is eliminated, or cannot take them
 	// Undecided says that no runoff has had a vote for it, so Standing is no verdict.
-	Undecided bool `json:"undecided,omitempty"`
+	Undecided bool  `json:"undecided,omitempty"`
+	Managed   *bool `json:"managed,omitempty"` // nil from a leader of the first release
 
 	Matches   int     `json:"matches"`
 	Players   int     `json:"players"`
@@ -78,6 +79,10 @@ type QueueStatus struct {
 	Timeout float64 `json:"timeout"`
 	// AlsoWaiting is the players who would play here too, and are counted in another queue's Waiting.
 	AlsoWaiting int `json:"also_waiting,omitempty"`
+
+	MaxPing  float64 `json:"max_ping,omitempty"`
+	Rules    string  `json:"rules,omitempty"`     // in words, such as "2 teams of 5, ratings"
+	MovingTo string  `json:"moving_to,omitempty"` // the shard that its leader's config puts it in, if that is another
 
 	// The waits of the last thousand tickets matched.
 	WaitP50 float64 `json:"wait_p50"`

@@ -35,7 +35,8 @@ func (g *Gate) admit(msg *nats.Msg) {
 	answer.Audience = question.Server.ID
 	if answer.Jwt, err = g.user(question); err != nil {
 		answer.Error = err.Error()
-		g.refusals.Do(func() { g.log.Warn("refused a connection", "from", question.ClientInformation.Host, "because", err) })
+		g.count(refusedLogin)
+		g.warnings.Do(func() { g.log.Warn("refused a connection", "from", question.ClientInformation.Host, "because", err) })
 	}
 	signed, err := answer.Encode(g.issuer)
 	if err != nil {

@@ -11,6 +11,7 @@ package gate
 
 import (
 	"cmp"
+	"context"
 	"crypto/rand"
 	"encoding/json"
 	"log/slog"
@@ -23,6 +24,7 @@ import (
 	"github.com/nats-io/nkeys"
 	"golang.org/x/time/rate"
 
+	"github.com/caucus/caucus/internal/backlog"
 	"github.com/caucus/caucus/registry/access"
 	"github.com/caucus/caucus/registry/api"
 )
@@ -49,14 +51,15 @@ type Gate struct {
 	log      *slog.Logger
 	trust    atomic.Pointer[access.Trust]
 	players  recentPlayers
-	refusals rate.Sometimes // keeps strangers from flooding the log
+	refused  [len(causes)]atomic.Int64
+	warnings rate.Sometimes // keeps strangers from flooding the log
 }
 
 // Open starts a gate on the registry's own connection.
 func Open(conn *nats.Conn, o Options) (*Gate, error) {
 	g := &Gate{
 		conn: conn, issuer: o.Issuer, account: o.Account, replies: replies + rand.Text()[:10] + ".",
-		log: cmp.Or(o.Log, slog.New(slog.DiscardHandler)), refusals: rate.Sometimes{First: 10, Interval: time.Second},
+		log: cmp.Or(o.Log, slog.New(slog.DiscardHandler)), warnings: rate.Sometimes{First: 10, Interval: time.Second},
 	}
 	g.Retrust(o.Trust)
 	_, err := conn.Subscribe(g.replies+">", g.passBackNoLeader)
@@ -65,11 +68,45 @@ func Open(conn *nats.Conn, o Options) (*Gate, error) {
 		err = cmp.Or(err, failed)
 	}
 	serve(replies+">", g.passBack)
-	serve(access.Gates+".>", g.take) // one subscription, so that a cancel cannot overtake a registration
 	for range runtime.GOMAXPROCS(0) {
 		serve(calloutSubject, g.admit)
 	}
-	return g, err
+	return g, cmp.Or(err, g.serveRequests())
+}
+
+// serveRequests has one queue for them all, so that a cancel cannot overtake a registration.
+func (g *Gate) serveRequests() error {
+	waiting := backlog.Open(g.conn, backlog.Options{
+		Sender: func(msg *nats.Msg) string { sender, _ := split(msg); return sender },
+		Refuse: func(msg *nats.Msg) {
+			if r, ok := g.identify(msg); ok && r.from.Role == access.Player {
+				g.publish(r.Reply, "", g.refusal(backlog.ErrFull))
+			} else if ok {
+				g.count(api.ErrBusy) // a JetStream client repeats what is not answered
+			}
+		},
+	})
+	open, stop := context.WithCancel(context.Background())
+	closed := g.conn.StatusChanged(nats.CLOSED)
+	err := waiting.Listen(access.Gates+".>", group)
+	go func() {
+		defer stop()
+		if err == nil {
+			<-closed
+		}
+	}()
+	go func() {
+		defer waiting.Close()
+		waiting.Serve(open, func(waited backlog.Request) {
+			defer waited.Done()
+			if r, ok := g.identify(waited.Msg); ok && r.from.Role == access.Player {
+				g.servePlayer(r)
+			} else if ok {
+				g.relay(r)
+			}
+		})
+	}()
+	return err
 }
 
 // Retrust changes whom the gate believes. Connections that are open stay so.
@@ -82,23 +119,27 @@ type request struct {
 	asks string // the subject after the sender's prefix
 }
 
-func (g *Gate) take(msg *nats.Msg) {
-	sender, asks, _ := strings.Cut(strings.TrimPrefix(msg.Subject, access.Gates+"."), ".")
+func split(msg *nats.Msg) (sender, asks string) {
+	sender, asks, _ = strings.Cut(strings.TrimPrefix(msg.Subject, access.Gates+"."), ".")
+	return sender, asks
+}
+
+// identify returns false for a message that must be dropped unanswered.
+func (g *Gate) identify(msg *nats.Msg) (request, bool) {
+	sender, asks := split(msg)
 	from, known := access.ParseIdentity(sender)
 	if !known || len(msg.Subject) > maxSubject {
-		return
+		g.count(api.ErrBadRequest)
+		return request{}, false
 	}
 	if msg.Reply != "" && (!strings.HasPrefix(msg.Reply, from.Inbox()+".") || !api.IsInbox(g.returnPath(msg.Reply))) {
-		g.refusals.Do(func() {
+		g.count(api.ErrForbidden)
+		g.warnings.Do(func() {
 			g.log.Warn("dropped a request whose reply subject is not in its sender's inbox", "from", sender)
 		})
-		return
+		return request{}, false
 	}
-	if r := (request{msg, from, asks}); from.Role == access.Player {
-		g.servePlayer(r)
-	} else {
-		g.relay(r)
-	}
+	return request{msg, from, asks}, true
 }
 
 // publish does nothing without a subject. What is lost is asked for again.

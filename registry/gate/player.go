@@ -13,7 +13,7 @@ import (
 
 func (g *Gate) servePlayer(r request) {
 	if data, refusal := g.vouch(r, time.Now()); refusal != nil {
-		g.publish(r.Reply, "", encode(api.Refusal{Error: refusal}))
+		g.publish(r.Reply, "", g.refusal(refusal))
 	} else {
 		g.publish("caucus."+r.asks, g.returnPath(r.Reply), data)
 	}

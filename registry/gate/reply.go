@@ -40,7 +40,7 @@ func (g *Gate) passBack(msg *nats.Msg) {
 // goes only to the connection that asked, and never to a queue group.
 func (g *Gate) passBackNoLeader(msg *nats.Msg) {
 	if len(msg.Data) == 0 {
-		msg.Data = encode(api.Refusal{Error: api.ErrBusy.Errorf("no leader answers").RetryIn(time.Second / 4)})
+		msg.Data = g.refusal(api.ErrBusy.Errorf("no leader answers").RetryIn(time.Second / 4))
 		g.passBack(msg)
 	}
 }

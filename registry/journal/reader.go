@@ -51,7 +51,10 @@ func (r *Reader) Read(sequence uint64, data []byte) error {
 func (r *Reader) Sequence() uint64 { return uint64(r.last.sequence) }
 
 // Leader returns who wrote the last page read.
-func (r *Reader) Leader() string { return r.last.leader }
+func (r *Reader) Leader() string { leader, _ := splitSignature(r.last.leader); return leader }
+
+// Note returns what they added to their name: see [Signature].
+func (r *Reader) Note() string { _, note := splitSignature(r.last.leader); return note }
 
 // Resigned reports whether the last page read ended its leader's term in good order.
 func (r *Reader) Resigned() bool { return r.last.marks&Resigning != 0 }

@@ -114,6 +114,9 @@ func (w *Writer) Mark(marks Marks) {
 	w.open().Marks |= marks
 }
 
+// Sign changes the [Signature] of the pages that have yet to be handed out.
+func (w *Writer) Sign(signature string) { w.leader = signature }
+
 // Backlog returns the number of pages that wait for their turn.
 func (w *Writer) Backlog() int { return len(w.pages) }
 
@@ -169,7 +172,7 @@ func (w *Writer) turn() {
 	})
 	w.spare = nil
 	w.next++
-	w.bytes += overhead
+	w.bytes += overhead + len(w.leader)
 }
 
 // write returns the record's size.

@@ -4,13 +4,13 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"slices"
 	"sync"
 	"time"
 
 	"github.com/nats-io/nats.go"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/caucus/caucus/internal/backlog"
 	"github.com/caucus/caucus/internal/retry"
 	"github.com/caucus/caucus/internal/wire"
 	"github.com/caucus/caucus/registry"
@@ -18,9 +18,8 @@ import (
 )
 
 const (
-	clusterWideGroup   = "caucus-desk" // processes of every release must share this name
-	clusterWideBacklog = 16_384
-	shardTimeout       = 1500 * time.Millisecond
+	clusterWideGroup = "caucus-desk" // processes of every release must share this name
+	shardTimeout     = 1500 * time.Millisecond
 	// statusGap is the least time between two questions to the leaders, however many ask for status.
 	statusGap = 100 * time.Millisecond
 )
@@ -28,54 +27,44 @@ const (
 // serveClusterWide answers the requests that concern every shard. Every process takes
 // a share of them, standbys too, so that status works while there is no leader.
 func (s *Service) serveClusterWide(ctx context.Context, group *errgroup.Group) error {
+	const many = 1024
 	return errors.Join(
-		s.serveBatches(ctx, group, api.StatusSubject, func(requests []*nats.Msg) {
-			s.answerAll(requests, s.encodeStatus(s.Status(ctx)))
-			retry.Sleep(ctx, statusGap)
-		}),
-		s.serveBatches(ctx, group, api.ExplainSubject, func(requests []*nats.Msg) {
-			for _, request := range requests {
-				s.answerInquiry(ctx, request)
-			}
-		}),
-		s.serveBatches(ctx, group, api.DatacentersSubject, func(requests []*nats.Msg) { s.answerAll(requests, encode(s.Datacenters())) }),
-		s.serveBatches(ctx, group, api.DrainSubject, func(requests []*nats.Msg) {
-			for _, request := range requests {
-				s.publish(request.Reply, s.drain(ctx, request.Data))
-			}
-		}),
+		s.serveBatches(ctx, group, api.StatusSubject, many, func([]byte) []byte { return s.encodeStatus(s.Status(ctx)) }, statusGap),
+		s.serveBatches(ctx, group, api.DatacentersSubject, many, func([]byte) []byte { return encode(s.Datacenters()) }, 0),
+		s.serveBatches(ctx, group, api.ExplainSubject, 1, func(request []byte) []byte { return s.answerInquiry(ctx, request) }, 0),
+		s.serveBatches(ctx, group, api.DrainSubject, 1, func(request []byte) []byte { return s.drain(ctx, request) }, 0),
 	)
 }
 
-// serveBatches hands serve all the requests that are waiting on a subject, so that one answer can do for many.
-func (s *Service) serveBatches(ctx context.Context, group *errgroup.Group, subject string, serve func([]*nats.Msg)) error {
-	waiting := make(chan *nats.Msg, clusterWideBacklog)
-	sub, err := s.conn.ChanQueueSubscribe(subject, clusterWideGroup, waiting)
-	if err != nil {
-		return err
-	}
+// serveBatches gives the answer to one request to as many as size that are waiting, and then rests.
+func (s *Service) serveBatches(ctx context.Context, group *errgroup.Group, subject string, size int, answer func(request []byte) []byte, rest time.Duration) error {
+	waiting := backlog.Open(s.options.Requests, backlog.Options{Refuse: func(msg *nats.Msg) {
+		s.publish(msg.Reply, encode(api.Refusal{Error: backlog.ErrFull}))
+	}})
+	err := waiting.Listen(subject, clusterWideGroup)
 	group.Go(func() error {
-		defer unsubscribe(sub)
-		for {
-			select {
-			case <-ctx.Done():
-				return nil
-			case first := <-waiting:
-				requests := []*nats.Msg{first}
-				for range len(waiting) {
-					requests = append(requests, <-waiting)
+		defer waiting.Close()
+		waiting.Serve(ctx, func(first backlog.Request) {
+			var inboxes []string
+			for r, more := first, true; more; r, more = waiting.TryNext() {
+				if r.Done(); api.IsInbox(r.Reply) {
+					inboxes = append(inboxes, r.Reply)
 				}
-				serve(slices.DeleteFunc(requests, func(m *nats.Msg) bool { return !api.IsInbox(m.Reply) }))
+				if len(inboxes) == size || size == 1 {
+					break
+				}
 			}
-		}
+			if len(inboxes) > 0 {
+				reply := answer(first.Data)
+				for _, inbox := range inboxes {
+					s.publish(inbox, reply)
+				}
+				retry.Sleep(ctx, rest)
+			}
+		})
+		return nil
 	})
-	return nil
-}
-
-func (s *Service) answerAll(requests []*nats.Msg, data []byte) {
-	for _, request := range requests {
-		s.publish(request.Reply, data)
-	}
+	return err
 }
 
 // Datacenters lists those of the config in force.

@@ -53,10 +53,10 @@ func (s *Service) explain(ctx context.Context, request []byte) (all api.Explanat
 	return all, unknown
 }
 
-func (s *Service) answerInquiry(ctx context.Context, request *nats.Msg) {
-	if all, err := s.explain(ctx, request.Data); err != nil {
-		s.publish(request.Reply, encode(api.Refusal{Error: err}))
-	} else {
-		s.publish(request.Reply, encode(all))
+func (s *Service) answerInquiry(ctx context.Context, request []byte) []byte {
+	all, err := s.explain(ctx, request)
+	if err != nil {
+		return encode(api.Refusal{Error: err})
 	}
+	return encode(all)
 }

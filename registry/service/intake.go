@@ -1,103 +1,99 @@
 package service
 
 import (
+	"cmp"
 	"context"
 	"strings"
 
 	"github.com/nats-io/nats.go"
 
+	"github.com/caucus/caucus/internal/backlog"
+	"github.com/caucus/caucus/internal/holding"
 	"github.com/caucus/caucus/registry"
 	"github.com/caucus/caucus/registry/api"
 )
 
-// headroom is how many requests may wait beyond limits.intake. Through its
-// first half, renewals are still told apart from new tickets; through the
-// second, registrations are turned away unread.
-const headroom = 400_000
-
-// An intake turns a shard's messages into calls. One channel takes them all, so
+// An intake turns a shard's messages into calls. One queue takes them all, so
 // that a cancel cannot overtake the registration before it.
 type intake struct {
 	*shard
-	messages chan *nats.Msg
-	calls    chan call
-
-	// The leader's goroutine owns these.
-	config        *registry.Config // the one that it last listened for
-	subscriptions map[string]*nats.Subscription
+	waiting *backlog.Queue
+	calls   chan call
+	keeper  *keeper // nil if it is only to refuse requests
 }
 
-func newIntake(s *shard) (*intake, error) {
-	config := s.service.config.Load()
-	in := &intake{
-		shard:         s,
-		messages:      make(chan *nats.Msg, config.Limits.Intake+headroom),
-		calls:         make(chan call, 4*callsAtOnce),
-		subscriptions: map[string]*nats.Subscription{},
+func newIntake(s *shard, k *keeper) (*intake, error) {
+	in := &intake{shard: s, keeper: k, calls: make(chan call, 4*callsAtOnce)}
+	in.waiting = backlog.Open(s.service.options.Requests, backlog.Options{
+		Refuse: in.refuseUnread,
+		Sender: senderOf,
+		Urgent: func(msg *nats.Msg) bool { return strings.HasPrefix(msg.Subject, string(api.Cancel)) },
+	})
+	err := cmp.Or(in.listen(s.service.config.Load()), in.listen(in.config())) // the queues that it is taking, and those that it has
+	if requests := s.service.options.Requests; requests != s.service.conn {
+		// The server must have the subscriptions before it has anything that follows them
+		// on the other connection. After a failure, a reconnect has clients ask again.
+		_ = requests.FlushTimeout(setupTimeout)
 	}
-	return in, in.listen(config)
+	return in, err
+}
+
+func (in *intake) config() *registry.Config {
+	if in.keeper == nil {
+		return in.service.config.Load()
+	}
+	return in.keeper.plan.Load().config
+}
+
+// servedElsewhere reports whether another shard has a queue, which this process's config may lack.
+func (in *intake) servedElsewhere(queue string) bool {
+	if in.keeper == nil {
+		return false
+	}
+	_, hold := holding.Rival(in.keeper.plan.Load().others, strings.ToLower(queue))
+	return hold != 0
+}
+
+// senderOf tells game servers apart, each of which keeps one inbox of its own.
+func senderOf(msg *nats.Msg) string {
+	if strings.HasPrefix(msg.Subject, string(gameServers)) && strings.Count(msg.Reply, ".") == 1 {
+		return msg.Reply
+	}
+	return backlog.SenderOf(msg)
 }
 
 // listen subscribes to what a config needs. A queue that has gone stays
 // subscribed, and is answered as unknown.
-func (in *intake) listen(config *registry.Config) error {
-	in.config = config
+func (in *intake) listen(config *registry.Config) (err error) {
 	for _, route := range routes {
-		for _, tail := range route.tails(config, in.name) {
-			subject := string(route.topic) + "." + tail
-			if in.subscriptions[subject] != nil {
-				continue
-			}
-			sub, err := in.service.conn.ChanSubscribe(subject, in.messages)
-			if err != nil {
-				return err
-			}
-			in.subscriptions[subject] = sub
+		for _, tail := range route.tails(in, config) {
+			err = cmp.Or(err, in.waiting.Listen(string(route.topic)+"."+tail, ""))
 		}
 	}
-	return nil
+	return err
 }
 
-func (in *intake) close() {
-	for _, sub := range in.subscriptions {
-		unsubscribe(sub)
-	}
-}
-
-func (in *intake) backlog() int { return len(in.messages) + len(in.calls) }
-
-func (in *intake) flooded() bool { return cap(in.messages)-len(in.messages) < headroom/2 }
+func (in *intake) close() { in.waiting.Close() }
 
 func (in *intake) run(ctx context.Context) {
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case msg := <-in.messages:
-			in.take(ctx, msg)
-			// A plain receive costs less than a select.
-			for range min(len(in.messages), callsAtOnce) {
-				in.take(ctx, <-in.messages)
+	in.waiting.Serve(ctx, func(r backlog.Request) {
+		switch c := in.decode(in.config(), r); {
+		case c.do == nil:
+			r.Done()
+		case len(in.calls) < cap(in.calls): // and no other goroutine sends
+			in.calls <- c
+		default:
+			select {
+			case in.calls <- c:
+			case <-ctx.Done():
 			}
 		}
-	}
-}
-
-func (in *intake) take(ctx context.Context, msg *nats.Msg) {
-	switch c := in.decode(in.service.config.Load(), msg); {
-	case c.do == nil:
-	case len(in.calls) < cap(in.calls): // and no other goroutine sends
-		in.calls <- c
-	default:
-		select {
-		case in.calls <- c:
-		case <-ctx.Done():
-		}
-	}
+	})
 }
 
 // decode returns a call with nothing to do if it has refused the message, or if that is not this shard's.
-func (in *intake) decode(config *registry.Config, msg *nats.Msg) call {
+func (in *intake) decode(config *registry.Config, r backlog.Request) call {
+	msg := r.Msg
 	for _, route := range routes {
 		rest, ok := strings.CutPrefix(msg.Subject, string(route.topic))
 		if !ok || !strings.HasPrefix(rest, ".") {
@@ -111,7 +107,7 @@ func (in *intake) decode(config *registry.Config, msg *nats.Msg) call {
 		}
 		do, err := route.decode(in, config, rest[1:], msg)
 		if err == nil {
-			return call{msg, config, do}
+			return call{r, config, do}
 		}
 		in.refuse(msg.Reply, err)
 		break
@@ -124,4 +120,18 @@ func (in *intake) decode(config *registry.Config, msg *nats.Msg) call {
 func (in *intake) refuse(inbox string, err *api.Error) {
 	in.service.metrics.refused(in.name, err.Code)
 	in.service.publish(inbox, encode(api.Refusal{Error: err}))
+}
+
+// turnAway refuses a call in place of serving it.
+func (in *intake) turnAway(c call, err *api.Error) {
+	in.refuse(c.Reply, err)
+	c.Done()
+}
+
+// refuseUnread answers a message that there was no room for, unless it is another shard's to answer.
+func (in *intake) refuseUnread(msg *nats.Msg) {
+	name := msg.Subject[strings.LastIndexByte(msg.Subject, '.')+1:]
+	if q, _ := in.config().Queue(name); q == nil && !in.servedElsewhere(name) || q != nil && q.Shard == in.name {
+		in.refuse(msg.Reply, backlog.ErrFull)
+	}
 }

@@ -2,11 +2,11 @@ package service
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"time"
 
-	"github.com/nats-io/nats.go"
-
+	"github.com/caucus/caucus/internal/backlog"
 	"github.com/caucus/caucus/registry"
 	"github.com/caucus/caucus/registry/api"
 	"github.com/caucus/caucus/registry/journal"
@@ -24,6 +24,8 @@ const (
 	serveFor    = 4 * time.Millisecond
 
 	maxBacklog = 8 // pages waiting to be written
+	// maxUnwritten bounds the replies that wait for a slow write, by their own bytes and their requests'.
+	maxUnwritten = 4 << 20
 )
 
 // A leader is one term of leading a shard. Its goroutine alone touches the registry.
@@ -41,6 +43,9 @@ type leader struct {
 	epoch      time.Duration // the registry's time when the term began
 	handedOver bool          // its predecessor resigned, so no request was lost
 
+	serving   backlog.Request // the one whose action is running
+	unwritten int             // bytes of the requests served, and their replies, since the last write began
+
 	writing     *journal.Page
 	writeBegan  time.Duration
 	stored      time.Duration // when a page was last stored
@@ -52,7 +57,7 @@ type leader struct {
 
 // A call is a request, decoded and ready for the leader.
 type call struct {
-	*nats.Msg
+	backlog.Request
 	config *registry.Config // by which it was decoded
 	do     action
 }
@@ -61,14 +66,14 @@ type action func(l *leader, now time.Duration)
 
 func newLeader(s *shard, stream *journal.Stream, reader *journal.Reader, in *intake, title, term string) *leader {
 	l := &leader{
-		shard: s, title: title, config: in.config, stream: stream, intake: in, allocations: newAllocationWriter(s),
+		shard: s, title: title, config: in.config(), stream: stream, intake: in, allocations: newAllocationWriter(s),
 		// A clock that is behind the last leader's must not make tickets younger.
 		began: time.Now(), epoch: max(time.Duration(time.Now().UnixNano()), reader.Time()),
-		reconnects: s.service.conn.Stats().Reconnects, handedOver: reader.Resigned(),
+		reconnects: s.service.reconnects(), handedOver: reader.Resigned(),
 		toWrite: make(chan *journal.Page, 1), written: make(chan error, 1),
 	}
 	l.registry = registry.New(l.config, s.name, reader.Ledger(), term, l.epoch)
-	l.writer = reader.Writer(title, l.registry)
+	l.writer = reader.Writer(in.keeper.plan.Load().signature, l.registry)
 	l.stored = l.now()
 	return l
 }
@@ -81,6 +86,7 @@ func (l *leader) run(ctx context.Context) error {
 	var workers sync.WaitGroup
 	toSend := make(chan *journal.Page, maxBacklog)
 	workers.Go(func() { l.intake.run(working) })
+	workers.Go(func() { l.intake.keeper.run(working) })
 	workers.Go(func() { l.commit(working, toSend) })
 	workers.Go(func() { l.send(working, toSend) })
 	workers.Go(func() { l.allocations.run(working) })
@@ -122,13 +128,17 @@ func (l *leader) loop(ctx context.Context) error {
 		if working {
 			l.advance(now)
 			wake = min(wake, l.registry.Wake())
-		} else if !stalled {
-			calls, results = nil, nil
 		}
-		if l.writing == nil && l.service.config.Load() != l.config {
+		// A page must not say that the shard has given up a queue which it still serves.
+		if plan := l.intake.keeper.plan.Load(); plan.config == l.config {
+			l.writer.Sign(plan.signature)
+		} else if l.writing == nil {
 			l.writer.Mark(journal.Rebuilding)
 		}
 		l.write(now)
+		if !stalled && (!working || l.unwritten > maxUnwritten) {
+			calls, results = nil, nil
+		}
 		l.service.metrics.turned(l.name, l.now()-now)
 
 		// Requests and stored pages go first, or busy queues would take several turns to their one.
@@ -169,8 +179,9 @@ func (l *leader) advance(now time.Duration) {
 func (l *leader) serve(first call, stalled bool) {
 	now := l.now()
 	take := func(c call) {
+		l.serving, l.unwritten = c.Request, l.unwritten+c.Bytes
 		if c.config != l.config { // the config was reloaded after it was decoded
-			c = l.intake.decode(l.config, c.Msg)
+			c = l.intake.decode(l.config, c.Request)
 		}
 		switch {
 		case c.do == nil:
@@ -179,9 +190,13 @@ func (l *leader) serve(first call, stalled bool) {
 		default:
 			c.do(l, now)
 		}
+		l.serving.Done()
 	}
 	take(first)
 	for n := min(len(l.intake.calls), callsAtOnce); n > 0 && l.now() < now+serveFor; n-- {
+		if l.unwritten > maxUnwritten && !stalled {
+			break
+		}
 		take(<-l.intake.calls)
 	}
 	took := l.now() - now
@@ -196,16 +211,18 @@ func (l *leader) delivered(matches []string) {
 	l.allocations.pending.Add(-int64(len(matches)))
 }
 
-// overloaded reports whether new tickets should wait.
+// overloaded reports whether anyone's new tickets are being turned away.
 func (l *leader) overloaded() bool {
-	return l.intake.backlog() > l.config.Limits.Intake || l.allocations.behind()
+	return l.intake.waiting.Len() > l.config.Limits.Intake || l.allocations.behind()
 }
 
 func (l *leader) write(now time.Duration) {
 	if page := l.writer.Next(now); page != nil {
 		l.allocations.pending.Add(int64(len(page.Allocations)))
-		l.writing, l.writeBegan = page, l.now()
+		l.writing, l.writeBegan, l.unwritten = page, l.now(), 0
 		l.toWrite <- page
+	} else if l.writing == nil {
+		l.unwritten = 0 // those requests left nothing to write
 	}
 }
 
@@ -217,13 +234,13 @@ func (l *leader) acknowledged() {
 	l.service.metrics.stored(l.name, len(page.Data), now-l.writeBegan)
 	l.writer.Recycle(page)
 
-	if reconnects := l.service.conn.Stats().Reconnects; now > l.stored+awayAfter || reconnects != l.reconnects {
+	if reconnects := l.service.reconnects(); now > l.stored+awayAfter || reconnects != l.reconnects {
 		l.log.Warn("back in touch with the journal", "after", (now - l.stored).Round(time.Millisecond))
 		l.reconnects = reconnects
 		l.registry.Returned(now)
 		l.announce(true)
 	}
-	if config := l.service.config.Load(); config != l.config && page.Marks&journal.Rebuilding != 0 {
+	if config := l.intake.config(); config != l.config && page.Marks&journal.Rebuilding != 0 {
 		l.reconfigure(config, now)
 	}
 	l.writing, l.stored = nil, l.now()
@@ -231,11 +248,18 @@ func (l *leader) acknowledged() {
 }
 
 func (l *leader) reconfigure(config *registry.Config, now time.Duration) {
+	gains := slices.ContainsFunc(config.QueuesOf(l.name), func(q *registry.Queue) bool {
+		was, _ := l.config.Queue(q.Name)
+		return was == nil || was.Shard != l.name
+	})
 	l.config = config
 	l.registry.Reconfigure(config, now)
 	l.ratings.keep(l.shard, config, true)
 	if err := l.intake.listen(config); err != nil {
 		l.log.Error("cannot listen for the new queues", "error", err)
+	}
+	if gains { // nobody has been answering for that queue
+		l.announce(true)
 	}
 	l.log.Info("the new config is in force", "waiting", l.registry.Waiting())
 }

@@ -48,12 +48,13 @@ func (s *shard) leaderAnswers(ctx context.Context) bool {
 // leaderless reports whether no process knows of a leader, and the journal has been silent for longer than a failover takes.
 func (s *shard) leaderless() bool {
 	silent := !s.health.inTouch.ever() || s.health.inTouch.silentFor(stalledAfter)
-	return silent && !s.service.peers.say(s.name, func(r shardReport) bool { return r.Leads || r.Writer != "" })
+	// With a config that differs, it might refuse what another shard serves.
+	return silent && !s.service.differs.Load() && !s.service.peers.say(s.name, func(r shardReport) bool { return r.Leads || r.Writer != "" })
 }
 
 // refuseWhileLeaderless tells clients why nobody can serve them, where they would otherwise hear nothing.
 func (s *shard) refuseWhileLeaderless(ctx context.Context) {
-	in, err := newIntake(s)
+	in, err := newIntake(s, nil)
 	defer in.close()
 	if err != nil {
 		return
@@ -69,7 +70,7 @@ func (s *shard) refuseWhileLeaderless(ctx context.Context) {
 			if !s.leaderless() {
 				return
 			}
-			in.refuse(c.Reply, s.unwritable("no registry can take over the journal yet"))
+			in.turnAway(c, s.unwritable("no registry can take over the journal yet"))
 		case <-due:
 			if !s.leaderless() {
 				return

@@ -12,6 +12,7 @@ import (
 
 	"github.com/caucus/caucus/registry"
 	"github.com/caucus/caucus/registry/api"
+	"github.com/caucus/caucus/registry/gate"
 )
 
 const scrapesAtOnce = 4
@@ -36,6 +37,11 @@ func newMetrics(s *Service) *metrics {
 	if recorder := s.options.Recorder; recorder != nil {
 		dropped := prometheus.CounterOpts{Namespace: "caucus", Name: "trace_dropped_lines_total", Help: "Lines left out of the recorded trace."}
 		promauto.With(r).NewCounterFunc(dropped, func() float64 { return float64(recorder.Dropped()) })
+	}
+	const gateHelp = "Requests and connections that this process's gate refused, by cause."
+	for _, cause := range gate.Causes() {
+		refused := prometheus.CounterOpts{Namespace: "caucus", Name: "gate_refusals_total", Help: gateHelp, ConstLabels: prometheus.Labels{"code": string(cause)}}
+		promauto.With(r).NewCounterFunc(refused, func() float64 { return float64(s.options.Gate.Refused(cause)) })
 	}
 	counter := func(name, help string, labels ...string) *prometheus.CounterVec {
 		return promauto.With(r).NewCounterVec(prometheus.CounterOpts{Namespace: "caucus", Name: name, Help: help}, labels)

@@ -158,7 +158,10 @@ func TestUndeliverableMatchesHoldUpNoOthers(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	registrytest.Eventually(t, "they are matched", func() bool { return persist(t, c.Status).Queues[0].Matches == undeliverable })
+	registrytest.Eventually(t, "they are matched", func() bool {
+		queues := persist(t, c.Status).Queues // none, if the leader is slow to answer
+		return len(queues) > 0 && queues[0].Matches == undeliverable
+	})
 	if why := awaitProblem(t, r, "undeliverable", "exceeds maximum"); why != "ok\n" {
 		t.Errorf("/readyz says %q", why)
 	}

@@ -36,7 +36,7 @@ func (l *leader) resign() error {
 	for alone := time.After(successorWait); ; {
 		select {
 		case c := <-l.intake.calls:
-			l.turnAway(c)
+			l.intake.turnAway(c, errHandingOver)
 		case <-successor:
 			l.log.Info("handed over") // with the held requests, which are in the journal
 			return nil
@@ -65,7 +65,7 @@ func (l *leader) flush() error {
 		case <-deliverBy:
 			deliverBy = nil
 		case c := <-l.intake.calls:
-			l.turnAway(c)
+			l.intake.turnAway(c, errHandingOver)
 		case matches := <-delivered:
 			l.delivered(matches)
 		case err := <-l.written:
@@ -76,8 +76,4 @@ func (l *leader) flush() error {
 			l.writing = nil
 		}
 	}
-}
-
-func (l *leader) turnAway(c call) {
-	l.intake.refuse(c.Reply, errHandingOver)
 }

@@ -14,7 +14,7 @@ type route struct {
 	topic     api.Topic
 	published bool // not a request
 	// tails returns the ends of the subjects that a shard subscribes to.
-	tails  func(config *registry.Config, shard string) []string
+	tails  func(in *intake, config *registry.Config) []string
 	decode decoder[string] // given the end of the subject
 }
 
@@ -42,18 +42,18 @@ var routes = []route{
 	{topic: shardExplain, tails: byShard, decode: decodeInquiry},
 }
 
-func byAnyName(*registry.Config, string) []string                    { return []string{"*"} }
-func byShard(_ *registry.Config, shard string) []string              { return []string{shard} }
-func byDatacenterAndShard(_ *registry.Config, shard string) []string { return []string{"*." + shard} }
+func byAnyName(*intake, *registry.Config) []string                 { return []string{"*"} }
+func byShard(in *intake, _ *registry.Config) []string              { return []string{in.name} }
+func byDatacenterAndShard(in *intake, _ *registry.Config) []string { return []string{"*." + in.name} }
 
 // byQueue has the first shard listen for every queue, so that someone answers
 // for one that is unknown or oddly spelled.
-func byQueue(config *registry.Config, shard string) []string {
-	if shard == config.Queues[0].Shard {
+func byQueue(in *intake, config *registry.Config) []string {
+	if in.name == in.service.config.Load().Queues[0].Shard { // which no reload changes
 		return []string{">"}
 	}
 	var names []string
-	for _, q := range config.QueuesOf(shard) {
+	for _, q := range config.QueuesOf(in.name) {
 		names = append(names, q.Name, strings.ToLower(q.Name))
 	}
 	return names
@@ -66,12 +66,13 @@ func forQueue(after int, decode decoder[*registry.Queue]) decoder[string] {
 			_, name, _ = strings.Cut(name, ".")
 		}
 		switch q, err := config.Queue(name); {
-		case err != nil:
+		case err != nil && !in.servedElsewhere(name):
 			return nil, err
+		case err != nil:
 		case q.Shard == in.name:
 			return decode(in, config, q, msg)
 		case name != q.Name && name != strings.ToLower(name): // its own shard does not listen for this spelling
-			respelled := &nats.Msg{Subject: strings.TrimSuffix(msg.Subject, name) + q.Name, Reply: msg.Reply, Header: msg.Header, Data: msg.Data}
+			respelled := &nats.Msg{Subject: strings.TrimSuffix(msg.Subject, name) + strings.ToLower(name), Reply: msg.Reply, Header: msg.Header, Data: msg.Data}
 			if err := in.service.conn.PublishMsg(respelled); err != nil {
 				return nil, api.ErrBusy.Errorf("cannot reach shard %s", q.Shard).RetryIn(registry.RetryWhenBusy)
 			}
@@ -85,11 +86,16 @@ func answer[T any](l *leader, inbox string, message T, err *api.Error) {
 	if err != nil {
 		l.refuse(inbox, err)
 	} else {
-		l.writer.Send(inbox, encode(message))
+		l.reply(inbox, encode(message))
 	}
 }
 
 func (l *leader) refuse(inbox string, err *api.Error) {
 	l.service.metrics.refused(l.name, err.Code)
-	l.writer.Send(inbox, encode(api.Refusal{Error: err}))
+	l.reply(inbox, encode(api.Refusal{Error: err}))
+}
+
+func (l *leader) reply(inbox string, data []byte) {
+	l.unwritten += len(data)
+	l.writer.Send(inbox, data)
 }

@@ -14,8 +14,8 @@ import (
 // gameServers is followed by a datacenter, "report" or "update", and a queue.
 const gameServers api.Topic = "caucus.server"
 
-func byDatacenterVerbAndQueue(config *registry.Config, shard string) []string {
-	tails := byQueue(config, shard)
+func byDatacenterVerbAndQueue(in *intake, config *registry.Config) []string {
+	tails := byQueue(in, config)
 	for i := range tails {
 		tails[i] = "*.*." + tails[i]
 	}

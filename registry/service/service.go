@@ -4,7 +4,7 @@
 // For each of its shards a service is a standby until it can claim the journal,
 // and then the leader. A request passes through a leader in this order:
 //
-//	intake   decodes it, and refuses what it can without the shard's state
+//	intake   queues it fairly, decodes it, and refuses what it can without the shard's state
 //	leader   applies it to the registry: the one goroutine that may
 //	journal  stores the page that holds its effects
 //	sender   answers it, and hands any allocation to the allocationWriter
@@ -26,6 +26,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/caucus/caucus/registry"
+	"github.com/caucus/caucus/registry/gate"
 	"github.com/caucus/caucus/registry/trace"
 )
 
@@ -41,6 +42,14 @@ type Options struct {
 	Alone bool
 	// Recorder is given the traffic of the shards that the service leads.
 	Recorder *trace.Recorder
+	// Centre makes the service a regional fallback, and names the centre's shards.
+	// Run fails if their leaders can be reached, as both would match the same players.
+	Centre []string
+	// Requests is a second connection to the same server, on which to hear requests.
+	// A flood of them then cannot delay the journal's acknowledgements.
+	Requests *nats.Conn
+	// Gate is the one in this process, if there is one. Its refusals join the metrics.
+	Gate *gate.Gate
 	// Node is the NATS server in this process, if there is one, and has the same Name.
 	Node Node
 	Log  *slog.Logger
@@ -56,7 +65,8 @@ type Service struct {
 	shards  []*shard
 	metrics *metrics
 
-	id          string // tells it from any other process of the same name
+	id          string      // tells it from any other process of the same name
+	differs     atomic.Bool // its config differs from what is being served, in a way that matters
 	peers       peers
 	problems    problems
 	diskTrouble atomic.Pointer[string] // a node whose disk is full; nil if none is known to be
@@ -70,7 +80,7 @@ func New(conn *nats.Conn, config *registry.Config, options Options) (*Service, e
 	if err != nil {
 		return nil, err
 	}
-	options.Name = cmp.Or(options.Name, "caucus")
+	options.Name, options.Requests = cmp.Or(options.Name, "caucus"), cmp.Or(options.Requests, conn)
 	s := &Service{options: options, conn: conn, js: js, log: cmp.Or(options.Log, slog.New(slog.DiscardHandler))}
 	s.id, s.peers.latest = rand.Text(), map[string]report{}
 	s.problems.log, s.problems.found = s.log, map[problemKey]finding{}
@@ -86,7 +96,10 @@ func New(conn *nats.Conn, config *registry.Config, options Options) (*Service, e
 	for _, name := range names {
 		chosen := func(other string) bool { return strings.EqualFold(name, other) }
 		if len(options.Shards) == 0 || slices.ContainsFunc(options.Shards, chosen) {
-			s.shards = append(s.shards, &shard{service: s, name: name, log: s.log.With("shard", name), ratings: ratings{results: make(chan storedResults)}})
+			s.shards = append(s.shards, &shard{
+				service: s, name: name, log: s.log.With("shard", name),
+				ratings: ratings{results: make(chan storedResults)}, survey: survey{}, lookAgain: make(chan struct{}, 1),
+			})
 		}
 	}
 	return s, nil
@@ -106,6 +119,11 @@ func (s *Service) Run(ctx context.Context) error {
 	group.Go(func() error { return s.exchangeReports(ctx) })
 	group.Go(func() error { s.examine(ctx); return nil })
 	group.Go(func() error { s.watchReplicas(ctx); return nil })
+	comparing, compared := context.WithCancel(ctx)
+	group.Go(func() error { return s.compareConfigs(ctx, compared) })
+	if <-comparing.Done(); ctx.Err() != nil {
+		return group.Wait()
+	}
 	for _, shard := range s.shards {
 		group.Go(func() error { return shard.run(ctx) })
 	}
@@ -133,7 +151,7 @@ func (s *Service) checkServer(ctx context.Context) error {
 // If it returns an error, the old config stays.
 func (s *Service) Reload(config *registry.Config) error {
 	old := s.config.Load()
-	// Other processes go on with the old config, and two shards must never serve one queue.
+	// A process starts its shards, and they choose their subscriptions, only once.
 	if !slices.Equal(old.Shards(), config.Shards()) {
 		return errors.New("changing the shards or their order needs a restart")
 	}
@@ -143,7 +161,13 @@ func (s *Service) Reload(config *registry.Config) error {
 		}
 	}
 	s.config.Store(config)
+	s.lookAgain()
 	return nil
+}
+
+// reconnects counts the times that messages may have been lost.
+func (s *Service) reconnects() uint64 {
+	return s.conn.Stats().Reconnects + s.options.Requests.Stats().Reconnects
 }
 
 func (s *Service) replicas() int {

@@ -25,6 +25,9 @@ type shard struct {
 	log     *slog.Logger
 	health  shardHealth
 	ratings ratings
+
+	survey    survey        // the present term's keeper owns it
+	lookAgain chan struct{} // wakes that keeper
 }
 
 func (s *shard) run(ctx context.Context) error {
@@ -71,9 +74,12 @@ func (s *shard) standBy(ctx context.Context, eager bool) (*leader, error) {
 			s.log.Info("standing by", "leader", following)
 		}
 	}
-	for ; ; eager = false {
+	for waitedAt := uint64(0); ; eager = false {
 		switch err := stream.Follow(ctx, reader, eager, heard); {
 		case err == nil && !reader.Resigned() && s.service.peers.say(s.name, func(r shardReport) bool { return r.Busy }):
+		case err == nil && s.service.differs.Load() && waitedAt != reader.Sequence():
+			waitedAt = reader.Sequence()
+			retry.Sleep(ctx, unfitDelay)
 		case err == nil:
 			if l, err := s.claim(ctx, stream, reader, stopWatching); !errors.Is(err, journal.ErrFenced) {
 				return l, err
@@ -113,26 +119,31 @@ func (s *shard) openStreams(ctx context.Context) (*journal.Stream, error) {
 func (s *shard) claim(ctx context.Context, stream *journal.Stream, reader *journal.Reader, stopWatching func() (refused bool)) (*leader, error) {
 	term := strings.ToLower(rand.Text()[:10])
 	title := s.service.options.Name + "/" + term
-	page, err := reader.Claim(title)
+	k := newKeeper(s, title, reader.Note())
+	page, err := reader.Claim(k.plan.Load().signature)
 	if err != nil {
 		return nil, err
 	}
 	// Subscribing before the claim loses no request, and repeats none: if the claim
 	// succeeds, the old leader has stored nothing about any request that arrives from now on.
-	in, err := newIntake(s)
+	in, err := newIntake(s, k)
 	if err == nil {
 		err = stream.Commit(ctx, page)
 	}
 	refused := err == nil && stopWatching()
 	if refused { // what has been refused must not be acted on now
 		in.close()
-		in, err = newIntake(s)
+		in, err = newIntake(s, k)
+	}
+	if err == nil {
+		s.health.betweenWrites.beat()
+		err = k.begin(ctx)
 	}
 	if err != nil {
+		s.health.betweenWrites.reset()
 		in.close()
 		return nil, err
 	}
-	s.health.betweenWrites.beat()
 	l := newLeader(s, stream, reader, in, title, term)
 	l.handedOver = l.handedOver && !refused
 	return l, nil

@@ -24,7 +24,8 @@ func decodeStatus(_ *intake, _ *registry.Config, _ string, msg *nats.Msg) (actio
 			shard.Problem = "overloaded, and turning new tickets away"
 		}
 		status.Shards = []api.ShardStatus{shard}
-		l.writer.Send(msg.Reply, l.service.encodeStatus(status))
+		describeConfig(&status, l.config, l.service.config.Load())
+		l.reply(msg.Reply, l.service.encodeStatus(status))
 	}, nil
 }
 

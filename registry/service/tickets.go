@@ -9,10 +9,7 @@ import (
 	"github.com/caucus/caucus/registry/api"
 )
 
-func decodeRegistration(in *intake, config *registry.Config, q *registry.Queue, msg *nats.Msg) (action, *api.Error) {
-	if in.flooded() {
-		return nil, api.ErrBusy.Errorf("the registry is flooded with requests").RetryIn(registry.RetryWhenBusy)
-	}
+func decodeRegistration(_ *intake, config *registry.Config, q *registry.Queue, msg *nats.Msg) (action, *api.Error) {
 	request, err := config.ParseRegistration(q, msg.Data)
 	return func(l *leader, now time.Duration) {
 		// The registry knows only that it must take no new ticket, and not why.
@@ -20,7 +17,7 @@ func decodeRegistration(in *intake, config *registry.Config, q *registry.Queue, 
 		if cause == nil && l.allocations.behind() {
 			cause = l.unwritable("too many allocations are waiting to be stored")
 		}
-		if err := l.registry.Register(request, msg.Reply, cause != nil || l.overloaded(), now); err != nil {
+		if err := l.registry.Register(request, msg.Reply, cause != nil || l.serving.Crowds(l.config.Limits.Intake), now); err != nil {
 			if err.Code == api.ErrBusy && cause != nil {
 				err = cause
 			}

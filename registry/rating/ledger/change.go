@@ -4,13 +4,14 @@ import (
 	"context"
 	"slices"
 
+	"github.com/caucus/caucus/internal/backlog"
 	"github.com/caucus/caucus/internal/ratings"
 	"github.com/caucus/caucus/registry/api"
 )
 
 // A request waits for Run. Exactly one of result, imported, season and cursor is set.
 type request struct {
-	inbox    string
+	backlog.Request
 	result   *api.Result
 	imported *api.Import
 	season   *api.NewSeason
@@ -78,18 +79,20 @@ func (l *Ledger) serve(ctx context.Context, first request) error {
 		case err != nil:
 			l.refuse(r)
 		case r.refusal != nil:
-			l.reply(r.inbox, api.Refusal{Error: r.refusal})
+			l.reply(r.Reply, api.Refusal{Error: r.refusal})
 		case r.season != nil:
-			l.reply(r.inbox, api.Season{Season: r.season.Season, Repeat: r.repeat})
+			l.reply(r.Reply, api.Season{Season: r.season.Season, Repeat: r.repeat})
 		case r.imported != nil:
-			l.reply(r.inbox, l.report(r.players()))
+			l.reply(r.Reply, l.report(r.players()))
 		default:
 			receipt := api.Receipt{Match: r.result.Match, Round: r.result.Round, Repeat: r.repeat, Ratings: l.report(r.players()).Ratings}
-			if !api.IsInbox(r.inbox) {
-				r.inbox = ""
+			stored := Stored{r.result, receipt, r.Reply}
+			if !api.IsInbox(stored.Inbox) {
+				stored.Inbox = ""
 			}
-			results = append(results, Stored{r.result, receipt, r.inbox})
+			results = append(results, stored)
 		}
+		r.Done()
 	}
 	if len(results) > 0 {
 		l.listener(ctx, results)

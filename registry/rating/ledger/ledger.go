@@ -26,8 +26,8 @@ import (
 )
 
 const (
-	backlog    = 4096 // requests, past which the answer is busy
-	retryAfter = time.Second
+	decodedAtOnce = 4096 // requests, which is more than a backlog hands out
+	retryAfter    = time.Second
 	// syncEach bounds how long a ledger misses what happened to its stream.
 	syncEach = 2 * time.Second
 
@@ -40,6 +40,8 @@ type Config struct {
 	Leagues  int // how many; 9 if zero
 	Replicas int // of the stream, if it must be created
 	Log      *slog.Logger
+	// Requests is a connection to hear requests on, if not the one that the ledger stores by.
+	Requests *nats.Conn
 }
 
 // A Ledger is the ratings of one queue.
@@ -48,6 +50,7 @@ type Ledger struct {
 	leagues   int
 	stream    jetstream.StreamConfig
 	nc        *nats.Conn
+	hearing   *nats.Conn // has the subscriptions
 	js        jetstream.JetStream
 	logger    *slog.Logger
 	book      *ratings.Book
@@ -71,8 +74,8 @@ type Ledger struct {
 func New(nc *nats.Conn, c Config) *Ledger {
 	js, _ := jetstream.New(nc) // only an option can make it fail
 	l := &Ledger{
-		queue: c.Queue, leagues: cmp.Or(c.Leagues, 9), nc: nc, js: js,
-		logger: cmp.Or(c.Log, slog.Default()).With("queue", c.Queue), book: new(ratings.Book), requests: make(chan request, backlog),
+		queue: c.Queue, leagues: cmp.Or(c.Leagues, 9), nc: nc, hearing: cmp.Or(c.Requests, nc), js: js,
+		logger: cmp.Or(c.Log, slog.Default()).With("queue", c.Queue), book: new(ratings.Book), requests: make(chan request, decodedAtOnce),
 		stream: jetstream.StreamConfig{
 			Name: ratings.StreamName(c.Queue), Description: "Caucus: the ratings of one queue",
 			Subjects: []string{records.For(c.Queue)}, Replicas: c.Replicas,

@@ -8,49 +8,68 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/nats-io/nats.go"
 
+	"github.com/caucus/caucus/internal/backlog"
 	"github.com/caucus/caucus/internal/ratings"
 	"github.com/caucus/caucus/internal/wire"
 	"github.com/caucus/caucus/registry/api"
 )
 
+// subscribe has a queue for lookups, which need only memory, and one for the rest, which wait for the stream.
 func (l *Ledger) subscribe() (unsubscribe func(), err error) {
-	var subs []*nats.Subscription
-	on := func(topic api.Topic, handle func(*nats.Msg) *api.Error) {
-		sub, subErr := l.nc.Subscribe(topic.For(l.queue), func(msg *nats.Msg) {
-			if refusal := handle(msg); refusal != nil {
-				l.reply(msg.Reply, api.Refusal{Error: refusal})
-			}
-		})
-		subs, err = append(subs, sub), errors.Join(err, subErr)
-	}
-	on(api.Results, func(msg *nats.Msg) *api.Error {
-		var result api.Result
-		return l.enqueue(request{inbox: msg.Reply, result: &result}, wire.Decode(msg.Data, &result))
-	})
-	on(api.RatingImport, func(msg *nats.Msg) *api.Error {
-		var imported api.Import
-		return l.enqueue(request{inbox: msg.Reply, imported: &imported}, wire.Decode(msg.Data, &imported))
-	})
-	on(api.RatingExport, func(msg *nats.Msg) *api.Error {
-		cursor, err := wire.RatingCursor(msg.Data)
-		return l.enqueue(request{inbox: msg.Reply, cursor: &cursor}, err)
-	})
-	on(api.Seasons, func(msg *nats.Msg) *api.Error {
-		var season api.NewSeason
-		return l.enqueue(request{inbox: msg.Reply, season: &season}, wire.Decode(msg.Data, &season))
-	})
-	on(api.RatingLookup, l.answerQuery)
-	on(api.Standings, l.answerStanding)
-	on(api.Leaderboards, l.answerLeaderboard)
-	return func() {
-		for _, sub := range subs {
-			_ = sub.Unsubscribe() // fails only if it is over already
+	type handler func(backlog.Request) *api.Error // which, unless it refuses the request, must see it done
+	ctx, stop := context.WithCancel(context.Background())
+	var serving sync.WaitGroup
+	serve := func(handlers map[api.Topic]handler) {
+		waiting := backlog.Open(l.hearing, backlog.Options{Refuse: func(msg *nats.Msg) { l.reply(msg.Reply, api.Refusal{Error: backlog.ErrFull}) }})
+		for topic := range handlers {
+			err = errors.Join(err, waiting.Listen(topic.For(l.queue), ""))
 		}
-	}, err
+		serving.Go(func() {
+			defer waiting.Close()
+			waiting.Serve(ctx, func(r backlog.Request) {
+				if refusal := handlers[api.Topic(r.Subject[:strings.LastIndexByte(r.Subject, '.')])](r); refusal != nil {
+					l.reply(r.Reply, api.Refusal{Error: refusal})
+					r.Done()
+				}
+			})
+		})
+	}
+	atOnce := func(answer func(*nats.Msg) *api.Error) handler {
+		return func(r backlog.Request) *api.Error {
+			refusal := answer(r.Msg)
+			if refusal == nil {
+				r.Done()
+			}
+			return refusal
+		}
+	}
+	serve(map[api.Topic]handler{
+		api.Results: func(r backlog.Request) *api.Error {
+			var result api.Result
+			return l.enqueue(request{Request: r, result: &result}, wire.Decode(r.Data, &result))
+		},
+		api.RatingImport: func(r backlog.Request) *api.Error {
+			var imported api.Import
+			return l.enqueue(request{Request: r, imported: &imported}, wire.Decode(r.Data, &imported))
+		},
+		api.RatingExport: func(r backlog.Request) *api.Error {
+			cursor, err := wire.RatingCursor(r.Data)
+			return l.enqueue(request{Request: r, cursor: &cursor}, err)
+		},
+		api.Seasons: func(r backlog.Request) *api.Error {
+			var season api.NewSeason
+			return l.enqueue(request{Request: r, season: &season}, wire.Decode(r.Data, &season))
+		},
+	})
+	serve(map[api.Topic]handler{
+		api.RatingLookup: atOnce(l.answerQuery), api.Standings: atOnce(l.answerStanding), api.Leaderboards: atOnce(l.answerLeaderboard),
+	})
+	return func() { stop(); serving.Wait() }, err
 }
 
 func (l *Ledger) answerQuery(msg *nats.Msg) *api.Error {
@@ -83,7 +102,7 @@ func (l *Ledger) enqueue(r request, fault *api.Error) *api.Error {
 	case l.requests <- r:
 		return nil
 	default:
-		return api.ErrBusy.Errorf("too many requests are waiting").RetryIn(retryAfter)
+		return backlog.ErrFull
 	}
 }
 
@@ -95,7 +114,7 @@ func (l *Ledger) export(r request) {
 		number, ours := strings.CutPrefix(r.cursor.Cursor, l.run)
 		n, err := strconv.Atoi(number)
 		if !ours || err != nil || n < 0 || n > len(players) {
-			l.reply(r.inbox, api.Refusal{Error: api.ErrBadRequest.Errorf("is not from the present leader; start the export again").In("cursor")})
+			l.reply(r.Reply, api.Refusal{Error: api.ErrBadRequest.Errorf("is not from the present leader; start the export again").In("cursor")})
 			return
 		}
 		offset = n
@@ -105,7 +124,7 @@ func (l *Ledger) export(r request) {
 	if end < len(players) {
 		page.Cursor = fmt.Sprint(l.run, end)
 	}
-	l.reply(r.inbox, page)
+	l.reply(r.Reply, page)
 }
 
 // refuseFor answers requests for a while without trying the stream. An export
@@ -121,6 +140,7 @@ func (l *Ledger) refuseFor(ctx context.Context, d time.Duration) {
 			} else {
 				l.refuse(r)
 			}
+			r.Done()
 		case <-ctx.Done():
 			return
 		}
@@ -128,7 +148,7 @@ func (l *Ledger) refuseFor(ctx context.Context, d time.Duration) {
 }
 
 func (l *Ledger) refuse(r request) {
-	l.reply(r.inbox, api.Refusal{Error: l.busy(errors.New("the ratings cannot be stored now"))})
+	l.reply(r.Reply, api.Refusal{Error: l.busy(errors.New("the ratings cannot be stored now"))})
 }
 
 func (l *Ledger) reply(inbox string, answer any) {

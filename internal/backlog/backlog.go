@@ -1,0 +1,141 @@
+// Package backlog holds the requests that a process has received and not yet
+// served. It bounds them in bytes, and makes whoever sends the most bear the
+// waiting and the refusals.
+//
+// It reads only a message's size and its subjects.
+package backlog
+
+import (
+	"cmp"
+	"context"
+	"sync"
+	"time"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/caucus/caucus/internal/model"
+	"github.com/caucus/caucus/registry/api"
+)
+
+// burst is how many messages may arrive before a goroutine is scheduled to sort them.
+const burst = 1 << 16
+
+// ErrFull answers a request for which there was no room.
+var ErrFull = api.ErrBusy.Errorf("too many of the sender's requests are waiting").RetryIn(time.Second)
+
+// Options adapt a queue to its subjects. Only Refuse is required.
+type Options struct {
+	// Refuse answers a message for which there was no room. Its data is gone.
+	Refuse func(*nats.Msg)
+	// Sender names who a message is from. The default is [SenderOf].
+	Sender func(*nats.Msg) string
+	// Urgent says that a message should get in when its sender's others no longer do.
+	Urgent func(*nats.Msg) bool
+}
+
+// SenderOf tells connections apart by their inboxes. Messages that want no reply go by their subject.
+func SenderOf(msg *nats.Msg) string { return cmp.Or(model.Sender(msg.Reply), msg.Subject) }
+
+// A Queue takes the messages of any number of subjects. One sender's stay in
+// order, and so do everyone's while nobody has a long backlog. One goroutine
+// may take requests from it.
+type Queue struct {
+	line
+	conn          *nats.Conn
+	options       Options
+	subscriptions map[string]*nats.Subscription
+	arrivals      chan *nats.Msg
+	refused       chan *nats.Msg
+	closing       chan struct{}
+	workers       sync.WaitGroup
+}
+
+// Open returns a queue that must be closed.
+func Open(conn *nats.Conn, o Options) *Queue {
+	if o.Sender == nil {
+		o.Sender = SenderOf
+	}
+	q := &Queue{
+		line: line{wake: make(chan struct{}, 1), senders: map[string]*sender{}},
+		conn: conn, options: o, subscriptions: map[string]*nats.Subscription{},
+		arrivals: make(chan *nats.Msg, burst), refused: make(chan *nats.Msg, burst), closing: make(chan struct{}),
+	}
+	q.workers.Go(q.sortArrivals)
+	q.workers.Go(func() {
+		for msg := range q.refused {
+			o.Refuse(msg)
+		}
+	})
+	return q
+}
+
+// Listen adds a subject, unless it has been added. With a group, only one of the group's queues gets each message.
+func (q *Queue) Listen(subject, group string) error {
+	if q.subscriptions[subject] != nil {
+		return nil
+	}
+	sub, err := q.conn.ChanQueueSubscribe(subject, group, q.arrivals)
+	if err == nil {
+		q.subscriptions[subject] = sub
+	}
+	return err
+}
+
+// sortArrivals must never wait. The NATS client bounds a channel only in
+// messages, so what bounds it in bytes is that this empties it faster than a
+// connection can fill it.
+func (q *Queue) sortArrivals() {
+	defer close(q.refused)
+	for {
+		select {
+		case <-q.closing:
+			return
+		case msg := <-q.arrivals:
+			q.admit(msg)
+			for range len(q.arrivals) { // a plain receive costs less than a select
+				q.admit(<-q.arrivals)
+			}
+		}
+	}
+}
+
+func (q *Queue) admit(msg *nats.Msg) {
+	const longestSubject = 512 // of a request that is worth keeping to refuse
+	if q.add(msg, q.options.Sender(msg), q.options.Urgent != nil && q.options.Urgent(msg)) {
+		return
+	}
+	if len(q.refused) < cap(q.refused) && api.IsInbox(msg.Reply) && len(msg.Subject) <= longestSubject {
+		q.refused <- &nats.Msg{Subject: msg.Subject, Reply: msg.Reply}
+	}
+}
+
+// Next waits for a request. It returns false once ctx has ended.
+func (q *Queue) Next(ctx context.Context) (Request, bool) {
+	for ctx.Err() == nil {
+		if r, ok := q.TryNext(); ok {
+			return r, true
+		}
+		select {
+		case <-q.wake:
+		case <-ctx.Done():
+		}
+	}
+	return Request{}, false
+}
+
+// Serve calls handle with each request until ctx ends. The request must be made done, then or later.
+func (q *Queue) Serve(ctx context.Context, handle func(Request)) {
+	for r, ok := q.Next(ctx); ok; r, ok = q.Next(ctx) {
+		handle(r)
+	}
+}
+
+// Close stops listening, and drops the requests that are waiting.
+func (q *Queue) Close() {
+	for _, sub := range q.subscriptions {
+		_ = sub.Unsubscribe() // it fails only on a closed connection
+	}
+	close(q.closing)
+	q.workers.Wait()
+	q.clear()
+}

@@ -1,0 +1,104 @@
+package backlog
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"testing"
+
+	"github.com/nats-io/nats.go"
+)
+
+func newLine(t *testing.T) *line {
+	l := &line{wake: make(chan struct{}, 1), senders: map[string]*sender{}}
+	t.Cleanup(func() {
+		if l.clear(); held.Load() != 0 {
+			t.Errorf("%d bytes are still held", held.Load())
+		}
+	})
+	return l
+}
+
+var payload = make([]byte, 128<<10)
+
+func message(subject string, size int) *nats.Msg {
+	return &nats.Msg{Subject: subject, Data: payload[:size]}
+}
+
+func TestAnyNumberOfFloodersLeaveRoomForANewcomer(t *testing.T) {
+	for _, flooders := range []int{1, 2, 100, 10_000} {
+		t.Run(fmt.Sprint(flooders), func(t *testing.T) {
+			l := newLine(t)
+			for i := range 20_000 {
+				l.add(message("", len(payload)), fmt.Sprint(i%flooders), false)
+			}
+			if most := Limit * int64(flooders) / int64(flooders+1); held.Load() > most || held.Load() < most*9/10 {
+				t.Errorf("they hold %d bytes, and should have about %d", held.Load(), most)
+			}
+			if !l.add(message("", 1000), "newcomer", false) {
+				t.Error("the newcomer was refused")
+			}
+		})
+	}
+}
+
+func TestAFloodersCancelStillGetsIn(t *testing.T) {
+	l := newLine(t)
+	for l.add(message("", 500), "flooder", false) {
+	}
+	if !l.add(message("", 500), "flooder", true) {
+		t.Error("the urgent request was refused")
+	}
+}
+
+func TestANewcomerWaitsBehindOnlyAWindowOfAFlood(t *testing.T) {
+	l := newLine(t)
+	for l.add(message("flood", 500), "flooder", false) {
+	}
+	l.add(message("honest", 500), "newcomer", false)
+	for ahead := 0; ahead < senderWindow+1000; {
+		r, _ := l.TryNext()
+		if crowds := r.Crowds(1000); crowds != (r.Subject == "flood") {
+			t.Fatalf("%s crowds the line: %v", r.Subject, crowds)
+		}
+		if r.Done(); r.Subject == "honest" {
+			return
+		}
+		ahead += r.Bytes
+	}
+	t.Error("the newcomer was not reached")
+}
+
+func TestRequestsKeepTheirOrder(t *testing.T) {
+	// Small requests stay within every sender's window, so even different senders' keep their order.
+	for largest, together := range map[int]bool{1: true, len(payload): false} {
+		t.Run(fmt.Sprint(largest), func(t *testing.T) {
+			l, rng := newLine(t), rand.New(rand.NewPCG(1, 1))
+			var out []Request
+			added, served, last := 0, 0, map[string]string{}
+			for step := 0; step < 2000 || served < added; step++ {
+				if step < 2000 && l.add(message(fmt.Sprintf("%05d", step), rng.IntN(largest)), fmt.Sprint(rng.IntN(3)), false) {
+					added++
+				}
+				if rng.IntN(2) == 0 {
+					continue
+				}
+				r, ok := l.TryNext()
+				if !ok {
+					for _, r := range out {
+						r.Done()
+					}
+					out = nil
+					continue
+				}
+				key := r.sender.name
+				if together {
+					key = ""
+				}
+				if r.Subject < last[key] || l.out > workWindow+r.Bytes {
+					t.Fatalf("%s came after %s, with %d bytes out", r.Subject, last[key], l.out)
+				}
+				last[key], out, served = r.Subject, append(out, r), served+1
+			}
+		})
+	}
+}
