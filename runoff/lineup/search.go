@@ -158,6 +158,9 @@ func (s *search) castable() int {
 				s.seating.seat(t.allowed)
 			}
 		}
+		if len(s.seating.seated) == s.fewest && s.fewest == s.shape.players {
+			break // only a short match needs to know the takers
+		}
 	}
 	s.shapes.takers = twice
 	return len(s.seating.seated)
