@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/caucus/caucus/fleet/join"
+	"github.com/caucus/caucus/internal/ledger"
 	"github.com/caucus/caucus/internal/match"
 	"github.com/caucus/caucus/internal/model"
 	"github.com/caucus/caucus/internal/sites"
@@ -28,10 +29,13 @@ func (r *Registry) start(m *Match, q *match.Queue, site *sites.Site, tickets []*
 	}
 	// A managed fleet knows of the match, having confirmed it. So does a running server, by its orders.
 	e := &Ended{Queue: m.Pool.Queue, State: api.Matched, Match: m, Undelivered: !site.Managed && !m.Running, Recall: q.Recall()}
+	if e.Undelivered {
+		e.Profiles = q.Profiles(m)
+	}
 	r.close(e, tickets...)
 	site.Totals.Add(e)
 	if e.Undelivered {
-		r.allocations = append(r.allocations, model.Allocation(m))
+		r.allocations = append(r.allocations, ledger.Allocation(e))
 	}
 }
 

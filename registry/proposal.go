@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/caucus/caucus/internal/alarm"
+	"github.com/caucus/caucus/internal/ledger"
 	"github.com/caucus/caucus/internal/match"
 	"github.com/caucus/caucus/internal/sites"
 	"github.com/caucus/caucus/registry/api"
@@ -82,7 +83,9 @@ func (r *Registry) proceed(p *proposal) {
 	case p.site.Drained:
 		r.dissolve(p, sites.Withdrawn)
 	case p.site.Managed:
-		r.allocations = append(r.allocations, r.sites.Allocation(p.site, p.Match))
+		a := r.sites.Allocation(p.site, p.Match)
+		a.Players = ledger.Players(stubs(p.tickets), p.queue.Profiles(p.Match), r.now)
+		r.allocations = append(r.allocations, a)
 		r.proposalAlarms.Set(p, r.now+p.site.ConfirmWithin)
 	default:
 		r.settle(p, sites.Confirmed)

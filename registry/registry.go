@@ -19,7 +19,6 @@ import (
 	"github.com/caucus/caucus/internal/alarm"
 	"github.com/caucus/caucus/internal/ledger"
 	"github.com/caucus/caucus/internal/match"
-	"github.com/caucus/caucus/internal/model"
 	"github.com/caucus/caucus/internal/sites"
 	"github.com/caucus/caucus/registry/api"
 )
@@ -74,8 +73,8 @@ func New(config *Config, shard string, from *Ledger, term string, now time.Durat
 	r.queues = match.New(shard, l, func() string { return r.newID("m") })
 	r.sites = r.queues.Sites
 	r.Reconfigure(config, now)
-	for _, m := range l.Undelivered() {
-		r.allocations = append(r.allocations, model.Allocation(m))
+	for _, e := range l.Undelivered() {
+		r.allocations = append(r.allocations, ledger.Allocation(e))
 	}
 	return r
 }

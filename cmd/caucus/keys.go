@@ -48,6 +48,7 @@ func keysCommand() *cli.Command {
 				dir, out,
 				&cli.StringFlag{Name: "player", Usage: "the player's `ID`"},
 				&cli.Float64Flag{Name: "skill", Usage: "the player's `RATING`", DefaultText: "none"},
+				&cli.StringFlag{Name: "data", Usage: "the `JSON` that their game server is told", DefaultText: "the player's own"},
 				&cli.StringSliceFlag{Name: "with", Usage: "another member of their party, as `ID[=SKILL]`"},
 				&cli.StringFlag{Name: "version", Usage: "the only game `VERSION` that it is good for", DefaultText: "any"},
 				&cli.StringSliceFlag{Name: "queue", Usage: "the `NAME` of a queue that it is good for", DefaultText: "any"},
@@ -114,6 +115,9 @@ func signPass(c *cli.Context) error {
 	}
 	if c.IsSet("skill") {
 		p.Skill = new(c.Float64("skill"))
+	}
+	if c.IsSet("data") {
+		p.Data = []byte(c.String("data"))
 	}
 	for _, member := range c.StringSlice("with") {
 		m := pass.Member{Player: member}

@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"io"
 	"math"
@@ -37,6 +38,7 @@ func playerFlags() []cli.Flag {
 		&cli.StringSliceFlag{Name: "cross-play", Usage: "the `NAME` of an attribute on which others may differ"},
 		&cli.StringSliceFlag{Name: "avoid", Usage: "the `ID` of a player not to be matched with"},
 		&cli.StringSliceFlag{Name: "friend", Usage: "the `ID` of a player whose running server is preferred"},
+		&cli.StringFlag{Name: "data", Usage: "any `JSON` for the game server, such as a loadout"},
 	}
 }
 
@@ -94,6 +96,11 @@ func applyFlags(c *cli.Context, r *api.Registration) error {
 	if c.IsSet("skill") {
 		if r.Skill = new(c.Float64("skill")); !finite(*r.Skill) {
 			return usageError(c, "--skill takes a number, not %v", *r.Skill)
+		}
+	}
+	if c.IsSet("data") {
+		if r.Data = []byte(c.String("data")); !json.Valid(r.Data) {
+			return usageError(c, `--data takes JSON, such as '{"loadout": 3}', not %q`, r.Data)
 		}
 	}
 	if c.IsSet("attribute") {

@@ -40,6 +40,9 @@ func (s *Server) adopt(orders *api.Orders) (offer *api.Migration, transfers []ap
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.orders = *orders
+	if len(orders.Expect) > 0 {
+		s.playing = orders.Attributes
+	}
 	close(s.ordered)
 	s.ordered = make(chan struct{})
 

@@ -80,11 +80,13 @@ type Server struct {
 	reported uint64        // of the last report sent
 	answer   api.WorldNews // to the migration on offer
 	orders   api.Orders
-	ordered  chan struct{} // closed and replaced when orders arrive
+	playing  map[string]string // from the last orders that expected anyone
+	ordered  chan struct{}     // closed and replaced when orders arrive
 }
 
 type player struct {
 	api.Seat
+	about    api.Player
 	joined   uint64 // the seq of the message that tells of it
 	position *api.Position
 	moved    bool   // since the last message
@@ -144,6 +146,24 @@ func (s *Server) Admit(ctx context.Context, id, token string) (api.Seat, error) 
 		}
 		s.mu.Lock()
 	}
+}
+
+// Player returns what the registry said of a player whom it sent, with their data.
+// It is empty unless they are on the roster, and for one who came by a migration.
+func (s *Server) Player(id string) api.Player {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if p := s.find(id); p != nil {
+		return p.about
+	}
+	return api.Player{}
+}
+
+// Playing returns the attributes, such as the map, that the last player sent here was promised.
+func (s *Server) Playing() map[string]string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return maps.Clone(s.playing)
 }
 
 // Seat lets in a player who came by another way than the registry, such as an
@@ -226,6 +246,9 @@ func (s *Server) seat(seat api.Seat, promised int) error {
 		s.players = append(s.players, p)
 	}
 	p.Seat, p.joined, p.moved = seat, s.seq+1, p.position != nil
+	if about, ok := s.orders.Players[seat.Player]; ok {
+		p.about = about
+	}
 	s.touch()
 	return nil
 }

@@ -16,9 +16,10 @@ const Format = 1
 type Roster struct {
 	Format int `json:"format"`
 	api.Match
-	Pings  map[string]float64 `json:"pings,omitempty"` // milliseconds by player
-	Bots   []api.Bot          `json:"bots,omitempty"`  // the empty seats, for the server to fill
-	Secret string             `json:"secret"`
+	Pings   map[string]float64    `json:"pings,omitempty"`   // milliseconds by player
+	Players map[string]api.Player `json:"players,omitempty"` // by id, with their data
+	Bots    []api.Bot             `json:"bots,omitempty"`    // the empty seats, for the server to fill
+	Secret  string                `json:"secret"`
 }
 
 // ParseRoster reads a roster as a fleet manager writes it.

@@ -52,7 +52,7 @@ func (e *Ended) applyTo(l *Ledger) {
 
 func (d *Delivered) applyTo(l *Ledger) {
 	if kept := l.outcomes.undelivered[d.Match]; kept != nil {
-		kept.Undelivered = false
+		kept.Undelivered, kept.Profiles = false, nil
 		delete(l.outcomes.undelivered, d.Match)
 	}
 }

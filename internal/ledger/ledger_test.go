@@ -110,7 +110,7 @@ func TestAnUndeliveredMatchIsKeptAndHoldsUpNoOtherOutcome(t *testing.T) {
 			slow = false
 		}
 	}
-	if got := standby.Undelivered(); len(got) != 1 || !reflect.DeepEqual(got[0], stuck) {
+	if got := standby.Undelivered(); len(got) != 1 || !reflect.DeepEqual(got[0].Match, stuck) {
 		t.Errorf("a checkpoint has %v undelivered", got)
 	}
 

@@ -67,10 +67,10 @@ func (l *Ledger) Started(match string) *Ended { return l.outcomes.lookUp(ofMatch
 func (l *Ledger) IsUndelivered(match string) bool { return l.outcomes.undelivered[match] != nil }
 
 // Undelivered returns every match for which that is so, oldest first.
-func (l *Ledger) Undelivered() (matches []*model.Match) {
+func (l *Ledger) Undelivered() (matches []*Ended) {
 	byAge := func(a, b *outcome) int { return cmp.Or(cmp.Compare(a.At, b.At), cmp.Compare(a.match.ID, b.match.ID)) }
 	for _, kept := range slices.SortedFunc(maps.Values(l.outcomes.undelivered), byAge) {
-		matches = append(matches, kept.unpack().Match)
+		matches = append(matches, kept.unpack())
 	}
 	return matches
 }

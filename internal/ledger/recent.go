@@ -29,7 +29,7 @@ func (l *Ledger) recall(e Ended) {
 		recent = &outcomes{recent: new(index)}
 		l.recent[e.Queue] = recent
 	}
-	e.Undelivered, e.Grace = false, 0
+	e.Undelivered, e.Profiles, e.Grace = false, nil, 0
 	recent.add(&e)
 
 	const atOnce = 4 // more than are added, so that it catches up after a lull

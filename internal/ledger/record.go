@@ -59,6 +59,8 @@ type Ended struct {
 
 	// Undelivered is true until the match's allocation is stored for its fleet.
 	Undelivered bool
+	// Profiles are for that allocation, and go when it is stored.
+	Profiles []Profile
 	// Grace is how long the registry has been away since. Nobody could ask then,
 	// so the outcome is kept for that much longer.
 	Grace time.Duration
@@ -106,6 +108,12 @@ type Reserved struct {
 	Server     string
 	Datacenter string
 	Seat       api.Seat
+
+	// What the server is told beside the seat.
+	Ticket  string
+	Waited  time.Duration
+	Profile Profile
+	Played  []model.Attribute // the match's
 }
 
 // Released ends a player's reservation.

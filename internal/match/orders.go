@@ -6,6 +6,7 @@ import (
 
 	"github.com/caucus/caucus/fleet/seats"
 	"github.com/caucus/caucus/fleet/zones"
+	"github.com/caucus/caucus/internal/ledger"
 	"github.com/caucus/caucus/internal/model"
 	"github.com/caucus/caucus/registry/api"
 )
@@ -131,8 +132,13 @@ func (qs *Queues) TakeOrders() []Order {
 
 func (s *servers) ordersFor(server *seats.Server) api.Orders {
 	orders := api.Orders{Seq: server.Seq, Heartbeat: s.Heartbeat.Seconds(), Capacity: server.Capacity}
-	for _, r := range server.Expected {
-		orders.Expect = append(orders.Expect, s.ledger.Reservation(s.queue.Name, r.Player.ID).Seat)
+	if len(server.Expected) > 0 {
+		orders.Players = make(map[string]api.Player, len(server.Expected))
+	}
+	for _, expected := range server.Expected {
+		r := s.ledger.Reservation(s.queue.Name, expected.Player.ID)
+		orders.Expect = append(orders.Expect, r.Seat)
+		orders.Players[r.Seat.Player], orders.Attributes = ledger.Expected(r), model.ByName(r.Played)
 	}
 	for _, d := range server.Dismissed {
 		orders.Dismiss = append(orders.Dismiss, api.Dismissal(d))

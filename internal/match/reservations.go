@@ -24,7 +24,11 @@ func (q *Queue) Reserve(m *model.Match, now time.Duration) {
 		for _, seat := range teamSeats {
 			p := s.playerFor(m, seat, team, now)
 			s.seats.Reserve(m.ID, p)
-			s.ledger.Commit(&ledger.Reserved{Queue: q.Name, Server: m.ID, Datacenter: m.Datacenter, Seat: model.SeatOf(s.sites.Directory, q.Queue, &p)})
+			t := s.ledger.TicketOf(p.ID)
+			s.ledger.Commit(&ledger.Reserved{
+				Queue: q.Name, Server: m.ID, Datacenter: m.Datacenter, Seat: model.SeatOf(s.sites.Directory, q.Queue, &p),
+				Ticket: t.ID(), Waited: now - t.Arrived(), Profile: q.profile(p.ID, m), Played: m.Attributes,
+			})
 		}
 	}
 	if s.DropIn && !m.Running {

@@ -66,6 +66,7 @@ type Wishes struct {
 	Avoid      []string
 	Friends    []string
 	League     int
+	Data       string // JSON, for the game server
 
 	// These are the whole ticket's, and are kept with its first member.
 	Sides  []int

@@ -15,6 +15,7 @@
 package wire
 
 import (
+	"encoding/json"
 	"math"
 	"reflect"
 
@@ -84,6 +85,8 @@ func (d *decoder) value(v reflect.Value, form *Form) {
 		}
 	case *uint64:
 		*p = d.counter()
+	case *json.RawMessage:
+		*p = d.data()
 	case *api.Coordinate:
 		*p = api.Coordinate(d.coordinate())
 	case *datacenter.Pings:

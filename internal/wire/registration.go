@@ -73,8 +73,8 @@ func (f *File) Registration(known *datacenter.Directory, queues Queues, q *model
 
 func (m *member) model(q *model.Queue) model.Member {
 	player := model.Member{ID: m.Player, Pings: m.Pings, Skill: m.skill(q)}
-	if len(m.Roles)+len(m.Attributes)+len(m.CrossPlay)+len(m.Avoid)+len(m.Friends) > 0 {
-		player.Wishes = &model.Wishes{Roles: m.Roles, Attributes: m.Attributes, CrossPlay: m.CrossPlay, Avoid: m.Avoid, Friends: m.Friends}
+	if len(m.Roles)+len(m.Attributes)+len(m.CrossPlay)+len(m.Avoid)+len(m.Friends)+len(m.Data) > 0 {
+		player.Wishes = &model.Wishes{Roles: m.Roles, Attributes: m.Attributes, CrossPlay: m.CrossPlay, Avoid: m.Avoid, Friends: m.Friends, Data: string(m.Data)}
 	}
 	return player
 }

@@ -29,13 +29,13 @@ var (
 	parsed      = must(config.Parse("caucus.toml", []byte(toml)))
 	ranked      = parsed.Queues[0]
 	world       = parsed.Queues[1]
-	memberJSON  = `"pings": {"oregon": 31.5}, "skill": 9, "roles": ["a"], "attributes": {"k": "v"}, "cross_play": ["k"], "avoid": ["z"], "friends": ["y"]`
+	memberJSON  = `"pings": {"oregon": 31.5}, "skill": 9, "roles": ["a"], "attributes": {"k": "v"}, "cross_play": ["k"], "avoid": ["z"], "friends": ["y"], "data": 1`
 	seatJSON    = `{"player": "a", "party": "p", "team": 0, "role": "r", "since": 1, "pings": {"tokyo": 9}, "skill": 1, "league": 1, "attributes": {"k": 1}, "cross_play": ["k"], "avoid": ["z"]}`
 	rankJSON    = `{"points": 1200, "change": -3, "matches": 7, "wins": 4}`
 	newsJSON    = `"positions": [{"player": "a", "x": 1, "y": 2}], "accept": "m", "refuse": "n"`
 	partyJSON   = `{"version": "1", "player": null, "pings": null, "party": [{"player": "a", ` + memberJSON + `}]}`
 	soloJSON    = `{"version": "1", "player": "a", "ticket": "t", "wait": 1, "accept": "m", "party": [], ` + memberJSON + `}`
-	beyondAForm = regexp.MustCompile(`twice|one place for each|has no players|is in no team|one of the teams|no datacenter is named|no queue is named|the request is \d+ bytes|` +
+	beyondAForm = regexp.MustCompile(`twice|as compact JSON|one place for each|has no players|is in no team|one of the teams|no datacenter is named|no queue is named|the request is \d+ bytes|` +
 		`capacity: must be from 1|team: must be from 0 to 0,`)
 )
 

@@ -78,6 +78,8 @@ func customForm(t reflect.Type) *jsonschema.Schema {
 	switch t {
 	case reflect.TypeFor[api.Attributes]():
 		return &jsonschema.Schema{Type: "object", AdditionalProperties: anyType("string", "number", "boolean")}
+	case reflect.TypeFor[json.RawMessage]():
+		return anyType("object", "array", "string", "number", "boolean", "null")
 	case reflect.TypeFor[api.Coordinate]():
 		return anyType("number", "null")
 	case reflect.TypeFor[api.State]():
@@ -92,6 +94,7 @@ func limit(s *jsonschema.Schema, definitions jsonschema.Definitions, t reflect.T
 		t = t.Elem()
 	}
 	switch kind := t.Kind(); {
+	case t == reflect.TypeFor[json.RawMessage](): // any value
 	case t == reflect.TypeFor[api.Coordinate]():
 		s.AnyOf, s.Description = nil, "A number. Anything else refuses this position alone."
 	case kind == reflect.String:

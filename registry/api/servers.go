@@ -134,6 +134,10 @@ type Orders struct {
 	Dismiss   []Dismissal `json:"dismiss,omitempty"`
 	Migration *Migration  `json:"migration,omitempty"`
 
+	// Players describes those in Expect, by id. Attributes are the values that the latest of them was told would be played.
+	Players    map[string]Player `json:"players,omitempty"`
+	Attributes map[string]string `json:"attributes,omitempty"`
+
 	// Refused names the positions in that message which were not taken.
 	Refused []RefusedPosition `json:"refused,omitempty"`
 }

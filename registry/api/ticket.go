@@ -1,5 +1,7 @@
 package api
 
+import "encoding/json"
+
 // A Registration asks for a match, for one player or for a Party. Sending it
 // again keeps the ticket's place, renews its lease and returns its state.
 type Registration struct {
@@ -14,6 +16,7 @@ type Registration struct {
 	CrossPlay  []string           `json:"cross_play,omitempty"`
 	Avoid      []string           `json:"avoid,omitempty" max:"100"`
 	Friends    []string           `json:"friends,omitempty"`
+	Data       json.RawMessage    `json:"data,omitempty"`
 
 	Party []Member `json:"party,omitempty"`
 
@@ -46,6 +49,7 @@ type Member struct {
 	CrossPlay  []string           `json:"cross_play,omitempty"`              // the attributes on which others may differ
 	Avoid      []string           `json:"avoid,omitempty" max:"100"`         // players not to be matched with
 	Friends    []string           `json:"friends,omitempty"`                 // players whose server a drop-in queue prefers
+	Data       json.RawMessage    `json:"data,omitempty"`                    // any JSON of up to 512 bytes, for the game server alone
 }
 
 // A Cancellation withdraws a ticket, named by its id or by one of its players.
@@ -126,8 +130,9 @@ type Match struct {
 // An Allocation tells a datacenter to host a match.
 type Allocation struct {
 	Match
-	Pings map[string]float64 `json:"pings"`          // milliseconds by player
-	Bots  []Bot              `json:"bots,omitempty"` // the empty seats, for the server to fill
+	Pings   map[string]float64 `json:"pings"`             // milliseconds by player
+	Players map[string]Player  `json:"players,omitempty"` // by id
+	Bots    []Bot              `json:"bots,omitempty"`    // the empty seats, for the server to fill
 
 	// A managed datacenter must send a [Confirmation] to the subject Confirm
 	// within this many seconds. Its players hear of the match only then.

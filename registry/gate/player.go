@@ -2,6 +2,7 @@ package gate
 
 import (
 	"cmp"
+	"encoding/json"
 	"slices"
 	"strings"
 	"time"
@@ -100,7 +101,7 @@ func vouchRegistration(r *api.Registration, queue string, p pass.Pass) *api.Erro
 	members := p.Members()
 	if len(members) == 1 && len(r.Party) == 0 {
 		r.Player = p.Player
-		return vouchTraits(&r.Skill, &r.Attributes, members[0])
+		return vouchTraits(&r.Skill, &r.Attributes, &r.Data, members[0])
 	}
 	errParty := api.ErrForbidden.Errorf("must list the %d players on the pass, each with their pings", len(members))
 	if len(r.Party) != len(members) {
@@ -114,7 +115,7 @@ func vouchRegistration(r *api.Registration, queue string, p pass.Pass) *api.Erro
 			return errParty.In("party")
 		}
 		party[i] = r.Party[at]
-		if err := vouchTraits(&party[i].Skill, &party[i].Attributes, vouched); err != nil {
+		if err := vouchTraits(&party[i].Skill, &party[i].Attributes, &party[i].Data, vouched); err != nil {
 			return err
 		}
 	}
@@ -122,11 +123,14 @@ func vouchRegistration(r *api.Registration, queue string, p pass.Pass) *api.Erro
 	return nil
 }
 
-func vouchTraits(skill **float64, attributes *api.Attributes, vouched pass.Member) *api.Error {
+func vouchTraits(skill **float64, attributes *api.Attributes, data *json.RawMessage, vouched pass.Member) *api.Error {
 	if *skill != nil && (vouched.Skill == nil || **skill != *vouched.Skill) {
 		return errNotOnPass("skill")
 	}
 	*skill, *attributes = vouched.Skill, attributes.With(vouched.Attributes)
+	if vouched.Data != nil {
+		*data = vouched.Data
+	}
 	return nil
 }
 

@@ -23,6 +23,7 @@ import (
 func TestPlayers(t *testing.T) {
 	onEachServer(t, func(t *testing.T, s *site) {
 		t.Run("the pass fixes who they are", s.passFixesWhoTheyAre)
+		t.Run("the pass can fix their data", s.passCanFixTheirData)
 		t.Run("a request means what it would from a backend", s.meanWhatABackendWould)
 		t.Run("cannot contradict the pass", s.cannotContradictThePass)
 		t.Run("cannot use another pass, or none", s.cannotUseAnotherPass)
@@ -35,6 +36,19 @@ func TestPlayers(t *testing.T) {
 		t.Run("cannot hoard or send without bound", s.areBounded)
 		t.Run("can have the largest pass", s.canHaveTheLargestPass)
 	})
+}
+
+func (s *site) passCanFixTheirData(t *testing.T) {
+	for fixed, want := range map[string]string{`{"level":3}`: `"data":{"level":3}`, "": `"data":{"level":99}`} {
+		heard, p := s.overhear(t, "caucus.estimate.duel"), pass.Pass{Player: "claimant"}
+		if fixed != "" {
+			p.Data = []byte(fixed)
+		}
+		must(s.player(t, p).Estimate(t.Context(), "duel", api.Registration{Version: "1", Pings: inTokyo, Data: []byte(`{"level": 99}`)}))
+		if got := heard(); len(got) != 1 || !strings.Contains(got[0], want) {
+			t.Errorf("with %q on the pass, the registry hears %s", fixed, got)
+		}
+	}
 }
 
 func (s *site) passFixesWhoTheyAre(t *testing.T) {

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/caucus/caucus/internal/codec"
+	"github.com/caucus/caucus/internal/ledger"
 	"github.com/caucus/caucus/registry"
 	"github.com/caucus/caucus/registry/api"
 )
@@ -71,6 +72,9 @@ func codeAddendum(c *codec.Codec, record registry.Record) {
 	case *registry.Queued:
 		codec.List(c, &r.Also, alternative)
 		teamWishes(c, r.Members)
+		for i := range r.Members {
+			memberData(c, &r.Members[i])
+		}
 	case *registry.Proposed:
 		matchAddendum(c, r.Match)
 		codec.Texts(c, &r.Accepted)
@@ -84,6 +88,12 @@ func codeAddendum(c *codec.Codec, record registry.Record) {
 		matchAddendum(c, r.Match)
 		codec.Integer(c, &r.Recall)
 		bots(c, r.Match)
+		codec.List(c, &r.Profiles, profile)
+	case *registry.Reserved:
+		codec.Text(c, &r.Ticket)
+		codec.Integer(c, &r.Waited)
+		profile(c, &r.Profile)
+		codec.List(c, &r.Played, attribute)
 	case *registry.Remembered:
 		for i := range r.History.Arrivals {
 			codec.Integer(c, &r.History.Arrivals[i].Entries)
@@ -125,4 +135,19 @@ func alternative(c *codec.Codec, a *registry.Alternative) {
 		codec.Float(c, &s.Skill)
 		codec.Integer(c, &s.League)
 	})
+}
+
+func memberData(c *codec.Codec, m *registry.Member) {
+	wishes := m.Wishes
+	if wishes == nil { // and so it has no data
+		wishes = new(registry.Wishes)
+	}
+	codec.Text(c, &wishes.Data)
+}
+
+func profile(c *codec.Codec, p *ledger.Profile) {
+	codec.Text(c, &p.Player)
+	codec.Optional(c, &p.Skill, codec.Float)
+	codec.List(c, &p.Attributes, attribute)
+	codec.Text(c, &p.Data)
 }

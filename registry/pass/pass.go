@@ -6,6 +6,7 @@ package pass
 
 import (
 	"crypto/ed25519"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"math"
@@ -35,6 +36,8 @@ type Pass struct {
 	Skill *float64 `json:"skill,omitempty"`
 	// Attributes override those of the same names that the player states.
 	Attributes api.Attributes `json:"attributes,omitempty"`
+	// Data replaces whatever the player would have the game server told.
+	Data json.RawMessage `json:"data,omitempty"`
 	// Party is who the player queues with. It may list the player too.
 	Party []Member `json:"party,omitempty"`
 
@@ -47,14 +50,15 @@ type Pass struct {
 
 // A Member is one player of a party.
 type Member struct {
-	Player     string         `json:"player"`
-	Skill      *float64       `json:"skill,omitempty"`
-	Attributes api.Attributes `json:"attributes,omitempty"`
+	Player     string          `json:"player"`
+	Skill      *float64        `json:"skill,omitempty"`
+	Attributes api.Attributes  `json:"attributes,omitempty"`
+	Data       json.RawMessage `json:"data,omitempty"`
 }
 
 // Members returns the pass's player, and then the rest of their party.
 func (p Pass) Members() []Member {
-	members := []Member{{p.Player, p.Skill, p.Attributes}}
+	members := []Member{{p.Player, p.Skill, p.Attributes, p.Data}}
 	for _, m := range p.Party {
 		if m.Player != p.Player {
 			members = append(members, m)
@@ -62,6 +66,9 @@ func (p Pass) Members() []Member {
 		}
 		if p.Skill == nil {
 			members[0].Skill = m.Skill
+		}
+		if p.Data == nil {
+			members[0].Data = m.Data
 		}
 		members[0].Attributes = m.Attributes.With(p.Attributes)
 	}
@@ -82,6 +89,9 @@ func (p Pass) Check() error {
 			return fmt.Errorf("%q is in the party twice", m.Player)
 		case m.Skill != nil && !(math.Abs(*m.Skill) <= api.MaxSkill):
 			return fmt.Errorf("the skill of %q must be within %.0f of zero", m.Player, api.MaxSkill)
+		}
+		if data, err := json.Marshal(m.Data); err != nil || len(data) > api.MaxData {
+			return fmt.Errorf("the data of %q must be JSON of up to %d bytes", m.Player, api.MaxData)
 		}
 	}
 	if max(len(p.Version), len(p.Ticket)) > api.MaxText {

@@ -41,6 +41,7 @@ func TestAPassThatWouldBeRefusedIsNotSigned(t *testing.T) {
 	}
 	for want, p := range map[string]pass.Pass{
 		"1 to 128 bytes":     {},
+		"must be JSON":       {Player: "ada", Data: []byte("{")},
 		"twice":              {Player: "ada", Party: []pass.Member{{Player: "bo"}, {Player: "bo"}}},
 		"skill":              {Player: "ada", Skill: new(math.NaN())},
 		"not a queue's name": {Player: "ada", Queues: []string{"*"}},

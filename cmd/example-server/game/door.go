@@ -28,12 +28,15 @@ type hello struct {
 }
 
 type event struct {
-	Event   string   `json:"event"`
-	Match   string   `json:"match,omitempty"`
-	Players []string `json:"players,omitempty"`
-	Reason  string   `json:"reason,omitempty"`
-	Address string   `json:"address,omitempty"` // where a transfer leads
-	Token   string   `json:"token,omitempty"`
+	Event      string            `json:"event"`
+	Match      string            `json:"match,omitempty"`
+	Players    []string          `json:"players,omitempty"`
+	Team       *int              `json:"team,omitempty"`
+	Attributes map[string]string `json:"attributes,omitempty"` // such as the map
+	Data       json.RawMessage   `json:"data,omitempty"`       // the player's own
+	Reason     string            `json:"reason,omitempty"`
+	Address    string            `json:"address,omitempty"` // where a transfer leads
+	Token      string            `json:"token,omitempty"`
 }
 
 // A guest is a connection that has said hello.

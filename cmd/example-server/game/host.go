@@ -57,11 +57,12 @@ func (h *host) receive(ctx context.Context, g guest) {
 	defer context.AfterFunc(ctx, func() { g.conn.Close() })()
 	admission, cancel := context.WithTimeout(ctx, slowest)
 	defer cancel()
-	if _, err := h.Admit(admission, g.Player, g.Token); err != nil {
+	seat, err := h.Admit(admission, g.Player, g.Token)
+	if err != nil {
 		g.part("refused", err.Error())
 		return
 	}
-	g.tell(event{Event: "welcome", Match: h.ID()})
+	g.tell(event{Event: "welcome", Match: h.ID(), Team: &seat.Team, Attributes: h.Playing(), Data: h.Player(g.Player).Data})
 	h.mu.Lock()
 	if earlier, ok := h.guests[g.Player]; ok {
 		earlier.conn.Close()

@@ -59,7 +59,7 @@ func (t table) seat(guests <-chan guest, roster join.Roster, while time.Duration
 				earlier.conn.Close()
 			}
 			t[g.Player] = g
-			g.tell(event{Event: "welcome", Match: roster.ID})
+			g.tell(event{Event: "welcome", Match: roster.ID, Team: new(roster.Team(g.Player)), Attributes: roster.Attributes, Data: roster.Players[g.Player].Data})
 			log.Printf("%q joined team %d", g.Player, roster.Team(g.Player))
 		}
 	}

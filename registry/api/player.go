@@ -1,0 +1,22 @@
+package api
+
+import "encoding/json"
+
+// These let the roster of a match of [MaxPlayers] fit in 256 KiB, which is all
+// that Kubernetes allows an object's annotations.
+const (
+	// MaxData is the most bytes in a player's data, as [json.Marshal] writes it.
+	MaxData = 512
+	// MaxRosterAttributes is the bytes of attributes that a full match's players share equally.
+	MaxRosterAttributes = 32 << 10
+)
+
+// A Player is what a game server is told of one of its players, and no other player is.
+type Player struct {
+	Ticket     string          `json:"ticket"`
+	Waited     float64         `json:"waited"`          // seconds
+	Party      string          `json:"party,omitempty"` // the same for those who queued together
+	Skill      *float64        `json:"skill,omitempty"`
+	Attributes Attributes      `json:"attributes,omitempty"`
+	Data       json.RawMessage `json:"data,omitempty"` // as it was registered
+}
