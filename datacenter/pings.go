@@ -37,13 +37,12 @@ func NoPings(n int) Pings {
 
 // Best returns the nearest datacenter and its ping, which may be Unreachable.
 func (p Pings) Best() (ID, Ping) {
-	nearest, best := 0, Unreachable
+	// The ping and the ID are compared as one number, with no branch to mispredict.
+	best := uint32(Unreachable) << 16
 	for id, ping := range p {
-		if ping < best {
-			nearest, best = id, ping
-		}
+		best = min(best, uint32(ping)<<16|uint32(id))
 	}
-	return ID(nearest), best
+	return ID(best), Ping(best >> 16)
 }
 
 // Worsen raises each ping to other's where that is worse. A party is as far
