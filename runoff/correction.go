@@ -1,6 +1,9 @@
 package runoff
 
-import "math"
+import (
+	"math"
+	"time"
+)
 
 // The signs of a guess are what else was known of its ticket. Each has a few values.
 type signs [signNearest + 1]uint16
@@ -23,12 +26,15 @@ const (
 	waitMemory = 500.0
 	// waitPrior is the weight, in waits, of a factor's first value.
 	waitPrior = 10.0
+	// learnEvery is the least time between two arrivals whose waits are learned from.
+	learnEvery = 10 * time.Millisecond
 )
 
 // waits is what a pool has learned from the waits that have ended.
 type waits struct {
 	queued correction // for a ticket that was not matched at once
 	all    correction
+	nextAt time.Duration // when an arrival is next learned from
 }
 
 // A correction multiplies a guess by a factor for each of its signs. Every wait
@@ -76,9 +82,10 @@ func (c *correction) learn(g guess, seconds float64, datacenters int) {
 // noteGuess keeps the guess for a new ticket, to learn from when its wait ends.
 // For linked entries it acts when the last of them arrives.
 func (p *Pool) noteGuess(t *Ticket) {
-	if entries := t.linked(); entries != nil && entries[len(entries)-1] != t {
+	if entries := t.linked(); p.now < p.waits.nextAt || entries != nil && entries[len(entries)-1] != t {
 		return
 	}
+	p.waits.nextAt = p.now + learnEvery
 	if g := p.guess(t, p.now); g.seconds > 0 && !g.cold {
 		d := t.firstEntry().detailed()
 		if d.guess = &g; d.linked == nil {

@@ -17,9 +17,10 @@ const tiers = 20
 
 // A forecast is the result of a standing runoff. The zero value knows nothing.
 type forecast struct {
-	tiers []tier
-	loads []Load
-	seats int // that it rests on
+	tiers     []tier
+	loads     []Load
+	newcomers []waitAhead // by home
+	seats     int         // that it rests on
 	// Seats a second. The second divides a linked ticket among its pools.
 	rate, ownRate float64
 
@@ -42,7 +43,7 @@ type tier struct {
 func tierShare(tier int) float64 { return math.Exp2(-float64(tier) / 2) }
 
 func newForecast(r *Rules, arrivals []Arrival, seconds float64, datacenters int) forecast {
-	f := forecast{loads: make([]Load, datacenters), samples: len(arrivals)}
+	f := forecast{loads: make([]Load, datacenters), newcomers: make([]waitAhead, datacenters), samples: len(arrivals)}
 	var own float64
 	for i := range arrivals {
 		f.seats, own = f.seats+arrivals[i].Seats, own+arrivals[i].ownSeats()
@@ -128,7 +129,7 @@ func (p *Pool) prospectAmong(t *Ticket, share, flexible float64) prospect {
 	if tier == nil || home == nowhere {
 		return prospect{home: home}
 	}
-	return prospect{tier: tier, home: home, rate: tier.rate[home] * share / tier.share * flexible}
+	return prospect{tier: tier, home: home, rate: tier.rate[home] * flexible * (share / tier.share)}
 }
 
 // homeOf returns the best usable datacenter that stands in the tier, or failing

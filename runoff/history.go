@@ -68,8 +68,7 @@ type history struct {
 
 func newHistory() history { return history{stride: 1, due: Never} }
 
-// record remembers an arrival, and reports whether it began a new sample.
-func (h *history) record(r *Rules, t *Ticket, now time.Duration) (sampled bool) {
+func (h *history) record(r *Rules, t *Ticket, now time.Duration) {
 	a := Arrival{At: now, Seats: t.seats(), Pings: r.playerPings(t), Entries: len(t.linked())}
 	if !r.Lineup.Plain() {
 		a.Skill, a.League = r.skillOf(t), t.League()
@@ -84,11 +83,10 @@ func (h *history) record(r *Rules, t *Ticket, now time.Duration) (sampled bool) 
 	}
 	if h.latest = now; n > 0 && h.arrivals[n-1].Seats < h.stride && now-h.arrivals[n-1].At < time.Second {
 		h.arrivals[n-1].absorb(a, h.draw())
-		return false
+		return
 	}
 	h.makeRoom(now)
 	h.arrivals = append(h.arrivals, a)
-	return true
 }
 
 func (h *history) draw() uint64 {

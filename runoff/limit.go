@@ -64,36 +64,64 @@ func (p *Pool) termsOf(t *Ticket, now time.Duration) (terms, time.Duration) {
 	if prospect.tier == nil {
 		return v, Never
 	}
-	v.fill = r.fill(prospect.rate)
-	waited := (now - t.Arrived).Truncate(r.step())
-	overdue, from, to := scale(v.fill, overdueAfter), scale(r.Timeout, lastCallFrom), scale(r.Timeout, lastCallTo)
-	if waited >= to {
+	var waited time.Duration
+	if step := r.step(); now-t.Arrived >= step {
+		waited = (now - t.Arrived).Truncate(step)
+	}
+	w := p.waitAhead(&prospect, waited)
+	if v.fill = w.fill; waited >= scale(r.Timeout, lastCallTo) {
 		return v, Never
 	}
 
 	var skill cost
 	if r.pricesSkill() {
 		skill, v.band = r.skillCost(prospect.distance), prospect.band
-		room += r.skillCost(r.widestBand())
+		v.expected, room = v.expected+skill, room+r.skillCost(r.widestBand())
 	}
-	// A match is hosted where it costs its players least, and each has a say in that.
-	v.expected += skill - (atHome-cost(costs[p.homeOf(t, nil)]))/cost(max(2, r.Lineup.Size()))
-	stake, risk := r.stakeMs(p.patience, waited, v.fill)
-	v.open, v.stake = false, costOf(stake)
-	v.allowance = r.waitCost(scale(max(0, waited-overdue), overduePrice)) + costOf(riskAllowed*risk)
+	if v.home != t.nearest {
+		// A match is hosted where it costs its players least, and each has a say in that.
+		v.expected -= (atHome - cost(costs[p.homeOf(t, nil)])) / cost(max(2, r.Lineup.Size()))
+	}
+	v.open, v.stake = false, w.stake
+	v.allowance = min(max(w.allowance, cost(float64(room)*w.lastCall)), room)
+	v.limit = datacenter.Ping(min(atHome+skill+v.allowance+cost(maxStakes*float64(v.stake)), cost(p.ceiling)))
+	if v.allowance == room && p.patience == nil { // nothing is left to give before the end of last call
+		return v, t.Arrived + (scale(r.Timeout, lastCallTo) - 1).Truncate(r.step()) + r.step()
+	}
+	return v, t.Arrived + w.until
+}
+
+// A waitAhead is the part of a ticket's terms that follows from its home's rate of
+// arrivals and its own wait.
+type waitAhead struct {
+	rate             float64
+	fill             time.Duration
+	stake, allowance cost
+	lastCall         float64       // the part of the way to MaxPing that it allows
+	until            time.Duration // the wait at which this changes
+}
+
+// waitAhead keeps the last that it gave a newcomer at each home, as in a busy pool
+// most tickets are matched before they need another.
+func (p *Pool) waitAhead(prospect *prospect, waited time.Duration) waitAhead {
+	kept := &p.forecast.newcomers[prospect.home]
+	if waited == 0 && kept.until > 0 && kept.rate == prospect.rate {
+		return *kept
+	}
+	r := p.rules
+	w := waitAhead{rate: prospect.rate, fill: r.fill(prospect.rate), until: waited + r.step()}
+	overdue, from, to := scale(w.fill, overdueAfter), scale(r.Timeout, lastCallFrom), scale(r.Timeout, lastCallTo)
+	stake, risk := r.stakeMs(p.patience, waited, w.fill)
+	w.stake, w.allowance = costOf(stake), r.waitCost(scale(max(0, waited-overdue), overduePrice))+costOf(riskAllowed*risk)
 	if waited > from {
 		late := float64(waited-from) / float64(to-from)
-		v.allowance = max(v.allowance, cost(float64(room)*late*late*late))
+		w.lastCall = late * late * late
 	}
-	v.allowance = min(v.allowance, room)
-	v.limit = datacenter.Ping(min(atHome+skill+v.allowance+cost(maxStakes*float64(v.stake)), cost(p.ceiling)))
-
-	steady := max(waited, min(overdue, from).Truncate(r.step()))
-	switch {
-	case p.patience != nil: // the chance of giving up changes with age
-		steady = waited
-	case v.allowance == room: // nothing is left to give before the end of last call
-		steady = (to - 1).Truncate(r.step())
+	if p.patience == nil { // otherwise the risk changes with every step
+		w.until = max(w.until, min(overdue, from).Truncate(r.step())+r.step())
 	}
-	return v, t.Arrived + steady + r.step()
+	if waited == 0 {
+		*kept = w
+	}
+	return w
 }

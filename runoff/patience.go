@@ -42,12 +42,6 @@ func (p *Pool) GiveUp(t *Ticket, now time.Duration) {
 	p.Remove(t)
 }
 
-func (p *patience) noteEnd(waited time.Duration) {
-	if p != nil {
-		p.ended[ageOf(waited)]++
-	}
-}
-
 // settle works out the hazards, and lets old waits fade.
 func (p *patience) settle() {
 	if p == nil {

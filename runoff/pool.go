@@ -86,7 +86,7 @@ func (p *Pool) Oldest() *Ticket {
 
 // Add queues a new arrival.
 func (p *Pool) Add(t *Ticket, now time.Duration) {
-	sampled := p.history.record(p.rules, t, now)
+	p.history.record(p.rules, t, now)
 	p.ladder.Observe(&p.rules.Lineup, &t.Party)
 	p.Return(t, now)
 	if p.popularity != nil {
@@ -95,9 +95,7 @@ func (p *Pool) Add(t *Ticket, now time.Duration) {
 	if p.popularity != nil || t.linked() != nil {
 		p.reserve(t)
 	}
-	if sampled {
-		p.noteGuess(t)
-	}
+	p.noteGuess(t)
 }
 
 // Return queues a ticket that has been queued before, in its old place. It does
@@ -133,7 +131,9 @@ func (p *Pool) Remove(t *Ticket) {
 		}
 	}
 	p.tickets--
-	p.patience.noteEnd(p.now - t.Arrived)
+	if p.patience != nil {
+		p.patience.ended[ageOf(p.now-t.Arrived)]++
+	}
 	if p.now-t.Arrived >= p.rules.Timeout {
 		p.noteWait(t)
 	}
