@@ -55,7 +55,8 @@ func (n *node) run(ctx context.Context, c *cli.Context, whenReady func(context.C
 	// Not so on someone else's cluster, where one could be lost while the leader still wrote by another.
 	requests, players := conn, conn
 	if embedded != nil {
-		if requests, err = n.connect(c, embedded); err != nil {
+		// The pipe keeps up with a flood better than a socket does when every core is busy.
+		if requests, err = n.connect(c, embedded, embedded.InProcess()); err != nil {
 			return err
 		}
 		defer requests.Close()
@@ -106,7 +107,7 @@ func (n *node) run(ctx context.Context, c *cli.Context, whenReady func(context.C
 }
 
 // connect logs in as the registry: to the embedded server, if b is one.
-func (n *node) connect(c *cli.Context, b *broker.Broker) (*nats.Conn, error) {
+func (n *node) connect(c *cli.Context, b *broker.Broker, more ...nats.Option) (*nats.Conn, error) {
 	log := n.options.Log
 	options := []nats.Option{
 		nats.DisconnectErrHandler(func(_ *nats.Conn, err error) {
@@ -132,7 +133,7 @@ func (n *node) connect(c *cli.Context, b *broker.Broker) (*nats.Conn, error) {
 	default:
 		options = append(options, n.keys.Login(), n.keys.Roots(), access.Files("", c.String("ca")))
 	}
-	return dialAs(c, url, options...)
+	return dialAs(c, url, append(options, more...)...)
 }
 
 func (n *node) openGate(conn *nats.Conn) (err error) {

@@ -38,9 +38,7 @@ func (s *Service) serveClusterWide(ctx context.Context, group *errgroup.Group) e
 
 // serveBatches gives the answer to one request to as many as size that are waiting, and then rests.
 func (s *Service) serveBatches(ctx context.Context, group *errgroup.Group, subject string, size int, answer func(request []byte) []byte, rest time.Duration) error {
-	waiting := backlog.Open(s.options.Requests, backlog.Options{Refuse: func(msg *nats.Msg) {
-		s.publish(msg.Reply, encode(api.Refusal{Error: backlog.ErrFull}))
-	}})
+	waiting := backlog.Open(s.options.Requests, backlog.Options{Refuse: s.refuseUnread})
 	err := waiting.Listen(subject, clusterWideGroup)
 	group.Go(func() error {
 		defer waiting.Close()

@@ -77,6 +77,9 @@ func rulesOf(q *registry.Queue) string {
 		for _, role := range lineup.Roles.Roles {
 			parts = append(parts, fmt.Sprintf("%d in role %s", role.Seats, strings.ToLower(role.Name)))
 		}
+		if lineup.Roles.Quotas != nil {
+			parts = append(parts, fmt.Sprint("role quotas ", lineup.Roles.Quotas))
+		}
 	}
 	for _, attribute := range lineup.Attributes {
 		parts = append(parts, "attribute "+strings.ToLower(attribute))

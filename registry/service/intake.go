@@ -132,6 +132,14 @@ func (in *intake) turnAway(c call, err *api.Error) {
 func (in *intake) refuseUnread(msg *nats.Msg) {
 	name := msg.Subject[strings.LastIndexByte(msg.Subject, '.')+1:]
 	if q, _ := in.config().Queue(name); q == nil && !in.servedElsewhere(name) || q != nil && q.Shard == in.name {
-		in.refuse(msg.Reply, backlog.ErrFull)
+		in.service.metrics.refused(in.name, api.ErrBusy)
+		in.service.refuseUnread(msg)
 	}
+}
+
+var noRoom = encode(api.Refusal{Error: backlog.ErrFull})
+
+// refuseUnread answers on the connection that is flooded, and not ahead of the journal's writes.
+func (s *Service) refuseUnread(msg *nats.Msg) {
+	_ = s.options.Requests.Publish(msg.Reply, noRoom) // one that is lost is asked for again
 }
