@@ -111,25 +111,40 @@ func (e *exchange) ask(ctx context.Context, from caller, r request) (reply []byt
 	replies := e.listen(r.Reply)
 	defer e.forget(r.Reply)
 
-	terms, pause := r.terms(), time.Duration(0)
-	deadline := terms.heldUntil.Add(patience)
+	// Most requests are answered at once, and their bodies need never be read.
 	interrupted := e.interruptions.Watch(interruption.AnyQueue)
-	resend := time.NewTimer(patience)
-	defer resend.Stop()
-	resendIn := func(d time.Duration) { resend.Reset(min(d, time.Until(deadline))) }
+	lost := e.conn.PublishMsg(r.Msg) != nil
+	if !lost {
+		select {
+		case <-ctx.Done():
+			return nil, false
+		case reply := <-replies:
+			if lost = betweenLeaders(reply); !lost {
+				return reply, true
+			}
+		case <-interrupted.Done():
+		case <-time.After(silence):
+		}
+	}
+	return e.persist(ctx, r, replies, interrupted, lost)
+}
+
+// persist waits on for a request that has been sent once, and that is known to be lost or may yet be answered.
+func (e *exchange) persist(ctx context.Context, r request, replies <-chan []byte, interrupted context.Context, lost bool) (reply []byte, answered bool) {
+	terms, pause := r.terms(), time.Duration(0)
+	timer := time.NewTimer(patience)
+	defer timer.Stop()
+	deadline := terms.heldUntil.Add(patience)
+	resendIn := func(d time.Duration) { timer.Reset(min(d, time.Until(deadline))) }
 	backOff := func() {
 		pause = backoff.Next(pause)
 		resendIn(pause/2 + retry.Jitter(pause))
 	}
-	send := func(msg *nats.Msg) {
-		if e.conn.PublishMsg(msg) != nil {
-			backOff()
-		} else {
-			resendIn(max(0, time.Until(terms.heldUntil)) + silence)
-		}
+	resendIn(time.Until(terms.heldUntil.Add(silence)))
+	if lost {
+		backOff()
 	}
-
-	for send(r.Msg); ; {
+	for {
 		select {
 		case <-ctx.Done():
 			return nil, false
@@ -143,11 +158,14 @@ func (e *exchange) ask(ctx context.Context, from caller, r request) (reply []byt
 				resendIn(interruption.Delay(interrupted))
 			}
 			interrupted = e.interruptions.Watch(interruption.AnyQueue)
-		case now := <-resend.C:
-			if !now.Before(deadline) {
+		case <-timer.C:
+			if !time.Now().Before(deadline) {
 				return nil, false
 			}
-			send(r.again(terms))
+			resendIn(max(0, time.Until(terms.heldUntil)) + silence)
+			if e.conn.PublishMsg(r.again(terms)) != nil {
+				backOff()
+			}
 		}
 	}
 }

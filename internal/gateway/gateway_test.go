@@ -116,7 +116,7 @@ func TestARefusalKeepsItsBodyAndGetsItsStatus(t *testing.T) {
 	next := r.hear("caucus.cancel.duel")
 	for code, status := range map[api.Code]int{
 		api.ErrBadRequest: 400, api.ErrPassExpired: 401, api.ErrForbidden: 403, api.ErrUnknownTicket: 404, api.ErrAlreadyQueued: 409,
-		"not_yet_invented": 409, api.ErrBusy: 429,
+		"not_yet_invented": 409, api.ErrBusy: 429, api.ErrCooldown: 429,
 	} {
 		wait, refusal := r.post("/v1/cancel/duel", "\ufeff{}"), fmt.Sprintf(`{"error":{"code":%q,"retry_after":1.5,"new":1}}`, string(code))
 		asked := next()

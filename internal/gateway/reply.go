@@ -31,7 +31,7 @@ func statusOf(code api.Code) int {
 		return http.StatusUnauthorized
 	case code == api.ErrForbidden:
 		return http.StatusForbidden
-	case code == api.ErrBusy:
+	case code == api.ErrBusy || code == api.ErrCooldown:
 		return http.StatusTooManyRequests
 	case strings.HasPrefix(string(code), "unknown_"):
 		return http.StatusNotFound
