@@ -94,6 +94,12 @@ func (a *audit) told(ticket int, reply []byte) verdict {
 	return v
 }
 
+func (a *audit) lost(ticket int, err error) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.failf("ticket %d lost its connection: %w", ticket, err)
+}
+
 func (a *audit) allotted(allocation api.Allocation) {
 	v := matchVerdict([]byte(allocation.ID))
 	a.mu.Lock()

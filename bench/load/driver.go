@@ -30,6 +30,7 @@ type driver struct {
 	templates []template
 	audit     audit
 	senders   []*sender
+	posters   []*poster // in their place, with an API
 	// With a Rate, a ticket's outcome is asked for when it is this old, or at the end.
 	recallAfter time.Duration
 
@@ -67,6 +68,14 @@ func (d *driver) drive(ctx context.Context) (Result, error) {
 			return Result{}, err
 		}
 		d.senders = append(d.senders, s)
+	}
+
+	if d.API != "" {
+		var err error
+		if d.posters, err = dialPosters(ctx, d.API, d.InFlight); err != nil {
+			return Result{}, err
+		}
+		defer closePosters(d.posters)
 	}
 
 	result := d.measure(ctx)
@@ -107,7 +116,10 @@ func (d *driver) measure(ctx context.Context) Result {
 	if d.Rate > 0 {
 		pacing.Go(d.pace)
 	}
-	for i := 0; i < d.InFlight && d.Rate == 0; i++ {
+	for _, p := range d.posters {
+		go d.keepPosting(p) // until it is closed
+	}
+	for i := 0; i < d.InFlight && d.Rate == 0 && d.API == ""; i++ {
 		d.send(d.senders[i%len(d.senders)], d.audit.issue())
 	}
 
@@ -172,17 +184,15 @@ func (d *driver) hear(s *sender, msg *nats.Msg) {
 	if err != nil {
 		return
 	}
-	switch v := d.audit.told(ticket, msg.Data); {
-	case recalled:
+	if recalled {
+		// A registration over HTTP may still be on its way, and is then recalled again.
+		if d.API == "" || readReply(msg.Data) != refused {
+			d.audit.told(ticket, msg.Data)
+		}
 		d.recalled.Add(1)
 		return
-	case v == busy:
-		d.busy.Add(1)
-	case v >= firstMatch || v == queued && !d.holds():
-		d.players.Add(int64(d.templates[ticket%kinds].players))
 	}
-	d.answered.Add(1)
-
+	d.count(ticket, msg.Data)
 	if d.Rate == 0 && d.sending.Load() {
 		d.send(s, d.audit.issue())
 	} else if d.Rate > 0 && d.due(ticket) >= d.warmUp() {
@@ -190,6 +200,17 @@ func (d *driver) hear(s *sender, msg *nats.Msg) {
 		defer d.mu.Unlock()
 		d.latencies = append(d.latencies, time.Since(d.began)-d.due(ticket))
 	}
+}
+
+// count takes the answer to a registration.
+func (d *driver) count(ticket int, reply []byte) {
+	switch v := d.audit.told(ticket, reply); {
+	case v == busy:
+		d.busy.Add(1)
+	case v >= firstMatch || v == queued && !d.holds():
+		d.players.Add(int64(d.templates[ticket%kinds].players))
+	}
+	d.answered.Add(1)
 }
 
 // settle waits for the last answers, cancels what is still queued, and audits.

@@ -31,6 +31,10 @@ type Load struct {
 	// that is less. With none, InFlight tickets are sent, and each is answered at once.
 	Duration time.Duration
 
+	// API is the host and port of a gateway. With it, each of the InFlight tickets
+	// is sent over HTTP, on a connection of its own. It goes with no Rate.
+	API string
+
 	// Address turns a request into the message that a connection must send for it.
 	Address func(conn *nats.Conn, subject string, data []byte) (*nats.Msg, error)
 }
@@ -47,10 +51,14 @@ type Result struct {
 }
 
 // Echo sends the load to a subscriber on the responder's connection that does
-// nothing but answer, with a reply like the registry's.
+// nothing but answer, with a reply like the registry's. With an API, it sends
+// it to such a handler of net/http's.
 func (l *Load) Echo(ctx context.Context, responder *nats.Conn) (Result, error) {
 	d := &driver{Load: l, subject: "caucus.echo." + l.Run, echoed: true}
 	reply := d.typicalReply()
+	if l.API != "" {
+		return d.echoOverHTTP(ctx, reply)
+	}
 	sub, err := responder.Subscribe(d.subject, func(msg *nats.Msg) { _ = msg.Respond(reply) }) // one that is lost is missed
 	if err != nil {
 		return Result{}, err

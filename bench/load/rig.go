@@ -58,6 +58,7 @@ type rig struct {
 	keys  keys.Folder // empty unless it is secured
 	urls  []string
 	web   string // the first node's
+	api   string // likewise
 	nodes []*exec.Cmd
 }
 
@@ -84,12 +85,12 @@ func startRig(ctx context.Context, caucus string, w *world.World, nodes int, sec
 			return nil, err
 		}
 	}
-	addresses, err := freeAddresses(2*nodes + 1)
+	addresses, err := freeAddresses(2*nodes + 2)
 	if err != nil {
 		return nil, err
 	}
 	listen, routes := addresses[:nodes], addresses[nodes:2*nodes]
-	r.web = addresses[2*nodes]
+	r.web, r.api = addresses[2*nodes], addresses[2*nodes+1]
 
 	var greetings []io.Reader
 	for i := range nodes {
@@ -102,6 +103,7 @@ func startRig(ctx context.Context, caucus string, w *world.World, nodes int, sec
 			args = append(args, "--keys", r.keys.Node())
 		default:
 			args[len(args)-1] = r.web
+			args = append(args, "--api", r.api)
 		}
 		greeting, err := r.launch(ctx, caucus, args)
 		if err != nil {

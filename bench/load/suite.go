@@ -42,7 +42,7 @@ type Row struct {
 }
 
 // Parts lists what a suite can measure, in the order in which it does.
-var Parts = []string{"plain", "ranked", "latency", "replicas", "connections", "secured"}
+var Parts = []string{"plain", "ranked", "latency", "replicas", "connections", "secured", "http"}
 
 // Run measures one of the [Parts].
 func (s *Suite) Run(ctx context.Context, part string) error {
@@ -74,6 +74,8 @@ func (s *Suite) Run(ctx context.Context, part string) error {
 		return s.crowded(ctx, r)
 	case "secured":
 		return s.secured(ctx, r)
+	case "http":
+		return s.overHTTP(ctx, r)
 	}
 	return fmt.Errorf("there is no part %q", part)
 }

@@ -24,7 +24,7 @@ const (
 func benchCommand() *cli.Command {
 	return &cli.Command{
 		Name:  "bench",
-		Usage: "Measure a registry with real clients, beside a bare NATS echo",
+		Usage: "Measure a registry with real clients, beside a bare echo",
 		Description: `It starts registries of its own on loopback, with the journal on, and audits every
 ticket. Compare its ratios, not its absolute figures. With --nats it loads a running
 registry instead, whose fleets will be sent real matches.
