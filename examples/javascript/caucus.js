@@ -1,4 +1,4 @@
-// A Caucus client for Node or a browser. docs/protocol.md and docs/security.md say what it does.
+// A Caucus client over NATS, for Node or a bundler. docs/protocol.md and docs/security.md say what it does.
 import { headers, RequestError, TimeoutError } from "@nats-io/nats-core";
 
 const HOLD = 10; // seconds for which the registry may hold a request
@@ -14,7 +14,7 @@ export async function open(connect, options, pass) {
     options = { ...options, token: pass, inboxPrefix: `_INBOX.${identity}`, ignoreAuthErrorAbort: true };
     passHeader.set("Caucus-Pass", pass);
   }
-  const nc = await connect(options);
+  const nc = await connect({ maxReconnectAttempts: -1, ...options });
 
   // ask returns the reply, or a refusal of its own if none comes.
   async function ask(subject, body) {
@@ -29,7 +29,7 @@ export async function open(connect, options, pass) {
 
   // find registers until the ticket has ended, and returns it. Each repeat renews its lease.
   async function find(queue, registration) {
-    const request = { ticket: crypto.randomUUID(), ...registration, wait: HOLD };
+    const request = { ticket: crypto.getRandomValues(new BigUint64Array(2)).join("-"), ...registration, wait: HOLD };
     for (;;) {
       const { error, ...ticket } = await ask(`register.${queue}`, request);
       if (!error) {

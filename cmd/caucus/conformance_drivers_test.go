@@ -1,0 +1,171 @@
+//go:build unix
+
+package main
+
+import (
+	"bufio"
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/caucus/caucus/fleet/gameserver"
+	"github.com/caucus/caucus/fleet/join"
+	"github.com/caucus/caucus/registry/access"
+	"github.com/caucus/caucus/registry/api"
+	"github.com/caucus/caucus/registry/client"
+	"github.com/caucus/caucus/registry/registrytest"
+)
+
+const driverSources = "../../examples/conformance"
+
+// drivers build the program that runs the suite's commands with each client, and return its command line.
+var drivers = map[string]func(t *testing.T, dir string) []string{
+	"go": func(*testing.T, string) []string { return []string{orPanic(os.Executable()), beGoDriver} },
+	"javascript": func(t *testing.T, _ string) []string {
+		return []string{registrytest.Tool(t, "node"), filepath.Join(driverSources, "driver.mjs")}
+	},
+	"csharp": func(t *testing.T, dir string) []string {
+		dotnet := registrytest.Tool(t, "dotnet")
+		compile(t, dotnet, "build", "Driver.csproj", "--artifacts-path", dir, "--disable-build-servers")
+		return []string{dotnet, filepath.Join(dir, "bin/Driver/debug/Driver.dll")}
+	},
+	"cpp": func(t *testing.T, dir string) []string {
+		compiler, driver := registrytest.Tool(t, "c++"), filepath.Join(dir, "driver")
+		missing, err := exec.Command(compiler, "-std=c++17", "-M", filepath.Join(driverSources, "driver.cpp")).CombinedOutput()
+		if err != nil && os.Getenv("CI") != "true" {
+			t.Skipf("this test needs the headers of libcurl, OpenSSL and nlohmann/json:\n%s", missing)
+		}
+		compile(t, compiler, "-std=c++17", "-fno-exceptions", "-fno-rtti", "-Wall", "-Wextra", "-Wpedantic", "-Wshadow", "-Wconversion", "-Werror",
+			"driver.cpp", "-o", driver, "-pthread", "-lcurl", "-lcrypto")
+		return []string{driver}
+	},
+}
+
+var dotnetSettings = []string{"DOTNET_CLI_TELEMETRY_OPTOUT=1", "DOTNET_CLI_WORKLOAD_UPDATE_NOTIFY_DISABLE=1", "DOTNET_NOLOGO=1", "DOTNET_SYSTEM_GLOBALIZATION_INVARIANT=1"}
+
+func compile(t *testing.T, compiler string, args ...string) {
+	cmd := exec.CommandContext(t.Context(), compiler, args...)
+	cmd.Dir, cmd.Env = driverSources, append(os.Environ(), dotnetSettings...)
+	if output, err := cmd.CombinedOutput(); err != nil {
+		t.Fatalf("%v: %v\n%s", cmd, err, output)
+	}
+}
+
+// A driverCommand is a driver's one argument. examples/conformance/README.md describes it.
+type driverCommand struct {
+	Do           string           `json:"do"`
+	URL          string           `json:"url"`
+	TokenFile    string           `json:"token_file"`
+	Player       string           `json:"player"`
+	Queue        string           `json:"queue"`
+	Registration api.Registration `json:"registration"`
+	Decline      bool             `json:"decline"`
+}
+
+// A hostStep is a line of a game server's input.
+type hostStep struct {
+	Do     string `json:"do"`
+	Player string `json:"player"`
+	Token  string `json:"token"`
+}
+
+// With this first argument, the test binary is the driver of the Go client, which goes by NATS.
+const beGoDriver = "conformance-driver"
+
+func init() {
+	if len(os.Args) == 3 && os.Args[1] == beGoDriver {
+		d := goDriver{}
+		orPanic(0, json.Unmarshal([]byte(os.Args[2]), &d.driverCommand))
+		d.run()
+		os.Exit(0)
+	}
+}
+
+type goDriver struct {
+	driverCommand
+	conn   *nats.Conn
+	client *client.Client
+}
+
+func emitEvent(event string, value any) {
+	orPanic(0, json.NewEncoder(os.Stdout).Encode(map[string]any{"event": event, "value": value}))
+}
+
+func (d goDriver) run() {
+	d.conn = orPanic(nats.Connect(os.Getenv("CAUCUS_NATS"), access.Files(d.TokenFile, os.Getenv(access.EnvCA)),
+		nats.Timeout(conformancePatience), nats.MaxReconnects(-1), nats.ReconnectWait(time.Second/4)))
+	defer d.conn.Close()
+	d.client = orPanic(client.New(d.conn))
+	ctx, stop := context.WithCancel(context.Background())
+	defer stop()
+	switch d.Do {
+	case "find":
+		go func() { _, _ = io.ReadAll(os.Stdin); stop() }()
+		emitMatch(d.find(ctx))
+	case "ping":
+		emitEvent("pings", client.Pings(ctx, orPanic(d.client.Datacenters(ctx))))
+	default:
+		d.host(ctx)
+	}
+}
+
+func (d goDriver) find(ctx context.Context) (*client.Match, error) {
+	return d.client.Find(ctx, d.Queue, d.Registration,
+		client.OnQueued(func(ticket api.Ticket) { emitEvent("queued", ticket.ID) }),
+		client.OnReadyCheck(func(_ context.Context, check api.ReadyCheck) bool {
+			emitEvent("offered", check.Match)
+			return !d.Decline
+		}))
+}
+
+func emitMatch(match *client.Match, err error) {
+	if unmatched, ok := errors.AsType[*client.Unmatched](err); ok {
+		emitEvent("ended", unmatched.Ticket)
+	} else if code, ok := errors.AsType[api.Code](err); ok {
+		emitEvent("refused", code)
+	} else if errors.Is(err, context.Canceled) {
+		emitEvent("stopped", "")
+	} else {
+		emitEvent("ended", api.Ticket{ID: orPanic(match, err).Ticket, State: api.Matched, Tokens: match.Tokens, Match: &match.Match})
+	}
+}
+
+func (d goDriver) host(ctx context.Context) {
+	roster := orPanic(join.Await(ctx))
+	emitEvent("roster", roster)
+	config := gameserver.ForMatch(roster)
+	config.Dismiss = func(dismissal api.Dismissal) { emitEvent("dismissed", dismissal.Player) }
+	seats := gameserver.New(d.conn, config)
+
+	var running sync.WaitGroup
+	defer running.Wait()
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	if d.Do == "host-seats" {
+		running.Go(func() { orPanic(0, seats.Run(ctx)) })
+	}
+	for lines := bufio.NewScanner(os.Stdin); lines.Scan(); {
+		var step hostStep
+		orPanic(0, json.Unmarshal(lines.Bytes(), &step))
+		switch step.Do {
+		case "verify":
+			emitEvent("verified", roster.Admits(step.Player, step.Token))
+		case "admit":
+			_, err := seats.Admit(ctx, step.Player, step.Token)
+			emitEvent("admitted", err == nil)
+		case "leave":
+			seats.Leave(step.Player)
+		case "result":
+			emitEvent("reported", orPanic(d.client.Report(ctx, roster.Queue, api.Result{Match: roster.ID, Teams: roster.Teams, Places: []int{2, 1}})))
+		}
+	}
+}

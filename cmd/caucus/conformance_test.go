@@ -1,0 +1,354 @@
+//go:build unix
+
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"maps"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/caucus/caucus/fleet/join"
+	"github.com/caucus/caucus/internal/browsertest"
+	"github.com/caucus/caucus/registry/access"
+	"github.com/caucus/caucus/registry/api"
+	"github.com/caucus/caucus/registry/client"
+	"github.com/caucus/caucus/registry/pass"
+	"github.com/caucus/caucus/registry/registrytest"
+)
+
+// conformanceCases are what every client must do.
+var conformanceCases = map[string]func(trial){
+	"pings":   trial.pingsTheBeaconsThatAnswer,
+	"match":   trial.playsAMatchFromSearchToResult,
+	"party":   trial.outlastsBusyAndLostReplies,
+	"accept":  trial.acceptsAReadyCheck,
+	"decline": trial.declinesAReadyCheck,
+	"cancel":  trial.cancelsAHeldSearch,
+	"refusal": trial.passesOnARefusal,
+	"restart": trial.takesOverItsTicketAfterARestart,
+	"renew":   trial.renewsItsTicket,
+	"expiry":  trial.cancelsWhenItsPassExpires,
+	"seats":   trial.reportsSeats,
+}
+
+func TestEveryClientConforms(t *testing.T) {
+	var built sync.Map
+	dir, languages := t.TempDir(), slices.Sorted(maps.Keys(drivers))
+	together(t, languages, func(t *testing.T, language string) { built.Store(language, drivers[language](t, dir)) })
+	languages = slices.DeleteFunc(languages, func(language string) bool { _, ok := built.Load(language); return !ok })
+
+	var versions []string
+	for _, language := range languages {
+		versions = append(versions, language+"-match")
+	}
+	bed := newTestbed(t, versions)
+	newTrial := func(t *testing.T, language, name string) trial {
+		driver, _ := built.Load(language)
+		return trial{bed, t, driver.([]string), language, language + "-" + name}
+	}
+	together(t, slices.Sorted(maps.Keys(conformanceCases)), func(t *testing.T, name string) {
+		together(t, languages, func(t *testing.T, language string) { conformanceCases[name](newTrial(t, language, name)) })
+	})
+
+	// The leader's node is killed, with its NATS server and the gateway that everyone is using.
+	t.Run("failover", func(t *testing.T) {
+		leader := bed.leader(t)
+		bed.balancer.current.Store(int32(leader))
+		var afterwards []func()
+		for _, language := range languages {
+			afterwards = append(afterwards, newTrial(t, language, "failover").outlastsAFailover())
+		}
+		bed.nodes[leader].kill()
+		for _, check := range afterwards {
+			check()
+		}
+	})
+}
+
+// together runs subtests all at once. They mostly wait, so t.Parallel's limit would only slow them.
+func together(t *testing.T, names []string, test func(t *testing.T, name string)) {
+	var running sync.WaitGroup
+	for _, name := range names {
+		running.Go(func() { t.Run(name, func(t *testing.T) { test(t, name) }) })
+	}
+	running.Wait()
+}
+
+// A trial is one case with one client.
+type trial struct {
+	*testbed
+	t                 *testing.T
+	driver            []string
+	language, version string
+}
+
+var inTheEast = map[string]float64{"east": 20.5}
+
+// id has what is hard to carry through JSON and into a signature.
+func (c trial) id(name string) string { return name + ` "ø\😀</` + "\t" + c.version }
+
+func (c trial) pass(life time.Duration, party ...pass.Member) string {
+	return orPanic(c.keys.Pass(pass.Pass{Player: c.id("ada"), Party: party}, life))
+}
+
+func (c trial) as(name string) api.Registration {
+	return api.Registration{Player: c.id(name), Version: c.version, Pings: inTheEast}
+}
+
+// find has the client search as ada.
+func (c trial) find(command driverCommand) *driverRun {
+	if command.Do, command.Player = "find", c.id("ada"); command.Registration.Version == "" {
+		command.Registration = c.as("ada")
+	}
+	return c.drive(c.t, c.driver, c.pass(time.Hour), command)
+}
+
+// rival has a backend search, and returns a wait for the match.
+func (c trial) rival(queue string, r api.Registration) func() *client.Match {
+	found := sync.OnceValues(func() (*client.Match, error) {
+		ctx, cancel := context.WithTimeout(c.t.Context(), conformancePatience)
+		defer cancel()
+		return c.backend.Find(ctx, queue, r)
+	})
+	go found() //nolint:errcheck // the wait gets the same result
+	return func() *client.Match {
+		match, err := found()
+		if err != nil {
+			c.t.Fatalf("%s: %v", r.Player, err)
+		}
+		return match
+	}
+}
+
+// meets checks that the client's search ends in the match of a rival who comes now.
+func (c trial) meets(ada *driverRun, queue string, rival api.Registration) api.Ticket {
+	c.t.Helper()
+	theirs := c.rival(queue, rival)
+	ticket := hear[api.Ticket](ada, "ended")
+	if ticket.Match == nil || !readsAlike(*ticket.Match, theirs().Match) {
+		c.t.Fatalf("the client was told %+v, with %+v", ticket, ticket.Match)
+	}
+	return ticket
+}
+
+func readsAlike(a, b api.Match) bool {
+	same := a.Attributes["map"] == b.Attributes["map"]
+	a.Attributes, b.Attributes = nil, nil
+	return same && reflect.DeepEqual(a, b)
+}
+
+func (c trial) expectNoTicket(queue string) {
+	c.t.Helper()
+	again := c.as("ada")
+	again.Ticket = c.version
+	if _, err := c.backend.Register(c.t.Context(), queue, again); errors.Is(err, api.ErrAlreadyQueued) {
+		c.t.Error("the client left its ticket behind")
+	}
+}
+
+// host starts the client as a game server, and hands it a roster as a fleet manager does.
+func (c trial) host(do string, roster join.Roster) *driverRun {
+	server := c.drive(c.t, c.driver, c.credentials(access.Fleet, roster.Datacenter), driverCommand{Do: do})
+	registrytest.Eventually(c.t, "the server is ready", func() bool { _, err := os.Stat(filepath.Join(server.dir, "ready")); return err == nil })
+	server.replace("roster", string(orPanic(json.MarshalIndent(roster, "", "\t"))))
+	if read := hear[api.Match](server, "roster"); len(roster.Teams) > 0 && !readsAlike(read, roster.Match) {
+		c.t.Errorf("the server read %+v as %+v", roster.Match, read)
+	}
+	return server
+}
+
+// hostPlaza returns a drop-in server, once the registry knows of it.
+func (c trial) hostPlaza() *driverRun {
+	match := api.Match{ID: c.version, Queue: "plaza", Version: c.version, Datacenter: "east", Address: "east.example.com:7777"}
+	server := c.host("host-seats", join.Roster{Format: join.Format, Match: match, Secret: "sé" + c.version})
+	c.awaitSeats(0)
+	return server
+}
+
+const noServer = -1
+
+// awaitSeats waits until the registry counts so many seats taken on the trial's server.
+func (c trial) awaitSeats(want int) {
+	c.t.Helper()
+	registrytest.Eventually(c.t, c.version+"'s seats are as expected", func() bool {
+		time.Sleep(100 * time.Millisecond)
+		ctx, cancel := context.WithTimeout(c.t.Context(), 3*time.Second)
+		defer cancel()
+		ranking, err := c.operator.Rank(ctx, "plaza", c.as("nobody"))
+		if len(ranking.Servers) == 0 {
+			return err == nil && want == noServer
+		}
+		return ranking.Servers[0].Players == want
+	})
+}
+
+func (c trial) admit(server *driverRun, name string) {
+	c.t.Helper()
+	server.tell(hostStep{"admit", c.id(name), c.rival("plaza", c.as(name))().Tokens[c.id(name)]})
+	expectEvent(server, "admitted", true)
+}
+
+func (c trial) pingsTheBeaconsThatAnswer() {
+	pings := hear[map[string]float64](c.drive(c.t, c.driver, c.pass(time.Hour), driverCommand{Do: "ping"}), "pings")
+	if len(pings) != 1 || pings["west"] <= 0 || pings["west"] > 2000 {
+		c.t.Errorf("the pings are %v", pings)
+	}
+}
+
+func (c trial) playsAMatchFromSearchToResult() {
+	ada, bo := c.as("ada"), c.as("bo")
+	ada.Pings, bo.Pings = map[string]float64{"west": 31}, map[string]float64{"west": 12}
+	orPanic(0, json.Unmarshal([]byte(`{"also": ["ranked"], "attributes": {"map": ["dust", "nuke"]}}`), &ada))
+	bo.Attributes = api.Attributes{"map": "nuke"}
+	ticket := c.meets(c.find(driverCommand{Queue: "duel", Registration: ada}), "ranked", bo)
+	if ticket.Match.Attributes["map"] != "nuke" {
+		c.t.Errorf("the match is %+v", ticket.Match)
+	}
+
+	roster, _ := c.rosters.Load(ticket.Match.ID)
+	server, token := c.host("host", roster.(join.Roster)), ticket.Tokens[ada.Player]
+	for step, admitted := range map[hostStep]bool{
+		{"verify", ada.Player, token}: true, {"verify", bo.Player, token}: false, {"verify", ada.Player, ""}: false, {"verify", ada.Player, token + "0"}: false,
+	} {
+		server.tell(step)
+		expectEvent(server, "verified", admitted)
+	}
+	server.tell(hostStep{Do: "result"})
+	hear[any](server, "reported")
+	loser, winner := ticket.Match.Teams[0][0], ticket.Match.Teams[1][0]
+	if r := orPanic(c.backend.Ratings(c.t.Context(), "ranked", loser, winner)).Ratings; r[0].Rating >= r[1].Rating {
+		c.t.Errorf("the ratings are %+v", r)
+	}
+}
+
+func (c trial) outlastsBusyAndLostReplies() {
+	party := func(first, second string) api.Registration {
+		return api.Registration{Version: c.version, Party: []api.Member{{Player: c.id(first), Pings: inTheEast}, {Player: c.id(second), Pings: inTheEast}}}
+	}
+	command := driverCommand{Do: "find", URL: "/faulty/" + c.language + "/", Queue: "doubles", Registration: party("ada", "bo")}
+	c.meets(c.drive(c.t, c.driver, c.pass(time.Hour, pass.Member{Player: c.id("bo")}), command), "doubles", party("cy", "di"))
+	c.expectNoTicket("doubles")
+	if came := c.balancer.arrivals(c.language); c.language != "go" && (len(came) <= replyLost || came[1].Sub(came[0]) < askedToWait) {
+		c.t.Errorf("its requests came at %v", came)
+	}
+}
+
+func (c trial) acceptsAReadyCheck() {
+	ada, bo := c.find(driverCommand{Queue: "checked"}), c.rival("checked", c.as("bo"))
+	offered := hear[string](ada, "offered")
+	if ticket := hear[api.Ticket](ada, "ended"); ticket.Match == nil || ticket.Match.ID != offered || bo().ID != offered {
+		c.t.Errorf("%s was offered, and the ticket is %+v", offered, ticket)
+	}
+}
+
+func (c trial) declinesAReadyCheck() {
+	ada := c.find(driverCommand{Queue: "checked", Decline: true})
+	c.rival("checked", c.as("bo"))
+	hear[string](ada, "offered")
+	if ticket := hear[api.Ticket](ada, "ended"); ticket.State != api.Cancelled {
+		c.t.Errorf("the ticket is %+v", ticket)
+	}
+}
+
+func (c trial) cancelsAHeldSearch() {
+	ada := c.find(driverCommand{Queue: "duel"})
+	hear[string](ada, "queued")
+	time.Sleep(200 * time.Millisecond)
+	ada.input.Close()
+	hear[any](ada, "stopped")
+	c.expectNoTicket("duel")
+}
+
+func (c trial) passesOnARefusal() {
+	expectEvent(c.find(driverCommand{Queue: "nowhere"}), "refused", api.ErrUnknownQueue)
+}
+
+func (c trial) takesOverItsTicketAfterARestart() {
+	first := c.find(driverCommand{Queue: "duel"})
+	id := hear[string](first, "queued")
+	orPanic(0, first.Process.Kill())
+	second := c.find(driverCommand{Queue: "duel"})
+	expectEvent(second, "queued", id)
+	c.meets(second, "duel", c.as("bo"))
+}
+
+func (c trial) renewsItsTicket() {
+	ada := c.find(driverCommand{Queue: "duel"})
+	id := hear[string](ada, "queued")
+	expectEvent(ada, "queued", id) // when the first hold is up
+	if ticket := c.meets(ada, "duel", c.as("bo")); ticket.ID != id {
+		c.t.Errorf("ticket %s became %s", id, ticket.ID)
+	}
+}
+
+func (c trial) cancelsWhenItsPassExpires() {
+	ada := c.find(driverCommand{Queue: "duel"})
+	hear[string](ada, "queued")
+	ada.replace("token", c.pass(time.Nanosecond))
+	expectEvent(ada, "refused", api.ErrPassExpired)
+	c.expectNoTicket("duel")
+}
+
+func (c trial) reportsSeats() {
+	server := c.hostPlaza()
+	c.admit(server, "ada")
+	c.admit(server, "bo")
+	for _, step := range []hostStep{{"admit", c.id("ada"), "forged"}, {"admit", c.id("cy"), join.Token("sé"+c.version, c.version, c.id("cy"))}} {
+		server.tell(step)
+		expectEvent(server, "admitted", false)
+	}
+
+	elsewhere := api.Report{Server: c.version + "-2", Version: "other", Address: "east.example.com:1", Players: []api.Seat{{Player: c.id("bo"), Since: time.Now().UnixMilli() + 1000}}}
+	orPanic(c.east.Request(api.Reports("east").For("plaza"), orPanic(json.Marshal(elsewhere)), conformancePatience))
+	expectEvent(server, "dismissed", c.id("bo"))
+	c.awaitSeats(1)
+	server.tell(hostStep{Do: "leave", Player: c.id("ada")})
+	c.awaitSeats(0)
+	server.input.Close()
+	c.awaitSeats(noServer)
+}
+
+// outlastsAFailover starts a search and a server, and returns the check for after it.
+func (c trial) outlastsAFailover() (afterwards func()) {
+	server, ada := c.hostPlaza(), c.find(driverCommand{Queue: "duel"})
+	c.admit(server, "cy")
+	id := hear[string](ada, "queued")
+	return func() {
+		if ticket := c.meets(ada, "duel", c.as("bo")); ticket.ID != id {
+			c.t.Errorf("ticket %s became %s", id, ticket.ID)
+		}
+		c.awaitSeats(1)
+		c.admit(server, "di")
+	}
+}
+
+func TestAPlainPageFindsAMatchThroughAnOutage(t *testing.T) {
+	t.Parallel()
+	site := httptest.NewServer(http.FileServer(http.Dir("../../examples/javascript")))
+	defer site.Close()
+	tab := browsertest.Open(t, site.URL, 800)
+	dir, address := t.TempDir(), freeAddress()
+	serve := func() *program {
+		registry := start(t, dir, "serve", "--listen", "127.0.0.1:0", "--http=", "--api", address, "--origin", site.URL)
+		registry.apiURL()
+		return registry
+	}
+	registry := serve()
+	tab.Eval(`$("[name=api]").value = "http://` + address + `", $("[name=find]").click()`)
+	tab.Await(`$("p").textContent == "Searching…"`)
+	registry.kill()
+	tab.Await(`$("p").textContent == "Reconnecting…"`)
+	bo := webCaller{t: t, client: http.DefaultClient, url: serve().apiURL()}
+	bo.expect("/v1/register/duel", `{"player": "bo", "ticket": "b", "version": "1", "pings": {"oregon": 9}, "wait": 30}`, 200, `"ada"`)
+	tab.Await(`$("p").textContent.startsWith("Matched in oregon")`)
+}

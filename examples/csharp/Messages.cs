@@ -1,0 +1,130 @@
+#nullable enable
+using System;
+using System.Collections.Generic;
+using System.Linq;
+
+namespace Caucus
+{
+    /// <summary>A player, alone or in a party.</summary>
+    public class Member
+    {
+        /// <summary>A pass can give it.</summary>
+        public string? Player { get; set; }
+        /// <summary>Milliseconds by datacenter, as <see cref="Beacons"/> measures them.</summary>
+        public Dictionary<string, double> Pings { get; set; } = new();
+        public double? Skill { get; set; }
+        public List<string> Roles { get; set; } = new();
+        /// <summary>An object. A list in it means any of these.</summary>
+        public Json Attributes { get; set; } = new();
+        public List<string> CrossPlay { get; set; } = new();
+        public List<string> Avoid { get; set; } = new();
+        public List<string> Friends { get; set; } = new();
+        /// <summary>Only the game server is told it.</summary>
+        public Json Data { get; set; } = Json.Null;
+        /// <summary>Any other fields of the protocol, by their names in it.</summary>
+        public Json More { get; set; } = new();
+
+        internal virtual Json ToJson()
+        {
+            var (json, pings) = (new Json(), new Json());
+            foreach (var field in More.Fields) json[field.Key] = field.Value;
+            foreach (var ping in Pings) pings[ping.Key] = ping.Value;
+            Put(json, "player", Player);
+            Put(json, "pings", pings);
+            Put(json, "skill", Skill ?? Json.Null);
+            Put(json, "roles", Json.List(Roles));
+            Put(json, "attributes", Attributes);
+            Put(json, "cross_play", Json.List(CrossPlay));
+            Put(json, "avoid", Json.List(Avoid));
+            Put(json, "friends", Json.List(Friends));
+            if (!Data.IsNull) json["data"] = Data;
+            return json;
+        }
+
+        private protected static void Put(Json json, string name, Json value)
+        {
+            if (value.ToString() is not ("null" or "[]" or "{}")) json[name] = value;
+        }
+    }
+
+    /// <summary>Asks for a match, for one player or for a party.</summary>
+    public sealed class Registration : Member
+    {
+        public string? Version { get; set; }
+        /// <summary>A key of your own for the ticket. Without it, a random one is made.</summary>
+        public string? Ticket { get; set; }
+        /// <summary>Other queues that it would play as gladly.</summary>
+        public List<string> Also { get; set; } = new();
+        public List<Member> Party { get; set; } = new();
+
+        internal override Json ToJson()
+        {
+            var json = base.ToJson();
+            Put(json, "version", Version);
+            Put(json, "also", Json.List(Also));
+            Put(json, "party", Json.List(Party.Select(member => member.ToJson())));
+            return json;
+        }
+    }
+
+    /// <summary>What the registry sent. <see cref="Json"/> has any field that a property lacks.</summary>
+    public abstract class Message
+    {
+        private protected Message(Json json) => Json = json;
+        public Json Json { get; }
+    }
+
+    public sealed class Ticket : Message
+    {
+        internal Ticket(Json json) : base(json) { }
+        public string Id => Json["ticket"].Text;
+        /// <summary>"queued" until it ends as "matched", "cancelled", "expired" or "failed".</summary>
+        public string State => Json["state"].Text;
+        public string Reason => Json["reason"].Text;
+        public TimeSpan Waited => TimeSpan.FromSeconds(Json["waited"].Number);
+        public TimeSpan? EstimatedWait => Json["estimated_wait"].IsNull ? null : TimeSpan.FromSeconds(Json["estimated_wait"].Number);
+        public ReadyCheck? ReadyCheck => Json["ready_check"].IsNull ? null : new ReadyCheck(Json["ready_check"]);
+        public Match? Match => Json["match"].IsNull ? null : new Match(Json["match"]);
+        /// <summary>What the player shows the game server.</summary>
+        public string TokenOf(string player) => Json["tokens"][player].Text;
+    }
+
+    /// <summary>A match on offer.</summary>
+    public sealed class ReadyCheck : Message
+    {
+        internal ReadyCheck(Json json) : base(json) { }
+        public string Match => Json["match"].Text;
+        public TimeSpan Within => TimeSpan.FromSeconds(Json["within"].Number);
+        public bool Accepted => Json["accepted"].IsTrue;
+    }
+
+    public class Match : Message
+    {
+        internal Match(Json json) : base(json) { }
+        public string Id => Json["id"].Text;
+        public string Queue => Json["queue"].Text;
+        public string Version => Json["version"].Text;
+        public string Datacenter => Json["datacenter"].Text;
+        public string Address => Json["address"].Text;
+        public IReadOnlyList<string[]> Teams => Json["teams"].Items.Select(team => team.Items.Select(player => player.Text).ToArray()).ToList();
+        public string RoleOf(string player) => Json["roles"][player].Text;
+        /// <summary>The value that all its players accept, such as the map.</summary>
+        public string Attribute(string name) => Json["attributes"][name].Text;
+    }
+
+    public sealed class Datacenter : Message
+    {
+        internal Datacenter(Json json) : base(json) { }
+        public string Name => Json["name"].Text;
+        /// <summary>The UDP host:port to ping, or "".</summary>
+        public string Beacon => Json["beacon"].Text;
+    }
+
+    public sealed class RefusalException : Exception
+    {
+        internal RefusalException(Json error) : base(error["message"].Text) => Details = error;
+        /// <summary>One of the protocol's codes, or "bad_reply" if what answered is no gateway.</summary>
+        public string Code => Details["code"].Text;
+        public Json Details { get; }
+    }
+}
