@@ -85,11 +85,11 @@ func (m mode) party(t *ticket) (lineup.Party, bool) {
 			party.Players[i].Traits = new(traits)
 		}
 	}
-	return party, len(t.players) == 1 || m.rules.Admit(&party) == nil
+	return party, m.rules.Admit(&party) == nil
 }
 
-// A crowd makes up a day's tickets.
-type crowd struct {
+// A ticketMaker makes up a day's tickets.
+type ticketMaker struct {
 	*day
 	modes []mode
 	// Habits have a generator of their own, so that patience, modes and maps do not change who comes.
@@ -98,7 +98,7 @@ type crowd struct {
 
 // tickets leaves out those who could not play even with every datacenter open.
 func (d *day) tickets(yield func(*ticket) bool) {
-	c := &crowd{day: d, arrivals: rand.New(rand.NewPCG(d.Seed, 0)), habits: rand.New(rand.NewPCG(d.Seed, 1))}
+	c := &ticketMaker{day: d, arrivals: rand.New(rand.NewPCG(d.Seed, 0)), habits: rand.New(rand.NewPCG(d.Seed, 1))}
 	for _, q := range d.modes() {
 		c.modes = append(c.modes, newMode(q))
 	}
@@ -112,24 +112,26 @@ func (d *day) tickets(yield func(*ticket) bool) {
 	}
 }
 
-func (c *crowd) ticket(at time.Duration, city *world.City) (t *ticket, canPlay bool) {
+func (c *ticketMaker) ticket(at time.Duration, city *world.City) (t *ticket, canPlay bool) {
 	t = &ticket{arrived: at, modes: c.choose(byRank(len(c.modes))), maps: c.choose(byRank(max(c.Maps, 1)))}
 	favourite := c.modes[t.modes[0]]
 	t.players = append(t.players, c.player(city, c.arrivals, favourite))
-	if t.pings = t.players[0].pings; len(c.Parties) > 0 {
-		t.pings = slices.Clone(t.pings)
-		for range min(c.pick(c.Parties), favourite.rules.TeamSize-1) {
-			friend := c.player(c.cityNear(city), c.habits, favourite)
-			t.players = append(t.players, friend)
-			t.pings.Worsen(friend.pings)
+	if len(c.Parties) > 0 {
+		for range min(c.pick(c.Parties), largestParty(favourite.rules)-1) {
+			t.players = append(t.players, c.player(c.cityNear(city), c.habits, favourite))
 		}
 	}
 	if c.Patience > 0 {
 		seconds := min(c.Patience.Seconds()*math.Exp(patienceSpread*c.habits.NormFloat64()), c.Queue.Rules.Timeout.Seconds())
 		t.patience = max(time.Duration(seconds*float64(time.Second)), 1)
 	}
-	if len(t.players) > 1 || len(t.modes) > 1 {
+	if len(t.players) > 1 || len(t.modes) > 1 || len(c.Roles) > 0 {
 		c.fit(t)
+	}
+	t.pings = t.players[0].pings
+	for _, friend := range t.players[1:] {
+		t.pings = slices.Clone(t.pings)
+		t.pings.Worsen(friend.pings)
 	}
 
 	_, best := t.pings.Best()
@@ -142,8 +144,9 @@ func (c *crowd) ticket(at time.Duration, city *world.City) (t *ticket, canPlay b
 	return t, best <= c.Queue.Rules.MaxPing
 }
 
-// fit has friends whose roles clash take any, and drops the modes that could not seat the ticket.
-func (c *crowd) fit(t *ticket) {
+// fit makes a ticket legal in its favourite mode: friends whose roles clash take any, and
+// those whose skills are too far apart stay behind. It drops the other modes that would refuse it.
+func (c *ticketMaker) fit(t *ticket) {
 	unfit := func(mode int) bool {
 		_, fits := c.modes[mode].party(t)
 		return !fits
@@ -153,10 +156,13 @@ func (c *crowd) fit(t *ticket) {
 			t.players[i].roles = nil
 		}
 	}
-	t.modes = slices.DeleteFunc(t.modes, unfit)
+	for len(t.players) > 1 && unfit(t.modes[0]) {
+		t.players = t.players[:len(t.players)-1]
+	}
+	t.modes = t.modes[:1+len(slices.DeleteFunc(t.modes[1:], unfit))]
 }
 
-func (c *crowd) player(city *world.City, rng *rand.Rand, favourite mode) player {
+func (c *ticketMaker) player(city *world.City, rng *rand.Rand, favourite mode) player {
 	p := player{skill: meanSkill + c.SkillDeviation*rng.NormFloat64(), pings: make(datacenter.Pings, len(city.Pings)), roles: c.roles(favourite)}
 	p.region, _ = slices.BinarySearch(c.regions, city.Region)
 	for id, ms := range city.Player(rng) {
@@ -167,7 +173,7 @@ func (c *crowd) player(city *world.City, rng *rand.Rand, favourite mode) player 
 }
 
 // roles returns those that a player accepts, of a mode's.
-func (c *crowd) roles(m mode) (names []string) {
+func (c *ticketMaker) roles(m mode) (names []string) {
 	roles := rolesOf(m.rules)
 	shares := make([]float64, len(roles))
 	for name, share := range c.Roles {
@@ -184,7 +190,7 @@ func (c *crowd) roles(m mode) (names []string) {
 	return names
 }
 
-func (c *crowd) cityNear(city *world.City) *world.City {
+func (c *ticketMaker) cityNear(city *world.City) *world.City {
 	const tries = 50
 	if c.habits.Float64() >= friendsInTown {
 		for range tries {
@@ -198,7 +204,7 @@ func (c *crowd) cityNear(city *world.City) *world.City {
 }
 
 // choose returns a favourite, by its share, and then the others that are accepted too.
-func (c *crowd) choose(shares []float64) []int {
+func (c *ticketMaker) choose(shares []float64) []int {
 	chosen := []int{c.pick(shares)}
 	for i := range shares {
 		if i != chosen[0] && c.habits.Float64() < c.Flexible {
@@ -208,7 +214,7 @@ func (c *crowd) choose(shares []float64) []int {
 	return chosen
 }
 
-func (c *crowd) pick(shares []float64) (picked int) {
+func (c *ticketMaker) pick(shares []float64) (picked int) {
 	total := 0.0
 	for i, share := range shares {
 		if total += share; c.habits.Float64()*total < share {

@@ -119,7 +119,11 @@ func byRank(n int) []float64 {
 	return shares
 }
 
-// meanParty returns the players in a ticket. A party is cut down to a team of its favourite queue.
+func largestParty(rules *lineup.Rules) int {
+	return min(rules.LargestTeam(), cmp.Or(rules.MaxParty, math.MaxInt))
+}
+
+// meanParty returns the players in a ticket. A party is cut down to what its favourite queue takes.
 func (s *Study) meanParty() float64 {
 	if len(s.Parties) == 0 {
 		return 1
@@ -128,7 +132,7 @@ func (s *Study) meanParty() float64 {
 	modes := s.modes()
 	for i, popularity := range byRank(len(modes)) {
 		for size, share := range s.Parties {
-			players += popularity * share * float64(min(size+1, modes[i].Rules.Lineup.TeamSize))
+			players += popularity * share * float64(min(size+1, largestParty(&modes[i].Rules.Lineup)))
 			tickets += popularity * share
 		}
 	}

@@ -242,6 +242,14 @@ func TestTheWindowAndTheEnginePlayTheHabits(t *testing.T) {
 		}
 	}
 
+	for _, queue := range []string{"max_party = 1", "[queue.skill]\nmax_party_spread = 50"} {
+		for _, r := range play(Habits{Parties: []float64{0, 1}}, queue) {
+			if alone := r.Kinds[0]; alone.Players < r.Players/2 || r.Unmatched > 30 {
+				t.Errorf("duos under %q: %s has %+v, of which alone %+v", queue, r.Policy, r.Figures, alone)
+			}
+		}
+	}
+
 	// Trios are cut down to duos, and the rate still counts players.
 	for _, r := range play(Habits{Parties: []float64{2, 1, 1}}, "") {
 		solos, duos := r.Kinds[0].Players, r.Kinds[1].Players

@@ -65,7 +65,7 @@ func newWindowMode(q *registry.Queue, datacenters int) *windowMode {
 func (m *windowMode) enter(e *entry, w *waiter) {
 	*e = entry{waiter: w, mode: m}
 	e.party, _ = m.party(w.ticket) // a ticket names only the modes that fit it
-	e.skill, e.league = e.party.Skill(), e.party.League()
+	e.skill, e.league = m.rules.SkillOf(&e.party), e.party.League()
 	m.varied = m.varied || len(w.players) > 1 || w.players[0].roles != nil
 	m.ladder.Observe(m.rules, &e.party)
 }
@@ -77,7 +77,9 @@ func (e *entry) relax(now time.Duration) time.Duration {
 	if e.widened {
 		e.reach, e.relaxes = rules.Window(now, &e.party, &e.mode.ladder), rules.Relaxes(now, &e.party)
 	}
-	e.eased = len(e.players) > 1 && (waited == rules.LikePartiesFor/2 || waited == rules.LikePartiesFor) || rules.Roles != nil && waited == rules.Roles.FillAfter
+	takesAnyParty := len(e.players) > 1 && (waited == rules.LikePartiesFor/2 || waited == rules.LikePartiesFor)
+	takesAnyRole := rules.Roles != nil && waited == rules.Roles.FillAfter
+	e.eased = takesAnyParty || takesAnyRole || e.widened && rules.Skill != nil && rules.Skill.Mutual
 	return e.relaxes
 }
 
