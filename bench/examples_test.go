@@ -19,8 +19,8 @@ func ticketLine(at int, queue, players, stated, asked string) string {
 	return fmt.Sprintf(`{"at":%d,"queue":%q,"version":"1","party":[%s]%s}`+"\n", at, queue, strings.Join(party, ","), asked)
 }
 
-// crowd is so many lone players.
-func crowd(n int, queue, name, stated, asked string) (lines string) {
+// playersFor is so many lone players.
+func playersFor(n int, queue, name, stated, asked string) (lines string) {
 	for i := range n {
 		lines += ticketLine(0, queue, fmt.Sprint(name, i), stated, asked)
 	}
@@ -41,12 +41,12 @@ func TestEveryExamplePlays(t *testing.T) {
 		want  []string // of each match
 	}{
 		"casual": {
-			crowd(5, "capture", "a", `,"attributes":{"map":["dust","nuke"]}`, `,"also":["control"]`) + crowd(4, "control", "b", `,"attributes":{"map":["nuke","train"]}`, ""),
+			playersFor(5, "capture", "a", `,"attributes":{"map":["dust","nuke"]}`, `,"also":["control"]`) + playersFor(4, "control", "b", `,"attributes":{"map":["nuke","train"]}`, ""),
 			func(m event) string { return fmt.Sprint(m.Queue, " ", m.Attributes["map"], teamSizes(m)) },
 			[]string{"control nuke[4 4]"},
 		},
 		"ranked": {
-			crowd(2, "ranked", "t", `,"skill":1500,"roles":["tank"]`, "") + crowd(2, "ranked", "h", `,"skill":1550,"roles":["healer"]`, "") + crowd(7, "ranked", "d", `,"skill":1450,"roles":["damage"]`, ""),
+			playersFor(2, "ranked", "t", `,"skill":1500,"roles":["tank"]`, "") + playersFor(2, "ranked", "h", `,"skill":1550,"roles":["healer"]`, "") + playersFor(7, "ranked", "d", `,"skill":1450,"roles":["damage"]`, ""),
 			func(m event) string {
 				return fmt.Sprint(teamSizes(m), m.Roles["t0"], slices.Contains(m.Teams[0], "t0") != slices.Contains(m.Teams[0], "t1"))
 			},
@@ -59,7 +59,7 @@ func TestEveryExamplePlays(t *testing.T) {
 			[]string{"90 [[ada bo dee eve] [cy]]monster medic"},
 		},
 		"battle-royale": {
-			ticketLine(0, "squads", "ada+bo", "", `,"no_fill":true`) + crowd(40, "squads", "p", "", ""),
+			ticketLine(0, "squads", "ada+bo", "", `,"no_fill":true`) + playersFor(40, "squads", "p", "", ""),
 			func(m event) string { return fmt.Sprint(m.At, slices.Sorted(slices.Values(teamSizes(m)))) },
 			[]string{"60 [2 4 4 4 4 4 4 4 4 4 4]"},
 		},
