@@ -1,6 +1,7 @@
 package runoff
 
 import (
+	"slices"
 	"time"
 
 	"github.com/caucus/caucus/datacenter"
@@ -72,12 +73,13 @@ func (p *Pool) enqueue(t *Ticket) {
 
 // extend adds the datacenters within limit to the lane's reach.
 func (l *lane) extend(pings datacenter.Pings, limit datacenter.Ping) {
-	reach := l.reach
-	for id := 0; id < len(pings) && reach != ^uint64(0); id++ {
-		within := uint64((int64(pings[id]) - int64(limit) - 1) >> 63) // all ones or none, without a branch to mispredict
-		reach |= reachBit(id) & within
+	for ; len(pings) > 0 && l.reach != ^uint64(0); pings = pings[min(64, len(pings)):] {
+		var reach uint64
+		for _, ping := range slices.Backward(pings[:min(64, len(pings))]) {
+			reach = reach<<1 | (uint64(ping)-uint64(limit)-1)>>63 // one if within, without a branch to mispredict
+		}
+		l.reach |= reach
 	}
-	l.reach = reach
 }
 
 func (p *Pool) dequeue(t *Ticket) {
