@@ -155,17 +155,21 @@ func (c *comparison) writesJournal(ctx context.Context, shard, title string, ask
 	if title == c.leaders[shard] {
 		return true
 	}
-	if s := c.strangers[shard]; s.title == title {
-		s.last, s.sure = time.Now(), s.sure || asked > s.round
-		c.strangers[shard] = s
-		return false
-	}
+	// The tail is read again for a known stranger: just after a partition, a node may give a stale one.
 	ctx, cancel := context.WithTimeout(ctx, compareEvery)
 	defer cancel()
 	tail, err := journal.ReadTail(ctx, c.js, shard)
-	if err == nil && tail.Leader == title {
+	switch s := c.strangers[shard]; {
+	case err != nil:
+	case tail.Leader == title:
 		c.leaders[shard] = title
-	} else if err == nil {
+		if s.title == title {
+			delete(c.strangers, shard)
+		}
+	case s.title == title:
+		s.last, s.sure = time.Now(), s.sure || asked > s.round
+		c.strangers[shard] = s
+	default:
 		c.strangers[shard] = stranger{title: title, round: c.round, last: time.Now()}
 	}
 	return title == c.leaders[shard]
