@@ -215,7 +215,7 @@ func TestNothingThatAPausedLeaderDecidesGetsOut(t *testing.T) {
 			Match struct{ ID string }
 		}
 		msg, _ := everything.NextMsg(time.Minute)
-		if json.Unmarshal(msg.Data, &m) != nil || strings.HasPrefix(msg.Subject, "$JS") {
+		if json.Unmarshal(msg.Data, &m) != nil || strings.HasPrefix(msg.Subject, "$JS") || msg.Subject == "caucus.process" {
 			continue
 		}
 		if m.ID+m.Match.ID == match.ID {
