@@ -71,7 +71,7 @@ func register(c *cli.Context, registry *client.Client, r api.Registration) error
 	unmatched, ended := errors.AsType[*client.Unmatched](err)
 	switch {
 	case err == nil:
-		return reportTicket(c, api.Ticket{ID: match.Ticket, State: api.Matched, Waited: match.Waited.Seconds(), Match: &match.Match, Tokens: match.Tokens})
+		return reportTicket(c, matchedTicket(match))
 	case ended:
 		return reportRegistration(c, unmatched.Ticket)
 	case c.Err() != nil:

@@ -38,6 +38,7 @@ func main() {
 	flag.StringVar(&o.host, "host", "127.0.0.1", "the interface to listen on")
 	flag.DurationVar(&o.Length, "length", 10*time.Second, "how long a match lasts")
 	flag.DurationVar(&o.Patience, "patience", time.Minute, "how long to wait for missing players, or to stay open with none")
+	flag.DurationVar(&o.KeepSeat, "keep-seat", 0, "how long a dropped player's seat waits for them, with -drop-in or -queue")
 	flag.BoolVar(&o.dropIn, "drop-in", false, "stay open for players to come and go")
 	flag.StringVar(&o.nats, "nats", cmp.Or(os.Getenv("CAUCUS_NATS"), nats.DefaultURL), "where the registry is, with -drop-in or -queue")
 	flag.StringVar(&o.Queue, "queue", "", "run without a fleet, and take the players of this queue")
@@ -67,7 +68,9 @@ func run(o options) error {
 	}
 	log.Printf("hosting match %q for %q", roster.ID, roster.Teams)
 	if o.dropIn {
-		return host(listener, o.nats, gameserver.ForMatch(roster), o.Patience)
+		config := gameserver.ForMatch(roster)
+		config.KeepSeat = o.KeepSeat
+		return host(listener, o.nats, config, o.Patience)
 	}
 	game.Play(listener, roster, o.Rules)
 	return nil

@@ -44,6 +44,9 @@ type Config struct {
 	// any. Otherwise leave them empty, and they are made up.
 	ID, Secret string
 
+	// KeepSeat is how long a player's seat waits for them after [Server.Drop].
+	KeepSeat time.Duration
+
 	// These are called by Run, one at a time, and must not block. Any may be nil.
 
 	// Offer decides whether to take part in a migration. Nil accepts all, except
@@ -87,7 +90,8 @@ type Server struct {
 type player struct {
 	api.Seat
 	about    api.Player
-	joined   uint64 // the seq of the message that tells of it
+	dropped  *time.Timer // nil unless their seat waits for them to come back
+	joined   uint64      // the seq of the message that tells of it
 	position *api.Position
 	moved    bool   // since the last message
 	sentOn   string // the migration that they were told of
@@ -119,7 +123,8 @@ func (s *Server) Admit(ctx context.Context, id, token string) (api.Seat, error) 
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.find(id) != nil {
+	if p := s.find(id); p != nil {
+		p.back()
 		// They may have been given a new seat here, but an outage must not lock them out.
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, recallWithin)
@@ -245,6 +250,7 @@ func (s *Server) seat(seat api.Seat, promised int) error {
 		p = &player{}
 		s.players = append(s.players, p)
 	}
+	p.back()
 	p.Seat, p.joined, p.moved = seat, s.seq+1, p.position != nil
 	if about, ok := s.orders.Players[seat.Player]; ok {
 		p.about = about

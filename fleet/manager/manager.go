@@ -40,9 +40,14 @@ func (m Manager) Run(ctx context.Context, conns ...*nats.Conn) error {
 	m.Log = cmp.Or(m.Log, slog.Default()).With("datacenter", m.Datacenter)
 
 	signals := &signals{provider: m.Provider, log: m.Log, byVersion: map[string]*wishes{}}
-	links, ctx := errgroup.WithContext(ctx)
-	for _, conn := range conns {
-		links.Go(func() error { return newLink(m, conn, signals).run(ctx) })
+	group, ctx := errgroup.WithContext(ctx)
+	links := make([]*link, len(conns))
+	for i, conn := range conns {
+		links[i] = newLink(m, conn, signals)
+		group.Go(func() error { return links[i].run(ctx) })
 	}
-	return links.Wait()
+	if finisher, ok := m.Provider.(Finisher); ok {
+		group.Go(func() error { passOnEndings(ctx, finisher, links); return nil })
+	}
+	return group.Wait()
 }

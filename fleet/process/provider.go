@@ -31,10 +31,11 @@ type Provider struct {
 	outOfPorts rate.Sometimes
 	dirLock    *os.File
 
-	mu      sync.Mutex
-	pools   []*pool // the configured versions, then any that only old servers run
-	ports   portRing
-	closing bool
+	mu       sync.Mutex
+	pools    []*pool // the configured versions, then any that only old servers run
+	ports    portRing
+	closing  bool
+	finished []api.Match // and not yet asked for
 }
 
 // Open locks the directory, and takes over the servers that are running in it.
@@ -173,4 +174,16 @@ func (p *Provider) hosting(match string) *server {
 		}
 	}
 	return nil
+}
+
+// maxFinished bounds the ended matches that a provider without a manager keeps.
+const maxFinished = 10_000
+
+// Finished implements [manager.Finisher]. A match ends when its server exits.
+func (p *Provider) Finished() []api.Match {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	finished := p.finished
+	p.finished = nil
+	return finished
 }

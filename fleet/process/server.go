@@ -55,6 +55,7 @@ type server struct {
 	dir           string
 	state         state
 	match, secret string
+	queue         string     // its match's
 	exit          chan error // nil unless this manager started it
 }
 
@@ -109,7 +110,7 @@ func adopt(dir string) (*server, error) {
 		return nil, err
 	}
 	roster, err := join.ParseRoster(data)
-	s.state, s.match, s.secret = busy, roster.ID, roster.Secret
+	s.state, s.match, s.queue, s.secret = busy, roster.ID, roster.Queue, roster.Secret
 	return s, err
 }
 
@@ -157,7 +158,7 @@ func (s *server) assign(roster join.Roster) error {
 	if err := s.write(rosterFile, roster); err != nil {
 		return err
 	}
-	s.state, s.match, s.secret = busy, roster.ID, roster.Secret
+	s.state, s.match, s.queue, s.secret = busy, roster.ID, roster.Queue, roster.Secret
 	return nil
 }
 

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/caucus/caucus/fleet/join"
+	"github.com/caucus/caucus/registry/api"
 )
 
 const (
@@ -137,6 +138,9 @@ func (p *Provider) bury(now time.Time, pool *pool, s *server, how error) {
 		p.log.Warn("a server failed during its match", "match", s.match, "error", how, "log", p.logFile(s))
 	case s.state == busy:
 		p.log.Info("match ended", "server", s.id(), "match", s.match)
+	}
+	if s.state == busy && len(p.finished) < maxFinished {
+		p.finished = append(p.finished, api.Match{ID: s.match, Queue: s.queue})
 	}
 	delete(p.ports.inUse, s.Port)
 	_ = os.Chtimes(p.logFile(s), now, now) // logs are pruned in order of exit

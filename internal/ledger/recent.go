@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"iter"
 	"strings"
 	"time"
 )
@@ -18,6 +19,43 @@ func (l *Ledger) LastMatch(queue, player string, now time.Duration) *Ended {
 		return kept.unpack()
 	}
 	return nil
+}
+
+// RecentMatch returns how one of a queue's recent matches began, or nil.
+func (l *Ledger) RecentMatch(queue, match string) *Ended {
+	if recent := l.recent[queue]; recent != nil {
+		return recent.lookUp(ofMatch, match).unpack()
+	}
+	return nil
+}
+
+// GoesOn reports whether a [Finished] with these fields would change anything.
+func (l *Ledger) GoesOn(queue, match string, players []string) bool {
+	for range l.unfinished(queue, match, players) {
+		return true
+	}
+	return false
+}
+
+func (f *Finished) applyTo(l *Ledger) {
+	for kept := range l.unfinished(f.Queue, f.Match, f.Players) {
+		kept.Over = true
+	}
+}
+
+func (l *Ledger) unfinished(queue, match string, players []string) iter.Seq[*outcome] {
+	return func(yield func(*outcome) bool) {
+		recent := l.recent[queue]
+		visit := func(kept *outcome) bool { return kept == nil || kept.Over || kept.match.ID != match || yield(kept) }
+		if recent == nil || !visit(recent.lookUp(ofMatch, match)) {
+			return
+		}
+		for _, player := range players {
+			if !visit(recent.lookUp(ofPlayer, player)) {
+				return
+			}
+		}
+	}
 }
 
 func (r *Recent) applyTo(l *Ledger) { l.recall(r.Ended) }

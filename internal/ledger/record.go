@@ -66,10 +66,19 @@ type Ended struct {
 	Grace time.Duration
 	// Recall is how long the match stays among its queue's recent ones. Zero means not at all.
 	Recall time.Duration
+	// Over is true of a recent match that has finished.
+	Over bool
 }
 
 // Recent restates a match among its queue's recent ones, which outlast their outcomes.
 type Recent struct{ Ended }
+
+// Finished says that a recent match is over. Those who joined its server later
+// each have a recent match of their own, so it names them.
+type Finished struct {
+	Queue, Match string
+	Players      []string
+}
 
 // Cooled keeps a player out of a queue for a while.
 type Cooled struct {

@@ -16,9 +16,9 @@ const opponentsRecalled = time.Hour
 // Recall returns how long the ledger should keep the queue's matches among the recent ones.
 func (q *Queue) Recall() time.Duration {
 	if q.FreshFor > 0 {
-		return opponentsRecalled
+		return max(opponentsRecalled, q.RejoinFor)
 	}
-	return 0
+	return q.RejoinFor
 }
 
 // AvoidRematch has a ticket that arrived at some time avoid its players' last
@@ -35,7 +35,7 @@ func (all *Entries) AvoidRematch(arrived, now time.Duration) {
 
 func (e *Entry) avoidLastOpponents(p *lineup.Player, now time.Duration) {
 	last := e.queue.shard.ledger.LastMatch(e.queue.Name, p.ID, now)
-	if last == nil {
+	if last == nil || now >= last.At+opponentsRecalled {
 		return
 	}
 	traits := *cmp.Or(p.Traits, &lineup.Traits{})

@@ -63,7 +63,7 @@ func (q *Queue) Hear(m *model.ServerMessage, now time.Duration) (Heard, *api.Err
 
 	heard := Heard{server: server}
 	if m.Stopped {
-		s.seats.Close(server)
+		q.stop(server)
 	} else if s.world != nil {
 		heard.refused = s.world.Hear(server, &m.News, now)
 	}

@@ -52,6 +52,9 @@ type Queue struct {
 	// doubles each time, up to MaxCooldown. Zero means none.
 	Cooldown, MaxCooldown time.Duration
 
+	// RejoinFor is how long after a match is made its players can look it up. Zero means not at all.
+	RejoinFor time.Duration
+
 	// Ratings says that skill comes from Caucus's own ratings. Otherwise a queue
 	// with a skill rule needs it from the registration, or from DefaultSkill.
 	Ratings      bool

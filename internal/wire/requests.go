@@ -17,6 +17,17 @@ func Cancellation(data []byte) (c api.Cancellation, err *api.Error) {
 	return c, err
 }
 
+// Rejoin decodes and checks an [api.Rejoin].
+func Rejoin(data []byte) (r api.Rejoin, err *api.Error) {
+	if r, err = OwnRejoin(data); err == nil && r.Player == "" {
+		err = api.ErrBadRequest.Errorf("is required").In("player")
+	}
+	return r, err
+}
+
+// OwnRejoin decodes the [api.Rejoin] of a player with a pass, which needs no body.
+func OwnRejoin(data []byte) (api.Rejoin, *api.Error) { return optional[api.Rejoin](data) }
+
 // Inquiry decodes and checks an [api.Inquiry].
 func Inquiry(data []byte) (i api.Inquiry, err *api.Error) {
 	if err = Decode(data, &i); err == nil && (i.ID == "") == (i.Queue == "") {

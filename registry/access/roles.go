@@ -40,11 +40,11 @@ type Permissions struct{ Publish, Subscribe []string }
 // even into a journal, is reached only through the gate.
 var permissions = map[Role]Permissions{
 	Player: {
-		Publish: []string{"{gate}.register.*", "{gate}.cancel.*", "{gate}.estimate.*", "{gate}.standing.*", "{gate}.datacenters"},
+		Publish: []string{"{gate}.register.*", "{gate}.cancel.*", "{gate}.estimate.*", "{gate}.standing.*", "{gate}.rejoin", "{gate}.datacenters"},
 	},
 	Backend: {
 		Publish: []string{
-			"caucus.register.*", "caucus.cancel.*", "caucus.estimate.*", "caucus.datacenters", "caucus.status",
+			"caucus.register.*", "caucus.cancel.*", "caucus.estimate.*", "caucus.rejoin", "caucus.datacenters", "caucus.status",
 			"caucus.result.*", "caucus.rating.*", "caucus.standing.*", "caucus.leaderboard.*", "{gate}.$JS.>",
 		},
 		Subscribe: []string{"caucus.alloc.*"},

@@ -85,6 +85,8 @@ var requests = map[string]struct {
 
 	"standing-query":    {`{"player": "a"}`, refusalOf(wire.StandingQuery)},
 	"leaderboard-query": {`{"skip": 1, "limit": 1}`, refusalOf(wire.LeaderboardQuery)},
+	"rejoin":            {`{"player": "a"}`, refusalOf(wire.OwnRejoin)},
+	"ending":            {`{"match": "m"}`, decode[api.Ending]},
 	"new-season":        {`{"season": 2, "keep": 0.5}`, decode[api.NewSeason]},
 }
 

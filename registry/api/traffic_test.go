@@ -40,6 +40,7 @@ name = "ranked"
 teams = 2
 team_size = 2
 ratings = true
+rejoin_for = "1h"
 ready_check = "1m"
 ranks = {placements = 1, tier = [{name = "Bronze"}]}
 [[queue]]
@@ -122,7 +123,7 @@ func (i *inspector) inspect(msg *nats.Msg) {
 	delete(i.unseen, schema)
 }
 
-var internal = regexp.MustCompile(`^caucus\.((journal|ledger|mark|restoring|status|drain|explain)\.|process$)`)
+var internal = regexp.MustCompile(`^caucus\.((journal|ledger|mark|restoring|status|drain|rejoin|explain)\.|process$)`)
 
 func TestRealTrafficFitsTheSchemas(t *testing.T) {
 	i, url := newInspector(t), registrytest.NATS(t)
@@ -189,6 +190,10 @@ func playRanked(ctx context.Context, t *testing.T, c *client.Client) {
 	match := must(c.Find(ctx, "ranked", registration("ada", "bo")))
 	rivals.Wait()
 	must(c.Explain(ctx, api.Inquiry{ID: match.ID}))
+	must(c.Rejoin(ctx, "ada"))
+	if err := c.End(ctx, "oregon", "ranked", match.ID); err != nil {
+		t.Fatal(err)
+	}
 	must(c.Report(ctx, "ranked", api.Result{Match: match.ID, Teams: match.Teams, Places: []int{1, 2}}))
 	must(c.Ratings(ctx, "ranked", "ada", "nobody"))
 	must(c.ImportRatings(ctx, "ranked", []api.ImportedRating{{Player: "eve", Rating: new(1800.0)}}))

@@ -6,7 +6,7 @@ import (
 	"github.com/caucus/caucus/registry/api"
 )
 
-// Report sends the result of a match to a queue that keeps ratings. After
+// Report sends the result of a match to a queue with ratings, rejoin_for or events. After
 // [api.ErrBusy] or [ErrNoRegistry], send it again: it counts only once.
 func (c *Client) Report(ctx context.Context, queue string, result api.Result) (api.Receipt, error) {
 	return askQueue[api.Receipt](ctx, c, api.Results, queue, result)

@@ -35,14 +35,16 @@ func (g *Gate) vouch(r request, now time.Time) ([]byte, *api.Error) {
 	switch {
 	case err != nil:
 		return nil, err
-	case !api.ValidName(queue):
+	case !api.ValidName(queue) && r.asks != "rejoin":
 		return nil, api.ErrUnknownQueue.Errorf("%.64q is not a name: those are letters, digits, - and _", queue).In("queue")
 	case verb == "cancel":
 		return rewrite(r.Data, func(c *api.Cancellation) *api.Error { return vouchCancellation(c, bearer.Pass) })
-	case verb != "register" && verb != "estimate" && verb != "standing":
-		return nil, api.ErrForbidden.Errorf("a player may only register, cancel, ask for an estimate and read their own rank")
+	case verb != "register" && verb != "estimate" && verb != "standing" && verb != "rejoin":
+		return nil, api.ErrForbidden.Errorf("a player may only register, cancel, rejoin, ask for an estimate and read their own rank")
 	case !now.Before(bearer.Expires):
 		return nil, api.ErrPassExpired.Errorf("the pass has expired; send a new one, or cancel the ticket")
+	case verb == "rejoin":
+		return vouchRejoin(r.Data, bearer.Pass)
 	case verb == "standing":
 		return vouchStanding(r.Data, bearer.Pass)
 	default:
@@ -79,6 +81,14 @@ func vouchStanding(data []byte, p pass.Pass) ([]byte, *api.Error) {
 		refusal = errNotOnPass("player")
 	}
 	return encode(api.StandingQuery{Player: p.Player}), refusal
+}
+
+func vouchRejoin(data []byte, p pass.Pass) ([]byte, *api.Error) {
+	r, refusal := wire.OwnRejoin(data)
+	if refusal == nil && r.Player != "" && r.Player != p.Player {
+		refusal = errNotOnPass("player")
+	}
+	return encode(api.Rejoin{Player: p.Player}), refusal
 }
 
 // vouchRegistration fills in what the pass fixes, and refuses what contradicts it.

@@ -31,6 +31,7 @@ func TestPlayers(t *testing.T) {
 		t.Run("cannot learn a mate's ticket", s.cannotLearnAMatesTicket)
 		t.Run("get only their own token", s.getOnlyTheirOwnToken)
 		t.Run("read only their own rank", s.readOnlyTheirOwnRank)
+		t.Run("rejoin only as themselves", s.rejoinOnlyAsThemselves)
 		t.Run("cannot steer a reply", s.cannotSteerAReply)
 		t.Run("cannot exceed the rate limit", s.cannotExceedTheRateLimit)
 		t.Run("cannot hoard or send without bound", s.areBounded)
@@ -48,6 +49,18 @@ func (s *site) passCanFixTheirData(t *testing.T) {
 		if got := heard(); len(got) != 1 || !strings.Contains(got[0], want) {
 			t.Errorf("with %q on the pass, the registry hears %s", fixed, got)
 		}
+	}
+}
+
+func (s *site) rejoinOnlyAsThemselves(t *testing.T) {
+	c := s.player(t, pass.Pass{Player: "returner"})
+	heard := s.overhear(t, api.RejoinSubject)
+	_, err := c.Rejoin(t.Context(), "another")
+	wantRefusal(t, err, api.ErrForbidden, "player")
+	_, err = c.Rejoin(t.Context(), "")
+	wantRefusal(t, err, api.ErrUnknownTicket, "")
+	if got := heard(); len(got) != 1 || got[0] != `{"player":"returner"}` {
+		t.Errorf("the registry was asked %q", got)
 	}
 }
 

@@ -35,6 +35,7 @@ var (
 		"caucus.ratings.export.duel":     "operator",
 		"caucus.ratings.import.duel":     "operator",
 		"caucus.ratings.season.duel":     "operator",
+		"caucus.rejoin":                  "backend",
 		"caucus.standing.duel":           "backend operator",
 		"caucus.leaderboard.duel":        "backend operator",
 		"caucus.capacity.oregon":         "fleet",

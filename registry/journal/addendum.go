@@ -89,6 +89,7 @@ func codeAddendum(c *codec.Codec, record registry.Record) {
 		codec.Integer(c, &r.Recall)
 		bots(c, r.Match)
 		codec.List(c, &r.Profiles, profile)
+		codec.Flag(c, &r.Over)
 	case *registry.Reserved:
 		codec.Text(c, &r.Ticket)
 		codec.Integer(c, &r.Waited)

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/caucus/caucus/internal/codec"
+	"github.com/caucus/caucus/internal/ledger"
 	"github.com/caucus/caucus/registry"
 	"github.com/caucus/caucus/runoff"
 )
@@ -29,6 +30,7 @@ const (
 	// The first release knows none from here on, so each is wrapped as an addendum is.
 	recent
 	cooled
+	finished
 )
 
 func (k kind) blank() registry.Record {
@@ -61,6 +63,8 @@ func (k kind) blank() registry.Record {
 		return new(registry.Recent)
 	case cooled:
 		return new(registry.Cooled)
+	case finished:
+		return new(ledger.Finished)
 	}
 	return nil
 }
@@ -140,6 +144,11 @@ func codeRecord(c *codec.Codec, record registry.Record) {
 		codec.Integer(c, &r.At)
 		codec.Integer(c, &r.For)
 		codec.Integer(c, &r.Forgiven)
+	case *ledger.Finished:
+		begin(c, finished)
+		codec.Text(c, &r.Queue)
+		codec.Text(c, &r.Match)
+		codec.Texts(c, &r.Players)
 	default:
 		panic(fmt.Sprintf("journal: no format for %T", record))
 	}

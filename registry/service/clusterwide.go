@@ -29,6 +29,7 @@ const (
 func (s *Service) serveClusterWide(ctx context.Context, group *errgroup.Group) error {
 	const many = 1024
 	return errors.Join(
+		s.serveRejoins(ctx, group),
 		s.serveBatches(ctx, group, api.StatusSubject, many, func([]byte) []byte { return s.encodeStatus(s.Status(ctx)) }, statusGap),
 		s.serveBatches(ctx, group, api.DatacentersSubject, many, func([]byte) []byte { return encode(s.Datacenters()) }, 0),
 		s.serveBatches(ctx, group, api.ExplainSubject, 1, func(request []byte) []byte { return s.answerInquiry(ctx, request) }, 0),

@@ -2,7 +2,14 @@ package service
 
 import (
 	"context"
+	"strings"
+	"time"
 
+	"github.com/nats-io/nats.go"
+
+	"github.com/caucus/caucus/internal/wire"
+	"github.com/caucus/caucus/registry"
+	"github.com/caucus/caucus/registry/api"
 	"github.com/caucus/caucus/registry/rating/ledger"
 )
 
@@ -30,7 +37,29 @@ func (l *leader) hear(stored storedResults, stalled bool) {
 			l.intake.refuse(s.Inbox, l.unwritable("the registry cannot write its journal"))
 			continue
 		}
-		l.registry.Left(stored.queue, s.Result.Leavers, s.Receipt.Repeat, l.now())
+		l.registry.Result(stored.queue, s.Result, s.Receipt.Repeat, l.now())
 		answer(l, s.Inbox, s.Receipt, nil)
 	}
+}
+
+// byUnratedQueue names the queues that have a use for results, and no ratings to take them first.
+func byUnratedQueue(in *intake, config *registry.Config) (names []string) {
+	for _, q := range config.QueuesOf(in.name) {
+		if !q.Ratings && q.RejoinFor > 0 {
+			names = append(names, strings.ToLower(q.Name))
+		}
+	}
+	return names
+}
+
+func decodeResult(_ *intake, _ *registry.Config, q *registry.Queue, msg *nats.Msg) (action, *api.Error) {
+	if q.Ratings { // since a reload
+		return nil, nil
+	}
+	var result api.Result
+	err := wire.Decode(msg.Data, &result)
+	return func(l *leader, now time.Duration) {
+		l.registry.Result(q.Name, &result, false, now)
+		answer(l, msg.Reply, api.Receipt{Match: result.Match, Round: result.Round, Ratings: []api.Rating{}}, nil)
+	}, err
 }

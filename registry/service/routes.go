@@ -37,6 +37,8 @@ var routes = []route{
 	{topic: "caucus.confirm", tails: byDatacenterAndShard, decode: decodeConfirmation},
 	{topic: api.Capacities, tails: byAnyName, decode: decodeCapacity, published: true},
 	{topic: api.Scaling, tails: byAnyName, decode: decodeSignal, published: true},
+	{topic: api.Results, tails: byUnratedQueue, decode: forQueue(0, decodeResult)},
+	{topic: shardRejoin, tails: byShard, decode: decodeRejoin},
 	{topic: shardStatus, tails: byShard, decode: decodeStatus},
 	{topic: shardDrain, tails: byShard, decode: decodeDrain},
 	{topic: shardExplain, tails: byShard, decode: decodeInquiry},

@@ -11,7 +11,7 @@ import (
 	"github.com/caucus/caucus/registry/api"
 )
 
-// gameServers is followed by a datacenter, "report" or "update", and a queue.
+// gameServers is followed by a datacenter, "report", "update" or "end", and a queue.
 const gameServers api.Topic = "caucus.server"
 
 func byDatacenterVerbAndQueue(in *intake, config *registry.Config) []string {
@@ -30,8 +30,10 @@ func decodeServerMessage(_ *intake, config *registry.Config, q *registry.Queue, 
 		m, err = config.ParseReport(q, datacenter, msg.Data)
 	case "update":
 		m, err = config.ParseUpdate(q, datacenter, msg.Data)
+	case "end":
+		return decodeEnding(q, datacenter, msg)
 	default:
-		err = api.ErrBadRequest.Errorf("a game server sends a report or an update, not %.64q", verb).In("subject")
+		err = api.ErrBadRequest.Errorf("a game server sends a report, an update or an end, not %.64q", verb).In("subject")
 	}
 	return func(l *leader, now time.Duration) {
 		if err := l.registry.Hear(m, msg.Reply, now); err != nil {

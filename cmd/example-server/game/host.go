@@ -82,7 +82,7 @@ func (h *host) receive(ctx context.Context, g guest) {
 	defer h.mu.Unlock()
 	if h.guests[g.Player] == g { // and not a later connection
 		delete(h.guests, g.Player)
-		h.Leave(g.Player)
+		h.Drop(g.Player)
 	}
 }
 
