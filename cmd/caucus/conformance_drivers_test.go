@@ -111,6 +111,12 @@ func (d goDriver) run() {
 	case "find":
 		go func() { _, _ = io.ReadAll(os.Stdin); stop() }()
 		emitMatch(d.find(ctx))
+	case "rejoin":
+		if match, err := d.client.Rejoin(ctx, d.Player); errors.Is(err, api.ErrUnknownTicket) {
+			emitEvent("nothing", "")
+		} else {
+			emitMatch(match, err)
+		}
 	case "ping":
 		emitEvent("pings", client.Pings(ctx, orPanic(d.client.Datacenters(ctx))))
 	default:
@@ -159,6 +165,8 @@ func (d goDriver) host(ctx context.Context) {
 		switch step.Do {
 		case "verify":
 			emitEvent("verified", roster.Admits(step.Player, step.Token))
+		case "data":
+			emitEvent("data", roster.Players[step.Player].Data)
 		case "admit":
 			_, err := seats.Admit(ctx, step.Player, step.Token)
 			emitEvent("admitted", err == nil)

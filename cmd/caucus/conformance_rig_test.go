@@ -44,7 +44,7 @@ queue = [
   {name = "duel", team_size = 1},
   {name = "doubles", team_size = 2},
   {name = "checked", team_size = 1, ready_check = "1m"},
-  {name = "ranked", team_size = 1, ratings = true, attributes = ["map"]},
+  {name = "ranked", team_size = 1, ratings = true, attributes = ["map"], rejoin_for = "10m"},
   {name = "plaza", mode = "drop-in"},
 ]`
 

@@ -206,13 +206,22 @@ func (c trial) pingsTheBeaconsThatAnswer() {
 }
 
 func (c trial) playsAMatchFromSearchToResult() {
+	const data = `{"loadout": [3, -0.5, true, null, {}, []], "motto": "\"ø\\😀\n"}`
+	rejoin := func() *driverRun {
+		return c.drive(c.t, c.driver, c.pass(time.Hour), driverCommand{Do: "rejoin", Player: c.id("ada")})
+	}
+	hear[any](rejoin(), "nothing")
+
 	ada, bo := c.as("ada"), c.as("bo")
 	ada.Pings, bo.Pings = map[string]float64{"west": 31}, map[string]float64{"west": 12}
-	orPanic(0, json.Unmarshal([]byte(`{"also": ["ranked"], "attributes": {"map": ["dust", "nuke"]}}`), &ada))
+	orPanic(0, json.Unmarshal([]byte(`{"also": ["ranked"], "attributes": {"map": ["dust", "nuke"]}, "data": `+data+`}`), &ada))
 	bo.Attributes = api.Attributes{"map": "nuke"}
 	ticket := c.meets(c.find(driverCommand{Queue: "duel", Registration: ada}), "ranked", bo)
 	if ticket.Match.Attributes["map"] != "nuke" {
 		c.t.Errorf("the match is %+v", ticket.Match)
+	}
+	if again := hear[api.Ticket](rejoin(), "ended"); again.Match == nil || !readsAlike(*again.Match, *ticket.Match) || !maps.Equal(again.Tokens, ticket.Tokens) {
+		c.t.Errorf("%+v was rejoined as %+v", ticket, again)
 	}
 
 	roster, _ := c.rosters.Load(ticket.Match.ID)
@@ -222,6 +231,12 @@ func (c trial) playsAMatchFromSearchToResult() {
 	} {
 		server.tell(step)
 		expectEvent(server, "verified", admitted)
+	}
+	var sent any
+	orPanic(0, json.Unmarshal([]byte(data), &sent))
+	server.tell(hostStep{Do: "data", Player: ada.Player})
+	if got := hear[any](server, "data"); !reflect.DeepEqual(got, sent) {
+		c.t.Errorf("the server was told %v of ada", got)
 	}
 	server.tell(hostStep{Do: "result"})
 	hear[any](server, "reported")

@@ -27,7 +27,7 @@ bool Roster::admits(const std::string& player, const std::string& token) const {
 Result<Roster> parse_roster(const std::string& source) {
   const Json json = Json::parse(source, nullptr, false);
   if (field(json, "format") != 1) return {{}, {"bad_roster", "the roster is not JSON of format 1"}};
-  return {{read_match(json), text(json, "secret"), field(json, "players")}};
+  return {{read_match(json), text(json, "secret"), field(json, "players"), field(json, "bots")}};
 }
 
 Result<Roster> await_roster(const Stop& stop) {

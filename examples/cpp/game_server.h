@@ -12,6 +12,7 @@ namespace caucus {
 struct Roster : Match {
   std::string secret;
   Json players;  // by id: each one's ticket, waited, party, skill, attributes and data
+  Json bots;     // the empty seats, for the server to fill
 
   // Reports whether the registry sent this player to this match.
   [[nodiscard]] bool admits(const std::string& player, const std::string& token) const;

@@ -7,7 +7,8 @@ import { Refusal, sleep, within } from "./http.js";
  * @typedef {import("./http.js").Client} Client
  * @typedef {import("./http.js").Json} Json
  * @typedef {{ticket: string, waited: number, party?: string, skill?: number, attributes?: Record<string, Json>, data?: Json}} Player
- * @typedef {import("./http.js").Match & {format: number, secret: string, players?: Record<string, Player>}} Roster
+ * @typedef {{team: number, role?: string, skill?: number}} Bot An empty seat, for the server to fill.
+ * @typedef {import("./http.js").Match & {format: number, secret: string, players?: Record<string, Player>, bots?: Bot[]}} Roster
  * @typedef {Pick<Roster, "id" | "queue" | "version" | "datacenter" | "address" | "secret">} Identity
  * @typedef {{player: string, team?: number, role?: string}} Seat It has more, which goes back unchanged.
  * @typedef {{seq: number, heartbeat: number, expect?: Seat[], dismiss?: {player: string}[]}} Orders
