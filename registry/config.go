@@ -27,6 +27,9 @@ type Limits struct {
 	// How long allocations are kept, and how many bytes of them.
 	AllocationAge   time.Duration
 	AllocationBytes int64
+	// And likewise events.
+	EventAge   time.Duration
+	EventBytes int64
 }
 
 // Queue looks a queue up without regard to case.

@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/caucus/caucus/fleet/join"
+	"github.com/caucus/caucus/internal/events"
 	"github.com/caucus/caucus/internal/ledger"
 	"github.com/caucus/caucus/internal/match"
 	"github.com/caucus/caucus/internal/model"
@@ -15,7 +16,7 @@ import (
 // for one, the others go back to their places.
 func (r *Registry) end(t *ticket, state api.State, reason string) {
 	if t.proposal != nil {
-		r.dissolve(t.proposal, sites.Withdrawn)
+		r.dissolve(t.proposal, sites.Withdrawn, "one of its tickets was "+string(state))
 	}
 	t.entries.Remove(r.now)
 	r.close(&Ended{Queue: t.entries.Queue().Name, State: state, Reason: reason}, t)
@@ -47,6 +48,7 @@ func (r *Registry) close(e *Ended, tickets ...*ticket) {
 		if own := t.stored.Pool().Queue; !strings.EqualFold(own, e.Queue) {
 			e.Tickets[i].Queue = own
 		}
+		r.events.Ticket(t.stored, events.Step{Type: api.EventType(e.State), Match: e.Match, Reason: e.Reason}, r.now)
 		r.ticketAlarms.Clear(t)
 		r.tickets[t.stored.Number()] = nil
 		for h := t.holds; h != nil; h = h.older {

@@ -50,6 +50,9 @@ func (r *Registry) Confirm(datacenter string, c api.Confirmation, now time.Durat
 func (r *Registry) Hear(m *ServerMessage, inbox string, now time.Duration) *api.Error {
 	q := r.queues.Find(m.Queue.Name)
 	heard, err := q.Hear(m, r.tick(now))
+	if err == nil && m.Stopped {
+		r.events.Ended(q.Name, r.sites.All[m.Update.Datacenter].Name, m.Update.Server, r.now)
+	}
 	if err == nil {
 		r.placeSome(q.Fill) // a seat that has opened is for those who wait, not for the next to come
 		q.Answer(heard, inbox)

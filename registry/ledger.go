@@ -2,6 +2,7 @@ package registry
 
 import (
 	"iter"
+	"slices"
 	"time"
 
 	"github.com/caucus/caucus/internal/ledger"
@@ -40,3 +41,13 @@ func (r *Registry) Size() int { return r.ledger.Size() }
 
 // RememberPools journals every history that has changed, for a successor.
 func (r *Registry) RememberPools() { r.queues.Remember(r.now) }
+
+// Unpublished returns the events that an earlier leader may not have published.
+// A new leader's own are among the records of its [Effects].
+func (l *Ledger) Unpublished() []*Logged {
+	events, _ := l.state.Unpublished()
+	return slices.Clone(events)
+}
+
+// Published notes that the events up to a serial number are in their stream.
+func (r *Registry) Published(through int64) { r.events.Published(through) }

@@ -68,6 +68,8 @@ type (
 	Recent = ledger.Recent
 	// Cooled keeps a player out of a queue for a while.
 	Cooled = ledger.Cooled
+	// Logged keeps an event until it is published.
+	Logged = ledger.Logged
 	// Delivered notes that a match's allocation is stored for its fleet.
 	Delivered = ledger.Delivered
 	// Drained starts or undoes a drain.

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/caucus/caucus/internal/alarm"
+	"github.com/caucus/caucus/internal/events"
 	"github.com/caucus/caucus/internal/ledger"
 	"github.com/caucus/caucus/internal/match"
 	"github.com/caucus/caucus/internal/sites"
@@ -35,7 +36,18 @@ func (r *Registry) propose(placement match.Placement, tickets []*ticket) {
 		record.Unready = record.Tickets
 	}
 	r.ledger.Commit(record)
-	r.open(&proposal{Proposed: record, tickets: tickets, queue: placement.Queue, site: placement.Site})
+	p := &proposal{Proposed: record, tickets: tickets, queue: placement.Queue, site: placement.Site}
+	if len(record.Unready) > 0 {
+		r.logEach(p, api.EventOffered, "")
+	}
+	r.open(p)
+}
+
+// logEach logs the same step for each of a proposal's tickets.
+func (r *Registry) logEach(p *proposal, step api.EventType, reason string) {
+	for _, t := range p.tickets {
+		r.events.Ticket(t.stored, events.Step{Type: step, Match: p.Match, Reason: reason}, r.now)
+	}
 }
 
 // open sets a stored proposal's tickets aside, and asks whoever must agree next.
@@ -81,7 +93,7 @@ func (r *Registry) addTo(p *proposal, joining *Match, t *ticket) {
 func (r *Registry) proceed(p *proposal) {
 	switch {
 	case p.site.Drained:
-		r.dissolve(p, sites.Withdrawn)
+		r.dissolve(p, sites.Withdrawn, p.site.Name+" is drained")
 	case p.site.Managed:
 		a := r.sites.Allocation(p.site, p.Match)
 		a.Players = ledger.Players(stubs(p.tickets), p.queue.Profiles(p.Match), r.now)
@@ -104,7 +116,7 @@ func (r *Registry) timeOut(p *proposal) {
 
 // retry dissolves a match that its fleet would not host.
 func (r *Registry) retry(p *proposal, how sites.Settlement, why string) {
-	r.dissolve(p, how)
+	r.dissolve(p, how, why)
 	for _, t := range p.tickets {
 		queued := t.stored.Record()
 		queued.Attempts++
@@ -117,8 +129,9 @@ func (r *Registry) retry(p *proposal, how sites.Settlement, why string) {
 }
 
 // dissolve puts a proposal's tickets back in their places.
-func (r *Registry) dissolve(p *proposal, how sites.Settlement) {
+func (r *Registry) dissolve(p *proposal, how sites.Settlement, why string) {
 	r.ledger.Commit(&Dissolved{Match: p.Match.ID})
+	r.logEach(p, api.EventRequeued, why)
 	r.settle(p, how)
 	for _, t := range p.tickets {
 		t.proposal = nil

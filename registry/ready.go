@@ -3,6 +3,7 @@ package registry
 import (
 	"slices"
 
+	"github.com/caucus/caucus/internal/events"
 	"github.com/caucus/caucus/internal/model"
 	"github.com/caucus/caucus/internal/sites"
 	"github.com/caucus/caucus/registry/api"
@@ -57,6 +58,7 @@ func (r *Registry) accept(p *proposal, t *ticket, player string) {
 	}
 	p.Proposed = record
 	r.ledger.Commit(record)
+	r.events.Ticket(t.stored, events.Step{Type: api.EventAccepted, Match: p.Match, Players: []string{player}}, r.now)
 	if len(p.Unready) == 0 {
 		r.proceed(p)
 	}
@@ -71,10 +73,19 @@ func (r *Registry) decline(t *ticket, player string) {
 			other.offerOff = declined
 		}
 	}
-	for _, member := range t.stored.Stub().Players {
-		if len(p.Unready) > 0 && (player == "" || member == player) {
-			r.cool(p.queue.Queue, member)
-		}
+	if len(p.Unready) > 0 {
+		r.blame(p, t, "cancelled", func(member string) bool { return player == "" || member == player })
+	}
+}
+
+// blame starts the cooldowns of those on a ticket who called a ready check off.
+func (r *Registry) blame(p *proposal, t *ticket, how string, guilty func(player string) bool) {
+	players := slices.DeleteFunc(t.stored.Stub().Players, func(player string) bool { return !guilty(player) })
+	for _, player := range players {
+		r.cool(p.queue.Queue, player)
+	}
+	if len(players) > 0 {
+		r.events.Ticket(t.stored, events.Step{Type: api.EventDeclined, Match: p.Match, Players: players, Reason: how}, r.now)
 	}
 }
 
@@ -82,17 +93,12 @@ func (r *Registry) decline(t *ticket, player string) {
 func (r *Registry) failReadyCheck(p *proposal) {
 	for _, t := range p.tickets {
 		t.offerOff = unanswered
+		r.blame(p, t, "no answer in time", func(member string) bool { return p.awaitsPlayer(t, member) })
 	}
-	r.dissolve(p, sites.Withdrawn)
+	r.dissolve(p, sites.Withdrawn, "a player did not accept in time")
 	for _, t := range p.tickets {
-		if !p.awaits(t) {
-			continue
+		if p.awaits(t) {
+			r.end(t, api.Expired, "the ready check was not accepted in time")
 		}
-		for _, member := range t.stored.Stub().Players {
-			if p.awaitsPlayer(t, member) {
-				r.cool(p.queue.Queue, member)
-			}
-		}
-		r.end(t, api.Expired, "the ready check was not accepted in time")
 	}
 }

@@ -34,6 +34,7 @@ func (r *Registry) Reconfigure(config *Config, now time.Duration) {
 	r.ticketAlarms, r.proposalAlarms = alarm.Heap[*ticket]{}, alarm.Heap[*proposal]{}
 	r.sites.Configure(config.Directory, config.Datacenters, config.Shards(), r.now)
 	r.queues.Configure(config.QueuesOf(r.shard), widened)
+	r.events.Configure(config.QueuesOf(r.shard))
 	r.rebuild = &rebuild{proposals: slices.Collect(r.ledger.Proposals())}
 	r.queues.BeginTurn()
 	r.continueRebuild()
@@ -107,6 +108,7 @@ func (r *Registry) reopen(record *Proposed) {
 	// A fleet that was asked to confirm must not find the match started without it.
 	if len(p.tickets) < len(p.Tickets) || p.site == nil || !p.site.Managed && len(p.Unready) == 0 {
 		r.ledger.Commit(&Dissolved{Match: p.Match.ID})
+		r.logEach(p, api.EventRequeued, "the config changed")
 		return
 	}
 	if p.queue.ReadyCheck == 0 && len(p.Unready) > 0 {

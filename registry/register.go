@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/caucus/caucus/internal/events"
 	"github.com/caucus/caucus/internal/model"
 	"github.com/caucus/caucus/registry/api"
 )
@@ -112,6 +113,7 @@ func (r *Registry) enqueue(request Request, sender string, overloaded bool) (*ti
 
 	t := &ticket{entries: a.entries}
 	r.track(r.ledger.Ticket(id), t)
+	r.events.Ticket(t.stored, events.Step{Type: api.EventQueued}, r.now)
 	t.entries.AvoidRematch(r.now, r.now)
 	t.entries.Add(t.stored, sender, r.config.Limits.Versions, r.now)
 	return t, a.ignored, nil

@@ -1,10 +1,11 @@
 // Package registry is the life of a ticket, as a state machine: it is registered,
 // its requests are held, it may be proposed for a match, and it ends exactly once.
-// The rest belongs to three owners, which it wires together:
+// The rest belongs to four owners, which it wires together:
 //
 //	internal/ledger  all that is stored
 //	internal/match   the queues, which place tickets
 //	internal/sites   the datacenters and their fleets
+//	internal/events  the steps that are published
 //
 // It is pure: no clock, no goroutines, no I/O, no dependence on map order. Each
 // method takes an event and the time, which is a duration since any epoch, and
@@ -17,6 +18,7 @@ import (
 	"time"
 
 	"github.com/caucus/caucus/internal/alarm"
+	"github.com/caucus/caucus/internal/events"
 	"github.com/caucus/caucus/internal/ledger"
 	"github.com/caucus/caucus/internal/match"
 	"github.com/caucus/caucus/internal/sites"
@@ -30,6 +32,7 @@ type Registry struct {
 	ledger *ledger.Ledger
 	queues *match.Queues
 	sites  *sites.Sites
+	events *events.Log
 
 	// What only a leader knows of the ledger's tickets and proposals.
 	tickets        []*ticket // by number
@@ -69,7 +72,7 @@ type Reply struct {
 // term begins the ids of its tickets and matches, so no two leaders may share one.
 func New(config *Config, shard string, from *Ledger, term string, now time.Duration) *Registry {
 	l := from.state
-	r := &Registry{shard: shard, ledger: l, term: term, now: min(l.Written(), now)}
+	r := &Registry{shard: shard, ledger: l, events: events.New(shard, l), term: term, now: min(l.Written(), now)}
 	r.queues = match.New(shard, l, func() string { return r.newID("m") })
 	r.sites = r.queues.Sites
 	r.Reconfigure(config, now)

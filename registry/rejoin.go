@@ -51,6 +51,7 @@ func (r *Registry) Result(queue string, result *api.Result, repeated bool, now t
 	if result.Round == 0 {
 		q.Finish(result.Match, slices.Concat(result.Teams...))
 	}
+	r.events.Result(q.Name, result, r.now)
 	r.Left(queue, result.Leavers, repeated || !q.Ratings, now)
 }
 
@@ -60,5 +61,9 @@ func (r *Registry) End(q *Queue, datacenter, match string, now time.Duration) *a
 	if site == nil {
 		return model.UnknownDatacenter(r.config.Directory, datacenter)
 	}
-	return r.queues.Find(q.Name).End(site, match, r.tick(now))
+	err := r.queues.Find(q.Name).End(site, match, r.tick(now))
+	if err == nil {
+		r.events.Ended(q.Name, site.Name, match, r.now)
+	}
+	return err
 }

@@ -33,6 +33,7 @@ type crowd struct {
 	mu             sync.Mutex
 	tickets        map[string]ticketHistory // by player, who has one ticket
 	told, allotted map[string]*api.Match    // by id: to players, and to fleets
+	events         eventAudit
 }
 
 type ticketHistory struct {
@@ -56,6 +57,8 @@ func startCrowd(t *testing.T, urls string, least, faults int) *crowd {
 			return nil
 		})
 	}()
+
+	c.followEvents()
 
 	// The load never stops, and is fast enough to reach its total as the faults end.
 	const secondsOfServicePerFault = 5

@@ -29,10 +29,10 @@ datacenter = [
   {name = "managed", managed = true, scaling = {min = 300, boot = "1s"}},
 ]
 queue = [
-  {name = "nodes", shard = "nodes", timeout = "1h", lease = "10m"},
+  {name = "nodes", shard = "nodes", timeout = "1h", lease = "10m", events = true},
   {name = "nodes-ranked", shard = "nodes", team_size = 1, ratings = true},
   {name = "nodes-plaza", shard = "nodes", mode = "drop-in", servers = {hold = "5m"}},
-  {name = "apart", shard = "apart", timeout = "1h", lease = "10m"},
+  {name = "apart", shard = "apart", timeout = "1h", lease = "10m", events = true},
   {name = "apart-ranked", shard = "apart", team_size = 1, ratings = true},
   {name = "apart-plaza", shard = "apart", mode = "drop-in", servers = {hold = "5m"}},
 ]
@@ -66,6 +66,9 @@ func startCluster(t *testing.T, binary string) *cluster {
 	c := &cluster{
 		t: t, dir: workspace(t, chaosConfig), routes: startRoutes(t), args: map[string][]string{}, binaries: map[string]string{},
 		listen: map[string]string{}, web: map[string]string{}, running: map[string]*program{},
+	}
+	if binary != "" { // the release would refuse the key
+		write(t, c.dir, "caucus.toml", strings.ReplaceAll(chaosConfig, ", events = true", ""))
 	}
 	var urls []string
 	for i, name := range chaosNodes {

@@ -79,7 +79,7 @@ func planFaults(t *testing.T) (plan []fault) {
 }
 
 // TestChaos harms real processes under load. It checks their health against what clients saw
-// of each fault, and then audits every ticket, result and seat. `make chaos` runs its long form.
+// of each fault, and then audits every ticket, event, result and seat. `make chaos` runs its long form.
 func TestChaos(t *testing.T) {
 	plan, binary := planFaults(t), ""
 	if plan[0].name == upgrade.name {
@@ -103,12 +103,16 @@ func TestChaos(t *testing.T) {
 		gap, stall := probes[fault.shard].longest()
 		gaps[fault.name], stalls[fault.name] = append(gaps[fault.name], gap), append(stalls[fault.name], stall)
 		checkSentinels()
+		if fault.name == upgrade.name {
+			turnOnEvents(c, crowd)
+		}
 		c.settle()
 		health.audit(fault.name)
 		t.Logf("%3d %-24s gap %6v, of which the stream stalled %6v; all well after %3v; %d tickets so far",
 			n+1, fault.name, gap, stall, time.Since(began).Round(time.Second), crowd.issued.Load())
 	}
 	crowd.finishAndAudit()
+	crowd.auditEvents()
 	games.finishAndAudit()
 
 	t.Logf("%-24s %5s %10s %10s %s", "fault", "times", "median gap", "worst gap", "worst gap beyond the stream's own stall")

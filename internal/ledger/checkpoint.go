@@ -15,6 +15,7 @@ func (l *Ledger) Checkpoint() iter.Seq[Record] {
 		outcomes := l.outcomes.all() // later ones have records of their own
 		undelivered := maps.Clone(l.outcomes.undelivered)
 		_ = yield(&Numbered{l.Datacenters().Names()}) &&
+			l.restateOutbox(yield) &&
 			l.restateDrains(yield) &&
 			l.restateHistories(yield) &&
 			l.restateTickets(yield) &&

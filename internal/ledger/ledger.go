@@ -37,6 +37,7 @@ type Ledger struct {
 	outcomes    outcomes
 	recent      map[string]*outcomes // matches, by queue
 	cooldowns   cooldowns
+	outbox      outbox
 	drains      []api.Drain
 	histories   map[inQueue]*history // by version
 
@@ -98,9 +99,9 @@ func (l *Ledger) Written() time.Duration { return l.written }
 // LastArrival returns when the newest ticket arrived.
 func (l *Ledger) LastArrival() time.Duration { return l.lastArrival }
 
-// Size counts the tickets, waiting or lately ended, and the seats that a checkpoint would restate.
+// Size counts the tickets, waiting or lately ended, the seats and the events that a checkpoint would restate.
 func (l *Ledger) Size() int {
-	size := l.Waiting() + l.outcomes.tickets + len(l.reservations) + len(l.cooldowns.byPlayer)
+	size := l.Waiting() + l.outcomes.tickets + len(l.reservations) + len(l.cooldowns.byPlayer) + len(l.outbox.events)
 	for _, recent := range l.recent {
 		size += recent.tickets
 	}

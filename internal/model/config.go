@@ -54,6 +54,8 @@ type Queue struct {
 
 	// RejoinFor is how long after a match is made its players can look it up. Zero means not at all.
 	RejoinFor time.Duration
+	// Events says that each step of its tickets and matches is published.
+	Events bool
 
 	// Ratings says that skill comes from Caucus's own ratings. Otherwise a queue
 	// with a skill rule needs it from the registration, or from DefaultSkill.

@@ -40,7 +40,22 @@ func Allocations(conn *nats.Conn, consumer, datacenter string) (jetstream.JetStr
 	return jetstream.NewWithAPIPrefix(conn, id.Gate()+".$JS.API")
 }
 
-// Ack acknowledges a message from [Allocations].
+// MayReadEvents reports whether the identity may keep consumers on the stream of events.
+func (id Identity) MayReadEvents() bool { return id.Role == Backend || id.Role == Operator }
+
+// Events is like [Allocations], for the stream of events.
+func Events(conn *nats.Conn) (jetstream.JetStream, error) {
+	id, secured := Of(conn)
+	if !secured {
+		return jetstream.New(conn)
+	}
+	if !id.MayReadEvents() {
+		return nil, id.errForbidden(api.Events.For("*"))
+	}
+	return jetstream.NewWithAPIPrefix(conn, id.Gate()+".$JS.API")
+}
+
+// Ack acknowledges a message from [Allocations] or [Events].
 func Ack(conn *nats.Conn, msg jetstream.Msg) error { return settle(conn, msg, "+ACK") }
 
 // Nak asks for a message from [Allocations] to be delivered again.

@@ -60,6 +60,7 @@ var permissions = map[Role]Permissions{
 		Publish: []string{
 			"caucus.cancel.*", "caucus.datacenters", "caucus.status", "caucus.explain", "caucus.drain",
 			"caucus.estimate.*", "caucus.rank.*", "caucus.rating.*", "caucus.standing.*", "caucus.leaderboard.*", "caucus.ratings.>",
+			"{gate}.$JS.>",
 		},
 		Subscribe: []string{"caucus.alloc.*", "caucus.scale.*"},
 	},

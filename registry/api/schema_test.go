@@ -38,7 +38,7 @@ var messages = map[string]any{
 	"result": api.Result{}, "receipt": api.Receipt{}, "rating-query": api.RatingQuery{}, "rating-cursor": api.RatingCursor{},
 	"ratings": api.Ratings{}, "import": api.Import{},
 	"standing-query": api.StandingQuery{}, "standing": api.Standing{}, "leaderboard-query": api.LeaderboardQuery{}, "leaderboard": api.Leaderboard{},
-	"rejoin": api.Rejoin{}, "ending": api.Ending{},
+	"rejoin": api.Rejoin{}, "ending": api.Ending{}, "event": api.Event{},
 	"new-season": api.NewSeason{}, "season": api.Season{},
 }
 

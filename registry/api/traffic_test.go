@@ -41,6 +41,7 @@ teams = 2
 team_size = 2
 ratings = true
 rejoin_for = "1h"
+events = true
 ready_check = "1m"
 ranks = {placements = 1, tier = [{name = "Bronze"}]}
 [[queue]]

@@ -28,27 +28,33 @@ func (c *Client) Allocations(ctx context.Context, datacenter, subscriber string,
 	if !api.ValidName(subscriber) || !api.ValidName(datacenter) && datacenter != "*" {
 		return fmt.Errorf("the names %q and %q must be letters, digits, - and _", datacenter, subscriber)
 	}
-	config := jetstream.ConsumerConfig{
-		Durable:       subscriber + "@" + strings.ToLower(strings.Trim(datacenter, "*")),
-		FilterSubject: api.Allocations.For(datacenter),
-		AckWait:       10 * time.Second,
-		MaxAckPending: 10_000,
-	}
+	config := subscription(subscriber+"@"+strings.ToLower(strings.Trim(datacenter, "*")), api.Allocations.For(datacenter))
 	js, err := access.Allocations(c.conn, config.Durable, datacenter)
 	if err != nil {
 		return err
 	}
+	return follow(ctx, c, js, api.AllocationStream, config, nil, handle)
+}
+
+func subscription(name, subject string) jetstream.ConsumerConfig {
+	return jetstream.ConsumerConfig{Durable: name, FilterSubject: subject, AckWait: 10 * time.Second, MaxAckPending: 10_000}
+}
+
+// follow reads a stream through any outage. Waiting may be nil.
+func follow[T any](ctx context.Context, c *Client, js jetstream.JetStream, stream string, config jetstream.ConsumerConfig, waiting func(error), handle func(T) error) error {
 	for ctx.Err() == nil {
 		if c.conn.IsClosed() {
 			return nats.ErrConnectionClosed
 		}
 		setup, cancel := context.WithTimeout(ctx, replyMargin)
-		consumer, err := js.CreateOrUpdateConsumer(setup, api.AllocationStream, config)
+		consumer, err := js.CreateOrUpdateConsumer(setup, stream, config)
 		// An error here is an outage, or a registry that has yet to make the stream.
 		if cancel(); err == nil {
-			if err := c.consume(ctx, consumer, handle); err != nil {
+			if err := consume(ctx, c, consumer, handle); err != nil {
 				return err
 			}
+		} else if waiting != nil {
+			waiting(err)
 		}
 		retry.Sleep(ctx, backoff.First+retry.Jitter(backoff.Longest/4))
 	}
@@ -56,7 +62,7 @@ func (c *Client) Allocations(ctx context.Context, datacenter, subscriber string,
 }
 
 // consume returns nil when the consumer may have been lost, and should be set up again.
-func (c *Client) consume(ctx context.Context, consumer jetstream.Consumer, handle func(api.Allocation) error) error {
+func consume[T any](ctx context.Context, c *Client, consumer jetstream.Consumer, handle func(T) error) error {
 	const batch, quiet = 256, 2 * time.Second
 	messages, err := consumer.Messages(jetstream.PullMaxMessages(batch), jetstream.PullExpiry(quiet), jetstream.PullHeartbeat(quiet/4))
 	if err != nil {
@@ -69,12 +75,12 @@ func (c *Client) consume(ctx context.Context, consumer jetstream.Consumer, handl
 		if err != nil {
 			return nil
 		}
-		var allocation api.Allocation
-		if json.Unmarshal(msg.Data(), &allocation) == nil {
-			if err := handle(allocation); err != nil {
+		var message T
+		if json.Unmarshal(msg.Data(), &message) == nil {
+			if err := handle(message); err != nil {
 				return errors.Join(err, access.Nak(c.conn, msg))
 			}
 		}
-		_ = access.Ack(c.conn, msg) // if it is lost, the match is repeated
+		_ = access.Ack(c.conn, msg) // if it is lost, the message is repeated
 	}
 }

@@ -40,6 +40,8 @@ type limitsTable struct {
 	Intake              setting `toml:"intake"`
 	AllocationAge       setting `toml:"allocation_age"`
 	AllocationMegabytes setting `toml:"allocation_megabytes"`
+	EventAge            setting `toml:"event_age"`
+	EventMegabytes      setting `toml:"event_megabytes"`
 }
 
 // Builtin returns the config that serves when there is none.
@@ -107,6 +109,8 @@ func (t limitsTable) read(at place) registry.Limits {
 		Intake:          at.integer("intake", t.Intake, 50_000, 1, 1_000_000),
 		AllocationAge:   at.duration("allocation_age", t.AllocationAge, time.Hour, 2*time.Minute, 30*day),
 		AllocationBytes: int64(at.integer("allocation_megabytes", t.AllocationMegabytes, 1024, 1, 1<<20)) << 20,
+		EventAge:        at.duration("event_age", t.EventAge, day, 2*time.Minute, 30*day),
+		EventBytes:      int64(at.integer("event_megabytes", t.EventMegabytes, 256, 1, 1<<20)) << 20,
 	}
 }
 

@@ -32,6 +32,7 @@ type queueTable struct {
 	Cooldown    setting `toml:"cooldown"`
 	MaxCooldown setting `toml:"max_cooldown"`
 	RejoinFor   setting `toml:"rejoin_for"`
+	Events      setting `toml:"events"`
 	Ratings     setting `toml:"ratings"`
 
 	Teams          setting       `toml:"teams"`
@@ -89,6 +90,7 @@ func (t queueTable) read(at place) *registry.Queue {
 		Lease:      at.duration("lease", t.Lease, 30*time.Second, 0, day),
 		ReadyCheck: at.duration("ready_check", t.ReadyCheck, 0, 0, 5*time.Minute),
 		RejoinFor:  at.duration("rejoin_for", t.RejoinFor, 0, 0, day),
+		Events:     at.flag("events", t.Events),
 		Ratings:    at.flag("ratings", t.Ratings),
 		Rules: runoff.Rules{
 			MaxPing:     datacenter.PingOf(at.number("max_ping", t.MaxPing, 180, 1, 5000)),

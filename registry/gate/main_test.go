@@ -58,6 +58,7 @@ max_range = 100
 [[queue]]
 name = "ladder"
 ratings = true
+events = true
 ranks = {placements = 1}
 `
 

@@ -24,7 +24,7 @@ func (g *Gate) relay(r request) {
 	}{jetstream.APIError{Code: http.StatusForbidden, Description: "forbidden to " + r.from.String()}}))
 }
 
-// mayRelay allows what it takes to keep a pull consumer of one's own on the allocations.
+// mayRelay allows what it takes to keep a pull consumer of one's own on the allocations, or one on the events.
 func mayRelay(from access.Identity, subject string, body []byte) bool {
 	if rest, ok := strings.CutPrefix(subject, "$JS.ACK."); ok {
 		// The stream and the consumer come before five numbers. In the longer
@@ -34,22 +34,35 @@ func mayRelay(from access.Identity, subject string, body []byte) bool {
 		if len(tokens) >= long {
 			tokens = tokens[2:]
 		}
-		return len(tokens) >= short && tokens[0] == api.AllocationStream && owns(from, tokens[1])
+		return len(tokens) >= short && owns(from, tokens[0], tokens[1])
 	}
-	operation, target, _ := strings.Cut(subject, "."+api.AllocationStream+".")
-	consumer, filter, filtered := strings.Cut(target, ".")
-	switch operation {
-	case "$JS.API.CONSUMER.INFO", "$JS.API.CONSUMER.DELETE", "$JS.API.CONSUMER.MSG.NEXT":
-		return !filtered && owns(from, consumer)
-	case "$JS.API.CONSUMER.CREATE":
-		datacenter, ok := strings.CutPrefix(filter, string(api.Allocations)+".")
-		return ok && from.MayConsume(consumer, datacenter) && onlyPulls(body, consumer, filter)
-	default:
-		return false
+	for _, operation := range []string{"INFO", "DELETE", "MSG.NEXT", "CREATE"} {
+		target, ok := strings.CutPrefix(subject, "$JS.API.CONSUMER."+operation+".")
+		stream, target, _ := strings.Cut(target, ".")
+		consumer, filter, filtered := strings.Cut(target, ".")
+		switch {
+		case !ok:
+		case operation == "CREATE":
+			return mayCreate(from, stream, consumer, filter) && onlyPulls(body, consumer, filter)
+		default:
+			return !filtered && owns(from, stream, consumer)
+		}
 	}
+	return false
 }
 
-func owns(id access.Identity, consumer string) bool {
+func mayCreate(id access.Identity, stream, consumer, filter string) bool {
+	if stream == api.EventStream {
+		return id.MayReadEvents() && strings.HasPrefix(filter, string(api.Events)+".")
+	}
+	datacenter, ok := strings.CutPrefix(filter, string(api.Allocations)+".")
+	return ok && stream == api.AllocationStream && id.MayConsume(consumer, datacenter)
+}
+
+func owns(id access.Identity, stream, consumer string) bool {
+	if stream != api.AllocationStream {
+		return stream == api.EventStream && id.MayReadEvents()
+	}
 	_, datacenter, _ := strings.Cut(consumer, "@")
 	return id.MayConsume(consumer, cmp.Or(datacenter, "*")) || id.MayConsume(consumer, id.Name)
 }

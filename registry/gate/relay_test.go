@@ -1,6 +1,7 @@
 package gate_test
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -14,6 +15,7 @@ import (
 	"github.com/caucus/caucus/fleet/manager"
 	"github.com/caucus/caucus/fleet/simulated"
 	"github.com/caucus/caucus/registry/api"
+	"github.com/caucus/caucus/registry/client"
 	"github.com/caucus/caucus/registry/pass"
 	"github.com/caucus/caucus/registry/registrytest"
 )
@@ -21,6 +23,7 @@ import (
 func TestFleets(t *testing.T) {
 	onEachServer(t, func(t *testing.T, s *site) {
 		t.Run("allocations are read and acknowledged", s.allocationsAreRead)
+		t.Run("events are read by backends and operators", s.eventsAreRead)
 		t.Run("a game server gets its orders", s.aGameServerGetsItsOrders)
 		t.Run("nothing else is relayed", s.nothingElseIsRelayed)
 		t.Run("a fleet cannot steer a reply", s.aFleetCannotSteerAReply)
@@ -61,6 +64,27 @@ func (s *site) allocationsAreRead(t *testing.T) {
 		}
 	}
 	wantRefusal(t, s.as(t, oregon).Allocations(t.Context(), "tokyo", "fleet", nil), api.ErrForbidden, "")
+}
+
+func (s *site) eventsAreRead(t *testing.T) {
+	ctx, cancel := context.WithTimeout(t.Context(), patience)
+	defer cancel()
+	registrytest.Eventually(t, "a result is stored", func() bool {
+		_, err := s.as(t, backend).Report(ctx, "ladder", api.Result{Match: "told", Teams: [][]string{{"a"}, {"b"}}, Places: []int{1, 2}})
+		return err == nil
+	})
+	heard := errors.New("heard")
+	for _, reader := range []caller{s.as(t, backend), s.as(t, operator)} {
+		if err := reader.Events(ctx, client.EventQuery{Queue: "ladder"}, func(api.Event) error { return heard }); !errors.Is(err, heard) {
+			t.Error(err)
+		}
+	}
+	wantRefusal(t, s.as(t, tokyo).Events(ctx, client.EventQuery{}, nil), api.ErrForbidden, "")
+	fleet := s.as(t, tokyo).conn
+	reply := must(fleet.Request(tokyo.Gate()+".$JS.API.CONSUMER.MSG.NEXT."+api.EventStream+".any", nil, patience))
+	if !bytes.Contains(reply.Data, []byte("forbidden")) {
+		t.Errorf("a fleet that asks the gate itself gets %s", reply.Data)
+	}
 }
 
 func (s *site) aGameServerGetsItsOrders(t *testing.T) {

@@ -31,6 +31,8 @@ const (
 	recent
 	cooled
 	finished
+	logged
+	published
 )
 
 func (k kind) blank() registry.Record {
@@ -65,6 +67,10 @@ func (k kind) blank() registry.Record {
 		return new(registry.Cooled)
 	case finished:
 		return new(ledger.Finished)
+	case logged:
+		return new(ledger.Logged)
+	case published:
+		return new(ledger.Published)
 	}
 	return nil
 }
@@ -149,6 +155,15 @@ func codeRecord(c *codec.Codec, record registry.Record) {
 		codec.Text(c, &r.Queue)
 		codec.Text(c, &r.Match)
 		codec.Texts(c, &r.Players)
+	case *ledger.Logged:
+		begin(c, logged)
+		codec.Integer(c, &r.Serial)
+		codec.Text(c, &r.Queue)
+		codec.Text(c, &r.ID)
+		codec.Text(c, &r.Event)
+	case *ledger.Published:
+		begin(c, published)
+		codec.Integer(c, &r.Through)
 	default:
 		panic(fmt.Sprintf("journal: no format for %T", record))
 	}

@@ -185,24 +185,26 @@ func (w *allocationWriter) recover(ctx context.Context) {
 // keepAllocations creates the stream of allocations, or gives it the config's limits.
 func (s *Service) keepAllocations(ctx context.Context) error {
 	limits := s.config.Load().Limits
-	stream, err := s.js.Stream(ctx, api.AllocationStream)
+	return s.keepStream(ctx, jetstream.StreamConfig{
+		Name: api.AllocationStream, Description: "The matches that Caucus has sent to each datacenter", Subjects: []string{api.Allocations.For("*")},
+		MaxAge: limits.AllocationAge, MaxBytes: limits.AllocationBytes,
+	})
+}
+
+// keepStream creates a stream, or gives the one that exists its limits.
+func (s *Service) keepStream(ctx context.Context, want jetstream.StreamConfig) error {
+	stream, err := s.js.Stream(ctx, want.Name)
 	if errors.Is(err, jetstream.ErrStreamNotFound) {
-		_, err = s.js.CreateStream(ctx, jetstream.StreamConfig{
-			Name:        api.AllocationStream,
-			Description: "The matches that Caucus has sent to each datacenter",
-			Subjects:    []string{api.Allocations.For("*")},
-			Replicas:    s.replicas(),
-			MaxAge:      limits.AllocationAge,
-			MaxBytes:    limits.AllocationBytes,
-		})
+		want.Replicas = s.replicas()
+		_, err = s.js.CreateStream(ctx, want)
 	} else if err == nil {
-		if config := stream.CachedInfo().Config; config.MaxAge != limits.AllocationAge || config.MaxBytes != limits.AllocationBytes {
-			config.MaxAge, config.MaxBytes = limits.AllocationAge, limits.AllocationBytes
+		if config := stream.CachedInfo().Config; config.MaxAge != want.MaxAge || config.MaxBytes != want.MaxBytes {
+			config.MaxAge, config.MaxBytes = want.MaxAge, want.MaxBytes
 			_, err = s.js.UpdateStream(ctx, config)
 		}
 	}
 	if err != nil {
-		return fmt.Errorf("stream %s: %w", api.AllocationStream, err)
+		return fmt.Errorf("stream %s: %w", want.Name, err)
 	}
 	return nil
 }

@@ -138,6 +138,9 @@ func (s *Service) replicasBehind(ctx context.Context) (behind map[string][]strin
 		return nil, s.conn.IsConnected()
 	}
 	config, names := s.config.Load(), []string{api.AllocationStream}
+	if slices.ContainsFunc(config.Queues, hasEvents) {
+		names = append(names, api.EventStream)
+	}
 	for _, shard := range config.Shards() {
 		names = append(names, journal.StreamName(shard))
 	}

@@ -38,6 +38,7 @@ type leader struct {
 	stream      *journal.Stream
 	intake      *intake
 	allocations *allocationWriter
+	events      *eventWriter
 
 	began      time.Time
 	epoch      time.Duration // the registry's time when the term began
@@ -72,6 +73,8 @@ func newLeader(s *shard, stream *journal.Stream, reader *journal.Reader, in *int
 		reconnects: s.service.reconnects(), handedOver: reader.Resigned(),
 		toWrite: make(chan *journal.Page, 1), written: make(chan error, 1),
 	}
+	// These are taken before the registry can add any that are not yet stored.
+	l.events = newEventWriter(s, reader.Ledger().Unpublished())
 	l.registry = registry.New(l.config, s.name, reader.Ledger(), term, l.epoch)
 	l.writer = reader.Writer(in.keeper.plan.Load().signature, l.registry)
 	l.stored = l.now()
@@ -90,6 +93,7 @@ func (l *leader) run(ctx context.Context) error {
 	workers.Go(func() { l.commit(working, toSend) })
 	workers.Go(func() { l.send(working, toSend) })
 	workers.Go(func() { l.allocations.run(working) })
+	workers.Go(func() { l.events.run(working) })
 	l.ratings.keep(l.shard, l.config, true)
 	l.health.turning.beat()
 	l.health.leading.Store(true)
@@ -135,6 +139,7 @@ func (l *leader) loop(ctx context.Context) error {
 		} else if l.writing == nil {
 			l.writer.Mark(journal.Rebuilding)
 		}
+		l.markPublished(now)
 		l.write(now)
 		if !stalled && (!working || l.unwritten > maxUnwritten) {
 			calls, results = nil, nil

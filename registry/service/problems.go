@@ -19,10 +19,11 @@ const (
 	ratingsDamaged     = "ratings_damaged"
 	ratingsUnavailable = "ratings_unavailable"
 	undeliverable      = "undeliverable"
+	eventsUnwritten    = "events_unwritten"
 	configDiffers      = "config_differs"
 )
 
-var problemKinds = []string{diskFull, replicaBehind, cutOff, ratingsDamaged, ratingsUnavailable, undeliverable, configDiffers}
+var problemKinds = []string{diskFull, replicaBehind, cutOff, ratingsDamaged, ratingsUnavailable, undeliverable, eventsUnwritten, configDiffers}
 
 // problems is what is wrong, as far as this process has found. Any goroutine may use it.
 type problems struct {

@@ -45,7 +45,7 @@ func (l *leader) hear(stored storedResults, stalled bool) {
 // byUnratedQueue names the queues that have a use for results, and no ratings to take them first.
 func byUnratedQueue(in *intake, config *registry.Config) (names []string) {
 	for _, q := range config.QueuesOf(in.name) {
-		if !q.Ratings && q.RejoinFor > 0 {
+		if !q.Ratings && (q.RejoinFor > 0 || q.Events) {
 			names = append(names, strings.ToLower(q.Name))
 		}
 	}

@@ -51,6 +51,7 @@ func (l *leader) send(ctx context.Context, pages <-chan *journal.Page) {
 		for e := range page.Outcomes() {
 			l.service.metrics.ended(e)
 		}
+		l.events.take(page.Records)
 		l.allocations.take(ctx, page.Allocations)
 		s.replies(l.service, page.Replies)
 		for _, order := range page.Orders {

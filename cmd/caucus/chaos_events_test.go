@@ -1,0 +1,98 @@
+//go:build unix
+
+package main
+
+import (
+	"reflect"
+	"slices"
+	"syscall"
+	"time"
+
+	"github.com/caucus/caucus/registry/api"
+	"github.com/caucus/caucus/registry/client"
+	"github.com/caucus/caucus/registry/registrytest"
+)
+
+// An eventAudit is what the event stream says of the crowd's tickets. The crowd's lock guards it.
+type eventAudit struct {
+	from          time.Time // tickets that were sent earlier may have met a release without events
+	byID          map[string]api.Event
+	queued, ended map[string]api.Event // by ticket
+}
+
+func (c *crowd) followEvents() {
+	c.events = eventAudit{byID: map[string]api.Event{}, queued: map[string]api.Event{}, ended: map[string]api.Event{}}
+	go func() { _ = c.client.Events(c.t.Context(), client.EventQuery{Subscriber: "audit"}, c.noteEvent) }() // it ends with the test
+}
+
+// turnOnEvents follows an upgrade, and returns once every shard is publishing.
+func turnOnEvents(cluster *cluster, c *crowd) {
+	write(c.t, cluster.dir, "caucus.toml", chaosConfig)
+	for _, name := range slices.Concat(serving["nodes"], serving["apart"]) {
+		cluster.running[name].signal(syscall.SIGHUP)
+	}
+	registrytest.Eventually(c.t, "every shard has events", func() bool {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		queues := map[string]bool{}
+		for _, e := range c.events.queued {
+			queues[e.Queue] = true
+		}
+		c.events.from = time.Now()
+		return len(queues) == len(chaosShards)
+	})
+}
+
+func (c *crowd) noteEvent(e api.Event) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if first, repeat := c.events.byID[e.ID]; repeat {
+		if !reflect.DeepEqual(first, e) {
+			c.t.Errorf("one id is both %+v and %+v", first, e)
+		}
+		return nil
+	}
+	c.events.byID[e.ID] = e
+	steps := c.events.ended
+	switch {
+	case e.Type == api.EventLost:
+		c.t.Errorf("events were lost: %+v", e)
+	case e.Type == api.EventRequeued || e.Version != "1": // a sentinel has a version of its own
+		return nil
+	case e.Type == api.EventQueued:
+		steps = c.events.queued
+	}
+	if first, twice := steps[e.Ticket]; twice {
+		c.t.Errorf("a ticket has both %+v and %+v", first, e)
+	}
+	steps[e.Ticket] = e
+	return nil
+}
+
+// auditEvents checks that each ticket began and ended once in the stream, and as its player saw it.
+func (c *crowd) auditEvents() {
+	registrytest.Eventually(c.t, "the stream has every ticket's beginning and end", func() bool {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		for ticket, h := range c.tickets {
+			if h.sent.After(c.events.from) && (c.events.queued[ticket].ID == "" || c.events.ended[ticket].ID == "") {
+				return false
+			}
+		}
+		return true
+	})
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	audited := 0
+	for ticket, h := range c.tickets {
+		if !h.sent.After(c.events.from) {
+			continue
+		}
+		audited++
+		e := c.events.ended[ticket]
+		if e.Match != h.match || h.match != "" && (e.Datacenter != c.told[h.match].Datacenter || (time.Duration(*e.Waited*float64(time.Second))-h.waited).Abs() > time.Millisecond) {
+			c.t.Errorf("player %s saw %+v, but the stream has %+v", ticket, h, e)
+		}
+	}
+	c.t.Logf("audited the events of %d tickets, among %d events", audited, len(c.events.byID))
+}

@@ -1,0 +1,47 @@
+package client
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/caucus/caucus/registry/access"
+	"github.com/caucus/caucus/registry/api"
+)
+
+// An EventQuery chooses events. Its zero value takes all that are kept, and all that follow.
+type EventQuery struct {
+	Queue string // every queue, if empty
+	// Subscriber is a name that keeps the reader's place, as for [Client.Allocations].
+	Subscriber string
+	// Since skips earlier events, for a reader without a name.
+	Since time.Time
+	// Waiting, if not nil, is told each time that the stream cannot be read yet.
+	Waiting func(error)
+}
+
+// Events calls handle with each event, until ctx ends or handle fails. It waits out
+// any outage. An event may come twice, so a handler should know a repeat by its ID.
+func (c *Client) Events(ctx context.Context, q EventQuery, handle func(api.Event) error) error {
+	name, queue := cmp.Or(q.Subscriber, rand.Text()), cmp.Or(q.Queue, "*")
+	if !api.ValidName(name) || !api.ValidName(queue) && queue != "*" {
+		return fmt.Errorf("the names %q and %q must be letters, digits, - and _", q.Queue, q.Subscriber)
+	}
+	config := subscription(name+"@"+strings.ToLower(strings.Trim(queue, "*")), api.Events.For(queue))
+	if q.Subscriber == "" {
+		config.InactiveThreshold = time.Minute
+		if !q.Since.IsZero() {
+			config.DeliverPolicy, config.OptStartTime = jetstream.DeliverByStartTimePolicy, new(q.Since.UTC())
+		}
+	}
+	js, err := access.Events(c.conn)
+	if err != nil {
+		return err
+	}
+	return follow(ctx, c, js, api.EventStream, config, q.Waiting, handle)
+}

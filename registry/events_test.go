@@ -1,0 +1,76 @@
+package registry_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/caucus/caucus/registry"
+	"github.com/caucus/caucus/registry/api"
+)
+
+func TestEventsTellEveryStepAndOutliveTheirLeader(t *testing.T) {
+	a := newServerRig(t, managedSite+"[[queue]]\nname = 'q'\nteam_size = 1\nready_check = '5s'\nevents = true\n")
+	a.fleetHas(5)
+	accept := func(players ...string) {
+		for _, player := range players {
+			a.registerWith(player, fmt.Sprintf(`, "accept": %q`, a.tickets[player].ReadyCheck.Match))
+		}
+	}
+	meet := func(players ...string) {
+		a.register(players...)
+		a.wait(time.Second)
+	}
+	unpublished := func() []*registry.Logged {
+		l := registry.NewLedger()
+		l.Apply(0, slices.Collect(a.Checkpoint()))
+		return l.Unpublished()
+	}
+	meet("ada", "bo")
+	if _, err := a.Cancel(a.config.Queues[0], api.Cancellation{Player: "bo"}, a.now); err != nil {
+		t.Fatal(err)
+	}
+	meet("ada", "cy")
+	accept("ada")
+	a.wait(5 * time.Second)
+	meet("ada", "di")
+	accept("ada", "di")
+	id := a.allocations[0].ID
+	a.Confirm("west", api.Confirmation{Match: id, Address: "s:1"}, a.now)
+	for range 2 {
+		a.Result("q", &api.Result{Match: id}, false, a.now)
+	}
+	a.Published(unpublished()[0].Serial)
+	a.store()
+	a.failOver()
+	a.failOverFromCheckpoint()
+
+	var story []string
+	ids := map[string]bool{}
+	for _, logged := range unpublished() {
+		var e api.Event
+		if err := json.Unmarshal([]byte(logged.Event), &e); err != nil {
+			t.Fatal(err)
+		} else if ids[e.ID] {
+			continue
+		}
+		ids[e.ID] = true
+		step := string(e.Type)
+		for _, p := range e.Players {
+			step += " " + p.Player
+			if e.Type == api.EventMatched && (e.Match != id || *p.Ping != 100 || p.Nearest != "west" || p.Team == nil || *e.Waited < 1) {
+				t.Errorf("got %s", logged.Event)
+			}
+		}
+		story = append(story, step)
+	}
+	const want = "queued bo, offered ada, offered bo, declined bo, requeued ada, requeued bo, cancelled bo, " +
+		"queued cy, offered ada, offered cy, accepted ada, declined cy, requeued ada, requeued cy, expired cy, " +
+		"queued di, offered ada, offered di, accepted ada, accepted di, matched ada, matched di, result"
+	if got := strings.Join(story, ", "); got != want {
+		t.Errorf("got  %s\nwant %s", got, want)
+	}
+}
