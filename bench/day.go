@@ -135,7 +135,7 @@ func (d *day) request(config *registry.Config, s *search) registry.Request {
 	for _, mode := range s.modes[1:] {
 		other := registry.Alternative{Queue: config.Queues[mode].Name}
 		for _, p := range s.players {
-			other.Standings = append(other.Standings, registry.Standing{Skill: p.skill})
+			other.Strengths = append(other.Strengths, registry.Strength{Skill: p.skill})
 		}
 		r.Also = append(r.Also, other)
 	}

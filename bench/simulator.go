@@ -66,8 +66,8 @@ func (s *simulator) register(request registry.Request) *api.Error {
 	for _, other := range request.Also {
 		if q, _ := s.config.Queue(other.Queue); q != nil && q.Rules.Lineup.Leagues != nil {
 			leagues := leaguesOf(q)
-			for i := range other.Standings {
-				other.Standings[i].League = leagues.Of(other.Standings[i].Skill)
+			for i := range other.Strengths {
+				other.Strengths[i].League = leagues.Of(other.Strengths[i].Skill)
 			}
 		}
 	}

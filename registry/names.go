@@ -28,8 +28,8 @@ type (
 	Attribute = model.Attribute
 	// An Alternative is another queue that a ticket would play in as gladly.
 	Alternative = model.Alternative
-	// A Standing is a player's skill and league in one such queue.
-	Standing = model.Standing
+	// A Strength is a player's skill and league in one such queue.
+	Strength = model.Strength
 	// A ServerMessage is a well-formed report or update from a game server.
 	ServerMessage = model.ServerMessage
 )

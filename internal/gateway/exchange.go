@@ -126,11 +126,11 @@ func (e *exchange) ask(ctx context.Context, from caller, r request) (reply []byt
 		case <-time.After(silence):
 		}
 	}
-	return e.persist(ctx, r, replies, interrupted, lost)
+	return e.persist(ctx, interrupted, r, replies, lost)
 }
 
 // persist waits on for a request that has been sent once, and that is known to be lost or may yet be answered.
-func (e *exchange) persist(ctx context.Context, r request, replies <-chan []byte, interrupted context.Context, lost bool) (reply []byte, answered bool) {
+func (e *exchange) persist(ctx, interrupted context.Context, r request, replies <-chan []byte, lost bool) (reply []byte, answered bool) {
 	terms, pause := r.terms(), time.Duration(0)
 	timer := time.NewTimer(patience)
 	defer timer.Stop()

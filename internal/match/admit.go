@@ -99,7 +99,7 @@ func (qs *Queues) admitAlso(a model.Alternative, members []model.Member) (Entry,
 	if q == nil {
 		return Entry{}, api.ErrUnknownQueue.Errorf("it is no longer in this shard")
 	}
-	if q.Rules.Lineup.Skill != nil && slices.ContainsFunc(a.Standings, func(s model.Standing) bool { return math.IsNaN(s.Skill) }) {
+	if q.Rules.Lineup.Skill != nil && slices.ContainsFunc(a.Strengths, func(s model.Strength) bool { return math.IsNaN(s.Skill) }) {
 		return Entry{}, api.ErrBadRequest.Errorf("is required, because queue %s matches by skill", q.Name).In("skill")
 	}
 	return q.admit(model.MembersIn(a, members))

@@ -28,7 +28,7 @@ func (q *Queue) profile(player string, m *model.Match) ledger.Profile {
 	member := t.Member(player)
 	for _, other := range t.Also() {
 		if strings.EqualFold(other.Queue, q.Name) {
-			member.Skill = other.Standings[slices.Index(t.Stub().Players, player)].Skill
+			member.Skill = other.Strengths[slices.Index(t.Stub().Players, player)].Skill
 		}
 	}
 	if !math.IsNaN(member.Skill) {

@@ -25,11 +25,11 @@ type Request struct {
 // An Alternative is another queue that a ticket would play in as gladly.
 type Alternative struct {
 	Queue     string
-	Standings []Standing // by member, since each queue may rate them differently
+	Strengths []Strength // by member, since each queue may rate them differently
 }
 
-// A Standing is a player's skill and league in one queue.
-type Standing struct {
+// A Strength is a player's skill and league in one queue.
+type Strength struct {
 	Skill  float64 // NaN if not known
 	League int
 }
@@ -37,14 +37,14 @@ type Standing struct {
 // MembersIn returns a ticket's members as an alternative queue sees them.
 func MembersIn(a Alternative, members []Member) []Member {
 	members = slices.Clone(members)
-	for i, standing := range a.Standings {
+	for i, strength := range a.Strengths {
 		m := &members[i]
-		m.Skill = standing.Skill
+		m.Skill = strength.Skill
 		if m.Wishes != nil {
 			m.Wishes = new(*m.Wishes)
 		}
-		if m.Wishes != nil || standing.League != 0 {
-			m.Wish().League = standing.League
+		if m.Wishes != nil || strength.League != 0 {
+			m.Wish().League = strength.League
 		}
 	}
 	return members

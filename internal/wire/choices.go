@@ -34,7 +34,7 @@ func (r *registration) alternatives(queues Queues, own *model.Queue) (also []mod
 		}
 		a := model.Alternative{Queue: q.Name}
 		for _, m := range members {
-			a.Standings = append(a.Standings, model.Standing{Skill: m.skill(q)})
+			a.Strengths = append(a.Strengths, model.Strength{Skill: m.skill(q)})
 		}
 		also = append(also, a)
 	}

@@ -132,7 +132,7 @@ func bots(c *codec.Codec, m *registry.Match) {
 
 func alternative(c *codec.Codec, a *registry.Alternative) {
 	codec.Text(c, &a.Queue)
-	codec.List(c, &a.Standings, func(c *codec.Codec, s *registry.Standing) {
+	codec.List(c, &a.Strengths, func(c *codec.Codec, s *registry.Strength) {
 		codec.Float(c, &s.Skill)
 		codec.Integer(c, &s.League)
 	})

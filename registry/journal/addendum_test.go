@@ -16,7 +16,7 @@ func TestAnAddendumCarriesWhatFormat1Lacks(t *testing.T) {
 	match := &registry.Match{ID: "m", Attributes: []registry.Attribute{{Name: "map", Value: "dust"}}}
 	match.Bots = []api.Bot{{Team: 1, Role: "tank", Skill: new(1500.5)}, {}}
 	want := []registry.Record{
-		&registry.Queued{Ticket: "t", Also: []registry.Alternative{{Queue: "ctf", Standings: []registry.Standing{{Skill: 1500.5, League: 3}}}}},
+		&registry.Queued{Ticket: "t", Also: []registry.Alternative{{Queue: "ctf", Strengths: []registry.Strength{{Skill: 1500.5, League: 3}}}}},
 		&registry.Queued{Members: []registry.Member{{Pings: datacenter.Pings{7}, Wishes: &registry.Wishes{Sides: []int{0, 2}, NoFill: true}}}},
 		&registry.Proposed{Match: match, Accepted: []string{"ada"}},
 		&registry.Dissolved{Match: "m"},

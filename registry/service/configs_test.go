@@ -56,9 +56,9 @@ func servers(conn *nats.Conn, queue string) (shards []string) {
 	return shards
 }
 
-func awaitServer(t *testing.T, conn *nats.Conn, queue, shard string) {
+func awaitServer(t *testing.T, conn *nats.Conn, shard string) {
 	t.Helper()
-	registrytest.Eventually(t, shard+" alone serves "+queue, func() bool { return slices.Equal(servers(conn, queue), []string{shard}) })
+	registrytest.Eventually(t, shard+" alone serves the duels", func() bool { return slices.Equal(servers(conn, "duel"), []string{shard}) })
 }
 
 // answers returns every reply to a registration, of which there should be one.
@@ -77,9 +77,9 @@ func answers(t *testing.T, conn *nats.Conn, queue, id string) (replies []string)
 	}
 }
 
-func wantOneAnswer(t *testing.T, conn *nats.Conn, queue, id, state string) {
+func wantOneAnswer(t *testing.T, conn *nats.Conn, id, state string) {
 	t.Helper()
-	if replies := answers(t, conn, queue, id); len(replies) != 1 || !strings.Contains(replies[0], `"state":"`+state) {
+	if replies := answers(t, conn, "duel", id); len(replies) != 1 || !strings.Contains(replies[0], `"state":"`+state) {
 		t.Errorf("%s was answered %q, want %s once", id, replies, state)
 	}
 }
@@ -96,7 +96,7 @@ func TestAQueueStaysInItsShardUntilItIsDrainedAndEmpty(t *testing.T) {
 	registrytest.Eventually(t, "status has the problem", func() bool {
 		return slices.ContainsFunc(old.Status(t.Context()).Problems, func(p api.Problem) bool { return p.Kind == "config_differs" })
 	})
-	wantOneAnswer(t, conn, "duel", "ada", "queued")
+	wantOneAnswer(t, conn, "ada", "queued")
 
 	// Now the only config puts it elsewhere, and still no ticket is lost.
 	old.Stop()
@@ -112,11 +112,11 @@ func TestAQueueStaysInItsShardUntilItIsDrainedAndEmpty(t *testing.T) {
 	}
 	drain(false)
 	time.Sleep(4 * time.Second) // by when an empty queue would have moved
-	awaitServer(t, conn, "duel", "main")
+	awaitServer(t, conn, "main")
 	must(c.Cancel(t.Context(), "duel", api.Cancellation{Player: "cy"}))
-	awaitServer(t, conn, "duel", "other")
+	awaitServer(t, conn, "other")
 	drain(true)
-	wantOneAnswer(t, conn, "duel", "di", "queued")
+	wantOneAnswer(t, conn, "di", "queued")
 
 	// The old config is now the one that differs.
 	back := registrytest.Join(t, old.URL, duels)
@@ -134,7 +134,7 @@ func TestProcessesThatStartTogetherServeAQueueOnce(t *testing.T) {
 		starting.Wait()
 		conn := registrytest.Connect(t, url)
 		registrytest.Eventually(t, "the queue is served", func() bool { return len(servers(conn, "duel")) > 0 })
-		wantOneAnswer(t, conn, "duel", "ada", "queued")
+		wantOneAnswer(t, conn, "ada", "queued")
 	}
 }
 
@@ -144,12 +144,12 @@ func TestAQueueIsTakenFromAShardThatNoConfigHas(t *testing.T) {
 	conn := registrytest.Connect(t, old.URL)
 	renamed := registrytest.Join(t, old.URL, allApart)
 	old.Stop()
-	awaitServer(t, conn, "duel", "other")
+	awaitServer(t, conn, "other")
 	awaitReadiness(t, renamed)
 
 	// The journal that was written to is still whole, and no longer has the queue.
 	awaitUnready(t, registrytest.Join(t, old.URL, duels), "but shard other serves it")
-	wantOneAnswer(t, conn, "duel", "ada", "queued")
+	wantOneAnswer(t, conn, "ada", "queued")
 }
 
 func TestAQueueOfAnotherShardIsNotCalledUnknown(t *testing.T) {
@@ -157,7 +157,7 @@ func TestAQueueOfAnotherShardIsNotCalledUnknown(t *testing.T) {
 	first := registrytest.Start(t, duels)
 	second := registrytest.Join(t, first.URL, strings.NewReplacer("duel", "chess", "trio", "go").Replace(allApart))
 	conn := registrytest.Connect(t, first.URL)
-	wantOneAnswer(t, conn, "duel", "ada", "queued")
+	wantOneAnswer(t, conn, "ada", "queued")
 	registrytest.Eventually(t, "the first shard has heard of the second", func() bool { return len(answers(t, conn, "chess", "bo")) == 1 })
 
 	second.Stop()
@@ -241,14 +241,14 @@ func TestAShardGivesWayToALeaderOfTheFirstRelease(t *testing.T) {
 	if err := conn.Publish(api.Leaders.For("other"), []byte(`{"shard": "other", "queues": ["duel"]}`)); err != nil {
 		t.Fatal(err)
 	}
-	awaitServer(t, conn, "duel", "other")
+	awaitServer(t, conn, "other")
 	awaitUnready(t, r, "but shard other serves it")
 
 	stop()
 	if err := status.Unsubscribe(); err != nil {
 		t.Fatal(err)
 	}
-	awaitServer(t, conn, "duel", "main")
+	awaitServer(t, conn, "main")
 }
 
 // linked returns two NATS servers with a JetStream each, of which the second is a leaf of the first.
@@ -300,7 +300,7 @@ func TestARegionalFallbackRefusesToRunInHearingOfTheCentre(t *testing.T) {
 			}
 			registrytest.Join(t, hub, c.toml)
 			if !c.regionsFirst {
-				awaitServer(t, conn, "duel", whole.Shards()[0])
+				awaitServer(t, conn, whole.Shards()[0])
 				ended <- region.Run(ctx)
 				if shards := must(journal.Shards(ctx, must(jetstream.New(conn)))); !c.shared && shards != nil {
 					t.Errorf("the region began to serve %q", shards)

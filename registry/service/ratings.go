@@ -104,8 +104,8 @@ func (r *ratings) close() {
 func (r *ratings) rate(config *registry.Config, request registry.Request) *api.Error {
 	for i := range request.Members {
 		m := &request.Members[i]
-		own := registry.Standing{Skill: m.Skill}
-		if err := r.standing(request.Queue, m.ID, &own); err != nil {
+		own := registry.Strength{Skill: m.Skill}
+		if err := r.strength(request.Queue, m.ID, &own); err != nil {
 			return err
 		}
 		if m.Skill = own.Skill; own.League != 0 {
@@ -113,7 +113,7 @@ func (r *ratings) rate(config *registry.Config, request registry.Request) *api.E
 		}
 		for _, other := range request.Also {
 			q, _ := config.Queue(other.Queue) // the request was decoded by this config
-			if err := r.standing(q, m.ID, &other.Standings[i]); err != nil {
+			if err := r.strength(q, m.ID, &other.Strengths[i]); err != nil {
 				return err
 			}
 		}
@@ -121,8 +121,8 @@ func (r *ratings) rate(config *registry.Config, request registry.Request) *api.E
 	return nil
 }
 
-// standing leaves what the player stated, unless the queue keeps ratings.
-func (r *ratings) standing(q *registry.Queue, player string, into *registry.Standing) *api.Error {
+// strength leaves what the player stated, unless the queue keeps ratings.
+func (r *ratings) strength(q *registry.Queue, player string, into *registry.Strength) *api.Error {
 	if !q.Ratings {
 		return nil
 	}
