@@ -118,9 +118,21 @@ func (d goDriver) run() {
 			emitMatch(match, err)
 		}
 	case "ping":
-		emitEvent("pings", client.Pings(ctx, orPanic(d.client.Datacenters(ctx))))
+		emitEvent("pings", client.Pings(ctx, untilAnswered(ctx, d.client.Datacenters)))
 	default:
 		d.host(ctx)
+	}
+}
+
+// untilAnswered repeats one of the client's single requests, which a dropped connection can lose.
+func untilAnswered[T any](ctx context.Context, ask func(context.Context) (T, error)) T {
+	for ; ; time.Sleep(time.Second / 4) {
+		attempt, cancel := context.WithTimeout(ctx, 10*time.Second)
+		reply, err := ask(attempt)
+		cancel()
+		if !errors.Is(err, context.DeadlineExceeded) && !errors.Is(err, client.ErrNoRegistry) && !errors.Is(err, api.ErrBusy) {
+			return orPanic(reply, err)
+		}
 	}
 }
 
@@ -173,7 +185,9 @@ func (d goDriver) host(ctx context.Context) {
 		case "leave":
 			seats.Leave(step.Player)
 		case "result":
-			emitEvent("reported", orPanic(d.client.Report(ctx, roster.Queue, api.Result{Match: roster.ID, Teams: roster.Teams, Places: []int{2, 1}})))
+			emitEvent("reported", untilAnswered(ctx, func(ctx context.Context) (api.Receipt, error) {
+				return d.client.Report(ctx, roster.Queue, api.Result{Match: roster.ID, Teams: roster.Teams, Places: []int{2, 1}})
+			}))
 		}
 	}
 }
