@@ -19,12 +19,19 @@ import (
 	"github.com/caucus/caucus/registry/service"
 )
 
+const minConnections = 8
+
+// needEmbedded names the flags that would mislead if they were ignored.
+var needEmbedded = []string{"listen", "websocket", "advertise", "max-connections", "cluster", "fsync"}
+
 // embeddedFlags mean nothing with --nats.
 func embeddedFlags() []cli.Flag {
 	const category = "The embedded NATS server:"
 	return []cli.Flag{
 		&cli.StringFlag{Category: category, Name: "listen", Value: "127.0.0.1:4222", Usage: "accept clients on `HOST:PORT`", EnvVars: []string{"CAUCUS_LISTEN"}},
 		&cli.StringFlag{Category: category, Name: "websocket", Usage: "accept clients by WebSocket on `HOST:PORT`", EnvVars: []string{"CAUCUS_WEBSOCKET"}},
+		&cli.StringFlag{Category: category, Name: "advertise", Usage: "tell a cluster's clients to find this node at `HOST[:PORT]`, or with none tell them nothing", DefaultText: "its own addresses", EnvVars: []string{"CAUCUS_ADVERTISE"}},
+		&cli.IntFlag{Category: category, Name: "max-connections", Value: broker.DefaultConnections, Usage: "take at most `N` NATS and WebSocket clients", EnvVars: []string{"CAUCUS_MAX_CONNECTIONS"}},
 		&cli.StringFlag{Category: category, Name: "data", Value: "caucus-data", Usage: "keep the journal in `DIR`", EnvVars: []string{"CAUCUS_DATA"}},
 		&cli.BoolFlag{Category: category, Name: "fsync", Usage: "flush each write to the disk, to survive a power cut", EnvVars: []string{"CAUCUS_FSYNC"}, DisableDefaultText: true},
 		&cli.StringFlag{Category: category, Name: "cluster", Usage: "accept the cluster's other nodes on `HOST:PORT`", EnvVars: []string{"CAUCUS_CLUSTER"}},
@@ -116,13 +123,16 @@ func newNode(c *cli.Context) (*node, error) {
 		return nil, err
 	}
 	clustered := c.String("cluster") != ""
+	misplaced := slices.IndexFunc(needEmbedded, func(flag string) bool { return c.IsSet(flag) && c.String(flag) != "" })
 	switch {
 	case n.options.Replicas < 0 || n.options.Replicas > 5:
 		return nil, usageError(c, "--replicas must be from 1 to 5")
-	case n.url != "" && (clustered || c.IsSet("listen") || c.IsSet("websocket") || c.IsSet("fsync")):
-		return nil, usageError(c, "--listen, --websocket, --cluster and --fsync are for the embedded server, which --nats replaces")
+	case n.url != "" && misplaced >= 0:
+		return nil, usageError(c, "--%s is for the embedded server, which --nats replaces", needEmbedded[misplaced])
 	case n.url != "":
 		return n, nil
+	case c.Int("max-connections") < minConnections:
+		return nil, usageError(c, "--max-connections must be at least %d, as the registry takes some itself", minConnections)
 	case c.IsSet("origin") && c.String("websocket") == "" && c.String("api") == "":
 		return nil, usageError(c, "--origin needs --websocket or --api")
 	case clustered != c.IsSet("routes"):
@@ -135,6 +145,7 @@ func newNode(c *cli.Context) (*node, error) {
 	n.options.Alone = !clustered
 	n.broker = &broker.Options{
 		Listen: c.String("listen"), Data: c.String("data"), Sync: c.Bool("fsync"),
+		Advertise: c.String("advertise"), MaxConnections: c.Int("max-connections"),
 		Name: c.String("name"), Cluster: c.String("cluster"), Routes: c.StringSlice("routes"),
 		WebSocket: c.String("websocket"), Origins: c.StringSlice("origin"), Keys: n.keys, Log: log,
 	}

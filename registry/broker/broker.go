@@ -12,6 +12,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -27,11 +28,24 @@ import (
 	"github.com/caucus/caucus/registry/keys"
 )
 
+const (
+	// AdvertiseNothing keeps clients to the addresses that they were given, such as a load balancer's.
+	AdvertiseNothing = "none"
+	// DefaultConnections is how many clients a broker takes, unless it is told otherwise.
+	DefaultConnections = server.DEFAULT_MAX_CONNECTIONS
+)
+
 // Options say where a broker listens and stores its streams.
 type Options struct {
 	Listen string // HOST:PORT; port 0 picks a free one
 	Data   string // a folder that no other broker uses
 	Sync   bool   // flush each write to the disk before acknowledging it
+
+	// Advertise is the HOST or HOST:PORT at which a cluster tells clients to find
+	// this node, or [AdvertiseNothing]. If it is empty, they are told its own addresses.
+	Advertise string
+	// MaxConnections bounds the clients, the registry's own among them. Zero means [DefaultConnections].
+	MaxConnections int
 
 	// A node of a cluster has a Name of its own, listens for the others on
 	// Cluster, and finds them by Routes. Those are HOST:PORT.
@@ -139,6 +153,7 @@ func (o Options) server() (*server.Options, error) {
 		JetStream:  true,
 		StoreDir:   o.Data,
 		SyncAlways: o.Sync,
+		MaxConn:    o.MaxConnections,
 		// The streams bound themselves. Left to itself, the server would refuse
 		// to create one whose bound is more than the disk has free.
 		JetStreamMaxStore:  1 << 50,
@@ -151,6 +166,9 @@ func (o Options) server() (*server.Options, error) {
 	}
 	if err == nil && o.WebSocket != "" {
 		err = o.listenForBrowsers(&options.Websocket)
+	}
+	if err == nil && o.Advertise != "" {
+		err = o.advertise(options)
 	}
 	if o.Keys != nil {
 		secure(options, o.Keys)
@@ -185,6 +203,27 @@ func (o Options) listenForBrowsers(options *server.WebsocketOpts) (err error) {
 	options.NoTLS = o.Keys == nil
 	options.Host, options.Port, err = splitAddress(o.WebSocket)
 	return err
+}
+
+var hostName = regexp.MustCompile(`^[\w.-]+$`)
+
+// advertise names the same host to browsers as to other clients, with the WebSocket's own port.
+func (o Options) advertise(options *server.Options) error {
+	if strings.EqualFold(o.Advertise, AdvertiseNothing) {
+		options.Cluster.NoAdvertise = true
+		return nil
+	}
+	host, port, err := splitAddress(o.Advertise)
+	if err != nil {
+		host, port = strings.Trim(o.Advertise, "[]"), server.RANDOM_PORT
+	}
+	if !hostName.MatchString(host) && net.ParseIP(host) == nil {
+		return fmt.Errorf("the address to advertise, %q, is not HOST, HOST:PORT or %s", o.Advertise, AdvertiseNothing)
+	}
+	// To the server, an advertised port of -1 means the one that it listens on.
+	options.ClientAdvertise = net.JoinHostPort(host, strconv.Itoa(port))
+	options.Websocket.Advertise = net.JoinHostPort(host, strconv.Itoa(server.RANDOM_PORT))
+	return nil
 }
 
 func splitAddress(address string) (string, int, error) {

@@ -38,12 +38,7 @@ func startBroker(t *testing.T, o broker.Options) *broker.Broker {
 }
 
 func TestOnlyANodeCanUseTheClusterPort(t *testing.T) {
-	free, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
-	free.Close()
-	node, address := newKeys(t), free.Addr().String()
+	node, address := newKeys(t), freeAddress(t)
 	startBroker(t, broker.Options{Name: "a", Cluster: address, Routes: []string{address}, Keys: node})
 
 	anonymous, stranger := node.ClusterTLS(), node.ClusterTLS()
