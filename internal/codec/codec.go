@@ -42,9 +42,9 @@ func Integer[T ~int | ~int32 | ~int64 | ~uint8 | ~uint16 | ~uint64](c *Codec, n 
 	*n = T(value)
 }
 
-// length codes the size of something that takes at least a byte per element,
+// Length codes the size of something that takes at least a byte per element,
 // so that damage cannot ask for more memory than the page itself has.
-func (c *Codec) length(n int) int {
+func (c *Codec) Length(n int) int {
 	if Integer(c, &n); c.Reading && (n < 0 || n > len(c.Data)) {
 		c.take(-1)
 		return 0
@@ -54,12 +54,15 @@ func (c *Codec) length(n int) int {
 
 // Text codes a string after its length.
 func Text[T ~string](c *Codec, s *T) {
-	if n := c.length(len(*s)); c.Reading {
+	if n := c.Length(len(*s)); c.Reading {
 		*s = T(c.take(n))
 	} else {
 		c.Data = append(c.Data, *s...)
 	}
 }
+
+// Bytes reads a [Text] without copying it.
+func (c *Codec) Bytes() []byte { return c.take(c.Length(0)) }
 
 // Float codes a number exactly.
 func Float(c *Codec, f *float64) {
@@ -83,7 +86,7 @@ func Flag(c *Codec, b *bool) {
 
 // List codes a slice after its length. An empty one is read as nil.
 func List[S ~[]T, T any](c *Codec, items *S, code func(*Codec, *T)) {
-	if n := c.length(len(*items)); c.Reading && n > 0 {
+	if n := c.Length(len(*items)); c.Reading && n > 0 {
 		*items = make(S, n)
 	}
 	for i := range *items {
@@ -108,7 +111,7 @@ func Optional[T any](c *Codec, item **T, code func(*Codec, *T)) {
 
 // Pings are most of a journal, so they go at a fixed two bytes each.
 func Pings(c *Codec, p *datacenter.Pings) {
-	n := c.length(len(*p))
+	n := c.Length(len(*p))
 	if !c.Reading {
 		for _, ping := range *p {
 			c.Data = binary.LittleEndian.AppendUint16(c.Data, uint16(ping))

@@ -50,12 +50,7 @@ func (e *Ended) applyTo(l *Ledger) {
 	l.outcomes.add(e)
 }
 
-func (d *Delivered) applyTo(l *Ledger) {
-	if kept := l.outcomes.undelivered[d.Match]; kept != nil {
-		kept.Undelivered, kept.Profiles = false, nil
-		delete(l.outcomes.undelivered, d.Match)
-	}
-}
+func (d *Delivered) applyTo(l *Ledger) { l.outcomes.deliver(d.Match) }
 
 func (d *Drained) applyTo(l *Ledger) {
 	if d.Undo {

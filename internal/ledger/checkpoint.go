@@ -71,21 +71,23 @@ func (l *Ledger) restateTickets(yield func(Record) bool) bool {
 
 // restateOutcomes also takes the matches that were undelivered at the start, since
 // one that is kept again moves out of the outcomes' reach.
-func (l *Ledger) restateOutcomes(outcomes iter.Seq[*outcome], undelivered map[string]*outcome, yield func(Record) bool) bool {
+func (l *Ledger) restateOutcomes(outcomes iter.Seq[outcome], owed map[string]undelivered, yield func(Record) bool) bool {
 	o := &l.outcomes
-	restate := func(kept *outcome) bool {
-		e := kept.unpack()
+	restate := func(kept outcome) bool {
+		e := o.read(kept)
+		if e.Match != nil {
+			delete(owed, e.Match.ID)
+		}
 		e.Grace, e.Recall = o.grace(kept), 0 // a recent match has a record of its own
 		return yield(e)
 	}
 	for kept := range outcomes {
-		delete(undelivered, kept.match.ID)
 		if !restate(kept) {
 			return false
 		}
 	}
-	for _, match := range slices.Sorted(maps.Keys(undelivered)) {
-		if kept := o.lookUp(ofMatch, match); kept != nil && !restate(kept) {
+	for _, match := range slices.Sorted(maps.Keys(owed)) {
+		if kept := o.lookUp(name{ofMatch, match}); kept.exists() && !restate(kept) {
 			return false
 		}
 	}

@@ -1,82 +1,110 @@
 package ledger
 
-import (
-	"crypto/sha256"
-	"encoding/binary"
+import "hash/maphash"
 
-	"github.com/caucus/caucus/registry/api"
-)
-
-// A digest stands for the id of a ticket, a player or a match. It is 104 bits
-// of a SHA-256, so nobody can find an id that passes for another's.
-type digest struct {
-	high   uint64
-	low    uint32
-	bucket uint8
+// A name is what an outcome can be asked for by.
+type name struct {
+	of kind
+	id string
 }
 
+type kind uint8
+
 const (
-	ofTicket byte = iota
+	ofTicket kind = iota
 	ofPlayer
 	ofMatch
 )
 
-func digestOf(kind byte, id string) digest {
-	sum := sha256.Sum256(append(append(make([]byte, 0, 1+api.MaxText), kind), id...))
-	return digest{binary.LittleEndian.Uint64(sum[:]) | 1, binary.LittleEndian.Uint32(sum[8:]), sum[12]}
+// seed is secret, so nobody can choose ids that collide. No result depends on it.
+var seed = maphash.MakeSeed()
+
+// A hash is a name's bucket in an index, and its tag there.
+type hash struct {
+	bucket uint8
+	tag    uint32 // never zero
 }
 
-// An index maps digests to numbers, and never deletes. With millions of entries
-// each look costs one miss of the cache, where a map's costs several. Its
-// buckets grow one at a time, so that growing never stalls the leader.
+func (n name) hash() hash {
+	sum := maphash.String(seed, n.id)
+	return hash{uint8(sum) + uint8(n.of), uint32(sum>>32) | 1}
+}
+
+// An index finds outcomes by their names, in eight bytes a name. It stores only
+// hashes: the shelf says whether an outcome really has the name.
+//
+// With millions of entries, a look costs one miss of the cache where a map's
+// costs several. Nothing is deleted. A bucket that fills up is built again without
+// what has been forgotten, and there are many, so that this never stalls the leader.
 type index [256]bucket
 
 type bucket struct {
-	slots []slot // a power of two, at most three quarters full
+	slots []slot // in about the order of their tags, and never all used
 	used  int
 }
 
 type slot struct {
-	high   uint64 // zero if it is free
-	low    uint32
-	number uint32
+	tag    uint32 // zero if it is free
+	serial uint32
 }
 
-func (x *index) get(d digest) (uint32, bool) {
-	if x == nil || x[d.bucket].used == 0 {
-		return 0, false
+// get returns the outcome that was last put under a name, unless it is forgotten.
+func (x *index) get(n name, in *shelf) outcome {
+	h := n.hash()
+	if x == nil || x[h.bucket].used == 0 {
+		return outcome{}
 	}
-	s := x[d.bucket].place(d.high, d.low)
-	return s.number, s.high != 0
+	if s := x[h.bucket].find(h.tag, n, in); s.tag != 0 {
+		return in.get(s.serial)
+	}
+	return outcome{}
 }
 
-func (x *index) put(d digest, number uint32) {
-	b := &x[d.bucket]
-	if 4*b.used >= 3*len(b.slots) {
-		b.grow()
+func (x *index) put(n name, serial uint32, in *shelf) {
+	h := n.hash()
+	b := &x[h.bucket]
+	if 5*(b.used+1) > 4*len(b.slots) {
+		b.rebuild(in)
 	}
-	s := b.place(d.high, d.low)
-	if s.high == 0 {
+	s := b.find(h.tag, n, in)
+	if s.tag == 0 {
 		b.used++
 	}
-	*s = slot{d.high, d.low, number}
+	*s = slot{h.tag, serial}
 }
 
-// place returns the slot that has this digest, or the free one where it belongs.
-func (b *bucket) place(high uint64, low uint32) *slot {
-	for i := low; ; i++ {
-		if s := &b.slots[int(i)&(len(b.slots)-1)]; s.high == 0 || s.high == high && s.low == low {
+// find returns the slot that has a name, or the free one where it belongs.
+func (b *bucket) find(tag uint32, n name, in *shelf) *slot {
+	for i := b.home(tag); ; i = b.after(i) {
+		if s := &b.slots[i]; s.tag == 0 || s.tag == tag && in.get(s.serial).has(n) {
 			return s
 		}
 	}
 }
 
-func (b *bucket) grow() {
-	old := b.slots
-	b.slots = make([]slot, max(4, 2*len(old)))
-	for _, s := range old {
-		if s.high != 0 {
-			*b.place(s.high, s.low) = s
+func (b *bucket) home(tag uint32) int { return int(uint64(tag) * uint64(len(b.slots)) >> 32) }
+
+func (b *bucket) after(i int) int {
+	if i+1 == len(b.slots) {
+		return 0
+	}
+	return i + 1
+}
+
+// rebuild leaves the bucket half full.
+func (b *bucket) rebuild(in *shelf) {
+	live := b.slots[:0]
+	for _, s := range b.slots {
+		if s.tag != 0 && in.holds(s.serial) {
+			live = append(live, s)
 		}
+	}
+	b.slots, b.used = make([]slot, 2*len(live)+4), len(live)
+	for _, s := range live {
+		i := b.home(s.tag)
+		for b.slots[i].tag != 0 {
+			i = b.after(i)
+		}
+		b.slots[i] = s
 	}
 }

@@ -58,7 +58,7 @@ func New() *Ledger {
 		numbering:    &numbering{directory: datacenter.NewDirectory()},
 		tickets:      newTickets(),
 		proposals:    map[string]*Proposed{},
-		outcomes:     outcomes{recent: new(index), undelivered: map[string]*outcome{}},
+		outcomes:     outcomes{undelivered: map[string]undelivered{}},
 		recent:       map[string]*outcomes{},
 		cooldowns:    cooldowns{byPlayer: map[inQueue]*cooldown{}},
 		histories:    map[inQueue]*history{},

@@ -98,7 +98,7 @@ func TestAnUndeliveredMatchIsKeptAndHoldsUpNoOtherOutcome(t *testing.T) {
 		}
 	}
 	pass(time.Hour)
-	if e, _ := l.Outcome("t", ""); e == nil || l.Size() > 125 {
+	if e, _ := l.Outcome("", "ada"); e == nil || !l.Knows("t") || l.Size() > 125 {
 		t.Fatalf("after an hour its outcome is %v, among %d", e, l.Size())
 	}
 

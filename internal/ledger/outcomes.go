@@ -3,55 +3,40 @@ package ledger
 import (
 	"cmp"
 	"iter"
-	"maps"
 	"slices"
 	"time"
 
 	"github.com/caucus/caucus/internal/alarm"
-	"github.com/caucus/caucus/internal/codec"
-	"github.com/caucus/caucus/internal/model"
 	"github.com/caucus/caucus/registry/api"
 )
 
-// outcomes remembers how tickets ended, for those whose reply was lost.
-//
-// A busy shard has millions, and almost none is ever asked for. So they are
-// packed into bytes and indexed by digests, where the garbage collector has
-// nothing to follow.
+// outcomes remembers how tickets ended, for those whose reply was lost. A busy
+// shard has millions, and almost none is ever asked for.
 type outcomes struct {
-	kept    []*outcome // in the order in which they came
-	first   int        // the serial number of kept[0]
+	shelf   shelf
+	index   *index // nil while the shelf is empty
 	tickets int
 
-	undelivered map[string]*outcome // by match
+	undelivered map[string]undelivered // by match
 
-	// Nothing is deleted from an index. One is dropped whole, once all that it
-	// points to is forgotten, and a new one takes the new outcomes.
-	recent, earlier *index
-	recentFrom      int // the first serial number in recent
-
-	latest  time.Duration // when the last of them ended
-	away    time.Duration // for how long, in all, the registry is known to have been
-	scratch []byte
+	latest time.Duration // when the last of them ended
+	away   time.Duration // for how long, in all, the registry is known to have been
 }
 
-// An outcome is an [Ended] without its tickets and its teams, which are packed.
-type outcome struct {
-	Ended
-	match   model.Match
-	away    time.Duration // the registry's, when it ended
-	tickets int
-	packed  []byte
+// undelivered is what is kept of a match only until its fleet has it.
+type undelivered struct {
+	serial   uint32
+	profiles []Profile
 }
 
 // Outcome returns how a ticket ended or, given no ticket, how a player's latest
 // did. It returns nil if that is not known.
 func (l *Ledger) Outcome(ticket, player string) (*Ended, Stub) {
-	kind, key := ofTicket, ticket
+	n := name{ofTicket, ticket}
 	if ticket == "" {
-		kind, key = ofPlayer, player
+		n = name{ofPlayer, player}
 	}
-	e := l.outcomes.lookUp(kind, key).unpack()
+	e := l.outcomes.read(l.outcomes.lookUp(n))
 	if e == nil {
 		return nil, Stub{}
 	}
@@ -61,17 +46,23 @@ func (l *Ledger) Outcome(ticket, player string) (*Ended, Stub) {
 }
 
 // Started returns the outcome that is a match, or nil.
-func (l *Ledger) Started(match string) *Ended { return l.outcomes.lookUp(ofMatch, match).unpack() }
+func (l *Ledger) Started(match string) *Ended {
+	return l.outcomes.read(l.outcomes.lookUp(name{ofMatch, match}))
+}
 
 // IsUndelivered reports whether a match's allocation has yet to be stored for its fleet.
-func (l *Ledger) IsUndelivered(match string) bool { return l.outcomes.undelivered[match] != nil }
+func (l *Ledger) IsUndelivered(match string) bool {
+	_, is := l.outcomes.undelivered[match]
+	return is
+}
 
 // Undelivered returns every match for which that is so, oldest first.
 func (l *Ledger) Undelivered() (matches []*Ended) {
-	byAge := func(a, b *outcome) int { return cmp.Or(cmp.Compare(a.At, b.At), cmp.Compare(a.match.ID, b.match.ID)) }
-	for _, kept := range slices.SortedFunc(maps.Values(l.outcomes.undelivered), byAge) {
-		matches = append(matches, kept.unpack())
+	o := &l.outcomes
+	for _, u := range o.undelivered {
+		matches = append(matches, o.read(o.shelf.get(u.serial)))
 	}
+	slices.SortFunc(matches, func(a, b *Ended) int { return cmp.Or(cmp.Compare(a.At, b.At), cmp.Compare(a.Match.ID, b.Match.ID)) })
 	return matches
 }
 
@@ -81,12 +72,18 @@ func (l *Ledger) NextExpiry() time.Duration { return l.outcomes.nextForgotten() 
 // Expire forgets at most so many of the outcomes that have been kept long enough.
 // A match whose fleet has not been told goes to the back, and is kept as long again.
 func (l *Ledger) Expire(now time.Duration, most int) {
-	for ; most > 0 && l.outcomes.nextForgotten() <= now; most-- {
-		if old := l.outcomes.forgetOldest(); old.Undelivered {
-			e := old.unpack()
-			e.Grace = now - e.At
-			l.outcomes.keep(e)
+	o := &l.outcomes
+	for ; most > 0 && o.nextForgotten() <= now; most-- {
+		oldest := o.shelf.oldest()
+		if !oldest.undelivered {
+			o.forgetOldest()
+			continue
 		}
+		e := o.read(oldest)
+		e.Grace = now - e.At
+		o.deliver(e.Match.ID)
+		o.forgetOldest()
+		o.keep(e)
 	}
 }
 
@@ -96,7 +93,7 @@ func (l *Ledger) WasAway(d time.Duration) { l.outcomes.away += d }
 func (o *outcomes) add(e *Ended) {
 	// Only a checkpoint restates outcomes, which may be here already or be older than ones that are.
 	restated := e.At <= o.latest
-	if restated && o.endedSince(ofTicket, e.Tickets[0].ID, e.At) {
+	if restated && o.endedSince(name{ofTicket, e.Tickets[0].ID}, e.At) {
 		return
 	}
 	o.latest = max(o.latest, e.At)
@@ -104,48 +101,60 @@ func (o *outcomes) add(e *Ended) {
 }
 
 func (o *outcomes) keep(e *Ended) {
-	kept, serial := o.pack(e), uint32(o.first+len(o.kept))
-	o.kept, o.tickets = append(o.kept, kept), o.tickets+len(e.Tickets)
+	serial := o.shelf.push(e, o.away-e.Grace)
+	o.tickets += len(e.Tickets)
 	if e.Undelivered {
-		o.undelivered[e.Match.ID] = kept
+		o.deliver(e.Match.ID) // an earlier copy of it need not be kept again
+		o.undelivered[e.Match.ID] = undelivered{serial, e.Profiles}
+	}
+	if o.index == nil {
+		o.index = new(index)
 	}
 	if e.Match != nil && !e.Match.Running {
-		o.recent.put(digestOf(ofMatch, e.Match.ID), serial)
+		o.index.put(name{ofMatch, e.Match.ID}, serial, &o.shelf)
 	}
 	for _, stub := range e.Tickets {
-		o.recent.put(digestOf(ofTicket, stub.ID), serial)
-		for _, player := range stub.Players {
-			if e.At == o.latest || !o.endedSince(ofPlayer, player, e.At) {
-				o.recent.put(digestOf(ofPlayer, player), serial)
+		o.index.put(name{ofTicket, stub.ID}, serial, &o.shelf)
+		for _, id := range stub.Players {
+			if player := (name{ofPlayer, id}); e.At == o.latest || !o.endedSince(player, e.At) {
+				o.index.put(player, serial, &o.shelf)
 			}
 		}
 	}
 }
 
-func (o *outcomes) endedSince(kind byte, id string, at time.Duration) bool {
-	known := o.lookUp(kind, id)
-	return known != nil && known.At >= at
+func (o *outcomes) deliver(match string) {
+	if u, ok := o.undelivered[match]; ok {
+		o.shelf.get(u.serial).undelivered = false
+		delete(o.undelivered, match)
+	}
 }
 
-func (o *outcomes) lookUp(kind byte, id string) *outcome {
-	key := digestOf(kind, id)
-	serial, ok := o.recent.get(key)
-	if !ok {
-		serial, ok = o.earlier.get(key)
+func (o *outcomes) endedSince(n name, at time.Duration) bool {
+	known := o.lookUp(n)
+	return known.exists() && known.at >= at
+}
+
+func (o *outcomes) lookUp(n name) outcome { return o.index.get(n, &o.shelf) }
+
+// read returns nil for no outcome.
+func (o *outcomes) read(kept outcome) *Ended {
+	if !kept.exists() {
+		return nil
 	}
-	// The subtraction is right even after the indexes' numbers have wrapped round.
-	if place := serial - uint32(o.first); ok && place < uint32(len(o.kept)) {
-		return o.kept[place]
+	e := kept.unpack()
+	if e.Undelivered {
+		e.Profiles = o.undelivered[e.Match.ID].profiles
 	}
-	return nil
+	return e
 }
 
 // all yields the outcomes that there are now, passing over any that are forgotten meanwhile.
-func (o *outcomes) all() iter.Seq[*outcome] {
-	end := o.first + len(o.kept)
-	return func(yield func(*outcome) bool) {
-		for serial := o.first; serial < end; serial = max(serial+1, o.first) {
-			if !yield(o.kept[serial-o.first]) {
+func (o *outcomes) all() iter.Seq[outcome] {
+	end := o.shelf.end
+	return func(yield func(outcome) bool) {
+		for serial := o.shelf.first; serial < end; serial = max(serial+1, o.shelf.first) {
+			if !yield(o.shelf.get(uint32(serial))) {
 				return
 			}
 		}
@@ -154,66 +163,18 @@ func (o *outcomes) all() iter.Seq[*outcome] {
 
 // nextForgotten returns when the first outcome may go.
 func (o *outcomes) nextForgotten() time.Duration {
-	if len(o.kept) == 0 {
+	oldest := o.shelf.oldest()
+	if !oldest.exists() {
 		return alarm.Never
 	}
-	return o.kept[0].At + o.grace(o.kept[0]) + api.OutcomeKept
+	return oldest.at + o.grace(oldest) + api.OutcomeKept
 }
 
-func (o *outcomes) grace(kept *outcome) time.Duration { return o.away - kept.away }
+func (o *outcomes) grace(kept outcome) time.Duration { return o.away - kept.away }
 
-func (o *outcomes) forgetOldest() *outcome {
-	oldest := o.kept[0]
-	o.tickets -= oldest.tickets
-	o.kept[0], o.kept, o.first = nil, o.kept[1:], o.first+1
-	switch {
-	case len(o.kept) == 0:
-		o.kept, o.earlier, o.recent, o.recentFrom = nil, nil, new(index), o.first
-	case o.first >= o.recentFrom:
-		o.earlier, o.recent, o.recentFrom = o.recent, new(index), o.first+len(o.kept)
+func (o *outcomes) forgetOldest() {
+	o.tickets -= int(o.shelf.oldest().tickets)
+	if o.shelf.dropOldest(); o.shelf.len() == 0 {
+		o.index = nil
 	}
-	return oldest
-}
-
-func (o *outcomes) pack(e *Ended) *outcome {
-	kept := &outcome{Ended: *e, tickets: len(e.Tickets), away: o.away - e.Grace}
-	if e.Match != nil {
-		kept.match, kept.Match = *e.Match, &kept.match
-	}
-	c := codec.Codec{Data: o.scratch[:0]}
-	kept.code(&c)
-	o.scratch, kept.packed = c.Data, slices.Clone(c.Data)
-	kept.Tickets, kept.match.Teams = nil, nil
-	return kept
-}
-
-// unpack returns nil for no outcome.
-func (kept *outcome) unpack() *Ended {
-	if kept == nil {
-		return nil
-	}
-	whole := new(*kept)
-	if whole.Match != nil {
-		whole.Match = &whole.match
-	}
-	whole.code(&codec.Codec{Data: kept.packed, Reading: true})
-	return &whole.Ended
-}
-
-// code is for memory alone. Unlike the journal's format, it is free to change.
-func (kept *outcome) code(c *codec.Codec) {
-	codec.List(c, &kept.Tickets, func(c *codec.Codec, s *Stub) {
-		codec.Text(c, &s.ID)
-		codec.Integer(c, &s.Arrived)
-		codec.Texts(c, &s.Players)
-		codec.Text(c, &s.Queue)
-	})
-	codec.List(c, &kept.match.Teams, func(c *codec.Codec, team *[]model.Seat) {
-		codec.List(c, team, func(c *codec.Codec, s *model.Seat) {
-			codec.Text(c, &s.Player)
-			codec.Text(c, &s.Role)
-			codec.Integer(c, &s.Ping)
-			codec.Integer(c, &s.Best)
-		})
-	})
 }

@@ -15,7 +15,7 @@ func (l *Ledger) LastMatch(queue, player string, now time.Duration) *Ended {
 	if recent == nil {
 		return nil
 	}
-	if kept := recent.lookUp(ofPlayer, player); kept != nil && now < kept.At+kept.Recall {
+	if kept := recent.lookUp(name{ofPlayer, player}); kept.exists() && now < kept.at+kept.recall {
 		return kept.unpack()
 	}
 	return nil
@@ -24,7 +24,7 @@ func (l *Ledger) LastMatch(queue, player string, now time.Duration) *Ended {
 // RecentMatch returns how one of a queue's recent matches began, or nil.
 func (l *Ledger) RecentMatch(queue, match string) *Ended {
 	if recent := l.recent[queue]; recent != nil {
-		return recent.lookUp(ofMatch, match).unpack()
+		return recent.read(recent.lookUp(name{ofMatch, match}))
 	}
 	return nil
 }
@@ -39,19 +39,19 @@ func (l *Ledger) GoesOn(queue, match string, players []string) bool {
 
 func (f *Finished) applyTo(l *Ledger) {
 	for kept := range l.unfinished(f.Queue, f.Match, f.Players) {
-		kept.Over = true
+		kept.over = true
 	}
 }
 
-func (l *Ledger) unfinished(queue, match string, players []string) iter.Seq[*outcome] {
-	return func(yield func(*outcome) bool) {
+func (l *Ledger) unfinished(queue, match string, players []string) iter.Seq[outcome] {
+	return func(yield func(outcome) bool) {
 		recent := l.recent[queue]
-		visit := func(kept *outcome) bool { return kept == nil || kept.Over || kept.match.ID != match || yield(kept) }
-		if recent == nil || !visit(recent.lookUp(ofMatch, match)) {
+		visit := func(kept outcome) bool { return !kept.has(name{ofMatch, match}) || kept.over || yield(kept) }
+		if recent == nil || !visit(recent.lookUp(name{ofMatch, match})) {
 			return
 		}
 		for _, player := range players {
-			if !visit(recent.lookUp(ofPlayer, player)) {
+			if !visit(recent.lookUp(name{ofPlayer, player})) {
 				return
 			}
 		}
@@ -64,15 +64,15 @@ func (r *Recent) applyTo(l *Ledger) { l.recall(r.Ended) }
 func (l *Ledger) recall(e Ended) {
 	recent := l.recent[e.Queue]
 	if recent == nil {
-		recent = &outcomes{recent: new(index)}
+		recent = new(outcomes)
 		l.recent[e.Queue] = recent
 	}
 	e.Undelivered, e.Profiles, e.Grace = false, nil, 0
 	recent.add(&e)
 
 	const atOnce = 4 // more than are added, so that it catches up after a lull
-	for i := 0; i < atOnce && len(recent.kept) > 1; i++ {
-		if oldest := recent.kept[0]; recent.tickets <= MaxRecent && recent.latest < oldest.At+oldest.Recall {
+	for i := 0; i < atOnce && recent.shelf.len() > 1; i++ {
+		if oldest := recent.shelf.oldest(); recent.tickets <= MaxRecent && recent.latest < oldest.at+oldest.recall {
 			break
 		}
 		recent.forgetOldest()
@@ -82,7 +82,7 @@ func (l *Ledger) recall(e Ended) {
 func (l *Ledger) restateRecent(yield func(Record) bool) bool {
 	for recent := range inOrder(l.recent, strings.Compare) {
 		for kept := range recent.all() {
-			if recent.latest < kept.At+kept.Recall && !yield(&Recent{*kept.unpack()}) {
+			if recent.latest < kept.at+kept.recall && !yield(&Recent{*kept.unpack()}) {
 				return false
 			}
 		}

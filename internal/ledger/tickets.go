@@ -18,7 +18,7 @@ func (l *Ledger) TicketOf(player string) *Ticket {
 
 // Knows reports whether a ticket is waiting or has lately ended.
 func (l *Ledger) Knows(ticket string) bool {
-	return l.Ticket(ticket) != nil || l.outcomes.lookUp(ofTicket, ticket) != nil
+	return l.Ticket(ticket) != nil || l.outcomes.lookUp(name{ofTicket, ticket}).exists()
 }
 
 // Numbers returns a bound on the waiting tickets' numbers.

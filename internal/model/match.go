@@ -47,6 +47,9 @@ func SetCount(m *Match, count runoff.Count, numbered *datacenter.Directory) {
 	m.count, m.numbered = count, numbered
 }
 
+// RawCount returns what [SetCount] was given.
+func RawCount(m *Match) (runoff.Count, *datacenter.Directory) { return m.count, m.numbered }
+
 // CountOf explains the runoff that chose a match, or returns nil if that is not known.
 func CountOf(m *Match) *api.Count {
 	if m.numbered == nil {
