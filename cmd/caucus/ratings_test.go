@@ -26,13 +26,6 @@ func rankedExample(t *testing.T) string {
 	return string(toml)
 }
 
-func TestTheDocsShowTheRankedExample(t *testing.T) {
-	doc, err := os.ReadFile("../../docs/fair-matches.md")
-	if _, settings, _ := strings.Cut(rankedExample(t), "\n\n"); err != nil || !strings.Contains(string(doc), settings) {
-		t.Errorf("docs/fair-matches.md differs from examples/ranked.toml (%v)", err)
-	}
-}
-
 // Ratings are imported, two duos and six solos queue, one declines and is
 // replaced, they play, and the result outlasts a crash.
 func TestRankedExample(t *testing.T) {

@@ -22,14 +22,6 @@ import (
 	"github.com/caucus/caucus/registry/registrytest"
 )
 
-// securityBlocks returns the code of one language in the security page.
-func securityBlocks(t *testing.T, language string) (blocks []string) {
-	for _, found := range regexp.MustCompile("(?s)```"+language+"\n(.*?)```").FindAllStringSubmatch(contents(t, "../../docs", "security.md"), -1) {
-		blocks = append(blocks, found[1])
-	}
-	return blocks
-}
-
 func contents(t *testing.T, dir, name string) string {
 	t.Helper()
 	text, err := os.ReadFile(filepath.Join(dir, name))
@@ -57,7 +49,7 @@ func failWith(t *testing.T, dir, line, want string) {
 }
 
 func TestTheSecurityPageLeadsToASecuredClusterThatOutlastsANode(t *testing.T) {
-	dir, addresses := workspace(t, securityBlocks(t, "toml")[0]), map[string]string{}
+	dir, addresses := workspace(t, codeBlocks(t, "security.md", "toml")[0]), map[string]string{}
 	relocate := func(address string) string {
 		if addresses[address] == "" {
 			addresses[address] = freeAddress()
@@ -67,7 +59,7 @@ func TestTheSecurityPageLeadsToASecuredClusterThatOutlastsANode(t *testing.T) {
 	var env []string
 	var printed string
 	started := map[string][]*program{}
-	for _, block := range securityBlocks(t, "sh") {
+	for _, block := range codeBlocks(t, "security.md", "sh") {
 		for line := range strings.Lines(regexp.MustCompile(`127\.0\.0\.1:\d+`).ReplaceAllStringFunc(block, relocate)) {
 			switch words := strings.Fields(line); {
 			case words[0] == "export":
@@ -199,11 +191,11 @@ func TestAnOpenWebPageAnswersOnlyToALoopbackName(t *testing.T) {
 }
 
 func TestTheSecurityPageSecuresAnExistingServer(t *testing.T) {
-	dir := workspace(t, securityBlocks(t, "toml")[0])
+	dir := workspace(t, codeBlocks(t, "security.md", "toml")[0])
 	succeed(t, dir, "keys init")
 	succeed(t, dir, "keys creds --role operator --out operator.jwt")
 	write(t, dir, "caucus.conf", succeed(t, dir, "keys nats-config"))
-	write(t, dir, "nats.conf", securityBlocks(t, "conf")[0])
+	write(t, dir, "nats.conf", codeBlocks(t, "security.md", "conf")[0])
 
 	t.Chdir(dir)
 	options, err := server.ProcessConfigFile("nats.conf")

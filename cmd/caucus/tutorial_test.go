@@ -8,22 +8,15 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"runtime/debug"
 	"slices"
 	"strings"
 	"syscall"
 	"testing"
 	"time"
-)
 
-// codeBlocks returns the code of one language in a page of the manual.
-func codeBlocks(t *testing.T, page, language string) (blocks []string) {
-	for _, found := range regexp.MustCompile("(?s)```"+language+"\n(.*?)```").FindAllStringSubmatch(contents(t, "../../docs", page), -1) {
-		blocks = append(blocks, found[1])
-	}
-	return blocks
-}
+	"github.com/caucus/caucus/registry/registrytest"
+)
 
 // install returns a folder with the two programs that the tutorial has its reader install.
 func install(t *testing.T) string {
@@ -48,9 +41,7 @@ func install(t *testing.T) string {
 func TestTheTutorialLeadsToARealServerOpenAndSecured(t *testing.T) {
 	t.Parallel()
 	for _, tool := range []string{"bash", "curl", "jq"} {
-		if _, err := exec.LookPath(tool); err != nil && os.Getenv("CI") == "" {
-			t.Skip("needs " + tool)
-		}
+		registrytest.Tool(t, tool)
 	}
 	script := strings.ReplaceAll(strings.Join(codeBlocks(t, "tutorial.md", "sh"), ""), "127.0.0.1:4200", freeAddress())
 	registry := freeAddress()

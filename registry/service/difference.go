@@ -69,6 +69,8 @@ func rulesOf(q *registry.Queue) string {
 	parts := []string{fmt.Sprintf("%d teams of %d", lineup.Teams, lineup.TeamSize)}
 	if len(lineup.TeamSizes) > 0 {
 		parts[0] = fmt.Sprint("teams of ", lineup.TeamSizes)
+	} else if lineup.Teams == 1 {
+		parts[0] = fmt.Sprint("1 team of ", lineup.TeamSize)
 	}
 	if lineup.MaxParty > 0 {
 		parts = append(parts, fmt.Sprint("parties of up to ", lineup.MaxParty))
