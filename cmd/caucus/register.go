@@ -65,8 +65,12 @@ func register(c *cli.Context, registry *client.Client, r api.Registration) error
 		ctx, cancel = context.WithTimeout(ctx, c.Duration("timeout"))
 		defer cancel()
 	}
+	var queued api.Ticket
 	match, err := registry.Find(ctx, queue, r,
-		client.OnQueued(func(t api.Ticket) { printTicket(c.App.ErrWriter, t) }),
+		client.OnQueued(func(t api.Ticket) {
+			queued = t
+			printTicket(c.App.ErrWriter, t)
+		}),
 		client.WithFallback(client.Fallback{Datacenters: datacenters, Options: []nats.Option{credentials(c)}}))
 	unmatched, ended := errors.AsType[*client.Unmatched](err)
 	switch {
@@ -76,6 +80,15 @@ func register(c *cli.Context, registry *client.Client, r api.Registration) error
 		return reportRegistration(c, unmatched.Ticket)
 	case c.Err() != nil:
 		return cli.Exit("interrupted; the ticket is cancelled", exitInterrupted)
+	case ctx.Err() != nil && c.Bool("json") && queued.ID != "":
+		// Find has cancelled the ticket. Cancelling again returns how it ended.
+		ticket, err := once(c, func(ctx context.Context) (api.Ticket, error) {
+			return registry.Cancel(ctx, queue, api.Cancellation{Ticket: queued.ID})
+		})
+		if err != nil {
+			return err
+		}
+		return reportRegistration(c, ticket)
 	case ctx.Err() != nil:
 		return cli.Exit(fmt.Sprintf("no match within %v; the ticket is cancelled", c.Duration("timeout")), exitUnmatched)
 	}

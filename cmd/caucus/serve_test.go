@@ -112,6 +112,7 @@ queue = [{name = "casual"}, {name = "brief", timeout = "300ms"}]`).URL
 	caucus("register", "--player", "cy", "--ping", "west=20", "--queue", "brief", "--json").expect(exitUnmatched, `"state":"expired"`, "too few")
 	caucus("register", "--player", "cy", "--ping", "west=20", "--queue", "brief", "--ticket", "cy-2", "--timeout", "0").expect(exitUnmatched, "expired")
 	caucus("register", "--player", "cy", "--ping", "west=20", "--queue", "brief", "--ticket", "cy-2", "--no-wait").expect(exitUnmatched, "expired")
+	caucus("register", "--player", "di", "--ping", "west=20", "--timeout", "3s", "--json").expect(exitUnmatched, `"state":"cancelled"`)
 	caucus("register", "--player", "di", "--ping", "west=999", "--json").expect(exitFailure, `"code":"no_datacenter"`)
 
 	write(t, dir, "party.json", "\uFEFF"+`{"ticket": "\u001b[2J", "wait": 30, "party": [{"player": "eve", "pings": {"west": 9}}, {"player": "fay", "pings": {"west": 8}}]}`+"\r\n")
