@@ -2,12 +2,12 @@ package main
 
 import (
 	"context"
-	"crypto/subtle"
+	"crypto/tls"
+	"errors"
 	"fmt"
 	"log/slog"
 	"net"
 	"net/http"
-	"path"
 	"strings"
 
 	"github.com/urfave/cli/v2"
@@ -20,25 +20,29 @@ func agonesFleetCommand() *cli.Command {
 	return &cli.Command{
 		Name:  "agones",
 		Usage: "Take servers from Agones fleets, and scale them",
-		Description: `Point each Fleet's FleetAutoscaler at the webhook, at the path /scale/TOKEN. A
+		Description: `Point each Fleet's FleetAutoscaler at http://agones:TOKEN@HOST:PORT/scale. A
 version is offered to the registry once its autoscaler has called.
 
 Examples:
   caucus fleet agones --datacenter oregon --fleet 1.4.2=shooter-142 \
       --allocator https://agones-allocator.agones-system \
-      --allocator-cert client.crt --allocator-key client.key --allocator-ca ca.crt \
+      --allocator-cert client.crt --allocator-key client.key --allocator-pin allocator.crt \
       --webhook :8000 --webhook-token "$TOKEN"`,
 		Flags: fleetFlags(
 			&cli.StringSliceFlag{Name: "fleet", Usage: "the Fleet that runs a game version, as `VERSION=NAME`", EnvVars: []string{"CAUCUS_AGONES_FLEET"}},
 			&cli.StringFlag{Name: "namespace", Value: "default", Usage: "the Fleets' `NAMESPACE`", EnvVars: []string{"CAUCUS_AGONES_NAMESPACE"}},
 			&cli.StringFlag{Name: "port-name", Usage: "the `NAME` of the port that players use", DefaultText: "the first"},
+			&cli.StringFlag{Name: "address-type", Usage: "give players the node's address of this `TYPE`, such as InternalIP", DefaultText: "a public one, if it has any"},
+			&cli.StringFlag{Name: "roster-keys", Usage: "the `DIR` of the keys that keep secrets out of rosters", EnvVars: []string{"CAUCUS_AGONES_ROSTER_KEYS"}},
 			&cli.StringFlag{Name: "allocator", Usage: "the allocator service's `URL`", EnvVars: []string{"CAUCUS_AGONES_ALLOCATOR"}},
 			&cli.StringFlag{Name: "allocator-cert", Usage: "the client certificate's PEM `FILE`", EnvVars: []string{"CAUCUS_AGONES_CERT"}},
 			&cli.StringFlag{Name: "allocator-key", Usage: "its key's PEM `FILE`", EnvVars: []string{"CAUCUS_AGONES_KEY"}},
 			&cli.StringFlag{Name: "allocator-ca", Usage: "the PEM `FILE` of the allocator's certificate authority", DefaultText: "the system's", EnvVars: []string{"CAUCUS_AGONES_CA"}},
+			&cli.StringFlag{Name: "allocator-name", Usage: "the `NAME` on the allocator's certificate", DefaultText: "the URL's host", EnvVars: []string{"CAUCUS_AGONES_NAME"}},
+			&cli.StringFlag{Name: "allocator-pin", Usage: "or else trust only the certificate in this PEM `FILE`", EnvVars: []string{"CAUCUS_AGONES_PIN"}},
 			&cli.IntFlag{Name: "full-status", Value: http.StatusTooManyRequests, Usage: "the HTTP `STATUS` by which the allocator says that no server is ready"},
 			&cli.StringFlag{Name: "webhook", Value: "127.0.0.1:8000", Usage: "answer the autoscalers on `HOST:PORT`", EnvVars: []string{"CAUCUS_AGONES_WEBHOOK"}},
-			&cli.StringFlag{Name: "webhook-token", Usage: "the `TOKEN` that ends the webhook's path; required beyond loopback", EnvVars: []string{"CAUCUS_AGONES_TOKEN"}},
+			&cli.StringFlag{Name: "webhook-token", Usage: "the `TOKEN` that the autoscalers must give; required beyond loopback", EnvVars: []string{"CAUCUS_AGONES_TOKEN"}},
 		),
 		Action: withManager(openAgones),
 	}
@@ -68,10 +72,14 @@ func openAgones(c *cli.Context, log *slog.Logger) (manager.Provider, func(contex
 	provider, err := agones.New(agones.Config{
 		Allocator: c.String("allocator"), Namespace: c.String("namespace"), Fleets: fleets, Port: c.String("port-name"),
 		CertFile: c.String("allocator-cert"), KeyFile: c.String("allocator-key"), CAFile: c.String("allocator-ca"),
-		FullStatus: c.Int("full-status"), Log: log,
+		ServerName: c.String("allocator-name"), PinFile: c.String("allocator-pin"),
+		AddressType: c.String("address-type"), RosterKeys: c.String("roster-keys"), FullStatus: c.Int("full-status"), Log: log,
 	})
 	if err != nil {
 		return nil, nil, err
+	}
+	if err := provider.Check(c.Context); err != nil {
+		return nil, nil, fmt.Errorf("%w\n%s", err, allocatorAdvice(err))
 	}
 	listener, err := net.ListenTCP("tcp", address)
 	if err != nil {
@@ -79,19 +87,16 @@ func openAgones(c *cli.Context, log *slog.Logger) (manager.Provider, func(contex
 	}
 	log.Info("waiting for the autoscalers to call", "webhook", listener.Addr().String())
 	return provider, func(ctx context.Context) error {
-		server := serveWeb(listener, atSecretPath(path.Join("/scale", c.String("webhook-token")), provider), log)
+		server := serveWeb(listener, provider.Webhook(c.String("webhook-token")), log)
 		<-ctx.Done()
 		return server.Close()
 	}, nil
 }
 
-// atSecretPath guards a handler with the only credential that an autoscaler can send.
-func atSecretPath(secret string, handler http.Handler) http.Handler {
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if subtle.ConstantTimeCompare([]byte(path.Clean(r.URL.Path)), []byte(secret)) == 1 {
-			handler.ServeHTTP(w, r)
-		} else {
-			http.NotFound(w, r)
-		}
-	})
+// allocatorAdvice says what usually cures a failed check.
+func allocatorAdvice(err error) string {
+	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
+		return "give its certificate with --allocator-pin, or its authority and name with --allocator-ca and --allocator-name"
+	}
+	return "check --allocator, that it trusts --allocator-cert, and --full-status"
 }

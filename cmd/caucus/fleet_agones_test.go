@@ -3,6 +3,7 @@ package main
 import (
 	"crypto/tls"
 	"crypto/x509"
+	"encoding/json"
 	"encoding/pem"
 	"fmt"
 	"io"
@@ -17,8 +18,16 @@ import (
 // Package agones has the faithful stand-in. This test is of the wiring.
 func TestAnAgonesFleetIsScaledByItsWebhookAndHostsAMatch(t *testing.T) {
 	t.Parallel()
-	allocator := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-		fmt.Fprint(w, `{"gameServerName": "shooter-1", "address": "192.0.2.7", "ports": [{"name": "game", "port": 7654}]}`)
+	allocator := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		var request struct {
+			GameServerSelectors []struct{ GameServerState string }
+			Metadata            json.RawMessage
+		}
+		if json.NewDecoder(r.Body).Decode(&request) != nil || request.GameServerSelectors[len(request.GameServerSelectors)-1].GameServerState != "READY" {
+			w.WriteHeader(http.StatusTooManyRequests)
+			return
+		}
+		fmt.Fprintf(w, `{"gameServerName": "shooter-1", "address": "192.0.2.7", "ports": [{"name": "game", "port": 7654}], "metadata": %s}`, request.Metadata)
 	}))
 	allocator.TLS = &tls.Config{ClientAuth: tls.RequireAnyClientCert}
 	allocator.StartTLS()
@@ -30,12 +39,19 @@ func TestAnAgonesFleetIsScaledByItsWebhookAndHostsAMatch(t *testing.T) {
 
 	url := registrytest.Start(t, "[[queue]]\nname = 'duel'\nteams = 2\nteam_size = 1\n"+
 		"[[datacenter]]\nname = 'oregon'\nmanaged = true\n[datacenter.scaling]\nmin = 7\n").URL
-	webhook := start(t, dir, "fleet", "agones", "--nats", url, "--datacenter", "oregon", "--fleet", "1=shooter",
-		"--allocator", allocator.URL, "--allocator-cert", "a.crt", "--allocator-key", "a.key", "--allocator-ca", "a.crt",
-		"--webhook", "127.0.0.1:0", "--webhook-token", "t0ken").await(`webhook=(\S+)\n`)
-	autoscale := func(path string) string {
+	manage := func(trust ...string) *program {
+		return start(t, dir, append([]string{"fleet", "agones", "--nats", url, "--datacenter", "oregon", "--fleet", "1=shooter",
+			"--allocator", allocator.URL, "--allocator-cert", "a.crt", "--allocator-key", "a.key",
+			"--webhook", "127.0.0.1:0", "--webhook-token", "t0ken"}, trust...)...)
+	}
+	misnamed := manage("--allocator-ca", "a.crt", "--allocator-name", "allocator.test")
+	if misnamed.await("--allocator-pin"); misnamed.exitCode() == 0 {
+		t.Error("it started with a certificate that it cannot trust")
+	}
+	webhook := manage("--allocator-pin", "a.crt").await(`webhook=(\S+)\n`)
+	autoscale := func(token string) string {
 		review := `{"request": {"uid": "u", "name": "shooter", "namespace": "default", "status": {"replicas": 2, "readyReplicas": 2}}}`
-		response, err := http.Post("http://"+webhook+path, "application/json", strings.NewReader(review))
+		response, err := http.Post("http://agones:"+token+"@"+webhook+"/scale", "application/json", strings.NewReader(review))
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -43,11 +59,11 @@ func TestAnAgonesFleetIsScaledByItsWebhookAndHostsAMatch(t *testing.T) {
 		body, _ := io.ReadAll(response.Body)
 		return string(body)
 	}
-	if got := autoscale("/scale/guess"); !strings.Contains(got, "404") {
+	if got := autoscale("guess"); !strings.Contains(got, "refused") {
 		t.Errorf("with the wrong token, got %s", got)
 	}
 	registrytest.Eventually(t, "the fleet is asked to grow", func() bool {
-		return strings.Contains(autoscale("/scale/t0ken"), `"scale":true,"replicas":7`)
+		return strings.Contains(autoscale("t0ken"), `"scale":true,"replicas":7`)
 	})
 
 	start(t, dir, "register", "--nats", url, "--queue", "duel", "--player", "ada", "--ping", "oregon=20")

@@ -2,16 +2,17 @@ package agones
 
 import (
 	"context"
+	"crypto/rand"
 	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"net"
 	"regexp"
-	"strconv"
+	"time"
 
 	"github.com/caucus/caucus/fleet/join"
 	"github.com/caucus/caucus/fleet/manager"
+	"github.com/caucus/caucus/registry/api"
 )
 
 // What a game server finds on its GameServer through the Agones SDK.
@@ -23,67 +24,122 @@ const (
 	// ReleasedAnnotation holds the id of a match that was called off. The
 	// allocator cannot free a server, so the server must see this and shut down.
 	ReleasedAnnotation = "caucus/released"
+	// KeyLabel, which a Fleet's template sets, names the file of [Config.RosterKeys]
+	// that the server also has, and passes to [join.Roster.WithKey].
+	KeyLabel = "caucus/key"
 )
 
-const fleetLabel = "agones.dev/fleet"
+const (
+	fleetLabel = "agones.dev/fleet"
+	// callLabel is new in each call to the allocator. So it tells apart two servers
+	// that bear one match's label, as they do when a retry overtakes a slow call.
+	callLabel = "caucus/call"
+)
 
 var labelValue = regexp.MustCompile(`^[A-Za-z0-9]([A-Za-z0-9._-]{0,61}[A-Za-z0-9])?$`)
+
+// errAllocator stands for errors that name hosts inside the cluster, which are not for players.
+var errAllocator = errors.New("the Agones allocator failed")
 
 // Allocate implements [manager.Provider].
 //
 // Agones has no idempotency key. Instead each call first selects the server
 // that already bears the match's label, and writes the very same roster again.
 func (p *Provider) Allocate(ctx context.Context, roster join.Roster) (manager.Server, error) {
-	name, known := p.config.Fleets[roster.Version]
-	if !known {
+	f := p.fleets[roster.Version]
+	if f == nil {
 		return manager.Server{}, manager.ErrUnknownVersion
 	}
+	// The manager before this one may have written the roster, with a secret from a key
+	// that has since been rotated. While its matches can still come again, look before writing.
+	if time.Since(p.started) < api.OutcomeKept {
+		got, err := p.call(ctx, roster.ID, request{Selectors: []selector{holder(roster.ID)}})
+		if err != nil && !errors.Is(err, manager.ErrFull) {
+			return manager.Server{}, err
+		}
+		if written, err := join.ParseRoster([]byte(got.Metadata.Annotations[RosterAnnotation])); err == nil {
+			return p.serverOf(got, written)
+		}
+	}
+	return p.take(ctx, f, roster)
+}
+
+// take gives the roster to a ready server of the fleet.
+func (p *Provider) take(ctx context.Context, f *fleet, roster join.Roster) (manager.Server, error) {
 	roster.Secret = p.allocator.secretFor(roster.ID)
 	annotation, err := json.Marshal(roster)
 	if err != nil {
 		return manager.Server{}, err
 	}
+	done, err := f.awaitTurn(ctx)
+	if err != nil {
+		return manager.Server{}, err
+	}
+	defer done()
+
 	held := holder(roster.ID)
-	got, err := p.allocator.allocate(ctx, request{
-		Namespace: p.config.Namespace,
-		Selectors: []selector{held, {Labels: map[string]string{fleetLabel: name}, State: "READY"}},
+	got, err := p.call(ctx, roster.ID, request{
+		Selectors: []selector{held, {Labels: map[string]string{fleetLabel: f.name}, State: "READY"}},
 		Metadata:  metadata{Labels: held.Labels, Annotations: map[string]string{RosterAnnotation: string(annotation)}},
 	})
 	if errors.Is(err, manager.ErrFull) {
-		p.update(roster.Version, func(f *fleet) { f.servers.Ready = 0 })
+		f.foundEmpty()
+	}
+	if err != nil {
 		return manager.Server{}, err
-	} else if err != nil {
-		// The details name hosts inside the cluster, which are not for players.
-		p.log.Warn("the allocator failed", "match", roster.ID, "error", err)
-		return manager.Server{}, errors.New("the Agones allocator failed")
 	}
-	p.update(roster.Version, func(f *fleet) {
-		if f.servers.Ready > 0 {
-			f.servers.Ready--
-			f.servers.Busy++
-		}
-	})
+	server, err := p.serverOf(got, roster)
+	if f.took(err == nil) && got.Metadata.Labels[KeyLabel] == "" {
+		p.log.Warn("the secrets of this fleet's matches are in the allocator's log: give it a roster key", "fleet", f.name)
+	}
+	return server, err
+}
 
-	for _, port := range got.Ports {
-		if p.config.Port == "" || p.config.Port == port.Name {
-			address := net.JoinHostPort(got.Address, strconv.Itoa(port.Port))
-			return manager.Server{ID: got.Name, Address: address, Secret: roster.Secret}, nil
-		}
+// call asks the allocator for a server of the match, and remembers which one it gave.
+func (p *Provider) call(ctx context.Context, match string, r request) (response, error) {
+	got, err := p.allocator.allocate(ctx, r)
+	switch {
+	case err == nil:
+		p.calls.Store(match, got.call)
+		time.AfterFunc(2*api.OutcomeKept, func() { p.calls.CompareAndDelete(match, got.call) })
+	case !errors.Is(err, manager.ErrFull):
+		p.log.Warn("the allocator failed", "match", match, "error", err)
+		err = errAllocator
 	}
-	return manager.Server{}, fmt.Errorf("the game server has no port named %q", p.config.Port)
+	return got, err
 }
 
 // Release implements [manager.Provider], by setting [ReleasedAnnotation].
+//
+// If Allocate was given a server, only that one is released: another with the
+// match's label may be the one that its players are on.
 func (p *Provider) Release(ctx context.Context, match string) error {
+	held := holder(match)
+	if call, ok := p.calls.Load(match); ok {
+		held.Labels[callLabel] = call.(string)
+	}
 	_, err := p.allocator.allocate(ctx, request{
-		Namespace: p.config.Namespace,
-		Selectors: []selector{holder(match)},
+		Selectors: []selector{held},
 		Metadata:  metadata{Annotations: map[string]string{ReleasedAnnotation: match}},
 	})
 	if errors.Is(err, manager.ErrFull) {
 		return nil
 	}
 	return err
+}
+
+// Check makes a call that can take no server. It fails if the allocator and the
+// config disagree, as about a certificate. An allocator that is down is only logged.
+func (p *Provider) Check(ctx context.Context) error {
+	_, status, err := p.allocator.post(ctx, request{Selectors: []selector{holder(rand.Text())}})
+	switch {
+	case err == nil || status == p.config.FullStatus:
+		return nil
+	case status/100 == 5 || unreachable(err):
+		p.log.Warn("the allocator could not be checked, and matches are refused until it answers", "error", err)
+		return nil
+	}
+	return fmt.Errorf("the allocator at %s: %w", p.config.Allocator, err)
 }
 
 // holder selects the server that has a match.

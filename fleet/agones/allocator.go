@@ -3,12 +3,13 @@ package agones
 import (
 	"bytes"
 	"context"
-	"crypto/tls"
-	"crypto/x509"
+	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"maps"
+	"net"
 	"net/http"
 	"net/url"
 	"os"
@@ -31,6 +32,9 @@ type request struct {
 	Metadata  metadata   `json:"metadata"`
 }
 
+// takes reports whether the request can take a ready server.
+func (r request) takes() bool { return r.Selectors[len(r.Selectors)-1].State == "READY" }
+
 type selector struct {
 	Labels map[string]string `json:"matchLabels"`
 	State  string            `json:"gameServerState"`
@@ -41,18 +45,10 @@ type metadata struct {
 	Annotations map[string]string `json:"annotations,omitempty"`
 }
 
-type response struct {
-	Name    string `json:"gameServerName"`
-	Address string `json:"address"`
-	Ports   []struct {
-		Name string `json:"name"`
-		Port int    `json:"port"`
-	} `json:"ports"`
-}
-
 // An allocator is the client of the Agones service of that name.
 type allocator struct {
 	url        string
+	namespace  string
 	client     *http.Client
 	fullStatus int
 	key        []byte
@@ -63,30 +59,18 @@ func newAllocator(config Config) (*allocator, error) {
 	if err != nil || base.Scheme != "https" || base.Host == "" {
 		return nil, fmt.Errorf("allocator %q is not an https:// URL", config.Allocator)
 	}
-	certificate := func(*tls.CertificateRequestInfo) (*tls.Certificate, error) {
-		pair, err := tls.LoadX509KeyPair(config.CertFile, config.KeyFile)
-		return &pair, err
-	}
-	if _, err := certificate(nil); err != nil {
-		return nil, fmt.Errorf("client certificate: %w", err)
+	secure, err := clientTLS(config)
+	if err != nil {
+		return nil, err
 	}
 	key, err := os.ReadFile(config.KeyFile)
 	if err != nil {
 		return nil, err
 	}
-	secure := &tls.Config{GetClientCertificate: certificate}
-	if config.CAFile != "" {
-		authority, err := os.ReadFile(config.CAFile)
-		if err != nil {
-			return nil, err
-		}
-		if secure.RootCAs = x509.NewCertPool(); !secure.RootCAs.AppendCertsFromPEM(authority) {
-			return nil, fmt.Errorf("%s holds no PEM certificate", config.CAFile)
-		}
-	}
 	transport := &http.Transport{TLSClientConfig: secure, ForceAttemptHTTP2: true, MaxIdleConnsPerHost: 64, IdleConnTimeout: time.Minute}
 	return &allocator{
 		url:        base.JoinPath("gameserverallocation").String(),
+		namespace:  config.Namespace,
 		client:     &http.Client{Transport: transport, Timeout: attemptWithin},
 		fullStatus: config.FullStatus,
 		key:        key,
@@ -94,20 +78,16 @@ func newAllocator(config Config) (*allocator, error) {
 }
 
 // secretFor derives a match's secret from the private key. A random one would
-// be overwritten when a restarted manager repeats the allocation, and the
-// tokens that players already hold would be void.
+// be overwritten when the allocation is repeated, and the tokens that players
+// already hold would be void.
 func (a *allocator) secretFor(match string) string { return join.Token(string(a.key), match, "") }
 
 // allocate makes a request, which must be safe to repeat. It returns
 // [manager.ErrFull] only if no attempt can have taken a server.
 func (a *allocator) allocate(ctx context.Context, r request) (response, error) {
-	body, err := json.Marshal(r)
-	if err != nil {
-		return response{}, err
-	}
 	var inDoubt error
 	for attempt := 1; ; attempt++ {
-		got, status, err := a.post(ctx, body)
+		got, status, err := a.post(ctx, r)
 		switch {
 		case err == nil:
 			return got, nil
@@ -116,7 +96,7 @@ func (a *allocator) allocate(ctx context.Context, r request) (response, error) {
 		case status == http.StatusConflict: // lost a race for one server
 		case status == a.fullStatus || status/100 == 4:
 			return response{}, errors.Join(inDoubt, err)
-		default:
+		case r.takes():
 			inDoubt = err
 		}
 		if attempt == attempts || !retry.Sleep(ctx, time.Duration(attempt)*retryAfter) {
@@ -126,7 +106,15 @@ func (a *allocator) allocate(ctx context.Context, r request) (response, error) {
 }
 
 // post returns a status of 0 if no answer came.
-func (a *allocator) post(ctx context.Context, body []byte) (got response, status int, err error) {
+func (a *allocator) post(ctx context.Context, r request) (got response, status int, err error) {
+	got.call = rand.Text()
+	labels := map[string]string{callLabel: got.call}
+	maps.Copy(labels, r.Metadata.Labels)
+	r.Namespace, r.Metadata.Labels = a.namespace, labels
+	body, err := json.Marshal(r)
+	if err != nil {
+		return got, 0, err
+	}
 	post, err := http.NewRequestWithContext(ctx, http.MethodPost, a.url, bytes.NewReader(body))
 	if err != nil {
 		return got, 0, err
@@ -146,4 +134,10 @@ func (a *allocator) post(ctx context.Context, body []byte) (got response, status
 		err = fmt.Errorf("the reply is no allocation: %.40q", data)
 	}
 	return got, reply.StatusCode, err
+}
+
+// unreachable reports whether a call failed for want of an allocator to answer it.
+func unreachable(err error) bool {
+	failed, ok := errors.AsType[*net.OpError](err)
+	return ok && failed.Op == "dial" || os.IsTimeout(err)
 }

@@ -18,6 +18,8 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -25,8 +27,8 @@ import (
 	"github.com/caucus/caucus/fleet/agones"
 )
 
-// A cluster stands in for Agones. It follows the published contracts of the
-// allocator and the autoscaler, and shares no type with the provider.
+// A cluster stands in for Agones 1.60, as its chart installs it, and shares no
+// type with the provider. Its allocator batches more briefly than the real one.
 type cluster struct {
 	t      *testing.T
 	config agones.Config
@@ -35,6 +37,10 @@ type cluster struct {
 	servers []*gameServer
 	faults  []fault // one for each of the next calls
 	calls   int
+	late    func()   // carries out the call that the fault overtaken held back
+	log     []string // the allocator's: every request and reply
+	ports   []string // of each server, in order; all but the first have one number
+	node    string   // the address of each, and the list of them, as JSON
 }
 
 type gameServer struct {
@@ -42,10 +48,15 @@ type gameServer struct {
 	labels, annotations map[string]string
 }
 
-// A fault is a status to answer with, or else loseReply.
+// A fault is a status to answer with, or else one of these.
 type fault int
 
-const loseReply fault = -1
+const (
+	none      fault = 0
+	loseReply fault = -1
+	overtaken fault = -2 // the call fails, and takes effect later
+	batchWait       = 5 * time.Millisecond
+)
 
 func must[T any](value T, err error) T {
 	if err != nil {
@@ -62,44 +73,72 @@ func writePEM(t *testing.T, kind string, der []byte) string {
 	return path
 }
 
-func newClientCertificate(t *testing.T) (certificate *x509.Certificate, certFile, keyFile string) {
+// newCertificate has no name unless given one, like those of the Agones chart.
+func newCertificate(t *testing.T, names ...string) (certificate *x509.Certificate, certFile, keyFile string) {
 	public, private, _ := ed25519.GenerateKey(nil)
-	template := &x509.Certificate{NotAfter: time.Now().Add(time.Hour), ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth}}
+	template := &x509.Certificate{NotAfter: time.Now().Add(time.Hour), DNSNames: names}
 	der := must(x509.CreateCertificate(rand.Reader, template, template, public, private))
 	return must(x509.ParseCertificate(der)), writePEM(t, "CERTIFICATE", der), writePEM(t, "PRIVATE KEY", must(x509.MarshalPKCS8PrivateKey(private)))
 }
 
 // newCluster has a fleet "shooter" of version 1, with servers in these states.
 func newCluster(t *testing.T, states ...string) *cluster {
-	c := &cluster{t: t}
+	c := &cluster{t: t, ports: []string{"metrics", "game"}, node: `"address": "192.0.2.7"`}
 	for i, state := range states {
 		labels := map[string]string{"agones.dev/fleet": "shooter"}
 		c.servers = append(c.servers, &gameServer{fmt.Sprint("shooter-", i), state, labels, map[string]string{}})
 	}
-	client, certFile, keyFile := newClientCertificate(t)
+	c.listen()
+	return c
+}
+
+// listen starts an allocator with new certificates, and sets the config to fit it.
+func (c *cluster) listen(names ...string) {
+	client, certFile, keyFile := newCertificate(c.t)
+	_, ownCert, ownKey := newCertificate(c.t, names...)
 	routes := http.NewServeMux()
 	routes.HandleFunc("POST /gameserverallocation", c.allocate)
 	server := httptest.NewUnstartedServer(routes)
-	server.TLS = &tls.Config{ClientAuth: tls.RequireAndVerifyClientCert, ClientCAs: x509.NewCertPool()}
+	server.TLS = &tls.Config{
+		Certificates: []tls.Certificate{must(tls.LoadX509KeyPair(ownCert, ownKey))},
+		ClientAuth:   tls.RequireAndVerifyClientCert, ClientCAs: x509.NewCertPool(),
+	}
 	server.TLS.ClientCAs.AddCert(client)
 	server.EnableHTTP2, server.Config.ErrorLog = true, log.New(io.Discard, "", 0)
 	server.StartTLS()
-	t.Cleanup(server.Close)
+	c.t.Cleanup(server.Close)
 
 	c.config = agones.Config{
 		Allocator: server.URL, Namespace: "games", Fleets: map[string]string{"1": "shooter"}, Port: "game",
-		CertFile: certFile, KeyFile: keyFile, CAFile: writePEM(t, "CERTIFICATE", server.Certificate().Raw),
-		Log: slog.New(slog.DiscardHandler),
+		CertFile: certFile, KeyFile: keyFile, PinFile: ownCert, Log: slog.New(slog.DiscardHandler),
 	}
-	return c
+}
+
+type allocation struct {
+	Namespace           string
+	GameServerSelectors []struct {
+		MatchLabels     map[string]string
+		GameServerState string
+	}
+	Metadata struct{ Labels, Annotations map[string]string }
 }
 
 var legalLabel = regexp.MustCompile(`^(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])?$`)
 
 func (c *cluster) allocate(w http.ResponseWriter, r *http.Request) {
+	var request allocation
+	// Agones would drop a misspelt field in silence, which a test must not.
+	strict := json.NewDecoder(r.Body)
+	strict.DisallowUnknownFields()
+	if err := strict.Decode(&request); err != nil {
+		c.t.Error(err)
+	}
+	time.Sleep(batchWait)
+
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.calls++
+	c.log = append(c.log, fmt.Sprint(request))
 	refuse := func(status, code int, message string) {
 		w.WriteHeader(status)
 		fmt.Fprintf(w, `{"code": %d, "message": %q, "details": []}`, code, message)
@@ -108,48 +147,61 @@ func (c *cluster) allocate(w http.ResponseWriter, r *http.Request) {
 	if len(c.faults) > 0 {
 		planned, c.faults = c.faults[0], c.faults[1:]
 	}
-	if planned > 0 {
+	switch {
+	case planned > 0:
 		refuse(int(planned), 10, "a planned fault")
 		return
-	}
-
-	var request struct {
-		Namespace           string
-		GameServerSelectors []struct {
-			MatchLabels     map[string]string
-			GameServerState string
-		}
-		Metadata struct{ Labels, Annotations map[string]string }
-	}
-	// Agones would drop a misspelt field in silence, which a test must not.
-	strict := json.NewDecoder(r.Body)
-	strict.DisallowUnknownFields()
-	if err := strict.Decode(&request); err != nil {
-		c.t.Error(err)
+	case planned == overtaken:
+		// It chooses now, from a list that the retry's choice is not yet in.
+		s := c.choose(request)
+		s.state = "CHOSEN"
+		c.late = func() { s.apply(request) }
+		panic(http.ErrAbortHandler)
 	}
 	for _, value := range request.Metadata.Labels {
 		if len(value) > 63 || !legalLabel.MatchString(value) {
-			refuse(http.StatusBadRequest, 3, "invalid label")
+			refuse(http.StatusInternalServerError, 2, "invalid label")
 			return
 		}
 	}
+	s := c.choose(request)
+	if s == nil {
+		refuse(http.StatusTooManyRequests, 8, "there is no available GameServer to allocate")
+		return
+	}
+	s.apply(request)
+	if planned == loseReply {
+		panic(http.ErrAbortHandler)
+	}
+	reply := c.describe(s)
+	c.log = append(c.log, reply)
+	fmt.Fprint(w, reply)
+}
+
+func (c *cluster) choose(request allocation) *gameServer {
 	for _, selector := range request.GameServerSelectors {
-		for i, s := range c.servers {
-			if request.Namespace != "games" || s.state != selector.GameServerState || !s.has(selector.MatchLabels) {
-				continue
+		for _, s := range c.servers {
+			if request.Namespace == "games" && s.state == selector.GameServerState && s.has(selector.MatchLabels) {
+				return s
 			}
-			s.state = "ALLOCATED"
-			maps.Copy(s.labels, request.Metadata.Labels)
-			maps.Copy(s.annotations, request.Metadata.Annotations)
-			if planned == loseReply {
-				panic(http.ErrAbortHandler)
-			}
-			fmt.Fprintf(w, `{"gameServerName": %q, "address": "192.0.2.7", "nodeName": "node-1", "source": "local",
-				"ports": [{"name": "metrics", "port": 9000}, {"name": "game", "port": %d}]}`, s.name, 7000+i)
-			return
 		}
 	}
-	refuse(http.StatusTooManyRequests, 8, "there is no available GameServer to allocate")
+	return nil
+}
+
+func (s *gameServer) apply(request allocation) {
+	s.state = "ALLOCATED"
+	maps.Copy(s.labels, request.Metadata.Labels)
+	maps.Copy(s.annotations, request.Metadata.Annotations)
+}
+
+func (c *cluster) describe(s *gameServer) string {
+	ports := []string{fmt.Sprintf(`{"name": %q, "port": 9000}`, c.ports[0])}
+	for _, name := range c.ports[1:] {
+		ports = append(ports, fmt.Sprintf(`{"name": %q, "port": %d}`, name, 7000+slices.Index(c.servers, s)))
+	}
+	return fmt.Sprintf(`{"gameServerName": %q, %s, "nodeName": "node-1", "source": "local", "ports": [%s], "metadata": {"labels": %s, "annotations": %s}}`,
+		s.name, c.node, strings.Join(ports, ","), must(json.Marshal(s.labels)), must(json.Marshal(s.annotations)))
 }
 
 func (s *gameServer) has(labels map[string]string) bool {
@@ -178,13 +230,16 @@ func (c *cluster) annotation(server int, key string) string {
 	return c.servers[server].annotations[key]
 }
 
-// autoscale calls the webhook, and returns the size that the fleet would be given.
-func (c *cluster) autoscale(webhook http.Handler) int {
-	review := fmt.Appendf(nil, `{"request": {"uid": "u-1", "name": "shooter", "namespace": "games", "labels": null, "status":
+// review is what the autoscaler sends for a fleet.
+func (c *cluster) review(fleet string) io.Reader {
+	return bytes.NewReader(fmt.Appendf(nil, `{"request": {"uid": "u-1", "name": %q, "namespace": "games", "labels": null, "status":
 		{"replicas": %d, "readyReplicas": %d, "reservedReplicas": %d, "allocatedReplicas": %d, "allocations": 3}}, "response": null}`,
-		len(c.servers), c.count("READY"), c.count("RESERVED"), c.count("ALLOCATED"))
-	reply := httptest.NewRecorder()
-	webhook.ServeHTTP(reply, httptest.NewRequest(http.MethodPost, "/", bytes.NewReader(review)))
+		fleet, len(c.servers), c.count("READY"), c.count("RESERVED"), c.count("ALLOCATED")))
+}
+
+// sizeFrom returns the size that the autoscaler would set, or the text of its Event.
+func (c *cluster) sizeFrom(reply *http.Response, url string) (size int, event string) {
+	defer reply.Body.Close()
 	var answer struct {
 		Response struct {
 			UID      string
@@ -192,11 +247,36 @@ func (c *cluster) autoscale(webhook http.Handler) int {
 			Replicas int
 		}
 	}
-	if err := json.Unmarshal(reply.Body.Bytes(), &answer); err != nil || reply.Code != http.StatusOK || answer.Response.UID != "u-1" {
-		c.t.Fatalf("the webhook answered %d %s", reply.Code, reply.Body)
+	if reply.StatusCode != http.StatusOK {
+		return 0, fmt.Sprintf("status %d from %s", reply.StatusCode, url)
+	} else if err := json.NewDecoder(reply.Body).Decode(&answer); err != nil {
+		return 0, err.Error()
+	}
+	if answer.Response.UID != "u-1" {
+		c.t.Errorf("the webhook answered %+v", answer)
 	}
 	if !answer.Response.Scale {
-		return len(c.servers)
+		return len(c.servers), ""
 	}
-	return answer.Response.Replicas
+	return answer.Response.Replicas, ""
+}
+
+// autoscaleBy calls a webhook over the network.
+func (c *cluster) autoscaleBy(url, fleet string) (size int, event string) {
+	reply, err := http.Post(url, "application/json", c.review(fleet))
+	if err != nil {
+		return 0, err.Error()
+	}
+	return c.sizeFrom(reply, url)
+}
+
+// autoscale calls the handler itself, which must answer.
+func (c *cluster) autoscale(webhook http.Handler) int {
+	reply := httptest.NewRecorder()
+	webhook.ServeHTTP(reply, httptest.NewRequest(http.MethodPost, "/", c.review("shooter")))
+	size, event := c.sizeFrom(reply.Result(), "/")
+	if event != "" {
+		c.t.Fatal(event)
+	}
+	return size
 }

@@ -12,9 +12,13 @@ import (
 	"log/slog"
 	"maps"
 	"net/http"
+	"os"
 	"slices"
+	"strings"
 	"sync"
 	"time"
+
+	"golang.org/x/time/rate"
 
 	"github.com/caucus/caucus/registry/api"
 )
@@ -26,8 +30,17 @@ type Config struct {
 	Fleets    map[string]string // the Fleet's name, by game version
 	Port      string            // the name of the port that players use; "" means the first
 
+	// AddressType is the kind of address that players are given, such as InternalIP.
+	// "" means a public one if the node has any, and otherwise the one that Agones chose.
+	AddressType string
+
 	CertFile, KeyFile string // read again for each connection, so they can be rotated
 	CAFile            string // signed the allocator's certificate; "" means the system's roots
+	ServerName        string // the name on that certificate; "" means the host in Allocator
+	PinFile           string // or else that very certificate, read again for each connection
+
+	// RosterKeys is a folder of keys, each in a file of its own. See [KeyLabel].
+	RosterKeys string
 
 	// FullStatus is what the allocator answers when no server is ready. Zero means 429.
 	FullStatus int
@@ -35,37 +48,38 @@ type Config struct {
 	Log *slog.Logger
 }
 
-// statusLife is four of the autoscaler's default periods.
-const statusLife = 2 * time.Minute
-
 // A Provider is a [manager.Provider], and the [http.Handler] for the webhook.
 type Provider struct {
 	config    Config
 	log       *slog.Logger
 	allocator *allocator
+	started   time.Time
 	versions  []string
-
-	mu     sync.Mutex
-	fleets map[string]*fleet // by version
+	fleets    map[string]*fleet // by version
+	calls     sync.Map          // by match, the callLabel of the server that it was last given
+	refusals  rate.Sometimes
 }
 
-// A fleet is what Agones last said of one, corrected for allocations since.
-type fleet struct {
-	servers api.Servers
-	heard   time.Time
-	desired *int // nil until there is a signal
-}
-
-// New checks the config and its files. It does not call the allocator.
+// New checks the config and its files. It does not call the allocator, as [Provider.Check] does.
 func New(config Config) (*Provider, error) {
-	if len(config.Fleets) == 0 {
+	switch {
+	case len(config.Fleets) == 0:
 		return nil, errors.New("no fleet to manage")
+	case config.AddressType != "" && !slices.Contains(addressTypes, config.AddressType):
+		return nil, fmt.Errorf("address type %q is not one of %s", config.AddressType, strings.Join(addressTypes, ", "))
+	case config.RosterKeys != "":
+		if _, err := os.ReadDir(config.RosterKeys); err != nil {
+			return nil, fmt.Errorf("roster keys: %w", err)
+		}
 	}
 	config.Namespace = cmp.Or(config.Namespace, "default")
 	config.FullStatus = cmp.Or(config.FullStatus, http.StatusTooManyRequests)
 	config.Log = cmp.Or(config.Log, slog.Default())
 
-	p := &Provider{config: config, log: config.Log, versions: slices.Sorted(maps.Keys(config.Fleets)), fleets: map[string]*fleet{}}
+	p := &Provider{
+		config: config, log: config.Log, started: time.Now(), refusals: rate.Sometimes{Interval: time.Minute},
+		versions: slices.Sorted(maps.Keys(config.Fleets)), fleets: map[string]*fleet{},
+	}
 	for _, version := range p.versions {
 		name := config.Fleets[version]
 		if !labelValue.MatchString(name) {
@@ -73,7 +87,7 @@ func New(config Config) (*Provider, error) {
 		} else if other := p.named(name); other != nil {
 			return nil, fmt.Errorf("fleet %s cannot run both version %q and %q", name, other.servers.Version, version)
 		}
-		p.fleets[version] = &fleet{servers: api.Servers{Version: version}}
+		p.fleets[version] = &fleet{name: name, log: p.log.With("fleet", name), trial: make(chan struct{}, 1), servers: api.Servers{Version: version}}
 	}
 	var err error
 	if p.allocator, err = newAllocator(config); err != nil {
@@ -83,9 +97,9 @@ func New(config Config) (*Provider, error) {
 }
 
 func (p *Provider) named(name string) *fleet {
-	for version, fleet := range p.fleets {
-		if p.config.Fleets[version] == name {
-			return fleet
+	for _, f := range p.fleets {
+		if f.name == name {
+			return f
 		}
 	}
 	return nil
@@ -94,26 +108,18 @@ func (p *Provider) named(name string) *fleet {
 // Servers implements [manager.Provider]. It leaves out a fleet whose autoscaler
 // has not called lately. To call that empty would get it scaled to zero.
 func (p *Provider) Servers() []api.Servers {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	servers := make([]api.Servers, 0, len(p.versions))
+	all := make([]api.Servers, 0, len(p.versions))
 	for _, version := range p.versions {
-		if fleet := p.fleets[version]; time.Since(fleet.heard) < statusLife {
-			servers = append(servers, fleet.servers)
+		if servers, known := p.fleets[version].report(); known {
+			all = append(all, servers)
 		}
 	}
-	return servers
+	return all
 }
 
 // Scale implements [manager.Provider]. Agones hears of it when it next asks.
 func (p *Provider) Scale(version string, desired int) {
-	p.update(version, func(f *fleet) { f.desired = &desired })
-}
-
-func (p *Provider) update(version string, change func(*fleet)) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if fleet := p.fleets[version]; fleet != nil {
-		change(fleet)
+	if f := p.fleets[version]; f != nil {
+		f.scale(desired)
 	}
 }

@@ -2,11 +2,16 @@ package agones_test
 
 import (
 	"errors"
+	"fmt"
 	"log"
+	"log/slog"
 	"net/http"
 	"net/http/httptest"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -21,13 +26,13 @@ func ExampleNew() {
 	provider, err := agones.New(agones.Config{
 		Allocator: "https://agones-allocator.agones-system",
 		Fleets:    map[string]string{"1.4.2": "shooter-142"},
-		CertFile:  "client.crt", KeyFile: "client.key", CAFile: "ca.crt",
+		CertFile:  "client.crt", KeyFile: "client.key", PinFile: "allocator.crt",
 	})
 	if err != nil {
 		log.Fatal(err)
 	}
 	// The FleetAutoscaler calls this. Give the provider to a manager.Manager too.
-	http.Handle("POST /scale", provider)
+	http.Handle("POST /scale", provider.Webhook(os.Getenv("WEBHOOK_TOKEN")))
 }
 
 func roster(match string) join.Roster {
@@ -53,13 +58,17 @@ func TestTheGameServerGetsARosterThatAdmitsItsPlayers(t *testing.T) {
 	}
 }
 
-func TestAMatchKeepsItsServerAndSecretThroughLostRepliesAndRestarts(t *testing.T) {
+func TestAMatchKeepsItsServerAndSecretThroughLostRepliesRestartsAndNewKeys(t *testing.T) {
 	c := newCluster(t, "READY", "READY", "READY")
-	c.faults = []fault{http.StatusConflict, loseReply, http.StatusServiceUnavailable}
+	c.faults = []fault{none, http.StatusConflict, loseReply, http.StatusServiceUnavailable}
 	first := must(must(agones.New(c.config)).Allocate(t.Context(), roster("m")))
+	c.listen() // the keys are rotated meanwhile
 	restarted := must(agones.New(c.config))
 	if again := must(restarted.Allocate(t.Context(), roster("m"))); again != first || c.count("ALLOCATED") != 1 {
 		t.Errorf("%+v became %+v, and %d servers are taken", first, again, c.count("ALLOCATED"))
+	}
+	if held := must(join.ParseRoster([]byte(c.annotation(0, agones.RosterAnnotation)))); held.Secret != first.Secret {
+		t.Error("the server's secret changed")
 	}
 	if other := must(restarted.Allocate(t.Context(), roster("other"))); other.Secret == first.Secret {
 		t.Error("two matches share a secret")
@@ -68,7 +77,7 @@ func TestAMatchKeepsItsServerAndSecretThroughLostRepliesAndRestarts(t *testing.T
 
 func TestAnOrphanIsToldToShutDown(t *testing.T) {
 	c := newCluster(t, "READY", "READY")
-	c.faults = []fault{loseReply, http.StatusTooManyRequests}
+	c.faults = []fault{none, loseReply, http.StatusTooManyRequests}
 	p := must(agones.New(c.config))
 	if _, err := p.Allocate(t.Context(), roster("m")); err == nil || errors.Is(err, manager.ErrFull) {
 		t.Fatalf("a call that may have taken a server gave %v", err)
@@ -92,16 +101,165 @@ func TestRetriesAreBoundedAndErrorsNameNoHost(t *testing.T) {
 	}
 }
 
-func TestBothEndsOfTheConnectionAreVerified(t *testing.T) {
-	c := newCluster(t, "READY")
-	stranger, distrustful := c.config, c.config
-	_, stranger.CertFile, stranger.KeyFile = newClientCertificate(t)
-	distrustful.CAFile = stranger.CertFile
-	for _, config := range []agones.Config{stranger, distrustful} {
-		if _, err := must(agones.New(config)).Allocate(t.Context(), roster("m")); err == nil || c.count("READY") != 1 {
-			t.Errorf("got %v", err)
+func TestOfTwoServersWithOneMatchOnlyTheEmptyOneIsReleased(t *testing.T) {
+	c := newCluster(t, "READY", "READY")
+	c.faults = []fault{none, overtaken}
+	playing := must(must(agones.New(c.config)).Allocate(t.Context(), roster("m")))
+	c.late()
+
+	restarted := must(agones.New(c.config))
+	twin := must(restarted.Allocate(t.Context(), roster("m")))
+	if playing.ID != "shooter-1" || twin.ID != "shooter-0" {
+		t.Fatalf("the match went to %s and then to %s", playing.ID, twin.ID)
+	}
+	// The registry confirmed the other, so its verdict is to release this one.
+	slices.Reverse(c.servers) // and Agones promises no order
+	if err := restarted.Release(t.Context(), "m"); err != nil {
+		t.Fatal(err)
+	}
+	for _, s := range c.servers {
+		if released := s.annotations[agones.ReleasedAnnotation] != ""; released != (s.name == twin.ID) {
+			t.Errorf("%s is released: %t", s.name, released)
 		}
 	}
+}
+
+func TestBothEndsOfTheConnectionAreCheckedAtTheStart(t *testing.T) {
+	c := newCluster(t, "READY")
+	nameless := c.config
+	c.listen("allocator.example.com")
+	_, otherCert, otherKey := newCertificate(t, "allocator.example.com")
+	for name, test := range map[string]struct {
+		config agones.Config
+		change func(*agones.Config)
+		good   bool
+	}{
+		"pinned":         {nameless, func(*agones.Config) {}, true},
+		"another pin":    {nameless, func(c *agones.Config) { c.PinFile = otherCert }, false},
+		"no name":        {nameless, func(c *agones.Config) { c.PinFile, c.CAFile = "", c.PinFile }, false},
+		"unknown client": {nameless, func(c *agones.Config) { c.CertFile, c.KeyFile = otherCert, otherKey }, false},
+		"another path":   {nameless, func(c *agones.Config) { c.Allocator += "/v1" }, false},
+		"another status": {nameless, func(c *agones.Config) { c.FullStatus = http.StatusServiceUnavailable }, false},
+		"named":          {c.config, func(c *agones.Config) { c.PinFile, c.CAFile, c.ServerName = "", c.PinFile, "allocator.example.com" }, true},
+		"another name":   {c.config, func(c *agones.Config) { c.PinFile, c.CAFile, c.ServerName = "", c.PinFile, "other.example.com" }, false},
+		"another signer": {c.config, func(c *agones.Config) { c.PinFile, c.CAFile, c.ServerName = "", otherCert, "allocator.example.com" }, false},
+	} {
+		test.change(&test.config)
+		if err := must(agones.New(test.config)).Check(t.Context()); (err == nil) != test.good || c.count("READY") != 1 {
+			t.Errorf("%s: got %v, with %d ready", name, err, c.count("READY"))
+		}
+	}
+}
+
+func TestAnAllocatorThatIsDownDoesNotFailTheCheck(t *testing.T) {
+	c := newCluster(t)
+	c.faults = []fault{http.StatusServiceUnavailable}
+	gone := httptest.NewTLSServer(nil)
+	gone.Close()
+	for _, url := range []string{c.config.Allocator, gone.URL} {
+		c.config.Allocator = url
+		if err := must(agones.New(c.config)).Check(t.Context()); err != nil {
+			t.Error(err)
+		}
+	}
+}
+
+func TestAKeyedServersSecretIsNowhereInAgones(t *testing.T) {
+	c := newCluster(t, "READY", "READY", "READY")
+	c.config.RosterKeys = t.TempDir()
+	p := must(agones.New(c.config))
+	// A fleet in the midst of two rolling updates.
+	for i, name := range []string{"", "old", "new"} {
+		key := name + "-0123456789abcdef"
+		if name != "" {
+			c.servers[i].labels[agones.KeyLabel] = name
+			if err := os.WriteFile(filepath.Join(c.config.RosterKeys, name), []byte(key+"\r\n"), 0o600); err != nil {
+				t.Fatal(err)
+			}
+		}
+		match := fmt.Sprint("m-", i)
+		s := must(p.Allocate(t.Context(), roster(match)))
+		token := join.Token(s.Secret, match, "ada")
+		read := must(join.ParseRoster([]byte(c.annotation(i, agones.RosterAnnotation))))
+		if logged := strings.Contains(strings.Join(c.log, ""), s.Secret); logged != (name == "") || read.Admits("ada", token) != logged {
+			t.Errorf("key %q: the secret is in the log: %t", name, logged)
+		}
+		if name != "" && !read.WithKey([]byte(key)).Admits("ada", token) {
+			t.Errorf("key %q: the server refuses its player", name)
+		}
+	}
+}
+
+func TestPlayersAreGivenTheRightAddressAndPort(t *testing.T) {
+	const node = `"address": "10.0.0.7", "addresses": [{"type": "InternalIP", "address": "10.0.0.7"}, {"type": "ExternalIP", "address": "2001:db8::7"}]`
+	for want, change := range map[string]func(*cluster){
+		"192.0.2.7:9000":     func(c *cluster) { c.config.Port = "" },
+		"192.0.2.7:7000":     func(c *cluster) { c.ports = []string{"metrics", "game-tcp", "game-udp"} },
+		"[2001:db8::7]:7000": func(c *cluster) { c.node = node },
+		"10.0.0.7:7000":      func(c *cluster) { c.node, c.config.AddressType = node, "InternalIP" },
+		"n.example.com:7000": func(c *cluster) {
+			c.node = `"address": "n.example.com", "addresses": [{"type": "ExternalIP", "address": "192.0.2.7"}, {"type": "ExternalDNS", "address": "n.example.com"}]`
+		},
+	} {
+		c := newCluster(t, "READY")
+		change(c)
+		if s, err := must(agones.New(c.config)).Allocate(t.Context(), roster("m")); s.Address != want {
+			t.Errorf("got %q and %v, want %s", s.Address, err, want)
+		}
+	}
+}
+
+func TestSettingsThatDoNotFitAFleetCostItOneServer(t *testing.T) {
+	for want, spoil := range map[string]func(*cluster){
+		`no port named \"gane\", only [{metrics`: func(c *cluster) { c.config.Port = "gane" },
+		"no address of type ExternalDNS":         func(c *cluster) { c.config.AddressType = "ExternalDNS" },
+		"the manager was not given":              func(c *cluster) { c.servers[0].labels[agones.KeyLabel] = "k" },
+		"absent":                                 func(c *cluster) { c.servers[0].labels[agones.KeyLabel], c.config.RosterKeys = "absent", t.TempDir() },
+	} {
+		c := newCluster(t, slices.Repeat([]string{"READY"}, 8)...)
+		var logged strings.Builder
+		c.config.Log = slog.New(slog.NewTextHandler(&logged, nil))
+		spoil(c)
+		p := must(agones.New(c.config))
+		var burst sync.WaitGroup
+		for i := range 8 {
+			burst.Go(func() {
+				if s, err := p.Allocate(t.Context(), roster(fmt.Sprint("m-", i))); err == nil {
+					t.Errorf("%s: got %+v", want, s)
+				}
+			})
+		}
+		burst.Wait()
+		if c.count("READY") != 7 || !strings.Contains(logged.String(), want) {
+			t.Errorf("%d are ready, and the log lacks %q:\n%s", c.count("READY"), want, &logged)
+		}
+		c.autoscale(p)
+		wantServers(t, p, api.Servers{Version: "1", Busy: 1, Starting: 7})
+	}
+}
+
+func TestNoFailureOfTheWebhookPutsItsTokenInAnEvent(t *testing.T) {
+	c := newCluster(t, "READY")
+	server := httptest.NewServer(must(agones.New(c.config)).Webhook("t0ken"))
+	defer server.Close()
+	with := func(password string) string { return strings.Replace(server.URL, "//", "//agones:"+password+"@", 1) }
+	for _, url := range []string{with("t0ken") + "/scale", server.URL + "/scale/t0ken"} {
+		if size, event := c.autoscaleBy(url, "shooter"); size != 1 {
+			t.Errorf("%s: %s", url, event)
+		}
+	}
+	wantFailure := func(url, fleet string) {
+		t.Helper()
+		if _, event := c.autoscaleBy(url, fleet); event == "" || strings.Contains(event, "t0ken") {
+			t.Errorf("%s for %s gave the event %q", url, fleet, event)
+		}
+	}
+	wantFailure(server.URL+"/scale", "shooter")
+	wantFailure(with("t0ken2")+"/scale", "shooter")
+	wantFailure(with("t0ken")+"/skale", "shooter")
+	wantFailure(with("t0ken")+"/scale", "racer")
+	server.Close()
+	wantFailure(with("t0ken")+"/scale", "shooter")
 }
 
 func TestCountsFollowTheWebhookAndTheAllocationsBetween(t *testing.T) {
@@ -140,6 +298,10 @@ func TestTheWebhookAsksForTheTargetButNeverForFewerThanAreBusy(t *testing.T) {
 	if got := c.autoscale(p); got != 3 {
 		t.Errorf("before any signal, the fleet went from 3 to %d", got)
 	}
+	c.servers = c.servers[1:]
+	if got := c.autoscale(p); got != 3 {
+		t.Errorf("before any signal, a server that exited is not replaced: the size is %d", got)
+	}
 	for desired, want := range map[int]int{9: 9, 0: 1} {
 		if p.Scale("1", desired); c.autoscale(p) != want {
 			t.Errorf("a target of %d gave %d", desired, c.autoscale(p))
@@ -171,7 +333,10 @@ func TestABadConfigSaysWhatIsWrong(t *testing.T) {
 		"not the name":       func(c *agones.Config) { c.Fleets = map[string]string{"1": "my fleet"} },
 		"https://":           func(c *agones.Config) { c.Allocator = "allocator:443" },
 		"client certificate": func(c *agones.Config) { c.KeyFile = c.CertFile },
-		"no PEM certificate": func(c *agones.Config) { c.CAFile = c.KeyFile },
+		"no PEM certificate": func(c *agones.Config) { c.PinFile = c.KeyFile },
+		"needs neither":      func(c *agones.Config) { c.CAFile = c.PinFile },
+		"ExternalIP, ":       func(c *agones.Config) { c.AddressType = "public" },
+		"roster keys":        func(c *agones.Config) { c.RosterKeys = c.KeyFile },
 	} {
 		config := good
 		spoil(&config)

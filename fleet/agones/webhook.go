@@ -1,32 +1,50 @@
 package agones
 
 import (
+	"crypto/subtle"
 	"encoding/json"
 	"fmt"
 	"net/http"
-	"time"
-
-	"github.com/caucus/caucus/registry/api"
+	"path"
 )
 
 const maxBody = 1 << 20
 
 type scaleRequest struct {
-	UID       string `json:"uid"`
-	Name      string `json:"name"`
-	Namespace string `json:"namespace"`
-	Status    struct {
-		Replicas  uint32 `json:"replicas"`
-		Ready     uint32 `json:"readyReplicas"`
-		Reserved  uint32 `json:"reservedReplicas"`
-		Allocated uint32 `json:"allocatedReplicas"`
-	} `json:"status"`
+	UID       string      `json:"uid"`
+	Name      string      `json:"name"`
+	Namespace string      `json:"namespace"`
+	Status    fleetStatus `json:"status"`
+}
+
+type fleetStatus struct {
+	Replicas  uint32 `json:"replicas"`
+	Ready     uint32 `json:"readyReplicas"`
+	Reserved  uint32 `json:"reservedReplicas"`
+	Allocated uint32 `json:"allocatedReplicas"`
 }
 
 type scaleResponse struct {
 	UID      string `json:"uid"`
 	Scale    bool   `json:"scale"`
 	Replicas int    `json:"replicas"`
+}
+
+// Webhook is [Provider.ServeHTTP] for those who know the token, which is the
+// password in the autoscaler's URL: http://agones:TOKEN@HOST/scale.
+//
+// The path /scale/TOKEN is also accepted, but Agones copies a path into
+// Kubernetes Events whenever a call fails.
+func (p *Provider) Webhook(token string) http.Handler {
+	same := func(a, b string) bool { return subtle.ConstantTimeCompare([]byte(a), []byte(b)) == 1 }
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		_, password, _ := r.BasicAuth()
+		if at := path.Clean(r.URL.Path); at == "/scale" && same(password, token) || same(at, path.Join("/scale", token)) {
+			p.ServeHTTP(w, r)
+		} else {
+			p.refuse(w, r, http.StatusNotFound, "wrong path or token")
+		}
+	})
 }
 
 // ServeHTTP answers a FleetAutoscaler's webhook. It believes the counts that it
@@ -36,35 +54,28 @@ func (p *Provider) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		Request scaleRequest `json:"request"`
 	}
 	if err := json.NewDecoder(http.MaxBytesReader(w, r.Body, maxBody)).Decode(&review); err != nil {
-		http.Error(w, "expected a FleetAutoscaleReview: "+err.Error(), http.StatusBadRequest)
+		p.refuse(w, r, http.StatusBadRequest, "expected a FleetAutoscaleReview: "+err.Error())
 		return
 	}
-	response, err := p.review(review.Request)
-	if err != nil {
-		http.Error(w, err.Error(), http.StatusNotFound)
+	request := review.Request
+	f := p.named(request.Name)
+	if f == nil || request.Namespace != p.config.Namespace {
+		p.refuse(w, r, http.StatusNotFound, fmt.Sprintf("this manager has no fleet %.64q in namespace %.64q", request.Name, request.Namespace))
 		return
 	}
 	w.Header().Set("Content-Type", "application/json")
-	_ = json.NewEncoder(w).Encode(map[string]scaleResponse{"response": response})
+	_ = json.NewEncoder(w).Encode(map[string]scaleResponse{"response": {UID: request.UID, Scale: true, Replicas: f.review(request.Status)}})
 }
 
-func (p *Provider) review(request scaleRequest) (scaleResponse, error) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	fleet := p.named(request.Name)
-	if fleet == nil || request.Namespace != p.config.Namespace {
-		return scaleResponse{}, fmt.Errorf("this manager has no fleet %q in namespace %q", request.Name, request.Namespace)
+// refuse gives an answer after which Agones leaves the fleet alone.
+//
+// Agones hides a URL's password when a call fails, but prints it in an Event
+// when the status is not 200. So a caller that has one is refused with a 200
+// that is not JSON, and the reason goes to the manager's log.
+func (p *Provider) refuse(w http.ResponseWriter, r *http.Request, status int, reason string) {
+	p.refusals.Do(func() { p.log.Warn("refused a call to the webhook", "from", r.RemoteAddr, "reason", reason) })
+	if _, _, hasPassword := r.BasicAuth(); hasPassword {
+		status = http.StatusOK
 	}
-	if time.Since(fleet.heard) >= statusLife {
-		p.log.Info("heard from the autoscaler", "fleet", request.Name)
-	}
-
-	total, ready := int(request.Status.Replicas), int(request.Status.Ready)
-	busy := int(request.Status.Allocated) + int(request.Status.Reserved)
-	fleet.servers = api.Servers{Version: fleet.servers.Version, Ready: ready, Busy: busy, Starting: max(total-ready-busy, 0)}
-	fleet.heard = time.Now()
-	if fleet.desired == nil {
-		return scaleResponse{UID: request.UID, Replicas: total}, nil
-	}
-	return scaleResponse{UID: request.UID, Scale: true, Replicas: max(*fleet.desired, busy)}, nil
+	http.Error(w, "refused: "+reason, status)
 }

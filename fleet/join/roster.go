@@ -1,6 +1,7 @@
 package join
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -32,6 +33,14 @@ func ParseRoster(data []byte) (Roster, error) {
 		return Roster{}, fmt.Errorf("roster: format is %d, and this build reads %d", r.Format, Format)
 	}
 	return r, nil
+}
+
+// WithKey returns the roster with its true secret, for a server whose roster
+// comes by a way that others can read, as on Agones. The key is one that only
+// the server and its manager have. Space around it is ignored.
+func (r Roster) WithKey(key []byte) Roster {
+	r.Secret = Token(string(bytes.TrimSpace(key)), r.ID, r.Secret)
+	return r
 }
 
 // Admits reports whether the registry sent this player to this match. That
