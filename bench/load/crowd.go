@@ -33,6 +33,9 @@ type Crowd struct {
 	// Roles, if any, makes a ranked crowd: with skills, wishes for these roles,
 	// and three tickets in ten for a party of two or three.
 	Roles []string
+
+	// game makes it the crowd of the rig's game, which has skills and parties too, and chooses its own queues.
+	game bool
 }
 
 // A template is a registration with blanks for its ticket's number.
@@ -40,6 +43,8 @@ type template struct {
 	body    []byte
 	blanks  []int
 	players int
+
+	queue, subject string // empty for the load's own
 }
 
 // playerID returns the id of a lone player in a run.
@@ -63,8 +68,12 @@ func (c Crowd) templates(run string, wait float64) []template {
 	for i := range templates {
 		r := api.Registration{Version: c.Version, Ticket: run + ":" + blank, Wait: wait, Party: c.party(rng, run)}
 		t := template{players: len(r.Party)}
+		if c.game {
+			t.queue = playGame(rng, &r)
+			t.subject = api.Register.For(t.queue)
+		}
 		if m := r.Party[0]; t.players == 1 {
-			r.Player, r.Pings, r.Skill, r.Roles, r.Party = m.Player, m.Pings, m.Skill, m.Roles, nil
+			r.Player, r.Pings, r.Skill, r.Roles, r.Attributes, r.Data, r.Party = m.Player, m.Pings, m.Skill, m.Roles, m.Attributes, m.Data, nil
 		}
 		t.body, _ = json.Marshal(r) // every number in it is finite
 		for at := 0; bytes.Contains(t.body[at:], []byte(blank)); at += len(blank) {
@@ -78,13 +87,14 @@ func (c Crowd) templates(run string, wait float64) []template {
 
 func (c Crowd) party(rng *rand.Rand, run string) []api.Member {
 	size, city, level := 1, c.World.Pick(rng), 1500+300*rng.NormFloat64()
-	if len(c.Roles) > 0 {
+	ranked := len(c.Roles) > 0 || c.game
+	if ranked {
 		size = []int{1, 1, 1, 1, 1, 1, 1, 2, 2, 3}[rng.IntN(10)]
 	}
 	party := make([]api.Member, size)
 	for i := range party {
 		party[i] = api.Member{Player: fmt.Sprintf("%s:%s:%d", run, blank, i), Pings: c.World.Named(city.Player(rng))}
-		if len(c.Roles) > 0 {
+		if ranked {
 			party[i].Skill = new(math.Round(level + 50*rng.NormFloat64()))
 			for _, role := range rng.Perm(len(c.Roles))[:min(2, len(c.Roles))] {
 				party[i].Roles = append(party[i].Roles, c.Roles[role])

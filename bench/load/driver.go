@@ -19,8 +19,8 @@ import (
 	"github.com/caucus/caucus/registry/api"
 )
 
-// recallMark begins the last word of an inbox that awaits a ticket's outcome, not its first answer.
-const recallMark = "r"
+// These begin the last word of an inbox that awaits a ticket's outcome, not its first answer.
+const recallMark, rejoinMark = "r", "j"
 
 // A driver is one run of a load.
 type driver struct {
@@ -38,6 +38,7 @@ type driver struct {
 	sending            atomic.Bool
 	answered, recalled atomic.Int64
 	players, busy      atomic.Int64
+	rejoining          atomic.Int64 // requests that are not yet answered
 
 	mu        sync.Mutex
 	latencies []time.Duration
@@ -157,15 +158,19 @@ func (d *driver) pace() {
 func (d *driver) send(s *sender, ticket int) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.buffer = d.templates[ticket%kinds].fill(s.buffer[:0], ticket)
-	d.publish(s, d.subject, s.inbox+strconv.Itoa(ticket), s.buffer)
+	t, subject := &d.templates[ticket%kinds], d.subject
+	if t.subject != "" && !d.echoed {
+		subject = t.subject
+	}
+	s.buffer = t.fill(s.buffer[:0], ticket)
+	d.publish(s, subject, s.inbox+strconv.Itoa(ticket), s.buffer)
 }
 
 // recall cancels a ticket, which is answered with its outcome if it has one already.
 func (d *driver) recall(ticket int) {
 	s := d.senders[ticket%len(d.senders)]
 	body := fmt.Appendf(nil, `{"ticket":"%s:%0*d"}`, d.Run, len(blank), ticket)
-	d.publish(s, api.Cancel.For(d.Queue), s.inbox+recallMark+strconv.Itoa(ticket), body)
+	d.publish(s, api.Cancel.For(cmp.Or(d.templates[ticket%kinds].queue, d.Queue)), s.inbox+recallMark+strconv.Itoa(ticket), body)
 }
 
 // publish leaves a failure to the audit, which finds the ticket unanswered.
@@ -180,8 +185,14 @@ func (d *driver) publish(s *sender, subject, inbox string, data []byte) {
 
 func (d *driver) hear(s *sender, msg *nats.Msg) {
 	number, recalled := strings.CutPrefix(strings.TrimPrefix(msg.Subject, s.inbox), recallMark)
+	number, rejoined := strings.CutPrefix(number, rejoinMark)
 	ticket, err := strconv.Atoi(number)
 	if err != nil {
+		return
+	}
+	if rejoined {
+		d.audit.told(ticket, msg.Data)
+		d.rejoining.Add(-1)
 		return
 	}
 	if recalled {
@@ -192,7 +203,9 @@ func (d *driver) hear(s *sender, msg *nats.Msg) {
 		d.recalled.Add(1)
 		return
 	}
-	d.count(ticket, msg.Data)
+	if v := d.count(ticket, msg.Data); d.game && !d.echoed && v >= firstMatch && ticket%rejoinEvery == 0 {
+		d.rejoin(s, ticket)
+	}
 	if d.Rate == 0 && d.sending.Load() {
 		d.send(s, d.audit.issue())
 	} else if d.Rate > 0 && d.due(ticket) >= d.warmUp() {
@@ -203,14 +216,16 @@ func (d *driver) hear(s *sender, msg *nats.Msg) {
 }
 
 // count takes the answer to a registration.
-func (d *driver) count(ticket int, reply []byte) {
-	switch v := d.audit.told(ticket, reply); {
+func (d *driver) count(ticket int, reply []byte) verdict {
+	v := d.audit.told(ticket, reply)
+	switch {
 	case v == busy:
 		d.busy.Add(1)
 	case v >= firstMatch || v == queued && !d.holds():
 		d.players.Add(int64(d.templates[ticket%kinds].players))
 	}
 	d.answered.Add(1)
+	return v
 }
 
 // settle waits for the last answers, cancels what is still queued, and audits.
@@ -240,7 +255,13 @@ func (d *driver) settle(ctx context.Context) error {
 		return len(open) == 0
 	})
 	await(ctx, func() bool { return !errors.Is(d.audit.check(), errUntold) })
-	return d.audit.check()
+	if !await(ctx, func() bool { return d.rejoining.Load() == 0 }) {
+		return errors.New("some requests to rejoin were never answered")
+	}
+	if err := d.audit.check(); err != nil || !d.game {
+		return err
+	}
+	return d.auditEvents(ctx)
 }
 
 func await(ctx context.Context, done func() bool) bool {

@@ -76,7 +76,7 @@ func startRig(ctx context.Context, caucus string, w *world.World, nodes int, sec
 	for _, name := range w.Datacenters {
 		fmt.Fprintf(&config, "[[datacenter]]\nname = %q\n", name)
 	}
-	if err := os.WriteFile(filepath.Join(r.dir, "caucus.toml"), []byte(config.String()+rigQueues), 0o600); err != nil {
+	if err := os.WriteFile(filepath.Join(r.dir, "caucus.toml"), []byte(config.String()+rigQueues+gameQueues()), 0o600); err != nil {
 		return nil, err
 	}
 	if secured {
