@@ -13,6 +13,7 @@ import (
 
 	"github.com/caucus/caucus/internal/backup"
 	"github.com/caucus/caucus/internal/ratings"
+	"github.com/caucus/caucus/internal/streams"
 	"github.com/caucus/caucus/registry/access"
 	"github.com/caucus/caucus/registry/api"
 	"github.com/caucus/caucus/registry/client"
@@ -65,7 +66,7 @@ func withStorage(c *cli.Context, act func(storage) error) error {
 	}
 	defer conn.Close()
 	var s storage
-	if s.js, err = jetstream.New(conn); err != nil {
+	if s.js, err = streams.Open(conn); err != nil {
 		return err
 	}
 	if s.registry, err = client.New(conn); err != nil {
@@ -88,11 +89,11 @@ func takeBackup(c *cli.Context) error {
 				return fmt.Errorf("the drains of shard %s cannot be read: %s", shard.Name, shard.Problem)
 			}
 		}
-		streams, err := backup.Streams(c.Context, s.js)
+		names, err := backup.Streams(c.Context, s.js)
 		if err != nil {
 			return err
 		}
-		saved, err := s.save(c, c.Args().First(), streams)
+		saved, err := s.save(c, c.Args().First(), names)
 		if err != nil {
 			return err
 		}
@@ -109,14 +110,14 @@ func takeBackup(c *cli.Context) error {
 }
 
 // save leaves a whole file or none.
-func (s storage) save(c *cli.Context, path string, streams []string) (backup.Manifest, error) {
+func (s storage) save(c *cli.Context, path string, names []string) (backup.Manifest, error) {
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600) // player ids are personal data
 	if errors.Is(err, fs.ErrExist) {
 		return backup.Manifest{}, fmt.Errorf("%s exists, and a backup is never overwritten", path)
 	} else if err != nil {
 		return backup.Manifest{}, err
 	}
-	saved, err := backup.Write(c.Context, s.js, streams, s.status, file)
+	saved, err := backup.Write(c.Context, s.js, names, s.status, file)
 	if err = errors.Join(err, file.Sync(), file.Close()); err != nil {
 		return saved, errors.Join(err, os.Remove(path))
 	}

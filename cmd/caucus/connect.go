@@ -32,6 +32,7 @@ func credentialFlags() []cli.Flag {
 	return []cli.Flag{
 		&cli.StringFlag{Name: "creds", Usage: "connect with the credentials or the pass in `FILE`", EnvVars: []string{access.EnvCredentials}},
 		&cli.StringFlag{Name: "ca", Usage: "trust the certificate authority in `FILE`", DefaultText: "the system's", EnvVars: []string{access.EnvCA}},
+		&cli.StringFlag{Name: "js-domain", Usage: "the registry's JetStream is in the domain with this `NAME`, for use across a leaf node", EnvVars: []string{"CAUCUS_JS_DOMAIN"}},
 	}
 }
 
@@ -73,6 +74,9 @@ func dialAs(c *cli.Context, servers string, options ...nats.Option) (*nats.Conn,
 		nats.Name(c.Command.HelpName),
 		nats.MaxReconnects(-1), nats.ReconnectWait(100 * time.Millisecond), nats.ReconnectBufSize(-1),
 		nats.PingInterval(time.Second), nats.MaxPingsOutstanding(3), nats.FlusherTimeout(5 * time.Second),
+	}
+	if servers == c.String("nats") { // and not an embedded server, or a regional fallback
+		defaults = append(defaults, access.Domain(c.String("js-domain")))
 	}
 	conn, err := nats.Connect(servers, append(defaults, options...)...)
 	if malformed, ok := errors.AsType[*url.Error](err); ok {

@@ -40,7 +40,9 @@ Examples:
   caucus gateway
   caucus gateway --nats a.example.com,b.example.com --keys caucus-keys/node --api :443 \
       --origin https://play.example.com`,
-		Flags:  slices.Concat(connectFlags(), logFlags(), apiFlags(defaultAPI), securityFlags()),
+		Flags: slices.Concat(connectFlags(), logFlags(), apiFlags(defaultAPI), securityFlags(), []cli.Flag{
+			&cli.BoolFlag{Category: securityCategory, Name: "leaf", Usage: "--nats is a leaf node, so check the tokens of those who connect to it", EnvVars: []string{"CAUCUS_LEAF"}, DisableDefaultText: true},
+		}),
 		Action: runGateway,
 	}
 }
@@ -58,6 +60,8 @@ func runGateway(c *cli.Context) error {
 	n := &node{url: c.String("nats"), options: service.Options{Log: log}}
 	if n.keys, err = nodeKeys(c); err != nil {
 		return err
+	} else if c.Bool("leaf") && n.keys == nil {
+		return usageError(c, "--leaf needs --keys; without them, a leaf node has no tokens to check")
 	}
 	if n.api, err = listenAPI(c, n); err != nil {
 		return err
@@ -69,6 +73,11 @@ func runGateway(c *cli.Context) error {
 		return err
 	}
 	defer conn.Close()
+	if c.Bool("leaf") {
+		if err := n.openGate(conn); err != nil {
+			return err
+		}
+	}
 	return n.api.serveWhile(c.Context, conn, func(ctx context.Context) error {
 		fmt.Fprintf(c.App.Writer, "The HTTP API is at %s, for the registry on %s\n", n.api.url(), redacted(n.url))
 		for {

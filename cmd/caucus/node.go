@@ -19,7 +19,7 @@ import (
 
 // A node is a registry with its NATS connection and its web server, as serve and demo run it.
 type node struct {
-	config  *registry.Config
+	config  *registry.Config // nil for a gateway
 	options service.Options
 	broker  *broker.Options // nil to use the server at url
 	url     string
@@ -140,7 +140,7 @@ func (n *node) openGate(conn *nats.Conn) (err error) {
 	if n.keys == nil {
 		return nil
 	}
-	options := gate.Options{Trust: n.keys.Trust(), Issuer: n.keys.Issuer, Account: broker.Account, Log: n.options.Log}
+	options := gate.Options{Trust: n.keys.Trust(), Issuer: n.keys.Issuer, Account: broker.Account, LoginsOnly: n.config == nil, Log: n.options.Log}
 	if n.broker == nil {
 		options.Account = broker.ExternalAccount
 	}

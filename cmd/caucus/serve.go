@@ -22,7 +22,7 @@ import (
 const minConnections = 8
 
 // needEmbedded names the flags that would mislead if they were ignored.
-var needEmbedded = []string{"listen", "websocket", "advertise", "max-connections", "cluster", "fsync"}
+var needEmbedded = []string{"listen", "websocket", "leafnodes", "advertise", "max-connections", "cluster", "fsync"}
 
 // embeddedFlags mean nothing with --nats.
 func embeddedFlags() []cli.Flag {
@@ -30,6 +30,7 @@ func embeddedFlags() []cli.Flag {
 	return []cli.Flag{
 		&cli.StringFlag{Category: category, Name: "listen", Value: "127.0.0.1:4222", Usage: "accept clients on `HOST:PORT`", EnvVars: []string{"CAUCUS_LISTEN"}},
 		&cli.StringFlag{Category: category, Name: "websocket", Usage: "accept clients by WebSocket on `HOST:PORT`", EnvVars: []string{"CAUCUS_WEBSOCKET"}},
+		&cli.StringFlag{Category: category, Name: "leafnodes", Usage: "accept NATS leaf nodes on `HOST:PORT`", EnvVars: []string{"CAUCUS_LEAFNODES"}},
 		&cli.StringFlag{Category: category, Name: "advertise", Usage: "tell a cluster's clients to find this node at `HOST[:PORT]`, or with none tell them nothing", DefaultText: "its own addresses", EnvVars: []string{"CAUCUS_ADVERTISE"}},
 		&cli.IntFlag{Category: category, Name: "max-connections", Value: broker.DefaultConnections, Usage: "take at most `N` NATS and WebSocket clients", EnvVars: []string{"CAUCUS_MAX_CONNECTIONS"}},
 		&cli.StringFlag{Category: category, Name: "data", Value: "caucus-data", Usage: "keep the journal in `DIR`", EnvVars: []string{"CAUCUS_DATA"}},
@@ -145,7 +146,7 @@ func newNode(c *cli.Context) (*node, error) {
 	n.options.Alone = !clustered
 	n.broker = &broker.Options{
 		Listen: c.String("listen"), Data: c.String("data"), Sync: c.Bool("fsync"),
-		Advertise: c.String("advertise"), MaxConnections: c.Int("max-connections"),
+		Advertise: c.String("advertise"), MaxConnections: c.Int("max-connections"), LeafNodes: c.String("leafnodes"), Domain: c.String("js-domain"),
 		Name: c.String("name"), Cluster: c.String("cluster"), Routes: c.StringSlice("routes"),
 		WebSocket: c.String("websocket"), Origins: c.StringSlice("origin"), Keys: n.keys, Log: log,
 	}

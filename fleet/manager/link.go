@@ -16,6 +16,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/caucus/caucus/internal/retry"
+	"github.com/caucus/caucus/internal/streams"
 	"github.com/caucus/caucus/registry/access"
 	"github.com/caucus/caucus/registry/api"
 )
@@ -69,7 +70,7 @@ func (l *link) run(ctx context.Context) error {
 		err := l.serve(ctx)
 		if ctx.Err() != nil {
 			return nil
-		} else if errors.Is(err, api.ErrForbidden) {
+		} else if errors.Is(err, api.ErrForbidden) || errors.Is(err, streams.ErrLimit) {
 			return err
 		}
 		outage.Do(func() { l.Log.Warn("waiting for the registry", "error", err) })
@@ -102,7 +103,7 @@ func (l *link) serve(ctx context.Context) error {
 	defer fail(nil)
 	consuming, err := consumer.Consume(
 		func(msg jetstream.Msg) { l.take(ctx, msg, skew) },
-		jetstream.PullHeartbeat(time.Second),
+		jetstream.PullHeartbeat(time.Second), jetstream.PullMaxMessages(streams.Batch(consumer, jetstream.DefaultMaxMessages)),
 		jetstream.ConsumeErrHandler(func(_ jetstream.ConsumeContext, err error) { fail(err) }),
 	)
 	if err != nil {
@@ -129,7 +130,7 @@ func (l *link) consumer(ctx context.Context) (jetstream.Consumer, error) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, replyWithin)
 	defer cancel()
-	return js.CreateOrUpdateConsumer(ctx, api.AllocationStream, jetstream.ConsumerConfig{
+	return streams.Consumer(ctx, js, api.AllocationStream, jetstream.ConsumerConfig{
 		Durable:       name,
 		FilterSubject: api.Allocations.For(l.Datacenter),
 		DeliverPolicy: jetstream.DeliverNewPolicy, // none is sent before the first report

@@ -12,6 +12,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/caucus/caucus/internal/log"
+	"github.com/caucus/caucus/internal/streams"
 	"github.com/caucus/caucus/registry/api"
 )
 
@@ -130,8 +131,20 @@ func configFor(ctx context.Context, js jetstream.JetStream, s Stream) (jetstream
 	} else if errors.Is(err, jetstream.ErrStreamNotFound) {
 		if present, err = js.Stream(ctx, api.AllocationStream); err == nil {
 			config.Replicas, config.Placement = present.CachedInfo().Config.Replicas, nil
+			config, err = sized(ctx, js, config, s.State)
 		}
+	}
+	if err == nil && config.MaxBytes > 0 && uint64(config.MaxBytes) < s.State.Bytes {
+		err = fmt.Errorf("%w: the copy has %d bytes, and the stream may have %d: raise its max_bytes", streams.ErrLimit, s.State.Bytes, config.MaxBytes)
 	}
 	config.Metadata = log.RestoreMetadata(s.State.LastSeq)
 	return config, err
+}
+
+// sized bounds a stream that no registry has made, as the account requires or not at all.
+func sized(ctx context.Context, js jetstream.JetStream, config jetstream.StreamConfig, state jetstream.StreamState) (jetstream.StreamConfig, error) {
+	need := streams.Log(config.Name, int64(state.Bytes>>20)+1)
+	account := streams.Account{JetStream: js, Needs: func() []streams.Need { return []streams.Need{need} }}
+	config.MaxBytes = -1
+	return account.Fit(ctx, config)
 }

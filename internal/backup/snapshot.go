@@ -10,6 +10,8 @@ import (
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/caucus/caucus/internal/streams"
 )
 
 // nats.go has no calls for snapshots, so this file speaks that part of JetStream's API.
@@ -44,7 +46,7 @@ func ask(ctx context.Context, conn *nats.Conn, subject string, request []byte) (
 		return a, err
 	}
 	if err = json.Unmarshal(msg.Data, &a); a.Error != nil {
-		return a, a.Error
+		return a, streams.Explain(a.Error)
 	}
 	return a, err
 }
@@ -59,7 +61,7 @@ func download(ctx context.Context, conn *nats.Conn, stream string, to io.Writer)
 	if err != nil {
 		return description{}, err
 	}
-	a, err := ask(ctx, conn, "$JS.API.STREAM.SNAPSHOT."+stream, request)
+	a, err := ask(ctx, conn, streams.API(conn)+"STREAM.SNAPSHOT."+stream, request)
 	for more := true; more && err == nil; {
 		more, err = copyChunk(ctx, chunks, to)
 	}
@@ -87,7 +89,7 @@ func upload(ctx context.Context, conn *nats.Conn, d description, from io.Reader)
 	if err != nil {
 		return err
 	}
-	a, err := ask(ctx, conn, "$JS.API.STREAM.RESTORE."+d.Config.Name, request)
+	a, err := ask(ctx, conn, streams.API(conn)+"STREAM.RESTORE."+d.Config.Name, request)
 	// An empty chunk ends it, and is answered with the outcome.
 	for chunk, n := make([]byte, chunkSize), chunkSize; n > 0 && err == nil; {
 		if n, err = io.ReadFull(from, chunk); err == nil || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {

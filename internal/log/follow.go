@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/caucus/caucus/internal/streams"
 )
 
 // answerWithin is how long a reader waits for something that is already stored.
@@ -65,14 +67,11 @@ func (l *Log) Follow(ctx context.Context, state jetstream.StreamState, after uin
 func (l *Log) messagesFrom(ctx context.Context, sequence uint64) (jetstream.MessagesContext, error) {
 	ctx, cancel := context.WithTimeout(ctx, answerWithin)
 	defer cancel()
-	consumer, err := l.stream.CreateConsumer(ctx, jetstream.ConsumerConfig{
-		DeliverPolicy: jetstream.DeliverByStartSequencePolicy, OptStartSeq: sequence,
-		AckPolicy: jetstream.AckNonePolicy, Replicas: 1, MemoryStorage: true, InactiveThreshold: 10 * time.Second,
-	})
+	consumer, err := streams.Reader(ctx, l.stream, sequence)
 	if err != nil {
 		return nil, err
 	}
-	return consumer.Messages(jetstream.PullMaxBytes(16 << 20))
+	return consumer.Messages(jetstream.PullMaxMessagesWithBytesLimit(streams.Batch(consumer, 1<<20), 16<<20))
 }
 
 // whyMissing tells apart the reasons that an entry was not delivered. If it is

@@ -14,6 +14,8 @@ import (
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/caucus/caucus/internal/streams"
 )
 
 // Any other error from this package may pass, and the call can be repeated.
@@ -125,7 +127,7 @@ func (l *Log) Append(ctx context.Context, e Entry) error {
 			return gone
 		}
 	}
-	return err
+	return streams.Explain(err)
 }
 
 // Fetch implements [Store].

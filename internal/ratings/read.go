@@ -21,6 +21,9 @@ var (
 // StreamPrefix begins the name of every stream that holds a log of ratings.
 const StreamPrefix = "CAUCUS_RATINGS_"
 
+// MarksStream keeps how far each of those logs has reached.
+const MarksStream = "CAUCUS_MARKS"
+
 // StreamName returns the name of the stream that holds a queue's log.
 func StreamName(queue string) string { return StreamPrefix + strings.ToLower(queue) }
 

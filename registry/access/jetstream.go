@@ -6,8 +6,13 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/caucus/caucus/internal/streams"
 	"github.com/caucus/caucus/registry/api"
 )
+
+// Domain has a connection use the JetStream of another domain, as it must behind a leaf
+// node. One with a token needs none, since it reaches JetStream by way of the gate.
+func Domain(name string) nats.Option { return streams.InDomain(name) }
 
 // MayConsume reports whether the identity may read a datacenter's allocations
 // through the durable consumer with this name. A fleet has two, so that it
@@ -32,7 +37,7 @@ func (id Identity) MayConsume(consumer, datacenter string) bool {
 func Allocations(conn *nats.Conn, consumer, datacenter string) (jetstream.JetStream, error) {
 	id, secured := Of(conn)
 	if !secured {
-		return jetstream.New(conn)
+		return streams.Open(conn)
 	}
 	if !id.MayConsume(consumer, strings.ToLower(datacenter)) {
 		return nil, id.errForbidden(api.Allocations.For(datacenter) + " through the consumer " + consumer)
@@ -47,7 +52,7 @@ func (id Identity) MayReadEvents() bool { return id.Role == Backend || id.Role =
 func Events(conn *nats.Conn) (jetstream.JetStream, error) {
 	id, secured := Of(conn)
 	if !secured {
-		return jetstream.New(conn)
+		return streams.Open(conn)
 	}
 	if !id.MayReadEvents() {
 		return nil, id.errForbidden(api.Events.For("*"))

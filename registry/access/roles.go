@@ -38,6 +38,9 @@ type Permissions struct{ Publish, Subscribe []string }
 // NATS does not check where a request asks for its reply to go. So a player
 // reaches nothing but the gate, which does; and JetStream, which would answer
 // even into a journal, is reached only through the gate.
+//
+// A leaf node that logs in as a fleet is told only of the subscriptions that its patterns
+// allow. NATS finds no overlap between confirm.*.SHARD and confirm.{name}.*, so those end in ">".
 var permissions = map[Role]Permissions{
 	Player: {
 		Publish: []string{"{gate}.register.*", "{gate}.cancel.*", "{gate}.estimate.*", "{gate}.standing.*", "{gate}.rejoin", "{gate}.datacenters"},
@@ -51,7 +54,7 @@ var permissions = map[Role]Permissions{
 	},
 	Fleet: {
 		Publish: []string{
-			"caucus.capacity.{name}", "caucus.confirm.{name}.*", "caucus.server.{name}.>",
+			"caucus.capacity.{name}", "caucus.confirm.{name}.>", "caucus.server.{name}.>",
 			"caucus.datacenters", "caucus.result.*", "{gate}.$JS.>",
 		},
 		Subscribe: []string{"caucus.alloc.{name}", "caucus.scale.{name}"},

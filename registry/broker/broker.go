@@ -25,6 +25,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"golang.org/x/time/rate"
 
+	"github.com/caucus/caucus/internal/streams"
 	"github.com/caucus/caucus/registry/keys"
 )
 
@@ -57,6 +58,11 @@ type Options struct {
 	// the Origins, such as "https://play.example.com", unless one is "*".
 	WebSocket string
 	Origins   []string
+
+	// LeafNodes is a HOST:PORT for leaf nodes, which log in as clients do. Their
+	// clients reach the broker's JetStream by the name of its Domain.
+	LeafNodes string
+	Domain    string
 
 	// With Keys, every port needs TLS, and only the registry and those whom its
 	// gate admits can connect.
@@ -148,12 +154,13 @@ func (o *Options) keepPorts(s *server.Server) {
 
 func (o Options) server() (*server.Options, error) {
 	options := &server.Options{
-		ServerName: o.Name,
-		NoSigs:     true,
-		JetStream:  true,
-		StoreDir:   o.Data,
-		SyncAlways: o.Sync,
-		MaxConn:    o.MaxConnections,
+		ServerName:      o.Name,
+		NoSigs:          true,
+		JetStream:       true,
+		JetStreamDomain: o.Domain,
+		StoreDir:        o.Data,
+		SyncAlways:      o.Sync,
+		MaxConn:         o.MaxConnections,
 		// The streams bound themselves. Left to itself, the server would refuse
 		// to create one whose bound is more than the disk has free.
 		JetStreamMaxStore:  1 << 50,
@@ -167,13 +174,16 @@ func (o Options) server() (*server.Options, error) {
 	if err == nil && o.WebSocket != "" {
 		err = o.listenForBrowsers(&options.Websocket)
 	}
+	if err == nil && o.LeafNodes != "" {
+		err = o.listenForLeaves(&options.LeafNode)
+	}
 	if err == nil && o.Advertise != "" {
 		err = o.advertise(options)
 	}
 	if o.Keys != nil {
 		secure(options, o.Keys)
 	}
-	return options, err
+	return options, cmp.Or(err, streams.CheckDomain(o.Domain))
 }
 
 func (o Options) join(options *server.Options) (err error) {
@@ -202,6 +212,16 @@ func (o Options) listenForBrowsers(options *server.WebsocketOpts) (err error) {
 	}
 	options.NoTLS = o.Keys == nil
 	options.Host, options.Port, err = splitAddress(o.WebSocket)
+	return err
+}
+
+func (o Options) listenForLeaves(options *server.LeafNodeOpts) (err error) {
+	options.NoAdvertise = true // a leaf is far away, where the nodes' own addresses are of no use
+	options.PingInterval, options.MaxPingsOut = 2*time.Second, 3
+	options.Host, options.Port, err = splitAddress(o.LeafNodes)
+	if err == nil && options.Port == server.RANDOM_PORT {
+		err = errors.New("the port for leaf nodes cannot be 0, as nobody would learn which was picked")
+	}
 	return err
 }
 

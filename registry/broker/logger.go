@@ -62,6 +62,6 @@ func (l logger) printf(level slog.Level, format string, args []any) {
 }
 
 func aboutClient(line string) bool {
-	return strings.Contains(line, " - cid:") || strings.Contains(line, " - wid:") || strings.Contains(line, "websocket") ||
+	return strings.Contains(line, " - cid:") || strings.Contains(line, " - wid:") || strings.Contains(line, " - lid:") || strings.Contains(line, "websocket") ||
 		strings.HasPrefix(line, "Auth callout service returned an error")
 }

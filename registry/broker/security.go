@@ -32,6 +32,9 @@ func secure(options *server.Options, node *keys.Node) {
 	if options.Cluster.Port != 0 {
 		options.Cluster.TLSConfig, options.Cluster.TLSTimeout = node.ClusterTLS(), handshakeSeconds
 	}
+	if options.LeafNode.Port != 0 {
+		options.LeafNode.TLSConfig, options.LeafNode.TLSTimeout, options.LeafNode.AuthTimeout = node.PublicTLS(), handshakeSeconds, handshakeSeconds
+	}
 	if options.Websocket.Port != 0 {
 		options.Websocket.TLSConfig = node.PublicTLS()
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"strings"
 	"time"
 
@@ -12,12 +13,13 @@ import (
 	"github.com/segmentio/encoding/json" // which decodes a match in under half the time
 
 	"github.com/caucus/caucus/internal/retry"
+	"github.com/caucus/caucus/internal/streams"
 	"github.com/caucus/caucus/registry/access"
 	"github.com/caucus/caucus/registry/api"
 )
 
 // Allocations calls handle with each match that is sent to a datacenter, or to
-// any if that is "*", until ctx ends or handle fails.
+// any if that is "*", until ctx ends, handle fails, or the NATS account has no room for the subscriber.
 //
 // The subscriber's name keeps its place: one that comes back gets all that it
 // missed, and a new one all that is kept. Processes that share a name share the
@@ -40,31 +42,46 @@ func subscription(name, subject string) jetstream.ConsumerConfig {
 	return jetstream.ConsumerConfig{Durable: name, FilterSubject: subject, AckWait: 10 * time.Second, MaxAckPending: 10_000}
 }
 
-// follow reads a stream through any outage. Waiting may be nil.
+// follow reads a stream through any outage. It tells waiting why it cannot yet, or if that
+// is nil tells the connection's error handler, once the trouble has outlasted an election.
 func follow[T any](ctx context.Context, c *Client, js jetstream.JetStream, stream string, config jetstream.ConsumerConfig, waiting func(error), handle func(T) error) error {
-	for ctx.Err() == nil {
+	const complainEvery = 15 * time.Second
+	for quietSince := time.Now(); ctx.Err() == nil; {
 		if c.conn.IsClosed() {
 			return nats.ErrConnectionClosed
 		}
 		setup, cancel := context.WithTimeout(ctx, replyMargin)
-		consumer, err := js.CreateOrUpdateConsumer(setup, stream, config)
-		// An error here is an outage, or a registry that has yet to make the stream.
-		if cancel(); err == nil {
+		consumer, err := streams.Consumer(setup, js, stream, config)
+		cancel()
+		switch complain := c.conn.ErrorHandler(); {
+		case err == nil:
 			if err := consume(ctx, c, consumer, handle); err != nil {
 				return err
 			}
-		} else if waiting != nil {
+			quietSince = time.Now()
+		case lasting(err):
+			return err
+		case waiting != nil:
 			waiting(err)
+		case complain != nil && time.Since(quietSince) > complainEvery:
+			complain(c.conn, nil, err)
+			quietSince = time.Now()
 		}
 		retry.Sleep(ctx, backoff.First+retry.Jitter(backoff.Longest/4))
 	}
 	return ctx.Err()
 }
 
+// lasting tells a refusal from an outage, or from a registry that has yet to make the stream.
+func lasting(err error) bool {
+	refusal, refused := errors.AsType[*jetstream.APIError](err)
+	return errors.Is(err, streams.ErrLimit) || refused && refusal.Code == http.StatusForbidden
+}
+
 // consume returns nil when the consumer may have been lost, and should be set up again.
 func consume[T any](ctx context.Context, c *Client, consumer jetstream.Consumer, handle func(T) error) error {
 	const batch, quiet = 256, 2 * time.Second
-	messages, err := consumer.Messages(jetstream.PullMaxMessages(batch), jetstream.PullExpiry(quiet), jetstream.PullHeartbeat(quiet/4))
+	messages, err := consumer.Messages(jetstream.PullMaxMessages(streams.Batch(consumer, batch)), jetstream.PullExpiry(quiet), jetstream.PullHeartbeat(quiet/4))
 	if err != nil {
 		return nil
 	}

@@ -39,7 +39,9 @@ type Options struct {
 	Trust   access.Trust
 	Issuer  nkeys.KeyPair // signs its answers to the server
 	Account string        // the NATS account that the registry is in
-	Log     *slog.Logger
+	// LoginsOnly has it do only its first job, for a leaf node, whose questions do not reach the registry.
+	LoginsOnly bool
+	Log        *slog.Logger
 }
 
 // A Gate serves until its connection is closed.
@@ -62,16 +64,20 @@ func Open(conn *nats.Conn, o Options) (*Gate, error) {
 		log: cmp.Or(o.Log, slog.New(slog.DiscardHandler)), warnings: rate.Sometimes{First: 10, Interval: time.Second},
 	}
 	g.Retrust(o.Trust)
-	_, err := conn.Subscribe(g.replies+">", g.passBackNoLeader)
+	var err error
 	serve := func(subject string, handle nats.MsgHandler) {
 		_, failed := conn.QueueSubscribe(subject, group, handle)
 		err = cmp.Or(err, failed)
 	}
-	serve(replies+">", g.passBack)
 	for range runtime.GOMAXPROCS(0) {
 		serve(calloutSubject, g.admit)
 	}
-	return g, cmp.Or(err, g.serveRequests())
+	if o.LoginsOnly {
+		return g, err
+	}
+	serve(replies+">", g.passBack)
+	_, failed := conn.Subscribe(g.replies+">", g.passBackNoLeader)
+	return g, cmp.Or(err, failed, g.serveRequests())
 }
 
 // serveRequests has one queue for them all, so that a cancel cannot overtake a registration.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/caucus/caucus/internal/streams"
 	"github.com/caucus/caucus/registry/access"
 	"github.com/caucus/caucus/registry/api"
 )
@@ -15,7 +16,11 @@ import (
 // relay passes on a JetStream request, which is then answered directly.
 func (g *Gate) relay(r request) {
 	if mayRelay(r.from, r.asks, r.Data) {
-		g.publish(r.asks, r.Reply, r.Data)
+		subject := r.asks
+		if request, ok := strings.CutPrefix(subject, jetstream.DefaultAPIPrefix); ok {
+			subject = streams.API(g.conn) + request
+		}
+		g.publish(subject, r.Reply, r.Data)
 		return
 	}
 	g.count(api.ErrForbidden)

@@ -52,6 +52,9 @@ func Open(ctx context.Context, js jetstream.JetStream, shard string, replicas in
 	return &Stream{opened, logger}, nil
 }
 
+// Room returns how many bytes the stream could hold when it was opened, or zero if it had no bound.
+func (s *Stream) Room() int { return int(max(0, s.log.Opened.Config.MaxBytes)) }
+
 // Commit stores a page, however long that takes. It fails only if ctx ends, with
 // [ErrFenced], or on a server that takes no message so large.
 func (s *Stream) Commit(ctx context.Context, page *Page) error {

@@ -72,6 +72,7 @@ type Writer struct {
 	last          checkpoint
 	checkpoint    *checkpoint // in progress
 	slack, growth int
+	room          int // the bytes that the stream can hold; zero if it has no bound
 }
 
 type checkpoint struct {
@@ -116,6 +117,14 @@ func (w *Writer) Mark(marks Marks) {
 
 // Sign changes the [Signature] of the pages that have yet to be handed out.
 func (w *Writer) Sign(signature string) { w.leader = signature }
+
+// Within says how many bytes the stream can hold, if not zero.
+func (w *Writer) Within(room int) { w.room = room }
+
+// Crowded reports whether more tickets could leave the stream no room for a checkpoint, without which it cannot be trimmed.
+func (w *Writer) Crowded() bool {
+	return w.room > 0 && (w.liveBytes() > w.room/8 || w.bytes > w.room/2)
+}
 
 // Backlog returns the number of pages that wait for their turn.
 func (w *Writer) Backlog() int { return len(w.pages) }
@@ -193,7 +202,7 @@ func (w *Writer) write(record registry.Record) int {
 // up the leader. It starts one when most of the journal is no longer live.
 func (w *Writer) compact() {
 	if w.checkpoint == nil {
-		if w.slack < 0 || w.bytes < w.slack+w.growth*w.liveBytes() {
+		if w.slack < 0 || w.bytes < w.checkpointAt() {
 			return
 		}
 		w.checkpoint = &checkpoint{sequence: w.next, offset: w.bytes, tickets: w.registry.Size()}
@@ -214,6 +223,15 @@ func (w *Writer) compact() {
 		}
 		c.bytes += w.write(record)
 	}
+}
+
+// checkpointAt returns the size of journal at which a checkpoint is due.
+func (w *Writer) checkpointAt() int {
+	at := w.slack + w.growth*w.liveBytes()
+	if w.room > 0 {
+		return min(at, w.room/3)
+	}
+	return at
 }
 
 // liveBytes guesses the size of a checkpoint from the last one.

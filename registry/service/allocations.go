@@ -1,6 +1,7 @@
 package service
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,6 +14,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/caucus/caucus/internal/retry"
+	"github.com/caucus/caucus/internal/streams"
 	"github.com/caucus/caucus/registry/api"
 )
 
@@ -112,7 +114,7 @@ func (w *allocationWriter) retry(ctx context.Context) {
 			w.health.undeliverable.Store(false)
 			continue
 		}
-		w.recover(ctx)
+		unkept := w.recover(ctx)
 		for _, f := range w.store(ctx, batch) {
 			if time.Since(f.began) > w.service.config.Load().Limits.AllocationAge { // the stream would have dropped it by now
 				w.log.Error("gave up on an allocation", "match", f.ID, "datacenter", f.Datacenter, "error", f.err)
@@ -120,7 +122,7 @@ func (w *allocationWriter) retry(ctx context.Context) {
 				continue
 			}
 			w.failed.add(f)
-			text := fmt.Sprintf("match %s cannot be stored for %s: %v", f.ID, f.Datacenter, f.err)
+			text := fmt.Sprintf("match %s cannot be stored for %s: %v", f.ID, f.Datacenter, cmp.Or(unkept, streams.Explain(f.err)))
 			w.service.problems.note(api.Problem{Kind: undeliverable, Where: where, Text: text, Critical: true})
 			// The shard as a whole is unwell only if the fault is not in this allocation, and no other has been stored since.
 			if !tooLarge(f.err) && (!w.stored.ever() || w.stored.silentFor(time.Since(f.began))) {
@@ -176,35 +178,8 @@ func (w *allocationWriter) settle(ctx context.Context, matches []string) {
 }
 
 // recover makes the stream again, in case it was lost.
-func (w *allocationWriter) recover(ctx context.Context) {
+func (w *allocationWriter) recover(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, storeTimeout)
 	defer cancel()
-	w.log.Debug("checked the allocation stream", "error", w.service.keepAllocations(ctx))
-}
-
-// keepAllocations creates the stream of allocations, or gives it the config's limits.
-func (s *Service) keepAllocations(ctx context.Context) error {
-	limits := s.config.Load().Limits
-	return s.keepStream(ctx, jetstream.StreamConfig{
-		Name: api.AllocationStream, Description: "The matches that Caucus has sent to each datacenter", Subjects: []string{api.Allocations.For("*")},
-		MaxAge: limits.AllocationAge, MaxBytes: limits.AllocationBytes,
-	})
-}
-
-// keepStream creates a stream, or gives the one that exists its limits.
-func (s *Service) keepStream(ctx context.Context, want jetstream.StreamConfig) error {
-	stream, err := s.js.Stream(ctx, want.Name)
-	if errors.Is(err, jetstream.ErrStreamNotFound) {
-		want.Replicas = s.replicas()
-		_, err = s.js.CreateStream(ctx, want)
-	} else if err == nil {
-		if config := stream.CachedInfo().Config; config.MaxAge != want.MaxAge || config.MaxBytes != want.MaxBytes {
-			config.MaxAge, config.MaxBytes = want.MaxAge, want.MaxBytes
-			_, err = s.js.UpdateStream(ctx, config)
-		}
-	}
-	if err != nil {
-		return fmt.Errorf("stream %s: %w", want.Name, err)
-	}
-	return nil
+	return w.service.keepAllocations(ctx)
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/caucus/caucus/internal/retry"
+	"github.com/caucus/caucus/internal/streams"
 	"github.com/caucus/caucus/registry"
 	"github.com/caucus/caucus/registry/api"
 	"github.com/caucus/caucus/registry/journal"
@@ -83,7 +84,7 @@ func (w *eventWriter) run(ctx context.Context) {
 			continue
 		}
 		// The stream is made here after a reload turns events on, or if it was lost.
-		if err = cmp.Or(w.keepStream(ctx), err); time.Since(lastWell) > eventRepeats {
+		if err = cmp.Or(w.keepStream(ctx), streams.Explain(err)); time.Since(lastWell) > eventRepeats {
 			w.service.problems.note(api.Problem{Kind: eventsUnwritten, Where: where, Text: "events cannot be stored: " + err.Error()})
 		}
 		retry.Sleep(ctx, retryPause)
@@ -114,11 +115,7 @@ func (w *eventWriter) publish(ctx context.Context, batch []*registry.Logged) (pu
 func (w *eventWriter) keepStream(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, storeTimeout)
 	defer cancel()
-	limits := w.service.config.Load().Limits
-	return w.service.keepStream(ctx, jetstream.StreamConfig{
-		Name: api.EventStream, Description: "The steps of Caucus's tickets and matches", Subjects: []string{api.Events.For("*")},
-		MaxAge: limits.EventAge, MaxBytes: limits.EventBytes, Duplicates: eventRepeats,
-	})
+	return w.service.keepEvents(ctx)
 }
 
 // markPublished stores how far the events have got, though too seldom to add many pages.

@@ -77,6 +77,7 @@ func newLeader(s *shard, stream *journal.Stream, reader *journal.Reader, in *int
 	l.events = newEventWriter(s, reader.Ledger().Unpublished())
 	l.registry = registry.New(l.config, s.name, reader.Ledger(), term, l.epoch)
 	l.writer = reader.Writer(in.keeper.plan.Load().signature, l.registry)
+	l.writer.Within(stream.Room())
 	l.stored = l.now()
 	return l
 }
@@ -218,7 +219,7 @@ func (l *leader) delivered(matches []string) {
 
 // overloaded reports whether anyone's new tickets are being turned away.
 func (l *leader) overloaded() bool {
-	return l.intake.waiting.Len() > l.config.Limits.Intake || l.allocations.behind()
+	return l.intake.waiting.Len() > l.config.Limits.Intake || l.allocations.behind() || l.writer.Crowded()
 }
 
 func (l *leader) write(now time.Duration) {

@@ -69,7 +69,7 @@ func teamSizes(q *registry.Queue) []int {
 func (r *ratings) run(s *shard, q ratedQueue, was runningLedger, leading bool) runningLedger {
 	switch {
 	case was.Ledger == nil:
-		was.Ledger = ledger.New(s.service.conn, ledger.Config{Queue: q.name, Leagues: q.leagues, Replicas: s.service.replicas(), Log: s.log, Requests: s.service.options.Requests})
+		was.Ledger = ledger.New(s.service.conn, ledger.Config{Queue: q.name, Leagues: q.leagues, JetStream: s.service.js, Log: s.log, Requests: s.service.options.Requests})
 		was.Listen(r.tellLeader(q.name))
 	case was.leading == leading:
 		return was

@@ -25,6 +25,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/caucus/caucus/internal/streams"
 	"github.com/caucus/caucus/registry"
 	"github.com/caucus/caucus/registry/gate"
 	"github.com/caucus/caucus/registry/trace"
@@ -59,7 +60,7 @@ type Options struct {
 type Service struct {
 	options Options
 	conn    *nats.Conn
-	js      jetstream.JetStream
+	js      *streams.Account
 	log     *slog.Logger
 	config  atomic.Pointer[registry.Config]
 	shards  []*shard
@@ -76,12 +77,13 @@ type Service struct {
 
 // New returns a service that will run on conn, which should reconnect for ever.
 func New(conn *nats.Conn, config *registry.Config, options Options) (*Service, error) {
-	js, err := jetstream.New(conn, jetstream.WithPublishAsyncTimeout(storeTimeout), jetstream.WithPublishAsyncMaxPending(1<<20))
+	js, err := streams.Open(conn, jetstream.WithPublishAsyncTimeout(storeTimeout), jetstream.WithPublishAsyncMaxPending(1<<20))
 	if err != nil {
 		return nil, err
 	}
 	options.Name, options.Requests = cmp.Or(options.Name, "caucus"), cmp.Or(options.Requests, conn)
-	s := &Service{options: options, conn: conn, js: js, log: cmp.Or(options.Log, slog.New(slog.DiscardHandler))}
+	s := &Service{options: options, conn: conn, log: cmp.Or(options.Log, slog.New(slog.DiscardHandler))}
+	s.js = &streams.Account{JetStream: js, Needs: s.needs, Replicas: options.Replicas, Log: s.log}
 	s.id, s.peers.latest = rand.Text(), map[string]report{}
 	s.problems.log, s.problems.found = s.log, map[problemKey]finding{}
 	s.config.Store(config)
@@ -124,27 +126,18 @@ func (s *Service) Run(ctx context.Context) error {
 	if <-comparing.Done(); ctx.Err() != nil {
 		return group.Wait()
 	}
-	for _, shard := range s.shards {
-		group.Go(func() error { return shard.run(ctx) })
-	}
-	return group.Wait()
-}
-
-func (s *Service) checkServer(ctx context.Context) error {
-	if limit := s.conn.MaxPayload(); limit < 1<<20 {
-		return fmt.Errorf("the NATS server's max_payload is %d bytes; the journal needs the default, 1 MiB", limit)
-	}
-	// Only a lone server of someone else's is judged. A cluster may still be forming, and its own may be waiting for disk space.
-	if s.conn.ConnectedClusterName() != "" || s.options.Node != nil {
+	group.Go(func() error {
+		if err := s.fitAccount(ctx); ctx.Err() != nil {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		for _, shard := range s.shards {
+			group.Go(func() error { return shard.run(ctx) })
+		}
 		return nil
-	}
-	ctx, cancel := context.WithTimeout(ctx, setupTimeout)
-	defer cancel()
-	_, err := s.js.AccountInfo(ctx)
-	if errors.Is(err, jetstream.ErrJetStreamNotEnabled) || errors.Is(err, jetstream.ErrJetStreamNotEnabledForAccount) {
-		return errors.New("the NATS server does not offer JetStream; start it with --jetstream")
-	}
-	return nil
+	})
+	return group.Wait()
 }
 
 // Reload changes the config, and keeps every ticket that the new one admits.
@@ -168,11 +161,4 @@ func (s *Service) Reload(config *registry.Config) error {
 // reconnects counts the times that messages may have been lost.
 func (s *Service) reconnects() uint64 {
 	return s.conn.Stats().Reconnects + s.options.Requests.Stats().Reconnects
-}
-
-func (s *Service) replicas() int {
-	if s.options.Replicas == 0 && s.conn.ConnectedClusterName() != "" {
-		return 3
-	}
-	return max(s.options.Replicas, 1)
 }

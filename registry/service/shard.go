@@ -9,7 +9,10 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/time/rate"
+
 	"github.com/caucus/caucus/internal/retry"
+	"github.com/caucus/caucus/internal/streams"
 	"github.com/caucus/caucus/registry/journal"
 )
 
@@ -74,6 +77,7 @@ func (s *shard) standBy(ctx context.Context, eager bool) (*leader, error) {
 			s.log.Info("standing by", "leader", following)
 		}
 	}
+	warnings := rate.Sometimes{Interval: 10 * time.Second}
 	for waitedAt := uint64(0); ; eager = false {
 		switch err := stream.Follow(ctx, reader, eager, heard); {
 		case err == nil && !reader.Resigned() && s.service.peers.say(s.name, func(r shardReport) bool { return r.Busy }):
@@ -88,6 +92,9 @@ func (s *shard) standBy(ctx context.Context, eager bool) (*leader, error) {
 			return nil, err
 		default:
 			s.log.Debug("cannot follow the journal", "error", err)
+			if errors.Is(err, streams.ErrLimit) { // the readers of processes that have ended soon make room
+				warnings.Do(func() { s.log.Warn("cannot follow the journal; still trying", "error", err) })
+			}
 			if !retry.Sleep(ctx, retryPause) {
 				return nil, ctx.Err()
 			}
@@ -95,24 +102,15 @@ func (s *shard) standBy(ctx context.Context, eager bool) (*leader, error) {
 	}
 }
 
-// openStreams waits for JetStream, which a cluster may take some seconds to offer.
-func (s *shard) openStreams(ctx context.Context) (*journal.Stream, error) {
-	for attempt := 1; ; attempt++ {
-		trying, cancel := context.WithTimeout(ctx, setupTimeout)
-		stream, err := journal.Open(trying, s.service.js, s.name, s.service.replicas(), s.log)
-		if err == nil {
-			err = s.service.keepAllocations(trying)
+// openStreams returns once the shard has its journal, and somewhere to put allocations.
+func (s *shard) openStreams(ctx context.Context) (stream *journal.Stream, _ error) {
+	err := awaitJetStream(ctx, s.log, func(ctx context.Context) (err error) {
+		if stream, err = journal.Open(ctx, s.service.js, s.name, s.service.options.Replicas, s.log); err != nil {
+			return err
 		}
-		if cancel(); err == nil {
-			return stream, nil
-		}
-		if attempt%20 == 5 {
-			s.log.Warn("waiting for JetStream", "error", err)
-		}
-		if !retry.Sleep(ctx, retryPause) {
-			return nil, ctx.Err()
-		}
-	}
+		return s.service.keepAllocations(ctx)
+	})
+	return stream, err
 }
 
 // claim writes the journal's next page, or returns [journal.ErrFenced].

@@ -16,6 +16,8 @@ func decodeRegistration(_ *intake, config *registry.Config, q *registry.Queue, m
 		cause := l.ratings.rate(config, request)
 		if cause == nil && l.allocations.behind() {
 			cause = l.unwritable("too many allocations are waiting to be stored")
+		} else if cause == nil && l.writer.Crowded() {
+			cause = l.unwritable("the journal's stream has no room for more tickets")
 		}
 		if err := l.registry.Register(request, msg.Reply, cause != nil || l.serving.Crowds(l.config.Limits.Intake), now); err != nil {
 			if err.Code == api.ErrBusy && cause != nil {

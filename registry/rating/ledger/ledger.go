@@ -17,10 +17,12 @@ import (
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+	"golang.org/x/time/rate"
 
 	"github.com/caucus/caucus/internal/log"
 	"github.com/caucus/caucus/internal/ratings"
 	"github.com/caucus/caucus/internal/retry"
+	"github.com/caucus/caucus/internal/streams"
 	"github.com/caucus/caucus/registry/api"
 	"github.com/caucus/caucus/registry/rating"
 )
@@ -42,6 +44,8 @@ type Config struct {
 	Log      *slog.Logger
 	// Requests is a connection to hear requests on, if not the one that the ledger stores by.
 	Requests *nats.Conn
+	// JetStream is what it stores by, if not its connection's own. That one must fit the stream to any limits of the account.
+	JetStream jetstream.JetStream
 }
 
 // A Ledger is the ratings of one queue.
@@ -62,20 +66,25 @@ type Ledger struct {
 	listener  Listener
 
 	// The rest belongs to whichever of Run, Serve and Follow is running.
-	log         *log.Log
-	marking     bool  // the stream of marks is known to exist
-	failures    int   // in a row
-	writeErr    error // of the last write
-	writeFailed time.Time
-	run         string // tells this ledger's export cursors from another's
+	log          *log.Log
+	marking      bool // the stream of marks is known to exist
+	markWarnings *rate.Sometimes
+	failures     int   // in a row
+	writeErr     error // of the last write
+	writeFailed  time.Time
+	run          string // tells this ledger's export cursors from another's
 }
 
 // New returns a ledger that does nothing until it is run.
 func New(nc *nats.Conn, c Config) *Ledger {
-	js, _ := jetstream.New(nc) // only an option can make it fail
+	js := c.JetStream
+	if js == nil {
+		js, _ = streams.Open(nc) // only an option can make it fail
+	}
 	l := &Ledger{
 		queue: c.Queue, leagues: cmp.Or(c.Leagues, 9), nc: nc, hearing: cmp.Or(c.Requests, nc), js: js,
 		logger: cmp.Or(c.Log, slog.Default()).With("queue", c.Queue), book: new(ratings.Book), requests: make(chan request, decodedAtOnce),
+		markWarnings: &rate.Sometimes{Interval: time.Minute},
 		stream: jetstream.StreamConfig{
 			Name: ratings.StreamName(c.Queue), Description: "Caucus: the ratings of one queue",
 			Subjects: []string{records.For(c.Queue)}, Replicas: c.Replicas,

@@ -8,6 +8,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/caucus/caucus/internal/log"
+	"github.com/caucus/caucus/internal/ratings"
 	"github.com/caucus/caucus/registry/api"
 )
 
@@ -15,9 +16,8 @@ import (
 // looks like a whole log. So how far each log has reached is kept in another stream.
 
 const (
-	marksStream           = "CAUCUS_MARKS"
-	marks       api.Topic = "caucus.mark"
-	markLayout            = "1 %s %d" // the format, the log's id, and its last sequence
+	marks      api.Topic = "caucus.mark"
+	markLayout           = "1 %s %d" // the format, the log's id, and its last sequence
 )
 
 // setMark does not wait for an answer: a mark that is lost only leaves an older one.
@@ -33,10 +33,12 @@ func (l *Ledger) keepMarks(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	_, err := log.Open(ctx, l.js, jetstream.StreamConfig{
-		Name: marksStream, Description: "Caucus: how far each log of ratings has reached",
+		Name: ratings.MarksStream, Description: "Caucus: how far each log of ratings has reached",
 		Subjects: []string{marks.For("*")}, MaxMsgsPerSubject: 1, Replicas: l.stream.Replicas,
 	}, true)
-	if l.marking = err == nil; l.marking && l.book.Last() > 0 {
+	if l.marking = err == nil; !l.marking {
+		l.markWarnings.Do(func() { l.logger.Warn("cannot keep marks, so a log that is cut short may go unnoticed", "error", err) })
+	} else if l.book.Last() > 0 {
 		l.setMark()
 	}
 }
@@ -45,7 +47,7 @@ func (l *Ledger) keepMarks(ctx context.Context) {
 func (l *Ledger) checkMark(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	stream, err := l.js.Stream(ctx, marksStream)
+	stream, err := l.js.Stream(ctx, ratings.MarksStream)
 	var mark *jetstream.RawStreamMsg
 	if err == nil {
 		mark, err = stream.GetLastMsgForSubject(ctx, marks.For(l.queue))

@@ -1,0 +1,98 @@
+// Package streams is how every part of Caucus reaches JetStream: in the domain
+// that its connection names, and asking for no more than its account allows.
+//
+// It knows nothing of what a stream holds.
+package streams
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"regexp"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+)
+
+// domainHeader keeps a domain with its connection, so that whatever is handed the one has the other.
+// The headers for a WebSocket's handshake are the only room that nats.Options leaves its callers.
+const domainHeader = "Caucus-Jetstream-Domain"
+
+var domainName = regexp.MustCompile(`^[^\s\pC.*>]{0,255}$`)
+
+// CheckDomain returns what is wrong with the name of a domain.
+func CheckDomain(name string) error {
+	if !domainName.MatchString(name) {
+		return fmt.Errorf("%.64q is not a JetStream domain: those have no spaces, dots or wildcards", name)
+	}
+	return nil
+}
+
+// InDomain has a connection use the JetStream of a domain, or that of its own server if the name is "".
+func InDomain(name string) nats.Option {
+	return func(o *nats.Options) error {
+		if name != "" {
+			headers := http.Header{}
+			maps.Copy(headers, o.WebSocketConnectionHeaders)
+			headers.Set(domainHeader, name)
+			o.WebSocketConnectionHeaders = headers
+		}
+		return CheckDomain(name)
+	}
+}
+
+// Domain returns the name that was given to [InDomain].
+func Domain(conn *nats.Conn) string { return conn.Opts.WebSocketConnectionHeaders.Get(domainHeader) }
+
+// API returns what begins the subjects of a connection's JetStream API, up to and with the last dot.
+func API(conn *nats.Conn) string {
+	if domain := Domain(conn); domain != "" {
+		return "$JS." + domain + ".API."
+	}
+	return jetstream.DefaultAPIPrefix
+}
+
+// Open returns a connection's JetStream. To make streams in it, wrap it in an [Account].
+func Open(conn *nats.Conn, options ...jetstream.JetStreamOpt) (jetstream.JetStream, error) {
+	return jetstream.NewWithAPIPrefix(conn, API(conn), options...)
+}
+
+// Consumer creates a consumer or updates it, with fewer messages in flight if the account allows no more.
+func Consumer(ctx context.Context, js jetstream.JetStream, stream string, config jetstream.ConsumerConfig) (jetstream.Consumer, error) {
+	consumer, err := js.CreateOrUpdateConsumer(ctx, stream, config)
+	if codeOf(err) == tooManyUnacknowledged {
+		config.MaxAckPending = 0 // the server's default, which is within every limit
+		consumer, err = js.CreateOrUpdateConsumer(ctx, stream, config)
+	}
+	if js.Options().APIPrefix == jetstream.DefaultAPIPrefix && (Absent(err) || errors.Is(err, jetstream.ErrStreamNotFound)) {
+		return nil, fmt.Errorf("stream %s: %w; %s", stream, err, BehindALeaf)
+	} else if err != nil {
+		return nil, fmt.Errorf("stream %s: %w", stream, Explain(err))
+	}
+	return consumer, nil
+}
+
+// Reader creates a consumer that keeps no state, and is gone soon after its last use.
+func Reader(ctx context.Context, stream jetstream.Stream, from uint64) (jetstream.Consumer, error) {
+	config := jetstream.ConsumerConfig{
+		DeliverPolicy: jetstream.DeliverByStartSequencePolicy, OptStartSeq: from,
+		AckPolicy: jetstream.AckNonePolicy, Replicas: 1, MemoryStorage: true, InactiveThreshold: 10 * time.Second,
+	}
+	consumer, err := stream.CreateConsumer(ctx, config)
+	if codeOf(err) == noSuchTier {
+		config.Replicas = stream.CachedInfo().Config.Replicas
+		consumer, err = stream.CreateConsumer(ctx, config)
+	}
+	return consumer, Explain(err)
+}
+
+// Batch returns how many messages one pull may ask a consumer for, up to the number wanted.
+func Batch(consumer jetstream.Consumer, wanted int) int {
+	if most := consumer.CachedInfo().Config.MaxRequestBatch; most > 0 {
+		return min(most, wanted)
+	}
+	return wanted
+}
