@@ -29,7 +29,7 @@ Examples:
       --allocator-cert client.crt --allocator-key client.key --allocator-pin allocator.crt \
       --webhook :8000 --webhook-token "$TOKEN"`,
 		Flags: fleetFlags(
-			&cli.StringSliceFlag{Name: "fleet", Usage: "the Fleet that runs a game version, as `VERSION=NAME`", EnvVars: []string{"CAUCUS_AGONES_FLEET"}},
+			&cli.StringSliceFlag{Name: "fleet", Usage: "the Fleet that runs a game version, as `VERSION=NAME`", DefaultText: "those labelled " + agones.VersionLabel, EnvVars: []string{"CAUCUS_AGONES_FLEET"}},
 			&cli.StringFlag{Name: "namespace", Value: "default", Usage: "the Fleets' `NAMESPACE`", EnvVars: []string{"CAUCUS_AGONES_NAMESPACE"}},
 			&cli.StringFlag{Name: "port-name", Usage: "the `NAME` of the port that players use", DefaultText: "the first"},
 			&cli.StringFlag{Name: "address-type", Usage: "give players the node's address of this `TYPE`, such as InternalIP", DefaultText: "a public one, if it has any"},
@@ -49,7 +49,7 @@ Examples:
 }
 
 func openAgones(c *cli.Context, log *slog.Logger) (manager.Provider, func(context.Context) error, error) {
-	for _, flag := range []string{"fleet", "allocator", "allocator-cert", "allocator-key"} {
+	for _, flag := range []string{"allocator", "allocator-cert", "allocator-key"} {
 		if !c.IsSet(flag) {
 			return nil, nil, usageError(c, "give --%s", flag)
 		}
@@ -62,15 +62,16 @@ func openAgones(c *cli.Context, log *slog.Logger) (manager.Provider, func(contex
 		}
 		fleets[version] = name
 	}
+	token := strings.TrimSpace(c.String("webhook-token")) // a Secret made from a file ends in a line feed
 	address, err := net.ResolveTCPAddr("tcp", c.String("webhook"))
 	if err != nil {
 		return nil, nil, usageError(c, "--webhook: %v", err)
-	} else if !address.IP.IsLoopback() && c.String("webhook-token") == "" {
+	} else if !address.IP.IsLoopback() && token == "" {
 		return nil, nil, usageError(c, "a --webhook beyond loopback needs a --webhook-token, or anyone could misreport the fleets")
 	}
 
 	provider, err := agones.New(agones.Config{
-		Allocator: c.String("allocator"), Namespace: c.String("namespace"), Fleets: fleets, Port: c.String("port-name"),
+		Allocator: c.String("allocator"), Namespace: c.String("namespace"), Fleets: fleets, Adopt: true, Port: c.String("port-name"),
 		CertFile: c.String("allocator-cert"), KeyFile: c.String("allocator-key"), CAFile: c.String("allocator-ca"),
 		ServerName: c.String("allocator-name"), PinFile: c.String("allocator-pin"),
 		AddressType: c.String("address-type"), RosterKeys: c.String("roster-keys"), FullStatus: c.Int("full-status"), Log: log,
@@ -87,7 +88,7 @@ func openAgones(c *cli.Context, log *slog.Logger) (manager.Provider, func(contex
 	}
 	log.Info("waiting for the autoscalers to call", "webhook", listener.Addr().String())
 	return provider, func(ctx context.Context) error {
-		server := serveWeb(listener, provider.Webhook(c.String("webhook-token")), log)
+		server := serveWeb(listener, provider.Webhook(token), log)
 		<-ctx.Done()
 		return server.Close()
 	}, nil

@@ -46,10 +46,6 @@ var errAllocator = errors.New("the Agones allocator failed")
 // Agones has no idempotency key. Instead each call first selects the server
 // that already bears the match's label, and writes the very same roster again.
 func (p *Provider) Allocate(ctx context.Context, roster join.Roster) (manager.Server, error) {
-	f := p.fleets[roster.Version]
-	if f == nil {
-		return manager.Server{}, manager.ErrUnknownVersion
-	}
 	// The manager before this one may have written the roster, with a secret from a key
 	// that has since been rotated. While its matches can still come again, look before writing.
 	if time.Since(p.started) < api.OutcomeKept {
@@ -60,6 +56,10 @@ func (p *Provider) Allocate(ctx context.Context, roster join.Roster) (manager.Se
 		if written, err := join.ParseRoster([]byte(got.Metadata.Annotations[RosterAnnotation])); err == nil {
 			return p.serverOf(got, written)
 		}
+	}
+	f := p.fleets.running(roster.Version)
+	if f == nil {
+		return manager.Server{}, manager.ErrUnknownVersion
 	}
 	return p.take(ctx, f, roster)
 }

@@ -23,9 +23,10 @@ const (
 // The allocator describes a server only by taking it, and cannot give it back.
 // So until one is known to fit the config, they are taken one at a time.
 type fleet struct {
-	name  string
-	log   *slog.Logger
-	trial chan struct{} // holds a token while such a call is out
+	name, version string
+	adopted       bool // by its label, and so forgotten when its autoscaler stops calling
+	log           *slog.Logger
+	trial         chan struct{} // holds a token while such a call is out
 
 	mu         sync.Mutex
 	servers    api.Servers
@@ -84,6 +85,12 @@ func (f *fleet) report() (_ api.Servers, known bool) {
 		servers.Ready, servers.Starting = 0, servers.Starting+servers.Ready
 	}
 	return servers, time.Since(f.heard) < statusLife
+}
+
+func (f *fleet) abandoned() bool {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.adopted && !f.heard.IsZero() && time.Since(f.heard) >= statusLife
 }
 
 func (f *fleet) scale(desired int) {

@@ -23,12 +23,15 @@ import (
 	"github.com/caucus/caucus/registry/api"
 )
 
-// Config says where the fleets are. Allocator, Fleets and the key pair are required.
+// Config says where the fleets are. Allocator and the key pair are required, and Fleets or Adopt.
 type Config struct {
 	Allocator string            // such as https://agones-allocator.agones-system
 	Namespace string            // "" means "default"
 	Fleets    map[string]string // the Fleet's name, by game version
 	Port      string            // the name of the port that players use; "" means the first
+
+	// Adopt also manages any Fleet that has a [VersionLabel], for as long as its autoscaler calls.
+	Adopt bool
 
 	// AddressType is the kind of address that players are given, such as InternalIP.
 	// "" means a public one if the node has any, and otherwise the one that Agones chose.
@@ -54,16 +57,15 @@ type Provider struct {
 	log       *slog.Logger
 	allocator *allocator
 	started   time.Time
-	versions  []string
-	fleets    map[string]*fleet // by version
-	calls     sync.Map          // by match, the callLabel of the server that it was last given
+	fleets    fleets
+	calls     sync.Map // by match, the callLabel of the server that it was last given
 	refusals  rate.Sometimes
 }
 
 // New checks the config and its files. It does not call the allocator, as [Provider.Check] does.
 func New(config Config) (*Provider, error) {
 	switch {
-	case len(config.Fleets) == 0:
+	case len(config.Fleets) == 0 && !config.Adopt:
 		return nil, errors.New("no fleet to manage")
 	case config.AddressType != "" && !slices.Contains(addressTypes, config.AddressType):
 		return nil, fmt.Errorf("address type %q is not one of %s", config.AddressType, strings.Join(addressTypes, ", "))
@@ -78,16 +80,12 @@ func New(config Config) (*Provider, error) {
 
 	p := &Provider{
 		config: config, log: config.Log, started: time.Now(), refusals: rate.Sometimes{Interval: time.Minute},
-		versions: slices.Sorted(maps.Keys(config.Fleets)), fleets: map[string]*fleet{},
+		fleets: fleets{log: config.Log},
 	}
-	for _, version := range p.versions {
-		name := config.Fleets[version]
-		if !labelValue.MatchString(name) {
-			return nil, fmt.Errorf("version %q: %q is not the name of a fleet", version, name)
-		} else if other := p.named(name); other != nil {
-			return nil, fmt.Errorf("fleet %s cannot run both version %q and %q", name, other.servers.Version, version)
+	for _, version := range slices.Sorted(maps.Keys(config.Fleets)) {
+		if _, err := p.fleets.add(config.Fleets[version], version, false); err != nil {
+			return nil, err
 		}
-		p.fleets[version] = &fleet{name: name, log: p.log.With("fleet", name), trial: make(chan struct{}, 1), servers: api.Servers{Version: version}}
 	}
 	var err error
 	if p.allocator, err = newAllocator(config); err != nil {
@@ -96,21 +94,12 @@ func New(config Config) (*Provider, error) {
 	return p, nil
 }
 
-func (p *Provider) named(name string) *fleet {
-	for _, f := range p.fleets {
-		if f.name == name {
-			return f
-		}
-	}
-	return nil
-}
-
 // Servers implements [manager.Provider]. It leaves out a fleet whose autoscaler
 // has not called lately. To call that empty would get it scaled to zero.
 func (p *Provider) Servers() []api.Servers {
-	all := make([]api.Servers, 0, len(p.versions))
-	for _, version := range p.versions {
-		if servers, known := p.fleets[version].report(); known {
+	all := []api.Servers{}
+	for _, f := range p.fleets.all() {
+		if servers, known := f.report(); known {
 			all = append(all, servers)
 		}
 	}
@@ -119,7 +108,7 @@ func (p *Provider) Servers() []api.Servers {
 
 // Scale implements [manager.Provider]. Agones hears of it when it next asks.
 func (p *Provider) Scale(version string, desired int) {
-	if f := p.fleets[version]; f != nil {
+	if f := p.fleets.running(version); f != nil {
 		f.scale(desired)
 	}
 }

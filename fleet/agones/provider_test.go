@@ -292,6 +292,32 @@ func TestAFleetWhoseAutoscalerFallsSilentIsNotReported(t *testing.T) {
 	})
 }
 
+func TestALabelledFleetIsAdoptedWhileItsAutoscalerCalls(t *testing.T) {
+	c := newCluster(t, "READY")
+	c.config.Fleets, c.config.Adopt = nil, true
+	p := must(agones.New(c.config))
+	adopts := func(name, version string) bool {
+		review := fmt.Sprintf(`{"request": {"name": %q, "namespace": "games", "labels": {"caucus/version": %q}}}`, name, version)
+		reply := httptest.NewRecorder()
+		p.ServeHTTP(reply, httptest.NewRequest(http.MethodPost, "/", strings.NewReader(review)))
+		return reply.Code == http.StatusOK
+	}
+	synctest.Test(t, func(t *testing.T) {
+		if !adopts("next", "2") || !adopts("old", "1") || !adopts("old", "1") || adopts("shooter", "1") || adopts("old", "3") || adopts("bare", "") {
+			t.Error("a version must have one fleet, and a fleet one version")
+		}
+		wantServers(t, p, api.Servers{Version: "1"}, api.Servers{Version: "2"})
+		time.Sleep(2 * time.Minute)
+		if !adopts("shooter", "1") {
+			t.Error("a fleet that has gone keeps its version")
+		}
+	})
+	adopts("shooter", "1") // again, by the real clock
+	if s := must(p.Allocate(t.Context(), roster("m"))); s.ID != "shooter-0" {
+		t.Errorf("the match went to %+v", s)
+	}
+}
+
 func TestTheWebhookAsksForTheTargetButNeverForFewerThanAreBusy(t *testing.T) {
 	c := newCluster(t, "READY", "READY", "ALLOCATED")
 	p := must(agones.New(c.config))

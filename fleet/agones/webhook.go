@@ -11,10 +11,11 @@ import (
 const maxBody = 1 << 20
 
 type scaleRequest struct {
-	UID       string      `json:"uid"`
-	Name      string      `json:"name"`
-	Namespace string      `json:"namespace"`
-	Status    fleetStatus `json:"status"`
+	UID       string            `json:"uid"`
+	Name      string            `json:"name"`
+	Namespace string            `json:"namespace"`
+	Labels    map[string]string `json:"labels"`
+	Status    fleetStatus       `json:"status"`
 }
 
 type fleetStatus struct {
@@ -58,13 +59,26 @@ func (p *Provider) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	request := review.Request
-	f := p.named(request.Name)
-	if f == nil || request.Namespace != p.config.Namespace {
-		p.refuse(w, r, http.StatusNotFound, fmt.Sprintf("this manager has no fleet %.64q in namespace %.64q", request.Name, request.Namespace))
+	f, err := p.fleetOf(request)
+	if err != nil {
+		p.refuse(w, r, http.StatusNotFound, err.Error())
 		return
 	}
 	w.Header().Set("Content-Type", "application/json")
 	_ = json.NewEncoder(w).Encode(map[string]scaleResponse{"response": {UID: request.UID, Scale: true, Replicas: f.review(request.Status)}})
+}
+
+func (p *Provider) fleetOf(request scaleRequest) (*fleet, error) {
+	listed := p.fleets.find(func(f *fleet) bool { return f.name == request.Name && !f.adopted })
+	switch version := request.Labels[VersionLabel]; {
+	case request.Namespace != p.config.Namespace:
+		return nil, fmt.Errorf("this manager is not for namespace %.64q", request.Namespace)
+	case listed != nil:
+		return listed, nil
+	case p.config.Adopt && labelValue.MatchString(version):
+		return p.fleets.add(request.Name, version, true)
+	}
+	return nil, fmt.Errorf("this manager was not given fleet %.64q, by its name or by a label %s", request.Name, VersionLabel)
 }
 
 // refuse gives an answer after which Agones leaves the fleet alone.
