@@ -132,6 +132,11 @@ func showPlain(ctx context.Context, w io.Writer, reports uint, readings <-chan r
 }
 
 func showLive(ctx context.Context, latest reading, readings <-chan reading) (err error) {
+	restore, err := obeyEscapes()
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, restore()) }()
 	cooked, err := term.MakeRaw(int(os.Stdin.Fd()))
 	if err != nil {
 		return err
