@@ -5,10 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"os"
-	"os/signal"
 	"slices"
-	"syscall"
 
 	"github.com/nats-io/nats.go"
 	"github.com/urfave/cli/v2"
@@ -40,7 +37,7 @@ Examples:
   caucus gateway
   caucus gateway --nats a.example.com,b.example.com --keys caucus-keys/node --api :443 \
       --origin https://play.example.com`,
-		Flags: slices.Concat(connectFlags(), logFlags(), apiFlags(defaultAPI), securityFlags(), []cli.Flag{
+		Flags: slices.Concat(connectFlags(), []cli.Flag{watchFlag()}, logFlags(), apiFlags(defaultAPI), securityFlags(), []cli.Flag{
 			&cli.BoolFlag{Category: securityCategory, Name: "leaf", Usage: "--nats is a leaf node, so check the tokens of those who connect to it", EnvVars: []string{"CAUCUS_LEAF"}, DisableDefaultText: true},
 		}),
 		Action: runGateway,
@@ -49,9 +46,8 @@ Examples:
 
 // runGateway runs a node that has no registry of its own.
 func runGateway(c *cli.Context) error {
-	hangups := make(chan os.Signal, 1)
-	signal.Notify(hangups, syscall.SIGHUP)
-	defer signal.Stop(hangups)
+	reloads, stop := awaitReloads(c, "")
+	defer stop()
 
 	log, err := newLogger(c)
 	if err != nil {
@@ -84,7 +80,7 @@ func runGateway(c *cli.Context) error {
 			select {
 			case <-ctx.Done():
 				return nil
-			case <-hangups:
+			case <-reloads:
 				n.reloadKeys()
 			}
 		}

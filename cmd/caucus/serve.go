@@ -6,9 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"os/signal"
 	"slices"
-	"syscall"
 
 	"github.com/nats-io/nats.go"
 	"github.com/urfave/cli/v2"
@@ -55,7 +53,7 @@ Examples:
   caucus serve --name a --data a --cluster 127.0.0.1:6221 \
       --routes 127.0.0.1:6221,127.0.0.1:6222,127.0.0.1:6223`,
 		Flags: slices.Concat([]cli.Flag{
-			configFlag(), httpFlag(),
+			configFlag(), watchFlag(), httpFlag(),
 			&cli.StringFlag{Name: "nats", Usage: "use the NATS server at `URL`, which must have JetStream"},
 			&cli.StringFlag{Name: "name", Usage: "this node's `NAME`, unique in a cluster", DefaultText: "the host's", EnvVars: []string{"CAUCUS_NAME"}},
 			&cli.StringSliceFlag{Name: "shard", Usage: "serve only the shard with this `NAME`", EnvVars: []string{"CAUCUS_SHARD"}},
@@ -67,11 +65,10 @@ Examples:
 }
 
 func serve(c *cli.Context) error {
-	hangups := make(chan os.Signal, 1)
-	signal.Notify(hangups, syscall.SIGHUP)
-	defer signal.Stop(hangups)
-
 	path := configPath(c)
+	reloads, stop := awaitReloads(c, path)
+	defer stop()
+
 	n, err := newNode(c)
 	if err != nil {
 		return err
@@ -103,7 +100,7 @@ func serve(c *cli.Context) error {
 			select {
 			case <-ctx.Done():
 				return nil
-			case <-hangups:
+			case <-reloads:
 				n.reloadKeys()
 				n.reload(c, path)
 			}
