@@ -5,7 +5,7 @@ import (
 	"time"
 )
 
-// A Policy says how a datacenter scales. It applies to each version separately.
+// A Policy says how a datacenter scales. It applies to each kind and version separately.
 type Policy struct {
 	Buffer int           // spare servers kept while the version is in use
 	Min    int           // servers kept even when it is not
@@ -18,6 +18,9 @@ type Policy struct {
 func DefaultPolicy() Policy {
 	return Policy{Buffer: 2, Boot: time.Minute, Calm: time.Minute}
 }
+
+// Overdue returns how long after it was asked for a server is given up on.
+func (p Policy) Overdue() time.Duration { return 2*p.Boot + 10*time.Second }
 
 // Demand is what players ask of one datacenter and version. It is counted where
 // they would go if no datacenter were ever full, or a full one would never grow.
@@ -38,9 +41,6 @@ type Scaler struct {
 	busy     int           // at the last call
 	stuck    bool
 }
-
-// lateBy is how long past twice the boot time a server is given up on.
-const lateBy = 10 * time.Second
 
 // A peak is a need that nothing since has reached.
 type peak struct {
@@ -64,8 +64,16 @@ func (s *Scaler) Target(now time.Duration, policy Policy, count Count, demand De
 		s.supplied = now
 	}
 	s.busy = count.Busy
-	s.stuck = policy.Max > 0 && count.Total() >= policy.Max && t.need() > policy.Max || now-s.supplied > 2*policy.Boot+lateBy
+	s.stuck = policy.Max > 0 && count.Total() >= policy.Max && t.need() > policy.Max || now-s.supplied > policy.Overdue()
 	return t
+}
+
+// Hold keeps the target at a fleet's size for a calm period, as the first Target
+// does. It is for servers that the scaler did not know of.
+func (s *Scaler) Hold(now time.Duration, policy Policy, count Count) {
+	if s.peaks != nil {
+		s.hold(now, count.Total(), policy.Calm)
+	}
 }
 
 // CanGrow reports whether asking for more servers was, at the last Target, likely

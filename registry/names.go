@@ -4,6 +4,7 @@ import (
 	"github.com/caucus/caucus/internal/ledger"
 	"github.com/caucus/caucus/internal/match"
 	"github.com/caucus/caucus/internal/model"
+	"github.com/caucus/caucus/internal/sites"
 )
 
 // The parts of a [Config].
@@ -44,6 +45,10 @@ type (
 	PoolKey = model.PoolKey
 	// An Order is for a running game server.
 	Order = match.Order
+	// A HostOrder is for one of a datacenter's fleet managers.
+	HostOrder = sites.Order
+	// KindScaling says how some kinds of server scale in a datacenter.
+	KindScaling = model.KindScaling
 )
 
 // What it stores.

@@ -9,6 +9,7 @@ import (
 	"github.com/caucus/caucus/internal/events"
 	"github.com/caucus/caucus/internal/ledger"
 	"github.com/caucus/caucus/internal/match"
+	"github.com/caucus/caucus/internal/model"
 	"github.com/caucus/caucus/internal/sites"
 	"github.com/caucus/caucus/registry/api"
 )
@@ -28,6 +29,7 @@ type proposal struct {
 }
 
 func (r *Registry) propose(placement match.Placement, tickets []*ticket) {
+	placement.Match.Host = placement.Site.ChooseHost(placement.Match, r.now)
 	record := &Proposed{Match: placement.Match}
 	for _, t := range tickets {
 		record.Tickets = append(record.Tickets, t.stored.ID())
@@ -56,7 +58,7 @@ func (r *Registry) open(p *proposal) {
 	for _, t := range p.tickets {
 		r.setAside(t, p)
 	}
-	r.sites.Claim(p.site, p.Match.Pool.Version, r.now)
+	r.sites.Claim(p.site, p.Match, r.now)
 	if len(p.Unready) == 0 {
 		p.queue.Reserve(p.Match, r.now)
 		r.proceed(p)
@@ -89,15 +91,33 @@ func (r *Registry) addTo(p *proposal, joining *Match, t *ticket) {
 	p.queue.Reserve(joining, r.now)
 }
 
+// rehost moves a match to another host if its own has become unfit during the ready
+// check. The match must not have been sent yet.
+func (r *Registry) rehost(p *proposal) {
+	if p.site.CanHost(p.Match, r.now) {
+		return
+	}
+	moved, record := *p.Match, *p.Proposed
+	if moved.Host = p.site.ChooseHost(p.Match, r.now); moved.Host == "" {
+		return
+	}
+	r.sites.Settle(p.site, p.Match, sites.Withdrawn, r.now)
+	record.Match, p.Proposed = &moved, &record
+	r.ledger.Commit(p.Proposed)
+	r.sites.Claim(p.site, p.Match, r.now)
+}
+
 // proceed moves on with a match whose players are all ready.
 func (r *Registry) proceed(p *proposal) {
 	switch {
 	case p.site.Drained:
 		r.dissolve(p, sites.Withdrawn, p.site.Name+" is drained")
+	case p.site.HostDrained(p.Match):
+		r.dissolve(p, sites.Withdrawn, fmt.Sprintf("its host in %s is drained", p.site.Name))
 	case p.site.Managed:
-		a := r.sites.Allocation(p.site, p.Match)
+		a := model.Allocation(p.Match)
 		a.Players = ledger.Players(stubs(p.tickets), p.queue.Profiles(p.Match), r.now)
-		r.allocations = append(r.allocations, a)
+		r.allocations = append(r.allocations, r.sites.Ask(p.site, a, r.now))
 		r.proposalAlarms.Set(p, r.now+p.site.ConfirmWithin)
 	default:
 		r.settle(p, sites.Confirmed)
@@ -148,5 +168,5 @@ func (r *Registry) dissolve(p *proposal, how sites.Settlement, why string) {
 func (r *Registry) settle(p *proposal, how sites.Settlement) {
 	delete(r.proposals, p.Match.ID)
 	r.proposalAlarms.Clear(p)
-	r.sites.Settle(p.site, p.Match.Pool.Version, how, r.now)
+	r.sites.Settle(p.site, p.Match, how, r.now)
 }

@@ -60,6 +60,7 @@ func (r *Registry) accept(p *proposal, t *ticket, player string) {
 	r.ledger.Commit(record)
 	r.events.Ticket(t.stored, events.Step{Type: api.EventAccepted, Match: p.Match, Players: []string{player}}, r.now)
 	if len(p.Unready) == 0 {
+		r.rehost(p)
 		r.proceed(p)
 	}
 }

@@ -24,7 +24,7 @@ func (r *Registry) Reconfigure(config *Config, now time.Duration) {
 	r.Returned(now)
 	r.RememberPools()
 	for p := range r.proposalAlarms.All() {
-		r.sites.Settle(p.site, p.Match.Pool.Version, sites.Withdrawn, r.now) // it claims its server again, if it can go on
+		r.sites.Settle(p.site, p.Match, sites.Suspended, r.now)
 	}
 	widened := config.Directory.Len() > r.ledger.Datacenters().Len()
 	r.ledger.Commit(&Numbered{Datacenters: config.Directory.Names()})

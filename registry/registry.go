@@ -60,6 +60,7 @@ type Effects struct {
 	Allocations []*api.Allocation // call [Registry.Delivered] once each is stored
 	Signals     []api.Scale
 	Orders      []Order
+	HostOrders  []HostOrder
 }
 
 // A Reply is a ticket's state, for the request that waits on Inbox.
@@ -87,7 +88,7 @@ func New(config *Config, shard string, from *Ledger, term string, now time.Durat
 func (r *Registry) Effects() Effects {
 	due := Effects{
 		Records: r.ledger.TakeCommitted(), Replies: r.replies, Allocations: append(r.allocations, r.queues.TakeRequests()...),
-		Signals: r.sites.TakeSignals(), Orders: r.queues.TakeOrders(),
+		Signals: r.sites.TakeSignals(), Orders: r.queues.TakeOrders(), HostOrders: r.sites.TakeOrders(),
 	}
 	r.replies, r.allocations = due.Replies[:0], due.Allocations[:0]
 	return due

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/urfave/cli/v2"
@@ -15,14 +16,15 @@ import (
 func drainCommand() *cli.Command {
 	return &cli.Command{
 		Name:      "drain",
-		Usage:     "Empty a datacenter, a queue or a game version, or undo that",
-		ArgsUsage: "datacenter|queue|version NAME",
-		Description: `A drained datacenter gets no new matches, and its fleet shrinks as matches end. A
+		Usage:     "Empty a datacenter, a host, a queue or a game version, or undo that",
+		ArgsUsage: "datacenter|host|queue|version NAME",
+		Description: `A drained datacenter or host gets no new matches, and shrinks as matches end. A
 drained queue or version takes no new tickets; those waiting can still be matched.
 A drain lasts, through restarts, until it is undone.
 
 Examples:
   caucus drain datacenter oregon
+  caucus drain host oregon/rack-1
   caucus drain version 1.4.1
   caucus drain --undo datacenter oregon`,
 		Flags:  append(connectFlags(), jsonFlag(), &cli.BoolFlag{Name: "undo", Usage: "put it back in service", DisableDefaultText: true}),
@@ -32,7 +34,9 @@ Examples:
 
 func drain(c *cli.Context) error {
 	request := api.DrainRequest{Undo: c.Bool("undo")}
-	field := map[string]*string{"datacenter": &request.Datacenter, "queue": &request.Queue, "version": &request.Version}[strings.ToLower(c.Args().First())]
+	field := map[string]*string{
+		"datacenter": &request.Datacenter, "host": &request.Host, "queue": &request.Queue, "version": &request.Version,
+	}[strings.ToLower(c.Args().First())]
 	if field == nil || c.NArg() != 2 {
 		return usageError(c, "say what to drain, as in: caucus drain datacenter oregon")
 	}
@@ -45,11 +49,27 @@ func sendDrain(c *cli.Context, registry *client.Client, request api.DrainRequest
 	if err != nil {
 		return err
 	}
+	if request.Host != "" && !request.Undo {
+		warnIfAbsent(c, registry, request.Host)
+	}
 	if c.Bool("json") {
 		return printJSON(c, api.Drains{Drains: drains})
 	}
 	printDrains(c.App.Writer, drains)
 	return nil
+}
+
+// warnIfAbsent catches a misspelt host, which the registry cannot tell from one that is yet to start.
+func warnIfAbsent(c *cli.Context, registry *client.Client, host string) {
+	status, err := once(c, registry.Status)
+	for _, d := range status.Datacenters {
+		if slices.ContainsFunc(d.Hosts, func(h api.HostStatus) bool { return strings.EqualFold(api.DrainHost(d.Name, h.Name).Host, host) }) {
+			return
+		}
+	}
+	if err == nil {
+		fmt.Fprintf(c.App.ErrWriter, "warning: caucus status lists no host %s; if one starts, it will be drained\n", printable(host))
+	}
 }
 
 func printDrains(w io.Writer, drains []api.Drain) {
@@ -65,6 +85,8 @@ func drainTarget(d api.Drain) string {
 	switch {
 	case d.Datacenter != "":
 		return "datacenter " + printable(d.Datacenter)
+	case d.Host != "":
+		return "host " + printable(d.Host)
 	case d.Queue != "":
 		return "queue " + printable(d.Queue)
 	default:

@@ -3,6 +3,8 @@ package main
 import (
 	"context"
 	"log/slog"
+	"os"
+	"regexp"
 	"slices"
 	"time"
 
@@ -20,7 +22,8 @@ func fleetCommand() *cli.Command {
 		Name:  "fleet",
 		Usage: "Run the game servers of a managed datacenter",
 		Description: `A fleet manager gives each match a server, and keeps as many as the registry asks
-for. Run one for each datacenter that has managed = true in the config.`,
+for. Run one on each host of a datacenter that has managed = true in the config.
+Their servers add up.`,
 		Subcommands: []*cli.Command{processFleetCommand(), agonesFleetCommand(), simulatedFleetCommand()},
 	}
 }
@@ -29,6 +32,11 @@ for. Run one for each datacenter that has managed = true in the config.`,
 func fleetFlags(own ...cli.Flag) []cli.Flag {
 	return slices.Concat([]cli.Flag{
 		&cli.StringFlag{Name: "datacenter", Usage: "the datacenter's `NAME`", EnvVars: []string{"CAUCUS_DATACENTER"}},
+		&cli.StringFlag{
+			Name: "name", Usage: "this host's `NAME`, which no other manager in the datacenter may have", EnvVars: []string{"CAUCUS_FLEET_NAME"},
+			DefaultText: "the machine's name or agones, then -KIND",
+		},
+		&cli.StringFlag{Name: "kind", Usage: "serve only the queues that have this `KIND` as their server_kind", EnvVars: []string{"CAUCUS_FLEET_KIND"}},
 	}, own, connectFlags(), []cli.Flag{
 		&cli.StringFlag{Name: "fallback", Usage: "also serve the regional registry at `URL`", EnvVars: []string{"CAUCUS_FALLBACK"}},
 	}, logFlags())
@@ -46,6 +54,10 @@ func withManager(open providerOpener) cli.ActionFunc {
 	return func(c *cli.Context) error {
 		if !api.ValidName(c.String("datacenter")) {
 			return usageError(c, "give --datacenter, named as in the registry's config")
+		}
+		host, err := hostName(c)
+		if err != nil {
+			return err
 		}
 		log, err := newLogger(c)
 		if err != nil {
@@ -75,10 +87,39 @@ func withManager(open providerOpener) cli.ActionFunc {
 			group.Go(func() error { return beside(ctx) })
 		}
 		group.Go(func() error {
-			return manager.Manager{Datacenter: c.String("datacenter"), Provider: provider, Log: log}.Run(ctx, conns...)
+			return manager.Manager{Datacenter: c.String("datacenter"), Host: host, Kind: c.String("kind"), Provider: provider, Log: log}.Run(ctx, conns...)
 		})
 		return group.Wait()
 	}
+}
+
+var notInAName = regexp.MustCompile(`[^A-Za-z0-9_-]`)
+
+// hostName returns the manager's name in its datacenter, which by default outlasts a restart.
+func hostName(c *cli.Context) (string, error) {
+	for _, flag := range []string{"name", "kind"} {
+		if name := c.String(flag); name != "" && !api.ValidName(name) {
+			return "", usageError(c, "--%s must be up to %d letters, digits, - and _, not %q", flag, api.MaxName, name)
+		}
+	}
+	if name := c.String("name"); name != "" {
+		return name, nil
+	}
+	name := "agones" // a pod's own name changes
+	if c.Command.Name != "agones" {
+		machine, err := os.Hostname()
+		if err != nil {
+			return "", usageError(c, "give --name: %v", err)
+		}
+		name = notInAName.ReplaceAllString(machine, "-")
+	}
+	if kind := c.String("kind"); kind != "" {
+		name += "-" + kind
+	}
+	if !api.ValidName(name) {
+		return "", usageError(c, "give --name: %q is longer than %d bytes", name, api.MaxName)
+	}
+	return name, nil
 }
 
 func simulatedFleetCommand() *cli.Command {

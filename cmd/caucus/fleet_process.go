@@ -19,7 +19,7 @@ func processFleetCommand() *cli.Command {
 		Name:      "process",
 		Usage:     "Run each server as a process on this host",
 		ArgsUsage: "-- COMMAND [ARGUMENT...]",
-		Description: `In the command, {port} and {version} are replaced. A server creates the file
+		Description: `In the command, {port}, {version} and {kind} are replaced. A server creates the file
 $CAUCUS_READY_FILE once it listens on $CAUCUS_PORT, waits for $CAUCUS_ROSTER_FILE,
 plays its match, and exits. Matches outlive the manager; the next takes them over.
 
@@ -28,6 +28,7 @@ Examples:
   caucus fleet process --datacenter oregon --host oregon.example.com \
       --version 1.4.2 --version 1.5.0 -- '/opt/game/{version}/server' -port '{port}'`,
 		Flags: fleetFlags(versionsFlag(),
+			&cli.StringFlag{Name: "version-file", Usage: "in place of --version, a `FILE` with one on each line, which may change while it runs", EnvVars: []string{"CAUCUS_FLEET_VERSION_FILE"}},
 			&cli.StringFlag{Name: "host", Value: "127.0.0.1", Usage: "the `HOST` that players are sent to", EnvVars: []string{"CAUCUS_FLEET_HOST"}},
 			&cli.StringFlag{Name: "ports", Value: "7000-7099", Usage: "a `RANGE` with one port for each server", EnvVars: []string{"CAUCUS_FLEET_PORTS"}},
 			&cli.StringFlag{Name: "dir", Usage: "keep the servers' state and logs in `DIR`", DefaultText: "caucus-fleet/DATACENTER", EnvVars: []string{"CAUCUS_FLEET_DIR"}},
@@ -47,9 +48,19 @@ func openProcesses(c *cli.Context, log *slog.Logger) (manager.Provider, func(con
 	if err != nil {
 		return nil, nil, usageError(c, "--ports: %v", err)
 	}
+	file, versions := c.String("version-file"), c.StringSlice("version")
+	if file != "" {
+		if c.IsSet("version") {
+			return nil, nil, usageError(c, "give --version or --version-file, not both")
+		}
+		if versions, err = readVersions(file); err != nil {
+			return nil, nil, err
+		}
+	}
 	provider, err := process.Open(process.Config{
 		Datacenter:  c.String("datacenter"),
-		Versions:    c.StringSlice("version"),
+		Kind:        strings.ToLower(c.String("kind")),
+		Versions:    versions,
 		Command:     c.Args().Slice(),
 		Env:         connectEnv(c),
 		Host:        c.String("host"),
@@ -63,5 +74,11 @@ func openProcesses(c *cli.Context, log *slog.Logger) (manager.Provider, func(con
 	if err != nil {
 		return nil, nil, err
 	}
-	return provider, func(ctx context.Context) error { provider.Run(ctx); return nil }, nil
+	return provider, func(ctx context.Context) error {
+		if file != "" {
+			go followVersions(ctx, file, versions, provider, log)
+		}
+		provider.Run(ctx)
+		return nil
+	}, nil
 }

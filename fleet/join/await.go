@@ -14,8 +14,9 @@ const (
 	EnvServer     = "CAUCUS_SERVER" // its id
 	EnvDatacenter = "CAUCUS_DATACENTER"
 	EnvVersion    = "CAUCUS_GAME_VERSION"
-	EnvPort       = "CAUCUS_PORT"    // its own, for TCP and UDP
-	EnvAddress    = "CAUCUS_ADDRESS" // the host:port that players are given
+	EnvKind       = "CAUCUS_SERVER_KIND" // empty unless its manager has one
+	EnvPort       = "CAUCUS_PORT"        // its own, for TCP and UDP
+	EnvAddress    = "CAUCUS_ADDRESS"     // the host:port that players are given
 	EnvReadyFile  = "CAUCUS_READY_FILE"
 	EnvRosterFile = "CAUCUS_ROSTER_FILE"
 )

@@ -33,11 +33,13 @@ type job struct {
 	redelivered bool
 }
 
-// take starts work on an allocation, and acknowledges it when that is done.
+// take starts work on an allocation from JetStream, and acknowledges it when that is done.
 func (l *link) take(ctx context.Context, msg jetstream.Msg, skew time.Duration) {
 	j, err := l.read(msg, skew)
 	if err != nil {
-		l.complain("ignored an allocation", "error", err)
+		if !errors.Is(err, errOtherHosts) {
+			l.complain("ignored an allocation", "error", err)
+		}
 		_ = access.Ack(l.conn, msg)
 		return
 	}
@@ -61,13 +63,21 @@ func (l *link) read(msg jetstream.Msg, skew time.Duration) (job, error) {
 	if err := json.Unmarshal(msg.Data(), &j.Allocation); err != nil {
 		return job{}, err
 	}
+	return j, l.check(j.Allocation)
+}
+
+var errOtherHosts = errors.New("it is for another host")
+
+func (l *link) check(a api.Allocation) error {
 	switch {
-	case j.Confirm == "":
-		return job{}, errors.New("it asks for no confirmation: set managed = true for this datacenter in the registry's config")
-	case j.ID == "" || !strings.HasPrefix(j.Confirm, string(api.Confirmations(l.Datacenter))+"."):
-		return job{}, errors.New("it lacks a match id, or this datacenter's subject for confirmations")
+	case a.Confirm == "" && a.Host != "":
+		return errOtherHosts
+	case a.Confirm == "":
+		return errors.New("it asks for no confirmation: set managed = true for this datacenter in the registry's config")
+	case a.ID == "" || !strings.HasPrefix(a.Confirm, string(api.Confirmations(l.Datacenter))+"."):
+		return errors.New("it lacks a match id, or this datacenter's subject for confirmations")
 	}
-	return j, nil
+	return nil
 }
 
 // host finds the match a server, tells the registry, and obeys its verdict.

@@ -36,17 +36,23 @@ type link struct {
 	Manager
 	conn    *nats.Conn
 	signals *signals
+	inbox   string
+	started time.Time
 
 	owesReport atomic.Bool
 	unheeded   atomic.Int32 // reports sent on the clock since the last scaling signal
 	inFlight   sync.Map     // the ids of the matches being dealt with
 	working    sync.WaitGroup
 	complaints rate.Sometimes // keeps a fault that hits every match from flooding the log
+	ignored    rate.Sometimes
 }
 
 func newLink(m Manager, conn *nats.Conn, signals *signals) *link {
 	m.Log = m.Log.With("nats", strings.Join(conn.Servers(), ","))
-	return &link{Manager: m, conn: conn, signals: signals, complaints: rate.Sometimes{Interval: time.Second}}
+	return &link{
+		Manager: m, conn: conn, signals: signals, inbox: conn.NewInbox(), started: time.Now(),
+		complaints: rate.Sometimes{Interval: time.Second}, ignored: rate.Sometimes{Interval: 30 * time.Second},
+	}
 }
 
 func (l *link) run(ctx context.Context) error {
@@ -54,6 +60,12 @@ func (l *link) run(ctx context.Context) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 
+	if _, err := access.Request(l.conn, api.Capacities.For(l.Datacenter), nil); err != nil {
+		return err // the credentials are not this datacenter's
+	}
+	if err := l.listen(ctx); err != nil {
+		return err
+	}
 	for subject, handler := range map[string]nats.MsgHandler{
 		api.Scaling.For(l.Datacenter): l.onScale,
 		api.Leaders.For("*"):          func(*nats.Msg) { l.owesReport.Store(true) },
@@ -69,6 +81,7 @@ func (l *link) run(ctx context.Context) error {
 	for !l.conn.IsClosed() {
 		err := l.serve(ctx)
 		if ctx.Err() != nil {
+			l.signOff()
 			return nil
 		} else if errors.Is(err, api.ErrForbidden) || errors.Is(err, streams.ErrLimit) {
 			return err
@@ -85,6 +98,9 @@ func (l *link) onScale(msg *nats.Msg) {
 		l.complain("ignored a malformed scaling signal", "error", err)
 		return
 	}
+	if l.Host != "" && (signal.Hosts > 0 || l.Kind != "") {
+		return // its own part comes to its inbox
+	}
 	l.unheeded.Store(0)
 	l.signals.hear(time.Now(), l, signal)
 }
@@ -92,6 +108,13 @@ func (l *link) onScale(msg *nats.Msg) {
 // serve takes allocations and reports capacity until either fails. One never
 // goes on without the other, since a report invites allocations.
 func (l *link) serve(ctx context.Context) error {
+	if l.Host != "" {
+		if !l.conn.IsConnected() {
+			return nats.ErrDisconnected
+		}
+		l.Log.Info("taking allocations")
+		return l.report(ctx)
+	}
 	consumer, err := l.consumer(ctx)
 	if err != nil {
 		return err
@@ -159,15 +182,31 @@ func (l *link) report(ctx context.Context) error {
 			l.Log.Warn("no scaling signal answers the reports: is a registry running, with this datacenter in its config as managed = true?")
 		}
 		last, due = slices.Clone(servers), time.Now().Add(reportEvery)
-		data, err := json.Marshal(api.Capacity{Datacenter: l.Datacenter, Versions: servers})
-		if err != nil {
-			return err
-		}
-		if err := l.conn.Publish(api.Capacities.For(l.Datacenter), data); err != nil {
+		if err := l.publish(api.Capacity{Versions: servers}); err != nil {
 			return err
 		}
 	}
 	return context.Cause(ctx)
+}
+
+// signOff sends matches to the other hosts at once, and tells a shutdown from a failure.
+func (l *link) signOff() {
+	if l.Host != "" && l.conn.IsConnected() && l.publish(api.Capacity{Versions: l.Provider.Servers(), Stopping: true}) == nil {
+		_ = l.conn.FlushTimeout(replyWithin) // or else it falls silent
+	}
+}
+
+func (l *link) publish(c api.Capacity) error {
+	c.Datacenter, c.Host, c.Kind = l.Datacenter, l.Host, l.Kind
+	if limited, ok := l.Provider.(Limited); ok {
+		c.Limit = limited.Limit()
+	}
+	c.Inbox, c.Started = l.inbox, l.started.UnixMilli()
+	data, err := json.Marshal(c)
+	if err != nil {
+		return err
+	}
+	return l.conn.Publish(api.Capacities.For(l.Datacenter), data)
 }
 
 func (l *link) complain(message string, attrs ...any) {

@@ -2,8 +2,8 @@
 // reports their capacity, finds each match a server, and passes on scaling
 // signals. A [Provider] does the rest.
 //
-// A manager stores nothing. JetStream keeps each allocation until it has been
-// dealt with, and the provider knows which server has which match.
+// A manager stores nothing. Each allocation is sent again until it has been dealt
+// with, and the provider knows which server has which match.
 package manager
 
 import (
@@ -12,6 +12,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"strings"
 
 	"github.com/nats-io/nats.go"
 	"golang.org/x/sync/errgroup"
@@ -19,11 +20,33 @@ import (
 	"github.com/caucus/caucus/registry/api"
 )
 
-// A Manager speaks for one datacenter, which must have no other.
+// A Manager speaks for one host's servers.
 type Manager struct {
 	Datacenter string
 	Provider   Provider
 	Log        *slog.Logger // nil means [slog.Default]
+
+	// Host tells it from the datacenter's other managers, and must stay the same
+	// through a restart. Without one it takes its allocations from JetStream, and
+	// the datacenter can have only one such.
+	Host string
+	// Kind is that of all its servers, which only queues with that server_kind get. It needs a Host.
+	Kind string
+}
+
+func (m Manager) validate() error {
+	for _, name := range []struct{ of, is string }{{"datacenter", m.Datacenter}, {"host", cmp.Or(m.Host, "-")}, {"kind", cmp.Or(m.Kind, "-")}} {
+		if !api.ValidName(name.is) {
+			return fmt.Errorf("%s %q: a name is up to %d letters, digits, - and _", name.of, name.is, api.MaxName)
+		}
+	}
+	switch {
+	case strings.EqualFold(m.Host, api.UnnamedHost):
+		return fmt.Errorf("host %q: that is what a manager without a name is called", m.Host)
+	case m.Kind != "" && m.Host == "":
+		return errors.New("a manager with a kind needs a host name")
+	}
+	return nil
 }
 
 // Run serves the registry behind each connection, such as the central one and a
@@ -31,13 +54,16 @@ type Manager struct {
 // the connections should be made with nats.MaxReconnects(-1). It fails if one
 // of them is closed, or has another datacenter's credentials.
 func (m Manager) Run(ctx context.Context, conns ...*nats.Conn) error {
-	if !api.ValidName(m.Datacenter) {
-		return fmt.Errorf("datacenter %q: a name is up to %d letters, digits, - and _", m.Datacenter, api.MaxName)
+	if err := m.validate(); err != nil {
+		return err
 	}
 	if m.Provider == nil || len(conns) == 0 {
 		return errors.New("a manager needs a provider and a connection")
 	}
 	m.Log = cmp.Or(m.Log, slog.Default()).With("datacenter", m.Datacenter)
+	if m.Host != "" {
+		m.Log = m.Log.With("host", m.Host)
+	}
 
 	signals := &signals{provider: m.Provider, log: m.Log, byVersion: map[string]*wishes{}}
 	group, ctx := errgroup.WithContext(ctx)

@@ -8,7 +8,7 @@ import (
 	"github.com/caucus/caucus/registry/api"
 )
 
-// A Provider runs a datacenter's game servers. Its methods are called from many
+// A Provider runs a host's game servers. Its methods are called from many
 // goroutines at once, and those that take no context must not block.
 type Provider interface {
 	// Servers counts the healthy servers of every version that the provider
@@ -27,6 +27,12 @@ type Provider interface {
 	// Release frees the server of a match to which nobody will come. A match
 	// that has none is no error.
 	Release(ctx context.Context, match string) error
+}
+
+// A Limited is a [Provider] that knows the most servers that it can run, over all
+// versions. The datacenter's other hosts are asked for the rest.
+type Limited interface {
+	Limit() int
 }
 
 // A Server is where a match will be played.

@@ -9,13 +9,19 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/caucus/caucus/registry/api"
 )
 
-// Config says what to run. Only Env, Heartbeat, KeepSpares and Log may be left out.
+// maxVersions is as many as an [api.Capacity] may list.
+const maxVersions = 256
+
+// Config says what to run. Only Kind, Env, Heartbeat, KeepSpares and Log may be left out.
 type Config struct {
 	Datacenter string
-	Versions   []string
-	// Command is a program and its arguments, in which {port} and {version}
+	Kind       string   // of its servers, which is only passed on to them
+	Versions   []string // until [Provider.SetVersions]
+	// Command is a program and its arguments, in which {port}, {version} and {kind}
 	// are replaced. It is not given to a shell, and must stay in the foreground.
 	Command []string
 	Env     []string // NAME=value, beside this process's own
@@ -43,6 +49,8 @@ func (c Config) validate() error {
 	}
 	require(len(c.Versions) > 0, "no version to run")
 	require(len(slices.Compact(slices.Sorted(slices.Values(c.Versions)))) == len(c.Versions), "a version is listed twice")
+	require(len(c.Versions) <= maxVersions, fmt.Sprintf("%d versions are listed; the limit is %d", len(c.Versions), maxVersions))
+	require(!slices.ContainsFunc(c.Versions, func(v string) bool { return len(v) > api.MaxText }), fmt.Sprintf("a version is longer than %d bytes", api.MaxText))
 	require(len(c.Command) > 0, "no command to run")
 	require(c.Host != "", "no host to tell players")
 	require(c.Ports.valid(), "the ports must be a range within 1-65535")
@@ -61,7 +69,7 @@ func (c Config) validate() error {
 }
 
 func (c Config) command(version string, port int) []string {
-	fill := strings.NewReplacer("{version}", version, "{port}", strconv.Itoa(port))
+	fill := strings.NewReplacer("{version}", version, "{kind}", c.Kind, "{port}", strconv.Itoa(port))
 	command := make([]string, len(c.Command))
 	for i, word := range c.Command {
 		command[i] = fill.Replace(word)

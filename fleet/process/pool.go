@@ -19,6 +19,7 @@ const (
 // A pool is the servers of one version.
 type pool struct {
 	version string
+	offered bool // otherwise it only sees out the matches of a version that is no longer run
 	desired int
 	servers []*server // oldest first
 

@@ -26,6 +26,9 @@ func ParsePorts(text string) (Ports, error) {
 	return p, nil
 }
 
+// Size returns how many ports there are.
+func (p Ports) Size() int { return p.Last - p.First + 1 }
+
 func (p Ports) valid() bool { return 0 < p.First && p.First <= p.Last && p.Last <= 65535 }
 
 // A portRing hands out ports in turn, which keeps a finished match's stray
@@ -37,7 +40,7 @@ type portRing struct {
 }
 
 func (r *portRing) next() (port int, ok bool) {
-	size := r.Last - r.First + 1
+	size := r.Size()
 	for range size {
 		port, r.turn = r.First+r.turn, (r.turn+1)%size
 		if !r.inUse[port] && unbound(port) {

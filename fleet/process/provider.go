@@ -32,7 +32,7 @@ type Provider struct {
 	dirLock    *os.File
 
 	mu       sync.Mutex
-	pools    []*pool // the configured versions, then any that only old servers run
+	pools    []*pool
 	ports    portRing
 	closing  bool
 	finished []api.Match // and not yet asked for
@@ -51,9 +51,7 @@ func Open(config Config) (_ *Provider, err error) {
 		config: config, log: cmp.Or(config.Log, slog.Default()), outOfPorts: rate.Sometimes{Interval: time.Minute},
 		ports: portRing{Ports: config.Ports, inUse: map[int]bool{}},
 	}
-	for _, version := range config.Versions {
-		p.pools = append(p.pools, &pool{version: version, desired: undecided})
-	}
+	p.offer(config.Versions)
 	if err := errors.Join(os.MkdirAll(p.serversDir(), 0o700), os.MkdirAll(p.logsDir(), 0o700)); err != nil {
 		return nil, err
 	}
@@ -87,11 +85,8 @@ func (p *Provider) adoptAll() error {
 		} else if s == nil {
 			continue
 		}
-		i := slices.IndexFunc(p.pools, func(pool *pool) bool { return pool.version == s.Version })
-		if i < 0 {
-			i, p.pools = len(p.pools), append(p.pools, &pool{version: s.Version})
-		}
-		p.pools[i].servers = append(p.pools[i].servers, s)
+		pool := p.poolOf(s.Version)
+		pool.servers = append(pool.servers, s)
 		p.ports.inUse[s.Port] = true
 		p.log.Info("took over a server", "server", s.id(), "version", s.Version, "match", s.match)
 	}
@@ -102,9 +97,48 @@ func (p *Provider) adoptAll() error {
 	return nil
 }
 
+// SetVersions changes the versions that are run. One that is left out loses its
+// spare servers, and its matches finish. After an error nothing has changed.
+func (p *Provider) SetVersions(versions []string) error {
+	config := p.config
+	config.Versions = versions
+	if err := config.validate(); err != nil {
+		return err
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if !p.closing {
+		p.offer(versions)
+	}
+	return nil
+}
+
+func (p *Provider) offer(versions []string) {
+	for _, pool := range p.pools {
+		if !slices.Contains(versions, pool.version) {
+			pool.offered, pool.desired = false, 0
+		}
+	}
+	p.pools = slices.DeleteFunc(p.pools, func(pool *pool) bool { return !pool.offered && len(pool.servers) == 0 })
+	for _, version := range versions {
+		if pool := p.poolOf(version); !pool.offered {
+			pool.offered, pool.desired = true, undecided
+		}
+	}
+}
+
+// poolOf adds a pool, which is not offered, if the version has none.
+func (p *Provider) poolOf(version string) *pool {
+	i := slices.IndexFunc(p.pools, func(pool *pool) bool { return pool.version == version })
+	if i < 0 {
+		i, p.pools = len(p.pools), append(p.pools, &pool{version: version})
+	}
+	return p.pools[i]
+}
+
 // configured returns the pool of a version that may be started, or nil.
 func (p *Provider) configured(version string) *pool {
-	if i := slices.Index(p.config.Versions, version); i >= 0 {
+	if i := slices.IndexFunc(p.pools, func(pool *pool) bool { return pool.offered && pool.version == version }); i >= 0 {
 		return p.pools[i]
 	}
 	return nil
@@ -114,13 +148,17 @@ func (p *Provider) configured(version string) *pool {
 func (p *Provider) Servers() []api.Servers {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	servers := make([]api.Servers, len(p.config.Versions))
-	for i := range servers {
-		pool := p.pools[i]
-		servers[i] = api.Servers{Version: pool.version, Ready: pool.count(ready), Busy: pool.count(busy), Starting: pool.count(starting)}
+	servers := make([]api.Servers, 0, len(p.pools))
+	for _, pool := range p.pools {
+		if pool.offered {
+			servers = append(servers, api.Servers{Version: pool.version, Ready: pool.count(ready), Busy: pool.count(busy), Starting: pool.count(starting)})
+		}
 	}
 	return servers
 }
+
+// Limit implements [manager.Limited]. Each server needs a port.
+func (p *Provider) Limit() int { return p.config.Ports.Size() }
 
 // Scale implements [manager.Provider].
 func (p *Provider) Scale(version string, desired int) {

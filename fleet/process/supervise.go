@@ -190,6 +190,7 @@ func (p *Provider) environment(s *server) []string {
 		join.EnvServer+"="+s.id(),
 		join.EnvDatacenter+"="+p.config.Datacenter,
 		join.EnvVersion+"="+s.Version,
+		join.EnvKind+"="+p.config.Kind,
 		join.EnvPort+"="+strconv.Itoa(s.Port),
 		join.EnvAddress+"="+s.Address,
 		join.EnvReadyFile+"="+s.path(readyFile),

@@ -101,6 +101,8 @@ func (p *packer) match(m *model.Match) {
 		codec.Text(c, &b.Role)
 		codec.Optional(c, &b.Skill, codec.Float)
 	})
+	codec.Text(c, &m.Kind)
+	codec.Text(c, &m.Host)
 	codec.Text(c, &m.Address)
 	codec.Text(c, &m.Server)
 	codec.Text(c, &m.Secret)

@@ -17,14 +17,14 @@ const maxStrandedPings = 1 << 18
 // expect counts an arrival toward the demand on its home, full or not. If that
 // cannot grow, it counts toward the site that will have to take it as well.
 func (p *pool) expect(t *runoff.Ticket, now time.Duration) {
-	version, matches := p.key.Version, float64(len(t.Players))/float64(p.queue.Rules.Lineup.Size())
+	build, matches := p.build(), float64(len(t.Players))/float64(p.queue.Rules.Lineup.Size())
 	home := p.queue.shard.Sites.All[t.Home()]
-	home.Expect(version, matches, now)
-	if home.CanProvide(version, now) {
+	home.Expect(build, matches, now)
+	if home.CanProvide(build, now) {
 		return
 	}
-	if s := p.nearest(t, func(s *sites.Site) bool { return s.CanProvide(version, now) }); s != nil {
-		s.Expect(version, matches, now)
+	if s := p.nearest(t, func(s *sites.Site) bool { return s.CanProvide(build, now) }); s != nil {
+		s.Expect(build, matches, now)
 	}
 }
 
@@ -39,16 +39,16 @@ func (p *pool) nearest(t *runoff.Ticket, willDo func(*sites.Site) bool) (best *s
 	return best
 }
 
-// Lacking counts the matches of a version that lack only a server at a site.
-func (qs *Queues) Lacking(s *sites.Site, version string, now time.Duration) (matches int) {
+// Lacking counts the matches of a build that lack only a server at a site.
+func (qs *Queues) Lacking(s *sites.Site, build sites.Build, now time.Duration) (matches int) {
 	for _, running := range qs.running {
-		matches += running.unmetRequests(s, version, now)
+		matches += running.unmetRequests(s, build, now)
 	}
-	if s.Usable(version, now) {
+	if s.Usable(build, now) {
 		return matches
 	}
 	for _, q := range qs.all {
-		if p := q.pools[version]; p != nil {
+		if p := q.poolNeeding(build); p != nil {
 			if now >= p.stranded.stale {
 				p.stranded = stranded{p.findStranded(now), now + sites.ScaleEvery}
 			}
@@ -69,7 +69,7 @@ type stranded struct {
 }
 
 func (p *pool) findStranded(now time.Duration) map[datacenter.ID]int {
-	all, rules, version := p.queue.shard.Sites.All, &p.queue.Rules, p.key.Version
+	all, rules, build := p.queue.shard.Sites.All, &p.queue.Rules, p.build()
 	if p.Len()*len(all) > maxStrandedPings {
 		return nil
 	}
@@ -84,7 +84,7 @@ func (p *pool) findStranded(now time.Duration) map[datacenter.ID]int {
 	}
 	provides, fillable, usable := make([]bool, len(all)), make([]bool, len(all)), make([]bool, len(all))
 	for id, s := range all {
-		provides[id], usable[id] = s.CanProvide(version, now), s.Usable(version, now)
+		provides[id], usable[id] = s.CanProvide(build, now), s.Usable(build, now)
 		fillable[id] = provides[id] && inReach[id] >= cmp.Or(rules.Lineup.MinPlayers, rules.Lineup.Size())
 	}
 

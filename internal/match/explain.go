@@ -61,7 +61,7 @@ func (e *Entry) explain(now time.Duration) (*api.Vote, *api.Blocker) {
 		s := all.All[c.Datacenter]
 		choice := api.Choice{Datacenter: s.Name, Ping: c.Ping.Milliseconds(), Penalty: s.Penalty.Milliseconds(), Standing: c.Standing, Accepted: c.Accepted, Voters: c.Seats}
 		if !c.Usable {
-			choice.Unusable = s.WhyUnusable(e.pool.key.Version, now)
+			choice.Unusable = s.WhyUnusable(e.pool.build(), now)
 		}
 		vote.Ballot = append(vote.Ballot, choice)
 	}

@@ -49,11 +49,26 @@ func (q *Queue) poolFor(version string, now time.Duration) *pool {
 	return p
 }
 
+// build returns the servers that the queue's matches of a version need.
+func (q *Queue) build(version string) sites.Build {
+	return sites.Build{Kind: q.ServerKind, Version: version}
+}
+
+func (p *pool) build() sites.Build { return p.queue.build(p.key.Version) }
+
+// poolNeeding returns nil unless the queue has a pool whose matches need the build.
+func (q *Queue) poolNeeding(b sites.Build) *pool {
+	if q.ServerKind != b.Kind {
+		return nil
+	}
+	return q.pools[b.Version]
+}
+
 func (q *Queue) newRunoff(version string, now time.Duration) *runoff.Pool {
 	all := q.shard.Sites.All
 	p := runoff.NewPool(&q.rules, len(all))
 	for _, s := range all {
-		if !s.Usable(version, now) {
+		if !s.Usable(q.build(version), now) {
 			p.SetUsable(s.ID, false, now)
 		}
 	}
@@ -61,7 +76,7 @@ func (q *Queue) newRunoff(version string, now time.Duration) *runoff.Pool {
 }
 
 func (p *pool) recheck(s *sites.Site, now time.Duration) {
-	p.SetUsable(s.ID, s.Usable(p.key.Version, now), now)
+	p.SetUsable(s.ID, s.Usable(p.build(), now), now)
 	p.schedule(now)
 }
 
@@ -144,7 +159,7 @@ func (p *pool) place(found runoff.Match, now time.Duration) Placement {
 		}
 	}
 	site := shard.Sites.All[found.Datacenter]
-	m := &model.Match{ID: shard.newID(), Pool: p.key, Datacenter: site.Name, Address: site.Address, Teams: make([][]model.Seat, len(found.Lineup.Teams))}
+	m := &model.Match{ID: shard.newID(), Pool: p.key, Datacenter: site.Name, Kind: q.ServerKind, Address: site.Address, Teams: make([][]model.Seat, len(found.Lineup.Teams))}
 	m.Attributes = q.attributes(found.Values)
 	m.Bots = q.bots(found.Lineup.Bots)
 	model.SetCount(m, found.Count, shard.Sites.Directory)

@@ -78,16 +78,16 @@ func (qs *Queues) Wake() time.Duration { return qs.due.Next() }
 // placement. Call it only once the queues are open, and Wake has come.
 func (qs *Queues) Next(now time.Duration) (Placement, bool) { return qs.due.First().next(now) }
 
-// Recheck tells the pools of one version whether a site is usable.
-func (qs *Queues) Recheck(s *sites.Site, version string, now time.Duration) {
+// Recheck tells the pools that need one build whether a site is usable.
+func (qs *Queues) Recheck(s *sites.Site, b sites.Build, now time.Duration) {
 	for _, q := range qs.all {
-		if p := q.pools[version]; p != nil {
+		if p := q.poolNeeding(b); p != nil {
 			p.recheck(s, now)
 		}
 	}
 }
 
-// RecheckAll does the same for every version.
+// RecheckAll does the same for every build.
 func (qs *Queues) RecheckAll(s *sites.Site, now time.Duration) {
 	for _, q := range qs.all {
 		for _, p := range q.sortedPools() {

@@ -39,12 +39,12 @@ func (s *servers) requestServer(version string, id datacenter.ID) {
 	}
 	r := &request{site: site, version: version, at: s.now}
 	s.requests = append(s.requests, r)
-	if site.Usable(version, s.now) {
+	if site.Usable(s.queue.build(version), s.now) {
 		r.match = shard.newID()
-		shard.requests = append(shard.requests, s.sites.Allocation(site, &model.Match{
+		shard.requests = append(shard.requests, s.sites.AskOnce(site, &model.Match{
 			ID: r.match, Pool: model.PoolKey{Queue: s.queue.Name, Version: version},
-			Datacenter: site.Name, Address: site.Address, Teams: [][]model.Seat{nil},
-		}))
+			Datacenter: site.Name, Kind: s.queue.ServerKind, Address: site.Address, Teams: [][]model.Seat{nil},
+		}, s.now))
 	}
 }
 
@@ -56,9 +56,9 @@ func (qs *Queues) TakeRequests() []*api.Allocation {
 }
 
 // unmetRequests counts the servers that the world waits for a site to start.
-func (s *servers) unmetRequests(site *sites.Site, version string, now time.Duration) (unmet int) {
+func (s *servers) unmetRequests(site *sites.Site, b sites.Build, now time.Duration) (unmet int) {
 	for _, r := range s.requests {
-		if r.site == site && r.version == version && r.match == "" && now < r.at+requestTimeout {
+		if r.site == site && s.queue.build(r.version) == b && r.match == "" && now < r.at+requestTimeout {
 			unmet++
 		}
 	}

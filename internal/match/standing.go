@@ -86,7 +86,7 @@ func (p *pool) readRunoff(into *view, now time.Duration) {
 		voted := load.Rate > 0
 		into.traffic += load.Rate
 		all[id] = verdict{id: s.ID, host: load.Host, waiting: load.FirstChoices, decided: voted || load.Host != s.ID, stands: voted && load.Standing}
-		usable[id] = s.CanProvide(p.key.Version, now) // one that is full only while a server boots keeps its players
+		usable[id] = s.CanProvide(p.build(), now) // one that is full only while a server boots keeps its players
 		standing[id] = usable[id] && load.Standing
 		diverted = diverted || voted && !usable[id]
 	}

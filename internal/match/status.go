@@ -39,7 +39,7 @@ func (q *Queue) Note(e *ledger.Ended) {
 
 // Status returns the load on the shard's queues and datacenters.
 func (qs *Queues) Status(now time.Duration) api.Status {
-	status := api.Status{Datacenters: qs.datacenterStatus(now), Drains: slices.Clone(qs.ledger.Drains())}
+	status := api.Status{Datacenters: qs.datacenterStatus(now), Drains: slices.Clone(qs.ledger.Drains()), Problems: qs.Sites.Problems(now)}
 	for _, q := range qs.all {
 		status.Queues = append(status.Queues, q.status(now))
 		status.Offers = append(status.Offers, q.offers(status.Datacenters, now)...)

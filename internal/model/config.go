@@ -31,6 +31,20 @@ type Datacenter struct {
 	Managed       bool
 	ConfirmWithin time.Duration
 	Scaling       fleet.Policy
+	KindScaling   *KindScaling // nil unless some kind of server scales differently
+}
+
+// KindScaling has the policies that replace a datacenter's own, by kind in lower case.
+type KindScaling map[string]fleet.Policy
+
+// ScalingOf returns how a datacenter scales one kind of server.
+func ScalingOf(d *Datacenter, kind string) fleet.Policy {
+	if d.KindScaling != nil {
+		if policy, found := (*d.KindScaling)[kind]; found {
+			return policy
+		}
+	}
+	return d.Scaling
 }
 
 // A Queue is a game mode.
@@ -39,7 +53,8 @@ type Queue struct {
 	Shard string
 	Rules runoff.Rules
 
-	AllowNoFill bool // a party may keep a team to itself
+	ServerKind  string // of server that its matches need, in lower case; empty for those that have none
+	AllowNoFill bool   // a party may keep a team to itself
 
 	Lease      time.Duration // zero for none
 	ReadyCheck time.Duration // zero for none

@@ -20,6 +20,8 @@ type Match struct {
 	Attributes []Attribute // those on which all its players agree
 	Bots       []api.Bot   // the empty seats, in a queue with bots
 
+	Kind    string // of server that its queue needs; empty if it names none
+	Host    string // whose manager is asked for the server; empty unless the datacenter is managed
 	Address string
 	Server  string
 	Secret  string // signs join tokens; only a managed datacenter has one
@@ -103,7 +105,7 @@ func (m *Match) View() *api.Match {
 
 // Allocation returns what the fleet is told of a match.
 func Allocation(m *Match) *api.Allocation {
-	a := &api.Allocation{Match: *m.View(), Bots: m.Bots, Pings: make(map[string]float64, len(m.Teams)*len(m.Teams[0]))}
+	a := &api.Allocation{Match: *m.View(), Bots: m.Bots, Kind: m.Kind, Host: m.Host, Pings: make(map[string]float64, len(m.Teams)*len(m.Teams[0]))}
 	for _, team := range m.Teams {
 		for _, seat := range team {
 			a.Pings[seat.Player] = seat.Ping.Milliseconds()

@@ -1,7 +1,6 @@
 package sites
 
 import (
-	"math"
 	"slices"
 	"time"
 
@@ -23,29 +22,51 @@ type Site struct {
 	fleet      *managedFleet // nil if it is unmanaged
 }
 
-// Usable reports whether the site belongs on a version's ballots.
-func (s *Site) Usable(version string, now time.Duration) bool {
-	return !s.Drained && (!s.Managed || s.fleet.Usable(now, version))
+// group returns nil unless one of the site's hosts runs the build.
+func (s *Site) group(b Build) *group {
+	if !s.Managed {
+		return nil
+	}
+	return s.fleet.groups[b]
 }
 
-// CanProvide reports whether the site has a server for a version, or can be
+// Usable reports whether the site belongs on the ballots of those who need a build.
+func (s *Site) Usable(b Build, now time.Duration) bool {
+	if s.Drained || !s.Managed {
+		return !s.Drained
+	}
+	g := s.group(b)
+	return g != nil && slices.ContainsFunc(g.hosts, func(h *host) bool { return h.free(b.Version, now) > 0 })
+}
+
+// CanProvide reports whether the site has a server of a build, or can be
 // expected to start one if it is asked to.
-func (s *Site) CanProvide(version string, now time.Duration) bool {
-	if s.Usable(version, now) {
+func (s *Site) CanProvide(b Build, now time.Duration) bool {
+	if s.Usable(b, now) {
 		return true
 	}
-	return s.runs(version) && !s.Drained && !s.fleet.Silent(now) && s.fleet.scaler(version).CanGrow()
+	g := s.group(b)
+	return g != nil && !s.Drained && g.CanGrow() && slices.ContainsFunc(g.hosts, func(h *host) bool {
+		return h.inService(now) && (h.Count(b.Version).Starting > 0 || h.room() > 0)
+	})
 }
 
-func (s *Site) runs(version string) bool { return s.Managed && s.fleet.Runs(version) }
-
-// WhyUnusable says, for an operator, what keeps the site off a version's ballots.
-func (s *Site) WhyUnusable(version string, now time.Duration) string {
-	switch health := s.health(now); {
-	case health == api.Drained || health == api.Silent:
+// WhyUnusable says, for an operator, what keeps the site off the ballots of those who need a build.
+func (s *Site) WhyUnusable(b Build, now time.Duration) string {
+	if health := s.health(now); health == api.Drained || health == api.Silent {
 		return string(health)
-	case s.Managed && !s.runs(version):
+	}
+	switch g := s.group(b); {
+	case !s.Managed:
+	case !slices.ContainsFunc(s.fleet.hosts, func(h *host) bool { return h.manager.exists && h.kind == b.Kind }):
+		if b.Kind == "" {
+			return "its servers all have a kind, and the queue names none"
+		}
+		return "its fleet has no servers of kind " + b.Kind
+	case g == nil:
 		return "its fleet does not run this version"
+	case !slices.ContainsFunc(g.hosts, func(h *host) bool { return h.inService(now) }):
+		return "the hosts that could take it are drained, stopped or silent"
 	}
 	return string(api.Full)
 }
@@ -56,30 +77,12 @@ func (s *Site) health(now time.Duration) api.Health {
 		return api.Drained
 	case !s.Managed:
 		return api.Open
-	case s.fleet.Silent(now):
+	case s.fleet.silent(now):
 		return api.Silent
-	case slices.ContainsFunc(s.fleet.Versions(), func(version string) bool { return s.Usable(version, now) }):
+	case slices.ContainsFunc(s.fleet.builds, func(b Build) bool { return s.Usable(b, now) }):
 		return api.Open
+	case !slices.ContainsFunc(s.fleet.hosts, func(h *host) bool { return !h.drained && !h.Silent(now) }):
+		return api.Drained
 	}
 	return api.Full
-}
-
-// Status returns all that the site knows of itself, which leaves out who is waiting for it.
-func (s *Site) Status(now time.Duration) api.DatacenterStatus {
-	t := &s.Totals
-	status := api.DatacenterStatus{
-		Name: s.Name, Health: s.health(now), Matches: t.Matches, Players: t.Matched,
-		Ping: math.Round(t.Mean(t.Ping)*10) / 10, ExtraPing: math.Round(t.Mean(t.ExtraPing)*10) / 10,
-	}
-	if !s.Managed {
-		return status
-	}
-	for _, version := range s.fleet.Versions() {
-		count, sent := s.fleet.Count(version), s.fleet.scaler(version).sent
-		status.Fleet = append(status.Fleet, api.FleetStatus{
-			Servers: api.Servers{Version: version, Ready: count.Ready, Busy: count.Busy, Starting: count.Starting},
-			Wanted:  sent.Desired, Reason: sent.Reason,
-		})
-	}
-	return status
 }

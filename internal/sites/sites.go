@@ -1,5 +1,5 @@
 // Package sites is a shard's datacenters at work: whether each can take a match,
-// what its fleet has, and how many servers that fleet should have.
+// what its hosts have, which of them gets a match, and how many servers each should have.
 //
 // It is pure, and knows nothing of tickets. It learns what players want from
 // the [Queues] that it is given.
@@ -7,6 +7,7 @@ package sites
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/caucus/caucus/datacenter"
@@ -18,10 +19,10 @@ import (
 
 // Queues are those who send matches to the sites.
 type Queues interface {
-	// Recheck is called when a site may have become usable for a version, or unusable.
-	Recheck(s *Site, version string, now time.Duration)
-	// Lacking counts the matches of a version that lack only a server at a site.
-	Lacking(s *Site, version string, now time.Duration) int
+	// Recheck is called when a site may have become usable for a build, or unusable.
+	Recheck(s *Site, b Build, now time.Duration)
+	// Lacking counts the matches of a build that lack only a server at a site.
+	Lacking(s *Site, b Build, now time.Duration) int
 }
 
 // Sites are all the datacenters of a config.
@@ -35,6 +36,7 @@ type Sites struct {
 	queues  Queues
 	reviews alarm.Heap[*Site]
 	signals []api.Scale
+	orders  []Order
 }
 
 // New returns a shard's sites, of which there are none until they are configured.
@@ -49,7 +51,7 @@ func (all *Sites) Configure(directory *datacenter.Directory, datacenters []model
 	for id := range datacenters {
 		s := &Site{Datacenter: &datacenters[id], ID: datacenter.ID(id)}
 		if s.Managed {
-			s.fleet = &managedFleet{scalers: map[string]*scaler{}}
+			s.fleet = &managedFleet{groups: map[Build]*group{}}
 		}
 		all.All = append(all.All, s)
 	}
@@ -69,10 +71,19 @@ func (all *Sites) Configure(directory *datacenter.Directory, datacenters []model
 func (all *Sites) ReadDrains() {
 	for _, s := range all.All {
 		s.Drained = false
+		if s.Managed {
+			for _, h := range s.fleet.hosts {
+				h.drained = false
+			}
+		}
 	}
 	for _, drain := range all.ledger.Drains() {
 		if s := all.Find(drain.Datacenter); s != nil {
 			s.Drained = true
+		}
+		datacenter, name, _ := strings.Cut(strings.ToLower(drain.Host), "/")
+		if s := all.Find(datacenter); s != nil && s.Managed && s.fleet.find(name) != nil {
+			s.fleet.find(name).drained = true
 		}
 	}
 }
@@ -107,4 +118,11 @@ func (all *Sites) TakeSignals() []api.Scale {
 	signals := all.signals
 	all.signals = signals[:0]
 	return signals
+}
+
+// TakeOrders is TakeSignals for the orders to single hosts.
+func (all *Sites) TakeOrders() []Order {
+	orders := all.orders
+	all.orders = orders[:0]
+	return orders
 }

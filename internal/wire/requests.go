@@ -47,6 +47,23 @@ func Confirmation(data []byte) (c api.Confirmation, err *api.Error) {
 	return c, err
 }
 
+// Capacity decodes and checks an [api.Capacity].
+func Capacity(data []byte) (c api.Capacity, err *api.Error) {
+	const notAName = "must be letters, digits, - and _"
+	switch err = Decode(data, &c); {
+	case err != nil:
+	case c.Host != "" && !api.ValidName(c.Host):
+		err = api.ErrBadRequest.Errorf(notAName).In("host")
+	case c.Kind != "" && !api.ValidName(c.Kind):
+		err = api.ErrBadRequest.Errorf(notAName).In("kind")
+	case c.Host == "" && c.Kind != "":
+		err = api.ErrBadRequest.Errorf("is required with a kind").In("host")
+	case (c.Host != "" || c.Inbox != "") && (!api.IsInbox(c.Inbox) || strings.ContainsAny(c.Inbox, "*> \t\r\n")):
+		err = api.ErrBadRequest.Errorf("must be a subject under _INBOX").In("inbox")
+	}
+	return c, err
+}
+
 // RatingCursor decodes an [api.RatingCursor]. An export's first request needs no body.
 func RatingCursor(data []byte) (api.RatingCursor, *api.Error) {
 	return optional[api.RatingCursor](data)

@@ -65,7 +65,7 @@ var permissions = map[Role]Permissions{
 			"caucus.estimate.*", "caucus.rank.*", "caucus.rating.*", "caucus.standing.*", "caucus.leaderboard.*", "caucus.ratings.>",
 			"{gate}.$JS.>",
 		},
-		Subscribe: []string{"caucus.alloc.*", "caucus.scale.*"},
+		Subscribe: []string{"caucus.alloc.*", "caucus.scale.>"},
 	},
 	Viewer: {
 		Publish: []string{"caucus.datacenters", "caucus.status"},

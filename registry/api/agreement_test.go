@@ -56,9 +56,10 @@ var requests = map[string]struct {
 	}},
 	"cancellation": {`{"player": "a", "ticket": "t"}`, decode[api.Cancellation]}, // the gate's, since a pass can give the player
 	"confirmation": {`{"match": "m", "address": "a:1", "server": "s", "secret": "x", "refused": ""}, {"match": "m", "refused": "full"}`, refusalOf(wire.Confirmation)},
-	"capacity":     {`{"datacenter": "oregon", "versions": [{"version": "1", "ready": 1, "busy": 2, "starting": 3}]}`, decode[api.Capacity]},
-	"inquiry":      {`{"id": "a", "queue": ""}`, refusalOf(wire.Inquiry)},
-	"drain-request": {`{"datacenter": "", "queue": "", "version": "1", "undo": true}`, func(data []byte) *api.Error {
+	"capacity": {`{"datacenter": "oregon", "versions": [{"version": "1", "ready": 1, "busy": 2, "starting": 3}], ` +
+		`"host": "a", "inbox": "_INBOX.a", "kind": "large", "limit": 9, "started": 1, "stopping": true}`, decode[api.Capacity]},
+	"inquiry": {`{"id": "a", "queue": ""}`, refusalOf(wire.Inquiry)},
+	"drain-request": {`{"datacenter": "", "queue": "", "version": "1", "host": "", "undo": true}`, func(data []byte) *api.Error {
 		var request api.DrainRequest
 		err := wire.Decode(data, &request)
 		if err == nil {

@@ -6,6 +6,30 @@ package api
 type Capacity struct {
 	Datacenter string    `json:"datacenter"`
 	Versions   []Servers `json:"versions" max:"256"`
+
+	// Host names the manager among the datacenter's, whose servers add up. It is then
+	// sent each [HostOrder] on Inbox, which is new each time that it starts. A manager
+	// without a Host reads [Allocations] and [Scaling] instead.
+	Host  string `json:"host,omitempty" max:"64"`
+	Inbox string `json:"inbox,omitempty" max:"256"`
+	// Kind is that of all the host's servers. Only queues that name it get them.
+	Kind  string `json:"kind,omitempty" max:"64"`
+	Limit int    `json:"limit,omitempty" min:"0" max:"1e7"` // the most servers that it can run, if it knows
+	// Started is in milliseconds since 1970. Of two managers with one Host, the older is heeded.
+	Started  int64 `json:"started,omitempty" min:"0" max:"1e15"`
+	Stopping bool  `json:"stopping,omitempty"` // this is its last report
+}
+
+// UnnamedHost is what the registry calls a manager that gives no host.
+const UnnamedHost = "unnamed"
+
+// A HostOrder is sent to the inbox in a host's [Capacity]. It has one of its fields.
+type HostOrder struct {
+	Allocation *Allocation `json:"allocation,omitempty"` // repeated every second until it is confirmed
+	Scale      *Scale      `json:"scale,omitempty"`      // the host's part of the target
+	// Release lists matches that were called off, for which the manager before this one may have taken servers.
+	Release []string `json:"release,omitempty"`
+	Ignored string   `json:"ignored,omitempty"` // why the manager's reports do not count
 }
 
 // Servers counts the healthy game servers of one version.
@@ -38,6 +62,7 @@ type Verdict struct {
 // busy ones included. It is a total, so hearing it twice is harmless.
 type Scale struct {
 	Datacenter string `json:"datacenter"`
+	Kind       string `json:"kind,omitempty"`
 	Version    string `json:"version"`
 	Desired    int    `json:"desired"`
 	Reason     string `json:"reason" max:"131072"`
@@ -47,4 +72,17 @@ type Scale struct {
 	Shard   string  `json:"shard,omitempty"`
 	Rate    float64 `json:"rate,omitempty" min:"0"`    // matches a second
 	Waiting int     `json:"waiting,omitempty" min:"0"` // matches that lack only a server
+
+	// Hosts is how many managers the published target is divided among. A leader
+	// of the first release, which sends hosts no orders, leaves it out.
+	Hosts int `json:"hosts,omitempty" min:"0"`
+}
+
+// Subject returns where the signal is published. Each kind has a subject under the
+// datacenter's, since a manager without a host obeys all that it hears on that one.
+func (s Scale) Subject() string {
+	if s.Kind == "" {
+		return Scaling.For(s.Datacenter)
+	}
+	return Topic(Scaling.For(s.Datacenter)).For(s.Kind)
 }

@@ -12,6 +12,7 @@ const (
 	MaxList    = 200       // entries in a list; half that in a player's avoid list
 	MaxAlso    = 15        // other queues that a ticket would play in
 	MaxChoices = 64        // values in an attribute's list
+	MaxHosts   = 1000      // fleet managers in one datacenter
 	MaxPing    = 10_000    // milliseconds
 	MaxSkill   = 1e9       // either side of zero
 	MaxWait    = 30 * time.Second

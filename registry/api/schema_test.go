@@ -32,7 +32,8 @@ const schemas = "../../schemas"
 var messages = map[string]any{
 	"registration": api.Registration{}, "cancellation": api.Cancellation{}, "ticket": api.Ticket{}, "estimate": api.Estimate{}, "refusal": api.Refusal{},
 	"allocation": api.Allocation{}, "capacity": api.Capacity{}, "confirmation": api.Confirmation{}, "verdict": api.Verdict{}, "scale": api.Scale{},
-	"status": api.Status{}, "datacenters": api.Datacenters{}, "announcement": api.Announcement{},
+	"host-order": api.HostOrder{},
+	"status":     api.Status{}, "datacenters": api.Datacenters{}, "announcement": api.Announcement{},
 	"drain-request": api.DrainRequest{}, "drains": api.Drains{}, "inquiry": api.Inquiry{}, "explanations": api.Explanations{},
 	"report": api.Report{}, "update": api.Update{}, "orders": api.Orders{}, "ranking": api.Ranking{},
 	"result": api.Result{}, "receipt": api.Receipt{}, "rating-query": api.RatingQuery{}, "rating-cursor": api.RatingCursor{},
@@ -156,7 +157,7 @@ func rules(kind string) []*jsonschema.Schema {
 	case "Confirmation":
 		return all{{AnyOf: all{given("address", text()), given("refused", text())}}}
 	case "DrainRequest":
-		return all{{OneOf: all{given("datacenter", text()), given("queue", text()), given("version", text())}}}
+		return all{{OneOf: all{given("datacenter", text()), given("host", text()), given("queue", text()), given("version", text())}}}
 	case "Inquiry":
 		return all{{OneOf: all{given("id", text()), given("queue", text())}}}
 	case "Report", "Update":

@@ -39,6 +39,7 @@ type DatacenterStatus struct {
 	PlayersByShard map[string]int `json:"players_by_shard,omitempty"`
 
 	Fleet []FleetStatus `json:"fleet,omitempty"`
+	Hosts []HostStatus  `json:"hosts,omitempty"`
 }
 
 // Servers adds up the datacenter's fleet over all versions.
@@ -61,13 +62,30 @@ const (
 	Full    Health = "full"   // its manager has no server ready, or lately refused a match
 	Silent  Health = "silent" // its manager is not reporting
 	Drained Health = "drained"
+	Stopped Health = "stopped" // only of a host: its manager was shut down
 )
 
-// A FleetStatus is a managed datacenter's servers of one version.
+// A FleetStatus is a managed datacenter's servers of one kind and version.
 type FleetStatus struct {
 	Servers
+	Kind   string `json:"kind,omitempty"`
 	Wanted int    `json:"wanted"`
 	Reason string `json:"reason,omitempty"`
+}
+
+// A HostStatus is one fleet manager's servers, as it last reported them.
+type HostStatus struct {
+	Name     string   `json:"name"`
+	Kind     string   `json:"kind,omitempty"`
+	Health   Health   `json:"health"`
+	Versions []string `json:"versions,omitempty"`
+	Ready    int      `json:"ready"`
+	Busy     int      `json:"busy"`
+	Starting int      `json:"starting"`
+	Wanted   int      `json:"wanted"`
+	Limit    int      `json:"limit,omitempty"`
+	// Duplicate says that a second manager runs under its name, and is ignored.
+	Duplicate bool `json:"duplicate,omitempty"`
 }
 
 // A QueueStatus is the load on one queue.

@@ -134,8 +134,12 @@ type Allocation struct {
 	Players map[string]Player  `json:"players,omitempty"` // by id
 	Bots    []Bot              `json:"bots,omitempty"`    // the empty seats, for the server to fill
 
+	Kind string `json:"kind,omitempty"` // of server that its queue needs
+	Host string `json:"host,omitempty"` // the one that is asked for the server, in a managed datacenter
+
 	// A managed datacenter must send a [Confirmation] to the subject Confirm
 	// within this many seconds. Its players hear of the match only then.
+	// Confirm is left out of the published copy of one that is sent as a [HostOrder].
 	Confirm       string  `json:"confirm,omitempty"`
 	ConfirmWithin float64 `json:"confirm_within,omitempty"`
 }

@@ -3,6 +3,7 @@ package api_test
 import (
 	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
 	"maps"
 	"os"
@@ -109,6 +110,11 @@ func (i *inspector) inspect(msg *nats.Msg) {
 			schema, known, i.replies[msg.Reply] = r.message, true, r.reply
 		}
 	}
+	if schema == "capacity" {
+		var report api.Capacity
+		_ = json.Unmarshal(msg.Data, &report) // it is validated below
+		i.replies[report.Inbox] = "host-order"
+	}
 	if !known && strings.HasPrefix(msg.Subject, "caucus.") && !internal.MatchString(msg.Subject) {
 		i.t.Errorf("%s has no schema", msg.Subject)
 	}
@@ -141,7 +147,7 @@ func TestRealTrafficFitsTheSchemas(t *testing.T) {
 	defer stop()
 	c, conn := registrytest.Client(t, url), registrytest.Connect(t, url)
 	must(c.Status(ctx)) // with nothing in it
-	fleet := manager.Manager{Datacenter: "oregon", Provider: simulated.New(simulated.Config{Versions: []string{"1"}, Ready: 1, MatchLength: time.Hour})}
+	fleet := manager.Manager{Datacenter: "oregon", Host: "rack-1", Provider: simulated.New(simulated.Config{Versions: []string{"1"}, Ready: 1, MatchLength: time.Hour})}
 	actors.Go(func() { _ = fleet.Run(ctx, conn) })
 	playRanked(ctx, t, c)
 	server := gameserver.New(conn, gameserver.Config{Queue: "world", Datacenter: "tokyo", Version: "1", Address: "tokyo.example.com:7777"})

@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"slices"
+	"strings"
 	"time"
 
 	"golang.org/x/text/encoding/unicode"
@@ -79,9 +80,12 @@ func Parse(name string, text []byte) (*registry.Config, error) {
 	}
 
 	config := &registry.Config{Limits: f.Limits.read(root.table("limits"))}
-	var names []string
+	var names, kinds []string
+	for _, q := range f.Queues {
+		kinds = append(kinds, strings.ToLower(q.ServerKind.written))
+	}
 	for i, at := range root.tables("datacenter", len(f.Datacenters), 1, maxDatacenters) {
-		d := f.Datacenters[i].read(at)
+		d := f.Datacenters[i].read(at, kinds)
 		at.unique(d.Name, names)
 		config.Datacenters, names = append(config.Datacenters, d), append(names, d.Name)
 	}

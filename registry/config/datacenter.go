@@ -3,7 +3,9 @@ package config
 import (
 	"net"
 	"net/url"
+	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/caucus/caucus/datacenter"
@@ -24,7 +26,20 @@ type datacenterTable struct {
 	Scaling       *scalingTable `toml:"scaling"`
 }
 
+// maxKinds bounds the kinds of server that scale differently in one datacenter.
+const maxKinds = 64
+
 type scalingTable struct {
+	policyTable
+	Kinds []kindTable `toml:"kind"`
+}
+
+type kindTable struct {
+	Name setting `toml:"name"`
+	policyTable
+}
+
+type policyTable struct {
 	Buffer setting `toml:"buffer"`
 	Min    setting `toml:"min"`
 	Max    setting `toml:"max"`
@@ -32,7 +47,8 @@ type scalingTable struct {
 	Calm   setting `toml:"calm"`
 }
 
-func (t datacenterTable) read(at place) registry.Datacenter {
+// read is given the kinds of server that the queues need, in lower case.
+func (t datacenterTable) read(at place, needed []string) registry.Datacenter {
 	d := registry.Datacenter{
 		Address:       at.text("address", t.Address),
 		Penalty:       datacenter.PingOf(at.number("penalty", t.Penalty, 0, 0, 1000)),
@@ -66,14 +82,32 @@ func (t datacenterTable) read(at place) registry.Datacenter {
 		if !d.Managed {
 			at.faultf("scaling", "needs managed = true")
 		}
-		d.Scaling = t.Scaling.read(at.table("scaling"))
+		d.Scaling = t.Scaling.read(at.table("scaling"), d.Scaling)
+		d.KindScaling = t.Scaling.readKinds(at.table("scaling"), d.Scaling, needed)
 	}
 	return d
 }
 
-func (t scalingTable) read(at place) fleet.Policy {
+func (t scalingTable) readKinds(at place, defaults fleet.Policy, needed []string) *registry.KindScaling {
+	if len(t.Kinds) == 0 {
+		return nil
+	}
+	policies := registry.KindScaling{}
+	var names []string
+	for i, at := range at.tables("kind", len(t.Kinds), 0, maxKinds) {
+		name := strings.ToLower(at.name("name", t.Kinds[i].Name, ""))
+		at.unique(name, names)
+		if name != "" && !slices.Contains(needed, name) {
+			at.faultf("name", "no queue has server_kind = %q", name)
+		}
+		policies[name], names = t.Kinds[i].read(at, defaults), append(names, name)
+	}
+	return &policies
+}
+
+// read changes the settings of p that the table gives.
+func (t policyTable) read(at place, p fleet.Policy) fleet.Policy {
 	const maxServers = 1_000_000
-	p := fleet.DefaultPolicy()
 	p.Buffer = at.integer("buffer", t.Buffer, p.Buffer, 0, maxServers)
 	p.Min = at.integer("min", t.Min, p.Min, 0, maxServers)
 	p.Max = at.integer("max", t.Max, p.Max, 0, maxServers)

@@ -21,6 +21,7 @@ const (
 type queueTable struct {
 	Name        setting `toml:"name"`
 	Shard       setting `toml:"shard"`
+	ServerKind  setting `toml:"server_kind"`
 	MaxPing     setting `toml:"max_ping"`
 	Timeout     setting `toml:"timeout"`
 	Lease       setting `toml:"lease"`
@@ -98,6 +99,9 @@ func (t queueTable) read(at place) *registry.Queue {
 			MsPerSecond: at.number("ms_per_second", t.MsPerSecond, 1, 0, 10_000),
 			Lineup:      t.lineup(at, mode),
 		},
+	}
+	if t.ServerKind.given {
+		q.ServerKind = strings.ToLower(at.name("server_kind", t.ServerKind, ""))
 	}
 	if at.choice("policy", t.Policy, "runoff", "classic") == "classic" {
 		q.Rules.Policy = runoff.Classic

@@ -34,7 +34,8 @@ func appendRecord(c *codec.Codec, record registry.Record) {
 	var k kind
 	codec.Integer(&codec.Codec{Data: c.Data[start:], Reading: true}, &k)
 	mark := newFields
-	if k > migrated {
+	// The first release would read the drain of a host as that of the version "".
+	if d, isDrain := record.(*registry.Drained); k > migrated || isDrain && d.Drain.Host != "" {
 		mark, end = newRecord, start
 	}
 	added := c.Data[end:]
@@ -79,6 +80,9 @@ func codeAddendum(c *codec.Codec, record registry.Record) {
 		matchAddendum(c, r.Match)
 		codec.Texts(c, &r.Accepted)
 		bots(c, r.Match)
+		hosting(c, r.Match)
+	case *registry.Drained:
+		codec.Text(c, &r.Drain.Host)
 	case *registry.Recent:
 		codeAddendum(c, &r.Ended)
 	case *registry.Ended:
@@ -90,6 +94,7 @@ func codeAddendum(c *codec.Codec, record registry.Record) {
 		bots(c, r.Match)
 		codec.List(c, &r.Profiles, profile)
 		codec.Flag(c, &r.Over)
+		hosting(c, r.Match)
 	case *registry.Reserved:
 		codec.Text(c, &r.Ticket)
 		codec.Integer(c, &r.Waited)
@@ -105,6 +110,13 @@ func codeAddendum(c *codec.Codec, record registry.Record) {
 func matchAddendum(c *codec.Codec, m *registry.Match) {
 	if m != nil {
 		codec.List(c, &m.Attributes, attribute)
+	}
+}
+
+func hosting(c *codec.Codec, m *registry.Match) {
+	if m != nil {
+		codec.Text(c, &m.Kind)
+		codec.Text(c, &m.Host)
 	}
 }
 

@@ -34,6 +34,7 @@ type Page struct {
 	Allocations []*api.Allocation
 	Signals     []api.Scale
 	Orders      []registry.Order
+	HostOrders  []registry.HostOrder
 	Records     []registry.Record // but none of a checkpoint's
 	Messages    []Message
 }
@@ -91,12 +92,13 @@ func (w *Writer) Collect() {
 		w.write(record)
 		w.open().Records = append(w.open().Records, record)
 	}
-	if len(effects.Replies)+len(effects.Allocations)+len(effects.Signals)+len(effects.Orders) > 0 {
+	if len(effects.Replies)+len(effects.Allocations)+len(effects.Signals)+len(effects.Orders)+len(effects.HostOrders) > 0 {
 		page := w.open()
 		page.Replies = append(page.Replies, effects.Replies...)
 		page.Allocations = append(page.Allocations, effects.Allocations...)
 		page.Signals = append(page.Signals, effects.Signals...)
 		page.Orders = append(page.Orders, effects.Orders...)
+		page.HostOrders = append(page.HostOrders, effects.HostOrders...)
 	}
 }
 

@@ -92,7 +92,7 @@ func decodeDrain(_ *intake, _ *registry.Config, _ string, msg *nats.Msg) (action
 	return func(l *leader, now time.Duration) {
 		drains, err := l.registry.Drain(request, now)
 		if err == nil {
-			l.log.Info("drain", "datacenter", request.Datacenter, "queue", request.Queue, "version", request.Version, "undo", request.Undo)
+			l.log.Info("drain", "datacenter", request.Datacenter, "host", request.Host, "queue", request.Queue, "version", request.Version, "undo", request.Undo)
 		}
 		answer(l, msg.Reply, drains, err)
 	}, err

@@ -23,17 +23,16 @@ func decodeConfirmation(_ *intake, _ *registry.Config, tail string, msg *nats.Ms
 }
 
 func decodeCapacity(_ *intake, _ *registry.Config, datacenter string, msg *nats.Msg) (action, *api.Error) {
-	var c api.Capacity
-	err := wire.Decode(msg.Data, &c)
+	c, err := wire.Capacity(msg.Data)
 	c.Datacenter = datacenter
 	return func(l *leader, now time.Duration) { l.registry.Report(c, now) }, err
 }
 
-func decodeSignal(in *intake, _ *registry.Config, datacenter string, msg *nats.Msg) (action, *api.Error) {
+func decodeSignal(in *intake, _ *registry.Config, tail string, msg *nats.Msg) (action, *api.Error) {
 	var signal api.Scale
 	if err := wire.Decode(msg.Data, &signal); err != nil || signal.Shard == in.name {
 		return nil, err
 	}
-	signal.Datacenter = datacenter
+	signal.Datacenter, signal.Kind, _ = strings.Cut(tail, ".")
 	return func(l *leader, now time.Duration) { l.registry.Overhear(signal, now) }, nil
 }

@@ -36,7 +36,7 @@ var routes = []route{
 	{topic: api.Estimates, tails: byQueue, decode: forQueue(0, decodeQuestion((*registry.Registry).Estimate))},
 	{topic: "caucus.confirm", tails: byDatacenterAndShard, decode: decodeConfirmation},
 	{topic: api.Capacities, tails: byAnyName, decode: decodeCapacity, published: true},
-	{topic: api.Scaling, tails: byAnyName, decode: decodeSignal, published: true},
+	{topic: api.Scaling, tails: byDatacenterAndKind, decode: decodeSignal, published: true},
 	{topic: api.Results, tails: byUnratedQueue, decode: forQueue(0, decodeResult)},
 	{topic: shardRejoin, tails: byShard, decode: decodeRejoin},
 	{topic: shardStatus, tails: byShard, decode: decodeStatus},
@@ -47,6 +47,8 @@ var routes = []route{
 func byAnyName(*intake, *registry.Config) []string                 { return []string{"*"} }
 func byShard(in *intake, _ *registry.Config) []string              { return []string{in.name} }
 func byDatacenterAndShard(in *intake, _ *registry.Config) []string { return []string{"*." + in.name} }
+
+func byDatacenterAndKind(*intake, *registry.Config) []string { return []string{"*", "*.*"} }
 
 // byQueue has the first shard listen for every queue, so that someone answers
 // for one that is unknown or oddly spelled.

@@ -4,9 +4,11 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"time"
 
 	"github.com/nats-io/nats.go"
 	"github.com/segmentio/encoding/json" // the same bytes as the standard encoder, sooner
+	"golang.org/x/time/rate"
 
 	"github.com/caucus/caucus/registry"
 	"github.com/caucus/caucus/registry/api"
@@ -45,6 +47,7 @@ func (l *leader) trim(ctx context.Context, before uint64) {
 // send publishes the replies and messages that waited for each page to be stored.
 func (l *leader) send(ctx context.Context, pages <-chan *journal.Page) {
 	var s sender
+	ignoring := rate.Sometimes{Interval: 30 * time.Second}
 	tap := l.service.options.Recorder.Tap(l.epoch)
 	for page := range pages {
 		tap.Take(l.service.config.Load(), page.Records)
@@ -61,7 +64,15 @@ func (l *leader) send(ctx context.Context, pages <-chan *journal.Page) {
 			l.service.publish(m.Subject, m.Data)
 		}
 		for _, signal := range page.Signals {
-			l.service.publish(api.Scaling.For(signal.Datacenter), encode(signal))
+			l.service.publish(signal.Subject(), encode(signal))
+		}
+		for _, order := range page.HostOrders {
+			l.service.publish(order.Inbox, encode(order.HostOrder))
+			if order.Ignored != "" {
+				ignoring.Do(func() {
+					l.log.Warn("ignoring a fleet manager", "datacenter", order.Datacenter, "host", order.Host, "because", order.Ignored)
+				})
+			}
 		}
 	}
 }

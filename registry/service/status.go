@@ -29,14 +29,15 @@ func decodeStatus(_ *intake, _ *registry.Config, _ string, msg *nats.Msg) (actio
 	}, nil
 }
 
-// encodeStatus adds up each fleet's versions, and leaves out the offers, if a message
-// has no room for them all. A reply that NATS refuses would look like a shard without a leader.
+// encodeStatus adds up each fleet's versions, and leaves out the offers and the hosts, if a
+// message has no room for them all. A reply that NATS refuses would look like a shard without a leader.
 func (s *Service) encodeStatus(status api.Status) []byte {
 	if data := encode(status); int64(len(data)) <= s.conn.MaxPayload() {
 		return data
 	}
 	status.Offers = nil
 	for i, d := range status.Datacenters {
+		status.Datacenters[i].Hosts = nil
 		if len(d.Fleet) > 0 {
 			total := d.Servers()
 			total.Version = "(all)"
@@ -78,7 +79,11 @@ func merge(all *api.Status, shard api.Status) {
 	all.Queues = append(all.Queues, shard.Queues...)
 	all.Offers = append(all.Offers, shard.Offers...)
 	all.Shards = append(all.Shards, shard.Shards...)
-	all.Problems = append(all.Problems, shard.Problems...)
+	for _, problem := range shard.Problems {
+		if !slices.Contains(all.Problems, problem) { // every shard finds those of the hosts
+			all.Problems = append(all.Problems, problem)
+		}
+	}
 	for _, drain := range shard.Drains {
 		if !slices.Contains(all.Drains, drain) {
 			all.Drains = append(all.Drains, drain)

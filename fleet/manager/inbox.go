@@ -1,0 +1,92 @@
+package manager
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"time"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/caucus/caucus/registry/api"
+)
+
+// rememberFor is how long a match that has been dealt with is not taken up again.
+// The registry may have repeated it just before the verdict.
+const rememberFor = 10 * time.Second
+
+// listen obeys what is sent to this manager alone, until ctx ends.
+func (l *link) listen(ctx context.Context) error {
+	messages := make(chan *nats.Msg, maxInFlight) // the registry repeats any that overflow
+	own, err := l.conn.ChanSubscribe(l.inbox, messages)
+	if err != nil {
+		return fmt.Errorf("subscribe to its inbox: %w", err)
+	}
+	context.AfterFunc(ctx, func() { _ = own.Unsubscribe() })
+	if l.Host != "" && l.Kind == "" {
+		// A leader of the first release knows no hosts, and sends each match to the whole datacenter.
+		shared, err := l.conn.ChanQueueSubscribe(api.Allocations.For(l.Datacenter), "hosts", messages)
+		if err != nil {
+			return fmt.Errorf("subscribe to allocations: %w", err)
+		}
+		context.AfterFunc(ctx, func() { _ = shared.Unsubscribe() })
+	}
+	l.working.Go(func() {
+		for {
+			select {
+			case <-ctx.Done():
+				return
+			case msg := <-messages:
+				if msg.Sub == own {
+					l.onOrder(ctx, msg.Data)
+				} else {
+					l.onSharedAllocation(ctx, msg.Data)
+				}
+			}
+		}
+	})
+	return nil
+}
+
+func (l *link) onOrder(ctx context.Context, data []byte) {
+	var order api.HostOrder
+	if err := json.Unmarshal(data, &order); err != nil {
+		l.complain("ignored a malformed order", "error", err)
+		return
+	}
+	l.unheeded.Store(0)
+	if order.Allocation != nil {
+		l.begin(ctx, *order.Allocation)
+	}
+	if order.Scale != nil {
+		l.signals.hear(time.Now(), l, *order.Scale)
+	}
+	for _, match := range order.Release {
+		l.working.Go(func() { l.release(ctx, match) })
+	}
+	if order.Ignored != "" {
+		l.ignored.Do(func() { l.Log.Error("the registry ignores this manager", "because", order.Ignored) })
+	}
+}
+
+func (l *link) onSharedAllocation(ctx context.Context, data []byte) {
+	var a api.Allocation
+	if json.Unmarshal(data, &a) == nil && a.Host == "" && a.Kind == "" {
+		l.begin(ctx, a)
+	}
+}
+
+// begin starts work on an allocation that has just been sent, unless it is a repeat.
+func (l *link) begin(ctx context.Context, a api.Allocation) {
+	if err := l.check(a); err != nil {
+		l.complain("ignored an allocation", "error", err)
+		return
+	}
+	if _, taken := l.inFlight.LoadOrStore(a.ID, true); taken {
+		return
+	}
+	l.working.Go(func() {
+		l.host(ctx, job{Allocation: a, published: time.Now()})
+		time.AfterFunc(rememberFor, func() { l.inFlight.Delete(a.ID) })
+	})
+}

@@ -1,0 +1,95 @@
+package sites
+
+import (
+	"fmt"
+	"math"
+	"time"
+
+	"github.com/caucus/caucus/fleet"
+	"github.com/caucus/caucus/registry/api"
+)
+
+// Why a manager is ignored.
+var (
+	duplicateManager = "two managers have this name, and the newer is ignored until the older stops; stop one, or give each its own --name"
+	tooManyHosts     = fmt.Sprintf("the datacenter has %d hosts, which is the limit", api.MaxHosts)
+)
+
+// Status returns all that the site knows of itself, which leaves out who is waiting for it.
+func (s *Site) Status(now time.Duration) api.DatacenterStatus {
+	t := &s.Totals
+	status := api.DatacenterStatus{
+		Name: s.Name, Health: s.health(now), Matches: t.Matches, Players: t.Matched,
+		Ping: math.Round(t.Mean(t.Ping)*10) / 10, ExtraPing: math.Round(t.Mean(t.ExtraPing)*10) / 10,
+	}
+	if !s.Managed {
+		return status
+	}
+	for _, b := range s.fleet.builds {
+		g := s.fleet.groups[b]
+		hosts := g.reporting(now)
+		if status.Health == api.Silent {
+			hosts = g.hosts // the last that was known is better than nothing
+		} else if len(hosts) == 0 {
+			continue
+		}
+		var count fleet.Count
+		for _, h := range hosts {
+			count = add(count, h.Count(b.Version))
+		}
+		status.Fleet = append(status.Fleet, api.FleetStatus{
+			Servers: api.Servers{Version: b.Version, Ready: count.Ready, Busy: count.Busy, Starting: count.Starting},
+			Kind:    b.Kind, Wanted: g.wanted, Reason: g.sent.Reason,
+		})
+	}
+	for _, h := range s.fleet.hosts {
+		if h.manager.exists && (h.named() || len(s.fleet.hosts) > 1 || now < h.duplicateUntil) {
+			status.Hosts = append(status.Hosts, h.status(now))
+		}
+	}
+	return status
+}
+
+func (h *host) status(now time.Duration) api.HostStatus {
+	total := h.total()
+	status := api.HostStatus{
+		Name: h.name, Kind: h.kind, Health: h.health(now), Versions: h.Versions(),
+		Ready: total.Ready, Busy: total.Busy, Starting: total.Starting, Limit: h.limit, Duplicate: now < h.duplicateUntil,
+	}
+	for _, share := range h.shares {
+		status.Wanted += share.sent.Desired
+	}
+	return status
+}
+
+// Problems returns what is wrong with single hosts. A datacenter's health tells of the rest.
+func (all *Sites) Problems(now time.Duration) (found []api.Problem) {
+	for _, s := range all.All {
+		if !s.Managed || s.fleet.silent(now) {
+			continue
+		}
+		for _, h := range s.fleet.hosts {
+			note := func(kind, text string) {
+				found = append(found, api.Problem{Kind: kind, Where: "host " + api.DrainHost(s.Name, h.name).Host, Text: text})
+			}
+			switch {
+			case now < h.duplicateUntil:
+				note("duplicate_manager", duplicateManager)
+			case h.manager.exists && h.health(now) == api.Silent:
+				note("host_silent", "its manager has stopped reporting, and the other hosts take its matches")
+			case h.inService(now) && h.stuck():
+				note("host_stuck", "the servers that it was asked for are long overdue; see its manager's log")
+			}
+		}
+	}
+	return found
+}
+
+func (h *host) stuck() bool {
+	for _, share := range h.shares {
+		if share.stuck && share.sent.Desired > share.busy {
+			return true
+		}
+	}
+	return false
+}
