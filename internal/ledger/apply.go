@@ -2,7 +2,7 @@ package ledger
 
 import (
 	"slices"
-	"unique"
+	"time"
 
 	"github.com/caucus/caucus/registry/api"
 )
@@ -15,7 +15,7 @@ func (q *Queued) applyTo(l *Ledger) {
 	} else {
 		l.tickets.unlistPlayers(t)
 	}
-	t.origin, t.arrived, t.attempts = unique.Make(origin{q.Pool, l.numbering}), q.Arrived, uint8(q.Attempts)
+	t.origin, t.arrived, t.attempts = l.numbering.originOf(q.Pool), q.Arrived, uint8(q.Attempts)
 	l.lastArrival = max(l.lastArrival, q.Arrived)
 	if q.Also != nil || t.extra != nil {
 		t.extra = &extra{also: q.Also, holds: t.Holds()}
@@ -43,6 +43,9 @@ func (e *Ended) applyTo(l *Ledger) {
 	}
 	if e.Match != nil {
 		delete(l.proposals, e.Match.ID)
+	}
+	if e.At/time.Minute > l.outcomes.latest/time.Minute {
+		l.forgetQuietQueues(e.At)
 	}
 	if e.Recall > 0 {
 		l.recall(*e)

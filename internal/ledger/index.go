@@ -1,8 +1,11 @@
 package ledger
 
-import "hash/maphash"
+import (
+	"hash/maphash"
+	"iter"
+)
 
-// A name is what an outcome can be asked for by.
+// A name is what a ticket or an outcome can be asked for by.
 type name struct {
 	of kind
 	id string
@@ -30,55 +33,54 @@ func (n name) hash() hash {
 	return hash{uint8(sum) + uint8(n.of), uint32(sum>>32) | 1}
 }
 
-// An index finds outcomes by their names, in eight bytes a name. It stores only
-// hashes: the shelf says whether an outcome really has the name.
+// An index lists numbers under the hashes of names, in eight bytes each and with no
+// pointers. Its caller must check that what a number stands for really has the name.
 //
-// With millions of entries, a look costs one miss of the cache where a map's
-// costs several. Nothing is deleted. A bucket that fills up is built again without
-// what has been forgotten, and there are many, so that this never stalls the leader.
+// With millions of entries, a look costs one miss of the cache where a map's costs
+// several. Its buckets grow one at a time, so that growing never stalls the leader.
 type index [256]bucket
 
 type bucket struct {
-	slots []slot // in about the order of their tags, and never all used
+	slots []slot // each entry is at the home of its tag, or follows it with no free slot between
 	used  int
 }
 
 type slot struct {
 	tag    uint32 // zero if it is free
-	serial uint32
+	number uint32
 }
 
-// get returns the outcome that was last put under a name, unless it is forgotten.
-func (x *index) get(n name, in *shelf) outcome {
-	h := n.hash()
-	if x == nil || x[h.bucket].used == 0 {
-		return outcome{}
+// under yields the numbers that are listed under a hash. The loop may change them.
+func (x *index) under(h hash) iter.Seq[*uint32] {
+	return func(yield func(*uint32) bool) {
+		b := &x[h.bucket]
+		for i := b.home(h.tag); b.used > 0 && b.slots[i].tag != 0; i = b.after(i) {
+			if s := &b.slots[i]; s.tag == h.tag && !yield(&s.number) {
+				return
+			}
+		}
 	}
-	if s := x[h.bucket].find(h.tag, n, in); s.tag != 0 {
-		return in.get(s.serial)
-	}
-	return outcome{}
 }
 
-func (x *index) put(n name, serial uint32, in *shelf) {
-	h := n.hash()
+// add lists a number. If that takes more room, the numbers that are no longer wanted are dropped first.
+func (x *index) add(h hash, number uint32, wanted func(number uint32) bool) {
 	b := &x[h.bucket]
 	if 5*(b.used+1) > 4*len(b.slots) {
-		b.rebuild(in)
+		b.rebuild(wanted)
 	}
-	s := b.find(h.tag, n, in)
-	if s.tag == 0 {
-		b.used++
-	}
-	*s = slot{h.tag, serial}
+	b.insert(slot{h.tag, number})
 }
 
-// find returns the slot that has a name, or the free one where it belongs.
-func (b *bucket) find(tag uint32, n name, in *shelf) *slot {
-	for i := b.home(tag); ; i = b.after(i) {
-		if s := &b.slots[i]; s.tag == 0 || s.tag == tag && in.get(s.serial).has(n) {
-			return s
-		}
+// remove takes out a number that is listed.
+func (x *index) remove(h hash, number uint32) {
+	b := &x[h.bucket]
+	i := b.home(h.tag)
+	for b.slots[i] != (slot{h.tag, number}) {
+		i = b.after(i)
+	}
+	b.take(i)
+	for i = b.after(i); b.slots[i].tag != 0; i = b.after(i) { // these may have been cut off from their homes
+		b.insert(b.take(i))
 	}
 }
 
@@ -91,20 +93,31 @@ func (b *bucket) after(i int) int {
 	return i + 1
 }
 
+func (b *bucket) insert(s slot) {
+	i := b.home(s.tag)
+	for b.slots[i].tag != 0 {
+		i = b.after(i)
+	}
+	b.slots[i] = s
+	b.used++
+}
+
+func (b *bucket) take(i int) (s slot) {
+	s, b.slots[i] = b.slots[i], slot{}
+	b.used--
+	return s
+}
+
 // rebuild leaves the bucket half full.
-func (b *bucket) rebuild(in *shelf) {
-	live := b.slots[:0]
+func (b *bucket) rebuild(wanted func(number uint32) bool) {
+	kept := b.slots[:0]
 	for _, s := range b.slots {
-		if s.tag != 0 && in.holds(s.serial) {
-			live = append(live, s)
+		if s.tag != 0 && wanted(s.number) {
+			kept = append(kept, s)
 		}
 	}
-	b.slots, b.used = make([]slot, 2*len(live)+4), len(live)
-	for _, s := range live {
-		i := b.home(s.tag)
-		for b.slots[i].tag != 0 {
-			i = b.after(i)
-		}
-		b.slots[i] = s
+	*b = bucket{slots: make([]slot, 2*len(kept)+8)}
+	for _, s := range kept {
+		b.insert(s)
 	}
 }

@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"math/rand/v2"
 	"reflect"
 	"slices"
 	"strconv"
@@ -19,15 +20,15 @@ func queued(ticket string, players ...string) *Queued {
 	return q
 }
 
-func TestTicketsWhoseHashesCollideAreKeptApart(t *testing.T) {
-	l := New()
+func TestPlayersWhoseHashesCollideAreKeptApart(t *testing.T) {
 	var a, b string
-	for seen, i := map[uint32]string{}, 0; b == ""; i++ {
+	for seen, i := map[hash]string{}, 0; b == ""; i++ { // about a million, of 2³⁹
 		a = strconv.Itoa(i)
-		hash := l.tickets.byPlayer.hash(a)
-		b, seen[hash] = seen[hash], a
+		h := name{ofPlayer, a}.hash()
+		b, seen[h] = seen[h], a
 	}
 	for _, order := range [][]string{{a, b}, {b, a}} {
+		l := New()
 		l.Commit(queued("t"+a, a))
 		l.Commit(queued("t"+b, b))
 		for i, leaver := range order {
@@ -35,11 +36,41 @@ func TestTicketsWhoseHashesCollideAreKeptApart(t *testing.T) {
 				if got := l.TicketOf(player); got == nil || got.ID() != "t"+player {
 					t.Fatalf("%s is on ticket %v", player, got)
 				}
+				if e, _ := l.Outcome("", player); e != nil {
+					t.Fatalf("%s has the outcome %v", player, e)
+				}
 			}
-			l.Commit(&Ended{Tickets: []Stub{l.TicketOf(leaver).Stub()}})
+			l.Commit(&Ended{At: time.Duration(i + 1), Tickets: []Stub{l.TicketOf(leaver).Stub()}})
 			if l.TicketOf(leaver) != nil {
 				t.Fatalf("%s is still on a ticket", leaver)
 			}
+		}
+		for _, player := range order {
+			if _, stub := l.Outcome("", player); stub.ID != "t"+player {
+				t.Errorf("%s ended on ticket %q", player, stub.ID)
+			}
+		}
+	}
+}
+
+func TestAnIndexAgreesWithAMap(t *testing.T) {
+	rng := rand.New(rand.NewPCG(1, 0))
+	x, twin := new(index), map[hash][]uint32{}
+	for n := range uint32(50_000) {
+		h := hash{tag: uint32(rng.IntN(300))*0x9e3779b1 | 1}
+		var got []uint32
+		for number := range x.under(h) {
+			got = append(got, *number)
+		}
+		if slices.Sort(got); !slices.Equal(got, twin[h]) {
+			t.Fatalf("step %d: got %v, want %v", n, got, twin[h])
+		}
+		if i := rng.IntN(3); i < len(got) {
+			x.remove(h, got[i])
+			twin[h] = slices.Delete(got, i, i+1)
+		} else {
+			x.add(h, n, func(uint32) bool { return true })
+			twin[h] = append(got, n)
 		}
 	}
 }

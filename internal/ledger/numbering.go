@@ -15,6 +15,15 @@ type numbering struct {
 	directory *datacenter.Directory
 	next      *numbering // nil for the current one
 	toNext    func(datacenter.Pings) datacenter.Pings
+
+	lastOrigin unique.Handle[origin] // which the next ticket is likely to share
+}
+
+func (n *numbering) originOf(pool model.PoolKey) unique.Handle[origin] {
+	if n.lastOrigin == (unique.Handle[origin]{}) || n.lastOrigin.Value().pool != pool {
+		n.lastOrigin = unique.Make(origin{pool, n})
+	}
+	return n.lastOrigin
 }
 
 // Datacenters returns the directory by which pings are numbered.

@@ -21,6 +21,8 @@ type outcomes struct {
 
 	latest time.Duration // when the last of them ended
 	away   time.Duration // for how long, in all, the registry is known to have been
+
+	recalledUntil time.Duration // of a queue's recent matches: when the last of them is too old
 }
 
 // undelivered is what is kept of a match only until its fleet has it.
@@ -111,13 +113,13 @@ func (o *outcomes) keep(e *Ended) {
 		o.index = new(index)
 	}
 	if e.Match != nil && !e.Match.Running {
-		o.index.put(name{ofMatch, e.Match.ID}, serial, &o.shelf)
+		o.list(name{ofMatch, e.Match.ID}, serial)
 	}
 	for _, stub := range e.Tickets {
-		o.index.put(name{ofTicket, stub.ID}, serial, &o.shelf)
+		o.list(name{ofTicket, stub.ID}, serial)
 		for _, id := range stub.Players {
 			if player := (name{ofPlayer, id}); e.At == o.latest || !o.endedSince(player, e.At) {
-				o.index.put(player, serial, &o.shelf)
+				o.list(player, serial)
 			}
 		}
 	}
@@ -135,7 +137,29 @@ func (o *outcomes) endedSince(n name, at time.Duration) bool {
 	return known.exists() && known.at >= at
 }
 
-func (o *outcomes) lookUp(n name) outcome { return o.index.get(n, &o.shelf) }
+// list gives a name to an outcome, in place of any earlier one. Those that are forgotten stay listed until the index needs their room.
+func (o *outcomes) list(n name, serial uint32) {
+	h := n.hash()
+	for listed := range o.index.under(h) {
+		if o.shelf.get(*listed).has(n) {
+			*listed = serial
+			return
+		}
+	}
+	o.index.add(h, serial, o.shelf.holds)
+}
+
+func (o *outcomes) lookUp(n name) outcome {
+	if o.index == nil {
+		return outcome{}
+	}
+	for serial := range o.index.under(n.hash()) {
+		if kept := o.shelf.get(*serial); kept.has(n) {
+			return kept
+		}
+	}
+	return outcome{}
+}
 
 // read returns nil for no outcome.
 func (o *outcomes) read(kept outcome) *Ended {

@@ -86,15 +86,13 @@ func TestOutcomesAgreeWithAMap(t *testing.T) {
 	}
 }
 
-func TestOutcomesWhoseHashesCollideAreKeptApart(t *testing.T) {
-	l, b := New(), bucket{slots: make([]slot, 4)}
-	for serial, id := range []string{"a", "b"} {
-		l.Commit(&Ended{At: time.Duration(serial + 1), Tickets: []Stub{{ID: id}}})
-		*b.find(1, name{ofTicket, id}, &l.outcomes.shelf) = slot{1, uint32(serial)}
-	}
-	for n, want := range map[name]slot{{ofTicket, "a"}: {1, 0}, {ofTicket, "b"}: {1, 1}, {ofTicket, "c"}: {}, {ofPlayer, "a"}: {}} {
-		if got := *b.find(1, n, &l.outcomes.shelf); got != want {
-			t.Errorf("%v has %v, want %v", n, got, want)
+func TestAQueueThatFallsQuietLosesItsRecentMatches(t *testing.T) {
+	l := New()
+	l.Commit(&Ended{At: 1, Queue: "gone", Recall: time.Hour, Match: &model.Match{ID: "m"}, Tickets: []Stub{{ID: "t", Players: []string{"ada"}}}})
+	for at := time.Minute; at < 2*time.Hour; at += time.Minute {
+		l.Commit(&Ended{At: at, Queue: "other", Tickets: []Stub{{ID: at.String()}}})
+		if want := at <= time.Hour; (l.RecentMatch("gone", "m") != nil) != want {
+			t.Fatalf("after %v, it should be known: %v", at, want)
 		}
 	}
 }

@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"iter"
+	"maps"
 	"strings"
 	"time"
 )
@@ -69,6 +70,7 @@ func (l *Ledger) recall(e Ended) {
 	}
 	e.Undelivered, e.Profiles, e.Grace = false, nil, 0
 	recent.add(&e)
+	recent.recalledUntil = max(recent.recalledUntil, e.At+e.Recall)
 
 	const atOnce = 4 // more than are added, so that it catches up after a lull
 	for i := 0; i < atOnce && recent.shelf.len() > 1; i++ {
@@ -77,6 +79,11 @@ func (l *Ledger) recall(e Ended) {
 		}
 		recent.forgetOldest()
 	}
+}
+
+// forgetQuietQueues frees those that have had no match to push their last ones out, as when they have left the config.
+func (l *Ledger) forgetQuietQueues(now time.Duration) {
+	maps.DeleteFunc(l.recent, func(_ string, recent *outcomes) bool { return recent.recalledUntil <= now })
 }
 
 func (l *Ledger) restateRecent(yield func(Record) bool) bool {

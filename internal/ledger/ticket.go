@@ -145,11 +145,15 @@ func (t *Ticket) Holds() []*Held {
 // hold adds a request, and drops those that it shows to be over. No record says
 // that one was answered: it was if it was repeated, if its time ran out, or to make room.
 func (t *Ticket) hold(h *Held) {
-	if slices.ContainsFunc(t.Holds(), func(old *Held) bool { return *old == *h }) {
-		return
-	}
 	if t.extra == nil {
 		t.extra = new(extra)
+	}
+	if len(t.extra.holds) == 0 {
+		t.extra.holds = []*Held{h}
+		return
+	}
+	if slices.ContainsFunc(t.Holds(), func(old *Held) bool { return *old == *h }) {
+		return
 	}
 	holds := append(slices.DeleteFunc(t.extra.holds, func(old *Held) bool { return old.Inbox == h.Inbox }), h)
 	// A checkpoint may restate an old request after a newer one has been stored.
