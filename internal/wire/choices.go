@@ -20,21 +20,22 @@ func (r *registration) alternatives(queues Queues, own *model.Queue) (also []mod
 	if len(members) == 0 {
 		members = []member{r.member}
 	}
+	also = make([]model.Alternative, 0, len(r.Also))
 	for i, name := range r.Also {
-		field := fmt.Sprintf("also[%d]", i)
+		field := func() string { return fmt.Sprintf("also[%d]", i) }
 		q, err := queues.Queue(name)
 		switch {
 		case err != nil:
-			return nil, err.Code.Errorf("%s", strings.TrimPrefix(err.Message, err.Field+": ")).In(field)
+			return nil, err.Code.Errorf("%s", strings.TrimPrefix(err.Message, err.Field+": ")).In(field())
 		case q.Name == own.Name || slices.ContainsFunc(also, func(a model.Alternative) bool { return a.Queue == q.Name }):
-			return nil, api.ErrBadRequest.Errorf("queue %s is named twice", q.Name).In(field)
+			return nil, api.ErrBadRequest.Errorf("queue %s is named twice", q.Name).In(field())
 		case q.Shard != own.Shard:
 			return nil, api.ErrBadRequest.Errorf("queue %s is in shard %s, and %s in shard %s; a ticket's queues must share one",
-				q.Name, q.Shard, own.Name, own.Shard).In(field)
+				q.Name, q.Shard, own.Name, own.Shard).In(field())
 		}
-		a := model.Alternative{Queue: q.Name}
-		for _, m := range members {
-			a.Strengths = append(a.Strengths, model.Strength{Skill: m.skill(q)})
+		a := model.Alternative{Queue: q.Name, Strengths: make([]model.Strength, len(members))}
+		for i := range members {
+			a.Strengths[i].Skill = members[i].skill(q)
 		}
 		also = append(also, a)
 	}
@@ -46,7 +47,7 @@ func (d *decoder) attribute(most int) string {
 	if most == 0 || d.peek() != '[' {
 		return d.keep(d.scalar(), api.MaxText)
 	}
-	var choices []string
+	choices := make([]string, 0, 8)
 	for range d.items(most) {
 		choices = append(choices, d.keep(d.scalar(), api.MaxText))
 	}

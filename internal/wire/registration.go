@@ -118,7 +118,10 @@ const twoPings = "is given twice, with different pings"
 
 // numberedPings returns nil if the object names no datacenter at all.
 func (d *decoder) numberedPings() datacenter.Pings {
-	var pings datacenter.Pings
+	pings := d.usualPings()
+	if pings != nil {
+		return pings
+	}
 	for name := range d.fields() {
 		if pings == nil {
 			pings = datacenter.NoPings(d.datacenters.Len())
@@ -137,6 +140,40 @@ func (d *decoder) numberedPings() datacenter.Pings {
 	}
 	return pings
 }
+
+// usualPings is a short cut through what is most of a registration. It reads known
+// datacenters, each named once and with a plain number, or else reads nothing and returns nil.
+func (d *decoder) usualPings() datacenter.Pings {
+	if d.peek() != '{' {
+		return nil
+	}
+	pings, rest := datacenter.NoPings(d.datacenters.Len()), d.json[d.at:]
+	for {
+		if rest = afterMark(rest); rest == "" || rest[0] != '"' {
+			return nil
+		}
+		end := 1 + strings.IndexByte(rest[1:], '"')
+		if end == 0 || !strings.HasPrefix(rest[end:], `":`) {
+			return nil
+		}
+		id, known := d.datacenters.Find(rest[1:end])
+		rest = afterMark(rest[end+1:])
+		ms, length := plainNumber(rest)
+		if !known || pings[id] != datacenter.Unreachable || length == 0 || length == len(rest) || ms < 0 || ms > api.MaxPing {
+			return nil
+		}
+		pings[id], rest = datacenter.PingOf(ms), rest[length:]
+		if rest[0] == '}' {
+			d.at = len(d.json) - len(rest) + 1
+			return pings
+		} else if rest[0] != ',' {
+			return nil
+		}
+	}
+}
+
+// afterMark skips a mark of punctuation, and the one space that some encoders put after it.
+func afterMark(text string) string { return strings.TrimPrefix(text[1:], " ") }
 
 // namedPings is for those who have no config to number the datacenters by.
 func (d *decoder) namedPings() map[string]float64 {

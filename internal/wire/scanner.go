@@ -116,14 +116,39 @@ func (s *scanner) items(limit int) iter.Seq[int] {
 
 // skip passes over any value, and returns it as it was written.
 func (s *scanner) skip() json.RawMessage {
-	var value json.RawMessage
-	decoder := json.NewDecoder(strings.NewReader(s.json[s.at:]))
-	if decoder.Decode(&value) != nil {
+	s.peek()
+	value := json.RawMessage(s.json[s.at:][:extent(s.json[s.at:])])
+	if !json.Valid(value) {
 		s.failf("is not JSON")
 		return nil
 	}
-	s.at += int(decoder.InputOffset())
+	s.at += len(value)
 	return value
+}
+
+// extent returns the length of the value with which text begins, if that is JSON.
+func extent(text string) int {
+	depth, inString := 0, false
+	for i := 0; i < len(text); i++ {
+		switch c := text[i]; {
+		case inString && c == '\\':
+			i++
+		case c == '"':
+			if inString = !inString; !inString && depth == 0 {
+				return i + 1
+			}
+		case inString:
+		case c == '{' || c == '[':
+			depth++
+		case depth == 0 && (c == '}' || c == ']' || c == ',' || c <= ' '):
+			return i
+		case c == '}' || c == ']':
+			if depth--; depth == 0 {
+				return i + 1
+			}
+		}
+	}
+	return len(text)
 }
 
 // special marks the bytes that end the plain part of a string.
