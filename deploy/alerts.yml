@@ -153,6 +153,24 @@ groups:
           summary: No word from the fleet manager in {{ $labels.datacenter }}
           runbook: docs/operating.md#a-datacenter-is-silent
 
+      - alert: CaucusHostSilent
+        expr: |
+          max by (datacenter) (caucus_hosts{health="silent"}) > 0
+            unless max by (datacenter) (caucus_datacenter_health{health=~"silent|drained"}) == 1
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: A host in {{ $labels.datacenter }} has stopped reporting
+          runbook: docs/operating.md#a-host-is-in-trouble
+
+      - alert: CaucusDuplicateManager
+        expr: max by (datacenter) (caucus_duplicate_managers) > 0
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: Two fleet managers in {{ $labels.datacenter }} have one name
+          runbook: docs/operating.md#a-host-is-in-trouble
+
       # A fleet at its limit is open for an instant whenever a match ends.
       - alert: CaucusDatacenterFull
         expr: |

@@ -176,6 +176,31 @@ tests:
               summary: No word from the fleet manager in east
               runbook: docs/operating.md#a-datacenter-is-silent
 
+  - name: a host is singled out only while its datacenter serves
+    interval: 1m
+    input_series:
+      - {series: 'caucus_hosts{shard="main",datacenter="west",health="silent"}', values: '0 1x5'}
+      - {series: 'caucus_datacenter_health{shard="main",datacenter="west",health="silent"}', values: '0x6'}
+      - {series: 'caucus_hosts{shard="main",datacenter="east",health="silent"}', values: '0 2x5'}
+      - {series: 'caucus_datacenter_health{shard="main",datacenter="east",health="silent"}', values: '0 1x5'}
+      - {series: 'caucus_duplicate_managers{shard="main",datacenter="west"}', values: '0 1x5'}
+      - {series: 'caucus_duplicate_managers{shard="main",datacenter="restarting"}', values: '0 0 0 1 1 0'}
+    alert_rule_test:
+      - alertname: CaucusHostSilent
+        eval_time: 4m
+        exp_alerts:
+          - exp_labels: {severity: warning, datacenter: west}
+            exp_annotations:
+              summary: A host in west has stopped reporting
+              runbook: docs/operating.md#a-host-is-in-trouble
+      - alertname: CaucusDuplicateManager
+        eval_time: 4m
+        exp_alerts:
+          - exp_labels: {severity: warning, datacenter: west}
+            exp_annotations:
+              summary: Two fleet managers in west have one name
+              runbook: docs/operating.md#a-host-is-in-trouble
+
   - name: a fleet that is scaled to nothing is not short
     interval: 1m
     input_series:

@@ -91,6 +91,9 @@ func explainMatch(m *Match, tickets []Stub, until time.Duration) api.Explanation
 		}
 	}
 	record := &api.MatchRecord{ID: m.ID, Datacenter: m.Datacenter, Joined: m.Running, Bots: m.Bots, Count: model.CountOf(m), Attributes: m.View().Attributes, Teams: make([][]api.Share, len(m.Teams))}
+	if record.Kind = m.Kind; m.Host != api.UnnamedHost {
+		record.Host = m.Host
+	}
 	for i, team := range m.Teams {
 		for _, s := range team {
 			record.Teams[i] = append(record.Teams[i], api.Share{

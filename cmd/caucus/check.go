@@ -6,9 +6,11 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"slices"
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/caucus/caucus/internal/model"
 	"github.com/caucus/caucus/registry"
 	"github.com/caucus/caucus/registry/config"
 )
@@ -81,7 +83,17 @@ func check(c *cli.Context) error {
 }
 
 func describe(config *registry.Config) string {
-	return fmt.Sprintf("%s, %s, %s", count(len(config.Datacenters), "datacenter"), count(len(config.Queues), "queue"), count(len(config.Shards()), "shard"))
+	text := fmt.Sprintf("%s, %s, %s", count(len(config.Datacenters), "datacenter"), count(len(config.Queues), "queue"), count(len(config.Shards()), "shard"))
+	var kinds []string
+	for _, q := range config.Queues {
+		if q.ServerKind != "" && !slices.Contains(kinds, q.ServerKind) {
+			kinds = append(kinds, q.ServerKind)
+		}
+	}
+	if len(kinds) > 0 {
+		text += "; kinds of server: " + model.Listed(kinds)
+	}
+	return text
 }
 
 func count(n int, noun string) string {

@@ -168,6 +168,12 @@ func explainMatch(w *strings.Builder, m *api.MatchRecord, pool string) {
 	} else {
 		say(w, "Started %s ago.", span(m.Ago))
 	}
+	if m.Kind != "" {
+		say(w, "Kind:   %s", m.Kind)
+	}
+	if m.Host != "" {
+		say(w, "Host:   %s", api.DrainHost(m.Datacenter, m.Host).Host)
+	}
 	say(w, "")
 	t := newTable(w, "TEAM", "PLAYER", "WAITED", "PING", "EXTRA")
 	for i, team := range m.Teams {

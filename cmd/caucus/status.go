@@ -11,6 +11,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/caucus/caucus/internal/model"
 	"github.com/caucus/caucus/registry/api"
 	"github.com/caucus/caucus/registry/client"
 	"github.com/caucus/caucus/registry/vitals"
@@ -66,6 +67,8 @@ func printStatus(w io.Writer, s api.Status) error {
 	}
 	add(len(s.Datacenters) > 0, datacenterTable(w, s.Datacenters))
 	add(slices.ContainsFunc(s.Datacenters, func(d api.DatacenterStatus) bool { return len(d.Fleet) > 0 }), fleetTable(w, s.Datacenters))
+	hosts := vitals.Hosts(s)
+	add(len(hosts) > 0, hostTable(w, hosts))
 	add(len(s.Queues) > 0, queueTable(w, s))
 	add(len(vitals.Offers(s)) > 0, offerTable(w, s))
 	add(slices.ContainsFunc(s.Queues, func(q api.QueueStatus) bool { return q.Running != nil }), runningTable(w, s.Queues))
@@ -108,8 +111,28 @@ func fleetTable(w io.Writer, datacenters []api.DatacenterStatus) table {
 	t := newTable(w, "FLEET", "VERSION", "READY", "BUSY", "STARTING", "WANTED", "WHY")
 	for _, d := range datacenters {
 		for _, f := range d.Fleet {
-			t.row(d.Name, f.Version, strconv.Itoa(f.Ready), strconv.Itoa(f.Busy), strconv.Itoa(f.Starting), strconv.Itoa(f.Wanted), f.Reason)
+			t.row(withKind(d.Name, f.Kind), f.Version, strconv.Itoa(f.Ready), strconv.Itoa(f.Busy), strconv.Itoa(f.Starting), strconv.Itoa(f.Wanted), f.Reason)
 		}
+	}
+	return t
+}
+
+func withKind(name, kind string) string {
+	if kind == "" {
+		return name
+	}
+	return name + " (" + kind + ")"
+}
+
+func hostTable(w io.Writer, hosts []api.HostStatus) table {
+	t := newTable(w, "HOST", "HEALTH", "READY", "BUSY", "STARTING", "WANTED", "LIMIT", "VERSIONS")
+	for _, h := range hosts {
+		limit := "-"
+		if h.Limit > 0 {
+			limit = strconv.Itoa(h.Limit)
+		}
+		t.row(withKind(h.Name, h.Kind), string(h.Health), strconv.Itoa(h.Ready), strconv.Itoa(h.Busy), strconv.Itoa(h.Starting),
+			strconv.Itoa(h.Wanted), limit, model.Listed(h.Versions))
 	}
 	return t
 }

@@ -72,6 +72,7 @@ func panesOf(r vitals.Report) []pane {
 		datacenterPane(r),
 		newPane("modes", func(w io.Writer) table { return offerTable(w, s) }),
 		fleetPane(s.Datacenters),
+		hostPane(vitals.Hosts(s)),
 		newPane("servers", func(w io.Writer) table { return runningTable(w, s.Queues) }),
 		shardPane(s.Shards),
 		newPane("drains", func(w io.Writer) table { return drainedVersionTable(w, s.Drains) }),
@@ -173,7 +174,7 @@ func datacenterPane(r vitals.Report) pane {
 }
 
 func fleetPane(datacenters []api.DatacenterStatus) pane {
-	var fleets []api.DatacenterStatus // one for each version
+	var fleets []api.DatacenterStatus // one for each kind and version
 	for _, d := range datacenters {
 		for f := range slices.Chunk(d.Fleet, 1) {
 			d.Fleet = f
@@ -189,6 +190,21 @@ func fleetPane(datacenters []api.DatacenterStatus) pane {
 		return plain
 	}
 	return styledPane("fleets", fleets, styleOf, func(d api.DatacenterStatus) int { return d.Fleet[0].Wanted }, fleetTable)
+}
+
+func hostPane(hosts []api.HostStatus) pane {
+	styleOf := func(h api.HostStatus) style {
+		switch {
+		case h.Health == api.Silent || h.Duplicate:
+			return alarming
+		case h.Health == api.Drained:
+			return worrying
+		case h.Health == api.Stopped:
+			return faint
+		}
+		return plain
+	}
+	return styledPane("hosts", hosts, styleOf, func(h api.HostStatus) int { return h.Busy }, hostTable)
 }
 
 func shardPane(shards []api.ShardStatus) pane {

@@ -60,6 +60,26 @@ func TestADatacenterAtZeroIsShownAsIdle(t *testing.T) {
 	}
 }
 
+func TestStatusAndTopShowHostsAndKinds(t *testing.T) {
+	s := api.Status{Drains: []api.Drain{api.DrainHost("west", "c")}, Datacenters: []api.DatacenterStatus{{
+		Name: "west", Health: api.Open, Fleet: []api.FleetStatus{{Kind: "large", Servers: api.Servers{Version: "7", Ready: 3}}},
+		Hosts: []api.HostStatus{
+			{Name: "a", Kind: "large", Health: api.Open, Ready: 3, Wanted: 3, Limit: 50, Versions: []string{"7", "8"}},
+			{Name: "b", Health: api.Open, Duplicate: true},
+		},
+	}}}
+	var status strings.Builder
+	if err := printStatus(&status, s); err != nil {
+		t.Fatal(err)
+	}
+	top := plainReport(reading{Report: new(vitals.Monitor).Read(s, time.Now())}, time.Now())
+	for _, pattern := range []string{`west \(large\) +7 +3 `, `west/a \(large\) +open +3 +0 +0 +3 +50 +7, 8`, `west/b +duplicate`, `drained: host west/c`} {
+		if found := regexp.MustCompile(pattern); !found.MatchString(status.String()) || !found.MatchString(top) {
+			t.Errorf("no %s. status shows:\n%s\ntop shows:\n%s", pattern, &status, top)
+		}
+	}
+}
+
 func TestTopShowsTroubleFirstAndScrollsToTheRest(t *testing.T) {
 	r, s := readingOf(1000), screen{width: 80, height: 24}
 	expect := func(pattern string) {

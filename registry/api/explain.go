@@ -112,6 +112,8 @@ type VoteTransfer struct {
 type MatchRecord struct {
 	ID         string            `json:"id"`
 	Datacenter string            `json:"datacenter"`
+	Kind       string            `json:"kind,omitempty"` // of server
+	Host       string            `json:"host,omitempty"` // the one that was asked for the server, if it has a name
 	Teams      [][]Share         `json:"teams"`
 	Bots       []Bot             `json:"bots,omitempty"`
 	Attributes map[string]string `json:"attributes,omitempty"`

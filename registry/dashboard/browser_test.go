@@ -63,6 +63,7 @@ func TestThePageInABrowser(t *testing.T) {
 		`<circle class="standing" cx="4[78][."]`, `<circle class="critical"`, `1 in rows`, `tokyo: idle`,
 		`aria-current="true">1h<`, `<svg id="wait".*<polyline points="(\S+ ){20}\S+">`, `<rect class="ready"[^>]* width="140"`,
 		`drained: version `+text, `Drained versions: `+text, `<td class="">`+text, `<td class="apart">`+text, `<td class="aside">`+text)
+	tab.Expect(`$$("#hosts tbody tr").map(row => row.cells[0].textContent + " " + row.cells[1].textContent)`, "tokyo/b (large) silent,tokyo/a idle")
 	tab.Expect(`document.images.length`, "1") // the logo
 	tab.Save("desktop.png")
 

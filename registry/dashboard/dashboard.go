@@ -63,6 +63,7 @@ type state struct {
 	Health      map[string]api.Health `json:"health"`
 	Verdicts    map[string]string     `json:"verdicts"`
 	QueueStates map[string]string     `json:"queue_states"`
+	Hosts       []api.HostStatus      `json:"hosts,omitempty"`
 	Offers      []offer               `json:"offers,omitempty"`
 }
 
@@ -79,6 +80,7 @@ func newState(r vitals.Report, datacenters []api.Datacenter) state {
 	for _, q := range r.Status.Queues {
 		s.QueueStates[q.Name] = vitals.QueueState(r.Status, q)
 	}
+	s.Hosts = vitals.Hosts(r.Status)
 	for _, o := range vitals.Offers(r.Status) {
 		s.Offers = append(s.Offers, offer{o, vitals.Where(o)})
 	}

@@ -37,7 +37,9 @@ func (n *night) Status(context.Context) api.Status {
 		Queues: []api.QueueStatus{{Name: "duel", Shard: "main", Matched: players, TotalWait: 3 * float64(players), TotalPing: 40 * float64(players)}},
 		Datacenters: []api.DatacenterStatus{
 			{Name: "oregon", Health: api.Open, Standing: true, Players: players, Fleet: []api.FleetStatus{{Servers: api.Servers{Version: hostile, Ready: 2}, Reason: hostile + strings.Repeat(" + 1 buffer", 9)}}},
-			{Name: "tokyo", Health: api.Full, Host: "oregon"},
+			{Name: "tokyo", Health: api.Full, Host: "oregon", Hosts: []api.HostStatus{
+				{Name: "a", Health: api.Full, Versions: []string{hostile}}, {Name: "b", Kind: "large", Health: api.Silent, Busy: 7, Limit: 100},
+			}},
 			{Name: "constructor", Health: api.Silent}, // every JavaScript object has a property of this name
 		},
 	}

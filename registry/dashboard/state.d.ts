@@ -18,6 +18,7 @@ interface State extends Counts {
   health: Record<string, string>;
   verdicts: Record<string, string>;
   queue_states: Record<string, string>;
+  hosts?: Host[];
   offers?: Offer[];
 }
 
@@ -68,7 +69,20 @@ interface Datacenter {
   fleet?: Fleet[];
 }
 
+interface Host {
+  name: string;
+  kind?: string;
+  health: string;
+  versions?: string[];
+  ready: number;
+  busy: number;
+  starting: number;
+  wanted: number;
+  limit?: number;
+}
+
 interface Fleet {
+  kind?: string;
   version: string;
   ready: number;
   busy: number;

@@ -23,14 +23,17 @@ var (
 
 // Only a shard's leader reports these.
 var (
-	waitingGauge  = gauge("waiting_players", "Players in the queue.", "queue")
-	oldestGauge   = gauge("oldest_wait_seconds", "The age of the oldest ticket.", "queue")
-	timeoutGauge  = gauge("queue_timeout_seconds", "The queue's timeout.", "queue")
-	votesGauge    = gauge("first_choices", "Waiting players whose first choice the datacenter is.", "shard", "datacenter")
-	standingGauge = gauge("datacenter_standing", "Whether the datacenter stands in any pool's runoff.", "shard", "datacenter")
-	healthGauge   = gauge("datacenter_health", "Whether the datacenter has this health: open, full, silent or drained.", "shard", "datacenter", "health")
-	serversGauge  = gauge("servers", "A managed datacenter's servers: ready, busy and starting.", "shard", "datacenter", "state")
-	wantedGauge   = gauge("servers_wanted", "The servers that a managed datacenter is asked to have, busy ones included.", "shard", "datacenter")
+	waitingGauge    = gauge("waiting_players", "Players in the queue.", "queue")
+	oldestGauge     = gauge("oldest_wait_seconds", "The age of the oldest ticket.", "queue")
+	timeoutGauge    = gauge("queue_timeout_seconds", "The queue's timeout.", "queue")
+	votesGauge      = gauge("first_choices", "Waiting players whose first choice the datacenter is.", "shard", "datacenter")
+	standingGauge   = gauge("datacenter_standing", "Whether the datacenter stands in any pool's runoff.", "shard", "datacenter")
+	healthGauge     = gauge("datacenter_health", "Whether the datacenter has this health: open, full, silent or drained.", "shard", "datacenter", "health")
+	serversGauge    = gauge("servers", "A managed datacenter's servers: ready, busy and starting.", "shard", "datacenter", "state")
+	wantedGauge     = gauge("servers_wanted", "The servers that a managed datacenter is asked to have, busy ones included.", "shard", "datacenter")
+	kindGauge       = gauge("kind_servers", "A managed datacenter's servers of one kind: ready, busy, starting and wanted.", "shard", "datacenter", "kind", "state")
+	hostsGauge      = gauge("hosts", "A managed datacenter's hosts that have this health: open, full, silent, stopped or drained.", "shard", "datacenter", "health")
+	duplicatesGauge = gauge("duplicate_managers", "A managed datacenter's hosts under whose name two managers run.", "shard", "datacenter")
 )
 
 type setGauge = func(desc *prometheus.Desc, value float64, labels ...string)
@@ -87,7 +90,37 @@ func setDatacenter(set setGauge, shard string, d api.DatacenterStatus) {
 		set(serversGauge, float64(total.Busy), shard, d.Name, "busy")
 		set(serversGauge, float64(total.Starting), shard, d.Name, "starting")
 		set(wantedGauge, float64(total.Wanted), shard, d.Name)
+		setKinds(set, shard, d)
+		setHosts(set, shard, d)
 	}
+}
+
+func setKinds(set setGauge, shard string, d api.DatacenterStatus) {
+	byKind := map[string][]api.FleetStatus{}
+	for _, f := range d.Fleet {
+		if f.Kind != "" {
+			byKind[f.Kind] = append(byKind[f.Kind], f)
+		}
+	}
+	for kind, fleet := range byKind {
+		total := api.DatacenterStatus{Fleet: fleet}.Servers()
+		for state, n := range map[string]int{"ready": total.Ready, "busy": total.Busy, "starting": total.Starting, "wanted": total.Wanted} {
+			set(kindGauge, float64(n), shard, d.Name, kind, state)
+		}
+	}
+}
+
+// setHosts counts them, since hosts' names come and go.
+func setHosts(set setGauge, shard string, d api.DatacenterStatus) {
+	hosts, duplicates := map[api.Health]float64{}, 0.0
+	for _, h := range d.Hosts {
+		hosts[h.Health]++
+		duplicates += oneIf(h.Duplicate)
+	}
+	for _, health := range []api.Health{api.Open, api.Full, api.Silent, api.Stopped, api.Drained} {
+		set(hostsGauge, hosts[health], shard, d.Name, string(health))
+	}
+	set(duplicatesGauge, duplicates, shard, d.Name)
 }
 
 func oneIf(b bool) float64 {

@@ -36,19 +36,20 @@ func awaitSeries(t *testing.T, r *registrytest.Registry, series ...string) {
 	}
 }
 
-// fullScrape has a fleet report, with a version that must not become a label.
+// fullScrape has a fleet report, with a version and a host that must not become a label.
 func fullScrape(t *testing.T) (text string) {
 	r := registrytest.Start(t, everyMetric)
 	conn := registrytest.Connect(t, r.URL)
+	const report = `{"host": "unbounded", "kind": "large", "inbox": "_INBOX.a", "versions": [{"version": "unbounded", "ready": 3}]}`
 	registrytest.Eventually(t, "the fleet has metrics", func() bool {
-		if err := conn.Publish(api.Capacities.For("east"), []byte(`{"versions": [{"version": "unbounded", "ready": 3}]}`)); err != nil {
+		if err := conn.Publish(api.Capacities.For("east"), []byte(report)); err != nil {
 			t.Fatal(err)
 		}
 		text = scrape(r)
 		return strings.Contains(text, `caucus_servers{datacenter="east",shard="main",state="ready"} 3`)
 	})
 	if strings.Contains(text, "unbounded") {
-		t.Errorf("a version is in the metrics:\n%s", text)
+		t.Errorf("a version or a host is in the metrics:\n%s", text)
 	}
 	return text
 }

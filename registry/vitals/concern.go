@@ -131,6 +131,9 @@ func drained(d api.Drain) string {
 	if d.Version != "" {
 		return "version " + d.Version
 	}
+	if d.Host != "" {
+		return "host " + d.Host
+	}
 	return d.Datacenter
 }
 

@@ -15,6 +15,8 @@ const (
 	starting api.Health = "starting" // its first servers are on their way
 )
 
+const duplicate api.Health = "duplicate" // two managers run under a host's name
+
 // Health returns a datacenter's health as an operator is shown it.
 func Health(d api.DatacenterStatus) api.Health {
 	switch servers := d.Servers(); {
@@ -24,6 +26,22 @@ func Health(d api.DatacenterStatus) api.Health {
 		return starting
 	}
 	return idle
+}
+
+// Hosts returns every datacenter's as an operator is shown them: named as a drain
+// names them, and with their [Health].
+func Hosts(s api.Status) (hosts []api.HostStatus) {
+	for _, d := range s.Datacenters {
+		for _, h := range d.Hosts {
+			servers := api.FleetStatus{Servers: api.Servers{Ready: h.Ready, Busy: h.Busy, Starting: h.Starting}, Wanted: h.Wanted}
+			h.Name, h.Health = api.DrainHost(d.Name, h.Name).Host, Health(api.DatacenterStatus{Health: h.Health, Fleet: []api.FleetStatus{servers}})
+			if h.Duplicate {
+				h.Health = duplicate
+			}
+			hosts = append(hosts, h)
+		}
+	}
+	return hosts
 }
 
 // Starved reports whether a datacenter has no server ready while players would have it.

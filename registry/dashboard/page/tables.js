@@ -6,6 +6,7 @@ import { drawTable } from "./table.js";
 /** @import { Site } from "./sites.js" */
 
 const mostDatacenters = 100;
+const mostHosts = 100;
 
 /** @type {(kind: string, text: string) => Element} */
 const marked = (kind, text) => html("span", { class: kind }, text);
@@ -18,6 +19,9 @@ const marked = (kind, text) => html("span", { class: kind }, text);
  * @returns {Column<Row>}
  */
 const figure = (name, value, format = number) => ({ name, value, show: (row) => format(value(row)), kind: "number" });
+
+/** @type {(text: string, kind?: string) => string} */
+const withKind = (text, kind) => (kind ? `${text} (${kind})` : text);
 
 /** @type {Flow} */
 const noFlow = { seconds: 0, matches: 0, matched: 0, expired: 0, failed: 0, wait: 0, ping: 0, extra_ping: 0 };
@@ -75,7 +79,7 @@ function drawOffers({ offers = [] }) {
 
 /**
  * serverBar is a fleet's busy, ready and starting servers, with a mark at the number wanted.
- * @type {(fleet: Fleet, most: number) => Element}
+ * @type {(fleet: Fleet | Host, most: number) => Element}
  */
 function serverBar(fleet, most) {
   const width = 140;
@@ -90,7 +94,7 @@ function serverBar(fleet, most) {
 }
 
 /**
- * A datacenter has a row for each version. Only the first gives the datacenter's own figures.
+ * A datacenter has a row for each kind and version. Only the first gives the datacenter's own figures.
  * @typedef {{site: Site, first: boolean, fleet?: Fleet}} SiteRow
  */
 
@@ -100,7 +104,7 @@ function fleetColumns(rows) {
   /** @type {(name: string, state: "busy" | "ready" | "starting" | "wanted") => Column<SiteRow>} */
   const servers = (name, state) => figure(name, ({ fleet }) => fleet?.[state] ?? NaN, (n) => (Number.isNaN(n) ? "" : marked(state, number(n))));
   return [
-    { name: "Version", value: ({ fleet }) => fleet?.version ?? "", kind: "apart" },
+    { name: "Version", value: ({ fleet }) => (fleet ? withKind(fleet.version, fleet.kind) : ""), kind: "apart" },
     { name: "Servers", value: ({ fleet: f }) => (f ? f.busy + f.ready + f.starting : NaN), show: ({ fleet }) => (fleet ? serverBar(fleet, most) : ""), kind: "bar" },
     servers("Busy", "busy"),
     servers("Ready", "ready"),
@@ -133,9 +137,36 @@ function drawDatacenters(state) {
     ...(rows.some((row) => row.fleet) ? fleetColumns(rows) : []),
   ];
   drawTable("datacenters", rows, columns, ({ site, first, fleet }) => ({
-    "data-key": first ? site.name : `${site.name} ${fleet?.version}`,
+    "data-key": first ? site.name : `${site.name} ${fleet?.kind} ${fleet?.version}`,
     class: site.name === selected ? "selected" : "",
   }));
+}
+
+/** @type {(host: Host) => string} */
+function hostTone({ health }) {
+  if (health === "silent" || health === "duplicate") return "critical";
+  return health === "drained" ? "warning" : "";
+}
+
+/** @param {State} state */
+function drawHosts({ hosts = [] }) {
+  byId("racks").hidden = !hosts.length;
+  patch(byId("hosts-left-out"), hosts.length > mostHosts ? `the first ${mostHosts}, troubled ones before others; caucus top has all ${number(hosts.length)}` : "");
+  const rows = hosts.toSorted((a, b) => Number(!hostTone(a)) - Number(!hostTone(b))).slice(0, mostHosts);
+  const most = rows.reduce((n, h) => Math.max(n, h.wanted, h.busy + h.ready + h.starting), 1);
+  /** @type {(heading: string, state: "busy" | "ready" | "starting" | "wanted") => Column<Host>} */
+  const servers = (heading, state) => figure(heading, (h) => h[state], (n) => marked(state, number(n)));
+  drawTable("hosts", rows, [
+    { name: "Host", value: (h) => withKind(h.name, h.kind) },
+    { name: "Health", value: (h) => h.health, show: (h) => marked(hostTone(h), h.health) },
+    { name: "Servers", value: (h) => h.busy + h.ready + h.starting, show: (h) => serverBar(h, most), kind: "bar" },
+    servers("Busy", "busy"),
+    servers("Ready", "ready"),
+    servers("Starting", "starting"),
+    servers("Wanted", "wanted"),
+    figure("Limit", (h) => h.limit ?? NaN),
+    { name: "Versions", value: (h) => (h.versions ?? []).join(", "), kind: "prose list" },
+  ], (h) => ({ "data-key": h.name }));
 }
 
 /** @param {State} state */
@@ -154,5 +185,6 @@ export function drawTables(state) {
   drawQueues(state);
   drawOffers(state);
   drawDatacenters(state);
+  drawHosts(state);
   drawShards(state);
 }
