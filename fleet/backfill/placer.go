@@ -9,6 +9,7 @@ import (
 
 	"github.com/caucus/caucus/datacenter"
 	"github.com/caucus/caucus/fleet/seats"
+	"github.com/caucus/caucus/internal/eligible"
 	"github.com/caucus/caucus/runoff/lineup"
 )
 
@@ -16,6 +17,7 @@ import (
 type Config struct {
 	Rules   *lineup.Rules
 	MaxPing datacenter.Ping
+	MaxLead int // by how many players a party may put its team ahead; zero for no limit
 	Signals []Signal
 }
 
@@ -39,14 +41,13 @@ type Placement struct {
 // A Placer indexes a ledger's servers that have a seat to give.
 type Placer struct {
 	config  Config
+	rules   eligible.Rules
 	ledger  *seats.Ledger
 	spatial []*Signal
 	weight  float64 // of all signals
 
 	trees  map[string][]*node // by version, then datacenter
 	leaves map[*seats.Server]leaf
-
-	company lineup.Party // scratch space for suits
 }
 
 type leaf struct {
@@ -58,6 +59,7 @@ type leaf struct {
 // NewPlacer follows a ledger, which must still be empty.
 func NewPlacer(config Config, ledger *seats.Ledger) *Placer {
 	p := &Placer{config: config, ledger: ledger, trees: map[string][]*node{}, leaves: map[*seats.Server]leaf{}}
+	p.rules = eligible.Rules{Lineup: config.Rules, MaxPing: config.MaxPing, MaxLead: config.MaxLead}
 	for i := range config.Signals {
 		g := &config.Signals[i]
 		p.weight += g.Weight

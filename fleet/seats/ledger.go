@@ -10,6 +10,7 @@ package seats
 import (
 	"container/list"
 	"iter"
+	"math"
 	"time"
 )
 
@@ -42,6 +43,7 @@ type Ledger struct {
 	servers  map[string]*Server
 	present  map[string]*Server      // by player
 	reserved map[string]*Reservation // by player
+	coded    map[string][]*Server    // private ones, by code
 	serial   uint64
 
 	// Everyone waits equally long, so both lists are in order of deadline.
@@ -57,6 +59,7 @@ func NewLedger(config Config) *Ledger {
 		servers:  map[string]*Server{},
 		present:  map[string]*Server{},
 		reserved: map[string]*Reservation{},
+		coded:    map[string][]*Server{},
 	}
 }
 
@@ -68,6 +71,9 @@ func (l *Ledger) Server(id string) *Server { return l.servers[id] }
 
 // Where returns the server that a player is on, or nil.
 func (l *Ledger) Where(player string) *Server { return l.present[player] }
+
+// WithCode returns the private servers that have a code, in the order in which they got it.
+func (l *Ledger) WithCode(code string) []*Server { return l.coded[code] }
 
 // Live yields the servers that report, the longest unheard first.
 func (l *Ledger) Live() iter.Seq[*Server] {
@@ -84,14 +90,32 @@ func (l *Ledger) Counts() (servers, players, reserved int) {
 }
 
 // Open enters a server that was just allocated, so that its seats can be given
-// out before it first reports. If a reservation lapses before then, it is given up.
+// out before it first reports. It is given up if it has not by the time that a
+// reservation lapses, or would have: those that it has now are the first.
 func (l *Ledger) Open(info Info) *Server {
 	s := l.page(info.ID)
 	if s.State != Live {
-		s.Info, s.State = info, Opening
+		s.Info, s.State, s.lapses = info, Opening, math.MaxInt64
+		if last := len(s.Expected) - 1; last >= 0 {
+			s.lapses = l.expires(s.Expected[last])
+		}
 		l.changed(s)
 	}
 	return s
+}
+
+// SetCode makes a server private, which need not have reported. Its next report replaces that.
+func (l *Ledger) SetCode(s *Server, code string) {
+	s.Private, s.Code = true, code
+	l.changed(s)
+}
+
+// Stop closes a server that will never report again, and ends its reservations.
+func (l *Ledger) Stop(s *Server) {
+	for len(s.Expected) > 0 {
+		l.end(s.Expected[0], Stopped)
+	}
+	l.Close(s)
 }
 
 // Close stops trusting a server, as if its heartbeat had lapsed. Its
@@ -164,10 +188,34 @@ func (l *Ledger) page(id string) *Server {
 func (l *Ledger) changed(s *Server) {
 	if s.State == Silent && len(s.Expected) == 0 && !s.Locked {
 		delete(l.servers, s.ID)
+		l.file(s, "")
+	} else {
+		l.file(s, s.Code)
+	}
+	s.returning = 0
+	for _, r := range s.Expected {
+		if l.present[r.Player.ID] == s {
+			s.returning++
+		}
 	}
 	for _, w := range l.watchers {
 		if w.Changed != nil {
 			w.Changed(s)
 		}
+	}
+}
+
+// file lists a server under a code, or under none.
+func (l *Ledger) file(s *Server, code string) {
+	if s.filed == code {
+		return
+	}
+	if s.filed != "" {
+		if l.coded[s.filed] = without(l.coded[s.filed], s); len(l.coded[s.filed]) == 0 {
+			delete(l.coded, s.filed)
+		}
+	}
+	if s.filed = code; code != "" {
+		l.coded[code] = append(l.coded[code], s)
 	}
 }

@@ -189,12 +189,15 @@ func TestAgainstALiteralTwin(t *testing.T) {
 			},
 			"update": func(t *rapid.T) {
 				s, left, joined := server.Draw(t, "server"), who.Draw(t, "left"), who.Draw(t, "joined")
+				dismissed := l.Server(s) != nil && slices.Contains(l.Server(s).Dismissed, seats.Dismissal{Player: left})
 				_, err := l.Update(&seats.Update{Server: s, Left: []string{left}, Joined: []seats.Player{player(joined, now)}}, now)
 				if _, live := heard[s]; live != (err == nil) {
 					t.Fatalf("live: %v, but the update got %v", live, err)
 				} else if live {
 					if heard[s] = now; on[left] == s {
 						delete(on, left)
+					} else if promised[left].server == s && !dismissed {
+						delete(promised, left)
 					}
 					join(s, joined)
 				}
@@ -222,17 +225,14 @@ func TestAgainstALiteralTwin(t *testing.T) {
 				for _, id := range servers {
 					var want []string
 					for _, p := range players {
-						if on[p] == id {
-							want = append(want, p)
-						}
-						if promised[p].server == id {
+						if on[p] == id || promised[p].server == id {
 							want = append(want, p)
 						}
 					}
 					_, live := heard[id]
 					if s := l.Server(id); (s != nil) != (live || want != nil) {
 						t.Fatalf("server %s: known is %v", id, s != nil)
-					} else if s != nil && (s.Open() != live || !slices.Equal(roster(s), want)) {
+					} else if s != nil && (s.Open() != live || !slices.Equal(roster(s), want) || s.Taken() != len(want)) {
 						t.Fatalf("server %s is %v with %v, want live: %v with %v", id, s.State, roster(s), live, want)
 					}
 				}

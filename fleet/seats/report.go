@@ -51,7 +51,7 @@ func (l *Ledger) Report(r *Report, now time.Duration) (*Server, error) {
 		return nil, ErrOutOfStep
 	}
 	s := l.page(r.ID)
-	restarted := s.Version != r.Version
+	restarted := s.Version != r.Version || s.Private != r.Private
 	s.Info, s.State = r.Info, Live
 	l.hear(s, r.Seq, now)
 
@@ -67,6 +67,11 @@ func (l *Ledger) Report(r *Report, now time.Duration) (*Server, error) {
 	}
 	for _, p := range r.Players {
 		l.claim(s, p)
+	}
+	for _, expected := range slices.Backward(s.Expected) {
+		if s.Bans(expected.Player.ID) {
+			l.end(expected, Banned)
+		}
 	}
 	l.changed(s)
 	return s, nil
@@ -87,9 +92,13 @@ func (l *Ledger) Update(u *Update, now time.Duration) (*Server, error) {
 	}
 	l.hear(s, u.Seq, now)
 	for _, id := range u.Left {
-		s.pardon(id)
-		if l.present[id] == s {
+		switch r := s.expects(id); {
+		case l.present[id] == s:
 			l.unseat(s, s.Player(id))
+		case s.dismisses(id):
+			s.pardon(id)
+		case r != nil:
+			l.end(r, Arrived) // they came and went between two messages
 		}
 	}
 	for _, p := range u.Joined {
@@ -134,7 +143,7 @@ func (l *Ledger) seat(s *Server, p Player) {
 		l.dismiss(other, other.Player(p.ID), false)
 	}
 	if r := l.reserved[p.ID]; r != nil && r.Server == s.ID {
-		l.end(r)
+		l.end(r, Arrived)
 	}
 	s.pardon(p.ID)
 	s.Players = append(s.Players, &p)

@@ -10,14 +10,31 @@ import (
 type Reservation struct {
 	Server string
 	Player Player
+	Ending Ending // set when it ends
 
 	hold *list.Element
 }
+
+// An Ending is why a reservation ended.
+type Ending uint8
+
+// The endings.
+const (
+	Arrived   Ending = iota + 1 // its player came, or was there all along
+	Renewed                     // they have another on the same server
+	Withdrawn                   // it was released, or they have one elsewhere
+	Lapsed                      // its hold passed
+	Stopped                     // its server did
+	Banned                      // its server will not have the player
+)
 
 // Reserve keeps a seat, in place of any other that the player was promised. It
 // does not check for room, and the server need not have reported: restoring a
 // reservation from the journal is the same call.
 func (l *Ledger) Reserve(server string, p Player) *Reservation {
+	if old := l.reserved[p.ID]; old != nil && old.Server == server {
+		l.end(old, Renewed)
+	}
 	l.Release(p.ID)
 	s := l.page(server)
 	r := &Reservation{Server: server, Player: p}
@@ -34,7 +51,7 @@ func (l *Ledger) Release(player string) {
 	if r == nil {
 		return
 	}
-	s := l.end(r)
+	s := l.end(r, Withdrawn)
 	if s.State == Opening && len(s.Expected) == 0 {
 		s.State = Silent // no reservation is left to time it out
 	}
@@ -53,7 +70,11 @@ func (l *Ledger) expires(r *Reservation) time.Duration {
 }
 
 func (l *Ledger) lapse(r *Reservation) {
-	s := l.end(r)
+	why := Lapsed
+	if l.present[r.Player.ID] == l.servers[r.Server] {
+		why = Arrived
+	}
+	s := l.end(r, why)
 	if s.State == Opening {
 		s.State = Silent
 	}
@@ -61,9 +82,9 @@ func (l *Ledger) lapse(r *Reservation) {
 }
 
 // end removes a reservation, and returns the server that it was on.
-func (l *Ledger) end(r *Reservation) *Server {
+func (l *Ledger) end(r *Reservation, why Ending) *Server {
 	s := l.servers[r.Server]
-	s.Expected = without(s.Expected, r)
+	s.Expected, r.Ending = without(s.Expected, r), why
 	l.holds.Remove(r.hold)
 	delete(l.reserved, r.Player.ID)
 	for _, w := range l.watchers {

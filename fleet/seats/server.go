@@ -21,6 +21,7 @@ type Player struct {
 	Team  int
 	Role  int              // an index into the queue's roles, or NoRole
 	Pings datacenter.Pings // nil if unknown
+	Data  string           // JSON, for whichever server they are moved to
 
 	// Since is when the seat was given. Of two servers that list one player,
 	// the one with the later seat is right.
@@ -37,6 +38,11 @@ type Info struct {
 	Capacity   int
 	Closing    bool // it takes nobody new
 	Attributes map[string]string
+	Banned     []string // players whom it will not have
+
+	// A private server takes only those who have its code, and nobody if it has none.
+	Private bool
+	Code    string
 }
 
 // A State is how much the ledger knows of a server.
@@ -69,8 +75,10 @@ type Server struct {
 	// Seq is that of its last message.
 	Seq uint64
 
-	lapses time.Duration
-	beat   *list.Element
+	lapses    time.Duration // unless it is heard by then
+	beat      *list.Element
+	returning int    // players who are both present and expected
+	filed     string // the code under which the ledger has it
 }
 
 // A Dismissal takes a player off a server.
@@ -81,23 +89,27 @@ type Dismissal struct {
 }
 
 // Taken counts the seats that are occupied or reserved.
-func (s *Server) Taken() int { return len(s.Players) + len(s.Expected) }
+func (s *Server) Taken() int { return len(s.Players) + len(s.Expected) - s.returning }
 
 // Free counts the seats that are neither. It is negative on an overfull server.
 func (s *Server) Free() int { return s.Capacity - s.Taken() }
 
-// Open reports whether players may be sent to the server, if it has room.
-func (s *Server) Open() bool { return s.State != Silent && !s.Closing && !s.Locked }
+// Open reports whether the server takes all comers, if it has room.
+func (s *Server) Open() bool { return s.State != Silent && !s.Closing && !s.Locked && !s.Private }
+
+// Bans reports whether the server will not have a player.
+func (s *Server) Bans(player string) bool { return slices.Contains(s.Banned, player) }
 
 // Overdue reports whether the heartbeat has lapsed, which it may have a moment
-// before [Ledger.Advance] gets to the server.
-func (s *Server) Overdue(now time.Duration) bool { return s.State == Live && now >= s.lapses }
+// before [Ledger.Advance] gets to the server, or the time for its first report.
+func (s *Server) Overdue(now time.Duration) bool { return s.State != Silent && now >= s.lapses }
 
-// Seats yields the players who are present, then those who are expected.
+// Seats yields the players who are present, then those who are expected. One who
+// is both comes once, as they are expected.
 func (s *Server) Seats() iter.Seq[*Player] {
 	return func(yield func(*Player) bool) {
 		for _, p := range s.Players {
-			if !yield(p) {
+			if (s.returning == 0 || s.expects(p.ID) == nil) && !yield(p) {
 				return
 			}
 		}
@@ -114,6 +126,23 @@ func (s *Server) Player(id string) *Player {
 	for _, p := range s.Players {
 		if p.ID == id {
 			return p
+		}
+	}
+	return nil
+}
+
+// Seat returns the player of that id if they are expected or present, or else nil.
+func (s *Server) Seat(id string) *Player {
+	if r := s.expects(id); r != nil {
+		return &r.Player
+	}
+	return s.Player(id)
+}
+
+func (s *Server) expects(player string) *Reservation {
+	for _, r := range s.Expected {
+		if r.Player.ID == player {
+			return r
 		}
 	}
 	return nil

@@ -28,6 +28,7 @@ const (
 	LikeParties         // a party still holds out for opponents of its size
 	TeamGap             // no split into teams is even enough
 	Side                // too few will play on a side
+	Lead                // in a Game, a team would have too many more players than the others
 )
 
 var blockerText = [...]string{
@@ -42,6 +43,7 @@ var blockerText = [...]string{
 	LikeParties: "waiting for opponents with a party of like size",
 	TeamGap:     "the teams would be too uneven",
 	Side:        "too few players for a side",
+	Lead:        "a team would have too many more players",
 }
 
 // further returns the blocker that a search meets later.

@@ -45,14 +45,16 @@ func (t *terms) outsideWindow(p *Party) Blocker {
 		return Attributes
 	case t.Leagues != nil && !t.window.hasLeague(p.League()):
 		return League
-	case t.Skill == nil:
-		return None
-	}
-	skill := t.SkillOf(p)
-	if !t.window.hasSkill(skill) || t.Skill.Mutual && math.Abs(skill-t.SkillOf(t.anchor)) > t.rangeOf(p, skill) {
+	case t.Skill != nil && t.outOfRange(p):
 		return SkillRange
 	}
 	return None
+}
+
+// outOfRange reports whether p is outside the anchor's range or, if ranges are mutual, the anchor outside p's.
+func (t *terms) outOfRange(p *Party) bool {
+	skill := t.SkillOf(p)
+	return !t.window.hasSkill(skill) || t.Skill.Mutual && math.Abs(skill-t.SkillOf(t.anchor)) > t.rangeOf(p, skill)
 }
 
 func (t *terms) clashes(a, b *Party) Blocker {
