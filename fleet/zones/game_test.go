@@ -45,6 +45,7 @@ type server struct {
 	players       []*walker
 	dead, refuses bool
 	ordered       bool // it has news to hear, or to tell
+	pinned        []string
 	left          []string
 	joined        []seats.Player
 }
@@ -144,7 +145,7 @@ func (g *game) step() {
 }
 
 func (g *game) speak(s *server) {
-	var news zones.News
+	news := zones.News{Pinned: s.pinned}
 	s.ordered = false
 	if m := g.world.Migration(s.ID); m != nil {
 		g.obey(s, m, &news)
@@ -157,7 +158,7 @@ func (g *game) speak(s *server) {
 		}
 	}
 	page, err := g.ledger.Update(&seats.Update{Server: s.ID, Datacenter: s.Datacenter, Left: s.left, Joined: s.joined}, g.now)
-	if err != nil || page.Closing != s.Closing {
+	if err != nil || page.Closing != s.Closing || !slices.Equal(page.Banned, s.Banned) {
 		report := seats.Report{Info: s.Info}
 		for _, w := range s.players {
 			report.Players = append(report.Players, w.Player)

@@ -2,10 +2,8 @@ package zones
 
 import (
 	"slices"
-	"strings"
 	"time"
 
-	"github.com/caucus/caucus/datacenter"
 	"github.com/caucus/caucus/fleet/seats"
 )
 
@@ -15,14 +13,8 @@ type roamer struct {
 	host   *host
 	party  *party // nil for a solo
 	group  *group // nil until their zone is known
+	at     Point  // unknown until their server says
 	inland bool   // they have been deeper in it than the margin
-}
-
-// A party is in the zone of the member whose id sorts first, wherever the
-// others stray. That keeps its members in one group, and groups move whole.
-type party struct {
-	id      string
-	members []*roamer // in order of id
 }
 
 // A group is the players of one zone on one server.
@@ -33,6 +25,7 @@ type group struct {
 	since   time.Duration
 	slot    int  // in zone.groups
 	due     bool // a review is scheduled
+	ofParty bool // it is only a party's part of one, for a plan, and no zone lists it
 }
 
 // Players of different versions never meet, so each version has its own zones.
@@ -52,6 +45,7 @@ type host struct {
 	*seats.Server
 	groups []*group
 	place  place         // among the vacancies
+	pinned []string      // players whom it will not give up
 	rests  time.Duration // it is left out of migrations until then
 	due    bool          // an audit is scheduled
 }
@@ -67,6 +61,8 @@ type News struct {
 	Positions []Position
 	// Accepted and Refused answer the offer of the migration with that id.
 	Accepted, Refused string
+	// Pinned are all the players whom the server will not give up for now.
+	Pinned []string
 }
 
 // A Refusal is a position that was not taken.
@@ -78,7 +74,8 @@ type Refusal struct {
 // Hear must follow every message that the ledger takes from a server. A bad
 // position is refused alone, and leaves the player where they were.
 func (w *World) Hear(s *seats.Server, news *News, now time.Duration) (refused []Refusal) {
-	w.now = now
+	h := w.hosts[s]
+	w.now, h.pinned = now, news.Pinned
 	for _, p := range news.Positions {
 		if err := w.move(s, p); err != nil {
 			refused = append(refused, Refusal{p.Player, err})
@@ -87,7 +84,7 @@ func (w *World) Hear(s *seats.Server, news *News, now time.Duration) (refused []
 	if m := w.involved[s.ID]; m != nil {
 		w.progress(m, s, news)
 	}
-	if h := w.hosts[s]; !h.due && len(h.groups) > 0 && (h.Taken() < w.config.Target || w.leaving(h)) {
+	if !h.due && len(h.groups) > 0 && (h.Taken() < w.config.Target || w.leaving(h)) {
 		h.due = true
 		w.audits.push(h, now+auditAfter)
 	}
@@ -102,6 +99,9 @@ func (w *World) move(s *seats.Server, p Position) error {
 	if r == nil || r.host.Server != s {
 		return ErrNotHere
 	}
+	if r.at = p.Point; s.Private {
+		return nil
+	}
 	if r.group == nil || r.leads() && r.crosses(&w.config.Map, p.Point) {
 		for _, member := range r.company() {
 			w.enter(member, w.config.ZoneOf(p.Point))
@@ -109,15 +109,6 @@ func (w *World) move(s *seats.Server, p Position) error {
 	}
 	r.inland = r.inland || w.config.depth(r.group.zone.Zone, p.Point) > w.config.Margin
 	return nil
-}
-
-func (r *roamer) leads() bool { return r.party == nil || r == r.party.members[0] }
-
-func (r *roamer) company() []*roamer {
-	if r.party == nil {
-		return []*roamer{r}
-	}
-	return r.party.members
 }
 
 // crosses reports whether being at p takes a roamer out of their zone.
@@ -169,23 +160,19 @@ func (w *World) exit(r *roamer) {
 	w.stats.Groups--
 }
 
+// seated leaves a private server's players in no zone, and so out of every migration.
 func (w *World) seated(s *seats.Server, p *seats.Player) {
-	r := &roamer{Player: p, host: w.host(s)}
+	r := &roamer{Player: p, host: w.host(s), at: unknown}
 	w.roamers[p.ID] = r
-	if move := w.involved[s.ID].arrive(s.ID, p.ID); move != nil {
-		w.enter(r, move.Zone) // or someone in a margin would be sent straight back
-	}
-	if p.Party == "" {
+	if s.Private {
 		return
 	}
-	if r.party = w.parties[p.Party]; r.party == nil {
-		r.party = &party{id: p.Party}
-		w.parties[p.Party] = r.party
-	} else if g := r.party.members[0].group; g != nil {
-		w.enter(r, g.zone.Zone)
+	if zone, moved := w.arrival(s, p.ID); moved {
+		w.enter(r, zone) // or someone in a margin would be sent straight back
 	}
-	at, _ := slices.BinarySearchFunc(r.party.members, p.ID, func(m *roamer, id string) int { return strings.Compare(m.ID, id) })
-	r.party.members = slices.Insert(r.party.members, at, r)
+	if p.Party != "" {
+		w.joinParty(r)
+	}
 }
 
 func (w *World) unseated(_ *seats.Server, p *seats.Player) {
@@ -193,10 +180,25 @@ func (w *World) unseated(_ *seats.Server, p *seats.Player) {
 	delete(w.roamers, p.ID)
 	w.exit(r)
 	if r.party != nil {
-		if r.party.members = without(r.party.members, r); len(r.party.members) == 0 {
-			delete(w.parties, r.party.id)
-		}
+		w.leaveParty(r)
 	}
+}
+
+// ServersAt returns the servers with a free seat that have players in a point's
+// zone, those with most first. It looks at only some of a very crowded zone's.
+func (w *World) ServersAt(version string, p Point) (servers []*seats.Server) {
+	const looked = 8 * mateLimit
+	z := w.zones[zoneKey{w.config.ZoneOf(p), version}]
+	if z == nil {
+		return nil
+	}
+	groups := slices.Clone(z.groups[max(0, len(z.groups)-looked):])
+	groups = slices.DeleteFunc(groups, func(g *group) bool { return g.host.Free() <= 0 })
+	slices.SortStableFunc(groups, func(a, b *group) int { return len(b.members) - len(a.members) })
+	for _, g := range groups[:min(len(groups), mateLimit)] {
+		servers = append(servers, g.host.Server)
+	}
+	return servers
 }
 
 func (w *World) host(s *seats.Server) *host {
@@ -214,14 +216,6 @@ func (w *World) serverChanged(s *seats.Server) {
 	if s.State != seats.Live {
 		delete(w.hosts, s)
 	}
-}
-
-// reaches reports whether every member may play in a datacenter. Someone whose
-// pings are unknown may play only where they are.
-func (g *group) reaches(dc datacenter.ID, maxPing datacenter.Ping) bool {
-	return dc == g.host.Datacenter || !slices.ContainsFunc(g.members, func(r *roamer) bool {
-		return int(dc) >= len(r.Pings) || r.Pings[dc] > maxPing
-	})
 }
 
 func without[T comparable](items []T, item T) []T {

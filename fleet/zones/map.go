@@ -41,6 +41,9 @@ func (m *Map) check(p Point) error {
 	return nil
 }
 
+// Contains reports whether a point is on the map.
+func (m *Map) Contains(p Point) bool { return m.check(p) == nil }
+
 // ZoneOf returns the zone that a point on the map is in.
 func (m *Map) ZoneOf(p Point) Zone {
 	index := func(x, lo, hi float64) int32 {

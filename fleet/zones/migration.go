@@ -42,6 +42,7 @@ type Migration struct {
 	participants []participant
 	deadline     time.Duration
 	timer        *list.Element
+	lingers      bool // all its players have set out, so its end is scheduled
 }
 
 // A Move takes one player from one server to another.
@@ -52,8 +53,11 @@ type Move struct {
 	Token    string // that the player shows there
 	Zone     Zone
 
-	Stranded bool // set when the migration is over
-	arrived  bool
+	// These are set when the migration is over. An awaited player is on the way,
+	// and the world has reserved their seat, which the caller should journal.
+	Stranded, Awaited bool
+
+	arrived bool
 }
 
 type participant struct {
@@ -129,12 +133,12 @@ func (w *World) forget(m *Migration) {
 func (w *World) progress(m *Migration, s *seats.Server, news *News) {
 	switch {
 	case m.Phase == Committed:
-		if m.complete() {
-			w.end(m)
-		}
+		w.follow(m)
 	case news.Refused == m.ID:
+		// The others are not to blame, and nor is a server that has said whom it objects to.
+		excused := slices.ContainsFunc(m.Moves, w.barred)
 		for i := range m.participants {
-			m.participants[i].accepted = m.participants[i].Server != s // the others are not to blame
+			m.participants[i].accepted = excused || m.participants[i].Server != s
 		}
 		w.end(m)
 	case news.Accepted == m.ID:
@@ -145,11 +149,32 @@ func (w *World) progress(m *Migration, s *seats.Server, news *News) {
 	}
 }
 
-// commit checks the moves against the rosters as they now are.
+// follow ends a committed migration once every player has arrived and been let go,
+// or soon after the last has set out.
+func (w *World) follow(m *Migration) {
+	switch {
+	case !w.departed(m):
+	case !slices.ContainsFunc(m.Moves, func(move Move) bool { return !move.arrived }):
+		w.end(m)
+	case !m.lingers:
+		m.lingers = true
+		w.lingering.push(m, w.now+lingerFor)
+	}
+}
+
+// barred reports whether, since a move was planned, its player has been pinned or banned.
+func (w *World) barred(move Move) bool {
+	from := w.hosts[w.ledger.Server(move.From)]
+	return from != nil && slices.Contains(from.pinned, move.Player.ID) || w.ledger.Server(move.To).Bans(move.Player.ID)
+}
+
+// commit checks the moves against the servers as they now are. A group moves whole or not at all.
 func (w *World) commit(m *Migration) {
+	barred := slices.DeleteFunc(slices.Clone(m.Moves), func(move Move) bool { return !w.barred(move) })
 	m.Moves = slices.DeleteFunc(m.Moves, func(move Move) bool {
 		from := w.ledger.Where(move.Player.ID)
-		return from == nil || from.ID != move.From
+		return from == nil || from.ID != move.From ||
+			slices.ContainsFunc(barred, func(mate Move) bool { return mate.From == move.From && mate.Zone == move.Zone })
 	})
 	unfit := func(p participant) bool {
 		in, out := 0, 0
@@ -186,12 +211,6 @@ func (m *Migration) arrive(server, player string) *Move {
 	return nil
 }
 
-// complete reports whether every player has arrived, and been let go.
-func (m *Migration) complete() bool {
-	return !slices.ContainsFunc(m.Moves, func(move Move) bool { return !move.arrived }) &&
-		!slices.ContainsFunc(m.participants, func(p participant) bool { return p.State != seats.Live || len(p.Dismissed) > 0 })
-}
-
 func (w *World) end(m *Migration) {
 	if m.Phase == Offered {
 		m.Phase = Aborted
@@ -216,6 +235,8 @@ func (w *World) settle(m *Migration) {
 		move := &m.Moves[i]
 		if move.arrived {
 			w.stats.Moved++
+		}
+		if move.arrived || move.Awaited {
 			continue
 		}
 		s := w.ledger.Where(move.Player.ID)

@@ -112,11 +112,13 @@ func (p *plan) rehouse(a, b *group) bool {
 func (p *plan) vacancy(order order, suitable func(*host) bool, groups ...*group) *host {
 	need := 0
 	for _, g := range groups {
-		need += len(g.members)
+		if need += len(g.members); !p.movable(g) {
+			return nil
+		}
 	}
 	fits := func(h *host) bool {
 		return p.idle(h) && p.free(h) >= need && (suitable == nil || suitable(h)) &&
-			!slices.ContainsFunc(groups, func(g *group) bool { return g.host == h })
+			!slices.ContainsFunc(groups, func(g *group) bool { return g.host == h }) && p.admits(h, groups...)
 	}
 	for at := range p.sites(groups...) {
 		if s := p.vacant[at]; s != nil {
@@ -145,7 +147,7 @@ func (w *World) sites(groups ...*group) iter.Seq[site] {
 
 // takes reports whether a group may be sent to a server, room aside.
 func (p *plan) takes(h *host, g *group) bool {
-	return p.idle(h) && !p.leaving(h) && g.reaches(h.Datacenter, p.config.MaxPing)
+	return p.idle(h) && !p.leaving(h) && p.movable(g) && p.admits(h, g)
 }
 
 // free counts a server's free seats after the plan.

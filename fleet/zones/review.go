@@ -42,7 +42,7 @@ func (w *World) review(g *group) {
 		return
 	}
 	const tries = 3
-	mates = slices.DeleteFunc(mates, func(mate *group) bool { return !w.idle(mate.host) || w.apart(g, mate) < 1 })
+	mates = slices.DeleteFunc(mates, func(mate *group) bool { return !w.idle(mate.host) || w.apart(g, mate) < 1 || !w.couldMeet(g, mate) })
 	for _, mate := range mates[:min(tries, len(mates))] {
 		if w.gather(g, mate) {
 			return
@@ -92,7 +92,7 @@ func (w *World) gather(a, b *group) bool {
 	case best != nil && w.apart(a, b) >= 1+patience*float64(best.waste())/float64(gain):
 		w.begin(best)
 		return true
-	case !room && w.apart(a, b) >= crowdedAfter:
+	case !room && w.apart(a, b) >= crowdedAfter && w.movable(a) && w.movable(b):
 		w.crowded(b, a)
 	}
 	return false
@@ -108,7 +108,7 @@ func (w *World) audit(h *host) {
 	}
 	p := &plan{World: w}
 	for _, g := range h.groups {
-		if p.moves()+len(g.members) > moveLimit {
+		if p.moves()+len(g.members) > moveLimit || !w.movable(g) {
 			continue
 		}
 		to := p.vacancy(fullestFirst, func(to *host) bool {
@@ -140,7 +140,9 @@ func (w *World) idle(h *host) bool {
 
 // awaited reports whether the rest of a player's party has come before them.
 // Were those moved now, there might be no seat beside them for the latecomer.
-func (w *World) awaited(r *seats.Reservation) bool { return w.parties[r.Player.Party] != nil }
+func (w *World) awaited(r *seats.Reservation) bool {
+	return w.parties[r.Player.Party] != nil && w.transits[r.Player.ID] == nil
+}
 
 func (w *World) leaving(h *host) bool {
 	return h.Closing || w.watcher.Drained(h.Datacenter)

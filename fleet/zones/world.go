@@ -13,6 +13,8 @@ import (
 
 	"github.com/caucus/caucus/datacenter"
 	"github.com/caucus/caucus/fleet/seats"
+	"github.com/caucus/caucus/internal/eligible"
+	"github.com/caucus/caucus/runoff/lineup"
 )
 
 // advanceLimit bounds the work of one call to Advance.
@@ -48,6 +50,8 @@ type World struct {
 	config  Config
 	ledger  *seats.Ledger
 	watcher Watcher
+	rules   eligible.Rules
+	scratch [2]lineup.Party
 	now     time.Duration
 
 	roamers map[string]*roamer
@@ -56,8 +60,13 @@ type World struct {
 	hosts   map[*seats.Server]*host
 	vacant  vacancies
 
-	reviews schedule[*group]
-	audits  schedule[*host]
+	reviews  schedule[*group]
+	audits   schedule[*host]
+	reunions schedule[*party]
+
+	lingering   schedule[*Migration]
+	transits    map[string]*transit // by player
+	transitEnds schedule[*transit]
 
 	deadlines list.List             // of *Migration, soonest first
 	involved  map[string]*Migration // by server
@@ -78,6 +87,8 @@ type Stats struct {
 func NewWorld(config Config, ledger *seats.Ledger, watcher Watcher) *World {
 	w := &World{
 		config: config, ledger: ledger, watcher: watcher,
+		rules:    eligible.Rules{Lineup: new(lineup.Rules), MaxPing: config.MaxPing},
+		transits: map[string]*transit{},
 		roamers:  map[string]*roamer{},
 		parties:  map[string]*party{},
 		zones:    map[zoneKey]*zone{},
@@ -98,7 +109,7 @@ func (w *World) Stats() Stats {
 
 // Next returns when Advance next has work, if it ever does.
 func (w *World) Next() (at time.Duration, ok bool) {
-	at = min(w.reviews.next(), w.audits.next())
+	at = min(w.reviews.next(), w.audits.next(), w.reunions.next(), w.lingering.next(), w.transitEnds.next())
 	if e := w.deadlines.Front(); e != nil {
 		at = min(at, e.Value.(*Migration).deadline)
 	}
@@ -112,6 +123,12 @@ func (w *World) Advance(now time.Duration) {
 		switch e := w.deadlines.Front(); {
 		case e != nil && e.Value.(*Migration).deadline <= now:
 			w.end(e.Value.(*Migration))
+		case w.lingering.next() <= now:
+			w.stopLingering(w.lingering.pop())
+		case w.transitEnds.next() <= now:
+			w.giveUp(w.transitEnds.pop())
+		case w.reunions.next() <= now:
+			w.reunite(w.reunions.pop())
 		case w.reviews.next() <= now:
 			w.review(w.reviews.pop())
 		case w.audits.next() <= now:
