@@ -16,7 +16,8 @@ import (
 
 const (
 	// warmUp fills the queues, and the engine's history, before anyone is counted.
-	warmUp = 30 * time.Minute
+	// Running servers take staysToWarmUp times the median stay to fill, if that is longer.
+	warmUp, staysToWarmUp = 30 * time.Minute, 4
 	// looksAnHour is how often the datacenters that stand are noted.
 	looksAnHour = 12
 )
@@ -34,8 +35,14 @@ func (d *day) begins() time.Duration { return time.Duration(24+d.From) * time.Ho
 // span is all the time in which players arrive. They go on arriving after the
 // last that is counted, who would otherwise have nobody to meet.
 func (d *day) span() (from, until time.Duration) {
-	return d.begins() - warmUp, d.begins() + time.Duration(d.Hours)*time.Hour + d.Queue.Rules.Timeout
+	from = d.begins() - warmUp
+	if d.hasServers() {
+		from = min(from, d.begins()-staysToWarmUp*d.Stays.orDefaults().Stay)
+	}
+	return from, d.ends() + d.Queue.Rules.Timeout
 }
+
+func (d *day) ends() time.Duration { return d.begins() + time.Duration(d.Hours)*time.Hour }
 
 func (d *day) hourOf(at time.Duration) (hour int, counted bool) {
 	hour = int((at - d.begins()) / time.Hour)
@@ -61,7 +68,9 @@ func (d *day) playEngine(config *registry.Config, tickets iter.Seq[*ticket]) (*t
 	t, uses := newTally(d), d.blankUses()
 	waiting := map[string]*search{}
 	var impatient alarm.Heap[*search]
-	s := newSimulator(config, func(e *registry.Ended) {
+	stays := d.Stays
+	stays.seed = d.Seed
+	s := newSimulator(config, stays, func(e *registry.Ended) {
 		group := make([]*ticket, len(e.Tickets))
 		for i, ended := range e.Tickets {
 			group[i] = waiting[ended.ID].ticket
@@ -79,7 +88,9 @@ func (d *day) playEngine(config *registry.Config, tickets iter.Seq[*ticket]) (*t
 			}
 			t.add(o)
 		}
-	})
+	}, nil)
+	usage := &s.servers.usage
+	usage.from, usage.until = d.begins(), d.ends()
 	advance := func(to time.Duration) {
 		for impatient.Len() > 0 && impatient.Next() <= to {
 			leaver := impatient.First()
@@ -95,14 +106,16 @@ func (d *day) playEngine(config *registry.Config, tickets iter.Seq[*ticket]) (*t
 	for next := range tickets {
 		for ; look <= next.arrived; look += lookEvery {
 			advance(look)
-			d.noteStanding(uses, look, s.shards[0].Status(look))
+			status := s.shards[0].Status(look)
+			d.noteStanding(uses, look, status)
+			usage.countZones(status, look)
 		}
 		advance(next.arrived)
 		serial++
 		searching := &search{ticket: next, id: strconv.Itoa(serial)}
 		waiting[searching.id] = searching
-		if stays := next.stays(d.Queue.Rules.Timeout); stays < d.Queue.Rules.Timeout {
-			impatient.Set(searching, next.arrived+stays)
+		if waits := next.stays(d.Queue.Rules.Timeout); waits < d.Queue.Rules.Timeout {
+			impatient.Set(searching, next.arrived+waits)
 		}
 		if s.register(d.request(s.config, searching)) != nil {
 			impatient.Clear(searching)
@@ -112,7 +125,13 @@ func (d *day) playEngine(config *registry.Config, tickets iter.Seq[*ticket]) (*t
 	}
 	_, until := d.span()
 	advance(until + d.Queue.Rules.Timeout)
-	s.finish()
+	s.endTickets()
+	if d.hasServers() {
+		t.hosting = usage.hosting(s.now)
+		for id := range uses {
+			uses[id].Servers = usage.most[id]
+		}
+	}
 	return t, uses
 }
 
@@ -150,6 +169,10 @@ func (d *day) config(policy runoff.Policy, msPerSecond float64) *registry.Config
 	config.Queues = d.queues()
 	for _, q := range config.Queues {
 		q.Rules.Policy, q.Rules.MsPerSecond = policy, msPerSecond
+		if q.Running != nil {
+			q.Running = new(*q.Running)
+			q.Running.ByScore = false
+		}
 	}
 	for _, name := range d.World.Datacenters {
 		config.Datacenters = append(config.Datacenters, registry.Datacenter{Datacenter: api.Datacenter{Name: name}})

@@ -24,19 +24,26 @@ type Findings struct {
 	TradeOffs []TradeOff `json:"trade_offs,omitempty"` // of the base case
 }
 
-// A Case is one day, with its players and its datacenters, under each policy.
+// A Case is one day, with its players and its datacenters, under each policy. With
+// running servers the policies are ways to choose one: Nearest, Score and Runoff.
 type Case struct {
 	Rate        float64 `json:"rate"`
 	Nearest     Result  `json:"nearest"`
-	Window      Result  `json:"window"`
-	Classic     Result  `json:"classic"`
+	Window      Result  `json:"window,omitzero"`
+	Classic     Result  `json:"classic,omitzero"`
+	Score       Result  `json:"score,omitzero"`
 	Runoff      Result  `json:"runoff"`
-	Tuned       Window  `json:"tuned_window"`
+	Tuned       Window  `json:"tuned_window,omitzero"`
 	Datacenters []Use   `json:"datacenters"` // under runoff
 }
 
-// Results returns the policies' results, in the order in which they are shown.
-func (c *Case) Results() []Result { return []Result{c.Nearest, c.Window, c.Classic, c.Runoff} }
+// Results returns the policies' results, in the order in which they are shown. Runoff is last.
+func (c *Case) Results() []Result {
+	if c.Runoff.Hosting != nil {
+		return []Result{c.Nearest, c.Score, c.Runoff}
+	}
+	return []Result{c.Nearest, c.Window, c.Classic, c.Runoff}
+}
 
 // A Result is how one policy served a day's players.
 type Result struct {
@@ -47,6 +54,7 @@ type Result struct {
 	Hours        []Figures `json:"hours"`
 	Regions      []Figures `json:"regions"`
 	Kinds        []Figures `json:"kinds,omitempty"`
+	Hosting      *Hosting  `json:"hosting,omitempty"` // nil without running servers
 }
 
 // Figures are means over some players, in seconds and milliseconds.
@@ -68,8 +76,9 @@ type Figures struct {
 type Use struct {
 	Name     string    `json:"name"`
 	Open     bool      `json:"open"`
-	Players  []int     `json:"players"`  // hosted
-	Standing []float64 `json:"standing"` // the part of the hour, from 0 to 1
+	Players  []int     `json:"players"`           // hosted
+	Standing []float64 `json:"standing"`          // the part of the hour, from 0 to 1
+	Servers  int       `json:"servers,omitempty"` // the most running servers that it had at once
 }
 
 // Hosted returns the players of all hours.
@@ -88,10 +97,12 @@ func (u Use) Stood() (hours float64) {
 	return hours
 }
 
-// A TradeOff is the two policies that can be steered, at one ms_per_second.
+// A TradeOff is the two policies that can be steered, at one ms_per_second. With
+// running servers there is no window, and runoff also has its Hosting.
 type TradeOff struct {
-	MsPerSecond float64 `json:"ms_per_second"`
-	Runoff      Figures `json:"runoff"`
-	Window      Figures `json:"window"`
-	Tuned       Window  `json:"tuned_window"`
+	MsPerSecond float64  `json:"ms_per_second"`
+	Runoff      Figures  `json:"runoff"`
+	Window      Figures  `json:"window,omitzero"`
+	Tuned       Window   `json:"tuned_window,omitzero"`
+	Hosting     *Hosting `json:"hosting,omitempty"`
 }

@@ -39,12 +39,22 @@ type Habits struct {
 	// Flexible is the chance that a ticket also accepts each queue and map that is not
 	// its favourite, and that a player accepts each such role.
 	Flexible float64
+
+	// Stays matter only in a queue with running servers.
+	Stays Stays
 }
 
 // modes returns the study's queues, of which the first is the most popular.
 func (s *Study) modes() []*registry.Queue { return append([]*registry.Queue{s.Queue}, s.Also...) }
 
+func (s *Study) hasServers() bool {
+	return slices.ContainsFunc(s.modes(), func(q *registry.Queue) bool { return q.Running != nil })
+}
+
 func (s *Study) checkHabits() error {
+	if err := s.Stays.Check(); err != nil {
+		return err
+	}
 	shares := func(all []float64) bool {
 		return !slices.ContainsFunc(all, func(share float64) bool { return !(share >= 0 && share <= 1e9) }) && slices.Max(all) > 0
 	}
@@ -155,7 +165,8 @@ func (s *Study) notes() (notes []string) {
 	note(len(s.Roles) > 0, "A player has a favourite role, and accepts each other one with a chance of %v%%. Friends whose roles clash take any.", flexible)
 	note(some(func(q *registry.Queue) bool { return q.Rules.Lineup.Skill != nil || q.Rules.Lineup.Leagues != nil }),
 		"Skills are normal, with a deviation of %v. Every policy obeys the rules on skill.", s.SkillDeviation)
-	note(msPerSkill(s.Queue) > 0, "Cost also has %v for each point between a player's skill and their match's mean. The window widens its range of skill as the config says, untuned.", msPerSkill(s.Queue))
+	note(msPerSkill(s.Queue) > 0, "Cost also has %v for each point between a player's skill and their match's mean.", msPerSkill(s.Queue))
+	note(msPerSkill(s.Queue) > 0 && !s.hasServers(), "The window widens its range of skill as the config says, untuned.")
 	note(s.penalties() != nil, "Cost also has the penalty of the datacenter played in, which every policy but nearest adds to its ping when choosing.")
 	note(len(s.Roles) == 0 && len(s.roleNames()) > 0, "Players take any role, so real waits will be longer.")
 	note(s.Maps < 2 && some(func(q *registry.Queue) bool { return len(q.Rules.Lineup.Attributes) > 0 }),
@@ -163,6 +174,12 @@ func (s *Study) notes() (notes []string) {
 	note(s.Maps > 1 && some(func(q *registry.Queue) bool { return len(withMaps(q.Rules.Lineup.Attributes)) > 1 }),
 		"Players agree on every other attribute, so real waits will be longer.")
 	note(some(func(q *registry.Queue) bool { return q.ReadyCheck > 0 }), "Players accept every ready check at once.")
-	note(some(func(q *registry.Queue) bool { return q.Running != nil }), "No server is running to drop in to, so real waits will be shorter.")
+	stays := s.Stays.orDefaults()
+	note(s.hasServers(), "Half of all players would leave their server within %v. A server starts at once, and stops when it has been empty for %v.", stays.Stay, lingers)
+	note(some(func(q *registry.Queue) bool { return q.Running != nil && !q.Running.DropIn }),
+		"A match lasts %v, and its server asks for replacements during the first %v%% of that.", stays.MatchLength, 100*refillsFor)
+	note(some(func(q *registry.Queue) bool { return q.Running != nil && q.Running.World != nil }),
+		"Players appear anywhere in the world, and walk a zone's width every %v on average. Extra ping is where they enter; moves add to it.", inZoneFor)
+	note(s.hasServers() && some(func(q *registry.Queue) bool { return q.Running == nil }), "Server-hours leave out the queues whose mode is match.")
 	return notes
 }

@@ -16,30 +16,41 @@ import (
 
 // An event is one line of a replay's output.
 type event struct {
-	At         float64           `json:"at"`
-	Event      string            `json:"event"`
-	ID         string            `json:"id,omitempty"`
-	Queue      string            `json:"queue,omitempty"`
-	Version    string            `json:"version,omitempty"`
-	Datacenter string            `json:"datacenter,omitempty"`
-	Teams      [][]string        `json:"teams,omitempty"`
-	Roles      map[string]string `json:"roles,omitempty"`
-	Attributes map[string]string `json:"attributes,omitempty"`
-	Bots       []api.Bot         `json:"bots,omitempty"`
-	Players    []string          `json:"players,omitempty"`
-	Reason     string            `json:"reason,omitempty"`
-	Code       api.Code          `json:"code,omitempty"`
-	Trace      string            `json:"trace,omitempty"`
-	Line       int               `json:"line,omitempty"`
+	At          float64           `json:"at"`
+	Event       string            `json:"event"`
+	ID          string            `json:"id,omitempty"`
+	Queue       string            `json:"queue,omitempty"`
+	Version     string            `json:"version,omitempty"`
+	Datacenter  string            `json:"datacenter,omitempty"`
+	Teams       [][]string        `json:"teams,omitempty"`
+	Roles       map[string]string `json:"roles,omitempty"`
+	Attributes  map[string]string `json:"attributes,omitempty"`
+	Bots        []api.Bot         `json:"bots,omitempty"`
+	Joined      bool              `json:"joined,omitempty"`
+	RejoinUntil float64           `json:"rejoin_until,omitempty"`
+	Players     []string          `json:"players,omitempty"`
+	Reason      string            `json:"reason,omitempty"`
+	Code        api.Code          `json:"code,omitempty"`
+	Trace       string            `json:"trace,omitempty"`
+	Line        int               `json:"line,omitempty"`
 }
 
 type replay struct {
 	*simulator
 	fields  wire.File
 	out     *json.Encoder
+	stream  bool // the queues' events are written, in place of the replay's own
 	totals  totals.Totals
 	refused int   // lines
 	failed  error // to write
+}
+
+// ReplayOptions are what a replay assumes, and what it writes.
+type ReplayOptions struct {
+	// Stays are modelled for the tickets on running servers whose line states none.
+	Stays Stays
+	// Events writes what every queue would publish with events = true, in place of the outcomes.
+	Events bool
 }
 
 // Replay merges traces by time, runs them through the registry, and writes what
@@ -48,9 +59,22 @@ type replay struct {
 // A line that is refused disturbs no other. If it could not even be placed in
 // time, its trace is at fault, and Replay says so once it has finished.
 func Replay(config *registry.Config, out io.Writer, traces ...Trace) (Summary, error) {
+	return ReplayOptions{}.Replay(config, out, traces...)
+}
+
+// Replay is the function of that name, with options.
+func (o ReplayOptions) Replay(config *registry.Config, out io.Writer, traces ...Trace) (Summary, error) {
+	if err := o.Stays.Check(); err != nil {
+		return Summary{}, err
+	}
 	buffered := bufio.NewWriter(out)
-	r := &replay{out: json.NewEncoder(buffered), fields: wire.File{Expected: []string{"format", "at", "queue"}}}
-	r.simulator = newSimulator(config, r.ended)
+	r := &replay{out: json.NewEncoder(buffered), stream: o.Events, fields: wire.File{Expected: []string{"format", "at", "queue", "stay"}}}
+	var logged func(string)
+	if o.Events {
+		logged = func(event string) { r.failed = cmp.Or(r.failed, r.out.Encode(json.RawMessage(event))) }
+	}
+	r.simulator = newSimulator(config, o.Stays, r.ended, logged)
+	r.servers.tell = r.played
 
 	var firstFault error
 	for line := range merge(traces) {
@@ -93,6 +117,10 @@ func (r *replay) submit(line traceLine) *api.Error {
 	if err != nil {
 		return err
 	}
+	first := request.Members[0].ID
+	if line.Stay != nil && q.Running != nil {
+		r.servers.stated[first] = time.Duration(*line.Stay * float64(time.Second))
+	}
 	return r.register(request)
 }
 
@@ -114,14 +142,36 @@ func playersOf(text []byte) (players []string) {
 
 func (r *replay) ended(e *registry.Ended) {
 	r.totals.Add(e)
-	if m := e.Match.View(); m != nil {
-		r.write(event{Event: "match", ID: m.ID, Queue: m.Queue, Version: m.Version, Datacenter: m.Datacenter, Teams: m.Teams, Roles: m.Roles, Attributes: m.Attributes, Bots: e.Match.Bots}, e.At)
-	} else {
+	m := e.Match.View()
+	if m == nil {
 		r.write(event{Event: string(e.State), Queue: e.Queue, Players: e.Tickets[0].Players, Reason: e.Reason}, e.At)
+		return
 	}
+	line := event{
+		Event: "match", ID: m.ID, Queue: m.Queue, Version: m.Version, Datacenter: m.Datacenter,
+		Teams: m.Teams, Roles: m.Roles, Attributes: m.Attributes, Bots: e.Match.Bots, Joined: e.Match.Running,
+	}
+	if q, _ := r.config.Queue(e.Queue); q.RejoinFor > 0 {
+		line.RejoinUntil = seconds(e.At + q.RejoinFor)
+	}
+	r.write(line, e.At)
+}
+
+// played writes what happens on a running server.
+func (r *replay) played(what string, s *gameServer, player string) {
+	line := event{Event: what, ID: s.ID, Queue: s.queue.Name, Datacenter: r.config.Directory.Name(s.Datacenter)}
+	if player != "" {
+		line.Players = []string{player}
+	}
+	r.write(line, r.now)
 }
 
 func (r *replay) write(e event, at time.Duration) {
-	e.At = float64(at.Round(time.Microsecond).Microseconds()) / 1e6
-	r.failed = cmp.Or(r.failed, r.out.Encode(e))
+	if e.At = seconds(at); !r.stream {
+		r.failed = cmp.Or(r.failed, r.out.Encode(e))
+	}
+}
+
+func seconds(at time.Duration) float64 {
+	return float64(at.Round(time.Microsecond).Microseconds()) / 1e6
 }

@@ -4,28 +4,34 @@ package bench
 
 import (
 	"cmp"
+	"math"
 	"slices"
 	"strconv"
 	"time"
 
+	"github.com/caucus/caucus/internal/alarm"
+	"github.com/caucus/caucus/internal/ledger"
 	"github.com/caucus/caucus/registry"
 	"github.com/caucus/caucus/registry/api"
 	"github.com/caucus/caucus/registry/rating"
 )
 
 // A simulator is every shard of a config, in a world with free servers
-// everywhere, none of them running, and players who renew their leases and
-// accept every match.
+// everywhere, and players who renew their leases and accept every match.
 type simulator struct {
 	config  *registry.Config
 	names   []string
 	shards  []*registry.Registry
 	now     time.Duration
+	servers *gameServers
+
 	outcome func(*registry.Ended)
+	logged  func(event string) // nil unless the queues' events are wanted
 }
 
-func newSimulator(config *registry.Config, outcome func(*registry.Ended)) *simulator {
-	s := &simulator{config: idealize(config), names: config.Shards(), outcome: outcome}
+func newSimulator(config *registry.Config, stays Stays, outcome func(*registry.Ended), logged func(string)) *simulator {
+	s := &simulator{config: idealize(config, logged != nil), names: config.Shards(), outcome: outcome, logged: logged}
+	s.servers = newGameServers(s, stays)
 	for i, name := range s.names {
 		term := ""
 		if i > 0 {
@@ -36,7 +42,7 @@ func newSimulator(config *registry.Config, outcome func(*registry.Ended)) *simul
 	return s
 }
 
-func idealize(config *registry.Config) *registry.Config {
+func idealize(config *registry.Config, events bool) *registry.Config {
 	ideal := *config
 	ideal.Datacenters, ideal.Queues = slices.Clone(config.Datacenters), nil
 	for i := range ideal.Datacenters {
@@ -44,8 +50,14 @@ func idealize(config *registry.Config) *registry.Config {
 	}
 	for _, q := range config.Queues {
 		q := *q
-		if q.Lease, q.ReadyCheck, q.Running = 0, 0, nil; q.Ratings && q.DefaultSkill == nil {
+		q.Lease, q.ReadyCheck, q.Events = 0, 0, events
+		if q.Ratings && q.DefaultSkill == nil {
 			q.DefaultSkill = new(float64(meanSkill))
+		}
+		if q.Running != nil {
+			// Servers never fail, so they need no heartbeat.
+			q.Running = new(*q.Running)
+			q.Running.Heartbeat, q.Running.Seats.Lapse, q.Running.Seats.MaxServers = 0, alarm.Never/4, math.MaxInt
 		}
 		ideal.Queues = append(ideal.Queues, &q)
 	}
@@ -53,6 +65,7 @@ func idealize(config *registry.Config) *registry.Config {
 }
 
 func (s *simulator) register(request registry.Request) *api.Error {
+	s.servers.leaveToQueue(request.Members)
 	shard := s.shardOf(request.Queue)
 	defer s.collect(shard)
 	request.Wait = 0
@@ -86,40 +99,71 @@ func (s *simulator) cancel(q *registry.Queue, c api.Cancellation) *api.Error {
 
 // advance does all that falls due up to a time.
 func (s *simulator) advance(to time.Duration) {
-	for shard := s.soonest(); shard.Wake() <= to; shard = s.soonest() {
-		s.wake(shard)
+	for s.step(to) {
 	}
 	s.now = to
 }
 
-// finish runs until every ticket has ended, as each does by its timeout.
-func (s *simulator) finish() {
+// endTickets runs until every ticket has ended, as each does by its timeout.
+func (s *simulator) endTickets() {
 	for slices.ContainsFunc(s.shards, func(shard *registry.Registry) bool { return shard.Waiting() > 0 }) {
-		s.wake(s.soonest())
+		s.step(alarm.Never)
 	}
 }
 
-func (s *simulator) soonest() *registry.Registry {
-	return slices.MinFunc(s.shards, func(a, b *registry.Registry) int { return cmp.Compare(a.Wake(), b.Wake()) })
+// finish goes on until every player has left, and every server has stopped.
+func (s *simulator) finish() {
+	s.endTickets()
+	for len(s.servers.byID) > 0 {
+		s.step(alarm.Never)
+	}
 }
 
-func (s *simulator) wake(shard *registry.Registry) {
-	s.now = max(s.now, shard.Wake())
-	shard.Advance(s.now)
-	s.collect(shard)
+// step does the next thing that falls due up to a time, and reports whether there was one.
+func (s *simulator) step(to time.Duration) bool {
+	shard := slices.MinFunc(s.shards, func(a, b *registry.Registry) int { return cmp.Compare(a.Wake(), b.Wake()) })
+	wake, playing := shard.Wake(), s.servers.wake()
+	if min(wake, playing) > to {
+		return false
+	}
+	s.now = max(s.now, min(wake, playing))
+	if playing < wake {
+		s.servers.advance()
+	} else {
+		shard.Advance(s.now)
+		s.collect(shard)
+	}
+	return true
 }
 
+// collect carries out a shard's effects, and all that game servers do about them.
 func (s *simulator) collect(shard *registry.Registry) {
+	s.take(shard)
+	s.servers.speak()
+}
+
+func (s *simulator) take(shard *registry.Registry) {
 	var matches []string
-	for _, record := range shard.Effects().Records {
-		if e, ok := record.(*registry.Ended); ok {
-			if s.outcome(e); e.Match != nil {
-				matches = append(matches, e.Match.ID)
+	var serial int64
+	effects := shard.Effects()
+	for _, record := range effects.Records {
+		switch r := record.(type) {
+		case *registry.Ended:
+			if s.outcome(r); r.Match != nil {
+				matches = append(matches, r.Match.ID)
+				s.servers.expect(r)
 			}
+		case *ledger.Logged:
+			s.logged(r.Event)
+			serial = r.Serial
 		}
 	}
+	s.servers.take(effects.Allocations, effects.Orders)
 	for _, match := range matches {
 		shard.Delivered(match)
+	}
+	if serial > 0 {
+		shard.Published(serial)
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 
 	"github.com/caucus/caucus/bench/world"
 	"github.com/caucus/caucus/datacenter"
+	"github.com/caucus/caucus/fleet/backfill"
 	"github.com/caucus/caucus/registry"
 	"github.com/caucus/caucus/runoff"
 )
@@ -97,7 +98,7 @@ func (s *Study) queues() (all []*registry.Queue) {
 		if s.Maps > 1 {
 			rules.Lineup.Attributes = withMaps(rules.Lineup.Attributes)
 		}
-		all = append(all, &registry.Queue{Name: q.Name, Rules: rules, Leagues: q.Leagues})
+		all = append(all, &registry.Queue{Name: q.Name, Rules: rules, Leagues: q.Leagues, Running: q.Running})
 	}
 	return all
 }
@@ -168,29 +169,47 @@ func (s *Study) Run(ctx context.Context) (*Findings, error) {
 }
 
 // jobs returns the work that fills in a case and its trade-offs. It may all be done at once.
-func (d *day) jobs(c *crew, into *Case, tradeOffs []TradeOff) []func() {
+func (d *day) jobs(c *crew, into *Case, tradeOffs []TradeOff) (jobs []func()) {
 	into.Rate = d.Rate
 	own := d.Queue.Rules.MsPerSecond
-	engine := func(policy runoff.Policy, msPerSecond float64, done func(*tally, []Use)) func() {
-		c.expected += engineWork * d.Rate
-		return func() {
-			c.work(d, engineWork*d.Rate, func(p iter.Seq[*ticket]) { done(d.playEngine(d.config(policy, msPerSecond), p)) })
+	if d.hasServers() {
+		jobs = d.serverBaselines(c, into)
+	} else {
+		jobs = d.matchBaselines(c, into, tradeOffs)
+	}
+	jobs = append(jobs, d.engineJob(c, d.config(runoff.Runoff, own), func(t *tally, uses []Use) {
+		into.Runoff, into.Datacenters = t.result("runoff"), uses
+		if i := slices.IndexFunc(tradeOffs, func(o TradeOff) bool { return o.MsPerSecond == own }); i >= 0 {
+			tradeOffs[i].Runoff, tradeOffs[i].Hosting = into.Runoff.Figures, t.hosting
+		}
+	}))
+	for i := range tradeOffs {
+		if o := &tradeOffs[i]; o.MsPerSecond != own {
+			jobs = append(jobs, d.engineJob(c, d.config(runoff.Runoff, o.MsPerSecond), func(t *tally, _ []Use) {
+				o.Runoff, o.Hosting = t.figures(t.all, o.MsPerSecond), t.hosting
+			}))
 		}
 	}
+	return jobs
+}
+
+func (d *day) engineJob(c *crew, config *registry.Config, done func(*tally, []Use)) func() {
+	c.expected += engineWork * d.Rate
+	return func() {
+		c.work(d, engineWork*d.Rate, func(p iter.Seq[*ticket]) { done(d.playEngine(config, p)) })
+	}
+}
+
+// matchBaselines play the other ways to make matches.
+func (d *day) matchBaselines(c *crew, into *Case, tradeOffs []TradeOff) []func() {
+	own := d.Queue.Rules.MsPerSecond
 	c.expected += d.Rate * float64(windowsToTune+windowsToRetune*len(tradeOffs))
 	window := func(w Window) (t *tally) {
 		c.work(d, d.Rate, func(p iter.Seq[*ticket]) { t = d.playWindow(w, p) })
 		return t
 	}
-
-	jobs := []func(){
-		engine(runoff.Classic, own, func(t *tally, _ []Use) { into.Classic = t.result("classic") }),
-		engine(runoff.Runoff, own, func(t *tally, uses []Use) {
-			into.Runoff, into.Datacenters = t.result("runoff"), uses
-			if i := slices.IndexFunc(tradeOffs, func(o TradeOff) bool { return o.MsPerSecond == own }); i >= 0 {
-				tradeOffs[i].Runoff = into.Runoff.Figures
-			}
-		}),
+	return []func(){
+		d.engineJob(c, d.config(runoff.Classic, own), func(t *tally, _ []Use) { into.Classic = t.result("classic") }),
 		func() {
 			into.Nearest = window(nearestOnly).result("nearest")
 			tuner := tuner{window, map[notch]*tally{}}
@@ -203,10 +222,31 @@ func (d *day) jobs(c *crew, into *Case, tradeOffs []TradeOff) []func() {
 			}
 		},
 	}
-	for i := range tradeOffs {
-		if o := &tradeOffs[i]; o.MsPerSecond != own {
-			jobs = append(jobs, engine(runoff.Runoff, o.MsPerSecond, func(t *tally, _ []Use) { o.Runoff = t.figures(t.all, o.MsPerSecond) }))
+}
+
+// nearestThenFullest scores so that a tenth of a millisecond outweighs any number of players.
+var nearestThenFullest = []backfill.Signal{
+	{Name: "latency", Kind: backfill.Latency, Weight: 1e6, Scale: 1e4},
+	{Name: "occupancy", Kind: backfill.Occupancy, Weight: 1},
+}
+
+// serverBaselines play the other ways to choose a running server. Neither opens one while
+// any within max_ping has room. They are the engine too, and differ in nothing else.
+func (d *day) serverBaselines(c *crew, into *Case) []func() {
+	byScore := func(signals []backfill.Signal) *registry.Config {
+		config := d.config(runoff.Runoff, d.Queue.Rules.MsPerSecond)
+		for _, q := range config.Queues {
+			if q.Running == nil {
+				continue
+			}
+			if q.Running.ByScore = true; signals != nil {
+				q.Running.Signals = signals
+			}
 		}
+		return config
 	}
-	return jobs
+	return []func(){
+		d.engineJob(c, byScore(nearestThenFullest), func(t *tally, _ []Use) { into.Nearest = t.result("nearest") }),
+		d.engineJob(c, byScore(nil), func(t *tally, _ []Use) { into.Score = t.result("score") }),
+	}
 }

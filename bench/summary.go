@@ -15,12 +15,19 @@ type Summary struct {
 	Wait      float64 `json:"wait"`
 	Ping      float64 `json:"ping"`
 	ExtraPing float64 `json:"extra_ping"`
+
+	// Hosting is nil unless a running server was played.
+	Hosting *Hosting `json:"hosting,omitempty"`
 }
 
 func (r *replay) summary() Summary {
 	t := &r.totals
-	return Summary{
+	s := Summary{
 		Matches: t.Matches, Matched: t.Matched, Cancelled: t.Cancelled, Expired: t.Expired, Refused: r.refused,
 		Ignored: r.fields.Ignored(), Wait: t.Mean(t.Wait), Ping: t.Mean(t.Ping), ExtraPing: t.Mean(t.ExtraPing),
 	}
+	if usage := &r.servers.usage; usage.placed > 0 {
+		s.Hosting = usage.hosting(r.now)
+	}
+	return s
 }

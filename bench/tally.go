@@ -53,6 +53,7 @@ type tally struct {
 	byKind  []sums
 	waits   histogram // in parts of the timeout
 	extras  histogram // in whole milliseconds
+	hosting *Hosting  // nil without running servers
 }
 
 func newTally(d *day) *tally {
@@ -112,7 +113,7 @@ func (t *tally) otherCost(o outcome, p *player) float64 {
 func (t *tally) result(policy string) Result {
 	rules := t.day.Queue.Rules
 	r := Result{
-		Policy: policy, Figures: t.figures(t.all, rules.MsPerSecond),
+		Policy: policy, Figures: t.figures(t.all, rules.MsPerSecond), Hosting: t.hosting,
 		WaitP95: rounded(t.waits.p95() / waitBins * t.timeout), ExtraPingP95: t.extras.p95(),
 	}
 	for _, hour := range t.hours {

@@ -14,8 +14,9 @@ import (
 )
 
 const (
-	traceFormat  = 1   // of a line that names none
-	maxTraceTime = 4e9 // seconds, which is room for Unix times
+	traceFormat   = 1             // of a line that names none
+	maxTraceTime  = 4e9           // seconds, which is room for Unix times
+	maxStatedStay = 7 * 24 * 3600 // seconds
 )
 
 // A Trace is JSON Lines in order of time: registrations and cancellations, each
@@ -31,6 +32,7 @@ type heading struct {
 	At     *float64 `json:"at"`
 	Queue  string   `json:"queue"`
 	Cancel *string  `json:"cancel"`
+	Stay   *float64 `json:"stay"`
 }
 
 // A traceLine has a Fault if it cannot be placed in time.
@@ -90,6 +92,8 @@ func (l *traceLine) place() *api.Error {
 		return api.ErrBadRequest.Errorf("is %d, and this release reads up to %d", l.Format, traceFormat).In("format")
 	case l.At == nil || *l.At < 0 || *l.At > maxTraceTime:
 		return api.ErrBadRequest.Errorf("must be a number of seconds, from 0 to %.0f", maxTraceTime).In("at")
+	case l.Stay != nil && (*l.Stay < 0 || *l.Stay > maxStatedStay):
+		return api.ErrBadRequest.Errorf("must be a number of seconds, from 0 to %d", maxStatedStay).In("stay")
 	}
 	at := time.Duration(math.Round(*l.At*1e6)) * time.Microsecond
 	if at < l.at {

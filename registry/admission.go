@@ -38,7 +38,7 @@ func (r *Registry) admit(request Request, sender string, overloaded bool) (a adm
 	a.queue = own.Name
 	maps.Copy(a.ignored, unfit)
 
-	err = r.checkOpen(own.Name, request, sender)
+	err = cmp.Or(r.checkOpen(own.Name, request, sender), a.entries.CheckJoin(request, r.now))
 	switch limit := r.config.Limits.Tickets; {
 	case err != nil && err.Code != api.ErrBusy: // it will outlast any overload
 	case overloaded:
@@ -97,7 +97,7 @@ func (r *Registry) Estimate(request Request, now time.Duration) (api.Estimate, *
 	if err != nil && err.Code != api.ErrBusy {
 		return api.Estimate{}, err
 	}
-	estimate := a.entries.Preview(request.Version, r.now)
+	estimate := a.entries.Preview(request.Members, request.Version, r.now)
 	estimate.Ignored, estimate.IgnoredQueues = request.Ignored, a.ignored
 	return estimate, nil
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/caucus/caucus/registry/api"
 )
 
-// Explain returns this shard's record of what is waiting or has lately ended.
+// Explain returns this shard's record of what is waiting, is running or has lately ended.
 // It changes no decision. Players choose their own ids, so one may name both a
 // ticket and a match.
 func (r *Registry) Explain(inquiry api.Inquiry, now time.Duration) []api.Explanation {
@@ -30,7 +30,7 @@ func (r *Registry) Explain(inquiry api.Inquiry, now time.Duration) []api.Explana
 	} else if e := r.ledger.Started(inquiry.ID); e != nil {
 		found = append(found, explainOutcome(e, r.now))
 	}
-	return found
+	return append(found, r.queues.ExplainServer(inquiry.ID, r.now)...)
 }
 
 func (r *Registry) waitingTicket(inquiry api.Inquiry) *ticket {
@@ -90,7 +90,7 @@ func explainMatch(m *Match, tickets []Stub, until time.Duration) api.Explanation
 			waited[player] = model.Seconds(until - stub.Arrived)
 		}
 	}
-	record := &api.MatchRecord{ID: m.ID, Datacenter: m.Datacenter, Joined: m.Running, Bots: m.Bots, Count: model.CountOf(m), Attributes: m.View().Attributes, Teams: make([][]api.Share, len(m.Teams))}
+	record := &api.MatchRecord{ID: m.ID, Datacenter: m.Datacenter, Joined: m.Running, Pick: model.PickOf(m), Bots: m.Bots, Count: model.CountOf(m), Attributes: m.View().Attributes, Teams: make([][]api.Share, len(m.Teams))}
 	if record.Kind = m.Kind; m.Host != api.UnnamedHost {
 		record.Host = m.Host
 	}

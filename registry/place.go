@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/caucus/caucus/internal/match"
+	"github.com/caucus/caucus/registry/api"
 )
 
 // placementsAtOnce keeps one request that releases a backlog from holding up the others.
@@ -28,11 +29,15 @@ func (r *Registry) placeSome(next func(now time.Duration) (match.Placement, bool
 	}
 }
 
-// place starts a match, or proposes it if anyone must agree first.
+// place starts a match, or proposes it if anyone must agree first, or fails a ticket whose server is gone.
 func (r *Registry) place(p match.Placement) {
 	tickets := make([]*ticket, len(p.Tickets))
 	for i, t := range p.Tickets {
 		tickets[i] = r.live(r.ledger.Ticket(t.ID))
+	}
+	if p.Failure != "" {
+		r.end(tickets[0], api.Failed, p.Failure)
+		return
 	}
 	switch opening := r.proposals[p.Match.ID]; {
 	case p.Match.Running:

@@ -21,7 +21,7 @@ type rebuild struct {
 // Tickets keep their place. Those that the config no longer admits fail. With many
 // of them, [Registry.Advance] finishes the work, and nobody is placed until then.
 func (r *Registry) Reconfigure(config *Config, now time.Duration) {
-	r.Returned(now)
+	r.resume(now)
 	r.RememberPools()
 	for p := range r.proposalAlarms.All() {
 		r.sites.Settle(p.site, p.Match, sites.Suspended, r.now)

@@ -76,6 +76,9 @@ func New(config *Config, shard string, from *Ledger, term string, now time.Durat
 	r := &Registry{shard: shard, ledger: l, events: events.New(shard, l), term: term, now: min(l.Written(), now)}
 	r.queues = match.New(shard, l, func() string { return r.newID("m") })
 	r.sites = r.queues.Sites
+	if hasRun := l.Datacenters().Len() > 0; hasRun {
+		r.queues.ExpectReconnects(now)
+	}
 	r.Reconfigure(config, now)
 	for _, e := range l.Undelivered() {
 		r.allocations = append(r.allocations, ledger.Allocation(e))
@@ -142,6 +145,11 @@ func (r *Registry) step() bool {
 // Returned says that the registry could not be reached until now. Nobody could
 // renew, so every lease starts again; nor ask, so outcomes are kept for longer.
 func (r *Registry) Returned(now time.Duration) {
+	r.queues.ExpectReconnects(now)
+	r.resume(now)
+}
+
+func (r *Registry) resume(now time.Duration) {
 	r.ledger.WasAway(max(0, now-r.now))
 	r.returned = r.tick(now)
 	r.queues.Resume(r.now)

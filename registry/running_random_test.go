@@ -1,6 +1,7 @@
 package registry_test
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"math/rand/v2"
@@ -26,9 +27,17 @@ func TestNoSeatIsGivenTwiceThroughFailoversAndRefusals(t *testing.T) {
 			}
 			return new(api.Report)
 		}
-		told, done := map[string]time.Duration{}, map[string]bool{}
+		told, done, named := map[string]time.Duration{}, map[string]bool{}, map[string]bool{}
 		for step := range 400 {
 			switch s, event := anyServer(), random.IntN(100); {
+			case event < 10:
+				join := []string{
+					fmt.Sprintf(`"server": "%s"`, cmp.Or(s.Server, "none")), fmt.Sprintf(`"player": "p%d"`, step-random.IntN(20)),
+					fmt.Sprintf(`"code": "c%d"`, step/50), fmt.Sprintf(`"code": "c%d", "create": true`, step/50),
+				}[random.IntN(4)]
+				player := fmt.Sprint("p", step)
+				_ = a.Register(a.request(player, `, "join": {`+join+`}`), player, false, a.now) // which may not exist
+				named[player] = true
 			case event < 25:
 				a.register(fmt.Sprint("p", step))
 			case event < 30:
@@ -66,6 +75,9 @@ func TestNoSeatIsGivenTwiceThroughFailoversAndRefusals(t *testing.T) {
 			for player, ticket := range a.tickets {
 				if ticket.Match != nil && told[player] == 0 {
 					told[player] = a.now
+				}
+				if ticket.Match != nil && strings.HasSuffix(ticket.Match.ID, "-by-code") && !named[player] {
+					t.Fatalf("seed %d, step %d: %s was sent to a private server", seed, step, player)
 				}
 			}
 			for key, s := range a.reports {

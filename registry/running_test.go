@@ -159,7 +159,7 @@ func TestReservationsSurviveAFailoverAndACheckpoint(t *testing.T) {
 	a.failOverFromCheckpoint()
 	a.register("c", "d")
 	a.expectAllocations(0) // not before the servers have had time to report
-	a.wait(2 * time.Second)
+	a.wait(5 * time.Second)
 	a.expectAwaited("s", "a", "b", "c")
 	a.expectAllocations(1)
 }

@@ -49,11 +49,7 @@ type Outlook struct {
 // Preview returns the outlook for a ticket that is in no pool, and changes nothing.
 // It reports false if no usable datacenter is within MaxPing.
 func (p *Pool) Preview(t *Ticket, now time.Duration) (Outlook, bool) {
-	visitor := &Ticket{Party: t.Party, Pings: t.Pings}
-	if t.details != nil {
-		visitor.SetMeanPings(t.details.meanPings)
-	}
-	p.price(visitor)
+	visitor := p.visitor(t)
 	home := p.prospectOf(visitor, now).home
 	if home == nowhere {
 		return Outlook{}, false

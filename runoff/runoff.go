@@ -28,6 +28,7 @@
 //	link.go      which of several queues it plays in
 //	values.go    which of several maps, or other values; narrow.go searches them
 //	reserve.go   flexible players are kept for the rare choices
+//	running.go   a seat on a running server, against the wait for a new one
 //
 // The published algorithm is in classic.go. Both policies count with count.go.
 //

@@ -78,7 +78,7 @@ func Write(w io.Writer, f *bench.Findings) error {
 			byHour(f.Hours, all, "Cost", "cost", func(f bench.Figures) float64 { return overAll(f, f.Cost) }),
 			byHour(f.Hours, all, "Wait", "mean wait, s", func(f bench.Figures) float64 { return overAll(f, f.Wait) }),
 			byHour(f.Hours, all, "Extra ping", "mean extra ping, ms", func(f bench.Figures) float64 { return overMatched(f, f.ExtraPing) }),
-			byHour(f.Hours, all[3:], "Players", "players an hour", func(f bench.Figures) float64 { return float64(f.Players) }),
+			byHour(f.Hours, all[len(f.Base.Results())-1:], "Players", "players an hour", func(f bench.Figures) float64 { return float64(f.Players) }),
 		},
 		ByRegion: byRegion(f.Regions, all),
 		Standing: standing(f),
@@ -98,18 +98,25 @@ func tradeOff(f *bench.Findings) *chart {
 			l.Points = append(l.Points, point{X: figures.Wait, Y: figures.ExtraPing, Label: label, Tip: tip})
 		}
 	}
-	named := func(policy string) line { return line{Name: policy, Style: policy} }
-	nearest, window, classic, runoff := named("nearest"), named("window"), named("classic"), named("runoff")
-	add(&nearest, f.Base.Nearest.Figures, "", "")
-	add(&classic, f.Base.Classic.Figures, "", "")
-	for _, o := range f.TradeOffs {
-		setting := fmt.Sprint(o.MsPerSecond)
-		add(&window, o.Window, setting, describe(o.Tuned))
-		add(&runoff, o.Runoff, setting, "ms_per_second = "+setting)
+	var lines []line
+	for _, r := range f.Base.Results() {
+		l := line{Name: r.Policy, Style: r.Policy}
+		for _, o := range f.TradeOffs {
+			switch setting := fmt.Sprint(o.MsPerSecond); r.Policy {
+			case "window":
+				add(&l, o.Window, setting, describe(o.Tuned))
+			case "runoff":
+				add(&l, o.Runoff, setting, "ms_per_second = "+setting)
+			}
+		}
+		if r.Policy != "window" && r.Policy != "runoff" { // the others have no setting
+			add(&l, r.Figures, "", "")
+		}
+		lines = append(lines, l)
 	}
 	return new(chart{
 		Title: "Wait against extra ping", X: axis{Title: "mean wait, s"}, Y: axis{Title: "mean extra ping, ms"},
-		Lines: []line{nearest, window, classic, runoff}, Values: values,
+		Lines: lines, Values: values,
 	}.fit())
 }
 

@@ -13,10 +13,15 @@ import (
 // Conclusions returns what the findings come to, for a reader who will read nothing else.
 func Conclusions(f *bench.Findings) []string {
 	runoff := f.Base.Runoff
-	rival := slices.MinFunc([]bench.Result{f.Base.Window, f.Base.Nearest, f.Base.Classic}, func(a, b bench.Result) int { return cmp.Compare(a.Cost, b.Cost) })
+	results := f.Base.Results()
+	rival := slices.MinFunc(results[:len(results)-1], func(a, b bench.Result) int { return cmp.Compare(a.Cost, b.Cost) })
 	all := []string{
 		fmt.Sprintf("Under runoff, %s.", experience(runoff.Figures)),
 		fmt.Sprintf("Its cost is %.1f, which is %s the %.1f of the best other policy, %s.", runoff.Cost, against(runoff.Cost, rival.Cost), rival.Cost, rival.Policy),
+	}
+	if hasServers(&f.Base) {
+		own, theirs := runoff.Hosting.ServerHours, rival.Hosting.ServerHours
+		all = append(all, fmt.Sprintf("It uses %.0f server-hours, which is %s that policy's %.0f.", own, against(own, theirs), theirs))
 	}
 	if i := worst(runoff.Regions, nil); len(f.Regions) > 1 {
 		all = append(all, fmt.Sprintf("The worst served region is %s, where %s.", f.Regions[i], experience(runoff.Regions[i])))
@@ -78,13 +83,17 @@ func Notes(f *bench.Findings) []string {
 		fmt.Sprintf("The players are made up, with seed %d; another seed shows how much is chance. %s", f.Seed, pings),
 		fmt.Sprintf("Cost is extra ping + %v × wait, and 100 more for going unmatched. Lower is better.", f.MsPerSecond),
 		"Waits are in seconds, and pings in ms. Extra ping is over a player's best datacenter. A dash is a mean over nobody.",
-		"The window was tuned to these very players: " + describe(f.Base.Tuned) + ".",
 	}
-	if f.WhatIf != nil {
+	if hasServers(&f.Base) {
+		notes = append(notes, "Nearest takes the nearest server with room, and score the one that scores highest. Neither opens a server while any within max_ping has room.")
+	} else {
+		notes = append(notes, "The window was tuned to these very players: "+describe(f.Base.Tuned)+".")
+	}
+	if f.WhatIf != nil && !hasServers(&f.Base) {
 		notes = append(notes, "It was tuned again for the what-if: "+describe(f.WhatIf.Tuned)+".")
-		if !slices.Equal(openIn(&f.Base), openIn(f.WhatIf)) {
-			notes = append(notes, "A player's best datacenter is the best that is open in either case.")
-		}
+	}
+	if f.WhatIf != nil && !slices.Equal(openIn(&f.Base), openIn(f.WhatIf)) {
+		notes = append(notes, "A player's best datacenter is the best that is open in either case.")
 	}
 	return append(notes, f.Notes...)
 }

@@ -126,7 +126,27 @@ func policies(title string, c, base *bench.Case) Table {
 	if slices.ContainsFunc(c.Results(), func(r bench.Result) bool { return r.GaveUp > 0 }) {
 		columns = append(columns, column[bench.Result]{"Gave up %", 2, func(r bench.Result) float64 { return r.GaveUp }})
 	}
+	if hasServers(c) {
+		columns = append(columns, hostingColumns(c.Runoff.Hosting)...)
+	}
 	return tabulate(title, "Policy", names, columns, c.Results(), before)
+}
+
+func hasServers(c *bench.Case) bool { return c.Runoff.Hosting != nil }
+
+func hostingColumns(h *bench.Hosting) []column[bench.Result] {
+	columns := []column[bench.Result]{
+		{"Server-hours", 0, func(r bench.Result) float64 { return r.Hosting.ServerHours }},
+		{"Players a server", 1, func(r bench.Result) float64 { return r.Hosting.PlayersPerServer }},
+	}
+	if isWorld := h.ServersPerZone > 0; !isWorld {
+		return columns
+	}
+	return append(columns, []column[bench.Result]{
+		{"Moves an hour", 1, func(r bench.Result) float64 { return r.Hosting.Moves }},
+		{"Ping from moves", 1, func(r bench.Result) float64 { return r.Hosting.MovedPing }},
+		{"Servers a zone", 2, func(r bench.Result) float64 { return r.Hosting.ServersPerZone }},
+	}...)
 }
 
 func regions(names []string, c, base *bench.Case) Table {
@@ -143,12 +163,16 @@ func regions(names []string, c, base *bench.Case) Table {
 	}, c.Runoff.Regions, before)
 }
 
-// kinds sets the window's cost beside runoff's, to show who gains.
+// kinds sets the cost of the usual policy beside runoff's, to show who gains.
 func kinds(names []string, c, base *bench.Case) Table {
-	type both struct{ runoff, window bench.Figures }
+	usual, heading := func(c *bench.Case) bench.Result { return c.Window }, "Cost under the window"
+	if hasServers(c) {
+		usual, heading = func(c *bench.Case) bench.Result { return c.Nearest }, "Cost under nearest"
+	}
+	type both struct{ runoff, usual bench.Figures }
 	rows := func(c *bench.Case) (all []both) {
 		for i := 0; c != nil && i < len(names); i++ {
-			all = append(all, both{c.Runoff.Kinds[i], c.Window.Kinds[i]})
+			all = append(all, both{c.Runoff.Kinds[i], usual(c).Kinds[i]})
 		}
 		return all
 	}
@@ -157,7 +181,7 @@ func kinds(names []string, c, base *bench.Case) Table {
 		{"Cost", 1, func(b both) float64 { return overAll(b.runoff, b.runoff.Cost) }},
 		{"Wait", 1, func(b both) float64 { return overAll(b.runoff, b.runoff.Wait) }},
 		{"Unmatched %", 2, func(b both) float64 { return overAll(b.runoff, b.runoff.Unmatched) }},
-		{"Cost under the window", 1, func(b both) float64 { return overAll(b.window, b.window.Cost) }},
+		{heading, 1, func(b both) float64 { return overAll(b.usual, b.usual.Cost) }},
 	}, rows(c), rows(base))
 }
 
@@ -170,11 +194,15 @@ func datacenters(c, base *bench.Case) Table {
 	if base != nil {
 		before = base.Datacenters
 	}
-	return tabulate("Datacenters"+scope(base), "Datacenter", names, []column[bench.Use]{
+	columns := []column[bench.Use]{
 		{"Players", 0, func(u bench.Use) float64 { return float64(u.Hosted()) }},
 		{"In its busiest hour", 0, func(u bench.Use) float64 { return float64(slices.Max(u.Players)) }},
 		{"Hours standing", 1, bench.Use.Stood},
-	}, c.Datacenters, before)
+	}
+	if hasServers(c) {
+		columns = append(columns, column[bench.Use]{"Most servers", 0, func(u bench.Use) float64 { return float64(u.Servers) }})
+	}
+	return tabulate("Datacenters"+scope(base), "Datacenter", names, columns, c.Datacenters, before)
 }
 
 func scope(base *bench.Case) string {

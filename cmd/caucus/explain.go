@@ -19,8 +19,8 @@ import (
 func explainCommand() *cli.Command {
 	return &cli.Command{
 		Name:      "explain",
-		Usage:     "Show why a player is still waiting, or why a match went where it did",
-		ArgsUsage: "PLAYER|TICKET|MATCH",
+		Usage:     "Show why a player is still waiting, why a match went where it did, or who is on a server",
+		ArgsUsage: "PLAYER|TICKET|MATCH|SERVER",
 		Description: `It prints the engine's own record, which is kept until two minutes after a ticket ends.
 
 Examples:
@@ -29,7 +29,7 @@ Examples:
 		Flags: append(connectFlags(), jsonFlag(),
 			&cli.StringFlag{Name: "queue", Usage: "explain the oldest ticket in the queue with this `NAME`"},
 		),
-		Before: needs("either one player, ticket or match, or --queue", func(c *cli.Context) bool {
+		Before: needs("either one player, ticket, match or server, or --queue", func(c *cli.Context) bool {
 			return c.NArg() <= 1 && (c.Args().First() == "") != (c.String("queue") == "")
 		}),
 		Action: withClient(explain),
@@ -73,6 +73,9 @@ func writeExplanation(w *strings.Builder, x api.Explanation) {
 	}
 	if x.Match != nil {
 		explainMatch(w, x.Match, pool)
+	}
+	if x.Server != nil {
+		explainServer(w, x.Server, pool)
 	}
 }
 
@@ -191,8 +194,10 @@ func explainMatch(w *strings.Builder, m *api.MatchRecord, pool string) {
 	say(w, "")
 
 	switch c := m.Count; {
+	case m.Pick != nil:
+		explainPick(w, m.Pick)
 	case m.Joined:
-		say(w, "It joined a running server, the best by score, with no runoff. 'caucus rank' shows the scores.")
+		say(w, "It joined a running server. The scores went with the leader that chose it.")
 	case c == nil:
 		say(w, "An earlier leader made this match. The rounds of its runoff went with that leader.")
 	case len(c.Rounds) == 0:

@@ -18,8 +18,8 @@ func rankCommand() *cli.Command {
 	return &cli.Command{
 		Name:  "rank",
 		Usage: "Show how a queue's running servers score for a player",
-		Description: `It queues nobody. The player would be sent to the first server listed. Each signal
-is shown as its value, from 0 to 1, times its weight.
+		Description: `It queues nobody. The player would be sent to the first server listed, unless a new
+one costs less. Each signal is shown as its value, from 0 to 1, times its weight.
 
 Example:
   caucus rank --queue plaza --player ada --ping oregon=31 --friend bo --attribute language=fr`,
@@ -43,19 +43,36 @@ func rank(c *cli.Context, registry *client.Client, r api.Registration) error {
 			ranking.Running, ranking.Vacant, r.Version)
 		return err
 	}
-	headings := []string{"SERVER", "DATACENTER", "PLAYERS", "SCORE"}
-	for _, signal := range ranking.Servers[0].Signals {
+	var text strings.Builder
+	writeRanking(&text, ranking.Servers, ranking.NewServer)
+	_, err = io.WriteString(c.App.Writer, text.String())
+	return err
+}
+
+func writeRanking(w *strings.Builder, servers []api.RankedServer, alternative *api.NewServer) {
+	headings := []string{"SERVER", "DATACENTER", "PLAYERS", "COST", "WORTH", "SCORE"}
+	for _, signal := range servers[0].Signals {
 		headings = append(headings, strings.ToUpper(signal.Name))
 	}
-	t := newTable(c.App.Writer, headings...)
-	for _, s := range ranking.Servers {
-		cells := []string{s.Server, s.Datacenter, fmt.Sprintf("%d/%d", s.Players, s.Capacity), fmt.Sprintf("%.3f", s.Score)}
+	t := newTable(w, headings...)
+	for _, s := range servers {
+		cells := []string{
+			s.Server, s.Datacenter, fmt.Sprintf("%d/%d", s.Players, s.Capacity),
+			fmt.Sprintf("%v ms", s.Cost), fmt.Sprintf("%.1f ms", s.Worth), fmt.Sprintf("%.3f", s.Score),
+		}
 		for _, signal := range s.Signals {
 			cells = append(cells, fmt.Sprintf("%.3f x %v", signal.Value, signal.Weight))
 		}
 		t.row(cells...)
 	}
-	return t.Flush()
+	t.Flush()
+	if alternative == nil {
+		return
+	}
+	say(w, "A new server in %s would fill in about %s, so a seat may cost up to %v ms.", alternative.Datacenter, span(alternative.Fill), alternative.Limit)
+	if alternative.Chosen {
+		say(w, "These all cost more, so the player would get the new one.")
+	}
 }
 
 func runningTable(w io.Writer, queues []api.QueueStatus) table {

@@ -23,6 +23,11 @@ func registrationFlags() []cli.Flag {
 		&cli.StringSliceFlag{Name: "also", Usage: "the `NAME` of another queue that would do as well"},
 		&cli.IntSliceFlag{Name: "side", Usage: "a `TEAM` that it will play on, counted from 0, in a queue with team_sizes"},
 		&cli.BoolFlag{Name: "no-fill", Usage: "keep strangers off the team, in a queue that allows it"},
+		&cli.StringFlag{Name: "join-server", Usage: "play only on the running server with this `ID`"},
+		&cli.StringFlag{Name: "join-player", Usage: "play only on the running server that has the player with this `ID`"},
+		&cli.StringFlag{Name: "code", Usage: "play only on the private server with this `CODE`"},
+		&cli.BoolFlag{Name: "create", Usage: "open a private server with the --code"},
+		&cli.Float64SliceFlag{Name: "position", Usage: "where the player will appear in an open world, as `X,Y`"},
 		&cli.StringFlag{Name: "file", Usage: "read the registration, such as a party's, as JSON from `FILE`, or - for standard input"},
 	)
 }
@@ -72,7 +77,7 @@ func readRegistration(c *cli.Context) (api.Registration, error) {
 			return r, usageError(c, "--%s is for a lone player; a party's members each have their own in the file", name)
 		}
 	}
-	err = applyFlags(c, &r)
+	err = cmp.Or(applyFlags(c, &r), applyDestination(c, &r))
 	return r, err
 }
 
@@ -127,6 +132,19 @@ func applyFlags(c *cli.Context, r *api.Registration) error {
 			return usageError(c, "--ping takes DATACENTER=MS, such as oregon=31.5, not %q", ping)
 		}
 		r.Pings[strings.TrimSpace(name)] = value
+	}
+	return nil
+}
+
+func applyDestination(c *cli.Context, r *api.Registration) error {
+	if join := (api.Join{Server: c.String("join-server"), Player: c.String("join-player"), Code: c.String("code"), Create: c.Bool("create")}); join != (api.Join{}) {
+		r.Join = &join
+	}
+	switch at := c.Float64Slice("position"); {
+	case len(at) == 2 && finite(at[0]) && finite(at[1]):
+		r.Position = &api.Point{X: at[0], Y: at[1]}
+	case c.IsSet("position"):
+		return usageError(c, "--position takes two numbers, such as 1250.5,310")
 	}
 	return nil
 }

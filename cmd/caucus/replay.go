@@ -26,14 +26,33 @@ Lines, and a summary to standard error.
 
 Example:
   caucus replay --config caucus.toml yesterday.jsonl > outcomes.jsonl`,
-		Flags:  []cli.Flag{configFlag(), jsonFlag()},
+		Flags: []cli.Flag{
+			configFlag(), jsonFlag(), stayFlag(""), matchLengthFlag(""),
+			&cli.BoolFlag{Name: "events", Usage: "write the events that the queues would publish, in place of the outcomes"},
+		},
 		Action: replay,
 	}
+}
+
+func stayFlag(category string) cli.Flag {
+	return &cli.DurationFlag{Category: category, Name: "stay", Value: bench.DefaultStay, Usage: "half would leave a running server within this `TIME`"}
+}
+
+func matchLengthFlag(category string) cli.Flag {
+	return &cli.DurationFlag{Category: category, Name: "match-length", Value: bench.DefaultMatchLength, Usage: "a match in a backfill queue lasts this `TIME`"}
+}
+
+func stays(c *cli.Context) bench.Stays {
+	return bench.Stays{Stay: c.Duration("stay"), MatchLength: c.Duration("match-length")}
 }
 
 func replay(c *cli.Context) error {
 	if c.NArg() < 1 || c.NArg() > maxTraces {
 		return usageError(c, "replay takes from 1 to %d traces", maxTraces)
+	}
+	options := bench.ReplayOptions{Stays: stays(c), Events: c.Bool("events")}
+	if err := options.Stays.Check(); err != nil {
+		return usageError(c, "%v", err)
 	}
 	signal.Reset(os.Interrupt, syscall.SIGTERM) // there is nothing to clean up
 	config, err := loadConfig(configPath(c))
@@ -50,7 +69,7 @@ func replay(c *cli.Context) error {
 		traces = append(traces, bench.Trace{Name: path, Reader: file})
 	}
 
-	s, err := bench.Replay(config, c.App.Writer, traces...)
+	s, err := options.Replay(config, c.App.Writer, traces...)
 	if c.Bool("json") {
 		_ = json.NewEncoder(c.App.ErrWriter).Encode(s) // there is nowhere left to report to
 	} else {
@@ -59,6 +78,9 @@ func replay(c *cli.Context) error {
 			s.Matches, s.Matched, s.Expired, s.Cancelled, s.Refused)
 		fmt.Fprintf(c.App.ErrWriter, "means over matched players: wait %.1f s, ping %.1f ms, of which %.1f ms is over their best datacenter\n",
 			s.Wait, s.Ping, s.ExtraPing)
+		if h := s.Hosting; h != nil {
+			fmt.Fprintf(c.App.ErrWriter, "running servers: %.1f hours, with a mean of %.1f players; %.0f%% joined one that was open\n", h.ServerHours, h.PlayersPerServer, h.Joined)
+		}
 	}
 	return err
 }

@@ -31,7 +31,8 @@ func simulateCommand() *cli.Command {
 		Name:  "simulate",
 		Usage: "Play a virtual day, to compare policies and plan datacenters",
 		Description: `The same players meet four policies: nearest datacenter only, a widening window
-tuned to that very day, classic and runoff. The last two are the real engine.
+tuned to that very day, classic and runoff. The last two are the real engine. A queue
+with running servers compares three ways to choose one instead.
 
 Examples:
   caucus simulate --report day.html
@@ -55,6 +56,7 @@ Examples:
 			&cli.IntFlag{Category: players, Name: "maps", Value: 1, Usage: "they choose among `N` maps"},
 			&cli.StringSliceFlag{Category: players, Name: "roles", Usage: "the share who most want each role, as `NAME=SHARE,...`", DefaultText: "all take any"},
 			&cli.Float64Flag{Category: players, Name: "flexible", Value: 0.4, Usage: "the `CHANCE` of accepting each queue, map or role beside the favourite"},
+			stayFlag(players), matchLengthFlag(players),
 			&cli.StringSliceFlag{Category: whatIf, Name: "close", Usage: "close the datacenters with these `NAMES`"},
 			&cli.StringSliceFlag{Category: whatIf, Name: "open", Usage: "open datacenters with these `NAMES`: columns of --world, or else built-in cities"},
 			&cli.Float64Flag{Category: whatIf, Name: "players", Value: 1, Usage: "have this many `TIMES` the players"},
@@ -174,7 +176,7 @@ func newStudy(c *cli.Context) (*bench.Study, error) {
 		Base: bench.Scenario{Rate: c.Float64("rate")},
 		Habits: bench.Habits{
 			Parties: c.Float64Slice("parties"), Patience: c.Duration("patience"),
-			Also: queues[1:], Maps: c.Int("maps"), Roles: roles, Flexible: c.Float64("flexible"),
+			Also: queues[1:], Maps: c.Int("maps"), Roles: roles, Flexible: c.Float64("flexible"), Stays: stays(c),
 		},
 	}
 

@@ -1,5 +1,6 @@
 // Package backfill places tickets on servers that are already running: first
-// who may go where, then the highest weighted sum of signals.
+// who may go where, then the highest weighted sum of signals in each datacenter,
+// and then the cheapest of those in ping.
 //
 // It is pure: no clock, no goroutines, no I/O.
 package backfill
@@ -45,6 +46,7 @@ type Placer struct {
 	ledger  *seats.Ledger
 	spatial []*Signal
 	weight  float64 // of all signals
+	rates   rates
 
 	trees  map[string][]*node // by version, then datacenter
 	leaves map[*seats.Server]leaf
@@ -67,6 +69,7 @@ func NewPlacer(config Config, ledger *seats.Ledger) *Placer {
 			p.spatial = append(p.spatial, g)
 		}
 	}
+	p.rates = ratesOf(config.Signals)
 	ledger.Watch(seats.Watcher{Changed: p.index})
 	return p
 }

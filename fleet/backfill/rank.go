@@ -22,6 +22,10 @@ type search struct {
 	window lineup.Window
 	needs  []uint64 // a server must bear a mark of each
 	points []span   // the ticket's, by spatial signal
+	forest []*node  // of its version, by datacenter
+
+	// The few servers with friends are scored apart, so the trees need not know of them.
+	withFriends []*seats.Server
 
 	want   int
 	ranked []Placement
@@ -35,29 +39,50 @@ type branch struct {
 	base  float64 // the part of every score that the tree does not hold
 }
 
-// Rank returns the n best eligible servers, best first.
-func (p *Placer) Rank(t *Ticket, n int, now time.Duration) []Placement {
-	trees := p.trees[t.Version]
-	if len(trees) == 0 {
-		return nil
+// newSearch reports false if no server of the ticket's version has a seat to give.
+func (p *Placer) newSearch(t *Ticket, want int, now time.Duration) (q search, ok bool) {
+	forest := p.trees[t.Version]
+	if len(forest) == 0 {
+		return q, false
 	}
-	q := search{Placer: p, ticket: t, now: now, want: n, needs: p.needs(t.Party, now)}
+	q = search{Placer: p, ticket: t, now: now, forest: forest, want: want, needs: p.needs(t.Party, now)}
 	q.window = p.config.Rules.Window(now, t.Party, nil)
 	for _, g := range p.spatial {
 		q.points = append(q.points, g.ofTicket(t))
 	}
-
-	// The few servers with friends are scored apart, so the trees need not know of them.
 	for _, friend := range t.Friends {
-		q.visitFriend(p.ledger.Where(friend))
+		q.noteFriend(p.ledger.Where(friend))
 		if r := p.ledger.Reservation(friend); r != nil {
-			q.visitFriend(p.ledger.Server(r.Server))
+			q.noteFriend(p.ledger.Server(r.Server))
 		}
 	}
-	roots := make([]branch, 0, len(trees))
-	for dc, tree := range trees {
-		if tree != nil && t.Pings[dc] <= p.config.MaxPing {
-			roots = append(roots, q.branch(tree, q.base(datacenter.ID(dc), 0)))
+	return q, true
+}
+
+func (q *search) noteFriend(s *seats.Server) {
+	if _, vacant := q.leaves[s]; vacant && s.Version == q.ticket.Version && q.reaches(s.Datacenter) && !slices.Contains(q.withFriends, s) {
+		q.withFriends = append(q.withFriends, s)
+	}
+}
+
+// reaches reports whether a datacenter of the forest has a tree, and is within MaxPing.
+func (q *search) reaches(dc datacenter.ID) bool {
+	return q.forest[dc] != nil && q.ticket.Pings[dc] <= q.config.MaxPing
+}
+
+// Rank returns the n eligible servers with the highest scores, best first.
+func (p *Placer) Rank(t *Ticket, n int, now time.Duration) []Placement {
+	q, ok := p.newSearch(t, n, now)
+	if !ok {
+		return nil
+	}
+	for _, s := range q.withFriends {
+		q.visitFriends(s)
+	}
+	roots := make([]branch, 0, len(q.forest))
+	for dc := range datacenter.ID(len(q.forest)) {
+		if q.reaches(dc) {
+			roots = append(roots, q.root(dc))
 		}
 	}
 	slices.SortFunc(roots, branch.compare)
@@ -67,10 +92,22 @@ func (p *Placer) Rank(t *Ticket, n int, now time.Duration) []Placement {
 	return q.ranked
 }
 
-func (q *search) visitFriend(s *seats.Server) {
-	if l, ok := q.leaves[s]; ok && s.Version == q.ticket.Version && q.ticket.Pings[s.Datacenter] <= q.config.MaxPing {
-		q.visit(q.branch(l.node, q.base(s.Datacenter, 1)))
+// rankIn is Rank for one datacenter. The result is valid until the next call.
+func (q *search) rankIn(dc datacenter.ID) []Placement {
+	q.ranked = q.ranked[:0]
+	for _, s := range q.withFriends {
+		if s.Datacenter == dc {
+			q.visitFriends(s)
+		}
 	}
+	q.visit(q.root(dc))
+	return q.ranked
+}
+
+func (q *search) root(dc datacenter.ID) branch { return q.branch(q.forest[dc], q.base(dc, 0)) }
+
+func (q *search) visitFriends(s *seats.Server) {
+	q.visit(q.branch(q.leaves[s].node, q.base(s.Datacenter, 1)))
 }
 
 // base sums the signals of latency and of friends.

@@ -55,7 +55,7 @@ func (g *Signal) spatial() bool { return !g.fixed() && g.Kind != Latency && g.Ki
 func (g *Signal) value(s *seats.Server, t *Ticket) float64 {
 	switch g.Kind {
 	case Occupancy:
-		return min(1, float64(s.Taken())/float64(s.Capacity))
+		return occupancy(s)
 	case Latency:
 		return g.latency(t.Pings[s.Datacenter])
 	case Friends:
@@ -69,6 +69,8 @@ func (g *Signal) value(s *seats.Server, t *Ticket) float64 {
 		return g.closeness(g.ofServer(s), g.ofTicket(t))
 	}
 }
+
+func occupancy(s *seats.Server) float64 { return min(1, float64(s.Taken())/float64(s.Capacity)) }
 
 func (g *Signal) latency(ping datacenter.Ping) float64 {
 	return max(0, 1-ping.Milliseconds()/g.Scale)

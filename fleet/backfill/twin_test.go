@@ -124,6 +124,9 @@ func TestAgainstALiteralTwin(t *testing.T) {
 			}) {
 				t.Fatalf("ranked %v, want scores %v", got, want)
 			}
+			if q.WeighsPing() {
+				chooseAgreesWithCompare(t, q, ticket, datacenter.Ping(r.IntN(200))*ms)
+			}
 			if q.place(ticket) != "" {
 				placed++
 			}
@@ -131,6 +134,15 @@ func TestAgainstALiteralTwin(t *testing.T) {
 	})
 	if placed == 0 {
 		t.Fatal("no ticket was placed, so nothing was compared")
+	}
+}
+
+// Choose skips the datacenters that cannot win, and Compare weighs them all.
+func chooseAgreesWithCompare(t *rapid.T, q *queue, ticket *backfill.Ticket, limit datacenter.Ping) {
+	terms := backfill.Terms{Limit: limit, Cost: func(id datacenter.ID) datacenter.Ping { return ticket.Pings[id] }}
+	all, joins := q.Compare(ticket, terms, 1, q.now)
+	if chosen := q.Choose(ticket, terms, q.now); joins != (chosen != nil) || joins && chosen[0].Server != all[0].Server {
+		t.Fatalf("within %v it chose %+v, but the best is %+v", limit, chosen, all)
 	}
 }
 

@@ -88,6 +88,9 @@ func (s *Server) next() (func(string) api.Topic, any) {
 		if whole || p.joined == s.seq {
 			seats = append(seats, p.Seat)
 		}
+		if p.pinned {
+			news.Pinned = append(news.Pinned, p.Player)
+		}
 		if p.moved || whole && p.position != nil {
 			news.Positions, p.moved = append(news.Positions, *p.position), false
 		}
@@ -101,6 +104,7 @@ func (s *Server) next() (func(string) api.Topic, any) {
 	return api.Reports, api.Report{
 		Server: c.ID, Seq: s.seq, Version: c.Version, Address: c.Address, Secret: c.Secret,
 		Capacity: c.Capacity, Closing: s.closed != 0, Attributes: c.Attributes, Players: seats, WorldNews: news,
+		Banned: s.banned, Code: c.Code,
 	}
 }
 

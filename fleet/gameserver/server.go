@@ -27,6 +27,7 @@ var (
 	ErrBadToken = errors.New("the token is not this player's for this server")
 	ErrNoSeat   = errors.New("no seat is reserved for this player")
 	ErrFull     = errors.New("the server is full")
+	ErrBanned   = errors.New("the server has banned this player")
 )
 
 // recallWithin is how long a player who is on the roster waits for the registry.
@@ -43,6 +44,9 @@ type Config struct {
 	// ID and Secret are those of the match that the server was started for, if
 	// any. Otherwise leave them empty, and they are made up.
 	ID, Secret string
+
+	// Code makes the server private: it gets only the players who join with it.
+	Code string
 
 	// KeepSeat is how long a player's seat waits for them after [Server.Drop].
 	KeepSeat time.Duration
@@ -64,7 +68,7 @@ type Config struct {
 // ForMatch returns the config of a server that a fleet manager started. Under
 // Agones the roster has no address, so set that yourself.
 func ForMatch(r join.Roster) Config {
-	return Config{Queue: r.Queue, Datacenter: r.Datacenter, Version: r.Version, Address: r.Address, ID: r.ID, Secret: r.Secret}
+	return Config{Queue: r.Queue, Datacenter: r.Datacenter, Version: r.Version, Address: r.Address, ID: r.ID, Secret: r.Secret, Code: r.Code}
 }
 
 // A Server is one game server's link to the registry. Its methods may be called
@@ -77,6 +81,7 @@ type Server struct {
 	mu       sync.Mutex
 	players  []*player
 	left     []string
+	banned   []string      // oldest first
 	closed   uint64        // the seq of the message that says it is closing, or zero
 	whole    bool          // the next message must be a report
 	seq      uint64        // of the last message sent
@@ -93,7 +98,8 @@ type player struct {
 	dropped  *time.Timer // nil unless their seat waits for them to come back
 	joined   uint64      // the seq of the message that tells of it
 	position *api.Position
-	moved    bool   // since the last message
+	moved    bool // since the last message
+	pinned   bool
 	sentOn   string // the migration that they were told of
 }
 
@@ -123,6 +129,9 @@ func (s *Server) Admit(ctx context.Context, id, token string) (api.Seat, error) 
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if slices.Contains(s.banned, id) {
+		return api.Seat{}, ErrBanned
+	}
 	if p := s.find(id); p != nil {
 		p.back()
 		// They may have been given a new seat here, but an outage must not lock them out.
@@ -154,7 +163,7 @@ func (s *Server) Admit(ctx context.Context, id, token string) (api.Seat, error) 
 }
 
 // Player returns what the registry said of a player whom it sent, with their data.
-// It is empty unless they are on the roster, and for one who came by a migration.
+// It is empty unless they are on the roster. A migration brings only the data.
 func (s *Server) Player(id string) api.Player {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -200,6 +209,16 @@ func (s *Server) Move(id string, x, y float64) {
 	defer s.mu.Unlock()
 	if p := s.find(id); p != nil {
 		p.position, p.moved = &api.Position{Player: id, X: new(api.Coordinate(x)), Y: new(api.Coordinate(y))}, true
+	}
+}
+
+// Pin says whether a player must stay on this server for now, as during a fight.
+// The registry hears of it with the next message, and so before any migration commits.
+func (s *Server) Pin(id string, pinned bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if p := s.find(id); p != nil {
+		p.pinned = pinned
 	}
 }
 
@@ -254,6 +273,8 @@ func (s *Server) seat(seat api.Seat, promised int) error {
 	p.Seat, p.joined, p.moved = seat, s.seq+1, p.position != nil
 	if about, ok := s.orders.Players[seat.Player]; ok {
 		p.about = about
+	} else if seat.Data != nil {
+		p.about.Data = seat.Data
 	}
 	s.touch()
 	return nil

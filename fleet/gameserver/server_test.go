@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"slices"
 	"sync"
 	"testing"
 	"time"
@@ -83,5 +84,29 @@ func TestOnlyThoseOnTheRosterGetInWhileTheRegistryIsSilent(t *testing.T) {
 	cancel()
 	if _, err := server.Admit(ctx, "bo", ""); !errors.Is(err, context.Canceled) {
 		t.Errorf("bo, who has no seat, got %v", err)
+	}
+}
+
+func TestBansAndPinsAreReported(t *testing.T) {
+	server, hear := start(t)
+	check(t, server.Seat(api.Seat{Player: "ada"}))
+	check(t, server.Seat(api.Seat{Player: "bo"}))
+	server.Pin("bo", true)
+	server.Ban("ada")
+	var told api.Report
+	for len(told.Banned) == 0 {
+		told = api.Report{}
+		check(t, json.Unmarshal(hear().Data, &told))
+	}
+	if len(told.Players) != 1 || !slices.Equal(told.Banned, []string{"ada"}) || !slices.Equal(told.Pinned, []string{"bo"}) {
+		t.Errorf("it reported %+v", told)
+	}
+	if _, err := server.Admit(t.Context(), "ada", ""); !errors.Is(err, gameserver.ErrBanned) {
+		t.Errorf("ada got %v", err)
+	}
+	server.Unban("ada")
+	for told.Version == "" || len(told.Banned) > 0 {
+		told = api.Report{}
+		check(t, json.Unmarshal(hear().Data, &told))
 	}
 }

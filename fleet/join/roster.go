@@ -20,6 +20,7 @@ type Roster struct {
 	Pings   map[string]float64    `json:"pings,omitempty"`   // milliseconds by player
 	Players map[string]api.Player `json:"players,omitempty"` // by id, with their data
 	Bots    []api.Bot             `json:"bots,omitempty"`    // the empty seats, for the server to fill
+	Code    string                `json:"code,omitempty"`    // of a private server
 	Secret  string                `json:"secret"`
 }
 

@@ -3,6 +3,7 @@ package seats
 import (
 	"container/list"
 	"iter"
+	"math"
 	"slices"
 	"time"
 
@@ -80,6 +81,9 @@ type Server struct {
 	returning int    // players who are both present and expected
 	filed     string // the code under which the ledger has it
 }
+
+// Unopened returns an empty server that is in no ledger, to ask who could be seated on it.
+func Unopened(info Info) *Server { return &Server{Info: info, State: Opening, lapses: math.MaxInt64} }
 
 // A Dismissal takes a player off a server.
 type Dismissal struct {

@@ -130,17 +130,37 @@ func (p *plan) vacancy(order order, suitable func(*host) bool, groups ...*group)
 	return nil
 }
 
-// sites yields where all the groups may play, the first group's datacenter first.
+// sites yields where all the groups may play: the first group's datacenter if they
+// are all in it, and then the others, cheapest first.
 func (w *World) sites(groups ...*group) iter.Seq[site] {
 	first := groups[0]
+	allowed := func(dc datacenter.ID) bool {
+		return !w.watcher.Drained(dc) && !slices.ContainsFunc(groups, func(g *group) bool { return !g.reaches(dc, w.config.MaxPing) })
+	}
 	return func(yield func(site) bool) {
-		offer := func(dc datacenter.ID) bool {
-			beyond := slices.ContainsFunc(groups, func(g *group) bool { return !g.reaches(dc, w.config.MaxPing) })
-			return beyond || w.watcher.Drained(dc) || yield(site{first.zone.version, dc})
+		type option struct {
+			dc    datacenter.ID
+			added float64
 		}
-		more := offer(first.host.Datacenter)
-		for dc := datacenter.ID(0); more && int(dc) < len(first.members[0].Pings); dc++ {
-			more = dc == first.host.Datacenter || offer(dc)
+		var options []option
+		home := first.host.Datacenter
+		switch abroad := slices.ContainsFunc(groups, func(g *group) bool { return g.host.Datacenter != home }); {
+		case !allowed(home):
+		case abroad:
+			options = append(options, option{home, w.added(home, groups...)})
+		case !yield(site{first.zone.version, home}):
+			return
+		}
+		for dc := range datacenter.ID(len(first.members[0].Pings)) {
+			if dc != home && allowed(dc) {
+				options = append(options, option{dc, w.added(dc, groups...)})
+			}
+		}
+		slices.SortStableFunc(options, func(a, b option) int { return cmp.Compare(a.added, b.added) })
+		for _, o := range options {
+			if !yield(site{first.zone.version, o.dc}) {
+				return
+			}
 		}
 	}
 }
@@ -189,8 +209,4 @@ func (p *plan) waste() int {
 		}
 	}
 	return waste
-}
-
-func (p *plan) better(other *plan) bool {
-	return cmp.Or(p.waste()-other.waste(), p.moves()-other.moves()) < 0
 }

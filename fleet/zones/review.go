@@ -43,6 +43,7 @@ func (w *World) review(g *group) {
 	}
 	const tries = 3
 	mates = slices.DeleteFunc(mates, func(mate *group) bool { return !w.idle(mate.host) || w.apart(g, mate) < 1 || !w.couldMeet(g, mate) })
+	mates = w.nearest(g, mates)
 	for _, mate := range mates[:min(tries, len(mates))] {
 		if w.gather(g, mate) {
 			return
@@ -69,8 +70,8 @@ func (w *World) apart(a, b *group) float64 {
 	return float64(w.now-max(a.since, b.since)) / float64(w.config.Settle)
 }
 
-// gather begins the least wasteful migration that unites two groups, unless it
-// is worth waiting for a seat to open or for one of them to walk on.
+// gather begins the cheapest migration that unites two groups, unless it adds too
+// much ping, or it is worth waiting for a seat to open or for one of them to walk on.
 func (w *World) gather(a, b *group) bool {
 	var best *plan
 	room := false
@@ -84,12 +85,12 @@ func (w *World) gather(a, b *group) bool {
 			continue
 		}
 		room = true
-		if p.moves() <= moveLimit && (best == nil || p.better(best)) {
+		if p.moves() <= moveLimit && w.worthMeeting(a, b, p.added()) && (best == nil || p.better(best)) {
 			best = p
 		}
 	}
-	switch gain := min(len(a.members), len(b.members)); {
-	case best != nil && w.apart(a, b) >= 1+patience*float64(best.waste())/float64(gain):
+	switch {
+	case best != nil && w.apart(a, b) >= 1+patience*float64(best.waste())/united(a, b):
 		w.begin(best)
 		return true
 	case !room && w.apart(a, b) >= crowdedAfter && w.movable(a) && w.movable(b):
@@ -99,7 +100,7 @@ func (w *World) gather(a, b *group) bool {
 }
 
 // audit empties a server that is on its way out, or is below the target and
-// whose groups all fit on fuller ones.
+// whose groups all fit on fuller ones that are near enough.
 func (w *World) audit(h *host) {
 	h.due = false
 	leaving := w.leaving(h)
@@ -112,7 +113,7 @@ func (w *World) audit(h *host) {
 			continue
 		}
 		to := p.vacancy(fullestFirst, func(to *host) bool {
-			return leaving || to.Taken() >= h.Taken() && to.Capacity-p.free(to)+len(g.members) <= w.config.Target
+			return leaving || to.Taken() >= h.Taken() && to.Capacity-p.free(to)+len(g.members) <= w.config.Target && w.worthMerging(g, to.Datacenter)
 		}, g)
 		if to != nil {
 			p.steps = append(p.steps, step{group: g, to: to})

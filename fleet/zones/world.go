@@ -32,6 +32,8 @@ type Config struct {
 	Settle time.Duration
 	// Deadline is the time allowed for each phase of a migration.
 	Deadline time.Duration
+	// Prices weigh the ping that a move adds. Without them, any within MaxPing will do.
+	Prices *Prices
 }
 
 // A Watcher is told what a world decides. None of its functions may be nil, or

@@ -65,6 +65,23 @@ var lineupBars = map[lineup.Blocker]Bar{
 	lineup.TeamGap:     "the teams would be too uneven",
 }
 
+// Closed returns what keeps every newcomer who has no code off a server.
+func Closed(s *seats.Server, now time.Duration) Bar {
+	switch {
+	case s.State == seats.Silent || s.Overdue(now):
+		return Unheard
+	case s.Private:
+		return Private
+	case s.Closing:
+		return Closing
+	case s.Locked:
+		return Moving
+	case s.Free() <= 0:
+		return Full
+	}
+	return None
+}
+
 // Never returns what would keep a party off a server however long it waited.
 func (r *Rules) Never(s *seats.Server, p Party) Bar {
 	switch {

@@ -24,7 +24,8 @@ func (l *Ledger) Checkpoint() iter.Seq[Record] {
 			restate(l.Migrations(), yield) &&
 			l.restateCooldowns(yield) &&
 			l.restateRecent(yield) &&
-			l.restateOutcomes(outcomes, undelivered, yield)
+			l.restateOutcomes(outcomes, undelivered, yield) &&
+			l.restateLostSeats(yield)
 	}
 }
 

@@ -43,6 +43,7 @@ type Ledger struct {
 
 	reservations map[inQueue]*Reserved // by player
 	migrations   map[inQueue]*Migrated // by id
+	lostSeats    lostSeats
 }
 
 // inQueue is a name that is unique only within one queue.
@@ -64,6 +65,7 @@ func New() *Ledger {
 		histories:    map[inQueue]*history{},
 		reservations: map[inQueue]*Reserved{},
 		migrations:   map[inQueue]*Migrated{},
+		lostSeats:    lostSeats{byTicket: map[string]*Unseated{}},
 	}
 }
 

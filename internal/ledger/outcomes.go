@@ -42,9 +42,11 @@ func (l *Ledger) Outcome(ticket, player string) (*Ended, Stub) {
 	if e == nil {
 		return nil, Stub{}
 	}
-	return e, e.Tickets[slices.IndexFunc(e.Tickets, func(s Stub) bool {
+	stub := e.Tickets[slices.IndexFunc(e.Tickets, func(s Stub) bool {
 		return s.ID == ticket || ticket == "" && slices.Contains(s.Players, player)
 	})]
+	e.Reason = cmp.Or(e.Reason, l.whyUnseated(stub.ID, e.At))
+	return e, stub
 }
 
 // Started returns the outcome that is a match, or nil.
@@ -75,6 +77,7 @@ func (l *Ledger) NextExpiry() time.Duration { return l.outcomes.nextForgotten() 
 // A match whose fleet has not been told goes to the back, and is kept as long again.
 func (l *Ledger) Expire(now time.Duration, most int) {
 	o := &l.outcomes
+	defer l.forgetLostSeats(most)
 	for ; most > 0 && o.nextForgotten() <= now; most-- {
 		oldest := o.shelf.oldest()
 		if !oldest.undelivered {

@@ -83,6 +83,10 @@ func (p *packer) code(e *Ended, count *runoff.Count) {
 	if e.Match != nil {
 		p.match(e.Match)
 		codeCount(c, count)
+		pick := model.PickOf(e.Match)
+		if codec.Optional(c, &pick, codePick); c.Reading {
+			model.SetPick(e.Match, pick)
+		}
 	}
 }
 
@@ -101,6 +105,7 @@ func (p *packer) match(m *model.Match) {
 		codec.Text(c, &b.Role)
 		codec.Optional(c, &b.Skill, codec.Float)
 	})
+	codec.Text(c, &m.Code)
 	codec.Text(c, &m.Kind)
 	codec.Text(c, &m.Host)
 	codec.Text(c, &m.Address)
@@ -135,5 +140,28 @@ func codeCount(c *codec.Codec, count *runoff.Count) {
 			codec.Integer(c, &t.To)
 			codec.Integer(c, &t.Votes)
 		})
+	})
+}
+
+func codePick(c *codec.Codec, pick *api.Pick) {
+	codec.Text(c, &pick.By)
+	codec.List(c, &pick.Servers, func(c *codec.Codec, s *api.RankedServer) {
+		codec.Text(c, &s.Server)
+		codec.Text(c, &s.Datacenter)
+		codec.Integer(c, &s.Players)
+		codec.Integer(c, &s.Capacity)
+		codec.Float(c, &s.Score)
+		codec.Float(c, &s.Cost)
+		codec.Float(c, &s.Worth)
+		codec.List(c, &s.Signals, func(c *codec.Codec, g *api.Signal) {
+			codec.Text(c, &g.Name)
+			codec.Float(c, &g.Weight)
+			codec.Float(c, &g.Value)
+		})
+	})
+	codec.Optional(c, &pick.NewServer, func(c *codec.Codec, s *api.NewServer) {
+		codec.Text(c, &s.Datacenter)
+		codec.Float(c, &s.Fill)
+		codec.Float(c, &s.Limit)
 	})
 }

@@ -123,10 +123,19 @@ type Reserved struct {
 	Waited  time.Duration
 	Profile Profile
 	Played  []model.Attribute // the match's
+
+	Code string // the server's, if it is private
 }
 
 // Released ends a player's reservation.
 type Released struct{ Queue, Player string }
+
+// Unseated says why a matched ticket's seat is no longer kept. It lasts as long as the outcome.
+type Unseated struct {
+	Ticket string
+	Ended  time.Duration // when the ticket did
+	Reason string
+}
 
 // Migrated is the latest phase of a migration. One that is over has no moves.
 type Migrated struct {

@@ -40,7 +40,13 @@ func (q *Queue) admit(members []model.Member) (Entry, *api.Error) {
 	if len(members) > 1 {
 		t.SetMeanPings(meanPings(members))
 	}
-	return Entry{ticket: t, queue: q}, q.checkReach(t.Pings, len(members))
+	named := members[0].Wishes != nil && members[0].Wishes.Join != nil
+	if named {
+		if err := q.checkJoin(); err != nil {
+			return Entry{}, err
+		}
+	}
+	return Entry{ticket: t, queue: q, named: named}, q.checkReach(t.Pings, len(members))
 }
 
 // chooseTeam gives a party the sides and the empty seats that its ticket asks for.

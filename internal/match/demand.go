@@ -47,6 +47,9 @@ func (qs *Queues) Lacking(s *sites.Site, build sites.Build, now time.Duration) (
 	if s.Usable(build, now) {
 		return matches
 	}
+	for _, running := range qs.running {
+		matches += running.unopened(s, build, now)
+	}
 	for _, q := range qs.all {
 		if p := q.poolNeeding(build); p != nil {
 			if now >= p.stranded.stale {

@@ -64,7 +64,7 @@ func (all *Entries) Add(t *ledger.Ticket, sender string, versions int, now time.
 	for e := range all.each {
 		e.arrive(now)
 	}
-	if first := &all.first; !first.isUnsorted() {
+	if first := &all.first; first.isVoting() && first.queue.servers == nil {
 		first.pool.expect(&first.ticket, now) // a flexible player needs only one seat
 	}
 }
@@ -154,7 +154,7 @@ func (all *Entries) Return(match string, now time.Duration) {
 // GiveUp tells the pools that the ticket's players have tired of waiting. Remove must follow.
 func (all *Entries) GiveUp(now time.Duration) {
 	for e := range all.each {
-		if !e.aside && !e.isUnsorted() {
+		if e.isVoting() {
 			e.pool.GiveUp(&e.ticket, now)
 		}
 	}

@@ -8,14 +8,15 @@ import (
 	"github.com/caucus/caucus/runoff"
 )
 
-// An Entry is a ticket's place in one queue. It is in its pool, or else set
-// aside for a match that may yet be dissolved.
+// An Entry is a ticket's place in one queue. It is in its pool's runoff, unless it
+// is set aside for a match that may yet be dissolved, or names its server.
 type Entry struct {
 	ticket        runoff.Ticket
 	queue         *Queue
 	pool          *pool // nil until it is added
 	alarm.Slot          // set while it is restored, and not yet in its pool
 	aside         bool
+	named         bool
 	avoidsRematch bool
 }
 
@@ -27,6 +28,9 @@ func (e *Entry) enter(t *ledger.Ticket, now time.Duration) {
 	if q.servers != nil {
 		q.servers.line.add(e)
 	}
+	if e.named {
+		q.servers.named.add(e, t.Members()[0].Wishes.Join)
+	}
 }
 
 // leave undoes enter.
@@ -35,6 +39,9 @@ func (e *Entry) leave(now time.Duration) {
 	e.pool.count(-1)
 	if s := e.queue.servers; s != nil {
 		s.line.remove(e)
+	}
+	if e.named {
+		e.queue.servers.named.remove(e)
 	}
 	e.pool.schedule(now)
 }
@@ -45,7 +52,7 @@ func (e *Entry) arrive(now time.Duration) {
 		s.release(e, anyServer)
 	}
 	e.pool.lastArrival = now
-	if !e.queue.isReady() {
+	if !e.queue.isReady() || e.named {
 		e.requeue(now)
 		return
 	}
@@ -56,12 +63,21 @@ func (e *Entry) arrive(now time.Duration) {
 // requeue puts an entry in its place, or in line for it.
 func (e *Entry) requeue(now time.Duration) {
 	if q := e.queue; q.isReady() {
-		e.pool.Return(&e.ticket, now)
+		e.vote(now)
 	} else {
 		q.unsorted.Set(e, e.ticket.Arrived)
 	}
 	e.pool.schedule(now)
 }
+
+// vote puts an entry in its place in the runoff, if it has one.
+func (e *Entry) vote(now time.Duration) {
+	if !e.named {
+		e.pool.Return(&e.ticket, now)
+	}
+}
+
+func (e *Entry) isVoting() bool { return !e.aside && !e.named && !e.isUnsorted() }
 
 // withdraw undoes requeue.
 func (e *Entry) withdraw() {

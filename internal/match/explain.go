@@ -3,6 +3,8 @@ package match
 import (
 	"time"
 
+	"github.com/caucus/caucus/fleet/seats"
+	"github.com/caucus/caucus/internal/eligible"
 	"github.com/caucus/caucus/internal/model"
 	"github.com/caucus/caucus/registry/api"
 	"github.com/caucus/caucus/runoff"
@@ -30,6 +32,9 @@ func (all *Entries) LongestBlocker(now time.Duration) string {
 	if e.isUnsorted() {
 		return rebuilding.Text
 	}
+	if e.named {
+		return e.queue.servers.waitsFor(e, now)
+	}
 	before := e.pool.Work()
 	defer func() { e.queue.spend(e.pool.Work() - before) }()
 	return e.pool.LongestBlocker(&e.ticket, now).String()
@@ -50,6 +55,9 @@ func (all *Entries) Explain(record api.TicketRecord, now time.Duration) (found [
 func (e *Entry) explain(now time.Duration) (*api.Vote, *api.Blocker) {
 	if e.isUnsorted() {
 		return nil, new(rebuilding)
+	}
+	if e.named {
+		return nil, &api.Blocker{Cause: "server", Text: e.queue.servers.waitsFor(e, now)}
 	}
 	q, all := e.queue, e.queue.shard.Sites
 	seen := e.pool.Explain(&e.ticket, now)
@@ -73,4 +81,35 @@ func (e *Entry) explain(now time.Duration) (*api.Vote, *api.Blocker) {
 		vote.Count = model.NameCount(seen.Count, all.Directory)
 	}
 	return vote, &api.Blocker{Cause: causeCodes[seen.Blocker.Cause], Text: seen.Blocker.String()}
+}
+
+// ExplainServer returns what each queue knows of a running server.
+func (qs *Queues) ExplainServer(id string, now time.Duration) (found []api.Explanation) {
+	for _, s := range qs.running {
+		server := s.seats.Server(id)
+		if server == nil {
+			continue
+		}
+		record := &api.ServerRecord{
+			ID: id, Datacenter: s.promisedIn(id), State: server.State.String(), Capacity: server.Capacity,
+			Attributes: server.Attributes, Banned: server.Banned, Seats: []api.SeatRecord{}, Closed: string(eligible.Closed(server, now)),
+		}
+		if site := s.sites.All[server.Datacenter]; server.State != seats.Silent {
+			if record.Datacenter = site.Name; site.Drained {
+				record.Closed = "its datacenter is drained"
+			}
+		}
+		for p := range server.Seats() {
+			seat := api.SeatRecord{Player: p.ID, Team: p.Team, Reserved: server.Player(p.ID) == nil}
+			if p.Since > 0 {
+				seat.For = model.Seconds(now - p.Since)
+			}
+			if p.Role != seats.NoRole {
+				seat.Role = s.queue.Rules.Lineup.Roles.Roles[p.Role].Name
+			}
+			record.Seats = append(record.Seats, seat)
+		}
+		found = append(found, api.Explanation{Queue: s.queue.Name, Version: server.Version, Server: record})
+	}
+	return found
 }

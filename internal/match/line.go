@@ -44,12 +44,15 @@ func (l *line) remove(e *Entry) {
 	delete(l.places, e.ticket.ID)
 }
 
+// mayHaveSeats is false only if nobody in the line could be placed. The placer knows no private server.
+func (s *servers) mayHaveSeats() bool { return s.placer.Vacant() > 0 || len(s.named.entries) > 0 }
+
 // nextOffers returns when offerWaiting next has work.
 func (s *servers) nextOffers() time.Duration {
 	l := &s.line
 	rested := l.lastOffer + time.Duration(l.refused)*restPerOffer
 	switch {
-	case l.waiting.Len() == 0 || s.placer.Vacant() == 0:
+	case l.waiting.Len() == 0 || !s.mayHaveSeats():
 		return alarm.Never
 	case l.next != nil:
 		return l.lastOffer
@@ -73,7 +76,7 @@ func (s *servers) offerWaiting(now time.Duration) (Placement, bool) {
 		next := l.next.Value.(*Entry)
 		l.next = l.next.Next()
 		if !next.aside {
-			if placement, ok := s.offer(next.pool, &next.ticket, now); ok {
+			if placement, ok := s.offer(next, now); ok {
 				return placement, true
 			}
 		}

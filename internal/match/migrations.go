@@ -25,10 +25,24 @@ func (s *servers) commitMigration(m *zones.Migration) {
 		record.Moves = slices.DeleteFunc(slices.Clone(s.ledger.Migration(s.queue.Name, m.ID).Moves), func(offered ledger.Move) bool {
 			return !slices.ContainsFunc(m.Moves, func(kept zones.Move) bool { return kept.Player.ID == offered.Seat.Player })
 		})
+	case zones.Finished:
+		s.commitAwaited(m)
 	}
 	s.ledger.Commit(record)
 	for server := range m.Servers() {
 		s.listeners.changed(server)
+	}
+}
+
+// commitAwaited stores the seats that a world has kept for those who are still on their way.
+func (s *servers) commitAwaited(m *zones.Migration) {
+	for _, move := range m.Moves {
+		if move.Awaited {
+			s.ledger.Commit(&ledger.Reserved{
+				Queue: s.queue.Name, Server: move.To, Datacenter: s.sites.All[s.seats.Server(move.To).Datacenter].Name,
+				Seat: model.SeatOf(s.sites.Directory, s.queue.Queue, &move.Player), Profile: ledger.Profile{Player: move.Player.ID, Data: move.Player.Data},
+			})
+		}
 	}
 }
 

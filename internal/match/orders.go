@@ -79,6 +79,7 @@ func (s *servers) take(m *model.ServerMessage, now time.Duration) (*seats.Server
 	if name := s.promisedIn(m.Report.ID); name != "" && s.sites.Find(name) != s.sites.All[m.Report.Datacenter] {
 		return nil, seats.ErrElsewhere
 	}
+	s.keepPrivate(&m.Report.Info)
 	return s.seats.Report(m.Report, now)
 }
 

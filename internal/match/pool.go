@@ -91,7 +91,7 @@ func (p *pool) schedule(now time.Duration) {
 // first gives the running ones time to report to a new leader.
 func (p *pool) opensFrom() time.Duration {
 	if s := p.queue.servers; s != nil && s.DropIn {
-		return s.resumed + s.Heartbeat*3/2
+		return s.heardBy()
 	}
 	return 0
 }
@@ -150,15 +150,16 @@ func (p *pool) drop(now time.Duration) {
 func (p *pool) place(found runoff.Match, now time.Duration) Placement {
 	q, shard := p.queue, p.queue.shard
 	q.spend(seatCost * time.Duration(len(found.Tickets)))
-	if p.matches++; p.matches == provenAfter {
-		p.disown()
-	}
 	if q.servers != nil && q.servers.DropIn {
 		if joining, ok := q.servers.divert(p, found.Tickets, now); ok {
 			return joining
 		}
 	}
+	p.countMatch()
 	site := shard.Sites.All[found.Datacenter]
+	if q.servers != nil {
+		site.Expect(p.build(), 1, now) // those who find a free seat need no server, so arrivals are no guide
+	}
 	m := &model.Match{ID: shard.newID(), Pool: p.key, Datacenter: site.Name, Kind: q.ServerKind, Address: site.Address, Teams: make([][]model.Seat, len(found.Lineup.Teams))}
 	m.Attributes = q.attributes(found.Values)
 	m.Bots = q.bots(found.Lineup.Bots)
@@ -169,7 +170,13 @@ func (p *pool) place(found runoff.Match, now time.Duration) Placement {
 			m.Teams[i][j] = q.seat(seat.Player.ID, seat.Role, site)
 		}
 	}
-	return Placement{q, site, m, found.Tickets}
+	return Placement{Queue: q, Site: site, Match: m, Tickets: found.Tickets}
+}
+
+func (p *pool) countMatch() {
+	if p.matches++; p.matches == provenAfter {
+		p.disown()
+	}
 }
 
 // attributes names a match's values, and leaves out those on which its players differ.

@@ -32,8 +32,13 @@ type Queue struct {
 	due        alarm.Heap[*pool]
 }
 
-// Oldest returns the ticket that has waited longest in any of the queue's pools, or nil.
+// Oldest returns the ticket that has waited longest in any of the queue's pools, or for a server that it names, or nil.
 func (q *Queue) Oldest() (oldest *runoff.Ticket) {
+	if s := q.servers; s != nil && s.line.waiting.Len() > 0 {
+		if first := s.line.waiting.Front().Value.(*Entry); first.named {
+			return &first.ticket
+		}
+	}
 	for _, p := range q.pools {
 		// No two tickets arrive together, so the order of the pools does not matter.
 		if t := p.Oldest(); t != nil && (oldest == nil || t.Arrived < oldest.Arrived) {

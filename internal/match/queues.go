@@ -31,6 +31,8 @@ type Queues struct {
 	budget  budget
 	rebuild *rebuild // nil once the queues are open
 
+	reconnected time.Duration // by when game servers can have found a registry that was away
+
 	orders   []Order
 	requests []*api.Allocation // for empty servers
 }
@@ -42,6 +44,9 @@ type Placement struct {
 	Site    *sites.Site
 	Match   *model.Match
 	Tickets []*runoff.Ticket // oldest first
+
+	// Failure, in place of a site and a match, says why the one ticket will never play.
+	Failure string
 }
 
 // New returns a shard's queues, of which there are none until they are configured.
@@ -52,9 +57,9 @@ func New(shard string, l *ledger.Ledger, newID func() string) *Queues {
 }
 
 // Find returns nil unless this shard has the queue.
-func (qs *Queues) Find(name string) *Queue { return named(qs.all, name) }
+func (qs *Queues) Find(name string) *Queue { return findQueue(qs.all, name) }
 
-func named(queues []*Queue, name string) *Queue {
+func findQueue(queues []*Queue, name string) *Queue {
 	for _, q := range queues {
 		if len(q.Name) == len(name) && strings.EqualFold(q.Name, name) {
 			return q

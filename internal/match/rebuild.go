@@ -29,7 +29,7 @@ func (qs *Queues) Configure(configs []*model.Queue, widened bool) {
 		q := &Queue{Queue: config, shard: qs, pools: map[string]*pool{}, unproven: map[string]int{}}
 		q.rules = q.Rules
 		q.rules.Penalties = penalties
-		if old := named(before, q.Name); old != nil {
+		if old := findQueue(before, q.Name); old != nil {
 			q.outcomes = old.outcomes
 		}
 		if q.Running != nil {
@@ -114,7 +114,7 @@ func (q *Queue) sortIn(now time.Duration) {
 		if q.servers != nil {
 			q.servers.line.moveToBack(e)
 		}
-		e.pool.Return(&e.ticket, now)
+		e.vote(now)
 		e.pool.schedule(now)
 		q.spend(e.cost())
 	}

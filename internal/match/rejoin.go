@@ -30,6 +30,9 @@ func (q *Queue) Rejoin(last *ledger.Ended, player string, now time.Duration) (*m
 // follow finds the seat of a player who was sent to a match. Running servers say
 // who is on them, so the player goes wherever one keeps a seat for them.
 func (s *servers) follow(sent *model.Match, player string, now time.Duration) (*model.Match, *api.Error) {
+	if r := s.seats.Reservation(player); r != nil && r.Server != sent.ID {
+		return s.seatedOn(s.seats.Server(r.Server), &r.Player, sent) // they were on their way in a migration
+	}
 	if r := s.ledger.Reservation(s.queue.Name, player); r != nil && r.Server == sent.ID {
 		return sent, nil
 	}
@@ -39,7 +42,7 @@ func (s *servers) follow(sent *model.Match, player string, now time.Duration) (*
 	switch server := s.seats.Server(sent.ID); {
 	case !s.DropIn && !sent.Running && (server == nil || server.State != seats.Live):
 		return sent, nil // a server need not report until it wants backfill
-	case now < s.resumed+s.Seats.Lapse:
+	case now < max(s.resumed+s.Seats.Lapse, s.heardBy()):
 		return nil, s.errUnheard()
 	}
 	return nil, nil
@@ -119,5 +122,5 @@ func (q *Queue) stop(server *seats.Server) {
 		players = append(players, p.ID)
 	}
 	q.Finish(server.ID, players)
-	q.servers.seats.Close(server)
+	q.servers.seats.Stop(server)
 }

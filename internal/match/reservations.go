@@ -1,6 +1,7 @@
 package match
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -27,18 +28,21 @@ func (q *Queue) Reserve(m *model.Match, now time.Duration) {
 			t := s.ledger.TicketOf(p.ID)
 			s.ledger.Commit(&ledger.Reserved{
 				Queue: q.Name, Server: m.ID, Datacenter: m.Datacenter, Seat: model.SeatOf(s.sites.Directory, q.Queue, &p),
-				Ticket: t.ID(), Waited: now - t.Arrived(), Profile: q.profile(p.ID, m), Played: m.Attributes,
+				Ticket: t.ID(), Waited: now - t.Arrived(), Profile: q.profile(p.ID, m), Played: m.Attributes, Code: cmp.Or(m.Code, s.seats.Server(m.ID).Code),
 			})
 		}
 	}
-	if s.DropIn && !m.Running {
+	if !m.Running && s.reservesSeats(m) {
 		s.seats.Open(seats.Info{
 			ID: m.ID, Datacenter: s.sites.Find(m.Datacenter).ID, Version: m.Pool.Version,
-			Address: m.Address, Secret: m.Secret, Capacity: q.Rules.Lineup.Size(),
+			Address: m.Address, Secret: m.Secret, Capacity: q.Rules.Lineup.Size(), Private: m.Code != "", Code: m.Code,
 		})
 	}
 	q.schedule(now)
 }
+
+// reservesSeats is false of a match whose server need never say who has come.
+func (s *servers) reservesSeats(m *model.Match) bool { return s.DropIn || m.Running || m.Code != "" }
 
 // playerFor returns a waiting player as a server will know them.
 func (s *servers) playerFor(m *model.Match, seat model.Seat, team int, now time.Duration) seats.Player {
@@ -50,7 +54,10 @@ func (s *servers) playerFor(m *model.Match, seat model.Seat, team int, now time.
 		p.Party = t.ID
 	}
 	if s.world != nil {
-		p.Pings = s.queue.member(seat.Player).Pings
+		member := s.queue.member(seat.Player)
+		if p.Pings = member.Pings; member.Wishes != nil {
+			p.Data = member.Wishes.Data
+		}
 	}
 	return p
 }
@@ -74,10 +81,33 @@ func (s *servers) narrow(traits *lineup.Traits, played []model.Attribute) *lineu
 // restoreSeat reports whether a stored reservation is still valid under this config.
 func (s *servers) restoreSeat(r *ledger.Reserved) bool {
 	p, err := model.PlayerOf(s.sites.Directory, s.queue.Queue, &r.Seat)
-	if err == nil {
-		s.seats.Reserve(r.Server, p)
+	if err != nil {
+		return false
 	}
-	return err == nil
+	if s.seats.Reserve(r.Server, p); r.Code != "" {
+		s.seats.SetCode(s.seats.Server(r.Server), r.Code)
+	}
+	return true
+}
+
+var whyUnseated = map[seats.Ending]string{
+	seats.Withdrawn: "its seat was given up",
+	seats.Lapsed:    "its seat is no longer kept, because a player did not take it in time",
+	seats.Stopped:   "its server stopped before its players came",
+	seats.Banned:    "its server has banned one of its players",
+}
+
+// released stores the end of a reservation, and why, if its ticket was told to go there.
+func (s *servers) released(r *seats.Reservation) {
+	stored := s.ledger.Reservation(s.queue.Name, r.Player.ID)
+	s.ledger.Commit(&ledger.Released{Queue: s.queue.Name, Player: r.Player.ID})
+	why := whyUnseated[r.Ending]
+	if why == "" || stored == nil || stored.Ticket == "" {
+		return
+	}
+	if e, _ := s.ledger.Outcome(stored.Ticket, ""); e != nil && e.Match != nil && e.Reason == "" && s.reservesSeats(e.Match) {
+		s.ledger.Commit(&ledger.Unseated{Ticket: stored.Ticket, Ended: e.At, Reason: why})
+	}
 }
 
 // release reopens the seats that an entry's players have on a server.
@@ -93,7 +123,7 @@ func (s *servers) release(e *Entry, server string) {
 // whether the match is of a kind that reserves seats, so a repeat gets the same answer.
 func (q *Queue) GiveUpSeats(e *ledger.Ended, players []string, now time.Duration) bool {
 	s := q.servers
-	if s == nil || e.Match == nil || !s.DropIn && !e.Match.Running {
+	if s == nil || e.Match == nil || !s.reservesSeats(e.Match) {
 		return false
 	}
 	for _, player := range players {

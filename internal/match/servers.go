@@ -9,6 +9,7 @@ import (
 	"github.com/caucus/caucus/fleet/backfill"
 	"github.com/caucus/caucus/fleet/seats"
 	"github.com/caucus/caucus/fleet/zones"
+	"github.com/caucus/caucus/internal/eligible"
 	"github.com/caucus/caucus/internal/ledger"
 	"github.com/caucus/caucus/internal/model"
 	"github.com/caucus/caucus/internal/sites"
@@ -23,9 +24,12 @@ type servers struct {
 
 	seats  *seats.Ledger
 	placer *backfill.Placer
+	priced bool // running and new servers compete by cost, and not by score alone
+	rules  eligible.Rules
 	world  *zones.World // nil unless the queue is an open world
 
 	line      line
+	named     named
 	listeners listeners
 	requests  []*request
 	resumed   time.Duration // when the registry was last away
@@ -35,28 +39,43 @@ type servers struct {
 func newServers(q *Queue) *servers {
 	s := &servers{Running: q.Running, queue: q, ledger: q.shard.ledger, sites: q.shard.Sites, seats: seats.NewLedger(q.Running.Seats)}
 	s.line.places, s.listeners.byServer = map[string]*list.Element{}, map[*seats.Server]*listener{}
-	s.placer = backfill.NewPlacer(backfill.Config{Rules: &q.Rules.Lineup, MaxPing: q.Rules.MaxPing, Signals: s.Signals}, s.seats)
+	s.named = named{entries: map[*Entry]*namedEntry{}, creating: map[string]*Entry{}}
+	s.rules = eligible.Rules{Lineup: &q.Rules.Lineup, MaxPing: q.Rules.MaxPing, MaxLead: s.MaxLead}
+	s.placer = backfill.NewPlacer(backfill.Config{Rules: &q.Rules.Lineup, MaxPing: q.Rules.MaxPing, MaxLead: s.MaxLead, Signals: s.Signals}, s.seats)
+	s.priced = s.placer.WeighsPing() && !s.ByScore
 	if s.World != nil {
-		s.world = zones.NewWorld(*s.World, s.seats, zones.Watcher{
+		config := *s.World
+		if s.priced {
+			config.Prices = &zones.Prices{Penalties: q.rules.Penalties, MsPerSecond: q.rules.MsPerSecond, Company: s.placer.CompanyWorth()}
+		}
+		s.world = zones.NewWorld(config, s.seats, zones.Watcher{
 			Decided: s.commitMigration,
 			Crowded: s.requestServer,
 			Drained: func(id datacenter.ID) bool { return s.sites.All[id].Drained },
 		})
 	}
-	s.seats.Watch(seats.Watcher{
-		Changed:  s.changed,
-		Released: func(r *seats.Reservation) { s.ledger.Commit(&ledger.Released{Queue: q.Name, Player: r.Player.ID}) },
-	})
+	s.seats.Watch(seats.Watcher{Changed: s.changed, Released: s.released})
 	return s
 }
 
 func (s *servers) changed(server *seats.Server) {
 	s.listeners.changed(server)
-	if server.Open() && server.Free() > 0 {
+	if (server.Open() || server.Private) && server.Free() > 0 {
 		s.line.changed = true
-	} else if s.placer.Vacant() == 0 {
+	} else if !s.mayHaveSeats() {
 		s.line.next = nil // so that the next seat goes to the oldest
 	}
+}
+
+// reconnectWithin is how long a NATS client waits, by default, before it tries a server again.
+const reconnectWithin = 3 * time.Second
+
+// ExpectReconnects says that game servers may have lost their connections while the registry was away.
+func (qs *Queues) ExpectReconnects(now time.Duration) { qs.reconnected = now + reconnectWithin }
+
+// heardBy returns when the running servers will all have reported to a new leader.
+func (s *servers) heardBy() time.Duration {
+	return max(s.resumed, s.queue.shard.reconnected) + s.Heartbeat*3/2
 }
 
 // Resume starts afresh every deadline that running servers could not have met

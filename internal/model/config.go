@@ -83,9 +83,12 @@ type Queue struct {
 
 // Running says how a queue uses servers that are already running.
 type Running struct {
-	// DropIn gives out a new server's seats before it first reports, and opens
-	// one only for tickets that no running server will take.
-	DropIn    bool
+	// DropIn gives out a new server's seats before it first reports.
+	DropIn bool
+	// ByScore takes the server with the highest score, however far within max_ping, and
+	// so opens none while any has room. Otherwise running and new ones compete by their cost.
+	ByScore   bool
+	MaxLead   int // by how many players a party may put its team ahead; zero for no limit
 	Heartbeat time.Duration
 	Seats     seats.Config
 	Signals   []backfill.Signal

@@ -20,6 +20,7 @@ type Match struct {
 	Attributes []Attribute // those on which all its players agree
 	Bots       []api.Bot   // the empty seats, in a queue with bots
 
+	Code    string // of the private server that it opens; empty for any other
 	Kind    string // of server that its queue needs; empty if it names none
 	Host    string // whose manager is asked for the server; empty unless the datacenter is managed
 	Address string
@@ -34,6 +35,7 @@ type Match struct {
 	// are not stored, so only the leader that made the match can explain it.
 	count    runoff.Count
 	numbered *datacenter.Directory
+	pick     *api.Pick // likewise, for a server that was running
 }
 
 // A Seat is one player's place in a match.
@@ -51,6 +53,12 @@ func SetCount(m *Match, count runoff.Count, numbered *datacenter.Directory) {
 
 // RawCount returns what [SetCount] was given.
 func RawCount(m *Match) (runoff.Count, *datacenter.Directory) { return m.count, m.numbered }
+
+// SetPick keeps why a running server was chosen.
+func SetPick(m *Match, pick *api.Pick) { m.pick = pick }
+
+// PickOf returns what [SetPick] was given.
+func PickOf(m *Match) *api.Pick { return m.pick }
 
 // CountOf explains the runoff that chose a match, or returns nil if that is not known.
 func CountOf(m *Match) *api.Count {
@@ -105,7 +113,7 @@ func (m *Match) View() *api.Match {
 
 // Allocation returns what the fleet is told of a match.
 func Allocation(m *Match) *api.Allocation {
-	a := &api.Allocation{Match: *m.View(), Bots: m.Bots, Kind: m.Kind, Host: m.Host, Pings: make(map[string]float64, len(m.Teams)*len(m.Teams[0]))}
+	a := &api.Allocation{Match: *m.View(), Bots: m.Bots, Code: m.Code, Kind: m.Kind, Host: m.Host, Pings: make(map[string]float64, len(m.Teams)*len(m.Teams[0]))}
 	for _, team := range m.Teams {
 		for _, seat := range team {
 			a.Pings[seat.Player] = seat.Ping.Milliseconds()

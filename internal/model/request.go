@@ -8,6 +8,7 @@ import (
 	"github.com/caucus/caucus/datacenter"
 	"github.com/caucus/caucus/fleet/seats"
 	"github.com/caucus/caucus/fleet/zones"
+	"github.com/caucus/caucus/registry/api"
 )
 
 // A Request is a well-formed [api.Registration], in the terms of one config.
@@ -69,8 +70,10 @@ type Wishes struct {
 	Data       string // JSON, for the game server
 
 	// These are the whole ticket's, and are kept with its first member.
-	Sides  []int
-	NoFill bool
+	Sides    []int
+	NoFill   bool
+	Join     *api.Join
+	Position *zones.Point
 }
 
 // An Attribute is something that a player states, such as their platform. Its

@@ -22,6 +22,9 @@ const (
 func SeatOf(known *datacenter.Directory, q *Queue, p *seats.Player) api.Seat {
 	rules := &q.Rules.Lineup
 	seat := api.Seat{Player: p.ID, Party: p.Party, Team: p.Team, Since: p.Since.Milliseconds(), Skill: p.Skill, Pings: nearest(known, p.Pings, q.Rules.MaxPing)}
+	if p.Data != "" {
+		seat.Data = json.RawMessage(p.Data)
+	}
 	if p.Role != seats.NoRole {
 		seat.Role = rules.Roles.Roles[p.Role].Name
 	}
@@ -78,6 +81,9 @@ func PlayerOf(known *datacenter.Directory, q *Queue, seat *api.Seat) (seats.Play
 		return p, api.ErrBadRequest.Errorf("must be one of %s, not %.64q", RoleNames(rules.Roles), seat.Role).In("role")
 	}
 
+	if q.Running.World != nil {
+		p.Data = string(seat.Data)
+	}
 	if len(seat.Pings) > 0 && q.Running.World != nil {
 		p.Pings = datacenter.NoPings(known.Len())
 		for name, ms := range seat.Pings {

@@ -65,6 +65,9 @@ func (f *File) Registration(known *datacenter.Directory, queues Queues, q *model
 		first.Wish().Sides, first.Wish().NoFill = r.Sides, r.NoFill
 	}
 	err := complete(&request, len(r.Party) > 0)
+	if err == nil && (r.Join != nil || r.Position != nil) {
+		err = r.destination(q, request.Members[0].Wish())
+	}
 	if err == nil && len(r.Also) > 0 {
 		request.Also, err = r.alternatives(queues, q)
 	}

@@ -24,7 +24,8 @@ func Report(known *datacenter.Directory, q *model.Queue, from string, data []byt
 	if r.Capacity > size {
 		return nil, api.ErrBadRequest.Errorf("must be from 1 to %d, not %d", size, r.Capacity).In("capacity")
 	}
-	info := seats.Info{ID: r.Server, Datacenter: dc, Version: r.Version, Address: r.Address, Secret: r.Secret, Capacity: cmp.Or(r.Capacity, size), Closing: r.Closing}
+	info := seats.Info{ID: r.Server, Datacenter: dc, Version: r.Version, Address: r.Address, Secret: r.Secret, Capacity: cmp.Or(r.Capacity, size), Closing: r.Closing, Banned: r.Banned}
+	info.Code, info.Private = plainCode(r.Code), r.Code != ""
 	if len(r.Attributes) > 0 {
 		info.Attributes = map[string]string{}
 	}
@@ -76,7 +77,7 @@ func roster(known *datacenter.Directory, q *model.Queue, field string, listed []
 }
 
 func news(wire *api.WorldNews) zones.News {
-	news := zones.News{Accepted: wire.Accept, Refused: wire.Refuse, Positions: make([]zones.Position, len(wire.Positions))}
+	news := zones.News{Accepted: wire.Accept, Refused: wire.Refuse, Pinned: wire.Pinned, Positions: make([]zones.Position, len(wire.Positions))}
 	for i, p := range wire.Positions {
 		news.Positions[i] = zones.Position{Player: p.Player, Point: zones.Point{X: p.X.Float(), Y: p.Y.Float()}}
 	}

@@ -3,7 +3,7 @@ package api
 // An Inquiry is sent to [ExplainSubject], with one of its fields set. Its reply
 // is [Explanations], or [ErrUnknownTicket].
 type Inquiry struct {
-	ID    string `json:"id,omitempty"`    // of a player, a ticket or a match
+	ID    string `json:"id,omitempty"`    // of a player, a ticket, a match or a running server
 	Queue string `json:"queue,omitempty"` // for the ticket that has waited there longest
 }
 
@@ -14,13 +14,14 @@ type Explanations struct {
 	Unanswered   []string      `json:"unanswered,omitempty"` // the shards that may know more
 }
 
-// An Explanation is the engine's record of a ticket, of a match, or of a ticket
-// and its match. Times are in seconds and pings in milliseconds.
+// An Explanation is the engine's record of a ticket, of a match, of a ticket
+// and its match, or of a running server. Times are in seconds and pings in milliseconds.
 type Explanation struct {
 	Queue   string        `json:"queue"`
 	Version string        `json:"version,omitempty"` // not kept for a ticket that ended unmatched
 	Ticket  *TicketRecord `json:"ticket,omitempty"`
 	Match   *MatchRecord  `json:"match,omitempty"`
+	Server  *ServerRecord `json:"server,omitempty"`
 }
 
 // A TicketRecord says why a ticket is still waiting, or how it ended.
@@ -43,7 +44,7 @@ type TicketRecord struct {
 // A Blocker is what stands between a ticket and a match.
 type Blocker struct {
 	// Cause is no_datacenter, too_few, scattered, rule, outvoted, not_worth_it,
-	// backlog, reserved, ready_check or confirmation. More may be added.
+	// backlog, reserved, server, ready_check or confirmation. More may be added.
 	Cause string `json:"cause"`
 	Text  string `json:"text"`
 }
@@ -123,7 +124,9 @@ type MatchRecord struct {
 	// Joined means that the ticket took seats on a running server, with no runoff.
 	// ID is then the server's, and Teams has only the ticket's players.
 	Joined bool `json:"joined,omitempty"`
-	// Count is otherwise absent only if an earlier leader made the match: rounds are not journaled.
+	// Pick says why it was that server.
+	Pick *Pick `json:"pick,omitempty"`
+	// With neither Pick nor Count, an earlier leader made the match: they are not journaled.
 	Count *Count `json:"count,omitempty"`
 }
 
@@ -134,4 +137,36 @@ type Share struct {
 	Ping   float64 `json:"ping"`
 	Best   float64 `json:"best"` // to their nearest datacenter
 	Waited float64 `json:"waited"`
+}
+
+// A Pick is how a running server was chosen for a ticket.
+type Pick struct {
+	// By is cost, own_seat, join or position. More may be added.
+	By string `json:"by"`
+	// If it was by cost: that server, the best of a few other datacenters, and the new server that it beat.
+	Servers   []RankedServer `json:"servers,omitempty"`
+	NewServer *NewServer     `json:"new_server,omitempty"`
+}
+
+// A ServerRecord is what the registry knows of a running server.
+type ServerRecord struct {
+	ID         string `json:"id"`
+	Datacenter string `json:"datacenter"`
+	// State is opening until its first report, then live, and silent if it has stopped reporting.
+	State      string            `json:"state"`
+	Capacity   int               `json:"capacity"`
+	Attributes map[string]string `json:"attributes,omitempty"`
+	Seats      []SeatRecord      `json:"seats"`
+	Banned     []string          `json:"banned,omitempty"`
+	// Closed says why a ticket that does not name it cannot be sent there.
+	Closed string `json:"closed,omitempty"`
+}
+
+// A SeatRecord is one of a running server's seats.
+type SeatRecord struct {
+	Player   string  `json:"player"`
+	Team     int     `json:"team"`
+	Role     string  `json:"role,omitempty"`
+	For      float64 `json:"for,omitempty"`      // how long ago it was given, if its server has said
+	Reserved bool    `json:"reserved,omitempty"` // its player is on the way
 }

@@ -17,10 +17,6 @@ func Updates(datacenter string) Topic {
 	return Topic(Topic("caucus.server").For(datacenter) + ".update")
 }
 
-// Rank ends in a queue's name. It takes a [Registration], queues nobody, and
-// answers with a [Ranking].
-const Rank Topic = "caucus.rank"
-
 // MaxReport is the most bytes in a [Report] or an [Update].
 const MaxReport = 512 << 10
 
@@ -45,6 +41,9 @@ type Report struct {
 	Closing    bool       `json:"closing,omitempty"`          // it takes nobody new
 	Attributes Attributes `json:"attributes,omitempty"`
 	Players    []Seat     `json:"players" max:"1024"`
+	Banned     []string   `json:"banned,omitempty" max:"1024"` // players whom it will not have
+	// Code makes the server private: it gets only the tickets whose [Join] has it.
+	Code string `json:"code,omitempty" max:"64"`
 	WorldNews
 }
 
@@ -65,6 +64,8 @@ type WorldNews struct {
 	// Accept and Refuse answer the offer of the [Migration] with that id.
 	Accept string `json:"accept,omitempty"`
 	Refuse string `json:"refuse,omitempty"`
+	// Pinned are the players who must not be moved for now. Each message lists them all.
+	Pinned []string `json:"pinned,omitempty"`
 }
 
 // A Seat is a player on a game server. A server sends back, unchanged, the seat
@@ -84,6 +85,7 @@ type Seat struct {
 	Attributes Attributes         `json:"attributes,omitempty"`
 	CrossPlay  []string           `json:"cross_play,omitempty"`
 	Avoid      []string           `json:"avoid,omitempty"`
+	Data       json.RawMessage    `json:"data,omitempty"` // in an open world, for whichever server they are moved to
 }
 
 // A Position is where a player is, in the game's own units.
@@ -177,30 +179,6 @@ type Transfer struct {
 type Arrival struct {
 	Seat
 	From string `json:"from"`
-}
-
-// A Ranking lists the best servers that would take a ticket now, best first.
-type Ranking struct {
-	Servers []RankedServer `json:"servers"`
-	Running int            `json:"running"` // servers of the queue, eligible or not
-	Vacant  int            `json:"vacant"`  // those that take players and have a free seat
-}
-
-// A RankedServer is a server's score, and the terms that sum to it.
-type RankedServer struct {
-	Server     string   `json:"server"`
-	Datacenter string   `json:"datacenter"`
-	Players    int      `json:"players"` // reserved seats included
-	Capacity   int      `json:"capacity"`
-	Score      float64  `json:"score"`
-	Signals    []Signal `json:"signals"`
-}
-
-// A Signal is one term of a score: Weight × Value.
-type Signal struct {
-	Name   string  `json:"name"`
-	Weight float64 `json:"weight"`
-	Value  float64 `json:"value"`
 }
 
 // A RunningStatus is the load on a queue's running servers.

@@ -30,6 +30,11 @@ type Registration struct {
 	// gladly. It is still one ticket, and its match says which queue won.
 	Also []string `json:"also,omitempty" max:"15"`
 
+	// Join names the one running server that the ticket will play on.
+	Join *Join `json:"join,omitempty"`
+	// Position is where its players will appear in an open world.
+	Position *Point `json:"position,omitempty"`
+
 	// Ticket is a key of the caller's choosing. With one, a repeat that arrives
 	// after the ticket ended gets its outcome and not a second ticket.
 	Ticket string `json:"ticket,omitempty"`
@@ -78,7 +83,7 @@ type Ticket struct {
 	EstimatedWait *float64    `json:"estimated_wait,omitempty"` // from now on, while queued
 	Lease         float64     `json:"lease,omitempty"`          // register again within this time
 	ReadyCheck    *ReadyCheck `json:"ready_check,omitempty"`
-	Reason        string      `json:"reason,omitempty"` // why it expired or failed, or why its last ready check was off
+	Reason        string      `json:"reason,omitempty"` // why it expired or failed, why its last ready check was off, or why its seat is gone
 
 	// Ignored names the pings to datacenters that the registry does not know.
 	Ignored []string `json:"ignored_datacenters,omitempty"`
@@ -134,6 +139,7 @@ type Allocation struct {
 	Players map[string]Player  `json:"players,omitempty"` // by id
 	Bots    []Bot              `json:"bots,omitempty"`    // the empty seats, for the server to fill
 
+	Code string `json:"code,omitempty"` // of a private server, which must put it in each [Report]
 	Kind string `json:"kind,omitempty"` // of server that its queue needs
 	Host string `json:"host,omitempty"` // the one that is asked for the server, in a managed datacenter
 

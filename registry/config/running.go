@@ -9,6 +9,7 @@ import (
 	"github.com/caucus/caucus/fleet/seats"
 	"github.com/caucus/caucus/fleet/zones"
 	"github.com/caucus/caucus/registry"
+	"github.com/caucus/caucus/registry/api"
 )
 
 // The modes of a queue.
@@ -30,6 +31,7 @@ type serversTable struct {
 	Heartbeat  setting       `toml:"heartbeat"`
 	Hold       setting       `toml:"hold"`
 	Limit      setting       `toml:"limit"`
+	MaxLead    setting       `toml:"max_lead"`
 	SkillScale setting       `toml:"skill_scale"`
 	Weights    *weightsTable `toml:"weights"`
 	Signals    []signalTable `toml:"signal"`
@@ -123,6 +125,7 @@ func (t serversTable) read(at place, q *registry.Queue) *registry.Running {
 		Hold:       at.duration("hold", t.Hold, 30*time.Second, 100*time.Millisecond, time.Hour),
 		MaxServers: at.integer("limit", t.Limit, 200_000, 1, 10_000_000),
 	}}
+	running.MaxLead = at.integer("max_lead", t.MaxLead, max(2, q.Rules.Lineup.LargestTeam()/4), 0, api.MaxPlayers)
 
 	if t.Weights == nil {
 		t.Weights = new(weightsTable)

@@ -3,6 +3,7 @@ package journal
 import (
 	"slices"
 
+	"github.com/caucus/caucus/fleet/zones"
 	"github.com/caucus/caucus/internal/codec"
 	"github.com/caucus/caucus/internal/ledger"
 	"github.com/caucus/caucus/registry"
@@ -76,6 +77,7 @@ func codeAddendum(c *codec.Codec, record registry.Record) {
 		for i := range r.Members {
 			memberData(c, &r.Members[i])
 		}
+		destination(c, r.Members)
 	case *registry.Proposed:
 		matchAddendum(c, r.Match)
 		codec.Texts(c, &r.Accepted)
@@ -100,6 +102,12 @@ func codeAddendum(c *codec.Codec, record registry.Record) {
 		codec.Integer(c, &r.Waited)
 		profile(c, &r.Profile)
 		codec.List(c, &r.Played, attribute)
+		codec.Text(c, &r.Code)
+		seatData(c, &r.Seat)
+	case *registry.Migrated:
+		for i := range r.Moves {
+			seatData(c, &r.Moves[i].Seat)
+		}
 	case *registry.Remembered:
 		for i := range r.History.Arrivals {
 			codec.Integer(c, &r.History.Arrivals[i].Entries)
@@ -117,6 +125,7 @@ func hosting(c *codec.Codec, m *registry.Match) {
 	if m != nil {
 		codec.Text(c, &m.Kind)
 		codec.Text(c, &m.Host)
+		codec.Text(c, &m.Code)
 	}
 }
 
@@ -129,6 +138,33 @@ func teamWishes(c *codec.Codec, members []registry.Member) {
 	codec.Flag(c, &w.NoFill)
 	if c.Reading && len(members) > 0 && (len(w.Sides) > 0 || w.NoFill) {
 		*members[0].Wish() = w
+	}
+}
+
+func destination(c *codec.Codec, members []registry.Member) {
+	var w registry.Wishes
+	if len(members) > 0 && members[0].Wishes != nil {
+		w = *members[0].Wishes
+	}
+	codec.Optional(c, &w.Join, func(c *codec.Codec, j *api.Join) {
+		codec.Text(c, &j.Server)
+		codec.Text(c, &j.Player)
+		codec.Text(c, &j.Code)
+		codec.Flag(c, &j.Create)
+	})
+	codec.Optional(c, &w.Position, func(c *codec.Codec, p *zones.Point) {
+		codec.Float(c, &p.X)
+		codec.Float(c, &p.Y)
+	})
+	if c.Reading && len(members) > 0 && (w.Join != nil || w.Position != nil) {
+		*members[0].Wish() = w
+	}
+}
+
+func seatData(c *codec.Codec, s *api.Seat) {
+	data := string(s.Data)
+	if codec.Text(c, &data); c.Reading && data != "" {
+		s.Data = []byte(data)
 	}
 }
 

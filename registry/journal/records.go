@@ -33,6 +33,7 @@ const (
 	finished
 	logged
 	published
+	unseated
 )
 
 func (k kind) blank() registry.Record {
@@ -71,6 +72,8 @@ func (k kind) blank() registry.Record {
 		return new(ledger.Logged)
 	case published:
 		return new(ledger.Published)
+	case unseated:
+		return new(ledger.Unseated)
 	}
 	return nil
 }
@@ -164,6 +167,11 @@ func codeRecord(c *codec.Codec, record registry.Record) {
 	case *ledger.Published:
 		begin(c, published)
 		codec.Integer(c, &r.Through)
+	case *ledger.Unseated:
+		begin(c, unseated)
+		codec.Text(c, &r.Ticket)
+		codec.Integer(c, &r.Ended)
+		codec.Text(c, &r.Reason)
 	default:
 		panic(fmt.Sprintf("journal: no format for %T", record))
 	}

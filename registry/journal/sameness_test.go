@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/caucus/caucus/internal/codec"
+	"github.com/caucus/caucus/internal/ledger"
 	"github.com/caucus/caucus/registry"
 	"github.com/caucus/caucus/registry/api"
 )
@@ -32,6 +33,9 @@ func fingerprintOf(checkpoint iter.Seq[registry.Record], page uint64, now time.D
 			if e.Grace = 0; e.At+api.OutcomeKept <= now+time.Microsecond {
 				continue
 			}
+		}
+		if u, ok := record.(*ledger.Unseated); ok && u.Ended+api.OutcomeKept <= now+time.Microsecond {
+			continue
 		}
 		c.Data = c.Data[:0]
 		codeRecord(&c, record)

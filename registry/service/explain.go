@@ -28,7 +28,7 @@ func (s *Service) explain(ctx context.Context, request []byte) (all api.Explanat
 	}
 	config := s.config.Load()
 	shards := config.Shards()
-	unknown := api.ErrUnknownTicket.Errorf("no player, ticket or match with the id %q is waiting, or ended in the last %.0f minutes",
+	unknown := api.ErrUnknownTicket.Errorf("no player, ticket, match or server with the id %q is waiting or running, or ended in the last %.0f minutes",
 		inquiry.ID, api.OutcomeKept.Minutes())
 	if inquiry.Queue != "" {
 		q, err := config.Queue(inquiry.Queue)

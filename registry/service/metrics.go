@@ -95,7 +95,7 @@ func (m *metrics) declare(config *registry.Config) {
 		m.turn.WithLabelValues(shard.name)
 		for _, code := range []api.Code{
 			api.ErrBadRequest, api.ErrUnknownQueue, api.ErrUnknownTicket, api.ErrNoDatacenter,
-			api.ErrAlreadyQueued, api.ErrDraining, api.ErrForbidden, api.ErrBusy, api.ErrOutOfStep, api.ErrCooldown,
+			api.ErrAlreadyQueued, api.ErrDraining, api.ErrForbidden, api.ErrBusy, api.ErrOutOfStep, api.ErrCooldown, api.ErrUnknownServer,
 		} {
 			m.refusals.WithLabelValues(shard.name, string(code))
 		}

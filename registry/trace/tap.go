@@ -2,7 +2,9 @@ package trace
 
 import (
 	"cmp"
+	"hash/maphash"
 	"math"
+	"strconv"
 	"time"
 
 	"github.com/caucus/caucus/datacenter"
@@ -63,11 +65,13 @@ type line struct {
 	Queue  string  `json:"queue"`
 	Cancel string  `json:"cancel,omitempty"`
 
-	Version string       `json:"version,omitempty"`
-	Also    []string     `json:"also,omitempty"`
-	Sides   []int        `json:"sides,omitempty"`
-	NoFill  bool         `json:"no_fill,omitempty"`
-	Party   []api.Member `json:"party,omitempty"`
+	Version  string       `json:"version,omitempty"`
+	Also     []string     `json:"also,omitempty"`
+	Sides    []int        `json:"sides,omitempty"`
+	NoFill   bool         `json:"no_fill,omitempty"`
+	Join     *api.Join    `json:"join,omitempty"`
+	Position *api.Point   `json:"position,omitempty"`
+	Party    []api.Member `json:"party,omitempty"`
 	*api.Member
 }
 
@@ -82,7 +86,7 @@ func (e entry) line() line {
 		l.Also = append(l.Also, other.Queue)
 	}
 	if w := e.queued.Members[0].Wishes; w != nil {
-		l.Sides, l.NoFill = w.Sides, w.NoFill
+		l.Sides, l.NoFill, l.Join, l.Position = w.Sides, w.NoFill, disguised(w.Join), (*api.Point)(w.Position)
 	}
 	for _, m := range e.queued.Members {
 		l.Party = append(l.Party, member(m, e.datacenters))
@@ -91,6 +95,17 @@ func (e entry) line() line {
 		l.Member, l.Party = &l.Party[0], nil
 	}
 	return l
+}
+
+var disguise = maphash.MakeSeed()
+
+// disguised replaces a code with one that lets no reader of the trace in.
+func disguised(j *api.Join) *api.Join {
+	if j != nil && j.Code != "" {
+		j = new(*j)
+		j.Code = strconv.FormatUint(maphash.String(disguise, j.Code), 36)
+	}
+	return j
 }
 
 func member(m registry.Member, datacenters []string) api.Member {
