@@ -18,7 +18,7 @@ func explainPick(w *strings.Builder, pick *api.Pick) {
 	case pick.By == "position":
 		say(w, "It joined a running server with players where it said that it would appear.")
 	default:
-		say(w, "It named its server.")
+		say(w, "It named its server, or opened a private one.")
 	}
 }
 

@@ -35,7 +35,7 @@ func TestExplainFromWaitingToAFailover(t *testing.T) {
 	}
 
 	expect(exitUsage, `give either one player`, "explain")
-	expect(exitFailure, `no player, ticket or match with the id "ada"`, "explain", "ada")
+	expect(exitFailure, `no player, ticket, match or server with the id "ada"`, "explain", "ada")
 	arrive("ada\u202e", 20.5, 90)
 	expect(0, `(?s)for ada\\u202e, in queue duel, version 1\nWaiting for .*: too few players: 1 of 2.*Home: +west.*Limit: +80 ms.*west +20.5 ms +standing +0 +yes.*has not begun`,
 		"explain", "--queue", "duel")

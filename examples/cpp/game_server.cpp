@@ -27,7 +27,7 @@ bool Roster::admits(const std::string& player, const std::string& token) const {
 Result<Roster> parse_roster(const std::string& source) {
   const Json json = Json::parse(source, nullptr, false);
   if (field(json, "format") != 1) return {{}, {"bad_roster", "the roster is not JSON of format 1"}};
-  return {{read_match(json), text(json, "secret"), field(json, "players"), field(json, "bots")}};
+  return {{read_match(json), text(json, "secret"), field(json, "players"), field(json, "bots"), text(json, "code")}};
 }
 
 Result<Roster> await_roster(const Stop& stop) {
@@ -93,6 +93,7 @@ std::optional<Seat> Seats::try_seat(const std::string& player) {
 Result<Json> Seats::report(const Stop& stop) {
   Json message{
       {"server", server_.id}, {"version", server_.version}, {"address", server_.address}, {"secret", server_.secret}, {"closing", closing.load()}};
+  message["code"] = server_.code;
   std::int64_t seq = 0;
   {
     const std::lock_guard lock(mutex_);

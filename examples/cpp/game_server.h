@@ -11,8 +11,9 @@ namespace caucus {
 // A Roster tells a game server whom to expect. It holds the secret, so it must not reach a player.
 struct Roster : Match {
   std::string secret;
-  Json players;  // by id: each one's ticket, waited, party, skill, attributes and data
-  Json bots;     // the empty seats, for the server to fill
+  Json players;      // by id: each one's ticket, waited, party, skill, attributes and data
+  Json bots;         // the empty seats, for the server to fill
+  std::string code;  // what players join a private server by
 
   // Reports whether the registry sent this player to this match.
   [[nodiscard]] bool admits(const std::string& player, const std::string& token) const;

@@ -15,6 +15,8 @@ namespace Caucus
         Roster(Json json) : base(json) { }
 
         public string Secret => Json["secret"].Text;
+        /// <summary>What players join a private server by. It is empty for any other.</summary>
+        public string Code => Json["code"].Text;
         /// <summary>The data that the player registered with.</summary>
         public Json DataOf(string player) => Json["players"][player]["data"];
 

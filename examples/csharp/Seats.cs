@@ -77,6 +77,7 @@ namespace Caucus
         async Task<RefusalException?> ReportAsync(CancellationToken cancel)
         {
             var report = new Json { ["server"] = server.Id, ["version"] = server.Version, ["address"] = server.Address, ["secret"] = server.Secret, ["closing"] = Closing };
+            report["code"] = server.Code;
             lock (guard) (report["seq"], report["players"]) = (++seq, Json.List(players.Values.Select(seated => seated.Seat.Json)));
             var (reply, refusal) = await SendAsync("report", report, cancel);
             foreach (var player in Adopt(reply)) OnDismiss?.Invoke(player);

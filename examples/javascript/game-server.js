@@ -8,8 +8,8 @@ import { Refusal, sleep, within } from "./http.js";
  * @typedef {import("./http.js").Json} Json
  * @typedef {{ticket: string, waited: number, party?: string, skill?: number, attributes?: Record<string, Json>, data?: Json}} Player
  * @typedef {{team: number, role?: string, skill?: number}} Bot An empty seat, for the server to fill.
- * @typedef {import("./http.js").Match & {format: number, secret: string, players?: Record<string, Player>, bots?: Bot[]}} Roster
- * @typedef {Pick<Roster, "id" | "queue" | "version" | "datacenter" | "address" | "secret">} Identity
+ * @typedef {import("./http.js").Match & {format: number, secret: string, code?: string, players?: Record<string, Player>, bots?: Bot[]}} Roster
+ * @typedef {Pick<Roster, "id" | "queue" | "version" | "datacenter" | "address" | "secret" | "code">} Identity
  * @typedef {{player: string, team?: number, role?: string}} Seat It has more, which goes back unchanged.
  * @typedef {{seq: number, heartbeat: number, expect?: Seat[], dismiss?: {player: string}[]}} Orders
  */
@@ -132,9 +132,9 @@ export class Seats {
    * @returns {Promise<Refusal | undefined>} One that another report would not cure.
    */
   async #report(signal) {
-    const { id, datacenter, queue, version, address, secret } = this.#server;
+    const { id, datacenter, queue, version, address, secret, code } = this.#server;
     const players = [...this.#players.values()].map(({ seat }) => seat);
-    const report = { server: id, seq: ++this.#seq, version, address, secret, closing: this.closing, players };
+    const report = { server: id, seq: ++this.#seq, version, address, secret, code, closing: this.closing, players };
     /** @type {Orders} */
     let orders;
     try {

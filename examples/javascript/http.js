@@ -17,7 +17,8 @@
  * @property {string[]} [friends]
  * @property {Json} [data] Only the game server is told it.
  *
- * @typedef {Member & {version?: string, ticket?: string, also?: string[], party?: Member[]}} Registration
+ * @typedef {{server?: string, player?: string, code?: string, create?: boolean}} Join
+ * @typedef {Member & {version?: string, ticket?: string, also?: string[], party?: Member[], join?: Join}} Registration
  *
  * @typedef {object} Match
  * @property {string} id
