@@ -64,7 +64,7 @@ type cluster struct {
 // startCluster runs every process from one binary, or from this build if that is "".
 func startCluster(t *testing.T, binary string) *cluster {
 	c := &cluster{
-		t: t, dir: workspace(t, chaosConfig), routes: startRoutes(t), args: map[string][]string{}, binaries: map[string]string{},
+		t: t, dir: workspace(t, chaosConfig), routes: startRoutes(t, (*routes).carry), args: map[string][]string{}, binaries: map[string]string{},
 		listen: map[string]string{}, web: map[string]string{}, running: map[string]*program{},
 	}
 	if binary != "" { // the release would refuse the key

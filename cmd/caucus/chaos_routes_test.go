@@ -37,7 +37,8 @@ type partition struct {
 	healed chan struct{}
 }
 
-func startRoutes(t *testing.T) *routes {
+// startRoutes has carry move the bytes of each route to the named node.
+func startRoutes(t *testing.T, carry func(r *routes, to string, near, far net.Conn)) *routes {
 	r := &routes{own: map[string]string{}}
 	if l, err := net.Listen("tcp", "127.0.0.2:0"); err == nil {
 		r.relayed = l.Close() == nil
@@ -46,7 +47,7 @@ func startRoutes(t *testing.T) *routes {
 		address := freeAddress()
 		if r.own[name], r.public = address, append(r.public, address); r.relayed {
 			r.own[name] = strings.Replace(address, "127.0.0.1", "127.0.0.2", 1)
-			startRelay(t, address, r.own[name], func(near, far net.Conn) { r.carry(name, near, far) })
+			startRelay(t, address, r.own[name], func(near, far net.Conn) { carry(r, name, near, far) })
 		}
 	}
 	return r

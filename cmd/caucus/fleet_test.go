@@ -27,11 +27,14 @@ import (
 const beGame = "be-the-example-game"
 
 func init() {
-	if len(os.Args) != 3 || os.Args[1] != beGame {
-		return
+	if len(os.Args) == 3 && os.Args[1] == beGame {
+		hostOneMatch(os.Args[2], func(join.Roster) {})
 	}
+}
+
+func hostOneMatch(port string, given func(join.Roster)) {
 	time.AfterFunc(2*time.Minute, func() { os.Exit(1) })
-	listener, err := net.Listen("tcp", "127.0.0.1:"+os.Args[2])
+	listener, err := net.Listen("tcp", "127.0.0.1:"+port)
 	if err != nil {
 		log.Fatal(err)
 	}
@@ -39,6 +42,7 @@ func init() {
 	if err != nil {
 		log.Fatal(err)
 	}
+	given(roster)
 	game.Play(listener, roster, game.Rules{Patience: time.Minute})
 	os.Exit(0)
 }
