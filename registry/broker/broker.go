@@ -216,7 +216,6 @@ func (o Options) listenForBrowsers(options *server.WebsocketOpts) (err error) {
 }
 
 func (o Options) listenForLeaves(options *server.LeafNodeOpts) (err error) {
-	options.NoAdvertise = true // a leaf is far away, where the nodes' own addresses are of no use
 	options.PingInterval, options.MaxPingsOut = 2*time.Second, 3
 	options.Host, options.Port, err = splitAddress(o.LeafNodes)
 	if err == nil && options.Port == server.RANDOM_PORT {
@@ -227,10 +226,10 @@ func (o Options) listenForLeaves(options *server.LeafNodeOpts) (err error) {
 
 var hostName = regexp.MustCompile(`^[\w.-]+$`)
 
-// advertise names the same host to browsers as to other clients, with the WebSocket's own port.
+// advertise names the same host to browsers and leaf nodes as to other clients, each with its own port.
 func (o Options) advertise(options *server.Options) error {
 	if strings.EqualFold(o.Advertise, AdvertiseNothing) {
-		options.Cluster.NoAdvertise = true
+		options.Cluster.NoAdvertise, options.LeafNode.NoAdvertise = true, true
 		return nil
 	}
 	host, port, err := splitAddress(o.Advertise)
@@ -243,6 +242,7 @@ func (o Options) advertise(options *server.Options) error {
 	// To the server, an advertised port of -1 means the one that it listens on.
 	options.ClientAdvertise = net.JoinHostPort(host, strconv.Itoa(port))
 	options.Websocket.Advertise = net.JoinHostPort(host, strconv.Itoa(server.RANDOM_PORT))
+	options.LeafNode.Advertise = options.Websocket.Advertise
 	return nil
 }
 
