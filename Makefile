@@ -7,10 +7,26 @@ KINDS ?= .
 FAULTS ?= 100
 TICKETS ?= 1000000
 
-.PHONY: build test lint apidiff chaos bench clean
+# For dist and image. PLATFORMS is a list such as "linux/arm64 windows/amd64"; empty means all.
+VERSION ?= dev
+PLATFORMS ?=
+
+.PHONY: build dist image test test-dist lint apidiff chaos bench clean
 
 build:
 	go build -o bin/ ./cmd/...
+
+# Archives, images and their checksums, in dist/. See docs/deploying.md.
+dist:
+	rm -rf dist
+	go -C deploy/pack run . -version '$(VERSION)' $(PLATFORMS)
+
+image: PLATFORMS = linux/$(shell go env GOARCH)
+image: dist
+
+# Gets a match from the image, and checks the types of the other systems' builds.
+test-dist:
+	go -C deploy/pack test -count=1
 
 test:
 	go test -race ./...
@@ -19,6 +35,7 @@ lint:
 	go vet ./...
 	$(GOLANGCI_LINT) run ./...
 	cd .ci/apidiff && $(GOLANGCI_LINT) run
+	cd deploy/pack && $(GOLANGCI_LINT) run
 	npx --yes --package typescript@5.9.3 tsc --project registry/dashboard/jsconfig.json
 	npx --yes @biomejs/biome@2.6.11 lint --error-on-warnings registry/dashboard/page/*.js registry/dashboard/state.d.ts
 
@@ -43,4 +60,4 @@ bench: build
 	go test -run '^$$' -bench Stalls -benchtime 1x ./cmd/caucus
 
 clean:
-	rm -rf bin
+	rm -rf bin dist

@@ -29,7 +29,7 @@ const driverSources = "../../examples/conformance"
 
 // drivers build the program that runs the suite's commands with each client, and return its command line.
 var drivers = map[string]func(t *testing.T, dir string) []string{
-	"go": func(*testing.T, string) []string { return []string{orPanic(os.Executable()), beGoDriver} },
+	"go": func(*testing.T, string) []string { return []string{must(os.Executable()), beGoDriver} },
 	"javascript": func(t *testing.T, _ string) []string {
 		return []string{registrytest.Tool(t, "node"), filepath.Join(driverSources, "driver.mjs")}
 	},
@@ -84,7 +84,7 @@ const beGoDriver = "conformance-driver"
 func init() {
 	if len(os.Args) == 3 && os.Args[1] == beGoDriver {
 		d := goDriver{}
-		orPanic(0, json.Unmarshal([]byte(os.Args[2]), &d.driverCommand))
+		must(0, json.Unmarshal([]byte(os.Args[2]), &d.driverCommand))
 		d.run()
 		os.Exit(0)
 	}
@@ -97,14 +97,14 @@ type goDriver struct {
 }
 
 func emitEvent(event string, value any) {
-	orPanic(0, json.NewEncoder(os.Stdout).Encode(map[string]any{"event": event, "value": value}))
+	must(0, json.NewEncoder(os.Stdout).Encode(map[string]any{"event": event, "value": value}))
 }
 
 func (d goDriver) run() {
-	d.conn = orPanic(nats.Connect(os.Getenv("CAUCUS_NATS"), access.Files(d.TokenFile, os.Getenv(access.EnvCA)),
+	d.conn = must(nats.Connect(os.Getenv("CAUCUS_NATS"), access.Files(d.TokenFile, os.Getenv(access.EnvCA)),
 		nats.Timeout(conformancePatience), nats.MaxReconnects(-1), nats.ReconnectWait(time.Second/4)))
 	defer d.conn.Close()
-	d.client = orPanic(client.New(d.conn))
+	d.client = must(client.New(d.conn))
 	ctx, stop := context.WithCancel(context.Background())
 	defer stop()
 	switch d.Do {
@@ -131,7 +131,7 @@ func untilAnswered[T any](ctx context.Context, ask func(context.Context) (T, err
 		reply, err := ask(attempt)
 		cancel()
 		if !errors.Is(err, context.DeadlineExceeded) && !errors.Is(err, client.ErrNoRegistry) && !errors.Is(err, api.ErrBusy) {
-			return orPanic(reply, err)
+			return must(reply, err)
 		}
 	}
 }
@@ -153,12 +153,12 @@ func emitMatch(match *client.Match, err error) {
 	} else if errors.Is(err, context.Canceled) {
 		emitEvent("stopped", "")
 	} else {
-		emitEvent("ended", api.Ticket{ID: orPanic(match, err).Ticket, State: api.Matched, Tokens: match.Tokens, Match: &match.Match})
+		emitEvent("ended", api.Ticket{ID: must(match, err).Ticket, State: api.Matched, Tokens: match.Tokens, Match: &match.Match})
 	}
 }
 
 func (d goDriver) host(ctx context.Context) {
-	roster := orPanic(join.Await(ctx))
+	roster := must(join.Await(ctx))
 	emitEvent("roster", roster)
 	config := gameserver.ForMatch(roster)
 	config.Dismiss = func(dismissal api.Dismissal) { emitEvent("dismissed", dismissal.Player) }
@@ -169,11 +169,11 @@ func (d goDriver) host(ctx context.Context) {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	if d.Do == "host-seats" {
-		running.Go(func() { orPanic(0, seats.Run(ctx)) })
+		running.Go(func() { must(0, seats.Run(ctx)) })
 	}
 	for lines := bufio.NewScanner(os.Stdin); lines.Scan(); {
 		var step hostStep
-		orPanic(0, json.Unmarshal(lines.Bytes(), &step))
+		must(0, json.Unmarshal(lines.Bytes(), &step))
 		switch step.Do {
 		case "verify":
 			emitEvent("verified", roster.Admits(step.Player, step.Token))

@@ -61,7 +61,7 @@ type testbed struct {
 }
 
 func newTestbed(t *testing.T, versions []string) *testbed {
-	listenUDP := func() *net.UDPConn { return orPanic(net.ListenUDP("udp", &net.UDPAddr{IP: net.IPv4(127, 0, 0, 1)})) }
+	listenUDP := func() *net.UDPConn { return must(net.ListenUDP("udp", &net.UDPAddr{IP: net.IPv4(127, 0, 0, 1)})) }
 	beacon, silent := listenUDP(), listenUDP()
 	var running sync.WaitGroup
 	t.Cleanup(func() { running.Wait(); silent.Close() })
@@ -69,7 +69,7 @@ func newTestbed(t *testing.T, versions []string) *testbed {
 
 	dir := workspace(t, fmt.Sprintf(conformanceConfig, beacon.LocalAddr(), silent.LocalAddr()))
 	p := &testbed{keys: keys.Folder(filepath.Join(dir, "keys"))}
-	orPanic(0, p.keys.Init(nil))
+	must(0, p.keys.Init(nil))
 	routes := []string{freeAddress(), freeAddress(), freeAddress()}
 	for i, route := range routes {
 		p.nodes = append(p.nodes, start(t, dir, strings.Fields(fmt.Sprintf(
@@ -83,7 +83,7 @@ func newTestbed(t *testing.T, versions []string) *testbed {
 	}
 	p.nats = strings.Join(urls, ",")
 	server := httptest.NewUnstartedServer(p.balancer)
-	server.TLS = &tls.Config{Certificates: []tls.Certificate{orPanic(tls.LoadX509KeyPair(filepath.Join(p.keys.Node(), "tls.pem"), filepath.Join(p.keys.Node(), "tls.key")))}}
+	server.TLS = &tls.Config{Certificates: []tls.Certificate{must(tls.LoadX509KeyPair(filepath.Join(p.keys.Node(), "tls.pem"), filepath.Join(p.keys.Node(), "tls.key")))}}
 	server.StartTLS()
 	t.Cleanup(server.Close)
 	p.url = server.URL
@@ -91,7 +91,7 @@ func newTestbed(t *testing.T, versions []string) *testbed {
 	connect := func(role access.Role, name string) *nats.Conn {
 		return registrytest.Connect(t, p.nats, access.Token(p.credentials(role, name)), nats.RootCAs(p.keys.CA()))
 	}
-	p.backend, p.operator = orPanic(client.New(connect(access.Backend, "lobby"))), orPanic(client.New(connect(access.Operator, "grace")))
+	p.backend, p.operator = must(client.New(connect(access.Backend, "lobby"))), must(client.New(connect(access.Operator, "grace")))
 	p.east = connect(access.Fleet, "east")
 	west, fleet := connect(access.Fleet, "west"), keptRosters{simulated.New(simulated.Config{Versions: versions, Ready: 4, MatchLength: time.Hour}), &p.rosters}
 	managing, stop := context.WithCancel(context.Background())
@@ -101,7 +101,7 @@ func newTestbed(t *testing.T, versions []string) *testbed {
 }
 
 func (p *testbed) credentials(role access.Role, name string) string {
-	return orPanic(p.keys.Credentials(access.Identity{Role: role, Name: name}, time.Hour))
+	return must(p.keys.Credentials(access.Identity{Role: role, Name: name}, time.Hour))
 }
 
 // leader returns the number of the node that leads the shard.
@@ -181,7 +181,7 @@ func (b *balancer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, "<html>Bad gateway</html>", http.StatusBadGateway)
 		return
 	}
-	request := orPanic(http.NewRequestWithContext(r.Context(), r.Method, b.gateways[gateway]+"/v1/"+route, bytes.NewReader(body)))
+	request := must(http.NewRequestWithContext(r.Context(), r.Method, b.gateways[gateway]+"/v1/"+route, bytes.NewReader(body)))
 	request.Header.Set("Authorization", r.Header.Get("Authorization"))
 	var reply []byte
 	response, err := b.client.Do(request)
@@ -217,14 +217,14 @@ func (p *testbed) drive(t *testing.T, driver []string, token string, command dri
 	d := &driverRun{t: t, dir: t.TempDir()}
 	d.replace("token", token+"\n")
 	command.URL, command.TokenFile = p.url+command.URL, filepath.Join(d.dir, "token")
-	d.Cmd = exec.CommandContext(ctx, driver[0], slices.Concat(driver[1:], []string{string(orPanic(json.Marshal(command)))})...)
+	d.Cmd = exec.CommandContext(ctx, driver[0], slices.Concat(driver[1:], []string{string(must(json.Marshal(command)))})...)
 	d.Env = append([]string{
 		"CAUCUS_NATS=" + p.nats, "CAUCUS_CA=" + p.keys.CA(), "NODE_EXTRA_CA_CERTS=" + p.keys.CA(), "SSL_CERT_FILE=" + p.keys.CA(), "SSL_CERT_DIR=" + d.dir,
 		join.EnvReadyFile + "=" + filepath.Join(d.dir, "ready"), join.EnvRosterFile + "=" + filepath.Join(d.dir, "roster"),
 		"HOME=" + d.dir, "DOTNET_EnableDiagnostics=0", "GORACE=atexit_sleep_ms=0",
 	}, dotnetSettings...)
-	d.input, d.events, d.Stderr = orPanic(d.StdinPipe()), bufio.NewScanner(orPanic(d.StdoutPipe())), &d.stderr
-	orPanic(0, d.Start())
+	d.input, d.events, d.Stderr = must(d.StdinPipe()), bufio.NewScanner(must(d.StdoutPipe())), &d.stderr
+	must(0, d.Start())
 	t.Cleanup(func() { cancel(); _ = d.Wait() })
 	return d
 }
@@ -232,10 +232,10 @@ func (p *testbed) drive(t *testing.T, driver []string, token string, command dri
 // replace makes a file of the driver's appear whole.
 func (d *driverRun) replace(name, text string) {
 	write(d.t, d.dir, "next", text)
-	orPanic(0, os.Rename(filepath.Join(d.dir, "next"), filepath.Join(d.dir, name)))
+	must(0, os.Rename(filepath.Join(d.dir, "next"), filepath.Join(d.dir, name)))
 }
 
-func (d *driverRun) tell(step hostStep) { orPanic(0, json.NewEncoder(d.input).Encode(step)) }
+func (d *driverRun) tell(step hostStep) { must(0, json.NewEncoder(d.input).Encode(step)) }
 
 // hear returns the value of the driver's next event, which must be this one. It passes over reports that a ticket is queued.
 func hear[T any](d *driverRun, event string) (value T) {

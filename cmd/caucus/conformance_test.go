@@ -98,7 +98,7 @@ var inTheEast = map[string]float64{"east": 20.5}
 func (c trial) id(name string) string { return name + ` "ø\😀</` + "\t" + c.version }
 
 func (c trial) pass(life time.Duration, party ...pass.Member) string {
-	return orPanic(c.keys.Pass(pass.Pass{Player: c.id("ada"), Party: party}, life))
+	return must(c.keys.Pass(pass.Pass{Player: c.id("ada"), Party: party}, life))
 }
 
 func (c trial) as(name string) api.Registration {
@@ -160,7 +160,7 @@ func (c trial) expectNoTicket(queue string) {
 func (c trial) host(do string, roster join.Roster) *driverRun {
 	server := c.drive(c.t, c.driver, c.credentials(access.Fleet, roster.Datacenter), driverCommand{Do: do})
 	registrytest.Eventually(c.t, "the server is ready", func() bool { _, err := os.Stat(filepath.Join(server.dir, "ready")); return err == nil })
-	server.replace("roster", string(orPanic(json.MarshalIndent(roster, "", "\t"))))
+	server.replace("roster", string(must(json.MarshalIndent(roster, "", "\t"))))
 	if read := hear[api.Match](server, "roster"); len(roster.Teams) > 0 && !readsAlike(read, roster.Match) {
 		c.t.Errorf("the server read %+v as %+v", roster.Match, read)
 	}
@@ -214,7 +214,7 @@ func (c trial) playsAMatchFromSearchToResult() {
 
 	ada, bo := c.as("ada"), c.as("bo")
 	ada.Pings, bo.Pings = map[string]float64{"west": 31}, map[string]float64{"west": 12}
-	orPanic(0, json.Unmarshal([]byte(`{"also": ["ranked"], "attributes": {"map": ["dust", "nuke"]}, "data": `+data+`}`), &ada))
+	must(0, json.Unmarshal([]byte(`{"also": ["ranked"], "attributes": {"map": ["dust", "nuke"]}, "data": `+data+`}`), &ada))
 	bo.Attributes = api.Attributes{"map": "nuke"}
 	ticket := c.meets(c.find(driverCommand{Queue: "duel", Registration: ada}), "ranked", bo)
 	if ticket.Match.Attributes["map"] != "nuke" {
@@ -233,7 +233,7 @@ func (c trial) playsAMatchFromSearchToResult() {
 		expectEvent(server, "verified", admitted)
 	}
 	var sent any
-	orPanic(0, json.Unmarshal([]byte(data), &sent))
+	must(0, json.Unmarshal([]byte(data), &sent))
 	server.tell(hostStep{Do: "data", Player: ada.Player})
 	if got := hear[any](server, "data"); !reflect.DeepEqual(got, sent) {
 		c.t.Errorf("the server was told %v of ada", got)
@@ -241,7 +241,7 @@ func (c trial) playsAMatchFromSearchToResult() {
 	server.tell(hostStep{Do: "result"})
 	hear[any](server, "reported")
 	loser, winner := ticket.Match.Teams[0][0], ticket.Match.Teams[1][0]
-	if r := orPanic(c.backend.Ratings(c.t.Context(), "ranked", loser, winner)).Ratings; r[0].Rating >= r[1].Rating {
+	if r := must(c.backend.Ratings(c.t.Context(), "ranked", loser, winner)).Ratings; r[0].Rating >= r[1].Rating {
 		c.t.Errorf("the ratings are %+v", r)
 	}
 }
@@ -291,7 +291,7 @@ func (c trial) passesOnARefusal() {
 func (c trial) takesOverItsTicketAfterARestart() {
 	first := c.find(driverCommand{Queue: "duel"})
 	id := hear[string](first, "queued")
-	orPanic(0, first.Process.Kill())
+	must(0, first.Process.Kill())
 	second := c.find(driverCommand{Queue: "duel"})
 	expectEvent(second, "queued", id)
 	c.meets(second, "duel", c.as("bo"))
@@ -324,7 +324,7 @@ func (c trial) reportsSeats() {
 	}
 
 	elsewhere := api.Report{Server: c.version + "-2", Version: "other", Address: "east.example.com:1", Players: []api.Seat{{Player: c.id("bo"), Since: time.Now().UnixMilli() + 1000}}}
-	orPanic(c.east.Request(api.Reports("east").For("plaza"), orPanic(json.Marshal(elsewhere)), conformancePatience))
+	must(c.east.Request(api.Reports("east").For("plaza"), must(json.Marshal(elsewhere)), conformancePatience))
 	expectEvent(server, "dismissed", c.id("bo"))
 	c.awaitSeats(1)
 	server.tell(hostStep{Do: "leave", Player: c.id("ada")})

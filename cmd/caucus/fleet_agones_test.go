@@ -15,9 +15,9 @@ import (
 	"github.com/caucus/caucus/registry/registrytest"
 )
 
-// Package agones has the faithful stand-in. This test is of the wiring.
-func TestAnAgonesFleetIsScaledByItsWebhookAndHostsAMatch(t *testing.T) {
-	t.Parallel()
+// startAllocator gives out one server, and writes the three files by which to reach it.
+// Package agones has the faithful stand-in. This one is for tests of the wiring.
+func startAllocator(t *testing.T, dir string) (url string) {
 	allocator := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		var request struct {
 			GameServerSelectors []struct{ GameServerState string }
@@ -31,39 +31,48 @@ func TestAnAgonesFleetIsScaledByItsWebhookAndHostsAMatch(t *testing.T) {
 	}))
 	allocator.TLS = &tls.Config{ClientAuth: tls.RequireAnyClientCert}
 	allocator.StartTLS()
-	defer allocator.Close()
-	dir := t.TempDir()
+	t.Cleanup(allocator.Close)
 	key, _ := x509.MarshalPKCS8PrivateKey(allocator.TLS.Certificates[0].PrivateKey)
-	write(t, dir, "a.key", string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})))
-	write(t, dir, "a.crt", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: allocator.Certificate().Raw})))
+	write(t, dir, "client.key", string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})))
+	for _, name := range []string{"client.crt", "allocator.crt"} {
+		write(t, dir, name, string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: allocator.Certificate().Raw})))
+	}
+	return allocator.URL
+}
 
+// autoscale tells a webhook that a fleet has two servers ready, and returns its answer.
+func autoscale(t *testing.T, token, address, namespace, fleet string) string {
+	review := fmt.Sprintf(`{"request": {"uid": "u", "name": %q, "namespace": %q, "status": {"replicas": 2, "readyReplicas": 2}}}`, fleet, namespace)
+	response, err := http.Post("http://agones:"+token+"@"+address+"/scale", "application/json", strings.NewReader(review))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer response.Body.Close()
+	body, _ := io.ReadAll(response.Body)
+	return string(body)
+}
+
+func TestAnAgonesFleetIsScaledByItsWebhookAndHostsAMatch(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	allocator := startAllocator(t, dir)
 	url := registrytest.Start(t, "[[queue]]\nname = 'duel'\nteams = 2\nteam_size = 1\n"+
 		"[[datacenter]]\nname = 'oregon'\nmanaged = true\n[datacenter.scaling]\nmin = 7\n").URL
 	manage := func(trust ...string) *program {
 		return start(t, dir, append([]string{"fleet", "agones", "--nats", url, "--datacenter", "oregon", "--fleet", "1=shooter",
-			"--allocator", allocator.URL, "--allocator-cert", "a.crt", "--allocator-key", "a.key",
+			"--allocator", allocator, "--allocator-cert", "client.crt", "--allocator-key", "client.key",
 			"--webhook", "127.0.0.1:0", "--webhook-token", "t0ken"}, trust...)...)
 	}
-	misnamed := manage("--allocator-ca", "a.crt", "--allocator-name", "allocator.test")
+	misnamed := manage("--allocator-ca", "allocator.crt", "--allocator-name", "allocator.test")
 	if misnamed.await("--allocator-pin"); misnamed.exitCode() == 0 {
 		t.Error("it started with a certificate that it cannot trust")
 	}
-	webhook := manage("--allocator-pin", "a.crt").await(`webhook=(\S+)\n`)
-	autoscale := func(token string) string {
-		review := `{"request": {"uid": "u", "name": "shooter", "namespace": "default", "status": {"replicas": 2, "readyReplicas": 2}}}`
-		response, err := http.Post("http://agones:"+token+"@"+webhook+"/scale", "application/json", strings.NewReader(review))
-		if err != nil {
-			t.Fatal(err)
-		}
-		defer response.Body.Close()
-		body, _ := io.ReadAll(response.Body)
-		return string(body)
-	}
-	if got := autoscale("guess"); !strings.Contains(got, "refused") {
+	webhook := manage("--allocator-pin", "allocator.crt").await(`webhook=(\S+)\n`)
+	if got := autoscale(t, "guess", webhook, "default", "shooter"); !strings.Contains(got, "refused") {
 		t.Errorf("with the wrong token, got %s", got)
 	}
 	registrytest.Eventually(t, "the fleet is asked to grow", func() bool {
-		return strings.Contains(autoscale("t0ken"), `"scale":true,"replicas":7`)
+		return strings.Contains(autoscale(t, "t0ken", webhook, "default", "shooter"), `"scale":true,"replicas":7`)
 	})
 
 	start(t, dir, "register", "--nats", url, "--queue", "duel", "--player", "ada", "--ping", "oregon=20")

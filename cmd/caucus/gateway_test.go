@@ -45,7 +45,7 @@ func (c webCaller) with(token string) webCaller {
 
 func (c webCaller) post(route, body string) (status int, reply string) {
 	c.t.Helper()
-	request := orPanic(http.NewRequestWithContext(c.t.Context(), http.MethodPost, c.url+route, strings.NewReader(body)))
+	request := must(http.NewRequestWithContext(c.t.Context(), http.MethodPost, c.url+route, strings.NewReader(body)))
 	if c.token != "" {
 		request.Header.Set("Authorization", "bearer "+c.token)
 	}
@@ -54,7 +54,7 @@ func (c webCaller) post(route, body string) (status int, reply string) {
 		return 0, err.Error()
 	}
 	defer response.Body.Close()
-	text := orPanic(io.ReadAll(response.Body))
+	text := must(io.ReadAll(response.Body))
 	if err := fitsOpenAPI(route, []byte(body), response.StatusCode, text); err != nil {
 		c.t.Error(err)
 	}
@@ -75,13 +75,13 @@ func TestEachRoleHasItsOwnRightsOverHTTP(t *testing.T) {
 	dir := workspace(t, `datacenter = [{name = "west"}, {name = "east"}]
 queue = [{name = "duel", team_size = 1, ratings = true}, {name = "plaza", mode = "drop-in"}]`)
 	folder := keys.Folder(filepath.Join(dir, "keys"))
-	orPanic(0, folder.Init(nil))
+	must(0, folder.Init(nil))
 	registry := start(t, dir, strings.Fields("serve --keys keys/node --listen 127.0.0.1:0 --http= --api 127.0.0.1:0")...)
 	stranger := webCaller{t: t, client: &http.Client{Transport: trusting(t, folder)}, url: registry.apiURL()}
 	as := func(role access.Role, name string) webCaller {
-		return stranger.with(orPanic(folder.Credentials(access.Identity{Role: role, Name: name}, time.Hour)))
+		return stranger.with(must(folder.Credentials(access.Identity{Role: role, Name: name}, time.Hour)))
 	}
-	player := func(p pass.Pass, life time.Duration) webCaller { return stranger.with(orPanic(folder.Pass(p, life))) }
+	player := func(p pass.Pass, life time.Duration) webCaller { return stranger.with(must(folder.Pass(p, life))) }
 	backend, fleet, operator := as(access.Backend, "lobby"), as(access.Fleet, "west"), as(access.Operator, "grace")
 	ada := player(pass.Pass{Player: "ada", Party: []pass.Member{{Player: "bo"}}}, time.Hour)
 	const solo = `{"version": "1", "pings": {"west": 20}}`

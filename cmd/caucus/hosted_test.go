@@ -25,13 +25,6 @@ import (
 // everyStream is a config that needs each kind of stream.
 var everyStream = managedDatacenter("oregon", "") + duelsOnly + "ratings = true\nevents = true\n"
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
 // hostedAccount writes studio.creds, and returns the configuration of a server in operator mode that has its account.
 func hostedAccount(t *testing.T, dir string, limit func(*jwt.OperatorLimits)) string {
 	operator, system, studio, user := must(nkeys.CreateOperator()), must(nkeys.CreateAccount()), must(nkeys.CreateAccount()), must(nkeys.CreateUser())

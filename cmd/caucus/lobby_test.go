@@ -29,9 +29,9 @@ func init() {
 		return
 	}
 	time.AfterFunc(2*time.Minute, func() { os.Exit(1) })
-	listener := orPanic(net.Listen("tcp", "127.0.0.1:"+os.Args[2]))
-	roster := orPanic(join.Await(context.Background()))
-	conn := orPanic(nats.Connect(os.Getenv("CAUCUS_NATS"), nats.MaxReconnects(-1)))
+	listener := must(net.Listen("tcp", "127.0.0.1:"+os.Args[2]))
+	roster := must(join.Await(context.Background()))
+	conn := must(nats.Connect(os.Getenv("CAUCUS_NATS"), nats.MaxReconnects(-1)))
 	if err := game.Host(context.Background(), listener, conn, gameserver.ForMatch(roster), 3*time.Second); err != nil {
 		log.Fatal(err)
 	}
@@ -43,11 +43,11 @@ func TestACustomLobbyOutlivesARestart(t *testing.T) {
 	dir, listen := workspace(t, managedDatacenter("oregon", "")+"[[queue]]\nname = 'custom'\nmode = 'drop-in'\nteams = 2\nteam_size = 4\n"), freeAddress()
 	registry := start(t, dir, "serve", "--listen", listen, "--http", "")
 	url := registry.url()
-	start(t, dir, "fleet", "process", "--nats", url, "--datacenter", "oregon", "--ports", "28400-28499", "--", orPanic(os.Executable()), beDropInGame, "{port}")
+	start(t, dir, "fleet", "process", "--nats", url, "--datacenter", "oregon", "--ports", "28400-28499", "--", must(os.Executable()), beDropInGame, "{port}")
 	register := "register --json --queue custom --ping oregon=20 --nats " + url + " --player "
 	enter := func(player, flags string) (server string, team int) {
 		var ticket api.Ticket
-		orPanic(0, json.Unmarshal([]byte(succeed(t, dir, register+player+flags)), &ticket))
+		must(0, json.Unmarshal([]byte(succeed(t, dir, register+player+flags)), &ticket))
 		welcome, _ := enterGame(t, ticket, player)
 		return ticket.Match.ID, welcome.Team
 	}

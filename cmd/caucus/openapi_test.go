@@ -21,7 +21,7 @@ type operation struct{ request, reply, refusal *jsonschema.Schema }
 
 // operations are by a pattern for [path.Match].
 var operations = sync.OnceValue(func() map[string]operation {
-	document := orPanic(jsonschema.UnmarshalJSON(bytes.NewReader(orPanic(os.ReadFile("../../schemas/openapi.json"))))).(map[string]any)
+	document := must(jsonschema.UnmarshalJSON(bytes.NewReader(must(os.ReadFile("../../schemas/openapi.json"))))).(map[string]any)
 	for _, schema := range document["components"].(map[string]any)["schemas"].(map[string]any) {
 		// What Caucus and its clients send must have no field that the document lacks.
 		if schema := schema.(map[string]any); schema["properties"] != nil {
@@ -29,7 +29,7 @@ var operations = sync.OnceValue(func() map[string]operation {
 		}
 	}
 	compiler := jsonschema.NewCompiler()
-	orPanic(0, compiler.AddResource("openapi.json", document))
+	must(0, compiler.AddResource("openapi.json", document))
 	schemaAt := func(pointer string) *jsonschema.Schema {
 		return compiler.MustCompile("openapi.json#" + pointer + "/content/application~1json/schema")
 	}
@@ -74,7 +74,7 @@ func fitsOpenAPI(route string, request []byte, status int, reply []byte) error {
 	return fmt.Errorf("%s is not in the OpenAPI document", route)
 }
 
-func orPanic[T any](value T, err error) T {
+func must[T any](value T, err error) T {
 	if err != nil {
 		panic(err)
 	}
