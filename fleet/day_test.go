@@ -134,9 +134,14 @@ func (d day) withBestBuffer(waited float64) (best outcome, size int) {
 	best.ready = math.Inf(1)
 	for _, calm := range []time.Duration{0, time.Minute, 5 * time.Minute} {
 		run := func(buffer int) outcome {
-			var scaler fleet.Scaler
-			return d.run(func(now time.Duration, count fleet.Count, demand fleet.Demand) int {
-				return scaler.Target(now, fleet.Policy{Buffer: buffer, Calm: calm}, count, demand).Desired
+			var needs []int // of the calm period
+			return d.run(func(_ time.Duration, count fleet.Count, demand fleet.Demand) int {
+				need := count.Busy + demand.Waiting
+				if need > 0 || demand.Rate > 0 {
+					need += buffer
+				}
+				needs = append(needs[max(0, len(needs)+1-max(1, int(calm.Seconds())/tick)):], need)
+				return slices.Max(needs)
 			})
 		}
 		// One less than the smallest that suffices errs on the buffer's side.
@@ -153,6 +158,14 @@ func TestForecastHalvesTheIdleHoursOfTheBestFixedBuffer(t *testing.T) {
 	forecast := d.withForecast()
 	buffer, size := d.withBestBuffer(forecast.waited)
 	if forecast.ready > buffer.ready/2 {
+		t.Errorf("the forecast gave %+v, and a buffer of %d gave %+v", forecast, size, buffer)
+	}
+}
+
+func TestASmallSteadyDatacenterIdlesNoMoreThanUnderTheBestFixedBuffer(t *testing.T) {
+	d := game{peak: 3, matchSize: 12, ramp: 600}.day(1)
+	forecast := d.withForecast()
+	if buffer, size := d.withBestBuffer(forecast.waited); forecast.ready > buffer.ready {
 		t.Errorf("the forecast gave %+v, and a buffer of %d gave %+v", forecast, size, buffer)
 	}
 }

@@ -7,7 +7,7 @@ import (
 
 // A Policy says how a datacenter scales. It applies to each kind and version separately.
 type Policy struct {
-	Buffer int           // spare servers kept while the version is in use
+	Buffer int           // the fewest spare servers, while the version is in use
 	Min    int           // servers kept even when it is not
 	Max    int           // 0 is no limit
 	Boot   time.Duration // from asking for a server until it is ready
@@ -34,28 +34,22 @@ type Demand struct {
 // at once, and down only after the calm period. The zero value is ready for the
 // first report.
 type Scaler struct {
-	forecast forecast
-	peaks    []peak // each lower and later than the one before
+	forecast       forecast
+	totals, spares peaks // that were needed
 
 	supplied time.Duration // when the fleet last got a server ready, or needed none
 	busy     int           // at the last call
 	stuck    bool
 }
 
-// A peak is a need that nothing since has reached.
-type peak struct {
-	servers int
-	at      time.Duration
-}
-
 // Target returns the number of servers wanted now. Call it about once a second,
 // but only with counts that a manager has reported: not knowing of any servers
 // is no reason to stop them.
 func (s *Scaler) Target(now time.Duration, policy Policy, count Count, demand Demand) Target {
-	if s.peaks == nil {
+	if s.totals == nil {
 		// A registry that has just started has seen no demand yet. It
 		// trusts the fleet's size until it has watched for a calm period.
-		s.hold(now, count.Total(), policy.Calm)
+		s.totals.highest(now, count.Total(), policy.Calm)
 		s.supplied = now
 	}
 	t := s.target(now, policy, count, demand)
@@ -71,8 +65,8 @@ func (s *Scaler) Target(now time.Duration, policy Policy, count Count, demand De
 // Hold keeps the target at a fleet's size for a calm period, as the first Target
 // does. It is for servers that the scaler did not know of.
 func (s *Scaler) Hold(now time.Duration, policy Policy, count Count) {
-	if s.peaks != nil {
-		s.hold(now, count.Total(), policy.Calm)
+	if s.totals != nil {
+		s.totals.highest(now, count.Total(), policy.Calm)
 	}
 }
 
@@ -84,15 +78,17 @@ func (s *Scaler) target(now time.Duration, policy Policy, count Count, demand De
 	t := Target{busy: count.Busy}
 	ahead := s.forecast.matches(now, demand.Rate, policy.Boot)
 	if demand.Draining {
-		s.peaks = s.peaks[:0]
+		s.totals, s.spares = s.totals[:0], s.spares[:0]
 		t.move(t.busy, draining)
 		return t
 	}
 	if count.Busy > 0 || demand.Waiting > 0 || demand.Rate > 0 {
-		t.waiting, t.buffer, t.forecast = demand.Waiting, policy.Buffer, ahead
+		t.waiting, t.buffer, t.forecast = demand.Waiting, policy.Buffer, max(ahead-policy.Buffer, 0)
 	}
 	t.Desired = t.need()
-	if held := s.hold(now, t.Desired, policy.Calm); held > t.Desired {
+	// The calm keeps spare servers, and starts none in place of a match that has ended.
+	spares := max(s.spares.highest(now, t.Desired-t.busy, policy.Calm), count.Ready+count.Starting)
+	if held := min(s.totals.highest(now, t.Desired, policy.Calm), t.busy+spares); held > t.Desired {
 		t.move(held, calming)
 	}
 	if t.Desired < policy.Min {
@@ -102,18 +98,6 @@ func (s *Scaler) target(now time.Duration, policy Policy, count Count, demand De
 		t.move(max(policy.Max, t.busy), atMax)
 	}
 	return t
-}
-
-// hold notes a need and returns the highest of the last calm period.
-func (s *Scaler) hold(now time.Duration, need int, calm time.Duration) int {
-	for len(s.peaks) > 0 && now-s.peaks[0].at >= calm {
-		s.peaks = s.peaks[1:]
-	}
-	for len(s.peaks) > 0 && s.peaks[len(s.peaks)-1].servers <= need {
-		s.peaks = s.peaks[:len(s.peaks)-1]
-	}
-	s.peaks = append(s.peaks, peak{need, now})
-	return s.peaks[0].servers
 }
 
 // A Target is a total, so hearing it twice does no harm.

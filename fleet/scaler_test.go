@@ -44,7 +44,7 @@ func ExampleScaler() {
 	var scaler fleet.Scaler
 	target := scaler.Target(0, fleet.DefaultPolicy(), fleet.Count{Busy: 40, Ready: 3}, fleet.Demand{Rate: 0.15})
 	fmt.Println(target.Desired, "=", target.Reason())
-	// Output: 54 = 40 busy + 0 waiting + 2 buffer + 12 forecast
+	// Output: 49 = 40 busy + 0 waiting + 2 buffer + 7 forecast
 }
 
 func TestAlternatingDemandRaisesTheTargetOnce(t *testing.T) {
@@ -99,14 +99,20 @@ func TestANewRegistryLeavesARunningFleetAlone(t *testing.T) {
 func TestARisingRateIsCarriedForward(t *testing.T) {
 	steady, rising := watch(t, fleet.DefaultPolicy()), watch(t, fleet.DefaultPolicy())
 	var ifSteady, ifRising int
-	for second := range 301 {
+	for second := -3600; second <= 200; second++ {
 		ifSteady = steady.step(fleet.Count{}, fleet.Demand{Rate: 3})
-		ifRising = rising.step(fleet.Count{}, fleet.Demand{Rate: float64(second) / 100})
+		ifRising = rising.step(fleet.Count{}, fleet.Demand{Rate: 1 + float64(max(second, 0))/100})
 	}
 	// The rate will average 0.6 more during the boot than it is known to be.
-	if extra := ifRising - ifSteady; extra < 30 || extra > 42 {
-		t.Errorf("the trend added %d servers, want about 36", extra)
+	if extra := ifRising - ifSteady; extra < 36 || extra > 72 {
+		t.Errorf("the trend added %d servers, want 36 and a margin", extra)
 	}
+}
+
+func TestTheCalmStartsNoServerInPlaceOfAMatchThatHasEnded(t *testing.T) {
+	w := watch(t, fleet.DefaultPolicy())
+	w.expect(12, 2*time.Minute, fleet.Count{Busy: 10, Ready: 2}, fleet.Demand{})
+	w.expect(9, time.Second, fleet.Count{Busy: 7, Ready: 2}, fleet.Demand{})
 }
 
 func TestATargetKeepsItsBounds(t *testing.T) {
