@@ -67,4 +67,4 @@ configs:
       apiVersion: 1
       datasources: [{name: Prometheus, type: prometheus, access: proxy, url: "http://prometheus:9090", isDefault: true}]
   dashboard:
-    file: grafana.json
+    file: helm/caucus/files/grafana.json

@@ -247,9 +247,9 @@ func TestTheChartHasTheAlertsAndTheDashboardUnchanged(t *testing.T) {
 	if !slices.ContainsFunc(objects, func(o object) bool {
 		return o.Kind == "PrometheusRule" && reflect.DeepEqual(o.Spec.Groups, source.Groups)
 	}) {
-		t.Error("the alerts differ")
+		t.Error("the alerts differ: copy deploy/alerts.yml into the chart's files")
 	}
-	if !slices.ContainsFunc(objects, func(o object) bool { return o.Data["caucus.json"] == contents(t, "../../deploy", "grafana.json") }) {
+	if !slices.ContainsFunc(objects, func(o object) bool { return o.Data["caucus.json"] == contents(t, chart, "files/grafana.json") }) {
 		t.Error("the dashboard differs")
 	}
 }

@@ -18,7 +18,7 @@ type query struct{ Expr, LegendFormat string }
 
 func grafanaQueries(t *testing.T) (queries []query) {
 	var dashboard struct{ Panels []struct{ Targets []query } }
-	text, err := os.ReadFile("../../deploy/grafana.json")
+	text, err := os.ReadFile("../../deploy/helm/caucus/files/grafana.json")
 	if err == nil {
 		err = json.Unmarshal(text, &dashboard)
 	}

@@ -28,7 +28,7 @@ metadata:
   name: {{ $name }}
   labels: {{ toJson $labels }}
 spec:
-  groups: {{- (.Files.Get "files/alerts.yml" | fromYaml).groups | required "files/alerts.yml must be a link to deploy/alerts.yml" | toYaml | nindent 4 }}
+  groups: {{- (.Files.Get "files/alerts.yml" | fromYaml).groups | toYaml | nindent 4 }}
 ---
 apiVersion: v1
 kind: ConfigMap
