@@ -94,6 +94,7 @@ func serve(c *cli.Context) error {
 		return err
 	}
 	defer stopRecording()
+	go paceCollector(c.Context)
 	return n.run(c.Context, c, func(ctx context.Context) error {
 		n.greet(c.App.Writer, path)
 		for {

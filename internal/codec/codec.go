@@ -54,10 +54,10 @@ func (c *Codec) Length(n int) int {
 
 // Text codes a string after its length.
 func Text[T ~string](c *Codec, s *T) {
-	if n := c.Length(len(*s)); c.Reading {
-		*s = T(c.take(n))
+	if c.Reading {
+		*s = T(c.Bytes())
 	} else {
-		c.Data = append(c.Data, *s...)
+		c.Data = append(binary.AppendVarint(c.Data, int64(len(*s))), *s...)
 	}
 }
 
@@ -113,9 +113,11 @@ func Optional[T any](c *Codec, item **T, code func(*Codec, *T)) {
 func Pings(c *Codec, p *datacenter.Pings) {
 	n := c.Length(len(*p))
 	if !c.Reading {
+		data := c.Data
 		for _, ping := range *p {
-			c.Data = binary.LittleEndian.AppendUint16(c.Data, uint16(ping))
+			data = binary.LittleEndian.AppendUint16(data, uint16(ping))
 		}
+		c.Data = data
 	} else if data := c.take(2 * n); !c.Short {
 		*p = make(datacenter.Pings, n)
 		for i := range *p {

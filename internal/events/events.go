@@ -30,6 +30,7 @@ type Log struct {
 	ledger   *ledger.Ledger
 	queues   map[string]bool // those with events, in lower case
 	dropping map[string]bool // those that have been told of a loss, which goes on
+	buffer   []byte
 }
 
 // New returns a log that takes nothing until it is configured.
@@ -62,18 +63,18 @@ func (log *Log) Ticket(t *ledger.Ticket, step Step, now time.Duration) {
 		return
 	}
 	pool, m := t.Pool(), step.Match
+	subject := pool.Queue
+	if m != nil && !log.takes(subject) {
+		subject = m.Pool.Queue
+	}
+	if !log.takes(subject) {
+		return
+	}
 	e := api.Event{
 		Type: step.Type, Queue: pool.Queue, Version: pool.Version, Ticket: t.ID(), Waited: new(model.Seconds(now - t.Arrived())), Reason: step.Reason,
 	}
 	if m != nil {
 		e.Queue, e.Match, e.Datacenter, e.Attributes = m.Pool.Queue, m.ID, m.Datacenter, model.ByName(m.Attributes)
-	}
-	subject := pool.Queue
-	if !log.takes(subject) {
-		subject = e.Queue
-	}
-	if !log.takes(subject) {
-		return
 	}
 	for _, member := range t.Members() {
 		if step.Players == nil || slices.Contains(step.Players, member.ID) {
@@ -88,11 +89,8 @@ func (log *Log) describe(member model.Member, m *model.Match) api.EventPlayer {
 	if !math.IsNaN(member.Skill) {
 		p.Skill = new(member.Skill)
 	}
-	best := datacenter.Unreachable
-	for id, ping := range member.Pings {
-		if ping < best {
-			best, p.Nearest, p.BestPing = ping, log.ledger.Datacenters().Name(datacenter.ID(id)), ping.Milliseconds()
-		}
+	if id, ping := member.Pings.Best(); ping != datacenter.Unreachable {
+		p.Nearest, p.BestPing = log.ledger.Datacenters().Name(id), ping.Milliseconds()
 	}
 	for i := 0; m != nil && i < len(m.Teams); i++ {
 		if at := slices.IndexFunc(m.Teams[i], func(s model.Seat) bool { return s.Player == member.ID }); at >= 0 {
@@ -139,8 +137,8 @@ func (log *Log) add(subject string, e api.Event, now time.Duration) {
 	if e.Time = time.Unix(0, int64(now)).UTC(); e.ID == "" {
 		e.ID = fmt.Sprintf("%s-%016x", log.shard, serial)
 	}
-	encoded, _ := json.Marshal(&e) // its numbers are finite
-	log.ledger.Commit(&ledger.Logged{Serial: serial, Queue: subject, ID: e.ID, Event: string(encoded)})
+	log.buffer, _ = json.Append(log.buffer[:0], &e, json.EscapeHTML|json.SortMapKeys) // its numbers are finite
+	log.ledger.Commit(&ledger.Logged{Serial: serial, Queue: subject, ID: e.ID, Event: string(log.buffer)})
 }
 
 // Published notes that the events up to a serial number are in their stream.

@@ -46,15 +46,28 @@ func (a Attributes) MarshalJSON() ([]byte, error) {
 	if a == nil {
 		return []byte("null"), nil
 	}
-	values := make(map[string]json.RawMessage, len(a))
-	for name, value := range a {
-		if choices := Choices(value); len(choices) > 1 {
-			values[name], _ = json.Marshal(choices) // text always encodes
+	data := append(make([]byte, 0, 64), '{')
+	for i, name := range slices.Sorted(maps.Keys(a)) {
+		if i > 0 {
+			data = append(data, ',')
+		}
+		data = append(appendText(data, name), ':')
+		if value := a[name]; strings.Contains(value, listSeparator) {
+			list, _ := json.Marshal(Choices(value)) // text always encodes
+			data = append(data, list...)
 		} else {
-			values[name], _ = json.Marshal(value)
+			data = appendText(data, value)
 		}
 	}
-	return json.Marshal(values)
+	return append(data, '}'), nil
+}
+
+func appendText(data []byte, text string) []byte {
+	if strings.ContainsFunc(text, func(r rune) bool { return r < ' ' || r > '~' || strings.ContainsRune(`"\<>&`, r) }) {
+		escaped, _ := json.Marshal(text)
+		return append(data, escaped...)
+	}
+	return append(append(append(data, '"'), text...), '"')
 }
 
 // UnmarshalJSON gives a number one spelling, so 3.0 is "3". A null counts as left out.

@@ -60,7 +60,7 @@ type Gate struct {
 // Open starts a gate on the registry's own connection.
 func Open(conn *nats.Conn, o Options) (*Gate, error) {
 	g := &Gate{
-		conn: conn, issuer: o.Issuer, account: o.Account, replies: replies + rand.Text()[:10] + ".",
+		conn: conn, issuer: newSigner(o.Issuer), account: o.Account, replies: replies + rand.Text()[:10] + ".",
 		log: cmp.Or(o.Log, slog.New(slog.DiscardHandler)), warnings: rate.Sometimes{First: 10, Interval: time.Second},
 	}
 	g.Retrust(o.Trust)

@@ -2,6 +2,7 @@ package journal
 
 import (
 	"iter"
+	"sync"
 	"time"
 
 	"github.com/caucus/caucus/internal/codec"
@@ -39,6 +40,17 @@ type Page struct {
 	Messages    []Message
 }
 
+// spareLists has empty pages, with room. Under load one is much like the last, and growing each from nothing is dear.
+var spareLists = sync.Pool{New: func() any { return new(Page) }}
+
+// Sent takes back a page's Replies and Records, which nothing may read again. Any goroutine may call it.
+func (p *Page) Sent() {
+	clear(p.Replies)
+	clear(p.Records)
+	spareLists.Put(&Page{Replies: p.Replies[:0], Records: p.Records[:0]})
+	p.Replies, p.Records = nil, nil
+}
+
 // Outcomes yields the records that end tickets.
 func (p *Page) Outcomes() iter.Seq[*registry.Ended] {
 	return func(yield func(*registry.Ended) bool) {
@@ -66,8 +78,7 @@ type Writer struct {
 	pages     []*Page // not yet handed out; the last is open
 	inFlight  bool
 	lastWrite time.Duration
-	usual     struct{ replies, records int } // the last page's
-	spare     []byte                         // for the next page's Data
+	spare     [][]byte // for pages' Data
 
 	bytes         int // in the stream since the last complete checkpoint began
 	last          checkpoint
@@ -146,7 +157,6 @@ func (w *Writer) Next(now time.Duration) *Page {
 	w.pages[0], w.pages = nil, w.pages[1:]
 	page.Data = seal(page.Data, header{int64(page.Sequence), w.leader, now, page.Marks})
 	w.inFlight, w.lastWrite = true, now
-	w.usual.replies, w.usual.records = len(page.Replies), len(page.Records)
 	return page
 }
 
@@ -154,7 +164,7 @@ func (w *Writer) Next(now time.Duration) *Page {
 func (w *Writer) Stored() { w.inFlight = false }
 
 // Recycle takes back the Data of a stored page, which nothing may read again.
-func (w *Writer) Recycle(page *Page) { w.spare, page.Data = page.Data, nil }
+func (w *Writer) Recycle(page *Page) { w.spare, page.Data = append(w.spare, page.Data[:0]), nil }
 
 // Close abandons any checkpoint in progress, and starts no other.
 func (w *Writer) Close() {
@@ -174,14 +184,12 @@ func (w *Writer) open() *Page {
 
 func (w *Writer) turn() {
 	const overhead = 150 // the header, and what JetStream stores beside a message
-	// Under load one page is much like the last, and growing each from nothing is dear.
-	w.pages = append(w.pages, &Page{
-		Sequence: w.next,
-		Data:     append(w.spare[:0], Format),
-		Replies:  make([]registry.Reply, 0, w.usual.replies),
-		Records:  make([]registry.Record, 0, w.usual.records),
-	})
-	w.spare = nil
+	page := spareLists.Get().(*Page)
+	if last := len(w.spare) - 1; last >= 0 {
+		page.Data, w.spare = w.spare[last], w.spare[:last]
+	}
+	page.Sequence, page.Data = w.next, append(page.Data, Format)
+	w.pages = append(w.pages, page)
 	w.next++
 	w.bytes += overhead + len(w.leader)
 }

@@ -141,8 +141,9 @@ func tooLarge(err error) bool {
 // store tries each allocation once, and returns those that failed.
 func (w *allocationWriter) store(ctx context.Context, batch []attempt) (failed []attempt) {
 	acks := make([]jetstream.PubAckFuture, len(batch))
+	var encoder encoder
 	for i, a := range batch {
-		acks[i], batch[i].err = w.service.js.PublishAsync(api.Allocations.For(a.Datacenter), encode(a.Allocation),
+		acks[i], batch[i].err = w.service.js.PublishAsync(api.Allocations.For(a.Datacenter), slices.Clone(encoder.allocation(a.Allocation)),
 			jetstream.WithMsgID(a.ID), jetstream.WithRetryAttempts(0))
 	}
 	var stored []string

@@ -42,7 +42,7 @@ func (l *leader) resign() error {
 			return nil
 		case <-alone:
 			l.registry.ReleaseHolds(l.now())
-			new(sender).replies(l.service, l.registry.Effects().Replies)
+			l.sendReplies(new(encoder), l.registry.Effects().Replies)
 			l.log.Info("resigned", "waiting", l.registry.Waiting())
 			return nil
 		}

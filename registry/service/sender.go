@@ -7,11 +7,9 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go"
-	"github.com/segmentio/encoding/json" // the same bytes as the standard encoder, sooner
 	"golang.org/x/time/rate"
 
 	"github.com/caucus/caucus/registry"
-	"github.com/caucus/caucus/registry/api"
 	"github.com/caucus/caucus/registry/journal"
 )
 
@@ -46,7 +44,7 @@ func (l *leader) trim(ctx context.Context, before uint64) {
 
 // send publishes the replies and messages that waited for each page to be stored.
 func (l *leader) send(ctx context.Context, pages <-chan *journal.Page) {
-	var s sender
+	var encoder encoder
 	ignoring := rate.Sometimes{Interval: 30 * time.Second}
 	tap := l.service.options.Recorder.Tap(l.epoch)
 	for page := range pages {
@@ -56,7 +54,7 @@ func (l *leader) send(ctx context.Context, pages <-chan *journal.Page) {
 		}
 		l.events.take(page.Records)
 		l.allocations.take(ctx, page.Allocations)
-		s.replies(l.service, page.Replies)
+		l.sendReplies(&encoder, page.Replies)
 		for _, order := range page.Orders {
 			l.service.publish(order.Inbox, encode(order.Orders))
 		}
@@ -74,43 +72,14 @@ func (l *leader) send(ctx context.Context, pages <-chan *journal.Page) {
 				})
 			}
 		}
+		page.Sent()
 	}
 }
 
-// A sender encodes a match once, for all the replies that carry it.
-type sender struct {
-	match   *api.Match
-	encoded []byte
-	buffer  []byte
-}
-
-func (s *sender) replies(service *Service, replies []registry.Reply) {
+func (l *leader) sendReplies(e *encoder, replies []registry.Reply) {
 	for i := range replies {
-		service.publish(replies[i].Inbox, s.encode(&replies[i].Ticket))
+		l.service.publish(replies[i].Inbox, e.ticket(&replies[i].Ticket))
 	}
-}
-
-func (s *sender) encode(ticket *api.Ticket) []byte {
-	if ticket.Match == nil {
-		return encode(ticket)
-	}
-	if s.match != ticket.Match {
-		s.match, s.encoded = ticket.Match, encode(ticket.Match)
-	}
-	ticket.Match = nil
-	rest := encode(ticket)
-	s.buffer = append(append(s.buffer[:0], rest[:len(rest)-1]...), `,"match":`...)
-	s.buffer = append(append(s.buffer, s.encoded...), '}')
-	return s.buffer
-}
-
-// encode is for the api's messages, whose every value has a JSON form.
-func encode[T any](message T) []byte {
-	data, err := json.Marshal(message)
-	if err != nil {
-		panic(err)
-	}
-	return data
 }
 
 // publish does nothing without a subject, as for a request that wants no reply.

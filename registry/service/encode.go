@@ -1,0 +1,84 @@
+package service
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/segmentio/encoding/json" // the same bytes as the standard encoder, sooner
+
+	"github.com/caucus/caucus/registry/api"
+)
+
+// encode is for the api's messages, whose every value has a JSON form.
+func encode[T any](message T) []byte {
+	data, err := json.Marshal(message)
+	if err != nil {
+		panic(err)
+	}
+	return data
+}
+
+func appendJSON[T any](data []byte, value *T) []byte {
+	data, err := json.Append(data, value, json.EscapeHTML|json.SortMapKeys)
+	if err != nil {
+		panic(err)
+	}
+	return data
+}
+
+// An encoder is for the two messages that every player costs. What it returns is valid until its next call.
+type encoder struct {
+	buffer       []byte
+	match        *api.Match
+	encodedMatch []byte
+	keys         []string
+}
+
+// ticket encodes a match once, for all the replies that carry it. It takes the match out of the ticket.
+func (e *encoder) ticket(t *api.Ticket) []byte {
+	match := t.Match
+	t.Match = nil
+	if e.buffer = appendJSON(e.buffer[:0], t); match == nil {
+		return e.buffer
+	}
+	if e.match != match {
+		e.match, e.encodedMatch = match, appendJSON(e.encodedMatch[:0], match)
+	}
+	e.reopen("match")
+	e.buffer = append(append(e.buffer, e.encodedMatch...), '}')
+	return e.buffer
+}
+
+// allocation walks the maps of players itself, which is most of the work if left to reflection.
+func (e *encoder) allocation(a *api.Allocation) []byte {
+	e.buffer = appendJSON(e.buffer[:0], &struct {
+		*api.Allocation
+		Pings   *struct{} `json:"pings,omitempty"` // these hide the allocation's
+		Players *struct{} `json:"players,omitempty"`
+	}{Allocation: a})
+	addMap(e, "pings", a.Pings)
+	if len(a.Players) > 0 {
+		addMap(e, "players", a.Players)
+	}
+	return e.buffer
+}
+
+// reopen begins another field of the object in the buffer.
+func (e *encoder) reopen(field string) {
+	e.buffer = append(append(append(e.buffer[:len(e.buffer)-1], `,"`...), field...), `":`...)
+}
+
+func addMap[V any](e *encoder, field string, m map[string]V) {
+	e.reopen(field)
+	e.keys = slices.AppendSeq(e.keys[:0], maps.Keys(m))
+	slices.Sort(e.keys)
+	data, value := append(e.buffer, '{'), new(V)
+	for i, key := range e.keys {
+		if i > 0 {
+			data = append(data, ',')
+		}
+		*value = m[key]
+		data = appendJSON(append(json.AppendEscape(data, key, json.EscapeHTML), ':'), value)
+	}
+	e.buffer = append(data, "}}"...)
+}
