@@ -77,6 +77,7 @@ type Writer struct {
 	next      uint64  // the sequence of the next page to be opened
 	pages     []*Page // not yet handed out; the last is open
 	inFlight  bool
+	codec     codec.Codec // kept, since one for each record would be allocated
 	lastWrite time.Duration
 	spare     [][]byte // for pages' Data
 
@@ -200,10 +201,10 @@ func (w *Writer) write(record registry.Record) int {
 		w.turn()
 	}
 	page := w.open()
-	c := codec.Codec{Data: page.Data}
-	appendRecord(&c, record)
-	size := len(c.Data) - len(page.Data)
-	page.Data = c.Data
+	w.codec.Data = page.Data
+	appendRecord(&w.codec, record)
+	size := len(w.codec.Data) - len(page.Data)
+	page.Data = w.codec.Data
 	w.bytes += size
 	return size
 }
