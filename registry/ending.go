@@ -52,7 +52,7 @@ func (r *Registry) close(e *Ended, tickets ...*ticket) {
 		r.ticketAlarms.Clear(t)
 		r.tickets[t.stored.Number()] = nil
 		for h := t.holds; h != nil; h = h.older {
-			r.reply(h.inbox, outcomeView(e, e.Tickets[i], view), h.ignored)
+			r.reply(h, outcomeView(e, e.Tickets[i], view))
 		}
 	}
 	r.ledger.Commit(e)

@@ -9,7 +9,8 @@ import (
 // A hold is a request that waits for its ticket to end. They chain, newest first.
 type hold struct {
 	inbox   string
-	player  string // who asked: the first that the request lists
+	into    *api.Ticket // where the answer goes instead, for a request of a batch
+	player  string      // who asked: the first that the request lists
 	until   time.Duration
 	ignored ignored
 	older   *hold
@@ -51,7 +52,7 @@ func everyHold(*hold) bool { return true }
 func (r *Registry) answer(t *ticket, chosen func(*hold) bool) {
 	for link := &t.holds; *link != nil; {
 		if h := *link; chosen(h) {
-			r.reply(h.inbox, r.view(t, h.player), h.ignored)
+			r.reply(h, r.view(t, h.player))
 			*link = h.older
 		} else {
 			link = &h.older
@@ -59,7 +60,11 @@ func (r *Registry) answer(t *ticket, chosen func(*hold) bool) {
 	}
 }
 
-func (r *Registry) reply(inbox string, view api.Ticket, ignored ignored) {
-	view.Ignored, view.IgnoredQueues = ignored.datacenters, ignored.queues
-	r.replies = append(r.replies, Reply{inbox, view})
+func (r *Registry) reply(to *hold, view api.Ticket) {
+	view.Ignored, view.IgnoredQueues = to.ignored.datacenters, to.ignored.queues
+	if to.into != nil {
+		*to.into = view
+	} else {
+		r.replies = append(r.replies, Reply{to.inbox, view})
+	}
 }

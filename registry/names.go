@@ -21,6 +21,8 @@ type (
 type (
 	// A Request is a well-formed registration, in the terms of one [Config].
 	Request = model.Request
+	// A Batched is one registration of a batch: its request, or why that could not be read.
+	Batched = model.Batched
 	// A Member is one player of a ticket.
 	Member = model.Member
 	// Wishes are what a player states beside their pings and their skill.

@@ -18,48 +18,53 @@ const RetryWhenBusy = time.Second
 // the request's wait is over. While overloaded, it takes only renewals.
 func (r *Registry) Register(request Request, inbox string, overloaded bool, now time.Duration) *api.Error {
 	r.tick(now)
+	asked := &hold{inbox: inbox}
+	t, err := r.take(request, asked, overloaded)
+	if t != nil && r.isOpen(t) {
+		r.answerOrStore(t, asked)
+	}
+	return err
+}
+
+// take holds a request on its ticket through the search that it sets off, so that
+// one that completes a match hears so at once. If the ticket had already ended, it answers, and returns nil.
+func (r *Registry) take(request Request, asked *hold, overloaded bool) (*ticket, *api.Error) {
+	asked.player, asked.until, asked.ignored.datacenters = request.Members[0].ID, r.now+request.Wait, request.Ignored
 	if request.Ticket != "" {
 		if t := r.live(r.ledger.Ticket(request.Ticket)); t != nil {
 			if !slices.ContainsFunc(request.Members, func(m Member) bool { return r.ledger.TicketOf(m.ID) == t.stored }) {
-				return errTicketTaken(request.Ticket)
+				return nil, errTicketTaken(request.Ticket)
 			}
 		} else if e, stub := r.ledger.Outcome(request.Ticket, ""); e != nil {
 			if !isFor(stub, request.Members) {
-				return errTicketTaken(stub.ID)
+				return nil, errTicketTaken(stub.ID)
 			}
-			r.reply(inbox, outcomeView(e, stub, e.Match.View()), ignored{datacenters: request.Ignored})
-			return nil
+			r.reply(asked, outcomeView(e, stub, e.Match.View()))
+			return nil, nil
 		}
 	}
 
 	t, err := r.repeated(request)
-	var ignoredQueues map[string]string
 	switch {
 	case t != nil:
 		err = r.renew(t, request)
-		ignoredQueues = r.notEntered(t, request)
+		asked.ignored.queues = r.notEntered(t, request)
 	case err == nil:
-		t, ignoredQueues, err = r.enqueue(request, model.Sender(inbox), overloaded)
+		t, asked.ignored.queues, err = r.enqueue(request, model.Sender(asked.inbox), overloaded)
 	}
 	if err != nil {
-		return err
+		return nil, err
 	}
 
-	// The request is held through the search that it sets off, so that a ticket
-	// that completes a match hears so at once.
-	asked := &hold{inbox, request.Members[0].ID, r.now + request.Wait, ignored{request.Ignored, ignoredQueues}, t.holds}
 	t.heard = max(t.heard, asked.until) // a client whose request is being held is not silent
 	r.schedule(t)
-	t.holds = asked
+	asked.older, t.holds = t.holds, asked
 	if t.proposal == nil {
 		r.seek(t)
 	} else if t.proposal.Match.ID == request.Accept {
 		r.accept(t.proposal, t, asked.player)
 	}
-	if r.tickets[t.stored.Number()] == t {
-		r.answerOrStore(t, asked)
-	}
-	return nil
+	return t, nil
 }
 
 // repeated returns the waiting ticket that a request repeats, or nil if there is none.

@@ -38,6 +38,9 @@ func (r *Registry) live(stored *ledger.Ticket) *ticket {
 	return t
 }
 
+// isOpen reports whether a ticket has yet to end.
+func (r *Registry) isOpen(t *ticket) bool { return r.tickets[t.stored.Number()] == t }
+
 func (r *Registry) track(stored *ledger.Ticket, t *ticket) {
 	t.stored, t.generation = stored, r.generation
 	r.tickets = append(r.tickets, make([]*ticket, max(0, stored.Number()+1-len(r.tickets)))...)

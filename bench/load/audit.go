@@ -97,7 +97,7 @@ func (a *audit) told(ticket int, reply []byte) verdict {
 func (a *audit) lost(ticket int, err error) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	a.failf("ticket %d lost its connection: %w", ticket, err)
+	a.failf("ticket %d had no answer: %w", ticket, err)
 }
 
 func (a *audit) allotted(allocation api.Allocation) {

@@ -31,6 +31,7 @@ type driver struct {
 	audit     audit
 	senders   []*sender
 	posters   []*poster // in their place, with an API
+	batches   []batch
 	// With a Rate, a ticket's outcome is asked for when it is this old, or at the end.
 	recallAfter time.Duration
 
@@ -54,7 +55,7 @@ type sender struct {
 
 func (d *driver) drive(ctx context.Context) (Result, error) {
 	wait := api.MaxWait.Seconds()
-	if !d.holds() {
+	if !d.holds() || d.batching() {
 		wait = 0
 	}
 	d.templates = d.Crowd.templates(d.Run, wait)
@@ -93,6 +94,9 @@ func (d *driver) drive(ctx context.Context) (Result, error) {
 // holds reports whether requests wait for their match, or are only acknowledged.
 func (d *driver) holds() bool { return d.Rate == 0 && d.Duration > 0 }
 
+// batching reports whether tickets share requests. The echo's never do.
+func (d *driver) batching() bool { return d.Batch > 0 && !d.echoed }
+
 // typicalReply is what the registry sends back in a 6v6 queue.
 func (d *driver) typicalReply() []byte {
 	ticket := api.Ticket{ID: d.Run + ":" + blank, State: api.Queued, EstimatedWait: new(0.1), Lease: 30}
@@ -114,14 +118,19 @@ func (d *driver) measure(ctx context.Context) Result {
 	d.began = time.Now()
 	d.sending.Store(d.Duration > 0)
 	defer d.sending.Store(false)
-	if d.Rate > 0 {
+	switch {
+	case d.Rate > 0:
 		pacing.Go(d.pace)
-	}
-	for _, p := range d.posters {
-		go d.keepPosting(p) // until it is closed
-	}
-	for i := 0; i < d.InFlight && d.Rate == 0 && d.API == ""; i++ {
-		d.send(d.senders[i%len(d.senders)], d.audit.issue())
+	case d.API != "":
+		for _, p := range d.posters {
+			go d.keepPosting(p) // until it is closed
+		}
+	case d.batching():
+		d.startBatches()
+	default:
+		for i := range d.InFlight {
+			d.send(d.senders[i%len(d.senders)], d.audit.issue())
+		}
 	}
 
 	from, before := d.began, int64(0)
@@ -186,8 +195,13 @@ func (d *driver) publish(s *sender, subject, inbox string, data []byte) {
 func (d *driver) hear(s *sender, msg *nats.Msg) {
 	number, recalled := strings.CutPrefix(strings.TrimPrefix(msg.Subject, s.inbox), recallMark)
 	number, rejoined := strings.CutPrefix(number, rejoinMark)
+	number, batched := strings.CutPrefix(number, batchMark)
 	ticket, err := strconv.Atoi(number)
 	if err != nil {
+		return
+	}
+	if batched {
+		d.hearBatch(s, ticket, msg.Data)
 		return
 	}
 	if rejoined {

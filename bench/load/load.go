@@ -31,6 +31,9 @@ type Load struct {
 	// that is less. With none, InFlight tickets are sent, and each is answered at once.
 	Duration time.Duration
 
+	// Batch, if not zero, is how many of the InFlight tickets share a request, which is repeated until they end.
+	Batch int
+
 	// API is the host and port of a gateway. With it, each of the InFlight tickets
 	// is sent over HTTP, on a connection of its own. It goes with no Rate.
 	API string

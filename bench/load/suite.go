@@ -42,7 +42,7 @@ type Row struct {
 }
 
 // Parts lists what a suite can measure, in the order in which it does.
-var Parts = []string{"plain", "ranked", "game", "latency", "replicas", "connections", "secured", "http"}
+var Parts = []string{"plain", "ranked", "game", "batches", "latency", "replicas", "connections", "secured", "http"}
 
 // Run measures one of the [Parts].
 func (s *Suite) Run(ctx context.Context, part string) error {
@@ -68,6 +68,8 @@ func (s *Suite) Run(ctx context.Context, part string) error {
 		return s.ranked(ctx, r)
 	case "game":
 		return s.game(ctx, r)
+	case "batches":
+		return s.batched(ctx, r)
 	case "latency":
 		return s.latency(ctx, r)
 	case "replicas":

@@ -5,6 +5,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -148,4 +149,20 @@ func TestBuiltinPingsFollowDistance(t *testing.T) {
 	if pings["london"] != 2 || pings["paris"] != 12 || pings["new-york"] != 106 {
 		t.Errorf("got %v", pings)
 	}
+}
+
+func FuzzReadCSV(f *testing.F) {
+	f.Add(table)
+	f.Add("a note\r\nregion;\"City\";latitude;longitude;weight;lima\r\n;lima;-12,5;-77;3;\r\n")
+	f.Fuzz(func(t *testing.T, text string) {
+		w, err := ReadCSV(strings.NewReader(text))
+		if err != nil {
+			return
+		}
+		rng := rand.New(rand.NewPCG(1, 2))
+		pings := w.Pick(rng).Player(rng)
+		if len(pings) != len(w.Datacenters) || slices.ContainsFunc(pings, func(ping float64) bool { return !(ping >= 0) }) {
+			t.Errorf("a player's pings to %q are %v", w.Datacenters, pings)
+		}
+	})
 }

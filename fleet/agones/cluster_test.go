@@ -30,7 +30,7 @@ import (
 // A cluster stands in for Agones 1.60, as its chart installs it, and shares no
 // type with the provider. Its allocator batches more briefly than the real one.
 type cluster struct {
-	t      *testing.T
+	t      testing.TB
 	config agones.Config
 
 	mu      sync.Mutex
@@ -65,7 +65,7 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-func writePEM(t *testing.T, kind string, der []byte) string {
+func writePEM(t testing.TB, kind string, der []byte) string {
 	path := filepath.Join(t.TempDir(), "file.pem")
 	if err := os.WriteFile(path, pem.EncodeToMemory(&pem.Block{Type: kind, Bytes: der}), 0o600); err != nil {
 		t.Fatal(err)
@@ -74,7 +74,7 @@ func writePEM(t *testing.T, kind string, der []byte) string {
 }
 
 // newCertificate has no name unless given one, like those of the Agones chart.
-func newCertificate(t *testing.T, names ...string) (certificate *x509.Certificate, certFile, keyFile string) {
+func newCertificate(t testing.TB, names ...string) (certificate *x509.Certificate, certFile, keyFile string) {
 	public, private, _ := ed25519.GenerateKey(nil)
 	template := &x509.Certificate{NotAfter: time.Now().Add(time.Hour), DNSNames: names}
 	der := must(x509.CreateCertificate(rand.Reader, template, template, public, private))
@@ -82,7 +82,7 @@ func newCertificate(t *testing.T, names ...string) (certificate *x509.Certificat
 }
 
 // newCluster has a fleet "shooter" of version 1, with servers in these states.
-func newCluster(t *testing.T, states ...string) *cluster {
+func newCluster(t testing.TB, states ...string) *cluster {
 	c := &cluster{t: t, ports: []string{"metrics", "game"}, node: `"address": "192.0.2.7"`}
 	for i, state := range states {
 		labels := map[string]string{"agones.dev/fleet": "shooter"}

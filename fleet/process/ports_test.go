@@ -27,3 +27,12 @@ func TestAPortThatAnotherProgramHoldsIsSkipped(t *testing.T) {
 		t.Errorf("handed out %d", port)
 	}
 }
+
+func FuzzParsePorts(f *testing.F) {
+	f.Add("7000 - 7099")
+	f.Fuzz(func(t *testing.T, text string) {
+		if p, err := ParsePorts(text); err == nil && (p.Size() < 1 || p.First < 1 || p.Last > 65535) {
+			t.Errorf("it gave %v", p)
+		}
+	})
+}

@@ -80,3 +80,12 @@ func TestAShardGivesWayToOneThatNeverWill(t *testing.T) {
 		t.Errorf("got %q", next)
 	}
 }
+
+func FuzzParse(f *testing.F) {
+	f.Add("queues1: duel +ranked ?trio #7")
+	f.Fuzz(func(t *testing.T, text string) {
+		if note := holding.Parse(text); !maps.Equal(holding.Parse(note.String()), note) {
+			t.Errorf("%q is not read back as it was written", note)
+		}
+	})
+}

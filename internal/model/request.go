@@ -100,3 +100,9 @@ type ServerMessage struct {
 // Sender names the connection that waits on an inbox, as far as that can be told:
 // a NATS client's inboxes differ only in their last token. It is empty for no inbox.
 func Sender(inbox string) string { return inbox[:max(0, strings.LastIndexByte(inbox, '.'))] }
+
+// A Batched is one registration of a batch: its request, or why that could not be read.
+type Batched struct {
+	Request Request
+	Refusal *api.Error
+}

@@ -361,3 +361,22 @@ func BenchmarkRanks(b *testing.B) {
 		})
 	}
 }
+
+func FuzzAnyRecordThatIsReadLeavesAUsableBook(f *testing.F) {
+	q := newQueue(f, ranks)
+	q.report(api.Result{Teams: [][]string{{"ada"}, {"bo"}}, Places: []int{1, 2}})
+	q.season(2, 0.5)
+	for _, entry := range q.log {
+		f.Add(entry.Data)
+	}
+	f.Fuzz(func(t *testing.T, data []byte) {
+		q := newQueue(t, ranks)
+		if q.Read(log.Entry{Format: "1", Sequence: 1, Data: data}) != nil {
+			return
+		}
+		q.DrawLeagues()
+		if got := q.Report(q.Players(), ranks); len(got.Ratings) != len(q.Players()) {
+			t.Errorf("%q have the ratings %+v", q.Players(), got)
+		}
+	})
+}

@@ -39,8 +39,8 @@ type decoder struct {
 }
 
 func (d *decoder) decode(data []byte, limit int, message reflect.Value) *api.Error {
-	if len(data) > limit {
-		return api.ErrBadRequest.Errorf("the request is %d bytes; the limit is %d", len(data), limit).In("body")
+	if err := checkSize(data, limit); err != nil {
+		return err
 	}
 	d.scanner = newScanner(data)
 	d.object(message.Elem(), FormOf(message.Type()))
@@ -49,6 +49,13 @@ func (d *decoder) decode(data []byte, limit int, message reflect.Value) *api.Err
 		return checked.Check()
 	}
 	return err
+}
+
+func checkSize(data []byte, limit int) *api.Error {
+	if len(data) > limit {
+		return api.ErrBadRequest.Errorf("the request is %d bytes; the limit is %d", len(data), limit).In("body")
+	}
+	return nil
 }
 
 func (d *decoder) object(v reflect.Value, form *Form) {

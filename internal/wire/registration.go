@@ -44,13 +44,18 @@ func (f *File) Registration(known *datacenter.Directory, queues Queues, q *model
 	if err := d.decode(data, api.MaxRequest, reflect.ValueOf(r)); err != nil {
 		return model.Request{}, err
 	}
-	slices.Sort(d.unknown)
 	for _, name := range d.unknown {
 		f.ignore("pings." + name)
 	}
+	return r.request(queues, q, d.unknown)
+}
+
+// request checks what tags cannot. It is given the datacenters that the registry does not know.
+func (r *registration) request(queues Queues, q *model.Queue, unknown []string) (model.Request, *api.Error) {
+	slices.Sort(unknown)
 	request := model.Request{
 		Queue: q, Version: r.Version, Ticket: r.Ticket, Accept: r.Accept,
-		Wait: time.Duration(r.Wait * float64(time.Second)), Ignored: slices.Compact(d.unknown),
+		Wait: time.Duration(r.Wait * float64(time.Second)), Ignored: slices.Compact(unknown),
 	}
 	switch solo := &r.member; {
 	case len(r.Party) == 0:

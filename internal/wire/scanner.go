@@ -298,5 +298,9 @@ func (s *scanner) finish() *api.Error {
 		}
 		return api.ErrBadRequest.Errorf("malformed JSON at byte %d: %v", syntax.Offset, syntax).In("body")
 	}
+	return s.refusal()
+}
+
+func (s *scanner) refusal() *api.Error {
 	return api.ErrBadRequest.Errorf("%s", s.fault).In(cmp.Or(strings.TrimPrefix(s.path, "."), "body"))
 }

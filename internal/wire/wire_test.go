@@ -93,3 +93,26 @@ func FuzzDecode(f *testing.F) {
 		}
 	})
 }
+
+func FuzzABatchReadsEachRegistrationAsIfAlone(f *testing.F) {
+	const good = `{"ticket": "t", "player": "ada", "version": "1", "pings": {"oregon": 1, "mars": 2}}`
+	f.Add(good)
+	f.Add(`{"ticket": "t", "version": "1", "party": [{"player": "bo", "pings": {"oregon": -1}}], "wait": 0}`)
+	c := config.Builtin()
+	f.Fuzz(func(t *testing.T, text string) {
+		if !json.Valid([]byte(text)) || len(text) > 1000 { // which also bounds its depth
+			return
+		}
+		batch, err := wire.Batch(c.Directory, c, c.Queues[0], []byte(`{"registrations": [`+text+`,`+good+`]}`))
+		if err != nil || len(batch) != 2 || batch[1].Refusal != nil {
+			t.Fatalf("it spoilt the batch: %+v, %v", batch, err)
+		}
+		alone, err := wire.Registration(c.Directory, c, c.Queues[0], []byte(text))
+		switch first := batch[0]; {
+		case first.Refusal == nil && (err != nil || fmt.Sprint(first.Request.Members[0].Pings, first.Request.Ignored) != fmt.Sprint(alone.Members[0].Pings, alone.Ignored)):
+			t.Errorf("alone it is %+v, %v, and in a batch %+v", alone, err, first.Request)
+		case first.Refusal != nil && err == nil && first.Refusal.Field != "ticket" && first.Refusal.Field != "wait":
+			t.Errorf("only in a batch is it refused: %v", first.Refusal)
+		}
+	})
+}

@@ -47,7 +47,7 @@ var permissions = map[Role]Permissions{
 	},
 	Backend: {
 		Publish: []string{
-			"caucus.register.*", "caucus.cancel.*", "caucus.estimate.*", "caucus.rejoin", "caucus.datacenters", "caucus.status",
+			"caucus.register.*", "caucus.batch.*", "caucus.cancel.*", "caucus.estimate.*", "caucus.rejoin", "caucus.datacenters", "caucus.status",
 			"caucus.result.*", "caucus.rating.*", "caucus.standing.*", "caucus.leaderboard.*", "{gate}.$JS.>",
 		},
 		Subscribe: []string{"caucus.alloc.*"},

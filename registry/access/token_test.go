@@ -2,6 +2,7 @@ package access_test
 
 import (
 	"crypto/ed25519"
+	"encoding/base64"
 	"encoding/binary"
 	"errors"
 	"log"
@@ -122,4 +123,18 @@ func ExampleFiles() {
 		log.Fatal(err)
 	}
 	defer lobby.Close()
+}
+
+// The claims are signed, so that the fuzzer gets past the signature.
+func FuzzAPassKeyNeverMakesAService(f *testing.F) {
+	f.Add(`{"sub": "ada", "aud": "caucus", "exp": 1000, "nbf": 1, "skill": 1.5, "queues": ["duel"], "attributes": {"map": [1, "a"]}}`)
+	f.Add(`{"sub": "ops", "aud": ["caucus"], "exp": 1e3, "role": "operator", "Role": "player"}`)
+	f.Fuzz(func(t *testing.T, claims string) {
+		encode := base64.RawURLEncoding.EncodeToString
+		signed := encode([]byte(`{"alg":"EdDSA"}`)) + "." + encode([]byte(claims))
+		b, err := trust.Verify(signed+"."+encode(ed25519.Sign(passKey, []byte(signed))), time.Unix(900, 0))
+		if _, named := access.ParseIdentity(b.String()); err == nil && (b.Role != access.Player || !named) {
+			t.Errorf("the bearer is %+v", b)
+		}
+	})
 }

@@ -54,6 +54,13 @@ var requests = map[string]struct {
 		}
 		return err
 	}},
+	"batch": {`{"registrations": [{"ticket": "t", "version": "1", "player": "a", "wait": 0, "pings": {"oregon": 31.5}, "skill": 9}]}`, func(data []byte) *api.Error {
+		batch, err := wire.Batch(parsed.Directory, parsed, ranked, data)
+		for _, b := range batch {
+			err = cmp.Or(err, b.Refusal)
+		}
+		return err
+	}},
 	"cancellation": {`{"player": "a", "ticket": "t"}`, decode[api.Cancellation]}, // the gate's, since a pass can give the player
 	"confirmation": {`{"match": "m", "address": "a:1", "server": "s", "secret": "x", "refused": ""}, {"match": "m", "refused": "full"}`, refusalOf(wire.Confirmation)},
 	"capacity": {`{"datacenter": "oregon", "versions": [{"version": "1", "ready": 1, "busy": 2, "starting": 3}], ` +

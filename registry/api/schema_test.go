@@ -32,8 +32,8 @@ const schemas = "../../schemas"
 var messages = map[string]any{
 	"registration": api.Registration{}, "cancellation": api.Cancellation{}, "ticket": api.Ticket{}, "estimate": api.Estimate{}, "refusal": api.Refusal{},
 	"allocation": api.Allocation{}, "capacity": api.Capacity{}, "confirmation": api.Confirmation{}, "verdict": api.Verdict{}, "scale": api.Scale{},
-	"host-order": api.HostOrder{},
-	"status":     api.Status{}, "datacenters": api.Datacenters{}, "announcement": api.Announcement{},
+	"host-order": api.HostOrder{}, "batch": api.Batch{}, "answers": api.Answers{},
+	"status": api.Status{}, "datacenters": api.Datacenters{}, "announcement": api.Announcement{},
 	"drain-request": api.DrainRequest{}, "drains": api.Drains{}, "inquiry": api.Inquiry{}, "explanations": api.Explanations{},
 	"report": api.Report{}, "update": api.Update{}, "orders": api.Orders{}, "ranking": api.Ranking{},
 	"result": api.Result{}, "receipt": api.Receipt{}, "rating-query": api.RatingQuery{}, "rating-cursor": api.RatingCursor{},
@@ -57,6 +57,9 @@ func TestTheSchemasAreUpToDate(t *testing.T) {
 		schema.Title = reflect.TypeOf(messages[name]).Name()
 		if kind := reflect.TypeOf(messages[name]); requests[name].example != "" {
 			limit(schema, schema.Definitions, kind, wire.FormOf(kind))
+		}
+		if answer := schema.Definitions["Answer"]; answer != nil {
+			answer.OneOf, answer.Required = []*jsonschema.Schema{{Required: answer.Required}, {Required: []string{"error"}}}, nil
 		}
 		keep(t, name, schema)
 	}
@@ -152,6 +155,10 @@ func rules(kind string) []*jsonschema.Schema {
 	case "Registration": // a pass can give the player and the version
 		party := given("party", list(1, nil))
 		return all{{OneOf: all{pings, party}}, {Not: &jsonschema.Schema{AllOf: all{given("player", text()), party}}}}
+	case "Batch":
+		atOnce := &jsonschema.Schema{Not: given("wait", &jsonschema.Schema{Type: "number", ExclusiveMinimum: "0"})}
+		named := &jsonschema.Schema{AnyOf: all{given("player", text()), given("party", list(1, nil))}}
+		return all{given("registrations", list(1, &jsonschema.Schema{AllOf: all{given("ticket", text()), given("version", text()), named, atOnce}}))}
 	case "Member":
 		return all{given("player", text()), pings}
 	case "Confirmation":

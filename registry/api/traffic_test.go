@@ -188,6 +188,11 @@ func playRanked(ctx context.Context, t *testing.T, c *client.Client) {
 		t.Fatal(err)
 	}
 
+	named := registration("eve")
+	named.Ticket = "eve-2"
+	must(c.RegisterAll(ctx, "ranked", []api.Registration{named, registration("unnamed")}))
+	must(c.Cancel(ctx, "ranked", api.Cancellation{Player: "eve"}))
+
 	flexible := registration("ada", "bo")
 	flexible.Also = []string{"world"}
 	must(c.Estimate(ctx, "ranked", flexible))

@@ -74,6 +74,13 @@ func (c *Client) Register(ctx context.Context, queue string, r api.Registration)
 	return askQueue[api.Ticket](ctx, c, api.Register, queue, r)
 }
 
+// RegisterAll sends up to [api.MaxList] registrations in one request, and returns an
+// answer for each. Every one must name its ticket, and none may wait.
+func (c *Client) RegisterAll(ctx context.Context, queue string, all []api.Registration) ([]api.Answer, error) {
+	reply, err := askQueue[api.Answers](ctx, c, api.Batches, queue, api.Batch{Registrations: all})
+	return reply.Answers, err
+}
+
 // Cancel withdraws a ticket, and returns its state: it may have just been matched.
 func (c *Client) Cancel(ctx context.Context, queue string, which api.Cancellation) (api.Ticket, error) {
 	return askQueue[api.Ticket](ctx, c, api.Cancel, queue, which)

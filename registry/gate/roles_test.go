@@ -23,6 +23,7 @@ import (
 var (
 	publishers = map[string]string{
 		"caucus.register.duel":           "backend",
+		"caucus.batch.duel":              "backend",
 		"caucus.cancel.duel":             "backend operator",
 		"caucus.datacenters":             "backend fleet operator viewer",
 		"caucus.status":                  "backend operator viewer",

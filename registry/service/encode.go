@@ -26,7 +26,7 @@ func appendJSON[T any](data []byte, value *T) []byte {
 	return data
 }
 
-// An encoder is for the two messages that every player costs. What it returns is valid until its next call.
+// An encoder is for the messages that every player costs. A ticket or an allocation is valid until its next call.
 type encoder struct {
 	buffer       []byte
 	match        *api.Match
@@ -38,7 +38,8 @@ type encoder struct {
 func (e *encoder) ticket(t *api.Ticket) []byte {
 	match := t.Match
 	t.Match = nil
-	if e.buffer = appendJSON(e.buffer[:0], t); match == nil {
+	e.buffer = appendJSON(e.buffer[:0], t)
+	if match == nil {
 		return e.buffer
 	}
 	if e.match != match {
@@ -49,13 +50,33 @@ func (e *encoder) ticket(t *api.Ticket) []byte {
 	return e.buffer
 }
 
+var noRoomInReply = encode(api.Refusal{Error: api.ErrBusy.Errorf("the reply has no room for this answer; ask again")})
+
+// answers returns bytes of their own, and no more than limit. Every ticket of a batch has a name, so its outcome will keep.
+func (e *encoder) answers(all []api.Answer, limit int) []byte {
+	data := append(make([]byte, 0, 256*len(all)), `{"answers":[`...)
+	for i, a := range all {
+		var answer []byte
+		if a.Error != nil {
+			answer = encode(api.Refusal{Error: a.Error})
+		} else {
+			answer = e.ticket(a.Ticket)
+		}
+		if leastForTheRest := (len(all) - i) * (len(noRoomInReply) + 1); len(data)+len(answer)+leastForTheRest > limit {
+			answer = noRoomInReply
+		}
+		data = append(append(data, answer...), ',')
+	}
+	return append(data[:len(data)-1], "]}"...)
+}
+
 // allocation walks the maps of players itself, which is most of the work if left to reflection.
 func (e *encoder) allocation(a *api.Allocation) []byte {
 	e.buffer = appendJSON(e.buffer[:0], &struct {
-		*api.Allocation
-		Pings   *struct{} `json:"pings,omitempty"` // these hide the allocation's
-		Players *struct{} `json:"players,omitempty"`
-	}{Allocation: a})
+		api.Allocation           // not by pointer, through which this encoder misreads omitempty
+		Pings          *struct{} `json:"pings,omitempty"` // these hide the allocation's
+		Players        *struct{} `json:"players,omitempty"`
+	}{Allocation: *a})
 	addMap(e, "pings", a.Pings)
 	if len(a.Players) > 0 {
 		addMap(e, "players", a.Players)

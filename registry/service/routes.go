@@ -30,6 +30,7 @@ const (
 
 var routes = []route{
 	{topic: api.Register, tails: byQueue, decode: forQueue(0, decodeRegistration)},
+	{topic: api.Batches, tails: byQueue, decode: forQueue(0, decodeBatch)},
 	{topic: api.Cancel, tails: byQueue, decode: forQueue(0, decodeCancellation)},
 	{topic: gameServers, tails: byDatacenterVerbAndQueue, decode: forQueue(2, decodeServerMessage)},
 	{topic: api.Rank, tails: byQueue, decode: forQueue(0, decodeQuestion((*registry.Registry).Rank))},

@@ -1,10 +1,12 @@
 package service
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/nats-io/nats.go"
 
+	"github.com/caucus/caucus/internal/wire"
 	"github.com/caucus/caucus/registry"
 	"github.com/caucus/caucus/registry/api"
 )
@@ -12,20 +14,51 @@ import (
 func decodeRegistration(_ *intake, config *registry.Config, q *registry.Queue, msg *nats.Msg) (action, *api.Error) {
 	request, err := config.ParseRegistration(q, msg.Data)
 	return func(l *leader, now time.Duration) {
-		// The registry knows only that it must take no new ticket, and not why.
-		cause := l.ratings.rate(config, request)
-		if cause == nil && l.allocations.behind() {
-			cause = l.unwritable("too many allocations are waiting to be stored")
-		} else if cause == nil && l.writer.Crowded() {
-			cause = l.unwritable("the journal's stream has no room for more tickets")
-		}
-		if err := l.registry.Register(request, msg.Reply, cause != nil || l.serving.Crowds(l.config.Limits.Intake), now); err != nil {
-			if err.Code == api.ErrBusy && cause != nil {
-				err = cause
-			}
-			l.refuse(msg.Reply, err)
+		cause := cmp.Or(l.ratings.rate(config, request), l.closedToTickets())
+		if err := l.registry.Register(request, msg.Reply, cause != nil || l.crowded(), now); err != nil {
+			l.refuse(msg.Reply, withCause(err, cause))
 		}
 	}, err
+}
+
+func decodeBatch(_ *intake, config *registry.Config, q *registry.Queue, msg *nats.Msg) (action, *api.Error) {
+	batch, err := wire.Batch(config.Directory, config, q, msg.Data)
+	return func(l *leader, now time.Duration) {
+		cause := l.closedToTickets()
+		for _, b := range batch {
+			cause = cmp.Or(l.ratings.rate(config, b.Request), cause)
+		}
+		answers := l.registry.RegisterAll(batch, msg.Reply, cause != nil || l.crowded(), now)
+		for i, a := range answers {
+			if a.Error != nil {
+				l.service.metrics.refused(l.name, a.Error.Code)
+				answers[i].Error = withCause(a.Error, cause)
+			}
+		}
+		l.reply(msg.Reply, new(encoder).answers(answers, int(l.service.conn.MaxPayload())))
+	}, err
+}
+
+// closedToTickets says why nobody's new ticket can be taken just now, if that is so.
+func (l *leader) closedToTickets() *api.Error {
+	switch {
+	case l.allocations.behind():
+		return l.unwritable("too many allocations are waiting to be stored")
+	case l.writer.Crowded():
+		return l.unwritable("the journal's stream has no room for more tickets")
+	}
+	return nil
+}
+
+// crowded reports whether the sender who is being served has too many requests waiting.
+func (l *leader) crowded() bool { return l.serving.Crowds(l.config.Limits.Intake) }
+
+// withCause improves on a refusal for load. The registry knows only that it must take no new ticket, and not why.
+func withCause(refusal, cause *api.Error) *api.Error {
+	if refusal.Code == api.ErrBusy {
+		return cmp.Or(cause, refusal)
+	}
+	return refusal
 }
 
 // decodeQuestion is for a registration that queues nobody, and only asks something of the registry.

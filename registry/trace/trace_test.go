@@ -164,3 +164,23 @@ func TestAFailedWriteIsCountedAndTheNextIsTried(t *testing.T) {
 		t.Errorf("kept %d lines, dropped %d, and logged %q", kept, r.Dropped(), log)
 	}
 }
+
+func FuzzOpeningKeepsEveryWholeLine(f *testing.F) {
+	for _, text := range []string{"{\"at\":1}\n{\"at\":2}", "{\"at\":1}\r\n{\"a", "notes\n"} {
+		f.Add([]byte(text))
+	}
+	path := filepath.Join(f.TempDir(), "trace.jsonl")
+	f.Fuzz(func(t *testing.T, before []byte) {
+		if err := os.WriteFile(path, before, 0o600); err != nil {
+			t.Fatal(err)
+		}
+		file, err := openFile(path, 1<<20)
+		if err == nil {
+			file.close()
+		}
+		after, _ := os.ReadFile(path)
+		if !bytes.HasPrefix(after, before[:bytes.LastIndexByte(before, '\n')+1]) || err != nil && !bytes.Equal(after, before) {
+			t.Errorf("it became %q, with the error %v", after, err)
+		}
+	})
+}

@@ -1,0 +1,21 @@
+package api
+
+// Batches ends in a queue's name. It takes a [Batch], and replies with [Answers].
+const Batches Topic = "caucus.batch"
+
+// A Batch is many registrations in one request, from a backend. Each must name
+// its ticket, so that the whole is safe to repeat, and none may wait.
+type Batch struct {
+	Registrations []Registration `json:"registrations"`
+}
+
+// Answers has one entry for each of a [Batch]'s registrations, in their order.
+type Answers struct {
+	Answers []Answer `json:"answers"`
+}
+
+// An Answer is a ticket or a refusal, as a lone registration would be sent.
+type Answer struct {
+	*Ticket
+	Error *Error `json:"error,omitempty"`
+}
