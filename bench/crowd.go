@@ -18,7 +18,7 @@ import (
 // These are assumptions.
 const (
 	meanSkill      = 1500 // a newcomer's rating
-	patienceSpread = 0.7  // the deviation of its logarithm
+	patienceSpread = 0.7  // the deviation of the logarithm of a player's patience
 	friendsInTown  = 0.7  // the rest live within friendsWithin
 	friendsWithin  = 25   // degrees of latitude and longitude
 )
@@ -81,7 +81,8 @@ func (m mode) party(t *ticket) (lineup.Party, bool) {
 				traits.Roles = append(traits.Roles, role)
 			}
 		}
-		if party.Players[i].Skill = p.skill; traits.League > 0 || traits.Roles != nil {
+		party.Players[i].Skill = p.skill
+		if traits.League > 0 || traits.Roles != nil {
 			party.Players[i].Traits = new(traits)
 		}
 	}

@@ -27,7 +27,7 @@ const (
 
 // These are assumptions.
 const (
-	staySpread = 0.7             // the deviation of its logarithm
+	staySpread = 0.7             // the deviation of the logarithm of a stay
 	inZoneFor  = 2 * time.Minute // on average, before a player walks into the next
 )
 
@@ -137,7 +137,7 @@ func (all *gameServers) attendGuest(g *guest) {
 func (all *gameServers) linger(g *guest) {
 	s := g.server
 	s.news.Positions = append(s.news.Positions, zones.Position{Player: g.seat.ID, Point: g.at})
-	all.prompt(s)
+	all.markPending(s)
 	all.visits.Set(g, min(g.leaves, all.sim.now+time.Duration(g.random.ExpFloat64()*float64(inZoneFor))))
 }
 
@@ -151,7 +151,7 @@ func (all *gameServers) leaveToQueue(members []registry.Member) {
 			all.leave(g)
 		}
 	}
-	all.speak()
+	all.exchange()
 }
 
 func (all *gameServers) leave(g *guest) {
@@ -170,5 +170,5 @@ func (all *gameServers) unseat(g *guest) {
 	s.guests = slices.DeleteFunc(s.guests, func(other *guest) bool { return other == g })
 	s.update.Left, s.idle = append(s.update.Left, g.seat.ID), all.sim.now
 	all.usage.countPlayer(-1, -g.added, all.sim.now)
-	all.prompt(s)
+	all.markPending(s)
 }

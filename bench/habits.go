@@ -61,7 +61,8 @@ func (s *Study) checkHabits() error {
 	roles := s.roleNames()
 	var wanted []float64
 	for name, share := range s.Roles {
-		if wanted = append(wanted, share); !slices.Contains(roles, strings.ToLower(name)) {
+		wanted = append(wanted, share)
+		if !slices.Contains(roles, strings.ToLower(name)) {
 			return fmt.Errorf("no queue has a role %q; they have %s", name, cmp.Or(strings.Join(roles, ", "), "none"))
 		}
 	}

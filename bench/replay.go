@@ -56,8 +56,9 @@ type ReplayOptions struct {
 // Replay merges traces by time, runs them through the registry, and writes what
 // happens to out as JSON Lines. The same input always gives the same bytes.
 //
-// A line that is refused disturbs no other. If it could not even be placed in
-// time, its trace is at fault, and Replay says so once it has finished.
+// A line that is refused disturbs no ticket, though players leave their server to
+// send one that is well formed. If it could not even be placed in time, its trace
+// is at fault, and Replay says so once it has finished.
 func Replay(config *registry.Config, out io.Writer, traces ...Trace) (Summary, error) {
 	return ReplayOptions{}.Replay(config, out, traces...)
 }
@@ -117,11 +118,19 @@ func (r *replay) submit(line traceLine) *api.Error {
 	if err != nil {
 		return err
 	}
-	first := request.Members[0].ID
-	if line.Stay != nil && q.Running != nil {
-		r.servers.stated[first] = time.Duration(*line.Stay * float64(time.Second))
+	if line.Stay == nil || q.Running == nil {
+		return r.register(request)
 	}
-	return r.register(request)
+	// The ticket may be matched at once, so its stay must be known first.
+	stated, first := r.servers.stated, request.Members[0].ID
+	before, waiting := stated[first]
+	stated[first] = time.Duration(*line.Stay * float64(time.Second))
+	if err = r.register(request); err != nil && waiting {
+		stated[first] = before
+	} else if err != nil {
+		delete(stated, first)
+	}
+	return err
 }
 
 // playersOf names whoever it can in a line that was refused.
@@ -167,7 +176,8 @@ func (r *replay) played(what string, s *gameServer, player string) {
 }
 
 func (r *replay) write(e event, at time.Duration) {
-	if e.At = seconds(at); !r.stream {
+	e.At = seconds(at)
+	if !r.stream {
 		r.failed = cmp.Or(r.failed, r.out.Encode(e))
 	}
 }

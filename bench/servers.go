@@ -19,7 +19,7 @@ const (
 	lingers = time.Minute
 	// refillsFor is the part of a match in which its server asks for replacements.
 	refillsFor = 0.8
-	// worldBeat is how often a world's server speaks unasked, which is when the registry sees that it is thin.
+	// worldBeat is how often a world's server sends a heartbeat. Only then can the registry see that it has few players.
 	worldBeat = 15 * time.Second
 )
 
@@ -30,11 +30,11 @@ type gameServers struct {
 	stays Stays
 	usage usage
 
-	byID     map[string]*gameServer
-	guests   map[string]*guest // by player
-	speakers []*gameServer     // those with orders to obey, or news to tell
-	alarms   alarm.Heap[*gameServer]
-	visits   alarm.Heap[*guest]
+	byID    map[string]*gameServer
+	guests  map[string]*guest // by player
+	pending []*gameServer     // those with orders to obey, or news to tell
+	alarms  alarm.Heap[*gameServer]
+	visits  alarm.Heap[*guest]
 
 	// stated holds the stays that are known and not modelled, by the first player of a waiting ticket.
 	stated map[string]time.Duration
@@ -50,13 +50,13 @@ type gameServer struct {
 	ends   time.Duration // its match; never, unless the queue's mode is backfill
 	idle   time.Duration // since when it has had nobody
 
-	orders   api.Orders
-	accepted string // the last migration that it was offered
-	speaking bool   // it is among the speakers
-	reported bool   // its Info
-	update   seats.Update
-	news     zones.News
-	stopped  bool
+	orders    api.Orders
+	accepted  string // the last migration that it was offered
+	isPending bool   // it is in pending
+	reported  bool   // its Info
+	update    seats.Update
+	news      zones.News
+	stopped   bool
 }
 
 func newGameServers(sim *simulator, stays Stays) *gameServers {
@@ -82,35 +82,35 @@ func (all *gameServers) take(allocations []*api.Allocation, orders []registry.Or
 		}
 		all.byID[s.ID] = s
 		all.usage.countServer(s.Datacenter, 1, now)
-		all.prompt(s)
+		all.markPending(s)
 	}
 	for _, o := range orders {
 		if s := all.byID[o.Inbox]; s != nil {
 			s.orders = o.Orders
-			all.prompt(s)
+			all.markPending(s)
 		}
 	}
 }
 
-func (all *gameServers) prompt(s *gameServer) {
-	if !s.speaking {
-		s.speaking, all.speakers = true, append(all.speakers, s)
+func (all *gameServers) markPending(s *gameServer) {
+	if !s.isPending {
+		s.isPending, all.pending = true, append(all.pending, s)
 	}
 }
 
-// speak lets the servers and the registry talk until neither has more to say.
-func (all *gameServers) speak() {
-	for i := 0; i < len(all.speakers); i++ {
-		s := all.speakers[i]
-		s.speaking = false
+// exchange lets the servers and the registry talk until neither has more to say.
+func (all *gameServers) exchange() {
+	for i := 0; i < len(all.pending); i++ {
+		s := all.pending[i]
+		s.isPending = false
 		all.obey(s)
 		if !s.reported || s.stopped || len(s.update.Left)+len(s.update.Joined)+len(s.news.Positions) > 0 || s.news.Accepted != "" {
 			all.send(s)
 		}
 		all.schedule(s)
 	}
-	clear(all.speakers)
-	all.speakers = all.speakers[:0]
+	clear(all.pending)
+	all.pending = all.pending[:0]
 }
 
 // obey lets in whoever is expected, and agrees to any migration.
@@ -185,12 +185,12 @@ func (all *gameServers) advance() {
 	} else {
 		all.attendServer(all.alarms.First())
 	}
-	all.speak()
+	all.exchange()
 }
 
 func (all *gameServers) attendServer(s *gameServer) {
 	all.alarms.Clear(s)
-	all.prompt(s)
+	all.markPending(s)
 	switch now := all.sim.now; {
 	case now >= s.ends || len(s.guests) == 0 && now >= s.idle+lingers:
 		all.stop(s)

@@ -62,3 +62,18 @@ func TestReplayPlaysRunningServers(t *testing.T) {
 		t.Fatalf("the events are %s", events)
 	}
 }
+
+func TestAStayBelongsToOneTicket(t *testing.T) {
+	config := parse(t, "[[datacenter]]\nname = 'west'\n[[queue]]\nname = 'plaza'\nmode = 'drop-in'\n")
+	var trace, out strings.Builder
+	for i, more := range []string{`, "stay": 1`, `, "stay": 2, "join": {"code": "wrong"}`, ``} {
+		fmt.Fprintf(&trace, `{"at": %d, "queue": "plaza", "player": "ada", "version": "1", "pings": {"west": 20}%s}`+"\n", 10*i, more)
+	}
+	if _, err := Replay(config, &out, Trace{Reader: strings.NewReader(trace.String())}); err != nil {
+		t.Fatal(err)
+	}
+	left := slices.DeleteFunc(eventsIn(t, out.String()), func(e event) bool { return e.Event != "left" })
+	if len(left) != 2 || left[0].At != 1 || left[1].At < 30 {
+		t.Errorf("she left at %+v", left)
+	}
+}

@@ -139,7 +139,7 @@ func (s *simulator) step(to time.Duration) bool {
 // collect carries out a shard's effects, and all that game servers do about them.
 func (s *simulator) collect(shard *registry.Registry) {
 	s.take(shard)
-	s.servers.speak()
+	s.servers.exchange()
 }
 
 func (s *simulator) take(shard *registry.Registry) {
@@ -149,9 +149,13 @@ func (s *simulator) take(shard *registry.Registry) {
 	for _, record := range effects.Records {
 		switch r := record.(type) {
 		case *registry.Ended:
-			if s.outcome(r); r.Match != nil {
+			s.outcome(r)
+			if r.Match != nil {
 				matches = append(matches, r.Match.ID)
 				s.servers.expect(r)
+			}
+			for _, t := range r.Tickets {
+				delete(s.servers.stated, t.Players[0])
 			}
 		case *ledger.Logged:
 			s.logged(r.Event)

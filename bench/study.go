@@ -149,7 +149,7 @@ func (s *Study) Run(ctx context.Context) (*Findings, error) {
 		}
 	}
 
-	c := newCrew(ctx, s.Progress)
+	c := newWorkers(ctx, s.Progress)
 	jobs := days[0].jobs(c, &f.Base, f.TradeOffs)
 	if s.WhatIf != nil {
 		f.WhatIf = new(Case)
@@ -159,7 +159,8 @@ func (s *Study) Run(ctx context.Context) (*Findings, error) {
 	for _, job := range jobs {
 		running.Go(job)
 	}
-	if running.Wait(); ctx.Err() != nil {
+	running.Wait()
+	if ctx.Err() != nil {
 		return nil, ctx.Err()
 	}
 	if f.Base.Runoff.Players == 0 || f.WhatIf != nil && f.WhatIf.Runoff.Players == 0 {
@@ -169,7 +170,7 @@ func (s *Study) Run(ctx context.Context) (*Findings, error) {
 }
 
 // jobs returns the work that fills in a case and its trade-offs. It may all be done at once.
-func (d *day) jobs(c *crew, into *Case, tradeOffs []TradeOff) (jobs []func()) {
+func (d *day) jobs(c *workers, into *Case, tradeOffs []TradeOff) (jobs []func()) {
 	into.Rate = d.Rate
 	own := d.Queue.Rules.MsPerSecond
 	if d.hasServers() {
@@ -193,7 +194,7 @@ func (d *day) jobs(c *crew, into *Case, tradeOffs []TradeOff) (jobs []func()) {
 	return jobs
 }
 
-func (d *day) engineJob(c *crew, config *registry.Config, done func(*tally, []Use)) func() {
+func (d *day) engineJob(c *workers, config *registry.Config, done func(*tally, []Use)) func() {
 	c.expected += engineWork * d.Rate
 	return func() {
 		c.work(d, engineWork*d.Rate, func(p iter.Seq[*ticket]) { done(d.playEngine(config, p)) })
@@ -201,7 +202,7 @@ func (d *day) engineJob(c *crew, config *registry.Config, done func(*tally, []Us
 }
 
 // matchBaselines play the other ways to make matches.
-func (d *day) matchBaselines(c *crew, into *Case, tradeOffs []TradeOff) []func() {
+func (d *day) matchBaselines(c *workers, into *Case, tradeOffs []TradeOff) []func() {
 	own := d.Queue.Rules.MsPerSecond
 	c.expected += d.Rate * float64(windowsToTune+windowsToRetune*len(tradeOffs))
 	window := func(w Window) (t *tally) {
@@ -212,7 +213,7 @@ func (d *day) matchBaselines(c *crew, into *Case, tradeOffs []TradeOff) []func()
 		d.engineJob(c, d.config(runoff.Classic, own), func(t *tally, _ []Use) { into.Classic = t.result("classic") }),
 		func() {
 			into.Nearest = window(nearestOnly).result("nearest")
-			tuner := tuner{window, map[notch]*tally{}}
+			tuner := tuner{window, map[gridPoint]*tally{}}
 			tuned, t := tuner.tune(own)
 			into.Tuned, into.Window = tuned, t.result("window")
 			for i := range tradeOffs {
@@ -232,14 +233,15 @@ var nearestThenFullest = []backfill.Signal{
 
 // serverBaselines play the other ways to choose a running server. Neither opens one while
 // any within max_ping has room. They are the engine too, and differ in nothing else.
-func (d *day) serverBaselines(c *crew, into *Case) []func() {
+func (d *day) serverBaselines(c *workers, into *Case) []func() {
 	byScore := func(signals []backfill.Signal) *registry.Config {
 		config := d.config(runoff.Runoff, d.Queue.Rules.MsPerSecond)
 		for _, q := range config.Queues {
 			if q.Running == nil {
 				continue
 			}
-			if q.Running.ByScore = true; signals != nil {
+			q.Running.ByScore = true
+			if signals != nil {
 				q.Running.Signals = signals
 			}
 		}

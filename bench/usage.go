@@ -69,7 +69,8 @@ func (u *usage) countPlaced(players int, joined bool, arrived time.Duration) {
 	if !u.counts(arrived) {
 		return
 	}
-	if u.placed += players; joined {
+	u.placed += players
+	if joined {
 		u.joined += players
 	}
 }

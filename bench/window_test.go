@@ -175,13 +175,13 @@ func TestWindowLeavesNoMatchWaiting(t *testing.T) {
 }
 
 func TestTunerFindsABestFarOutsideItsSurvey(t *testing.T) {
-	for _, best := range []notch{{0, -15}, {17, 13}, {4, 1}} {
+	for _, best := range []gridPoint{{0, -15}, {17, 13}, {4, 1}} {
 		want := best.window()
 		bowl := func(w Window) *tally {
 			distance := math.Hypot(math.Log1p(w.Start)-math.Log1p(want.Start), math.Log(w.Growth/want.Growth))
 			return &tally{all: sums{Totals: totals.Totals{Matched: 1, ExtraPing: distance}}}
 		}
-		if got, _ := (&tuner{bowl, map[notch]*tally{}}).tune(1); got != want {
+		if got, _ := (&tuner{bowl, map[gridPoint]*tally{}}).tune(1); got != want {
 			t.Errorf("got %+v, want %+v", got, want)
 		}
 	}

@@ -17,8 +17,8 @@ const (
 	windowsToRetune = 7
 )
 
-// A crew plays a few days at a time, and says how far it has got.
-type crew struct {
+// workers play a few days at a time, and say how far they have got.
+type workers struct {
 	ctx      context.Context
 	turns    chan struct{}
 	progress func(float64)
@@ -28,39 +28,40 @@ type crew struct {
 	done  float64
 }
 
-func newCrew(ctx context.Context, progress func(float64)) *crew {
-	return &crew{ctx: ctx, turns: make(chan struct{}, min(runtime.GOMAXPROCS(0), maxWorkers)), progress: progress}
+func newWorkers(ctx context.Context, progress func(float64)) *workers {
+	return &workers{ctx: ctx, turns: make(chan struct{}, min(runtime.GOMAXPROCS(0), maxWorkers)), progress: progress}
 }
 
 // work waits its turn, and hands play a day's players. They stop coming if the
 // study is called off.
-func (c *crew) work(d *day, size float64, play func(iter.Seq[*ticket])) {
-	c.turns <- struct{}{}
-	defer func() { <-c.turns }()
+func (w *workers) work(d *day, size float64, play func(iter.Seq[*ticket])) {
+	w.turns <- struct{}{}
+	defer func() { <-w.turns }()
 	play(func(yield func(*ticket) bool) {
 		const steps = 100
 		from, until := d.span()
 		step := (until - from) / steps
 		for p := range d.tickets {
 			for ; from <= p.arrived; from += step {
-				c.report(size / steps)
+				w.report(size / steps)
 			}
-			if c.ctx.Err() != nil || !yield(p) {
+			if w.ctx.Err() != nil || !yield(p) {
 				return
 			}
 		}
 	})
 }
 
-func (c *crew) report(work float64) {
-	c.mutex.Lock()
-	defer c.mutex.Unlock()
-	if c.done += work; c.progress != nil {
+func (w *workers) report(work float64) {
+	w.mutex.Lock()
+	defer w.mutex.Unlock()
+	w.done += work
+	if w.progress != nil {
 		// A search may run past what was expected of it, so the last tenth stretches.
-		done := c.done / c.expected
+		done := w.done / w.expected
 		if done > 0.9 {
 			done = 1 - 0.01/(done-0.8)
 		}
-		c.progress(done)
+		w.progress(done)
 	}
 }

@@ -19,7 +19,8 @@ func (r *Registry) RegisterAll(batch []Batched, inbox string, overloaded bool, n
 		if b.Refusal == nil {
 			t, b.Refusal = r.take(b.Request, &hold{inbox: inbox, into: &views[i]}, overloaded)
 		}
-		if answers[i].Error = b.Refusal; b.Refusal == nil {
+		answers[i].Error = b.Refusal
+		if b.Refusal == nil {
 			answers[i].Ticket = &views[i]
 		}
 		if t != nil {

@@ -91,7 +91,8 @@ func explainMatch(m *Match, tickets []Stub, until time.Duration) api.Explanation
 		}
 	}
 	record := &api.MatchRecord{ID: m.ID, Datacenter: m.Datacenter, Joined: m.Running, Pick: model.PickOf(m), Bots: m.Bots, Count: model.CountOf(m), Attributes: m.View().Attributes, Teams: make([][]api.Share, len(m.Teams))}
-	if record.Kind = m.Kind; m.Host != api.UnnamedHost {
+	record.Kind = m.Kind
+	if m.Host != api.UnnamedHost {
 		record.Host = m.Host
 	}
 	for i, team := range m.Teams {

@@ -10,7 +10,7 @@ import (
 type hold struct {
 	inbox   string
 	into    *api.Ticket // where the answer goes instead, for a request of a batch
-	player  string      // who asked: the first that the request lists
+	player  string      // who asked: the first that the request lists; unknown after a takeover
 	until   time.Duration
 	ignored ignored
 	older   *hold
@@ -40,7 +40,8 @@ func (r *Registry) answerOrStore(t *ticket, asked *hold) {
 func (r *Registry) ReleaseHolds(now time.Duration) {
 	r.tick(now)
 	for stored := range r.ledger.Tickets() {
-		if t := r.live(stored); t != nil {
+		// To take one up might end it, and nothing more will be stored.
+		if t := r.takenUp(stored); t != nil {
 			r.answer(t, everyHold)
 		}
 	}

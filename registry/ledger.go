@@ -36,7 +36,7 @@ func (r *Registry) Checkpoint() iter.Seq[Record] { return r.ledger.Checkpoint() 
 // Waiting returns the number of tickets that have not ended.
 func (r *Registry) Waiting() int { return r.ledger.Waiting() }
 
-// Size counts the tickets, waiting or lately ended, that a checkpoint would restate.
+// Size counts what a checkpoint would restate: tickets, waiting or lately ended, and the like.
 func (r *Registry) Size() int { return r.ledger.Size() }
 
 // RememberPools journals every history that has changed, for a successor.

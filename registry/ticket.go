@@ -17,7 +17,7 @@ type ticket struct {
 	proposal   *proposal // nil unless it is set aside for one
 	holds      *hold
 	heard      time.Duration // when its lease began
-	offerOff   offerOff      // why its last ready check was
+	offerOff   offerOff      // why its last ready check was called off
 	generation uint32        // of the config that admitted it
 	alarm.Slot
 }
@@ -28,14 +28,26 @@ func (r *Registry) live(stored *ledger.Ticket) *ticket {
 	if stored == nil {
 		return nil
 	}
-	var t *ticket
+	if t := r.takenUp(stored); t != nil {
+		return t
+	}
+	return r.readmit(stored, r.known(stored))
+}
+
+// known returns what the leader knew of a ticket under any config, or nil.
+func (r *Registry) known(stored *ledger.Ticket) *ticket {
 	if stored.Number() < len(r.tickets) {
-		t = r.tickets[stored.Number()]
+		return r.tickets[stored.Number()]
 	}
-	if t == nil || t.generation != r.generation {
-		return r.readmit(stored, t)
+	return nil
+}
+
+// takenUp returns nil for a ticket that the config in force has yet to admit.
+func (r *Registry) takenUp(stored *ledger.Ticket) *ticket {
+	if t := r.known(stored); t != nil && t.generation == r.generation {
+		return t
 	}
-	return t
+	return nil
 }
 
 // isOpen reports whether a ticket has yet to end.
@@ -101,7 +113,8 @@ func (r *Registry) view(t *ticket, player string) api.Ticket {
 	}
 	if p := t.proposal; p == nil {
 		*view.EstimatedWait, view.Reason = t.entries.Estimate(r.now), offerOffReasons[t.offerOff]
-	} else if len(p.Unready) > 0 {
+	} else if len(p.Unready) > 0 && (player != "" || len(p.Accepted) == 0) {
+		// If it is not known who asked, they may have accepted. They will ask again, and be told.
 		view.ReadyCheck = r.readyCheck(p, t, player)
 	}
 	return view

@@ -184,3 +184,13 @@ func TestAnEmptyPoolMakesRoomForANewVersion(t *testing.T) {
 		}
 	}
 }
+
+func TestALeaderThatIsLeavingEndsNoTicket(t *testing.T) {
+	a := withBacklog(t)
+	a.Reconfigure(must(config.Parse("test.toml", []byte("queue = [{name = 'duel'}]\n"+twoSites))), a.now)
+	a.store()
+	waiting := a.Waiting()
+	if a.ReleaseHolds(a.now); waiting == 0 || a.Waiting() != waiting {
+		t.Errorf("of %d that the rebuild had not reached, %d are left", waiting, a.Waiting())
+	}
+}

@@ -47,10 +47,10 @@ type voter struct {
 func (p *Pool) enrol(t *Ticket) {
 	switch p.work += p.datacenters; {
 	case t.voter == nil:
-		t.lane.voting += int32(t.seats())
+		t.lane.voting += int32(t.Seats())
 		p.review(p.newVoter(t))
 	case t.voter.extra != nil:
-		t.lane.voting += int32(t.seats())
+		t.lane.voting += int32(t.Seats())
 		p.extras.Clear(t.voter.extra)
 		t.voter.extra = nil
 	default:
@@ -72,12 +72,13 @@ func (p *Pool) newVoter(t *Ticket) *voter {
 	} else {
 		v = new(voter)
 	}
-	*v = voter{Ticket: t, terms: noTerms, ballot: v.ballot, playersRoles: v.playersRoles[:0], queued: t.place(), costs: t.costs(), inOthers: t.linked() != nil, size: t.seats(), since: p.now}
+	*v = voter{Ticket: t, terms: noTerms, ballot: v.ballot, playersRoles: v.playersRoles[:0], queued: t.place(), costs: t.costs(), inOthers: t.linked() != nil, size: t.Seats(), since: p.now}
 	if p.rules.splitsPool() {
 		v.skill, v.league = p.rules.skillOf(t), t.League()
 		v.circle, v.closed = circleOf(&p.rules.Lineup, &t.Party)
 	}
-	if t.voter = v; t.Arrived < p.now {
+	t.voter = v
+	if t.Arrived < p.now {
 		p.noteLane(t, &t.blocked)
 		p.note(t, &t.blocked, Blocker{Cause: Backlog}, p.now)
 	}
@@ -93,7 +94,7 @@ func (p *Pool) asVoter(t *Ticket, now time.Duration) *voter {
 	if v := t.voter; v != nil && len(v.ballot) > 0 {
 		return v
 	}
-	v := &voter{Ticket: t, costs: t.costs(), size: t.seats(), window: p.rules.Lineup.Window(now, &t.Party, &p.ladder)}
+	v := &voter{Ticket: t, costs: t.costs(), size: t.Seats(), window: p.rules.Lineup.Window(now, &t.Party, &p.ladder)}
 	v.terms, _ = p.termsOf(t, now)
 	v.ballot = p.appendBallot(nil, t, v.limit)
 	v.first = nearest(v.costs, v.ballot, v.limit)
@@ -124,7 +125,8 @@ func (p *Pool) discard(v *voter) {
 	if p.rules.Policy == Classic {
 		p.byAge = p.without(p.byAge, v)
 	}
-	if v.Ticket = nil; len(p.spare) < 1024 {
+	v.Ticket = nil
+	if len(p.spare) < 1024 {
 		p.spare = append(p.spare, v)
 	}
 }

@@ -37,7 +37,8 @@ func (p *Pool) note(t *Ticket, record *blockedTime, b Blocker, until time.Durati
 		record.kinds[i], record.times[i] = b.kind(), 0
 	}
 	record.times[i] += through - record.through
-	if record.through = through; b.Need > 0 {
+	record.through = through
+	if b.Need > 0 {
 		record.have = uint8(min(b.Have, 255))
 	}
 }

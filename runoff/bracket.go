@@ -54,54 +54,6 @@ func band(skill, width float64) int64 {
 	return int64(max(-far, min(far, math.Floor(skill/max(width, 1e-6)))))
 }
 
-// laneFor returns the lane in which t belongs, which may be new.
-func (p *Pool) laneFor(t *Ticket) *lane {
-	r, b := &p.rules.Lineup, &p.backlog
-	circle, closed := circleOf(r, &t.Party)
-	where := bracketKey{circle: circle}
-	key := mix(circle, uint64(t.nearest)<<32|uint64(t.seats()))
-	if t.Sides != 0 {
-		key = mix(key, uint64(t.Sides))
-	}
-	if s := r.Skill; s != nil {
-		where.band = band(r.SkillOf(&t.Party), 2*max(s.Range, s.MaxRange))
-		key = mix(mix(key, uint64(where.band)), uint64(band(r.SkillOf(&t.Party), s.Range)))
-	}
-	for _, player := range t.Players {
-		if player.Traits != nil {
-			key = mixTraits(key, player.Traits)
-		}
-	}
-
-	l := b.lanes[key]
-	if l == nil {
-		l = &lane{key: key, bracket: b.bracketAt(where)}
-		l.index = int32(len(l.bracket.lanes))
-		l.bracket.lanes = append(l.bracket.lanes, l)
-		b.lanes[key] = l
-		// Under the published algorithm, even a ticket that cannot play affects the count.
-		counts := p.rules.Policy == Classic && p.rules.splitsPool() && p.tickets < 1000
-		if l.bracket.viable || !closed || counts || p.popularity != nil {
-			b.openLane(l)
-		}
-	}
-	return l
-}
-
-// mixTraits hashes what makes a player fit one seat and not another.
-func mixTraits(key uint64, traits *lineup.Traits) uint64 {
-	var roles, crossPlay uint64
-	for _, role := range traits.Roles {
-		roles |= 1 << role
-	}
-	for i, a := range traits.Attributes {
-		if a.CrossPlay {
-			crossPlay |= 1 << i
-		}
-	}
-	return mix(mix(mix(key, roles), crossPlay), uint64(traits.League))
-}
-
 func (b *backlog) bracketAt(key bracketKey) *bracket {
 	if b.brackets == nil {
 		b.lanes, b.brackets = map[uint64]*lane{}, map[bracketKey]*bracket{}
@@ -191,42 +143,6 @@ func (p *Pool) shortage(s *bracket) lineup.Blocker {
 		}
 	}
 	return lineup.None
-}
-
-// openLanes opens those that a first list of values has given hope, and reports
-// whether it finished.
-func (p *Pool) openLanes() bool {
-	for b := &p.backlog; len(b.toOpen) > 0; b.toOpen = swapDelete(b.toOpen, 0) {
-		if p.work += 20; p.overBudget() {
-			return false
-		}
-		if l := b.toOpen[0]; l.head != nil && !l.open() {
-			b.openLane(l)
-		}
-	}
-	return true
-}
-
-func (b *backlog) openLane(l *lane) {
-	b.open = append(b.open, l)
-	l.openIndex = int32(len(b.open))
-	b.markPending(l)
-}
-
-// close forgets an empty lane, and its bracket if that is empty too.
-func (b *backlog) close(l *lane) {
-	s := l.bracket
-	delete(b.lanes, l.key)
-	b.byHead.Clear(l)
-	s.lanes[len(s.lanes)-1].index = l.index
-	s.lanes = swapDelete(s.lanes, l.index)
-	if len(s.lanes) == 0 {
-		delete(b.brackets, s.key)
-	}
-	if place := l.openIndex; place > 0 {
-		b.open[len(b.open)-1].openIndex = place
-		b.open = swapDelete(b.open, place-1)
-	}
 }
 
 // swapDelete overwrites one element with the last, and drops the last.

@@ -78,7 +78,8 @@ func (p *Pool) startClassicCount() bool {
 	} else {
 		crowded := func(v *voter) bool { return p.rolls[v.first].seats >= p.rules.fewest() }
 		changed := p.recheck
-		if p.recheck = false; !changed || !slices.ContainsFunc(p.byAge, crowded) {
+		p.recheck = false
+		if !changed || !slices.ContainsFunc(p.byAge, crowded) {
 			return false
 		}
 	}

@@ -5,20 +5,20 @@ import (
 	"time"
 )
 
-// The signs of a guess are what else was known of its ticket. Each has a few values.
-type signs [signNearest + 1]uint16
+// The features of a guess are what else was known of its ticket. Each has a few values.
+type features [featureNearest + 1]uint16
 
 const (
-	signNone      = iota // the same for all
-	signFill             // how slowly its home fills
-	signResidents        // how nearly they fill a match
-	signVoters           // the same, with the visitors
-	signPing             // at home, as a part of MaxPing
-	signSeats
-	signEntries
-	signNearest // the datacenter, which stands for a region
+	featureNone      = iota // the same for all
+	featureFill             // how slowly its home fills
+	featureResidents        // how nearly they fill a match
+	featureVoters           // the same, with the visitors
+	featurePing             // at home, as a part of MaxPing
+	featureSeats
+	featureEntries
+	featureNearest // the datacenter, which stands for a region
 
-	signValues = 12 // of each but the last
+	featureValues = 12 // of each but the last
 )
 
 const (
@@ -37,8 +37,8 @@ type waits struct {
 	nextAt time.Duration // when an arrival is next learned from
 }
 
-// A correction multiplies a guess by a factor for each of its signs. Every wait
-// that ends moves its factors so that, for each value of each sign, the estimates add
+// A correction multiplies a guess by a factor for each of its features. Every wait
+// that ends moves its factors so that, for each value of each feature, the estimates add
 // up to the real waits. This is a Poisson regression, fitted as the waits come.
 type correction struct{ factors []factor }
 
@@ -48,7 +48,7 @@ type factor struct {
 	seconds float64 // their mean estimate
 }
 
-func factorIndex(sign int, value uint16) int { return sign*signValues + int(value) }
+func factorIndex(feature int, value uint16) int { return feature*featureValues + int(value) }
 
 // correct returns the seconds that a guess should come to.
 func (c *correction) correct(g guess) float64 {
@@ -57,8 +57,8 @@ func (c *correction) correct(g guess) float64 {
 	}
 	log := 0.0
 	if c.factors != nil {
-		for sign, value := range g.signs {
-			log += c.factors[factorIndex(sign, value)].log
+		for feature, value := range g.features {
+			log += c.factors[factorIndex(feature, value)].log
 		}
 	}
 	return g.seconds * math.Exp(log)
@@ -66,11 +66,11 @@ func (c *correction) correct(g guess) float64 {
 
 func (c *correction) learn(g guess, seconds float64, datacenters int) {
 	if c.factors == nil {
-		c.factors = make([]factor, signNearest*signValues+datacenters)
+		c.factors = make([]factor, featureNearest*featureValues+datacenters)
 	}
 	estimate := c.correct(g)
-	for sign, value := range g.signs {
-		f := &c.factors[factorIndex(sign, value)]
+	for feature, value := range g.features {
+		f := &c.factors[factorIndex(feature, value)]
 		f.waits = min(f.waits+1, waitMemory)
 		f.seconds += (estimate - f.seconds) / f.waits
 		const boldest = 0.25 // so that one freak wait spoils nothing
@@ -88,7 +88,8 @@ func (p *Pool) noteGuess(t *Ticket) {
 	p.waits.nextAt = p.now + learnEvery
 	if g := p.guess(t, p.now); g.seconds > 0 && !g.cold {
 		d := t.firstEntry().detailed()
-		if d.guess = &g; d.linked == nil {
+		d.guess = &g
+		if d.linked == nil {
 			d.pool = p
 		}
 	}
@@ -102,7 +103,8 @@ func (p *Pool) noteWait(t *Ticket) {
 	}
 	g, seconds := *d.guess, (p.now - t.Arrived).Seconds()
 	d.guess = nil
-	if d.pool.waits.all.learn(g, seconds, p.datacenters); seconds > 0 {
+	d.pool.waits.all.learn(g, seconds, p.datacenters)
+	if seconds > 0 {
 		d.pool.waits.queued.learn(g, seconds, p.datacenters)
 	}
 }

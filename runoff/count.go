@@ -105,7 +105,8 @@ func (c *count) eliminate(out datacenter.ID) []Transfer {
 			continue
 		}
 		to := nearest(v.costs, c.standing, v.limit)
-		if c.choices[i] = to; to == nowhere {
+		c.choices[i] = to
+		if to == nowhere {
 			continue
 		}
 		c.votes[to] += v.size

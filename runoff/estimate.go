@@ -20,9 +20,9 @@ const (
 
 // A guess is a wait before it is corrected. The zero value is none.
 type guess struct {
-	seconds float64
-	signs   signs
-	cold    bool // it rests on so little history that nothing is learned from it
+	seconds  float64
+	features features
+	cold     bool // it rests on so little history that nothing is learned from it
 }
 
 // Estimate returns how much longer a waiting ticket can expect to wait, in any of
@@ -49,13 +49,13 @@ type Outlook struct {
 // Preview returns the outlook for a ticket that is in no pool, and changes nothing.
 // It reports false if no usable datacenter is within MaxPing.
 func (p *Pool) Preview(t *Ticket, now time.Duration) (Outlook, bool) {
-	visitor := p.visitor(t)
-	home := p.prospectOf(visitor, now).home
+	priced := p.pricedCopy(t)
+	home := p.prospectOf(priced, now).home
 	if home == nowhere {
 		return Outlook{}, false
 	}
-	g := p.guess(visitor, now)
-	if g.cold && p.seats+t.seats() >= p.rules.Lineup.Size() {
+	g := p.guess(priced, now)
+	if g.cold && p.seats+t.Seats() >= p.rules.Lineup.Size() {
 		return Outlook{0, home}, true
 	}
 	return Outlook{min(scale(time.Second, p.waits.all.correct(g)), p.rules.Timeout), home}, true
@@ -74,13 +74,14 @@ func (p *Pool) guess(t *Ticket, now time.Duration) guess {
 			continue
 		}
 		if g := e.details.pool.guessHere(e, now); g.seconds > 0 {
-			if perSecond += 1 / g.seconds; best.seconds == 0 || g.seconds < best.seconds {
+			perSecond += 1 / g.seconds
+			if best.seconds == 0 || g.seconds < best.seconds {
 				best = g
 			}
 		}
 	}
 	if best.seconds > 0 {
-		best.seconds, best.signs[signEntries] = 1/perSecond, uint16(min(len(entries), signValues-1))
+		best.seconds, best.features[featureEntries] = 1/perSecond, uint16(min(len(entries), featureValues-1))
 	}
 	return best
 }
@@ -125,14 +126,14 @@ func (p *Pool) guessHere(t *Ticket, now time.Duration) guess {
 	}
 	g.seconds = max(1e-3, min(g.seconds, timeout*lastCallTo))
 
-	part := func(of, whole int) uint16 { return uint16(min(of*(signValues-1)/max(1, whole), signValues-1)) }
-	g.signs = signs{
-		signFill:      uint16(min(bits.Len(uint(timeout/max(gap*float64(size), timeout/1e6))), signValues-1)),
-		signResidents: part(residents, size),
-		signVoters:    part(voters, size),
-		signPing:      part(int(t.Pings[home]), int(r.MaxPing)),
-		signSeats:     uint16(min(t.seats(), signValues-1)),
-		signNearest:   uint16(t.nearest),
+	part := func(of, whole int) uint16 { return uint16(min(of*(featureValues-1)/max(1, whole), featureValues-1)) }
+	g.features = features{
+		featureFill:      uint16(min(bits.Len(uint(timeout/max(gap*float64(size), timeout/1e6))), featureValues-1)),
+		featureResidents: part(residents, size),
+		featureVoters:    part(voters, size),
+		featurePing:      part(int(t.Pings[home]), int(r.MaxPing)),
+		featureSeats:     uint16(min(t.Seats(), featureValues-1)),
+		featureNearest:   uint16(t.nearest),
 	}
 	return g
 }
@@ -142,14 +143,14 @@ func (p *Pool) guessHere(t *Ticket, now time.Duration) guess {
 func (p *Pool) company(t *Ticket, home datacenter.ID) (residents, voters int) {
 	seats, waiting := p.seats, p.LoadOn(home).Waiting
 	if t.lane == nil {
-		seats, waiting = seats+t.seats(), waiting+t.seats()
+		seats, waiting = seats+t.Seats(), waiting+t.Seats()
 	}
 	if t.voter == nil {
 		// Until a pool holds enough for a match, its tickets may not be voting.
 		if p.voterIndex == nil || seats <= p.rules.fewest() {
-			return max(waiting, t.seats()), seats
+			return max(waiting, t.Seats()), seats
 		}
-		residents, voters = t.seats(), t.seats()
+		residents, voters = t.Seats(), t.Seats()
 	}
 	r, roll := &p.rules.Lineup, &p.rolls[home]
 	switch {
@@ -161,7 +162,8 @@ func (p *Pool) company(t *Ticket, home datacenter.ID) (residents, voters int) {
 	probe := voter{skill: p.rules.skillOf(t), league: t.League()}
 	for _, v := range roll.voters {
 		if v.inRange(&probe) && v.inLeague(&probe) && (len(r.Attributes) == 0 || !v.removed && r.Compatible(&v.Party, &t.Party)) {
-			if voters += v.size; v.home == home {
+			voters += v.size
+			if v.home == home {
 				residents += v.size
 			}
 		}

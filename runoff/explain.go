@@ -144,13 +144,15 @@ func (p *Pool) outOfWindow(v *voter, r *roll, need int) lineup.Blocker {
 	}
 	var inRange, inLeague, accepted int
 	for _, u := range r.voters[:min(len(r.voters), maxSearched)] {
-		if p.work += 2; accepted >= need {
+		p.work += 2
+		if accepted >= need {
 			break
 		}
 		if !v.inRange(u) {
 			continue
 		}
-		if inRange += u.size; v.inLeague(u) {
+		inRange += u.size
+		if v.inLeague(u) {
 			inLeague += u.size
 		}
 		if v.accepts(u) {

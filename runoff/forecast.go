@@ -21,7 +21,7 @@ type forecast struct {
 	loads     []Load
 	newcomers []waitAhead // by home
 	seats     int         // that it rests on
-	// Seats a second. The second divides a linked ticket among its pools.
+	// Seats a second. ownRate counts only this pool's share of a linked ticket.
 	rate, ownRate float64
 
 	// The samples, for finding the share of players that a ticket could meet.

@@ -85,7 +85,8 @@ func (p *Pool) planOffers(younger []*voter) {
 	locals, seats := anchor.size, anchor.size
 	for _, v := range younger {
 		if anchor.accepts(v) {
-			if seats += v.size; v.home == id {
+			seats += v.size
+			if v.home == id {
 				p.locals, locals = append(p.locals, v), locals+v.size
 			}
 		}
@@ -180,7 +181,8 @@ func (p *Pool) makeOffer() {
 		a.offers = a.offers[1:]
 		return
 	}
-	if a.field, a.list = field, nil; a.exhaustive && p.rules.Lineup.Skill != nil {
+	a.field, a.list = field, nil
+	if a.exhaustive && p.rules.Lineup.Skill != nil {
 		a.field = p.closestFirst(field)
 	}
 	if len(field) > p.rules.Lineup.Size() {
@@ -199,7 +201,8 @@ func (p *Pool) gatherWidely(id datacenter.ID, anchor *voter) int {
 		// If all accept one another, the best group of all bounds each anchor's.
 		p.noSurplus = !p.rules.splitsPool() && p.rules.Lineup.MinPlayers == 0 && p.pick(id, p.field, false) == 0
 	}
-	if anchor.blocker = lineup.None; p.noSurplus {
+	anchor.blocker = lineup.None
+	if p.noSurplus {
 		return 0
 	}
 	p.work += 4 * len(p.ranked)
@@ -254,10 +257,12 @@ func (p *Pool) resumeListing() bool {
 			return false
 		}
 		v := a.field[a.offered]
-		if p.work += 2; len(a.field) > r.Candidates() && !a.anchor.accepts(v) {
+		p.work += 2
+		if len(a.field) > r.Candidates() && !a.anchor.accepts(v) {
 			continue
 		}
-		if p.work += perPlayer * v.size; a.list == nil || a.list.Offer(&v.Party) {
+		p.work += perPlayer * v.size
+		if a.list == nil || a.list.Offer(&v.Party) {
 			p.listed, p.parties = append(p.listed, v), append(p.parties, &v.Party)
 			p.work += perPlayer * v.size
 		}
@@ -273,7 +278,8 @@ func (p *Pool) resumeListing() bool {
 func (p *Pool) resumeBuild() bool {
 	a, before := &p.attempt, p.builder.Steps()
 	done := p.builder.Resume((p.workLimit-p.work)/workPerStep + 1)
-	if p.work += workPerStep * (p.builder.Steps() - before); !done {
+	p.work += workPerStep * (p.builder.Steps() - before)
+	if !done {
 		return false
 	}
 	chosen, blocker := p.builder.Result()

@@ -69,7 +69,7 @@ type history struct {
 func newHistory() history { return history{stride: 1, due: Never} }
 
 func (h *history) record(r *Rules, t *Ticket, now time.Duration) {
-	a := Arrival{At: now, Seats: t.seats(), Pings: r.playerPings(t), Entries: len(t.linked())}
+	a := Arrival{At: now, Seats: t.Seats(), Pings: r.playerPings(t), Entries: len(t.linked())}
 	if !r.Lineup.Plain() {
 		a.Skill, a.League = r.skillOf(t), t.League()
 		a.Circle, _ = circleOf(&r.Lineup, &t.Party)
@@ -81,7 +81,8 @@ func (h *history) record(r *Rules, t *Ticket, now time.Duration) {
 	if h.untilDue -= a.Seats; h.untilDue <= 0 {
 		h.due = min(h.due, now)
 	}
-	if h.latest = now; n > 0 && h.arrivals[n-1].Seats < h.stride && now-h.arrivals[n-1].At < time.Second {
+	h.latest = now
+	if n > 0 && h.arrivals[n-1].Seats < h.stride && now-h.arrivals[n-1].At < time.Second {
 		h.arrivals[n-1].absorb(a, h.draw())
 		return
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/caucus/caucus/datacenter"
 	"github.com/caucus/caucus/internal/alarm"
+	"github.com/caucus/caucus/runoff/lineup"
 )
 
 // A lane queues tickets that could stand in for one another: they share a first
@@ -66,7 +67,7 @@ func (p *Pool) enqueue(t *Ticket) {
 	if o := l.overflow; o != nil && (o.next == nil || t.before(o.next)) {
 		o.next = t
 	}
-	p.countInBracket(l.bracket, t, t.seats())
+	p.countInBracket(l.bracket, t, t.Seats())
 	p.openAround(l.bracket)
 	p.backlog.markPending(l)
 }
@@ -85,7 +86,7 @@ func (l *lane) extend(pings datacenter.Pings, limit datacenter.Ping) {
 func (p *Pool) dequeue(t *Ticket) {
 	l := t.lane
 	l.remove(t)
-	p.countInBracket(l.bracket, t, -t.seats())
+	p.countInBracket(l.bracket, t, -t.Seats())
 	if l.head == nil {
 		p.backlog.close(l)
 		if l.overflow != nil {
@@ -147,7 +148,8 @@ func (b *backlog) markPending(l *lane) {
 func (p *Pool) admit() bool {
 	b := &p.backlog
 	for len(b.pending) > 0 {
-		if p.work += 20; p.overBudget() {
+		p.work += 20
+		if p.overBudget() {
 			return false
 		}
 		l := b.pending[len(b.pending)-1]
@@ -204,12 +206,14 @@ func (p *Pool) usableChanged(id datacenter.ID) {
 func (p *Pool) reopenLanes() bool {
 	b := &p.backlog
 	for b.unvisited = min(b.unvisited, len(b.open)); b.unvisited > 0; b.unvisited-- {
-		if p.work += 20; p.overBudget() {
+		p.work += 20
+		if p.overBudget() {
 			return false
 		}
 		l := b.open[b.unvisited-1]
 		if l.reach&b.reopened != 0 {
-			if l.cursor = l.head; l.overflow != nil {
+			l.cursor = l.head
+			if l.overflow != nil {
 				l.overflow.next = l.head
 			}
 			if l.voting == 0 {
@@ -220,4 +224,90 @@ func (p *Pool) reopenLanes() bool {
 	}
 	b.reopened = 0
 	return true
+}
+
+// laneFor returns the lane in which t belongs, which may be new.
+func (p *Pool) laneFor(t *Ticket) *lane {
+	r, b := &p.rules.Lineup, &p.backlog
+	circle, closed := circleOf(r, &t.Party)
+	where := bracketKey{circle: circle}
+	key := mix(circle, uint64(t.nearest)<<32|uint64(t.Seats()))
+	if t.Sides != 0 {
+		key = mix(key, uint64(t.Sides))
+	}
+	if s := r.Skill; s != nil {
+		where.band = band(r.SkillOf(&t.Party), 2*max(s.Range, s.MaxRange))
+		key = mix(mix(key, uint64(where.band)), uint64(band(r.SkillOf(&t.Party), s.Range)))
+	}
+	for _, player := range t.Players {
+		if player.Traits != nil {
+			key = mixTraits(key, player.Traits)
+		}
+	}
+
+	l := b.lanes[key]
+	if l == nil {
+		l = &lane{key: key, bracket: b.bracketAt(where)}
+		l.index = int32(len(l.bracket.lanes))
+		l.bracket.lanes = append(l.bracket.lanes, l)
+		b.lanes[key] = l
+		// Under the published algorithm, even a ticket that cannot play affects the count.
+		const mostToCount = 1000
+		counts := p.rules.Policy == Classic && p.rules.splitsPool() && p.tickets < mostToCount
+		if l.bracket.viable || !closed || counts || p.popularity != nil {
+			b.openLane(l)
+		}
+	}
+	return l
+}
+
+// mixTraits hashes what makes a player fit one seat and not another.
+func mixTraits(key uint64, traits *lineup.Traits) uint64 {
+	var roles, crossPlay uint64
+	for _, role := range traits.Roles {
+		roles |= 1 << role
+	}
+	for i, a := range traits.Attributes {
+		if a.CrossPlay {
+			crossPlay |= 1 << i
+		}
+	}
+	return mix(mix(mix(key, roles), crossPlay), uint64(traits.League))
+}
+
+// openLanes opens those that a first list of values has given hope, and reports
+// whether it finished.
+func (p *Pool) openLanes() bool {
+	for b := &p.backlog; len(b.toOpen) > 0; b.toOpen = swapDelete(b.toOpen, 0) {
+		p.work += 20
+		if p.overBudget() {
+			return false
+		}
+		if l := b.toOpen[0]; l.head != nil && !l.open() {
+			b.openLane(l)
+		}
+	}
+	return true
+}
+
+func (b *backlog) openLane(l *lane) {
+	b.open = append(b.open, l)
+	l.openIndex = int32(len(b.open))
+	b.markPending(l)
+}
+
+// close forgets an empty lane, and its bracket if that is empty too.
+func (b *backlog) close(l *lane) {
+	s := l.bracket
+	delete(b.lanes, l.key)
+	b.byHead.Clear(l)
+	s.lanes[len(s.lanes)-1].index = l.index
+	s.lanes = swapDelete(s.lanes, l.index)
+	if len(s.lanes) == 0 {
+		delete(b.brackets, s.key)
+	}
+	if place := l.openIndex; place > 0 {
+		b.open[len(b.open)-1].openIndex = place
+		b.open = swapDelete(b.open, place-1)
+	}
 }

@@ -28,7 +28,7 @@ const (
 type terms struct {
 	home      datacenter.ID   // its best standing datacenter; nowhere if none is usable
 	limit     datacenter.Ping // the most that a datacenter on its ballot may cost
-	open      bool            // it takes any match within MaxPing
+	takesAny  bool            // any match within MaxPing will do
 	fill      time.Duration   // the expected wait at home; zero if there is no telling
 	stake     cost            // of that wait
 	expected  cost            // of the match that it would bring
@@ -60,7 +60,7 @@ func (p *Pool) termsOf(t *Ticket, now time.Duration) (terms, time.Duration) {
 	costs := t.costs()
 	atHome := cost(costs[prospect.home])
 	room := cost(p.ceiling) - atHome
-	v := terms{home: prospect.home, limit: p.ceiling, open: true, expected: atHome, allowance: room}
+	v := terms{home: prospect.home, limit: p.ceiling, takesAny: true, expected: atHome, allowance: room}
 	if prospect.tier == nil {
 		return v, Never
 	}
@@ -69,7 +69,8 @@ func (p *Pool) termsOf(t *Ticket, now time.Duration) (terms, time.Duration) {
 		waited = (now - t.Arrived).Truncate(step)
 	}
 	w := p.waitAhead(&prospect, waited)
-	if v.fill = w.fill; waited >= scale(r.Timeout, lastCallTo) {
+	v.fill = w.fill
+	if waited >= scale(r.Timeout, lastCallTo) {
 		return v, Never
 	}
 
@@ -82,7 +83,7 @@ func (p *Pool) termsOf(t *Ticket, now time.Duration) (terms, time.Duration) {
 		// A match is hosted where it costs its players least, and each has a say in that.
 		v.expected -= (atHome - cost(costs[p.homeOf(t, nil)])) / cost(max(2, r.Lineup.Size()))
 	}
-	v.open, v.stake = false, w.stake
+	v.takesAny, v.stake = false, w.stake
 	v.allowance = min(max(w.allowance, cost(float64(room)*w.lastCall)), room)
 	v.limit = datacenter.Ping(min(atHome+skill+v.allowance+cost(maxStakes*float64(v.stake)), cost(p.ceiling)))
 	if v.allowance == room && p.patience == nil { // nothing is left to give before the end of last call

@@ -5,7 +5,7 @@ import (
 	"slices"
 )
 
-// flexibilityPower is how far the truth lies toward the first measure: see flexibility.
+// flexibilityPower blends the two measures that flexibility compares. At 1, only the first would count.
 const flexibilityPower = 0.75
 
 // Link makes some tickets the entries of one party in several pools, which may
@@ -58,7 +58,8 @@ func (p *Pool) setback(v *voter) cost {
 	}
 	here, fullest := fullness(p), 0.0
 	for _, e := range v.details.linked {
-		if p.work += 5; e.lane != nil {
+		p.work += 5
+		if e.lane != nil {
 			fullest = max(fullest, fullness(e.details.pool))
 		}
 	}

@@ -53,7 +53,8 @@ func (p *Pool) demandHomeOf(t *Ticket) datacenter.ID {
 }
 
 func (p *Pool) account(t *Ticket, seats int) {
-	if p.seats += seats; t.firstEntry() != t {
+	p.seats += seats
+	if t.firstEntry() != t {
 		return
 	}
 	p.demand[t.nearest].firstChoices += int32(seats)

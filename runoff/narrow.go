@@ -68,7 +68,8 @@ func (p *Pool) narrow(owed *sweep) {
 		n.chosen = n.chosen[:len(n.chosen)-1]
 	}
 	if n.tries--; n.tries < 0 {
-		if a.narrowing = false; !a.exhaustive {
+		a.narrowing = false
+		if !a.exhaustive {
 			p.owe(owed)
 		}
 		return
@@ -79,7 +80,8 @@ func (p *Pool) narrow(owed *sweep) {
 	value, seats := l.options[l.next], a.anchor.size
 	l.next, rest.next, rest.voters = l.next+1, 0, rest.voters[:0]
 	for _, v := range l.voters {
-		if p.work += 4 + len(v.values[attribute])/4; slices.Contains(v.values[attribute], value) {
+		p.work += 4 + len(v.values[attribute])/4
+		if slices.Contains(v.values[attribute], value) {
 			rest.voters, seats = append(rest.voters, v), seats+v.size
 		}
 	}

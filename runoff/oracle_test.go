@@ -75,7 +75,7 @@ func (o *oracle) classic(now time.Duration) verdict {
 			var agreed []*Ticket
 			for j, t := range o.waiting {
 				id := choice(costsOf(r, t.Pings), standing, reachable)
-				if votes[id] += t.seats(); id == wanted && j >= i {
+				if votes[id] += t.Seats(); id == wanted && j >= i {
 					agreed = append(agreed, t)
 				}
 			}
@@ -215,7 +215,7 @@ func (o *oracle) group(id datacenter.ID, field, all []*voter) []*voter {
 
 func (o *oracle) slack(v *voter, id datacenter.ID) cost {
 	slack := v.expected + v.allowance - cost(v.costs[id])
-	if v.inOthers && !v.open {
+	if v.inOthers && !v.takesAny {
 		slack -= o.pool.setback(v)
 	}
 	return slack

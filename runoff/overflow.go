@@ -57,7 +57,8 @@ func (l *lane) stuckAt() time.Duration {
 // finished. Nothing counts as stuck while each round makes a match.
 func (p *Pool) admitExtras() bool {
 	for p.settled && p.nextExtra() <= p.asOf {
-		if p.work += 50; p.overBudget() {
+		p.work += 50
+		if p.overBudget() {
 			return false
 		}
 		if p.overflows.Next() > p.asOf {
@@ -65,7 +66,8 @@ func (p *Pool) admitExtras() bool {
 			continue
 		}
 		o := p.overflows.First()
-		if p.overflows.Clear(o); !o.inLine {
+		p.overflows.Clear(o)
+		if !o.inLine {
 			o.inLine, p.stuck = true, append(p.stuck, o)
 		}
 	}
@@ -88,7 +90,8 @@ func (p *Pool) nextExtra() time.Duration {
 func (p *Pool) serveOverflow() {
 	o := p.stuck[0]
 	l, t := o.lane, o.next
-	if p.stuck, o.inLine = p.stuck[1:], false; t == nil || l.cursor == nil {
+	p.stuck, o.inLine = p.stuck[1:], false
+	if t == nil || l.cursor == nil {
 		return
 	}
 	if l.stuckAt() > p.asOf {

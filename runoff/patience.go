@@ -35,7 +35,8 @@ func (p *Pool) GiveUp(t *Ticket, now time.Duration) {
 	if t.lane == nil {
 		return
 	}
-	if p.now = now; p.patience == nil {
+	p.now = now
+	if p.patience == nil {
 		p.patience = new(patience)
 	}
 	p.patience.gaveUp[ageOf(now-t.Arrived)]++

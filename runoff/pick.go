@@ -42,7 +42,7 @@ type rankedVoter struct {
 func (p *Pool) preference(v *voter, id datacenter.ID) cost {
 	const first = math.MaxInt64
 	switch {
-	case !v.open:
+	case !v.takesAny:
 		return p.slack(v, id)
 	case p.rules.pricesSkill():
 		return first - p.rules.skillCost(math.Abs(v.skill-p.meanSkill))

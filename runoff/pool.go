@@ -114,7 +114,7 @@ func (p *Pool) Return(t *Ticket, now time.Duration) {
 	p.price(t)
 	t.voter, t.demandHome = nil, p.demandHomeOf(t)
 	p.enqueue(t)
-	p.account(t, t.seats())
+	p.account(t, t.Seats())
 	p.tickets++
 }
 
@@ -126,7 +126,8 @@ func (p *Pool) Remove(t *Ticket) {
 	}
 	if v := t.voter; v != nil {
 		p.detach(v)
-		if p.removed = append(p.removed, v); p.round.active {
+		p.removed = append(p.removed, v)
+		if p.round.active {
 			v.Ticket = new(*t) // the round goes on, and the caller may reuse t
 		}
 	}
@@ -137,7 +138,7 @@ func (p *Pool) Remove(t *Ticket) {
 	if p.now-t.Arrived >= p.rules.Timeout {
 		p.noteWait(t)
 	}
-	p.account(t, -t.seats())
+	p.account(t, -t.Seats())
 	p.dequeue(t)
 }
 

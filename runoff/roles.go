@@ -121,7 +121,8 @@ func (p *Pool) rolesFillable(id datacenter.ID, voters []*voter, place int) bool 
 				need -= t.seats
 			}
 		}
-		if p.work += (len(takers) - i) / 2; need > 0 {
+		p.work += (len(takers) - i) / 2
+		if need > 0 {
 			anchor.blocker, anchor.missingRole, anchor.missingRoleAt = lineup.Roles, g.roles, id
 			return false
 		}

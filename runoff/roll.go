@@ -114,7 +114,7 @@ func (p *Pool) propagateHomeChanges() bool {
 	for i, home := range p.changedHomes {
 		r := &p.rolls[home]
 		for j, v := range r.voters[p.propagated:] {
-			if v.home != home || len(v.ballot) == 1 || v.open {
+			if v.home != home || len(v.ballot) == 1 || v.takesAny {
 				continue
 			}
 			if p.overBudget() {

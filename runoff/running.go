@@ -25,10 +25,10 @@ type NewServer struct {
 // little history to expect better, no datacenter is usable, or it has waited too long.
 func (p *Pool) NewServer(t *Ticket, dropIn bool, now time.Duration) (NewServer, bool) {
 	if t.serial == 0 {
-		t = p.visitor(t)
+		t = p.pricedCopy(t)
 	}
 	v, _ := p.termsOf(t, now)
-	if v.home == nowhere || v.open {
+	if v.home == nowhere || v.takesAny {
 		return NewServer{}, false
 	}
 	stake := v.stake
@@ -39,12 +39,12 @@ func (p *Pool) NewServer(t *Ticket, dropIn bool, now time.Duration) (NewServer, 
 	return NewServer{v.home, v.fill, datacenter.Ping(limit)}, true
 }
 
-// visitor returns a priced copy of a ticket that has never been queued.
-func (p *Pool) visitor(t *Ticket) *Ticket {
-	visitor := &Ticket{Party: t.Party, Pings: t.Pings}
+// pricedCopy is for a ticket that has never been queued.
+func (p *Pool) pricedCopy(t *Ticket) *Ticket {
+	priced := &Ticket{Party: t.Party, Pings: t.Pings}
 	if t.details != nil {
-		visitor.SetMeanPings(t.details.meanPings)
+		priced.SetMeanPings(t.details.meanPings)
 	}
-	p.price(visitor)
-	return visitor
+	p.price(priced)
+	return priced
 }

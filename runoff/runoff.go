@@ -5,9 +5,10 @@
 //
 //	pool.go      the ticket arrives
 //	lane.go      it waits its turn to vote, which matters only in a backlog
-//	overflow.go  and matters less if those ahead of it are stuck
+//	bracket.go   or if too few others could ever play with it
+//	overflow.go  it may pass those ahead of it, if they are stuck
 //	history.go   arrivals are remembered
-//	relevant.go  the recent ones, and those at this time on other days
+//	periods.go   the recent ones, and those at this time on other days
 //	standing.go  go into the standing runoff, which finds the datacenters they sustain
 //	forecast.go  that gives the ticket a home, and an expected wait there
 //	limit.go     and so a limit on what it would pay
@@ -29,6 +30,12 @@
 //	values.go    which of several maps, or other values; narrow.go searches them
 //	reserve.go   flexible players are kept for the rare choices
 //	running.go   a seat on a running server, against the wait for a new one
+//
+// Some files only watch, and decide nothing:
+//
+//	estimate.go  how long a ticket will wait; correction.go learns from its errors
+//	explain.go   why it waits, with blocked.go
+//	load.go      how many wait for each datacenter
 //
 // The published algorithm is in classic.go. Both policies count with count.go.
 //
@@ -127,8 +134,6 @@ func (t *Ticket) costs() datacenter.Pings {
 	}
 	return t.Pings
 }
-
-func (t *Ticket) seats() int { return t.Seats() }
 
 // A queuePlace orders tickets by arrival.
 type queuePlace struct {

@@ -133,7 +133,8 @@ func (p *Pool) resumeSearch() (found, done bool) {
 				return found, done
 			}
 		}
-		if r.blocker = anchor.blocker; p.noSurplus && r.residents < fewest {
+		r.blocker = anchor.blocker
+		if p.noSurplus && r.residents < fewest {
 			break
 		}
 	}
@@ -168,7 +169,8 @@ func (p *Pool) endSearch(found bool) {
 	}
 	if found {
 		p.propose(&r.proposal)
-		if p.round.found = true; !r.proposed {
+		p.round.found = true
+		if !r.proposed {
 			r.proposed, p.proposed = true, append(p.proposed, s.id)
 		}
 	}

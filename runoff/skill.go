@@ -55,7 +55,8 @@ func (p *Pool) bestBand(t *Ticket, share, flexible float64, inLeague int) prospe
 		next.band, next.distance = band, f.meanDistance(skill, from, to)*(1-1/float64(r.Lineup.Size()))
 		stake, _ := r.stakeMs(p.patience, 0, r.fill(next.rate))
 		ms := stake + (cost(t.costs()[next.home]) + r.skillCost(next.distance)).milliseconds()
-		if worse++; ms < least {
+		worse++
+		if ms < least {
 			best, least, worse = next, ms, 0
 		}
 		if band/math.Sqrt2 < r.finestBand() {
@@ -75,7 +76,7 @@ func (f *forecast) meanDistance(skill float64, from, to int) float64 {
 
 // narrowWindow keeps an anchor from searching among skills that it would not pay for.
 func (p *Pool) narrowWindow(v *voter) {
-	if r := p.rules; r.pricesSkill() && !v.open {
+	if r := p.rules; r.pricesSkill() && !v.takesAny {
 		reach := min(r.widestBand(), windowBands*v.band+2*r.skillWorth(v.allowance))
 		v.window.MinSkill, v.window.MaxSkill = v.skill-reach, v.skill+reach
 	}
@@ -92,7 +93,7 @@ type survey struct {
 // and if there is none the rest are not tried.
 func (p *Pool) gatherBySkill(id datacenter.ID, anchor *voter) int {
 	anchor.blocker = lineup.None
-	ordinary := anchor.allowance == 0 && !anchor.open && !p.narrowing.needed && !p.attempt.exhaustive
+	ordinary := anchor.allowance == 0 && !anchor.takesAny && !p.narrowing.needed && !p.attempt.exhaustive
 	alike := slices.IndexFunc(p.surveys, func(s survey) bool {
 		return math.Abs(s.of.skill-anchor.skill) <= surveyBands*s.of.band && s.of.circle == anchor.circle && s.of.league == anchor.league
 	})
@@ -103,8 +104,8 @@ func (p *Pool) gatherBySkill(id datacenter.ID, anchor *voter) int {
 	p.rankBySkill(id, anchor)
 	if ordinary && alike < 0 {
 		// The anchor takes its place by rank, in a copy that pick may reorder.
-		better := func(v *voter) bool { return p.preference(v, id) <= p.preference(anchor, id) }
-		place := slices.IndexFunc(p.field[1:], better)
+		noBetter := func(v *voter) bool { return p.preference(v, id) <= p.preference(anchor, id) }
+		place := slices.IndexFunc(p.field[1:], noBetter)
 		if place < 0 {
 			place = len(p.field) - 1
 		}

@@ -36,7 +36,7 @@ func (p *Pool) surplus(id datacenter.ID, group []*voter) cost {
 	}
 	for _, v := range group {
 		surplus += cost(v.size) * p.slack(v, id)
-		if v.open {
+		if v.takesAny {
 			continue
 		}
 		i := slices.IndexFunc(homes, func(h homeTally) bool { return h.home == v.home })
@@ -60,7 +60,7 @@ func (p *Pool) slack(v *voter, id datacenter.ID) cost {
 	if v.band > 0 {
 		slack -= p.rules.skillCost(math.Abs(v.skill - p.meanSkill))
 	}
-	if v.inOthers && !v.open {
+	if v.inOthers && !v.takesAny {
 		slack -= p.setback(v)
 	}
 	return slack
@@ -101,7 +101,7 @@ func (p *Pool) waitingAt(anchor *voter, home datacenter.ID) int {
 // queuesAt returns the home at which v would otherwise wait for a match. One that
 // takes any match is not waiting for any home in particular.
 func (v *voter) queuesAt() datacenter.ID {
-	if v.open {
+	if v.takesAny {
 		return nowhere
 	}
 	return v.home

@@ -82,10 +82,12 @@ func (p *Pool) endSlice(left []*voter, work int, found bool) {
 	default:
 		s.owed = false
 	}
-	if p.round.sweepFound = found; found {
+	p.round.sweepFound = found
+	if found {
 		return
 	}
-	if p.sweeps = slices.Delete(p.sweeps, 0, 1); s.owed {
+	p.sweeps = slices.Delete(p.sweeps, 0, 1)
+	if s.owed {
 		p.sweeps = append(p.sweeps, s)
 	}
 	p.sweepAt = p.now + p.paced(work, sweepRestPerWork)

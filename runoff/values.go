@@ -159,7 +159,7 @@ func (p *Pool) settleValues(tickets []*Ticket) []string {
 	}
 	parties, seats := p.parties[:0], 0
 	for _, t := range tickets {
-		parties, seats = append(parties, &t.Party), seats+t.seats()
+		parties, seats = append(parties, &t.Party), seats+t.Seats()
 	}
 	values := make([]string, len(r.Attributes))
 	for attribute := range values {
@@ -167,7 +167,8 @@ func (p *Pool) settleValues(tickets []*Ticket) []string {
 		if len(common) == 0 {
 			continue
 		}
-		if values[attribute] = common[0]; p.popularity == nil {
+		values[attribute] = common[0]
+		if p.popularity == nil {
 			continue
 		}
 		values[attribute] = slices.MinFunc(common, func(a, b string) int {

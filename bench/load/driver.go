@@ -85,7 +85,8 @@ func (d *driver) drive(ctx context.Context) (Result, error) {
 	result.Busy, result.Tickets = d.busy.Load(), d.audit.issued()
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if slices.Sort(d.latencies); len(d.latencies) > 0 {
+	slices.Sort(d.latencies)
+	if len(d.latencies) > 0 {
 		result.P50, result.P99 = d.latencies[len(d.latencies)/2], d.latencies[len(d.latencies)*99/100]
 	}
 	return result, cmp.Or(ctx.Err(), err)

@@ -60,7 +60,8 @@ func (c chart) fit() chart {
 			right, top = max(right, p.X), max(top, p.Y)
 		}
 	}
-	if c.Y.reach(top); c.X.Ticks == nil {
+	c.Y.reach(top)
+	if c.X.Ticks == nil {
 		c.X.reach(right)
 	}
 	x := func(x float64) float64 { return math.Round(x/c.X.most*chartWidth*10) / 10 }

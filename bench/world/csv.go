@@ -106,7 +106,8 @@ func openSheet(text string) (*sheet, error) {
 		if _, again := s.columns[key]; again && name != "" {
 			s.failf("two columns are named %q", name)
 		}
-		if s.columns[key] = i; name != "" && !slices.Contains(described, key) {
+		s.columns[key] = i
+		if name != "" && !slices.Contains(described, key) {
 			s.datacenters = append(s.datacenters, name)
 		}
 	}
@@ -136,7 +137,8 @@ func (s *sheet) next() bool {
 		for i := range row {
 			row[i] = strings.TrimSpace(row[i])
 		}
-		if s.row, s.line = row, s.above+line; slices.Max(row) != "" {
+		s.row, s.line = row, s.above+line
+		if slices.Max(row) != "" {
 			return true
 		}
 	}
@@ -165,7 +167,8 @@ func (s *sheet) city() City {
 		Longitude: s.number("longitude", -180, 180),
 		Weight:    s.number("weight", 0, maxWeight),
 	}
-	if city.Region = cmp.Or(s.cell("region"), regionAt(city.Latitude, city.Longitude)); city.Name == "" {
+	city.Region = cmp.Or(s.cell("region"), regionAt(city.Latitude, city.Longitude))
+	if city.Name == "" {
 		s.failf("the city has no name")
 	}
 	for _, name := range s.datacenters {

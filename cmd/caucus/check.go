@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io/fs"
-	"os"
 	"slices"
 
 	"github.com/urfave/cli/v2"
@@ -14,33 +12,6 @@ import (
 	"github.com/caucus/caucus/registry"
 	"github.com/caucus/caucus/registry/config"
 )
-
-const defaultConfig = "caucus.toml"
-
-func configFlag() cli.Flag {
-	return &cli.StringFlag{
-		Name: "config", Aliases: []string{"c"}, Usage: "the config `FILE`", EnvVars: []string{"CAUCUS_CONFIG"},
-		DefaultText: defaultConfig + " if there is one, or else the built-in config",
-	}
-}
-
-// configPath returns "" for the built-in config.
-func configPath(c *cli.Context) string {
-	if path := c.String("config"); path != "" {
-		return path
-	}
-	if _, err := os.Stat(defaultConfig); errors.Is(err, fs.ErrNotExist) {
-		return ""
-	}
-	return defaultConfig
-}
-
-func loadConfig(path string) (*registry.Config, error) {
-	if path == "" {
-		return config.Builtin(), nil
-	}
-	return config.Load(path)
-}
 
 func checkCommand() *cli.Command {
 	return &cli.Command{
@@ -94,11 +65,4 @@ func describe(config *registry.Config) string {
 		text += "; kinds of server: " + model.Listed(kinds)
 	}
 	return text
-}
-
-func count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
 }

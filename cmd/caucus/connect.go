@@ -155,7 +155,8 @@ func once[Reply any](c *cli.Context, request func(context.Context) (Reply, error
 	for began := time.Now(); ; time.Sleep(100 * time.Millisecond) {
 		ctx, cancel := context.WithTimeout(c.Context, requestTimeout)
 		reply, err := request(ctx)
-		if cancel(); err != nil && c.Err() != nil {
+		cancel()
+		if err != nil && c.Err() != nil {
 			return reply, errInterrupted
 		}
 		turnedAway := errors.Is(err, api.ErrBusy) || errors.Is(err, nats.ErrNoResponders)

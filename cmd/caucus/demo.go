@@ -151,7 +151,9 @@ func (d *demo) play(ctx context.Context) (err error) {
 	defer stop()
 	actors, acting := errgroup.WithContext(acting)
 	for _, site := range d.node.config.Datacenters {
-		actors.Go(func() error { return d.fleet(acting, manager.Manager{Datacenter: site.Name, Log: d.node.options.Log}) })
+		actors.Go(func() error {
+			return d.fleet(acting, manager.Manager{Datacenter: site.Name, Host: "demo", Log: d.node.options.Log})
+		})
 	}
 	if d.backdrop != nil {
 		actors.Go(func() error { d.backdrop(acting); return nil })

@@ -119,7 +119,8 @@ func (s *visitShow) roam(ctx context.Context, v *visitor, size zones.Point, rng 
 func (s *visitShow) track(v *visitor, at zones.Point, present bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if v.at, s.visitors[v] = at, true; !present {
+	v.at, s.visitors[v] = at, true
+	if !present {
 		delete(s.visitors, v)
 	}
 }
@@ -129,7 +130,8 @@ func (s *visitShow) letter(server string) string {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if n := len(s.letters); s.letters[server] == "" {
-		if s.letters[server] = string(rune('A' + n%26)); n >= 26 {
+		s.letters[server] = string(rune('A' + n%26))
+		if n >= 26 {
 			s.letters[server] += fmt.Sprint(1 + n/26)
 		}
 	}

@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"io"
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -55,11 +53,6 @@ func explain(c *cli.Context, registry *client.Client) error {
 	}
 	_, err = fmt.Fprintln(c.App.Writer, strings.TrimSpace(text.String()))
 	return err
-}
-
-// say writes one line, whatever its arguments hold.
-func say(w io.Writer, format string, args ...any) {
-	fmt.Fprintln(w, printable(fmt.Sprintf(format, args...)))
 }
 
 // writeExplanation ends each of its parts with a blank line.
@@ -147,21 +140,14 @@ func explainVote(w *strings.Builder, v *api.Vote) {
 	if v.Count == nil {
 		return
 	}
-	if say(w, ""); !slices.ContainsFunc(v.Ballot, func(c api.Choice) bool { return c.Voters > 0 }) {
+	say(w, "")
+	if !slices.ContainsFunc(v.Ballot, func(c api.Choice) bool { return c.Voters > 0 }) {
 		say(w, "The voting has not begun: it waits until there are enough players like these for a match.")
 	} else {
 		say(w, "If the votes were counted now:")
 		explainRounds(w, v.Count)
 		say(w, "  Its vote ends up with %s, which has %s.", v.Count.Winner, count(v.Count.Votes, "vote"))
 	}
-}
-
-// playing returns a match's attributes, each after a comma.
-func playing(attributes map[string]string) (text string) {
-	for _, name := range slices.Sorted(maps.Keys(attributes)) {
-		text += ", " + name + " " + attributes[name]
-	}
-	return text
 }
 
 func explainMatch(w *strings.Builder, m *api.MatchRecord, pool string) {

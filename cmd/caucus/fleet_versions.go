@@ -59,7 +59,8 @@ func followVersions(ctx context.Context, path string, running []string, provider
 				log.Info("the versions have changed", "versions", strings.Join(running, " "))
 			}
 		}
-		if last = listed; err == nil {
+		last = listed
+		if err == nil {
 			complaint = ""
 		} else if err.Error() != complaint {
 			complaint = err.Error()

@@ -174,6 +174,7 @@ accounts {
   narrow {jetstream {disk_max_stream_bytes: 10MB}, users: [{user: narrow, password: x}]}
   lonely {jetstream {max_file: 100MB, max_consumers: 1}, users: [{user: lonely, password: x}]}
   free {jetstream: enabled, users: [{user: free, password: x}]}
+  fresh {jetstream: enabled, users: [{user: fresh, password: x}]}
   none {users: [{user: none, password: x}]}
 }`)
 	as := func(user string) string { return fmt.Sprintf(" --nats nats://%s:x@%s", user, host.address) }
@@ -182,7 +183,7 @@ accounts {
 		as("few"):                     "would have 5 streams, and may have 4: raise the account's max_streams",
 		as("narrow"):                  "raise the account's disk_max_stream_bytes",
 		as("free"):                    "max_file_store or the account's max_file, or lower allocation_megabytes",
-		as("free") + " --replicas 3":  "leave out --replicas",
+		as("fresh") + " --replicas 3": "leave out --replicas",
 		as("none"):                    "does not offer JetStream",
 		as("free") + " --js-domain .": "is not a JetStream domain",
 	} {

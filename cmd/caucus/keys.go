@@ -140,6 +140,11 @@ func signPass(c *cli.Context) error {
 
 func writeToken(c *cli.Context, token string) error {
 	if path := c.String("out"); path != "" {
+		if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
+			if err := os.Chmod(path, 0o600); err != nil {
+				return err
+			}
+		}
 		return os.WriteFile(path, []byte(token+"\n"), 0o600)
 	}
 	_, err := fmt.Fprintln(c.App.Writer, token)

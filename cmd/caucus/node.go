@@ -42,7 +42,8 @@ func (n *node) run(ctx context.Context, c *cli.Context, whenReady func(context.C
 		}
 		defer b.Close()
 		n.options.Node = b
-		if embedded, n.url = b, b.URL(); n.broker.WebSocket != "" {
+		embedded, n.url = b, b.URL()
+		if n.broker.WebSocket != "" {
 			n.webSocket = b.WebSocketURL()
 		}
 	}

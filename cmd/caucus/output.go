@@ -62,7 +62,8 @@ func printMatch(w io.Writer, m *api.Match, tokens map[string]string) {
 	for i, team := range m.Teams {
 		players := make([]string, len(team))
 		for j, player := range team {
-			if players[j] = player; m.Roles[player] != "" {
+			players[j] = player
+			if m.Roles[player] != "" {
 				players[j] += " (" + m.Roles[player] + ")"
 			}
 		}
@@ -119,4 +120,24 @@ func newLogger(c *cli.Context) (*slog.Logger, error) {
 		return slog.New(slog.NewJSONHandler(c.App.ErrWriter, &slog.HandlerOptions{Level: level})), nil
 	}
 	return slog.New(slog.NewTextHandler(c.App.ErrWriter, &slog.HandlerOptions{Level: level})), nil
+}
+
+// say writes one line, whatever its arguments hold.
+func say(w io.Writer, format string, args ...any) {
+	fmt.Fprintln(w, printable(fmt.Sprintf(format, args...)))
+}
+
+// playing returns a match's attributes, each after a comma.
+func playing(attributes map[string]string) (text string) {
+	for _, name := range slices.Sorted(maps.Keys(attributes)) {
+		text += ", " + name + " " + attributes[name]
+	}
+	return text
+}
+
+func count(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
 }

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/urfave/cli/v2"
@@ -73,20 +72,4 @@ func writeRanking(w *strings.Builder, servers []api.RankedServer, alternative *a
 	if alternative.Chosen {
 		say(w, "These all cost more, so the player would get the new one.")
 	}
-}
-
-func runningTable(w io.Writer, queues []api.QueueStatus) table {
-	t := newTable(w, "RUNNING", "SERVERS", "PLAYERS", "RESERVED", "DROPPED IN", "WORLD")
-	for _, q := range queues {
-		if q.Running == nil {
-			continue
-		}
-		r, world := q.Running, "-"
-		if w := r.World; w != nil {
-			world = fmt.Sprintf("%s in %s; %d moved, %d stranded; %s in flight, %d aborted",
-				count(w.Groups, "group"), count(w.Zones, "zone"), w.Moved, w.Stranded, count(w.Migrating, "migration"), w.Aborted)
-		}
-		t.row(q.Name, strconv.Itoa(r.Servers), strconv.Itoa(r.Players), strconv.Itoa(r.Reserved), strconv.Itoa(r.Placed), world)
-	}
-	return t
 }

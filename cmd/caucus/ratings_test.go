@@ -175,3 +175,13 @@ func TestAnEmptyRatingsFileIsRefused(t *testing.T) {
 		t.Errorf("it was read as %v", ratings)
 	}
 }
+
+func FuzzReadRatings(f *testing.F) {
+	f.Add("\ufeff" + ratingLine + "\r\n\n" + `{"player": "bo", "rating": 1e3, "matches": 12.0, "rank": {"points": 9, "tier": "Gold"}, "elo": 1}`)
+	f.Fuzz(func(t *testing.T, text string) {
+		ratings, _, err := readRatings(strings.NewReader(text))
+		if err == nil && (len(ratings) == 0 || len(ratings) > strings.Count(text, "\n")+strings.Count(text, "\r")+1) {
+			t.Errorf("it gave %+v", ratings)
+		}
+	})
+}

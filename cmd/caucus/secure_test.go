@@ -267,3 +267,17 @@ func TestTheJavaScriptExample(t *testing.T) {
 	write(t, dir, "bo.jwt", node("sign.js", "caucus-keys/pass.key", `{"sub": "bø?>>"}`)())
 	play(start(t, dir, append(serve, "secured", "--keys", "caucus-keys/node")...), "--pass", "ada.jwt", "bo.jwt")
 }
+
+func TestATokenIsPrivateThoughItsFileWasNot(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	path := filepath.Join(dir, "ada.jwt")
+	if err := os.WriteFile(path, nil, 0o644); err != nil {
+		t.Fatal(err)
+	}
+	succeed(t, dir, "keys init")
+	succeed(t, dir, "keys pass --player ada --out ada.jwt")
+	if info, err := os.Stat(path); err != nil || info.Mode().Perm() != 0o600 {
+		t.Errorf("got %v, %v", info, err)
+	}
+}

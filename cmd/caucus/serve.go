@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -20,7 +21,7 @@ import (
 const minConnections = 8
 
 // needEmbedded names the flags that would mislead if they were ignored.
-var needEmbedded = []string{"listen", "websocket", "leafnodes", "advertise", "max-connections", "cluster", "fsync"}
+var needEmbedded = []string{"listen", "websocket", "leafnodes", "advertise", "max-connections", "cluster", "routes", "fsync"}
 
 // embeddedFlags mean nothing with --nats.
 func embeddedFlags() []cli.Flag {
@@ -73,15 +74,8 @@ func serve(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	if n.config, err = servedConfig(c, path); err != nil {
+	if n.config, n.options.Centre, err = servedConfig(c, path); err != nil {
 		return err
-	}
-	if c.String("region") != "" {
-		whole, err := loadConfig(path)
-		if err != nil {
-			return err
-		}
-		n.options.Centre = whole.Shards()
 	}
 	if n.web, err = listenWeb(c); err != nil {
 		return err
@@ -122,7 +116,9 @@ func newNode(c *cli.Context) (*node, error) {
 		return nil, err
 	}
 	clustered := c.String("cluster") != ""
-	misplaced := slices.IndexFunc(needEmbedded, func(flag string) bool { return c.IsSet(flag) && c.String(flag) != "" })
+	misplaced := slices.IndexFunc(needEmbedded, func(flag string) bool {
+		return c.IsSet(flag) && !slices.Contains([]string{"", "[]", "false"}, c.String(flag))
+	})
 	switch {
 	case n.options.Replicas < 0 || n.options.Replicas > 5:
 		return nil, usageError(c, "--replicas must be from 1 to 5")
@@ -151,16 +147,21 @@ func newNode(c *cli.Context) (*node, error) {
 	return n, nil
 }
 
-func servedConfig(c *cli.Context, path string) (*registry.Config, error) {
-	loaded, err := loadConfig(path)
+// servedConfig also returns the centre's shards, for a regional fallback.
+func servedConfig(c *cli.Context, path string) (_ *registry.Config, centre []string, _ error) {
+	whole, err := loadConfig(path)
 	if err != nil || c.String("region") == "" {
-		return loaded, err
+		return whole, nil, err
 	}
-	return config.Region(loaded, c.String("region"))
+	regional, err := config.Region(whole, c.String("region"))
+	return regional, whole.Shards(), err
 }
 
 func (n *node) reload(c *cli.Context, path string) {
-	loaded, err := servedConfig(c, path)
+	loaded, centre, err := servedConfig(c, path)
+	if err == nil && !slices.Equal(centre, n.options.Centre) {
+		err = errors.New("changing the centre's shards needs a restart")
+	}
 	if err == nil {
 		err = n.service.Reload(loaded)
 	}

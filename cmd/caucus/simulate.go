@@ -80,7 +80,8 @@ func simulate(c *cli.Context) error {
 
 	erase := showProgress(study)
 	findings, err := study.Run(c.Context)
-	if erase(); c.Err() != nil {
+	erase()
+	if c.Err() != nil {
 		return errInterrupted
 	} else if err != nil {
 		return err

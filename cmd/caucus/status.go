@@ -186,3 +186,19 @@ func shardTable(w io.Writer, shards []api.ShardStatus) table {
 	}
 	return t
 }
+
+func runningTable(w io.Writer, queues []api.QueueStatus) table {
+	t := newTable(w, "RUNNING", "SERVERS", "PLAYERS", "RESERVED", "DROPPED IN", "WORLD")
+	for _, q := range queues {
+		if q.Running == nil {
+			continue
+		}
+		r, world := q.Running, "-"
+		if w := r.World; w != nil {
+			world = fmt.Sprintf("%s in %s; %d moved, %d stranded; %s in flight, %d aborted",
+				count(w.Groups, "group"), count(w.Zones, "zone"), w.Moved, w.Stranded, count(w.Migrating, "migration"), w.Aborted)
+		}
+		t.row(q.Name, strconv.Itoa(r.Servers), strconv.Itoa(r.Players), strconv.Itoa(r.Reserved), strconv.Itoa(r.Placed), world)
+	}
+	return t
+}

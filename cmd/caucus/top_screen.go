@@ -84,7 +84,8 @@ func (s *screen) draw(r reading, now time.Time) []string {
 
 	drawn := make([]string, height)
 	for i, l := range lines {
-		if drawn[i] = fmt.Sprintf("%.*s", width, l.text); s.color && l.style != plain {
+		drawn[i] = fmt.Sprintf("%.*s", width, l.text)
+		if s.color && l.style != plain {
 			drawn[i] = "\x1b[" + string(l.style) + "m" + drawn[i] + "\x1b[m"
 		}
 	}

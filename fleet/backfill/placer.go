@@ -123,7 +123,8 @@ func (p *Placer) plant(version string, dc datacenter.ID, tree *node) {
 	for len(trees) > 0 && trees[len(trees)-1] == nil {
 		trees = trees[:len(trees)-1]
 	}
-	if p.trees[version] = trees; len(trees) == 0 {
+	p.trees[version] = trees
+	if len(trees) == 0 {
 		delete(p.trees, version)
 	}
 }

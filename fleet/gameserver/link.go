@@ -130,7 +130,8 @@ func (s *Server) read(reply *nats.Msg) (*api.Orders, error) {
 func (s *Server) resync() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.whole = true; s.reported != s.seq {
+	s.whole = true
+	if s.reported != s.seq {
 		s.touch()
 	}
 }

@@ -129,9 +129,6 @@ func (s *Server) Admit(ctx context.Context, id, token string) (api.Seat, error) 
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if slices.Contains(s.banned, id) {
-		return api.Seat{}, ErrBanned
-	}
 	if p := s.find(id); p != nil {
 		p.back()
 		// They may have been given a new seat here, but an outage must not lock them out.
@@ -140,6 +137,9 @@ func (s *Server) Admit(ctx context.Context, id, token string) (api.Seat, error) 
 		defer cancel()
 	}
 	for asked := s.seq + 1; ; {
+		if slices.Contains(s.banned, id) { // which they may become while they wait
+			return api.Seat{}, ErrBanned
+		}
 		if seat, ok := s.expected(id); ok {
 			return seat, s.seat(seat, 0)
 		}
@@ -230,7 +230,8 @@ func (s *Server) SetClosing(closing bool) {
 	if closing == (s.closed != 0) {
 		return
 	}
-	if s.closed, s.whole = 0, true; closing {
+	s.closed, s.whole = 0, true
+	if closing {
 		s.closed = s.seq + 1
 	}
 	s.touch()

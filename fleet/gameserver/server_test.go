@@ -110,3 +110,19 @@ func TestBansAndPinsAreReported(t *testing.T) {
 		check(t, json.Unmarshal(hear().Data, &told))
 	}
 }
+
+func TestABanReachesAPlayerWhoWaitsToBeAdmitted(t *testing.T) {
+	server, hear := start(t)
+	order(t, hear(), api.Orders{Heartbeat: 60})
+	admitted := make(chan error)
+	go func() {
+		_, err := server.Admit(t.Context(), "ada", "")
+		admitted <- err
+	}()
+	asked := hear()
+	server.Ban("ada")
+	order(t, asked, api.Orders{Seq: 2, Heartbeat: 60, Expect: []api.Seat{{Player: "ada"}}})
+	if err := <-admitted; !errors.Is(err, gameserver.ErrBanned) {
+		t.Errorf("ada got %v", err)
+	}
+}

@@ -3,16 +3,12 @@ package manager
 import (
 	"context"
 	"crypto/rand"
-	"encoding/json"
 	"errors"
 	"strings"
 	"time"
 
-	"github.com/nats-io/nats.go/jetstream"
-
 	"github.com/caucus/caucus/fleet/join"
 	"github.com/caucus/caucus/internal/retry"
-	"github.com/caucus/caucus/registry/access"
 	"github.com/caucus/caucus/registry/api"
 )
 
@@ -31,39 +27,6 @@ type job struct {
 	// redelivered means that a manager before this one may have taken a server
 	// for the match, and may even have confirmed it.
 	redelivered bool
-}
-
-// take starts work on an allocation from JetStream, and acknowledges it when that is done.
-func (l *link) take(ctx context.Context, msg jetstream.Msg, skew time.Duration) {
-	j, err := l.read(msg, skew)
-	if err != nil {
-		if !errors.Is(err, errOtherHosts) {
-			l.complain("ignored an allocation", "error", err)
-		}
-		_ = access.Ack(l.conn, msg)
-		return
-	}
-	if _, taken := l.inFlight.LoadOrStore(j.ID, true); taken {
-		return
-	}
-	l.working.Go(func() {
-		defer l.inFlight.Delete(j.ID)
-		if l.host(ctx, j); ctx.Err() == nil {
-			_ = access.Ack(l.conn, msg) // if this is lost, the work is repeated to the same end
-		}
-	})
-}
-
-func (l *link) read(msg jetstream.Msg, skew time.Duration) (job, error) {
-	metadata, err := msg.Metadata()
-	if err != nil {
-		return job{}, err
-	}
-	j := job{published: metadata.Timestamp.Add(skew), redelivered: metadata.NumDelivered > 1}
-	if err := json.Unmarshal(msg.Data(), &j.Allocation); err != nil {
-		return job{}, err
-	}
-	return j, l.check(j.Allocation)
 }
 
 var errOtherHosts = errors.New("it is for another host")
@@ -121,7 +84,10 @@ func (l *link) allocate(ctx context.Context, j job, deadline time.Time) (api.Con
 // confirm repeats a confirmation until it has a verdict, or none could be trusted.
 func (l *link) confirm(ctx context.Context, subject string, c api.Confirmation, until time.Time) (_ api.Verdict, answered bool) {
 	for ; ctx.Err() == nil && time.Now().Before(until); retry.Sleep(ctx, retryEvery) {
-		verdict, err := l.ask(ctx, subject, c)
+		verdict, err := ask[api.Verdict](ctx, l.conn, subject, c)
+		if err == nil && verdict.Match != c.Match {
+			err = errors.New("the reply is not a verdict on this match")
+		}
 		if err == nil {
 			return verdict, time.Now().Before(until)
 		}
@@ -130,32 +96,6 @@ func (l *link) confirm(ctx context.Context, subject string, c api.Confirmation, 
 		}
 	}
 	return api.Verdict{}, false
-}
-
-func (l *link) ask(ctx context.Context, subject string, c api.Confirmation) (api.Verdict, error) {
-	request, err := json.Marshal(c)
-	if err != nil {
-		return api.Verdict{}, err
-	}
-	ctx, cancel := context.WithTimeout(ctx, replyWithin)
-	defer cancel()
-	msg, err := l.conn.RequestWithContext(ctx, subject, request)
-	if err != nil {
-		return api.Verdict{}, err
-	}
-	var reply struct {
-		api.Verdict
-		api.Refusal
-	}
-	switch err := json.Unmarshal(msg.Data, &reply); {
-	case err != nil:
-		return api.Verdict{}, err
-	case reply.Error != nil:
-		return api.Verdict{}, reply.Error
-	case reply.Match != c.Match:
-		return api.Verdict{}, errors.New("the reply is not a verdict on this match")
-	}
-	return reply.Verdict, nil
 }
 
 func (l *link) release(ctx context.Context, match string) {

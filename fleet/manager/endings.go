@@ -2,7 +2,6 @@ package manager
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"sync"
 	"time"
@@ -36,19 +35,14 @@ func passOnEndings(ctx context.Context, from Finisher, links []*link) {
 }
 
 func (l *link) end(ctx context.Context, m api.Match) {
+	if !api.ValidName(m.Queue) {
+		return
+	}
 	ctx, cancel := context.WithTimeout(ctx, endingPatience)
 	defer cancel()
-	request, _ := json.Marshal(api.Ending{Match: m.ID}) // text always encodes
-	for api.ValidName(m.Queue) {
-		attempt, cancel := context.WithTimeout(ctx, replyWithin)
-		msg, err := l.conn.RequestWithContext(attempt, api.Endings(l.Datacenter).For(m.Queue), request)
-		cancel()
-		var reply api.Refusal
-		if err == nil {
-			err = json.Unmarshal(msg.Data, &reply)
-		}
-		answered := err == nil && (reply.Error == nil || !errors.Is(reply.Error, api.ErrBusy))
-		if answered || !retry.Sleep(ctx, retryEvery) {
+	for ; ctx.Err() == nil; retry.Sleep(ctx, retryEvery) {
+		_, err := ask[api.Ending](ctx, l.conn, api.Endings(l.Datacenter).For(m.Queue), api.Ending{Match: m.ID})
+		if refusal, refused := errors.AsType[*api.Error](err); err == nil || refused && refusal.Code != api.ErrBusy {
 			return
 		}
 	}

@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go"
-	"github.com/nats-io/nats.go/jetstream"
 	"golang.org/x/time/rate"
 
 	"github.com/caucus/caucus/internal/retry"
@@ -108,58 +107,14 @@ func (l *link) onScale(msg *nats.Msg) {
 // serve takes allocations and reports capacity until either fails. One never
 // goes on without the other, since a report invites allocations.
 func (l *link) serve(ctx context.Context) error {
-	if l.Host != "" {
-		if !l.conn.IsConnected() {
-			return nats.ErrDisconnected
-		}
-		l.Log.Info("taking allocations")
-		return l.report(ctx)
-	}
-	consumer, err := l.consumer(ctx)
-	if err != nil {
-		return err
-	}
-	// An allocation is stamped by the NATS server's clock, which may not be ours.
-	skew := time.Since(consumer.CachedInfo().TimeStamp)
-
-	session, fail := context.WithCancelCause(ctx)
-	defer fail(nil)
-	consuming, err := consumer.Consume(
-		func(msg jetstream.Msg) { l.take(ctx, msg, skew) },
-		jetstream.PullHeartbeat(time.Second), jetstream.PullMaxMessages(streams.Batch(consumer, jetstream.DefaultMaxMessages)),
-		jetstream.ConsumeErrHandler(func(_ jetstream.ConsumeContext, err error) { fail(err) }),
-	)
-	if err != nil {
-		return err
-	}
-	defer func() {
-		closed := consuming.Closed()
-		consuming.Stop()
-		<-closed
-	}()
-	l.Log.Info("taking allocations")
-	return l.report(session)
-}
-
-// consumer makes the durable consumer anew if it was lost with the registry's disk.
-func (l *link) consumer(ctx context.Context) (jetstream.Consumer, error) {
 	if !l.conn.IsConnected() {
-		return nil, nats.ErrDisconnected
+		return nats.ErrDisconnected
 	}
-	name := "fleet-" + strings.ToLower(l.Datacenter)
-	js, err := access.Allocations(l.conn, name, l.Datacenter)
-	if err != nil {
-		return nil, err
+	if l.Host == "" {
+		return l.serveFromStream(ctx)
 	}
-	ctx, cancel := context.WithTimeout(ctx, replyWithin)
-	defer cancel()
-	return streams.Consumer(ctx, js, api.AllocationStream, jetstream.ConsumerConfig{
-		Durable:       name,
-		FilterSubject: api.Allocations.For(l.Datacenter),
-		DeliverPolicy: jetstream.DeliverNewPolicy, // none is sent before the first report
-		AckWait:       time.Second,                // so that a successor can still meet the deadline
-		MaxAckPending: maxInFlight,
-	})
+	l.Log.Info("taking allocations")
+	return l.report(ctx)
 }
 
 // report publishes the capacity on change and every second, until ctx ends or
@@ -211,4 +166,24 @@ func (l *link) publish(c api.Capacity) error {
 
 func (l *link) complain(message string, attrs ...any) {
 	l.complaints.Do(func() { l.Log.Warn(message, attrs...) })
+}
+
+// ask makes one request of the registry. A refusal is an error.
+func ask[Reply, Request any](ctx context.Context, conn *nats.Conn, subject string, request Request) (reply Reply, _ error) {
+	data, err := json.Marshal(request)
+	if err != nil {
+		return reply, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, replyWithin)
+	defer cancel()
+	msg, err := conn.RequestWithContext(ctx, subject, data)
+	if err != nil {
+		return reply, err
+	}
+	var refusal api.Refusal
+	if json.Unmarshal(msg.Data, &refusal) == nil && refusal.Error != nil {
+		return reply, refusal.Error
+	}
+	err = json.Unmarshal(msg.Data, &reply)
+	return reply, err
 }

@@ -65,7 +65,7 @@ func (m Manager) Run(ctx context.Context, conns ...*nats.Conn) error {
 		m.Log = m.Log.With("host", m.Host)
 	}
 
-	signals := &signals{provider: m.Provider, log: m.Log, byVersion: map[string]*wishes{}}
+	signals := &signals{provider: m.Provider, log: m.Log, byVersion: map[string]*targets{}}
 	group, ctx := errgroup.WithContext(ctx)
 	links := make([]*link, len(conns))
 	for i, conn := range conns {

@@ -19,11 +19,11 @@ type signals struct {
 	log      *slog.Logger
 
 	mu        sync.Mutex
-	byVersion map[string]*wishes
+	byVersion map[string]*targets
 }
 
-type wishes struct {
-	bySender map[sender]wish
+type targets struct {
+	bySender map[sender]target
 	followed int
 }
 
@@ -32,7 +32,7 @@ type sender struct {
 	shard    string
 }
 
-type wish struct {
+type target struct {
 	api.Scale
 	at time.Time
 }
@@ -46,10 +46,10 @@ func (s *signals) hear(now time.Time, from *link, signal api.Scale) {
 	defer s.mu.Unlock()
 	w := s.byVersion[signal.Version]
 	if w == nil {
-		w = &wishes{bySender: map[sender]wish{}, followed: -1}
+		w = &targets{bySender: map[sender]target{}, followed: -1}
 		s.byVersion[signal.Version] = w
 	}
-	w.bySender[sender{from, signal.Shard}] = wish{signal, now}
+	w.bySender[sender{from, signal.Shard}] = target{signal, now}
 	if largest := w.largest(now); largest.Desired != w.followed {
 		w.followed = largest.Desired
 		s.log.Info("scaling", "version", largest.Version, "desired", largest.Desired, "reason", largest.Reason)
@@ -57,12 +57,12 @@ func (s *signals) hear(now time.Time, from *link, signal api.Scale) {
 	s.provider.Scale(signal.Version, w.followed)
 }
 
-func (w *wishes) largest(now time.Time) (largest api.Scale) {
-	for sender, wish := range w.bySender {
-		if now.Sub(wish.at) > signalLife {
+func (w *targets) largest(now time.Time) (largest api.Scale) {
+	for sender, target := range w.bySender {
+		if now.Sub(target.at) > signalLife {
 			delete(w.bySender, sender)
-		} else if wish.Desired >= largest.Desired {
-			largest = wish.Scale
+		} else if target.Desired >= largest.Desired {
+			largest = target.Scale
 		}
 	}
 	return largest

@@ -9,7 +9,7 @@ import (
 
 func TestASilentShardStopsCounting(t *testing.T) {
 	now := time.Now()
-	w := wishes{bySender: map[sender]wish{
+	w := targets{bySender: map[sender]target{
 		{shard: "gone"}:  {api.Scale{Desired: 9}, now},
 		{shard: "alive"}: {api.Scale{Desired: 4}, now.Add(signalLife)},
 	}}

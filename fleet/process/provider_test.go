@@ -339,7 +339,7 @@ func TestALongLivedServersLogOutlastsThoseThatExitedBeforeIt(t *testing.T) {
 	for n := range logsKept {
 		write(filepath.Join(p.logsDir(), fmt.Sprintf("20200101-000000.000-%d.log", 7000+n)), time.Minute)
 	}
-	p.bury(now, p.pools[0], veteran, errors.New("crashed"))
+	p.reap(now, p.pools[0], veteran, errors.New("crashed"))
 	p.pruneLogs()
 	if left := logs(config); len(left) != logsKept || left[0] != p.logFile(veteran) {
 		t.Errorf("%d are left, beginning with %s", len(left), left[0])

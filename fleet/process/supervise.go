@@ -96,7 +96,7 @@ func (p *Provider) watch(now time.Time, pool *pool) {
 		exited, how := s.exited()
 		switch {
 		case exited:
-			p.bury(now, pool, s, how)
+			p.reap(now, pool, s, how)
 		case s.spare():
 			p.examine(now, pool, s)
 		case s.state == stopping && now.Sub(s.Stopped) > stopGrace:
@@ -130,7 +130,7 @@ func (p *Provider) examine(now time.Time, pool *pool, s *server) {
 	}
 }
 
-func (p *Provider) bury(now time.Time, pool *pool, s *server, how error) {
+func (p *Provider) reap(now time.Time, pool *pool, s *server, how error) {
 	switch {
 	case s.spare():
 		p.fail(now, pool, "a server exited before it had a match", "error", how, "log", p.logFile(s))

@@ -215,7 +215,8 @@ func (l *Ledger) file(s *Server, code string) {
 			delete(l.coded, s.filed)
 		}
 	}
-	if s.filed = code; code != "" {
+	s.filed = code
+	if code != "" {
 		l.coded[code] = append(l.coded[code], s)
 	}
 }

@@ -99,7 +99,8 @@ func (w *World) move(s *seats.Server, p Position) error {
 	if r == nil || r.host.Server != s {
 		return ErrNotHere
 	}
-	if r.at = p.Point; s.Private {
+	r.at = p.Point
+	if s.Private {
 		return nil
 	}
 	if r.group == nil || r.leads() && r.crosses(&w.config.Map, p.Point) {

@@ -99,7 +99,8 @@ func (w *World) begin(p *plan) {
 		for _, r := range s.group.members {
 			move := Move{Player: *r.Player, From: r.host.ID, To: s.to.ID, Zone: s.group.zone.Zone}
 			move.Player.Since = max(w.now, r.Since+time.Millisecond)
-			if move.Address = s.to.Address; s.to.Secret != "" {
+			move.Address = s.to.Address
+			if s.to.Secret != "" {
 				move.Token = join.Token(s.to.Secret, s.to.ID, r.ID)
 			}
 			m.Moves = append(m.Moves, move)

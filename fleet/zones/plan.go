@@ -112,7 +112,8 @@ func (p *plan) rehouse(a, b *group) bool {
 func (p *plan) vacancy(order order, suitable func(*host) bool, groups ...*group) *host {
 	need := 0
 	for _, g := range groups {
-		if need += len(g.members); !p.movable(g) {
+		need += len(g.members)
+		if !p.movable(g) {
 			return nil
 		}
 	}

@@ -29,7 +29,8 @@ func (w *World) departed(m *Migration) bool {
 
 // stopLingering ends a migration, and reserves a seat for each player who is on the way.
 func (w *World) stopLingering(m *Migration) {
-	if m.lingers = false; m.Phase != Committed || !w.departed(m) {
+	m.lingers = false
+	if m.Phase != Committed || !w.departed(m) {
 		return
 	}
 	for i := range m.Moves {

@@ -90,7 +90,8 @@ func (l *line) add(msg *nats.Msg, from string, urgent bool) bool {
 
 func (l *line) join(r Request) {
 	r.sender.inLine += r.Bytes
-	if l.waiting.push(r); l.waiting.len() == 1 {
+	l.waiting.push(r)
+	if l.waiting.len() == 1 {
 		l.signal()
 	}
 }

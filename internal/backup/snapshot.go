@@ -45,7 +45,8 @@ func ask(ctx context.Context, conn *nats.Conn, subject string, request []byte) (
 	if err != nil || len(msg.Data) == 0 {
 		return a, err
 	}
-	if err = json.Unmarshal(msg.Data, &a); a.Error != nil {
+	err = json.Unmarshal(msg.Data, &a)
+	if a.Error != nil {
 		return a, streams.Explain(a.Error)
 	}
 	return a, err

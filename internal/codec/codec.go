@@ -45,7 +45,8 @@ func Integer[T ~int | ~int32 | ~int64 | ~uint8 | ~uint16 | ~uint64](c *Codec, n 
 // Length codes the size of something that takes at least a byte per element,
 // so that damage cannot ask for more memory than the page itself has.
 func (c *Codec) Length(n int) int {
-	if Integer(c, &n); c.Reading && (n < 0 || n > len(c.Data)) {
+	Integer(c, &n)
+	if c.Reading && (n < 0 || n > len(c.Data)) {
 		c.take(-1)
 		return 0
 	}
@@ -68,7 +69,8 @@ func (c *Codec) Bytes() []byte { return c.take(c.Length(0)) }
 func Float(c *Codec, f *float64) {
 	// With its bytes reversed, a round number is short.
 	n := bits.ReverseBytes64(math.Float64bits(*f))
-	if Integer(c, &n); c.Reading {
+	Integer(c, &n)
+	if c.Reading {
 		*f = math.Float64frombits(bits.ReverseBytes64(n))
 	}
 }
@@ -79,7 +81,8 @@ func Flag(c *Codec, b *bool) {
 	if *b {
 		n = 1
 	}
-	if Integer(c, &n); c.Reading {
+	Integer(c, &n)
+	if c.Reading {
 		*b = n != 0
 	}
 }
@@ -100,7 +103,8 @@ func Texts(c *Codec, s *[]string) { List(c, s, Text[string]) }
 // Optional codes what a pointer points to, if anything.
 func Optional[T any](c *Codec, item **T, code func(*Codec, *T)) {
 	present := *item != nil
-	if Flag(c, &present); !present {
+	Flag(c, &present)
+	if !present {
 		return
 	}
 	if c.Reading {

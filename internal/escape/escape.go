@@ -49,7 +49,8 @@ func (w *writer) Write(p []byte) (int, error) {
 	}
 	for utf8.FullRune(text) {
 		r, size := utf8.DecodeRune(text)
-		if text = text[size:]; r == '\n' || r == '\t' || unicode.IsGraphic(r) {
+		text = text[size:]
+		if r == '\n' || r == '\t' || unicode.IsGraphic(r) {
 			escaped = utf8.AppendRune(escaped, r)
 			continue
 		}

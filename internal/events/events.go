@@ -134,7 +134,8 @@ func (log *Log) add(subject string, e api.Event, now time.Duration) {
 	}
 	// Going by the time keeps ids apart even if the journal is lost, or a release that has no events trims it.
 	serial := max(log.ledger.LastSerial()+1, int64(now))
-	if e.Time = time.Unix(0, int64(now)).UTC(); e.ID == "" {
+	e.Time = time.Unix(0, int64(now)).UTC()
+	if e.ID == "" {
 		e.ID = fmt.Sprintf("%s-%016x", log.shard, serial)
 	}
 	log.buffer, _ = json.Append(log.buffer[:0], &e, json.EscapeHTML|json.SortMapKeys) // its numbers are finite

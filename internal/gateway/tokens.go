@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/caucus/caucus/internal/model"
 	"github.com/caucus/caucus/registry/access"
 	"github.com/caucus/caucus/registry/api"
 )
@@ -16,8 +17,6 @@ import (
 var anyone = access.Identity{Role: "http", Name: "anyone"}
 
 const (
-	// grace is how long an expired pass can still cancel its ticket, as it can over NATS.
-	grace = 2 * api.MaxWait
 	// generation is how many verified tokens are remembered, at least. At most it is twice that.
 	generation = 100_000
 )
@@ -60,7 +59,7 @@ func (ts *tokens) identify(token string, now time.Time) (access.Identity, *api.E
 	switch {
 	case v.Role != access.Player && !now.Before(v.expires):
 		return access.Identity{}, errUnauthenticated.Errorf("%v", access.ErrExpired)
-	case !now.Before(v.expires.Add(grace)): // until then, the gate decides
+	case !now.Before(v.expires.Add(model.PassGrace)): // until then, the gate decides
 		return access.Identity{}, api.ErrPassExpired.Errorf("the pass has expired; send a new one")
 	}
 	return v.Identity, nil

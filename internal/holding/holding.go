@@ -83,8 +83,8 @@ func (n Note) Under(homes Homes, shard string) Note {
 // An Other is another shard, as it was found after this one's note was stored.
 type Other struct {
 	Note Note
-	// Heedless says that its leader is of the first release, which reads no notes and never gives way.
-	Heedless bool
+	// FirstRelease says that its leader is of that release, which reads no notes and never gives way.
+	FirstRelease bool
 }
 
 // Rival returns the other shard with the strongest hold on a queue, if any keeps this one from it.
@@ -105,7 +105,7 @@ func (n Note) Advance(shard string, others map[string]Other) Note {
 		switch rival, hold := Rival(others, queue); {
 		case hold == 0:
 			next[queue] = min(own+1, Serves)
-		case hold > own || hold == own && (rival < shard || others[rival].Heedless):
+		case hold > own || hold == own && (rival < shard || others[rival].FirstRelease):
 			next[queue] = Asks
 		}
 	}

@@ -76,7 +76,7 @@ func TestOneShardServesAQueue(t *testing.T) {
 
 func TestAShardGivesWayToOneThatNeverWill(t *testing.T) {
 	serves := holding.Note{"q": holding.Serves}
-	if next := serves.Advance("a", map[string]holding.Other{"b": {Note: serves, Heedless: true}}); next["q"] != holding.Asks {
+	if next := serves.Advance("a", map[string]holding.Other{"b": {Note: serves, FirstRelease: true}}); next["q"] != holding.Asks {
 		t.Errorf("got %q", next)
 	}
 }

@@ -13,14 +13,14 @@ import (
 // outcomes remembers how tickets ended, for those whose reply was lost. A busy
 // shard has millions, and almost none is ever asked for.
 type outcomes struct {
-	shelf   shelf
-	index   *index // nil while the shelf is empty
+	packed  packedQueue
+	index   *index // nil while there are none
 	tickets int
 
 	undelivered map[string]undelivered // by match
 
 	latest time.Duration // when the last of them ended
-	away   time.Duration // for how long, in all, the registry is known to have been
+	away   time.Duration // the total time for which the registry is known to have been unreachable
 
 	recalledUntil time.Duration // of a queue's recent matches: when the last of them is too old
 }
@@ -64,7 +64,7 @@ func (l *Ledger) IsUndelivered(match string) bool {
 func (l *Ledger) Undelivered() (matches []*Ended) {
 	o := &l.outcomes
 	for _, u := range o.undelivered {
-		matches = append(matches, o.read(o.shelf.get(u.serial)))
+		matches = append(matches, o.read(o.packed.get(u.serial)))
 	}
 	slices.SortFunc(matches, func(a, b *Ended) int { return cmp.Or(cmp.Compare(a.At, b.At), cmp.Compare(a.Match.ID, b.Match.ID)) })
 	return matches
@@ -79,7 +79,7 @@ func (l *Ledger) Expire(now time.Duration, most int) {
 	o := &l.outcomes
 	defer l.forgetLostSeats(most)
 	for ; most > 0 && o.nextForgotten() <= now; most-- {
-		oldest := o.shelf.oldest()
+		oldest := o.packed.oldest()
 		if !oldest.undelivered {
 			o.forgetOldest()
 			continue
@@ -106,7 +106,7 @@ func (o *outcomes) add(e *Ended) {
 }
 
 func (o *outcomes) keep(e *Ended) {
-	serial := o.shelf.push(e, o.away-e.Grace)
+	serial := o.packed.push(e, o.away-e.Grace)
 	o.tickets += len(e.Tickets)
 	if e.Undelivered {
 		o.deliver(e.Match.ID) // an earlier copy of it need not be kept again
@@ -130,7 +130,7 @@ func (o *outcomes) keep(e *Ended) {
 
 func (o *outcomes) deliver(match string) {
 	if u, ok := o.undelivered[match]; ok {
-		o.shelf.get(u.serial).undelivered = false
+		o.packed.get(u.serial).undelivered = false
 		delete(o.undelivered, match)
 	}
 }
@@ -144,12 +144,12 @@ func (o *outcomes) endedSince(n name, at time.Duration) bool {
 func (o *outcomes) list(n name, serial uint32) {
 	h := n.hash()
 	for listed := range o.index.under(h) {
-		if o.shelf.get(*listed).has(n) {
+		if o.packed.get(*listed).has(n) {
 			*listed = serial
 			return
 		}
 	}
-	o.index.add(h, serial, o.shelf.holds)
+	o.index.add(h, serial, o.packed.holds)
 }
 
 func (o *outcomes) lookUp(n name) outcome {
@@ -157,7 +157,7 @@ func (o *outcomes) lookUp(n name) outcome {
 		return outcome{}
 	}
 	for serial := range o.index.under(n.hash()) {
-		if kept := o.shelf.get(*serial); kept.has(n) {
+		if kept := o.packed.get(*serial); kept.has(n) {
 			return kept
 		}
 	}
@@ -178,10 +178,10 @@ func (o *outcomes) read(kept outcome) *Ended {
 
 // all yields the outcomes that there are now, passing over any that are forgotten meanwhile.
 func (o *outcomes) all() iter.Seq[outcome] {
-	end := o.shelf.end
+	end := o.packed.end
 	return func(yield func(outcome) bool) {
-		for serial := o.shelf.first; serial < end; serial = max(serial+1, o.shelf.first) {
-			if !yield(o.shelf.get(uint32(serial))) {
+		for serial := o.packed.first; serial < end; serial = max(serial+1, o.packed.first) {
+			if !yield(o.packed.get(uint32(serial))) {
 				return
 			}
 		}
@@ -190,7 +190,7 @@ func (o *outcomes) all() iter.Seq[outcome] {
 
 // nextForgotten returns when the first outcome may go.
 func (o *outcomes) nextForgotten() time.Duration {
-	oldest := o.shelf.oldest()
+	oldest := o.packed.oldest()
 	if !oldest.exists() {
 		return alarm.Never
 	}
@@ -200,8 +200,9 @@ func (o *outcomes) nextForgotten() time.Duration {
 func (o *outcomes) grace(kept outcome) time.Duration { return o.away - kept.away }
 
 func (o *outcomes) forgetOldest() {
-	o.tickets -= int(o.shelf.oldest().tickets)
-	if o.shelf.dropOldest(); o.shelf.len() == 0 {
+	o.tickets -= int(o.packed.oldest().tickets)
+	o.packed.dropOldest()
+	if o.packed.len() == 0 {
 		o.index = nil
 	}
 }

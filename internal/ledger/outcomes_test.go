@@ -63,7 +63,7 @@ func TestAnOutcomeKeepsEveryField(t *testing.T) {
 func TestOutcomesAgreeWithAMap(t *testing.T) {
 	rng := rand.New(rand.NewPCG(1, 0))
 	l, twin := New(), map[name]time.Duration{}
-	l.outcomes.shelf.first, l.outcomes.shelf.end = 1<<32-10*perBlock, 1<<32-10*perBlock
+	l.outcomes.packed.first, l.outcomes.packed.end = 1<<32-10*perBlock, 1<<32-10*perBlock
 	id := func() string { return strconv.Itoa(rng.IntN(5000)) } // the same for every kind
 	var now time.Duration
 	for step := range 30_000 {

@@ -9,7 +9,7 @@ import (
 	"github.com/caucus/caucus/runoff"
 )
 
-// A packer turns all of an [Ended] that is not in its label, or in [undelivered], into bytes and back.
+// A packer turns all of an [Ended] that is not in its header, or in [undelivered], into bytes and back.
 // They are for memory alone: unlike the journal's format, they are free to change.
 type packer struct {
 	codec.Codec
@@ -29,7 +29,8 @@ func (p *packer) pack(data []byte, e *Ended) []byte {
 func (kept outcome) unpack() *Ended {
 	e, count := &Ended{At: kept.at, Recall: kept.recall, Undelivered: kept.undelivered, Over: kept.over}, runoff.Count{}
 	p := packer{Codec: codec.Codec{Data: kept.packed(), Reading: true}}
-	if p.code(e, &count); e.Match != nil {
+	p.code(e, &count)
+	if e.Match != nil {
 		model.SetCount(e.Match, count, kept.block.directories[kept.directory])
 	}
 	return e
@@ -43,7 +44,8 @@ func (kept outcome) has(n name) bool {
 	c := codec.Codec{Data: kept.packed(), Reading: true}
 	is := func(of kind) bool { return string(c.Bytes()) == n.id && of == n.of }
 	var isMatch bool
-	if codec.Flag(&c, &isMatch); isMatch && is(ofMatch) {
+	codec.Flag(&c, &isMatch)
+	if isMatch && is(ofMatch) {
 		return true
 	}
 	for range c.Length(0) {
@@ -72,7 +74,8 @@ func (p *packer) code(e *Ended, count *runoff.Count) {
 	for i := range e.Tickets {
 		s := &e.Tickets[i]
 		waited := e.At - s.Arrived
-		if codec.Integer(c, &waited); c.Reading {
+		codec.Integer(c, &waited)
+		if c.Reading {
 			s.Arrived = e.At - waited
 		}
 		codec.Text(c, &s.Queue)
@@ -84,7 +87,8 @@ func (p *packer) code(e *Ended, count *runoff.Count) {
 		p.match(e.Match)
 		codeCount(c, count)
 		pick := model.PickOf(e.Match)
-		if codec.Optional(c, &pick, codePick); c.Reading {
+		codec.Optional(c, &pick, codePick)
+		if c.Reading {
 			model.SetPick(e.Match, pick)
 		}
 	}
@@ -119,7 +123,8 @@ func (p *packer) seat(c *codec.Codec, s *model.Seat) {
 	if !c.Reading {
 		player = slices.Index(p.players, s.Player)
 	}
-	if codec.Integer(c, &player); player < 0 {
+	codec.Integer(c, &player)
+	if player < 0 {
 		codec.Text(c, &s.Player)
 	} else if c.Reading {
 		s.Player = p.players[player]

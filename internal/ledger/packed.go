@@ -10,9 +10,9 @@ import (
 
 const perBlock = 64
 
-// A shelf is a queue of packed outcomes, numbered in the order in which they came.
+// A packedQueue holds outcomes, numbered in the order in which they came.
 // They lie in blocks that give the garbage collector nothing to follow.
-type shelf struct {
+type packedQueue struct {
 	blocks     []*block
 	first, end int // the serial numbers of the oldest outcome, and of the next
 	packer     packer
@@ -21,52 +21,52 @@ type shelf struct {
 type block struct {
 	data        []byte
 	directories []*datacenter.Directory // by which the outcomes' runoffs were counted; nearly always one
-	labels      [perBlock]label
+	headers     [perBlock]header
 }
 
-// A label is the part of an outcome that is read often, or that changes.
-type label struct {
+// A header is the part of an outcome that is read often, or that changes.
+type header struct {
 	at, recall        time.Duration
-	away              time.Duration // the registry's, when it ended
+	away              time.Duration // the registry's total time unreachable, when it ended
 	from, to          uint32        // in its block's data
 	tickets           int32
 	directory         uint8 // among its block's
 	undelivered, over bool
 }
 
-// An outcome is an [Ended] on a shelf. The zero value stands for none.
+// An outcome is an [Ended] in a packedQueue. The zero value stands for none.
 type outcome struct {
-	*label
+	*header
 	block *block
 }
 
-func (kept outcome) exists() bool   { return kept.label != nil }
+func (kept outcome) exists() bool   { return kept.header != nil }
 func (kept outcome) packed() []byte { return kept.block.data[kept.from:kept.to] }
 
-func (s *shelf) len() int { return s.end - s.first }
+func (s *packedQueue) len() int { return s.end - s.first }
 
 // holds is right even after the serial numbers have outgrown 32 bits.
-func (s *shelf) holds(serial uint32) bool { return serial-uint32(s.first) < uint32(s.len()) }
+func (s *packedQueue) holds(serial uint32) bool { return serial-uint32(s.first) < uint32(s.len()) }
 
-func (s *shelf) get(serial uint32) outcome {
+func (s *packedQueue) get(serial uint32) outcome {
 	if !s.holds(serial) {
 		return outcome{}
 	}
 	place := s.first%perBlock + int(serial-uint32(s.first))
 	b := s.blocks[place/perBlock]
-	return outcome{&b.labels[place%perBlock], b}
+	return outcome{&b.headers[place%perBlock], b}
 }
 
-func (s *shelf) oldest() outcome { return s.get(uint32(s.first)) }
+func (s *packedQueue) oldest() outcome { return s.get(uint32(s.first)) }
 
 // push returns the new outcome's serial number.
-func (s *shelf) push(e *Ended, away time.Duration) uint32 {
+func (s *packedQueue) push(e *Ended, away time.Duration) uint32 {
 	if s.end%perBlock == 0 {
 		s.addBlock()
 	}
 	b := s.blocks[len(s.blocks)-1]
-	l := &b.labels[s.end%perBlock]
-	*l = label{at: e.At, recall: e.Recall, away: away, from: uint32(len(b.data)), tickets: int32(len(e.Tickets)), undelivered: e.Undelivered, over: e.Over}
+	l := &b.headers[s.end%perBlock]
+	*l = header{at: e.At, recall: e.Recall, away: away, from: uint32(len(b.data)), tickets: int32(len(e.Tickets)), undelivered: e.Undelivered, over: e.Over}
 	b.data = s.packer.pack(b.data, e)
 	l.to = uint32(len(b.data))
 
@@ -83,7 +83,7 @@ func (s *shelf) push(e *Ended, away time.Duration) uint32 {
 }
 
 // addBlock cuts the full block's data to size, and gives its room to the new one.
-func (s *shelf) addBlock() {
+func (s *packedQueue) addBlock() {
 	next := new(block)
 	if len(s.blocks) > 0 {
 		full := s.blocks[len(s.blocks)-1]
@@ -92,7 +92,7 @@ func (s *shelf) addBlock() {
 	s.blocks = append(s.blocks, next)
 }
 
-func (s *shelf) dropOldest() {
+func (s *packedQueue) dropOldest() {
 	if s.first++; s.first%perBlock == 0 {
 		s.blocks[0], s.blocks = nil, s.blocks[1:]
 	}

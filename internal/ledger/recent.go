@@ -30,8 +30,8 @@ func (l *Ledger) RecentMatch(queue, match string) *Ended {
 	return nil
 }
 
-// GoesOn reports whether a [Finished] with these fields would change anything.
-func (l *Ledger) GoesOn(queue, match string, players []string) bool {
+// IsUnfinished reports whether a [Finished] with these fields would change anything.
+func (l *Ledger) IsUnfinished(queue, match string, players []string) bool {
 	for range l.unfinished(queue, match, players) {
 		return true
 	}
@@ -73,8 +73,8 @@ func (l *Ledger) recall(e Ended) {
 	recent.recalledUntil = max(recent.recalledUntil, e.At+e.Recall)
 
 	const atOnce = 4 // more than are added, so that it catches up after a lull
-	for i := 0; i < atOnce && recent.shelf.len() > 1; i++ {
-		if oldest := recent.shelf.oldest(); recent.tickets <= MaxRecent && recent.latest < oldest.at+oldest.recall {
+	for i := 0; i < atOnce && recent.packed.len() > 1; i++ {
+		if oldest := recent.packed.oldest(); recent.tickets <= MaxRecent && recent.latest < oldest.at+oldest.recall {
 			break
 		}
 		recent.forgetOldest()

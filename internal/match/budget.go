@@ -42,9 +42,9 @@ func (q *Queue) spend(work time.Duration) {
 	q.shard.budget.spent += work
 }
 
-// canHurry reports whether a request may have the queue look for a place at
+// mayGoOutOfTurn reports whether a request may have the queue look for a place at
 // once. Otherwise that is left for the queue's turn.
-func (q *Queue) canHurry() bool {
+func (q *Queue) mayGoOutOfTurn() bool {
 	return q.isReady() && q.shard.HasBudget() && (q.budget.turn != q.shard.budget.turn || q.budget.spent < eagerBudget)
 }
 

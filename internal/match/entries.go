@@ -182,7 +182,7 @@ func (all *Entries) Join(now time.Duration) (Placement, bool) {
 // turn. The pool that has waited longest goes first, and so gets a flexible player.
 func (all *Entries) Count(now time.Duration) (Placement, bool) {
 	if all.len() == 1 {
-		return all.first.pool.hurry(now)
+		return all.first.pool.nextOutOfTurn(now)
 	}
 	oldest := func(e *Entry) time.Duration {
 		if t := e.pool.Oldest(); t != nil {
@@ -191,7 +191,7 @@ func (all *Entries) Count(now time.Duration) (Placement, bool) {
 		return alarm.Never
 	}
 	for _, e := range slices.SortedStableFunc(all.each, func(a, b *Entry) int { return cmp.Compare(oldest(a), oldest(b)) }) {
-		if placement, ok := e.pool.hurry(now); ok {
+		if placement, ok := e.pool.nextOutOfTurn(now); ok {
 			return placement, true
 		}
 	}

@@ -95,7 +95,8 @@ func (qs *Queues) ExplainServer(id string, now time.Duration) (found []api.Expla
 			Attributes: server.Attributes, Banned: server.Banned, Seats: []api.SeatRecord{}, Closed: string(eligible.Closed(server, now)),
 		}
 		if site := s.sites.All[server.Datacenter]; server.State != seats.Silent {
-			if record.Datacenter = site.Name; site.Drained {
+			record.Datacenter = site.Name
+			if site.Drained {
 				record.Closed = "its datacenter is drained"
 			}
 		}

@@ -87,7 +87,7 @@ func (s *servers) offerWaiting(now time.Duration) (Placement, bool) {
 
 // Fill offers the free seats of a queue with running servers now, unless it must wait for its turn.
 func (q *Queue) Fill(now time.Duration) (Placement, bool) {
-	if !q.canHurry() {
+	if !q.mayGoOutOfTurn() {
 		return Placement{}, false
 	}
 	defer q.schedule(now)

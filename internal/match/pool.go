@@ -106,9 +106,9 @@ func (p *pool) dropAt() time.Duration {
 	return p.lastArrival
 }
 
-// hurry is next, out of turn. It does nothing if the queue has had its share.
-func (p *pool) hurry(now time.Duration) (Placement, bool) {
-	if p.entries == 0 || !p.queue.canHurry() {
+// nextOutOfTurn does nothing if the queue has had its share.
+func (p *pool) nextOutOfTurn(now time.Duration) (Placement, bool) {
+	if p.entries == 0 || !p.queue.mayGoOutOfTurn() {
 		return Placement{}, false
 	}
 	return p.next(now)

@@ -82,7 +82,7 @@ func (s *servers) seatedOn(server *seats.Server, p *seats.Player, sent *model.Ma
 
 // Finish notes that a match is over, for these of its players and all that it began with.
 func (q *Queue) Finish(match string, players []string) {
-	if l := q.shard.ledger; q.RejoinFor > 0 && l.GoesOn(q.Name, match, players) {
+	if l := q.shard.ledger; q.RejoinFor > 0 && l.IsUnfinished(q.Name, match, players) {
 		l.Commit(&ledger.Finished{Queue: q.Name, Match: match, Players: players})
 	}
 }

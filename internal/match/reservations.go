@@ -55,7 +55,8 @@ func (s *servers) playerFor(m *model.Match, seat model.Seat, team int, now time.
 	}
 	if s.world != nil {
 		member := s.queue.member(seat.Player)
-		if p.Pings = member.Pings; member.Wishes != nil {
+		p.Pings = member.Pings
+		if member.Wishes != nil {
 			p.Data = member.Wishes.Data
 		}
 	}
@@ -84,7 +85,8 @@ func (s *servers) restoreSeat(r *ledger.Reserved) bool {
 	if err != nil {
 		return false
 	}
-	if s.seats.Reserve(r.Server, p); r.Code != "" {
+	s.seats.Reserve(r.Server, p)
+	if r.Code != "" {
 		s.seats.SetCode(s.seats.Server(r.Server), r.Code)
 	}
 	return true

@@ -49,7 +49,8 @@ func (s *servers) seeker(e *Entry, members []model.Member, version string) *seek
 	}
 	k.Friends = k.Friends[:min(len(k.Friends), api.MaxList)]
 	if w := members[0].Wishes; w != nil {
-		if k.position = w.Position; w.Join != nil {
+		k.position = w.Position
+		if w.Join != nil {
 			k.join = *w.Join
 		}
 	}

@@ -88,13 +88,7 @@ func (m *Match) View() *api.Match {
 	}
 	view := &api.Match{
 		ID: m.ID, Queue: m.Pool.Queue, Version: m.Pool.Version,
-		Datacenter: m.Datacenter, Address: m.Address, Teams: make([][]string, len(m.Teams)),
-	}
-	for _, a := range m.Attributes {
-		if view.Attributes == nil {
-			view.Attributes = map[string]string{}
-		}
-		view.Attributes[a.Name] = a.Value
+		Datacenter: m.Datacenter, Address: m.Address, Attributes: ByName(m.Attributes), Teams: make([][]string, len(m.Teams)),
 	}
 	for i, team := range m.Teams {
 		view.Teams[i] = make([]string, len(team))

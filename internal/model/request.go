@@ -106,3 +106,7 @@ type Batched struct {
 	Request Request
 	Refusal *api.Error
 }
+
+// PassGrace is how long a player is served after their pass has run out: enough
+// for a held request to be answered, and for the ticket to be cancelled.
+const PassGrace = 2 * api.MaxWait

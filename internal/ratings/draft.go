@@ -69,7 +69,8 @@ func (d *Draft) Entry() (log.Entry, error) {
 
 // Stored applies the draft to its book. If that ends a rewrite, it returns the first sequence that is still needed.
 func (d *Draft) Stored() (trimBefore uint64) {
-	if d.book.apply(&d.record, d.book.last+1); d.restates {
+	d.book.apply(&d.record, d.book.last+1)
+	if d.restates {
 		d.book.advanceRewrite(&d.record)
 	}
 	return d.From

@@ -57,7 +57,8 @@ func (b *Book) Whole(first uint64) bool { return first <= b.wholeFrom }
 // Lost says that the log no longer has all that was read from it. The book keeps
 // that, for a rewrite to store again, and reads on after the given sequence.
 func (b *Book) Lost(after uint64) {
-	if b.unsaved, b.rewrite, b.last = true, nil, after; after == 0 {
+	b.unsaved, b.rewrite, b.last = true, nil, after
+	if after == 0 {
 		b.wholeFrom = 1
 	}
 }

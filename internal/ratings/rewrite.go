@@ -49,7 +49,8 @@ func (b *Book) DraftRewrite() *Draft {
 func (b *Book) advanceRewrite(stored *record) {
 	w := b.rewrite
 	w.resets = nil
-	if w.players, w.matches = w.players[len(stored.Players):], w.matches[len(stored.Matches):]; stored.entries() == 0 {
+	w.players, w.matches = w.players[len(stored.Players):], w.matches[len(stored.Matches):]
+	if stored.entries() == 0 {
 		b.rewrite, b.unsaved = nil, false
 	}
 }

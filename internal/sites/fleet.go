@@ -78,7 +78,8 @@ func (all *Sites) Report(c api.Capacity, now time.Duration) {
 		return
 	}
 	if s.fleet.find(name) == nil && len(s.fleet.hosts) >= api.MaxHosts {
-		if all.forget(s, 0, now); len(s.fleet.hosts) >= api.MaxHosts {
+		all.forget(s, 0, now)
+		if len(s.fleet.hosts) >= api.MaxHosts {
 			all.order(s, name, c.Inbox, api.HostOrder{Ignored: tooManyHosts})
 			return
 		}

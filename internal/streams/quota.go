@@ -45,7 +45,8 @@ func (q quota) divide(needs []Need, has map[string]int64) (map[string]int64, err
 		if n.Least > q.each {
 			return nil, fmt.Errorf("%w: stream %s needs %s, and may have %s: raise the account's disk_max_stream_bytes", ErrLimit, n.Stream, mebibytes(n.Least), mebibytes(q.each))
 		}
-		if sizes[n.Stream] = n.Least; n.Log {
+		sizes[n.Stream] = n.Least
+		if n.Log {
 			sizes[n.Stream] = max(n.Least, has[n.Stream])
 		}
 		spare, shares = spare-sizes[n.Stream], shares+n.Least

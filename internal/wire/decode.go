@@ -87,7 +87,8 @@ func (d *decoder) value(v reflect.Value, form *Form) {
 		*p = d.number(form.Min, form.Max)
 	case *int, *int64:
 		n := d.number(form.Min, form.Max)
-		if v.SetInt(int64(n)); n != math.Trunc(n) {
+		v.SetInt(int64(n))
+		if n != math.Trunc(n) {
 			d.failf("must be a whole number, not %v", n)
 		}
 	case *uint64:

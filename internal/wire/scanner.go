@@ -233,7 +233,8 @@ func (s *scanner) coordinate() float64 {
 	if length == 0 {
 		n, length = math.NaN(), len(notFinite.FindString(s.json[s.at:]))
 	}
-	if s.at += length; length == 0 {
+	s.at += length
+	if length == 0 {
 		_ = (*api.Coordinate)(&n).UnmarshalJSON(s.skip()) // it never fails
 	}
 	return n
@@ -246,7 +247,8 @@ func (s *scanner) number(least, most float64) float64 {
 	}
 	start := s.at
 	n, length := plainNumber(s.json[start:])
-	if s.at += length; length == 0 {
+	s.at += length
+	if length == 0 {
 		n, _ = strconv.ParseFloat(string(s.skip()), 64) // too large a number comes out infinite
 	}
 	if n < least || n > most {
@@ -287,7 +289,8 @@ func plainNumber(text string) (n float64, length int) {
 
 // finish returns what was wrong with the request, if anything.
 func (s *scanner) finish() *api.Error {
-	if s.peek(); s.fault == "" && s.at == len(s.json) {
+	s.peek()
+	if s.fault == "" && s.at == len(s.json) {
 		return nil
 	}
 	// The standard decoder says best what is wrong with text that is not JSON.

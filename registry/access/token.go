@@ -43,7 +43,8 @@ func (c *claims) bearer() (Bearer, error) {
 	if c.ExpiresAt == nil || !slices.Contains(c.Audience, pass.Audience) {
 		return b, fmt.Errorf(`the token needs an "exp", and an "aud" of %q`, pass.Audience)
 	}
-	if b.Expires = c.ExpiresAt.Time; c.isPass() {
+	b.Expires = c.ExpiresAt.Time
+	if c.isPass() {
 		b.Identity, b.Pass = OfPlayer(c.Player), c.Pass
 		return b, c.Check()
 	}

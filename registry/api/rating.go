@@ -117,7 +117,8 @@ func (r *Result) Check() *Error {
 			if err != nil {
 				return err.In(fmt.Sprintf("teams[%d][%d]", t, i))
 			}
-			if seen[player] = true; len(seen) > MaxPlayers {
+			seen[player] = true
+			if len(seen) > MaxPlayers {
 				return ErrBadRequest.Errorf("has more than %d players", MaxPlayers).In("teams")
 			}
 		}

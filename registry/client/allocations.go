@@ -93,10 +93,12 @@ func consume[T any](ctx context.Context, c *Client, consumer jetstream.Consumer,
 			return nil
 		}
 		var message T
-		if json.Unmarshal(msg.Data(), &message) == nil {
-			if err := handle(message); err != nil {
-				return errors.Join(err, access.Nak(c.conn, msg))
+		if err := json.Unmarshal(msg.Data(), &message); err != nil {
+			if report := c.conn.ErrorHandler(); report != nil {
+				report(c.conn, nil, fmt.Errorf("passed over a message on %q: %w", msg.Subject(), err))
 			}
+		} else if err := handle(message); err != nil {
+			return errors.Join(err, access.Nak(c.conn, msg))
 		}
 		_ = access.Ack(c.conn, msg) // if it is lost, the message is repeated
 	}

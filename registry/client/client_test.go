@@ -150,3 +150,20 @@ func TestAGameDoesNotCompileTheServer(t *testing.T) {
 		t.Errorf("the client depends on:\n%s%v", out, err)
 	}
 }
+
+func TestFindDoesNotSendAPlayerToASeatThatIsGone(t *testing.T) {
+	t.Parallel()
+	c := registrytest.Client(t, registrytest.Start(t, `datacenter = [{name = "west"}]
+queue = [{name = "plaza", mode = "drop-in"}]`).URL)
+	ada := api.Registration{Ticket: "t", Version: "1", Player: "ada", Pings: map[string]float64{"west": 9}}
+	if _, err := c.Find(t.Context(), "plaza", ada); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := c.Cancel(t.Context(), "plaza", api.Cancellation{Ticket: "t"}); err != nil {
+		t.Fatal(err)
+	}
+	_, err := c.Find(t.Context(), "plaza", ada)
+	if gone, ok := errors.AsType[*client.Unmatched](err); !ok || gone.Reason == "" {
+		t.Errorf("got %v", err)
+	}
+}

@@ -35,7 +35,8 @@ type Match struct {
 	Tokens map[string]string
 }
 
-// An Unmatched is the error for a ticket that expired, failed or was cancelled by someone else.
+// An Unmatched is the error for a ticket that expired, failed or was cancelled by someone else,
+// or that was matched to a seat which is no longer kept.
 type Unmatched struct{ api.Ticket }
 
 func (u *Unmatched) Error() string {
@@ -95,10 +96,22 @@ func (c *Client) Find(ctx context.Context, queue string, r api.Registration, opt
 	if err != nil {
 		return nil, err
 	}
-	if ticket.State != api.Matched {
-		return nil, &Unmatched{ticket}
+	return matchOf(ticket)
+}
+
+// isPlayable is false for a match whose seat on a running server is gone.
+func isPlayable(t api.Ticket) bool { return t.Match != nil && t.Reason == "" }
+
+func matchOf(t api.Ticket) (*Match, error) {
+	if !isPlayable(t) {
+		return nil, &Unmatched{t}
 	}
-	return &Match{Match: *ticket.Match, Ticket: ticket.ID, Waited: duration(ticket.Waited), Tokens: ticket.Tokens}, nil
+	return &Match{Match: *t.Match, Ticket: t.ID, Waited: duration(t.Waited), Tokens: t.Tokens}, nil
+}
+
+// isTransient reports whether a request that failed is worth repeating.
+func (c *Client) isTransient(err error) bool {
+	return errors.Is(err, api.ErrBusy) || errors.Is(err, ErrNoRegistry) && !c.conn.IsClosed()
 }
 
 // run returns a ticket that has ended.
@@ -144,7 +157,7 @@ func (s *search) run(ctx context.Context) (api.Ticket, error) {
 
 // giveUp cancels the ticket and returns why, unless the match came first.
 func (s *search) giveUp(ctx context.Context, why error) (api.Ticket, error) {
-	if ticket, err := s.withdraw(ctx); err == nil && ticket.State == api.Matched && ticket.Reason == "" {
+	if ticket, err := s.withdraw(ctx); err == nil && isPlayable(ticket) {
 		return ticket, nil
 	}
 	return api.Ticket{}, why
@@ -185,7 +198,8 @@ func (s *search) adopt(refusal *api.Error) bool {
 
 // stillWanted shows a queued ticket to the caller, and returns false if they decline its ready check.
 func (s *search) stillWanted(ctx context.Context, ticket api.Ticket) bool {
-	if s.reported = true; s.onQueued != nil {
+	s.reported = true
+	if s.onQueued != nil {
 		s.onQueued(ticket)
 	}
 	check := ticket.ReadyCheck
@@ -210,8 +224,7 @@ func (s *search) withdraw(ctx context.Context) (api.Ticket, error) {
 		attempt, cancel := context.WithTimeout(ctx, cancelTimeout/3)
 		ticket, err := s.Cancel(attempt, s.queue, api.Cancellation{Ticket: s.registration.Ticket})
 		cancel()
-		transient := errors.Is(err, api.ErrBusy) || errors.Is(err, ErrNoRegistry) && !errors.Is(err, nats.ErrConnectionClosed)
-		if !transient || ctx.Err() != nil {
+		if !s.isTransient(err) || ctx.Err() != nil {
 			return ticket, err
 		}
 		retry.Sleep(ctx, backoff.First+retry.Jitter(backoff.First))

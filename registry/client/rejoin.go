@@ -2,7 +2,6 @@ package client
 
 import (
 	"context"
-	"errors"
 
 	"github.com/caucus/caucus/internal/retry"
 	"github.com/caucus/caucus/registry/api"
@@ -14,13 +13,11 @@ func (c *Client) Rejoin(ctx context.Context, player string) (*Match, error) {
 	for pause := backoff.First; ; pause = min(2*pause, backoff.Longest/4) {
 		attempt, cancel := context.WithTimeout(ctx, replyMargin)
 		t, err := ask[api.Ticket](attempt, c, api.RejoinSubject, api.Rejoin{Player: player})
-		if cancel(); err == nil && t.Match == nil {
-			return nil, &Unmatched{t}
-		} else if err == nil {
-			return &Match{Match: *t.Match, Ticket: t.ID, Waited: duration(t.Waited), Tokens: t.Tokens}, nil
+		cancel()
+		if err == nil {
+			return matchOf(t)
 		}
-		passing := errors.Is(err, api.ErrBusy) || errors.Is(err, ErrNoRegistry) && !c.conn.IsClosed()
-		if !passing || !retry.Sleep(ctx, pause+retry.Jitter(pause)) {
+		if !c.isTransient(err) || !retry.Sleep(ctx, pause+retry.Jitter(pause)) {
 			return nil, err
 		}
 	}

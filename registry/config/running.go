@@ -159,7 +159,8 @@ func (t signalTable) read(at place) backfill.Signal {
 		Weight: at.number("weight", t.Weight, 1, 0, maxWeight),
 		Target: strings.ToLower(at.text("target", t.Target)),
 	}
-	if g.Attribute = strings.ToLower(g.Name); t.Attribute.given {
+	g.Attribute = strings.ToLower(g.Name)
+	if t.Attribute.given {
 		g.Attribute = strings.ToLower(at.name("attribute", t.Attribute, ""))
 	}
 	switch kind := at.choice("type", t.Type, "categorical", "numeric"); {

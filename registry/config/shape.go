@@ -25,7 +25,8 @@ func (t queueTable) readTeams(at place, rules *lineup.Rules) {
 		for _, size := range t.TeamSizes {
 			rules.TeamSizes = append(rules.TeamSizes, at.integer("team_sizes", size, 1, 1, api.MaxPlayers))
 		}
-		if rules.Teams, rules.TeamSize = n, rules.LargestTeam(); rules.Size() > api.MaxPlayers {
+		rules.Teams, rules.TeamSize = n, rules.LargestTeam()
+		if rules.Size() > api.MaxPlayers {
 			at.faultf("team_sizes", "add up to %d, which is more than the %d players that a match may have", rules.Size(), api.MaxPlayers)
 		}
 	}

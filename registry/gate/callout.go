@@ -8,6 +8,7 @@ import (
 	"github.com/nats-io/jwt/v2"
 	"github.com/nats-io/nats.go"
 
+	"github.com/caucus/caucus/internal/model"
 	"github.com/caucus/caucus/registry/access"
 	"github.com/caucus/caucus/registry/api"
 	"github.com/caucus/caucus/registry/pass"
@@ -15,10 +16,6 @@ import (
 
 const (
 	calloutSubject = "$SYS.REQ.USER.AUTH"
-
-	// grace is how long a player's connection outlasts their pass: enough for a
-	// held request to be answered, and for the ticket to be cancelled.
-	grace = 2 * api.MaxWait
 
 	maxPlayerSubscriptions = 16
 	maxPlayerMessage       = api.MaxRequest + 2*pass.MaxSize
@@ -65,7 +62,7 @@ func (g *Gate) user(question *jwt.AuthorizationRequestClaims) (string, error) {
 			return "", errors.New("the player is over their rate limit")
 		}
 		player.verified.Store(&verifiedPass{token, trust, bearer})
-		user.Expires = bearer.Expires.Add(grace).Unix()
+		user.Expires = bearer.Expires.Add(model.PassGrace).Unix()
 		user.Subs, user.NatsLimits.Payload = maxPlayerSubscriptions, maxPlayerMessage
 	}
 	return user.Encode(g.issuer)

@@ -68,7 +68,8 @@ func vouchCancellation(c *api.Cancellation, p pass.Pass) *api.Error {
 	if c.Player != "" && c.Player != p.Player {
 		return errNotOnPass("player")
 	}
-	if c.Player = p.Player; c.Ticket != "" {
+	c.Player = p.Player
+	if c.Ticket != "" {
 		c.Ticket = cmp.Or(p.Ticket, c.Ticket) // as it was when the ticket was registered
 	}
 	return nil

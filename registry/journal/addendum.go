@@ -163,7 +163,8 @@ func destination(c *codec.Codec, members []registry.Member) {
 
 func seatData(c *codec.Codec, s *api.Seat) {
 	data := string(s.Data)
-	if codec.Text(c, &data); c.Reading && data != "" {
+	codec.Text(c, &data)
+	if c.Reading && data != "" {
 		s.Data = []byte(data)
 	}
 }

@@ -84,7 +84,8 @@ func open(data []byte) (h header, records []registry.Record, err error) {
 	c := codec.Codec{Data: data[1:body], Reading: true}
 	for !c.Short {
 		var k kind
-		if codec.Integer(&c, &k); k == endOfRecords {
+		codec.Integer(&c, &k)
+		if k == endOfRecords {
 			break
 		}
 		record := k.blank()
@@ -94,7 +95,8 @@ func open(data []byte) (h header, records []registry.Record, err error) {
 		codeRecord(&c, record)
 		records = addRecord(records, record)
 	}
-	if h.code(&c); c.Short || len(c.Data) > 0 {
+	h.code(&c)
+	if c.Short || len(c.Data) > 0 {
 		return h, nil, fmt.Errorf("%w: its records do not add up to its size", ErrDamaged)
 	}
 	return h, records, nil

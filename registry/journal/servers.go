@@ -36,12 +36,14 @@ func serverSeat(c *codec.Codec, s *api.Seat) {
 // named codes a map as its sorted keys, and then their values.
 func named[M ~map[string]V, V any](c *codec.Codec, m *M, code func(*codec.Codec, *V)) {
 	names := slices.Sorted(maps.Keys(*m))
-	if codec.Texts(c, &names); c.Reading && len(names) > 0 {
+	codec.Texts(c, &names)
+	if c.Reading && len(names) > 0 {
 		*m = make(M, len(names))
 	}
 	for _, name := range names {
 		value := (*m)[name]
-		if code(c, &value); c.Reading {
+		code(c, &value)
+		if c.Reading {
 			(*m)[name] = value
 		}
 	}

@@ -85,6 +85,7 @@ type Writer struct {
 	last          checkpoint
 	checkpoint    *checkpoint // in progress
 	slack, growth int
+	closed        bool
 	room          int // the bytes that the stream can hold; zero if it has no bound
 }
 
@@ -172,7 +173,7 @@ func (w *Writer) Close() {
 	if w.checkpoint != nil {
 		w.checkpoint.stop()
 	}
-	w.checkpoint, w.slack = nil, -1
+	w.checkpoint, w.closed = nil, true
 }
 
 // open returns the page that takes the next record.
@@ -213,7 +214,7 @@ func (w *Writer) write(record registry.Record) int {
 // up the leader. It starts one when most of the journal is no longer live.
 func (w *Writer) compact() {
 	if w.checkpoint == nil {
-		if w.slack < 0 || w.bytes < w.checkpointAt() {
+		if w.closed || w.bytes < w.checkpointAt() {
 			return
 		}
 		w.checkpoint = &checkpoint{sequence: w.next, offset: w.bytes, tickets: w.registry.Size()}

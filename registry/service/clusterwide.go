@@ -46,7 +46,8 @@ func (s *Service) serveBatches(ctx context.Context, group *errgroup.Group, subje
 		waiting.Serve(ctx, func(first backlog.Request) {
 			var inboxes []string
 			for r, more := first, true; more; r, more = waiting.TryNext() {
-				if r.Done(); api.IsInbox(r.Reply) {
+				r.Done()
+				if api.IsInbox(r.Reply) {
 					inboxes = append(inboxes, r.Reply)
 				}
 				if len(inboxes) == size || size == 1 {

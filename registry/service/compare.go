@@ -82,16 +82,6 @@ func (s *Service) compareConfigs(ctx context.Context, compared func()) error {
 	return nil
 }
 
-// lookAgain has the keepers of the shards that this process leads look at the config and the other shards now.
-func (s *Service) lookAgain() {
-	for _, shard := range s.shards {
-		select {
-		case shard.lookAgain <- struct{}{}:
-		default:
-		}
-	}
-}
-
 // ask takes answers for one round. With hurry set, it stops when it has one for each question.
 func (c *comparison) ask(ctx context.Context, hurry bool) error {
 	period := compareEvery
@@ -191,6 +181,6 @@ func (c *comparison) report() {
 	if problem.Text == "" {
 		c.problems.clear(configDiffers, c.where())
 	} else {
-		c.problems.set(problem)
+		c.problems.noteUnready(problem)
 	}
 }

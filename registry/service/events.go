@@ -84,7 +84,8 @@ func (w *eventWriter) run(ctx context.Context) {
 			continue
 		}
 		// The stream is made here after a reload turns events on, or if it was lost.
-		if err = cmp.Or(w.keepStream(ctx), streams.Explain(err)); time.Since(lastWell) > eventRepeats {
+		err = cmp.Or(w.keepStream(ctx), streams.Explain(err))
+		if time.Since(lastWell) > eventRepeats {
 			w.service.problems.note(api.Problem{Kind: eventsUnwritten, Where: where, Text: "events cannot be stored: " + err.Error()})
 		}
 		retry.Sleep(ctx, retryPause)

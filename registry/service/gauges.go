@@ -129,3 +129,25 @@ func oneIf(b bool) float64 {
 	}
 	return 0
 }
+
+var (
+	runningGauge   = gauge("running_servers", "Game servers that report to the queue.", "queue")
+	seatsGauge     = gauge("running_seats", "Seats on those servers: occupied and reserved.", "queue", "state")
+	zonesGauge     = gauge("world_zones", "Zones that have players.", "queue")
+	groupsGauge    = gauge("world_groups", "Groups, each the players of one zone on one server.", "queue")
+	migratingGauge = gauge("world_migrations", "Migrations in flight.", "queue")
+)
+
+func setRunning(set func(*prometheus.Desc, float64, ...string), q api.QueueStatus) {
+	if q.Running == nil {
+		return
+	}
+	set(runningGauge, float64(q.Running.Servers), q.Name)
+	set(seatsGauge, float64(q.Running.Players), q.Name, "occupied")
+	set(seatsGauge, float64(q.Running.Reserved), q.Name, "reserved")
+	if w := q.Running.World; w != nil {
+		set(zonesGauge, float64(w.Zones), q.Name)
+		set(groupsGauge, float64(w.Groups), q.Name)
+		set(migratingGauge, float64(w.Migrating), q.Name)
+	}
+}

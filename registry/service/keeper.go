@@ -90,7 +90,8 @@ func served(config *registry.Config, shard string, note holding.Note) *registry.
 	for i, q := range config.Queues {
 		if serves := note[strings.ToLower(q.Name)] == holding.Serves; serves != (q.Shard == shard) {
 			changed.Queues[i] = new(*q)
-			if changed.Queues[i].Shard = notServed; serves {
+			changed.Queues[i].Shard = notServed
+			if serves {
 				changed.Queues[i].Shard = shard
 			}
 		}
@@ -192,11 +193,13 @@ func (k *keeper) awaitStored(ctx context.Context) error {
 }
 
 // handOver drops from the note each queue that the config moves, once its new shard
-// asks for it and no ticket or outcome can be lost by that.
+// asks for it and it has long been empty. Unless it is drained, a ticket may yet
+// arrive at the last moment, and is then told that it has failed.
 func (k *keeper) handOver(ctx context.Context, homes holding.Homes, note holding.Note, others map[string]holding.Other) {
 	moved := func(queue string) bool { return note[queue] == holding.Serves && homes[queue] != k.name }
 	before := k.quiet
-	if k.quiet = map[string]quietSince{}; !slices.ContainsFunc(slices.Collect(maps.Keys(note)), moved) {
+	k.quiet = map[string]quietSince{}
+	if !slices.ContainsFunc(slices.Collect(maps.Keys(note)), moved) {
 		return
 	}
 	for queue := range note {
@@ -215,7 +218,8 @@ func (k *keeper) handOver(ctx context.Context, homes holding.Homes, note holding
 			continue
 		}
 		// A lone node that has made no match since it started has nobody waiting to hear of one.
-		if k.quiet[queue] = before[queue]; drained(status, queue) || k.service.options.Alone && q.Matched == 0 {
+		k.quiet[queue] = before[queue]
+		if drained(status, queue) || k.service.options.Alone && q.Matched == 0 {
 			needed = drainedQuiet
 		}
 		home := homes[queue]
@@ -231,7 +235,7 @@ func (k *keeper) report(homes holding.Homes, note holding.Note, others map[strin
 	for _, queue := range slices.Sorted(maps.Keys(note)) {
 		if rival, _ := holding.Rival(others, queue); note[queue] == holding.Asks && rival != "" && k.survey.abandoned(rival) {
 			text := fmt.Sprintf("queue %s is still held by shard %s, which has no leader to hand it over", queue, rival)
-			k.service.problems.set(api.Problem{Kind: configDiffers, Where: "shard " + k.name, Text: text, Critical: true})
+			k.service.problems.noteUnready(api.Problem{Kind: configDiffers, Where: "shard " + k.name, Text: text, Critical: true})
 			return
 		} else if note[queue] == holding.Serves && homes[queue] != k.name {
 			text := fmt.Sprintf("queue %s moves to shard %s once it is drained and empty", queue, homes[queue])
@@ -240,4 +244,14 @@ func (k *keeper) report(homes holding.Homes, note holding.Note, others map[strin
 		}
 	}
 	k.service.problems.clear(configDiffers, "shard "+k.name)
+}
+
+// lookAgain has the keepers of the shards that this process leads look at the config and the other shards now.
+func (s *Service) lookAgain() {
+	for _, shard := range s.shards {
+		select {
+		case shard.lookAgain <- struct{}{}:
+		default:
+		}
+	}
 }

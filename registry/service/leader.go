@@ -149,7 +149,8 @@ func (l *leader) loop(ctx context.Context) error {
 
 		// Requests and stored pages go first, or busy queues would take several turns to their one.
 		due := timer.C
-		if timer.Reset(wake - now); len(calls)+len(l.written) > 0 {
+		timer.Reset(wake - now)
+		if len(calls)+len(l.written) > 0 {
 			due = nil
 		}
 		select {

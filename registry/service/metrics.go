@@ -17,8 +17,9 @@ import (
 
 const scrapesAtOnce = 4
 
-// Every label's values come from the config or from a fixed list. Nothing that
-// a client sends, a version least of all, becomes one. No metric has both a
+// Every label's values come from the config or from a fixed list, but for a fleet's
+// kinds of server. Nothing that a player sends, a version least of all, becomes one.
+// No metric has both a
 // queue and a datacenter, of which there may be a thousand each.
 type metrics struct {
 	service  *Service

@@ -49,7 +49,8 @@ type peers struct {
 func (p *peers) take(r report) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if r.received = time.Now(); r.Leaving {
+	r.received = time.Now()
+	if r.Leaving {
 		delete(p.latest, r.ID)
 	} else {
 		p.latest[r.ID] = r

@@ -39,10 +39,10 @@ type finding struct {
 	unready bool // it fails this process's readiness
 }
 
-// set notes a problem that makes this process unready, in place of any of the same kind and place.
-func (p *problems) set(problem api.Problem) { p.put(finding{problem, true}) }
+// noteUnready notes a problem that makes this process unready, in place of any of the same kind and place.
+func (p *problems) noteUnready(problem api.Problem) { p.put(finding{problem, true}) }
 
-// note is set for a problem that sending traffic elsewhere would not help.
+// note is for a problem that sending traffic elsewhere would not help.
 func (p *problems) note(problem api.Problem) { p.put(finding{problem, false}) }
 
 func (p *problems) put(f finding) {

@@ -108,7 +108,8 @@ func (r *ratings) rate(config *registry.Config, request registry.Request) *api.E
 		if err := r.strength(request.Queue, m.ID, &own); err != nil {
 			return err
 		}
-		if m.Skill = own.Skill; own.League != 0 {
+		m.Skill = own.Skill
+		if own.League != 0 {
 			m.Wish().League = own.League
 		}
 		for _, other := range request.Also {
@@ -131,7 +132,8 @@ func (r *ratings) strength(q *registry.Queue, player string, into *registry.Stre
 	if !ok {
 		return api.ErrBusy.Errorf("%v", cmp.Or(l.Fault(), ratingbook.ErrLoading)).RetryIn(registry.RetryWhenBusy)
 	}
-	if into.Skill = skill; q.Rules.Lineup.Leagues != nil {
+	into.Skill = skill
+	if q.Rules.Lineup.Leagues != nil {
 		into.League = league
 	}
 	return nil

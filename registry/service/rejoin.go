@@ -22,11 +22,7 @@ const (
 )
 
 func (s *Service) serveRejoins(ctx context.Context, group *errgroup.Group) error {
-	waiting := backlog.Open(s.options.Requests, backlog.Options{Refuse: func(msg *nats.Msg) {
-		if api.IsInbox(msg.Reply) {
-			s.publish(msg.Reply, encode(api.Refusal{Error: backlog.ErrFull}))
-		}
-	}})
+	waiting := backlog.Open(s.options.Requests, backlog.Options{Refuse: s.refuseUnread})
 	err := waiting.Listen(api.RejoinSubject, clusterWideGroup)
 	group.Go(func() error {
 		defer waiting.Close()
@@ -63,7 +59,8 @@ func (s *Service) rejoin(ctx context.Context, request []byte) []byte {
 	}
 	var last registry.LastMatch
 	for _, a := range askShards[registry.LastMatch](ctx, s, shards, shardRejoin, request) {
-		if err = cmp.Or(err, a.err); a.reply.At > last.At {
+		err = cmp.Or(err, a.err)
+		if a.reply.At > last.At {
 			last = a.reply
 		}
 	}
@@ -78,13 +75,5 @@ func decodeRejoin(_ *intake, _ *registry.Config, _ string, msg *nats.Msg) (actio
 	return func(l *leader, now time.Duration) {
 		last, err := l.registry.Rejoin(r.Player, now)
 		answer(l, msg.Reply, last, err)
-	}, err
-}
-
-func decodeEnding(q *registry.Queue, datacenter string, msg *nats.Msg) (action, *api.Error) {
-	var ending api.Ending
-	err := wire.Decode(msg.Data, &ending)
-	return func(l *leader, now time.Duration) {
-		answer(l, msg.Reply, ending, l.registry.End(q, datacenter, ending.Match, now))
 	}, err
 }

@@ -17,6 +17,7 @@ const (
 	retryHandover  = 50 * time.Millisecond
 )
 
+// Other processes know this refusal by its words, so they must not change.
 var errHandingOver = api.ErrBusy.Errorf("the registry is handing over").RetryIn(retryHandover)
 
 // resign stores all that the leader has decided and invites a standby to take

@@ -29,7 +29,8 @@ func (l *leader) commit(ctx context.Context, toSend chan<- *journal.Page) {
 				l.health.betweenWrites.beat()
 				toSend <- page
 			}
-			if l.written <- err; err == nil && page.Obsoletes > 0 {
+			l.written <- err
+			if err == nil && page.Obsoletes > 0 {
 				trims.Go(func() { l.trim(ctx, page.Obsoletes) })
 			}
 		}

@@ -5,8 +5,8 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go"
-	"github.com/prometheus/client_golang/prometheus"
 
+	"github.com/caucus/caucus/internal/wire"
 	"github.com/caucus/caucus/registry"
 	"github.com/caucus/caucus/registry/api"
 )
@@ -42,24 +42,10 @@ func decodeServerMessage(_ *intake, config *registry.Config, q *registry.Queue, 
 	}, err
 }
 
-var (
-	runningGauge   = gauge("running_servers", "Game servers that report to the queue.", "queue")
-	seatsGauge     = gauge("running_seats", "Seats on those servers: occupied and reserved.", "queue", "state")
-	zonesGauge     = gauge("world_zones", "Zones that have players.", "queue")
-	groupsGauge    = gauge("world_groups", "Groups, each the players of one zone on one server.", "queue")
-	migratingGauge = gauge("world_migrations", "Migrations in flight.", "queue")
-)
-
-func setRunning(set func(*prometheus.Desc, float64, ...string), q api.QueueStatus) {
-	if q.Running == nil {
-		return
-	}
-	set(runningGauge, float64(q.Running.Servers), q.Name)
-	set(seatsGauge, float64(q.Running.Players), q.Name, "occupied")
-	set(seatsGauge, float64(q.Running.Reserved), q.Name, "reserved")
-	if w := q.Running.World; w != nil {
-		set(zonesGauge, float64(w.Zones), q.Name)
-		set(groupsGauge, float64(w.Groups), q.Name)
-		set(migratingGauge, float64(w.Migrating), q.Name)
-	}
+func decodeEnding(q *registry.Queue, datacenter string, msg *nats.Msg) (action, *api.Error) {
+	var ending api.Ending
+	err := wire.Decode(msg.Data, &ending)
+	return func(l *leader, now time.Duration) {
+		answer(l, msg.Reply, ending, l.registry.End(q, datacenter, ending.Match, now))
+	}, err
 }

@@ -123,7 +123,8 @@ func (s *Service) Run(ctx context.Context) error {
 	group.Go(func() error { s.watchReplicas(ctx); return nil })
 	comparing, compared := context.WithCancel(ctx)
 	group.Go(func() error { return s.compareConfigs(ctx, compared) })
-	if <-comparing.Done(); ctx.Err() != nil {
+	<-comparing.Done()
+	if ctx.Err() != nil {
 		return group.Wait()
 	}
 	group.Go(func() error {

@@ -53,7 +53,7 @@ func (s *Service) Status(ctx context.Context) api.Status {
 	answers := askShards[api.Status](ctx, s, s.config.Load().Shards(), shardStatus, nil)
 	for _, a := range answers {
 		if a.err != nil {
-			a.reply.Shards = []api.ShardStatus{s.leaderless(a.shard, a.err)}
+			a.reply.Shards = []api.ShardStatus{s.statusWithoutLeader(a.shard, a.err)}
 		}
 		for i, d := range a.reply.Datacenters {
 			if len(answers) > 1 && d.Players > 0 {
@@ -66,8 +66,8 @@ func (s *Service) Status(ctx context.Context) api.Status {
 	return all
 }
 
-// leaderless tells a restart from an outage, as far as this process can know.
-func (s *Service) leaderless(name string, refusal *api.Error) api.ShardStatus {
+// statusWithoutLeader tells a restart from an outage, as far as this process can know.
+func (s *Service) statusWithoutLeader(name string, refusal *api.Error) api.ShardStatus {
 	starting := func(own *shard) bool { return own.name == name && !own.health.inTouch.ever() }
 	if slices.ContainsFunc(s.shards, starting) {
 		return api.ShardStatus{Name: name, Problem: "the registry is starting", Changing: true}

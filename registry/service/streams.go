@@ -97,7 +97,8 @@ func awaitJetStream(ctx context.Context, log *slog.Logger, setUp func(context.Co
 		trying, cancel := context.WithTimeout(ctx, setupTimeout)
 		err := setUp(trying)
 		cancel()
-		if limited++; !errors.Is(err, streams.ErrLimit) {
+		limited++
+		if !errors.Is(err, streams.ErrLimit) {
 			limited = 0
 		}
 		if err == nil || limited == limitLasts {

@@ -68,7 +68,7 @@ func (v survey) look(ctx context.Context, s *Service, shard string) error {
 	seen.tail = tail
 	if note := holding.Parse(tail.Note); note != nil || tail.Sequence == 0 {
 		seen.Other = holding.Other{Note: note}
-	} else if seen.Heedless = true; !known || time.Since(seen.since) <= abandonedAfter {
+	} else if seen.FirstRelease = true; !known || time.Since(seen.since) <= abandonedAfter {
 		// A leader of the first release writes no note, and must be asked. While none answers, the last answer stands.
 		asking, cancel := context.WithTimeout(ctx, setupTimeout/2)
 		defer cancel()
@@ -91,12 +91,12 @@ func (v survey) free(ctx context.Context, s *shard, shard string, configured boo
 	seen := v[shard]
 	note := maps.Clone(seen.Note)
 	maps.DeleteFunc(note, func(queue string, hold holding.Hold) bool {
-		return own[queue] != 0 && (hold == holding.Takes || hold == holding.Serves && (!configured || seen.Heedless))
+		return own[queue] != 0 && (hold == holding.Takes || hold == holding.Serves && (!configured || seen.FirstRelease))
 	})
 	if len(note) == len(seen.Note) {
 		return nil
 	}
-	if !seen.Heedless {
+	if !seen.FirstRelease {
 		if err := journal.Amend(ctx, s.service.js, shard, seen.tail, note.String()); err != nil {
 			return fmt.Errorf("shard %s: %w", shard, err)
 		}

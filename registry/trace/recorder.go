@@ -81,7 +81,8 @@ func (r *Recorder) Run() {
 		l.At = max(l.At, last)
 		last = l.At
 		_ = encoder.Encode(l) // every value has a JSON form
-		if lines++; len(r.entries) > 0 && batch.Len() < batchSize {
+		lines++
+		if len(r.entries) > 0 && batch.Len() < batchSize {
 			continue
 		}
 		if err := r.file.append(batch.Bytes()); err != nil {
@@ -89,7 +90,8 @@ func (r *Recorder) Run() {
 			r.dropped.Add(lines)
 		}
 		batch.Reset()
-		if lines = 0; time.Since(warned) > warnEvery {
+		lines = 0
+		if time.Since(warned) > warnEvery {
 			warn()
 		}
 	}

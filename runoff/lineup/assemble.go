@@ -45,7 +45,8 @@ func (r *Rules) manyTeams() bool {
 func (a *assembler) start(s *search) {
 	r := s.rules
 	a.search, a.bestTeams, a.repeating = s, 0, false
-	if a.enough = (s.fewest + r.TeamSize - 1) / r.TeamSize; !r.fillsLater() {
+	a.enough = (s.fewest + r.TeamSize - 1) / r.TeamSize
+	if !r.fillsLater() {
 		a.enough = max(a.enough, r.MinTeams, 2)
 	}
 	a.bySize = slices.Grow(a.bySize[:0], r.TeamSize+1)[:r.TeamSize+1]

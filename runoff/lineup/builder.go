@@ -85,7 +85,8 @@ func (b *Builder) Start(now time.Duration, w Window, parties []*Party) {
 	b.rank(func(c *candidate) float64 { return r.cost(now, &b.candidates[0], c) })
 	b.findConflicts()
 	s.start(&b.terms, b.ranked, b.conflicts, fewest)
-	if b.stage = preferredFirst; r.manyTeams() {
+	b.stage = preferredFirst
+	if r.manyTeams() {
 		b.stage = assembling
 		b.assembler.start(s)
 	}

@@ -88,7 +88,8 @@ func (b *Builder) describe(now time.Duration, c *candidate) {
 	if r.Skill != nil {
 		c.skill = r.SkillOf(p)
 	}
-	if c.sides = r.sidesFor(p); r.mutual() {
+	c.sides = r.sidesFor(p)
+	if r.mutual() {
 		c.reach = b.terms.rangeOf(p, c.skill)
 	}
 	if r.Roles != nil {

@@ -263,7 +263,8 @@ func (d *divider) consider() {
 	if d.found && !merit.beats(d.best) {
 		return
 	}
-	if d.found, d.best = true, merit; d.shape.blanks == 0 {
+	d.found, d.best = true, merit
+	if d.shape.blanks == 0 {
 		d.limit = min(d.limit, merit.unevenness-rounding)
 	}
 	for i, c := range d.sorted {

@@ -36,7 +36,8 @@ func (m *mirror) mismatch(members []member, teams int) float64 {
 	m.placed, m.ranks = zeroed(m.placed, teams), m.ranks[:0]
 	for _, p := range m.players {
 		rank := m.placed[p.member.team]
-		if m.placed[p.member.team]++; rank == len(m.ranks) {
+		m.placed[p.member.team]++
+		if rank == len(m.ranks) {
 			m.ranks = append(m.ranks, band{hi: p.skill})
 		}
 		m.ranks[rank].lo = p.skill

@@ -95,7 +95,8 @@ func (p *packer) place(team, room, size, vacant int) bool {
 func (p *packer) hasRival(size, leeway, vacant int) bool {
 	alike := 0
 	for other := max(1, size-leeway); other <= min(p.largest, size+leeway); other++ {
-		if alike += p.chosen[other]; other <= vacant {
+		alike += p.chosen[other]
+		if other <= vacant {
 			alike += p.spare[other]
 		}
 	}

@@ -169,7 +169,8 @@ func (s *search) castable() int {
 func (s *search) startShape() {
 	r := s.rules
 	// A hard shape must leave something for the smaller ones.
-	if s.granted = s.left; s.fewest < r.Size() {
+	s.granted = s.left
+	if s.fewest < r.Size() {
 		s.granted = (s.left + 1) / 2
 	}
 	s.work = s.granted - budget(len(s.ranked))

@@ -120,7 +120,8 @@ func (b *roleSeating) claim(roles roleSet, tried *roleSet) (int, bool) {
 		if s := &b.seated[i]; movable.has(s.role) && s.allowed&^*tried != 0 {
 			if other, ok := b.claim(s.allowed&^*tried, tried); ok {
 				vacated := s.role
-				if s.role = other; roles.has(vacated) {
+				s.role = other
+				if roles.has(vacated) {
 					return vacated, true
 				}
 				b.release(vacated)

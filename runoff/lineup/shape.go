@@ -28,7 +28,8 @@ func (s *shape) setEven(r *Rules, players, teams int) {
 	*s = shape{players: players, teams: s.teams[:0]}
 	for n := range teams {
 		t := teamShape{room: (players + teams - 1 - n) / teams}
-		if t.seats = t.room; r.fillsLater() {
+		t.seats = t.room
+		if r.fillsLater() {
 			t.seats = r.TeamSize
 		}
 		s.teams = append(s.teams, t)
@@ -205,7 +206,8 @@ func nextCombination(n uint64) uint64 {
 // startRoles puts on every team each role that several can have and enough would take.
 func (l *shapeList) startRoles(s *shape) {
 	rule := l.rules.Roles
-	if l.optional = 0; rule.UnlikeSides {
+	l.optional = 0
+	if rule.UnlikeSides {
 		return
 	}
 	var once, shared, required roleSet

@@ -28,7 +28,8 @@ func (r *Rules) kind(now time.Duration, p *Party) kind {
 				}
 				k = k.with(1 << 8)
 			}
-			if k = k.with(1 << 9); player.attribute(j).CrossPlay {
+			k = k.with(1 << 9)
+			if player.attribute(j).CrossPlay {
 				k = k.with(1 << 10)
 			}
 		}

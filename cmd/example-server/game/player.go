@@ -76,7 +76,8 @@ func (p *Player) enter(ctx context.Context, address, token string) (*json.Decode
 	if err = events.Decode(&first); err == nil && first.Event != "welcome" {
 		err = fmt.Errorf("%s: %s", first.Event, first.Reason)
 	}
-	if keep(); err != nil {
+	keep()
+	if err != nil {
 		conn.Close()
 		return nil, err
 	}

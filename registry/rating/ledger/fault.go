@@ -33,7 +33,8 @@ func (l *Ledger) note(err error) {
 	if err == nil && time.Since(l.writeFailed) < failedWriteLasts {
 		err = l.writeErr // a stream that can be read may still be full
 	}
-	if l.failures++; err == nil {
+	l.failures++
+	if err == nil {
 		l.failures = 0
 		l.fault.Store(nil)
 		return

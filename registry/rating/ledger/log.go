@@ -114,7 +114,8 @@ func (l *Ledger) append(ctx context.Context, d *ratings.Draft) error {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	if l.writeErr = l.log.Append(ctx, entry); l.writeErr != nil {
-		if l.writeFailed = time.Now(); errors.Is(l.writeErr, log.ErrMoved) {
+		l.writeFailed = time.Now()
+		if errors.Is(l.writeErr, log.ErrMoved) {
 			l.writeFailed = time.Time{} // the stream is well, and has a rival's record
 		}
 		return l.writeErr

@@ -1,0 +1,37 @@
+package registry
+
+import (
+	"slices"
+	"time"
+
+	"github.com/caucus/caucus/internal/model"
+	"github.com/caucus/caucus/registry/api"
+)
+
+// Result takes a match's result, which ends the match unless it is for one round.
+// Repeated says that the queue's ratings had counted it already. Without ratings, any may be a repeat.
+func (r *Registry) Result(queue string, result *api.Result, repeated bool, now time.Duration) {
+	r.tick(now)
+	q := r.queues.Find(queue)
+	if q == nil {
+		return
+	}
+	if result.Round == 0 {
+		q.Finish(result.Match, slices.Concat(result.Teams...))
+	}
+	r.events.Result(q.Name, result, r.now)
+	r.Left(queue, result.Leavers, repeated || !q.Ratings, now)
+}
+
+// End takes a datacenter's word that one of a queue's matches is over. It may be repeated.
+func (r *Registry) End(q *Queue, datacenter, match string, now time.Duration) *api.Error {
+	site := r.sites.Find(datacenter)
+	if site == nil {
+		return model.UnknownDatacenter(r.config.Directory, datacenter)
+	}
+	err := r.queues.Find(q.Name).End(site, match, r.tick(now))
+	if err == nil {
+		r.events.Ended(q.Name, site.Name, match, r.now)
+	}
+	return err
+}

@@ -1,0 +1,27 @@
+package registry
+
+import (
+	"time"
+
+	"github.com/caucus/caucus/registry/api"
+)
+
+// Hear takes a game server's report or update. Unless it returns a refusal,
+// which changes nothing, an [Order] to inbox follows.
+func (r *Registry) Hear(m *ServerMessage, inbox string, now time.Duration) *api.Error {
+	q := r.queues.Find(m.Queue.Name)
+	heard, err := q.Hear(m, r.tick(now))
+	if err == nil && m.Stopped {
+		r.events.Ended(q.Name, r.sites.All[m.Update.Datacenter].Name, m.Update.Server, r.now)
+	}
+	if err == nil {
+		r.placeSome(q.Fill) // a seat that has opened is for those who wait, not for the next to come
+		q.Answer(heard, inbox)
+	}
+	return err
+}
+
+// Rank scores the running servers for a request, and queues nobody.
+func (r *Registry) Rank(request Request, now time.Duration) (api.Ranking, *api.Error) {
+	return r.queues.Find(request.Queue.Name).Rank(request, r.tick(now))
+}
