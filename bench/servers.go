@@ -100,7 +100,7 @@ func (all *gameServers) markPending(s *gameServer) {
 
 // exchange lets the servers and the registry talk until neither has more to say.
 func (all *gameServers) exchange() {
-	for i := 0; i < len(all.pending); i++ {
+	for i := 0; i < len(all.pending); i++ { //nolint:intrange // the list grows meanwhile
 		s := all.pending[i]
 		s.isPending = false
 		all.obey(s)

@@ -19,6 +19,7 @@ func (all *peaks) highest(now time.Duration, need int, period time.Duration) int
 	for len(p) > 0 && p[len(p)-1].servers <= need {
 		p = p[:len(p)-1]
 	}
-	*all = append(p, peak{need, now})
-	return (*all)[0].servers
+	p = append(p, peak{need, now})
+	*all = p
+	return p[0].servers
 }

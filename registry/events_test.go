@@ -60,7 +60,7 @@ func TestEventsTellEveryStepAndOutliveTheirLeader(t *testing.T) {
 		ids[e.ID] = true
 		step := string(e.Type)
 		for _, p := range e.Players {
-			step += " " + p.Player
+			step = fmt.Sprint(step, " ", p.Player)
 			if e.Type == api.EventMatched && (e.Match != id || *p.Ping != 100 || p.Nearest != "west" || p.Team == nil || *e.Waited < 1) {
 				t.Errorf("got %s", logged.Event)
 			}

@@ -81,7 +81,9 @@ func (r *Registry) schedule(t *ticket) {
 		at = min(at, t.entries.RelentsAt())
 	}
 	for h := t.holds; h != nil; h = h.older {
-		at = min(at, h.until)
+		if h.into == nil { // a batch answers its own
+			at = min(at, h.until)
+		}
 	}
 	r.ticketAlarms.Set(t, at)
 }

@@ -136,3 +136,9 @@ func BenchmarkHardPools(b *testing.B) {
 		})
 	}
 }
+
+func skipIfShort(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it has one goroutine, and is slow under the race detector")
+	}
+}

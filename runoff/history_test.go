@@ -63,6 +63,7 @@ func TestRecallCarriesTheForecastOverAnOutage(t *testing.T) {
 }
 
 func TestAStoredHistoryIsBounded(t *testing.T) {
+	skipIfShort(t)
 	g := newRig(casual(2, 6), 1000)
 	g.fill(1900)
 	seats, h := 0, g.pool.History()
@@ -88,6 +89,7 @@ func TestASmallGameHonoursItsSetting(t *testing.T) {
 }
 
 func TestASmallGameLearnsTheTimeOfDay(t *testing.T) {
+	skipIfShort(t)
 	s := newStory(t, casual(2, 1))
 	for range 9 {
 		s.traffic(12*time.Hour, 5*time.Minute, []float64{20, far, far})

@@ -300,6 +300,7 @@ func TestNoChangeIsOverlooked(t *testing.T) {
 }
 
 func TestNobodyWhoCouldPlayIsLeftAtLastCall(t *testing.T) {
+	skipIfShort(t)
 	forSeeds(t, 70, Runoff, func(tr *trial) {
 		if tr.addRules(); tr.seed%5 == 0 {
 			tr.addLists()

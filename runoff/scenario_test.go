@@ -270,6 +270,7 @@ func TestTheStuckDoNotBlockNewcomers(t *testing.T) {
 }
 
 func TestNextYieldsInTheMiddleOfLongWork(t *testing.T) {
+	skipIfShort(t)
 	g := newRig(casual(2, 6), 1000)
 	g.fill(3000)
 	g.setAllUsable(true)

@@ -121,6 +121,7 @@ var jams = []jam{
 // Those who can play come last, or at random places, or the first half of them
 // comes first.
 func TestTheStuckHoldUpNobody(t *testing.T) {
+	skipIfShort(t)
 	for _, j := range jams {
 		for seed := range 12 {
 			r := j.rules()
@@ -197,6 +198,7 @@ func TestAPoolThatCannotPlayFallsSilent(t *testing.T) {
 // Tickets come and go and datacenters fail between any two calls, however far a
 // round has got. No call runs long, and each match is of tickets still waiting.
 func TestHardPoolsPauseAndResume(t *testing.T) {
+	skipIfShort(t)
 	for _, h := range hardPools() {
 		t.Run(h.name, func(t *testing.T) {
 			paused, matches := 0, 0

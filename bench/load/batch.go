@@ -32,7 +32,7 @@ func (d *driver) sendBatch(s *sender, n int) {
 	defer s.mu.Unlock()
 	s.buffer = append(s.buffer[:0], `{"registrations":[`...)
 	for _, ticket := range d.batches[n] {
-		s.buffer = append(d.templates[ticket%kinds].fill(s.buffer, ticket), ',')
+		s.buffer = append(d.templates[ticket%len(d.templates)].fill(s.buffer, ticket), ',')
 	}
 	s.buffer = append(s.buffer[:len(s.buffer)-1], "]}"...)
 	d.publish(s, api.Batches.For(d.Queue), s.inbox+batchMark+strconv.Itoa(n), s.buffer)

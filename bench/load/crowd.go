@@ -20,8 +20,8 @@ import (
 )
 
 const (
-	// kinds is how many different tickets a crowd has. More than any pool's history holds.
-	kinds = 16_384
+	// maxKinds is how many different tickets a large crowd has. More than any pool's history holds.
+	maxKinds = 16_384
 	// blank stands where a ticket's number goes.
 	blank = "#########"
 )
@@ -62,7 +62,7 @@ func ticketOf(run, player string) (int, bool) {
 	return n, err == nil
 }
 
-func (c Crowd) templates(run string, wait float64) []template {
+func (c Crowd) templates(kinds int, run string, wait float64) []template {
 	rng := rand.New(rand.NewPCG(1, 0))
 	templates := make([]template, kinds)
 	for i := range templates {

@@ -58,7 +58,7 @@ func (d *driver) drive(ctx context.Context) (Result, error) {
 	if !d.holds() || d.batching() {
 		wait = 0
 	}
-	d.templates = d.Crowd.templates(d.Run, wait)
+	d.templates = d.Crowd.templates(min(maxKinds, max(1024, 4*d.InFlight)), d.Run, wait)
 	for _, conn := range d.Conns {
 		s := &sender{conn: conn, inbox: conn.NewInbox() + "."}
 		sub, err := conn.Subscribe(s.inbox+"*", func(msg *nats.Msg) { d.hear(s, msg) })
@@ -168,7 +168,7 @@ func (d *driver) pace() {
 func (d *driver) send(s *sender, ticket int) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	t, subject := &d.templates[ticket%kinds], d.subject
+	t, subject := &d.templates[ticket%len(d.templates)], d.subject
 	if t.subject != "" && !d.echoed {
 		subject = t.subject
 	}
@@ -180,7 +180,7 @@ func (d *driver) send(s *sender, ticket int) {
 func (d *driver) recall(ticket int) {
 	s := d.senders[ticket%len(d.senders)]
 	body := fmt.Appendf(nil, `{"ticket":"%s:%0*d"}`, d.Run, len(blank), ticket)
-	d.publish(s, api.Cancel.For(cmp.Or(d.templates[ticket%kinds].queue, d.Queue)), s.inbox+recallMark+strconv.Itoa(ticket), body)
+	d.publish(s, api.Cancel.For(cmp.Or(d.templates[ticket%len(d.templates)].queue, d.Queue)), s.inbox+recallMark+strconv.Itoa(ticket), body)
 }
 
 // publish leaves a failure to the audit, which finds the ticket unanswered.
@@ -237,7 +237,7 @@ func (d *driver) count(ticket int, reply []byte) verdict {
 	case v == busy:
 		d.busy.Add(1)
 	case v >= firstMatch || v == queued && !d.holds():
-		d.players.Add(int64(d.templates[ticket%kinds].players))
+		d.players.Add(int64(d.templates[ticket%len(d.templates)].players))
 	}
 	d.answered.Add(1)
 	return v

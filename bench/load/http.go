@@ -76,7 +76,7 @@ func (d *driver) keepPosting(p *poster) {
 	path := "/v1/register/" + d.Queue
 	for d.sending.Load() {
 		ticket := d.audit.issue()
-		body = d.templates[ticket%kinds].fill(body[:0], ticket)
+		body = d.templates[ticket%len(d.templates)].fill(body[:0], ticket)
 		err := p.post(path, body)
 		if err == nil {
 			reply, err = p.reply()

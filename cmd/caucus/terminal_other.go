@@ -3,6 +3,6 @@
 package main
 
 // obeyEscapes has nothing to do, except on Windows.
-func obeyEscapes() (restore func() error, err error) { //nolint:unparam // it can fail there
+func obeyEscapes() (restore func() error, err error) {
 	return func() error { return nil }, nil
 }

@@ -37,7 +37,7 @@ func TestWrongUsageIsToldWithNoServerRunning(t *testing.T) {
 		"help sevre":                          `no command "sevre"`,
 		"--json status":                       "flags go after the command",
 		"top --interval 5":                    "--interval takes a time with its unit",
-		"serve --routes a:1":                  "--routes is for the embedded server",
+		"serve --nats a:1 --routes b:1":       "--routes is for the embedded server",
 		"drain oregon":                        "say what to drain",
 		"ratings show":                        "give at least one player",
 		"ratings report ada bo":               "give --match",

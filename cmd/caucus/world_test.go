@@ -162,7 +162,10 @@ func (p *webPlayer) register(wait float64) (answered bool) {
 }
 
 func (p *webPlayer) find() {
-	for p.ticket.State != api.Matched && p.register(10) {
+	for p.ticket.State != api.Matched {
+		if !p.register(10) {
+			break
+		}
 	}
 }
 

@@ -10,7 +10,7 @@ import (
 	"github.com/caucus/caucus/registry/api"
 )
 
-// VersionLabel, on a Fleet, names the game version that it runs. See [Config.Adopt].
+// VersionLabel names the game version that a Fleet runs. See [Config.Adopt].
 const VersionLabel = "caucus/version"
 
 const maxFleets = 256

@@ -59,8 +59,9 @@ func FuzzRoutes(f *testing.F) {
 		}
 	}
 	g := must(New(registrytest.Connect(f, registrytest.Start(quiet{f}, everyKindOfQueue).URL), Options{}))
+	connection := numberConnections()(f.Context(), nil)
 	post := func(path, body string, patience time.Duration) *httptest.ResponseRecorder {
-		ctx, cancel := context.WithTimeout(context.Background(), patience)
+		ctx, cancel := context.WithTimeout(connection, patience)
 		defer cancel()
 		request, reply := httptest.NewRequestWithContext(ctx, http.MethodPost, root, strings.NewReader(body)), httptest.NewRecorder()
 		request.URL.Path += path

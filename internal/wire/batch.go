@@ -41,7 +41,7 @@ func Batch(known *datacenter.Directory, queues Queues, q *model.Queue, data []by
 func (d *decoder) batched(r *registration, queues Queues, q *model.Queue) (model.Request, *api.Error) {
 	before := d.scanner
 	*r, d.unknown = registration{}, nil
-	d.object(reflect.ValueOf(r).Elem(), FormOf(reflect.TypeOf(r)))
+	d.object(reflect.ValueOf(r).Elem(), FormOf(reflect.TypeFor[*registration]()))
 	switch {
 	case d.fault != "":
 		err := d.refusal()

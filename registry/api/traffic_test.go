@@ -190,7 +190,9 @@ func playRanked(ctx context.Context, t *testing.T, c *client.Client) {
 
 	named := registration("eve")
 	named.Ticket = "eve-2"
-	must(c.RegisterAll(ctx, "ranked", []api.Registration{named, registration("unnamed")}))
+	refused := registration("zed")
+	refused.Ticket = named.Ticket
+	must(c.RegisterAll(ctx, "ranked", []api.Registration{named, refused}))
 	must(c.Cancel(ctx, "ranked", api.Cancellation{Player: "eve"}))
 
 	flexible := registration("ada", "bo")

@@ -41,6 +41,7 @@ const (
 )
 
 func TestThePromisesHoldThroughRandomFaults(t *testing.T) {
+	skipIfShort(t)
 	var total events
 	for seed := range uint64(4) {
 		s := newSimulation(t, seed, "", &total)
@@ -54,6 +55,7 @@ func TestThePromisesHoldThroughRandomFaults(t *testing.T) {
 }
 
 func TestTheSimulationFindsPlantedBugs(t *testing.T) {
+	skipIfShort(t)
 	for _, planted := range []bug{noFencing, earlyReplies, trimTooEarly, blindRetry, lostRecord, blindResult} {
 		var err error
 		for seed := uint64(0); seed < 12 && err == nil; seed++ {
@@ -62,6 +64,12 @@ func TestTheSimulationFindsPlantedBugs(t *testing.T) {
 		if t.Logf("%s: %v", planted, err); err == nil {
 			t.Errorf("it went unnoticed that %s", planted)
 		}
+	}
+}
+
+func skipIfShort(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it has one goroutine, and takes minutes under the race detector")
 	}
 }
 

@@ -54,7 +54,8 @@ func TestOneBadRegistrationSpoilsNoBatch(t *testing.T) {
 	t.Parallel()
 	r := registrytest.Start(t, duels)
 	conn := registrytest.Connect(t, r.URL)
-	register(t, registrytest.Client(t, r.URL), "trio", player("busy"))
+	c := registrytest.Client(t, r.URL)
+	register(t, c, "trio", player("busy"))
 	var reply api.Answers
 	body := request(t, conn, "caucus.batch.duel", "\uFEFF"+`{"later": [1], "Registrations": [
 		{"player": "ada", "ticket": "ada", "version": "1", "pings": {"west": 20.5, "mars": 1}},
@@ -84,7 +85,7 @@ func TestOneBadRegistrationSpoilsNoBatch(t *testing.T) {
 			t.Errorf("%.60s is answered %.200s", body, reply)
 		}
 	}
-	if s := persist(t, registrytest.Client(t, r.URL).Status); s.Queues[0].Waiting != 0 {
+	if s := persist(t, c.Status); s.Queues[0].Waiting != 0 {
 		t.Error("a batch that was refused whole queued someone")
 	}
 }

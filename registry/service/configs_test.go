@@ -77,10 +77,10 @@ func answers(t *testing.T, conn *nats.Conn, queue, id string) (replies []string)
 	}
 }
 
-func wantOneAnswer(t *testing.T, conn *nats.Conn, id, state string) {
+func wantQueuedOnce(t *testing.T, conn *nats.Conn, id string) {
 	t.Helper()
-	if replies := answers(t, conn, "duel", id); len(replies) != 1 || !strings.Contains(replies[0], `"state":"`+state) {
-		t.Errorf("%s was answered %q, want %s once", id, replies, state)
+	if replies := answers(t, conn, "duel", id); len(replies) != 1 || !strings.Contains(replies[0], `"state":"queued"`) {
+		t.Errorf("%s was answered %q, want queued once", id, replies)
 	}
 }
 
@@ -96,7 +96,7 @@ func TestAQueueStaysInItsShardUntilItIsDrainedAndEmpty(t *testing.T) {
 	registrytest.Eventually(t, "status has the problem", func() bool {
 		return slices.ContainsFunc(old.Status(t.Context()).Problems, func(p api.Problem) bool { return p.Kind == "config_differs" })
 	})
-	wantOneAnswer(t, conn, "ada", "queued")
+	wantQueuedOnce(t, conn, "ada")
 
 	// Now the only config puts it elsewhere, and still no ticket is lost.
 	old.Stop()
@@ -116,7 +116,7 @@ func TestAQueueStaysInItsShardUntilItIsDrainedAndEmpty(t *testing.T) {
 	must(c.Cancel(t.Context(), "duel", api.Cancellation{Player: "cy"}))
 	awaitServer(t, conn, "other")
 	drain(true)
-	wantOneAnswer(t, conn, "di", "queued")
+	wantQueuedOnce(t, conn, "di")
 
 	// The old config is now the one that differs.
 	back := registrytest.Join(t, old.URL, duels)
@@ -134,7 +134,7 @@ func TestProcessesThatStartTogetherServeAQueueOnce(t *testing.T) {
 		starting.Wait()
 		conn := registrytest.Connect(t, url)
 		registrytest.Eventually(t, "the queue is served", func() bool { return len(servers(conn, "duel")) > 0 })
-		wantOneAnswer(t, conn, "ada", "queued")
+		wantQueuedOnce(t, conn, "ada")
 	}
 }
 
@@ -149,7 +149,7 @@ func TestAQueueIsTakenFromAShardThatNoConfigHas(t *testing.T) {
 
 	// The journal that was written to is still whole, and no longer has the queue.
 	awaitUnready(t, registrytest.Join(t, old.URL, duels), "but shard other serves it")
-	wantOneAnswer(t, conn, "ada", "queued")
+	wantQueuedOnce(t, conn, "ada")
 }
 
 func TestAQueueOfAnotherShardIsNotCalledUnknown(t *testing.T) {
@@ -157,7 +157,7 @@ func TestAQueueOfAnotherShardIsNotCalledUnknown(t *testing.T) {
 	first := registrytest.Start(t, duels)
 	second := registrytest.Join(t, first.URL, strings.NewReplacer("duel", "chess", "trio", "go").Replace(allApart))
 	conn := registrytest.Connect(t, first.URL)
-	wantOneAnswer(t, conn, "ada", "queued")
+	wantQueuedOnce(t, conn, "ada")
 	registrytest.Eventually(t, "the first shard has heard of the second", func() bool { return len(answers(t, conn, "chess", "bo")) == 1 })
 
 	second.Stop()

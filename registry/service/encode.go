@@ -93,13 +93,14 @@ func addMap[V any](e *encoder, field string, m map[string]V) {
 	e.reopen(field)
 	e.keys = slices.AppendSeq(e.keys[:0], maps.Keys(m))
 	slices.Sort(e.keys)
-	data, value := append(e.buffer, '{'), new(V)
+	e.buffer = append(e.buffer, '{')
+	value := new(V)
 	for i, key := range e.keys {
 		if i > 0 {
-			data = append(data, ',')
+			e.buffer = append(e.buffer, ',')
 		}
 		*value = m[key]
-		data = appendJSON(append(json.AppendEscape(data, key, json.EscapeHTML), ':'), value)
+		e.buffer = appendJSON(append(json.AppendEscape(e.buffer, key, json.EscapeHTML), ':'), value)
 	}
-	e.buffer = append(data, "}}"...)
+	e.buffer = append(e.buffer, "}}"...)
 }

@@ -43,7 +43,7 @@ func TestEveryMetricAndLabelOfTheDashboardIsExported(t *testing.T) {
 			if found == "" {
 				t.Errorf("%s has no series", metric[0])
 			}
-			series += found
+			series = fmt.Sprint(series, found)
 		}
 		for _, list := range labelLists.FindAllStringSubmatch(q.Expr+q.LegendFormat, -1) {
 			for label := range strings.SplitSeq(list[1]+list[2], ", ") {

@@ -15,10 +15,9 @@ import (
 // After a crash, NATS cuts a file off at its first damaged byte, and what is left
 // looks like a whole log. So how far each log has reached is kept in another stream.
 
-const (
-	marks      api.Topic = "caucus.mark"
-	markLayout           = "1 %s %d" // the format, the log's id, and its last sequence
-)
+const marks api.Topic = "caucus.mark"
+
+const markLayout = "1 %s %d" // the format, the log's id, and its last sequence
 
 // setMark does not wait for an answer: a mark that is lost only leaves an older one.
 func (l *Ledger) setMark() {
