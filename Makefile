@@ -7,11 +7,17 @@ KINDS ?= .
 FAULTS ?= 100
 TICKETS ?= 1000000
 
+# For fuzz: how long each fuzzer runs.
+FUZZ_FOR ?= 30s
+
 # For dist and image. PLATFORMS is a list such as "linux/arm64 windows/amd64"; empty means all.
 VERSION ?= dev
 PLATFORMS ?=
 
-.PHONY: build dist image test test-dist lint apidiff chaos bench clean
+# What is not run with the race detector is built as a release is, so that it is compiled only once.
+AS_RELEASED = CGO_ENABLED=0 GOFLAGS=-trimpath
+
+.PHONY: build dist image test test-dist lint apidiff fuzz chaos bench clean
 
 build:
 	go build -o bin/ ./cmd/...
@@ -26,18 +32,18 @@ image: dist
 
 # Gets a match from the image, and checks the types of the other systems' builds.
 test-dist:
-	go -C deploy/pack test -count=1
+	$(AS_RELEASED) go -C deploy/pack test -count=1
 
 # The second line is for long simulations on one goroutine, which the race detector only slows.
 test:
 	go test -race -short ./...
-	go test ./registry/journal ./runoff/...
+	$(AS_RELEASED) go test ./registry/journal ./runoff/...
 
 lint:
 	go vet ./...
 	$(GOLANGCI_LINT) run ./...
 	cd .ci/apidiff && $(GOLANGCI_LINT) run
-	cd deploy/pack && $(GOLANGCI_LINT) run
+	cd deploy/pack && $(AS_RELEASED) $(GOLANGCI_LINT) run
 	npx --yes --package typescript@5.9.3 tsc --project registry/dashboard/jsconfig.json
 	npx --yes @biomejs/biome@2.6.11 lint --error-on-warnings registry/dashboard/page/*.js registry/dashboard/state.d.ts
 
@@ -48,6 +54,11 @@ apidiff:
 	go -C .ci/apidiff test
 	go -C .ci/apidiff run . $(CURDIR)/bin/_release $(CURDIR)
 	rm -rf bin/_release bin/release.tar
+
+# Each fuzzer in turn. What one finds is left in its package's testdata, as a test.
+fuzz:
+	git grep -o '^func Fuzz[A-Za-z]*' | while IFS=': ' read -r file _ name; do \
+		go test ./$${file%/*} -run '^$$' -fuzz "^$$name\$$" -fuzztime $(FUZZ_FOR) || exit; done
 
 # Real processes under load, with faults. See docs/reliability.md.
 chaos:
