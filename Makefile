@@ -58,7 +58,7 @@ apidiff:
 # Each fuzzer in turn. What one finds is left in its package's testdata, as a test.
 fuzz:
 	git grep -o '^func Fuzz[A-Za-z]*' | while IFS=': ' read -r file _ name; do \
-		go test ./$${file%/*} -run '^$$' -fuzz "^$$name\$$" -fuzztime $(FUZZ_FOR) || exit; done
+		go test ./$${file%/*} -run '^$$' -fuzz "^$$name\$$" -fuzztime $(FUZZ_FOR) -fuzzminimizetime 10x || exit; done
 
 # Real processes under load, with faults. See docs/reliability.md.
 chaos:

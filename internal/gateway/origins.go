@@ -19,7 +19,7 @@ func ParseOrigins(sites []string) (Origins, error) {
 			continue
 		}
 		u, err := url.Parse(strings.ToLower(origins[i]))
-		if err != nil || u.Scheme == "" || u.Host == "" || strings.Contains(u.Host, "*") {
+		if err != nil || u.Scheme == "" || u.Hostname() == "" || strings.Contains(u.Host, "*") {
 			return nil, fmt.Errorf("%q is not a site, such as https://play.example.com, nor * for any", site)
 		}
 		defaultPort := map[string]string{"http": ":80", "https": ":443"}[u.Scheme]
