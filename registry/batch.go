@@ -6,32 +6,35 @@ import (
 	"github.com/caucus/caucus/registry/api"
 )
 
-// RegisterAll is [Registry.Register] for the requests of a batch, none of which
-// may wait. It answers each as it stands once all are in, so that those who are
-// matched with one another hear so at once. Like any effect, the answers may be
-// sent only when the records are stored.
-func (r *Registry) RegisterAll(batch []Batched, inbox string, overloaded bool, now time.Duration) []api.Answer {
+// A batch gathers the answers to many registrations that came in one request.
+// It is not stored: its wait is short, and it is safe to send again.
+type batch struct {
+	inbox   string
+	answers []api.Answer
+	tickets []api.Ticket // to which the answers point
+	missing int
+}
+
+// RegisterAll is [Registry.Register] for the requests of a batch. They get one
+// [Reply], as soon as each would have had its own. A refusal is noted in its request.
+func (r *Registry) RegisterAll(requests []Batched, inbox string, overloaded bool, now time.Duration) {
 	r.tick(now)
-	answers, views := make([]api.Answer, len(batch)), make([]api.Ticket, len(batch))
-	var open []*ticket
-	for i, b := range batch {
-		var t *ticket
-		if b.Refusal == nil {
-			t, b.Refusal = r.take(b.Request, &hold{inbox: inbox, into: &views[i]}, overloaded)
+	b := &batch{inbox, make([]api.Answer, len(requests)), make([]api.Ticket, len(requests)), len(requests)}
+	for i := range requests {
+		one := &requests[i]
+		if one.Refusal == nil {
+			one.Refusal = r.register(one.Request, &hold{inbox: inbox, batch: b, index: i}, overloaded)
 		}
-		answers[i].Error = b.Refusal
-		if b.Refusal == nil {
-			answers[i].Ticket = &views[i]
-		}
-		if t != nil {
-			open = append(open, t)
+		if one.Refusal != nil {
+			r.fillIn(b, i, api.Answer{Error: one.Refusal})
 		}
 	}
-	for _, t := range open {
-		if r.isOpen(t) {
-			r.answer(t, func(h *hold) bool { return h.into != nil })
-			r.schedule(t)
-		}
+}
+
+func (r *Registry) fillIn(b *batch, index int, answer api.Answer) {
+	b.answers[index] = answer
+	b.missing--
+	if b.missing == 0 {
+		r.replies = append(r.replies, Reply{Inbox: b.inbox, Answers: b.answers})
 	}
-	return answers
 }

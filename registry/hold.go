@@ -9,11 +9,13 @@ import (
 // A hold is a request that waits for its ticket to end. They chain, newest first.
 type hold struct {
 	inbox   string
-	into    *api.Ticket // where the answer goes instead, for a request of a batch
-	player  string      // who asked: the first that the request lists; unknown after a takeover
+	player  string // who asked: the first that the request lists; unknown after a takeover
 	until   time.Duration
 	ignored ignored
 	older   *hold
+
+	batch *batch // nil for a request that came alone
+	index int    // in its batch
 }
 
 // ignored is what a request named to no effect, and is told so in its reply.
@@ -30,7 +32,7 @@ func (r *Registry) answerOrStore(t *ticket, asked *hold) {
 		held++
 		return h.until <= r.now || t.proposal != nil && t.proposal.awaitsPlayer(t, h.player) || held > t.stored.MaxHolds()
 	})
-	if t.holds == asked {
+	if t.holds == asked && asked.batch == nil {
 		r.ledger.Commit(&Held{Ticket: t.stored.ID(), Inbox: asked.inbox, Since: r.now, Until: asked.until})
 	}
 	r.schedule(t)
@@ -63,9 +65,10 @@ func (r *Registry) answer(t *ticket, chosen func(*hold) bool) {
 
 func (r *Registry) reply(to *hold, view api.Ticket) {
 	view.Ignored, view.IgnoredQueues = to.ignored.datacenters, to.ignored.queues
-	if to.into != nil {
-		*to.into = view
+	if b := to.batch; b != nil {
+		b.tickets[to.index] = view
+		r.fillIn(b, to.index, api.Answer{Ticket: &b.tickets[to.index]})
 	} else {
-		r.replies = append(r.replies, Reply{to.inbox, view})
+		r.replies = append(r.replies, Reply{Inbox: to.inbox, Ticket: view})
 	}
 }

@@ -18,29 +18,22 @@ const RetryWhenBusy = time.Second
 // the request's wait is over. While overloaded, it takes only renewals.
 func (r *Registry) Register(request Request, inbox string, overloaded bool, now time.Duration) *api.Error {
 	r.tick(now)
-	asked := &hold{inbox: inbox}
-	t, err := r.take(request, asked, overloaded)
-	if t != nil && r.isOpen(t) {
-		r.answerOrStore(t, asked)
-	}
-	return err
+	return r.register(request, &hold{inbox: inbox}, overloaded)
 }
 
-// take holds a request on its ticket through the search that it sets off, so that
-// one that completes a match hears so at once. If the ticket had already ended, it answers, and returns nil.
-func (r *Registry) take(request Request, asked *hold, overloaded bool) (*ticket, *api.Error) {
+func (r *Registry) register(request Request, asked *hold, overloaded bool) *api.Error {
 	asked.player, asked.until, asked.ignored.datacenters = request.Members[0].ID, r.now+request.Wait, request.Ignored
 	if request.Ticket != "" {
 		if t := r.live(r.ledger.Ticket(request.Ticket)); t != nil {
 			if !slices.ContainsFunc(request.Members, func(m Member) bool { return r.ledger.TicketOf(m.ID) == t.stored }) {
-				return nil, errTicketTaken(request.Ticket)
+				return errTicketTaken(request.Ticket)
 			}
 		} else if e, stub := r.ledger.Outcome(request.Ticket, ""); e != nil {
 			if !isFor(stub, request.Members) {
-				return nil, errTicketTaken(stub.ID)
+				return errTicketTaken(stub.ID)
 			}
 			r.reply(asked, outcomeView(e, stub, e.Match.View()))
-			return nil, nil
+			return nil
 		}
 	}
 
@@ -53,9 +46,11 @@ func (r *Registry) take(request Request, asked *hold, overloaded bool) (*ticket,
 		t, asked.ignored.queues, err = r.enqueue(request, model.Sender(asked.inbox), overloaded)
 	}
 	if err != nil {
-		return nil, err
+		return err
 	}
 
+	// The request is held through the search that it sets off, so that a ticket
+	// that completes a match hears so at once.
 	t.heard = max(t.heard, asked.until) // a client whose request is being held is not silent
 	r.schedule(t)
 	asked.older, t.holds = t.holds, asked
@@ -64,7 +59,10 @@ func (r *Registry) take(request Request, asked *hold, overloaded bool) (*ticket,
 	} else if t.proposal.Match.ID == request.Accept {
 		r.accept(t.proposal, t, asked.player)
 	}
-	return t, nil
+	if r.isOpen(t) {
+		r.answerOrStore(t, asked)
+	}
+	return nil
 }
 
 // repeated returns the waiting ticket that a request repeats, or nil if there is none.

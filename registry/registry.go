@@ -65,8 +65,9 @@ type Effects struct {
 
 // A Reply is a ticket's state, for the request that waits on Inbox.
 type Reply struct {
-	Inbox  string
-	Ticket api.Ticket
+	Inbox   string
+	Ticket  api.Ticket
+	Answers []api.Answer // in its place, for a batch
 }
 
 // New makes a leader for a shard out of its ledger, which it takes over. The

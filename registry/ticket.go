@@ -81,9 +81,7 @@ func (r *Registry) schedule(t *ticket) {
 		at = min(at, t.entries.RelentsAt())
 	}
 	for h := t.holds; h != nil; h = h.older {
-		if h.into == nil { // a batch answers its own
-			at = min(at, h.until)
-		}
+		at = min(at, h.until)
 	}
 	r.ticketAlarms.Set(t, at)
 }

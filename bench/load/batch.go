@@ -4,14 +4,18 @@ import (
 	"context"
 	"fmt"
 	"strconv"
+	"time"
 
 	"github.com/segmentio/encoding/json"
 
 	"github.com/caucus/caucus/registry/api"
 )
 
-// batchMark begins the last word of a batch's inbox.
-const batchMark = "b"
+const (
+	// batchMark begins the last word of a batch's inbox.
+	batchMark = "b"
+	batchWait = 20 * time.Millisecond
+)
 
 // A batch is the tickets that a backend asks about together, again and again.
 // One that has ended gives its place to a new one.

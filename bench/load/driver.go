@@ -55,8 +55,10 @@ type sender struct {
 
 func (d *driver) drive(ctx context.Context) (Result, error) {
 	wait := api.MaxWait.Seconds()
-	if !d.holds() || d.batching() {
+	if !d.holds() {
 		wait = 0
+	} else if d.batching() {
+		wait = batchWait.Seconds()
 	}
 	d.templates = d.Crowd.templates(min(maxKinds, max(1024, 4*d.InFlight)), d.Run, wait)
 	for _, conn := range d.Conns {

@@ -30,7 +30,7 @@ func paceCollector(ctx context.Context) {
 
 // gcPercent goes by the bytes that a collection must scan.
 func gcPercent(live, scanned uint64) int {
-	const leastGarbage, step, most = 96 << 20, 10, 200
+	const leastGarbage, step, most = 64 << 20, 10, 200
 	garbage := max(leastGarbage, min(live, 3*scanned))
 	return int(min(most, max(step, 100*garbage/max(live, 1)/step*step)))
 }

@@ -50,8 +50,8 @@ func (d *decoder) batched(r *registration, queues Queues, q *model.Queue) (model
 		return model.Request{}, err
 	case r.Ticket == "":
 		return model.Request{}, api.ErrBadRequest.Errorf("is required in a batch").In("ticket")
-	case r.Wait != 0:
-		return model.Request{}, api.ErrBadRequest.Errorf("a batch is answered at once").In("wait")
+	case r.Wait > api.MaxBatchWait.Seconds():
+		return model.Request{}, api.ErrBadRequest.Errorf("may be at most %v in a batch", api.MaxBatchWait.Seconds()).In("wait")
 	}
 	return r.request(queues, q, d.unknown)
 }

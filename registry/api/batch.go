@@ -1,10 +1,15 @@
 package api
 
+import "time"
+
 // Batches ends in a queue's name. It takes a [Batch], and replies with [Answers].
 const Batches Topic = "caucus.batch"
 
+// MaxBatchWait is short, as every answer in a batch waits for the slowest.
+const MaxBatchWait = time.Second
+
 // A Batch is many registrations in one request, from a backend. Each must name
-// its ticket, so that the whole is safe to repeat, and none may wait.
+// its ticket, so that the whole is safe to repeat.
 type Batch struct {
 	Registrations []Registration `json:"registrations"`
 }

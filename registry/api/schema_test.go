@@ -156,9 +156,9 @@ func rules(kind string) []*jsonschema.Schema {
 		party := given("party", list(1, nil))
 		return all{{OneOf: all{pings, party}}, {Not: &jsonschema.Schema{AllOf: all{given("player", text()), party}}}}
 	case "Batch":
-		atOnce := &jsonschema.Schema{Not: given("wait", &jsonschema.Schema{Type: "number", ExclusiveMinimum: "0"})}
+		brief := &jsonschema.Schema{Not: given("wait", &jsonschema.Schema{Type: "number", ExclusiveMinimum: "1"})}
 		named := &jsonschema.Schema{AnyOf: all{given("player", text()), given("party", list(1, nil))}}
-		return all{given("registrations", list(1, &jsonschema.Schema{AllOf: all{given("ticket", text()), given("version", text()), named, atOnce}}))}
+		return all{given("registrations", list(1, &jsonschema.Schema{AllOf: all{given("ticket", text()), given("version", text()), named, brief}}))}
 	case "Member":
 		return all{given("player", text()), pings}
 	case "Confirmation":

@@ -75,7 +75,7 @@ func (c *Client) Register(ctx context.Context, queue string, r api.Registration)
 }
 
 // RegisterAll sends up to [api.MaxList] registrations in one request, and returns an
-// answer for each. Every one must name its ticket, and none may wait.
+// answer for each. Every one must name its ticket, and may wait up to [api.MaxBatchWait].
 func (c *Client) RegisterAll(ctx context.Context, queue string, all []api.Registration) ([]api.Answer, error) {
 	reply, err := askQueue[api.Answers](ctx, c, api.Batches, queue, api.Batch{Registrations: all})
 	return reply.Answers, err

@@ -30,11 +30,14 @@ func outline(answers []api.Answer) string {
 	return strings.Join(words, " ")
 }
 
-func TestABatchIsAnsweredAsItStandsOnceAllAreIn(t *testing.T) {
+func TestABatchIsAnsweredWhenEachWouldHaveBeen(t *testing.T) {
 	t.Parallel()
 	r := registrytest.Start(t, duels)
 	c := registrytest.Client(t, r.URL)
 	batch := []api.Registration{player("ada"), player("ada"), player("bo"), player("cy")}
+	for i := range batch {
+		batch[i].Wait = 1
+	}
 	first := registerAll(t, c, "duel", batch...)
 	if got, want := outline(first), "ada:matched ada:matched bo:matched cy:queued"; got != want {
 		t.Fatalf("got %s, want %s", got, want)
@@ -58,14 +61,14 @@ func TestOneBadRegistrationSpoilsNoBatch(t *testing.T) {
 	register(t, c, "trio", player("busy"))
 	var reply api.Answers
 	body := request(t, conn, "caucus.batch.duel", "\uFEFF"+`{"later": [1], "Registrations": [
-		{"player": "ada", "ticket": "ada", "version": "1", "pings": {"west": 20.5, "mars": 1}},
+		{"player": "ada", "ticket": "ada", "version": "1", "pings": {"west": 20.5, "mars": 1}, "wait": 1},
 		{"player": "a", "ticket": "a", "version": "1", "pings": {"west": -1}, "data": "]}"},
 		{"player": "b", "version": "1", "pings": {"west": 20}},
 		{"player": "c", "ticket": "c", "version": "1", "pings": {"west": 20}, "wait": 5},
 		{"player": "d", "ticket": "d", "version": "1", "pings": {"west": 900}},
 		{"player": "busy", "ticket": "e", "version": "1", "pings": {"west": 20}},
 		null,
-		{"player": "bo", "ticket": "bo", "version": "1", "pings": {"west": 20}}]}`)
+		{"player": "bo", "ticket": "bo", "version": "1", "pings": {"west": 20}, "wait": 1}]}`)
 	if err := json.Unmarshal([]byte(body), &reply); err != nil {
 		t.Fatal(err)
 	}

@@ -26,9 +26,10 @@ func appendJSON[T any](data []byte, value *T) []byte {
 	return data
 }
 
-// An encoder is for the messages that every player costs. A ticket or an allocation is valid until its next call.
+// An encoder is for the messages that every player costs. What it returns is valid until its next call.
 type encoder struct {
 	buffer       []byte
+	list         []byte // of answers
 	match        *api.Match
 	encodedMatch []byte
 	keys         []string
@@ -52,9 +53,9 @@ func (e *encoder) ticket(t *api.Ticket) []byte {
 
 var noRoomInReply = encode(api.Refusal{Error: api.ErrBusy.Errorf("the reply has no room for this answer; ask again")})
 
-// answers returns bytes of their own, and no more than limit. Every ticket of a batch has a name, so its outcome will keep.
+// answers returns no more than limit bytes. Every ticket of a batch has a name, so its outcome will keep.
 func (e *encoder) answers(all []api.Answer, limit int) []byte {
-	data := append(make([]byte, 0, 256*len(all)), `{"answers":[`...)
+	e.list = append(e.list[:0], `{"answers":[`...)
 	for i, a := range all {
 		var answer []byte
 		if a.Error != nil {
@@ -62,12 +63,12 @@ func (e *encoder) answers(all []api.Answer, limit int) []byte {
 		} else {
 			answer = e.ticket(a.Ticket)
 		}
-		if leastForTheRest := (len(all) - i) * (len(noRoomInReply) + 1); len(data)+len(answer)+leastForTheRest > limit {
+		if leastForTheRest := (len(all) - i) * (len(noRoomInReply) + 1); len(e.list)+len(answer)+leastForTheRest > limit {
 			answer = noRoomInReply
 		}
-		data = append(append(data, answer...), ',')
+		e.list = append(append(e.list, answer...), ',')
 	}
-	return append(data[:len(data)-1], "]}"...)
+	return append(e.list[:len(e.list)-1], "]}"...)
 }
 
 // allocation walks the maps of players itself, which is most of the work if left to reflection.

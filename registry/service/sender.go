@@ -79,7 +79,11 @@ func (l *leader) send(ctx context.Context, pages <-chan *journal.Page) {
 
 func (l *leader) sendReplies(e *encoder, replies []registry.Reply) {
 	for i := range replies {
-		l.service.publish(replies[i].Inbox, e.ticket(&replies[i].Ticket))
+		if reply := &replies[i]; reply.Answers != nil {
+			l.service.publish(reply.Inbox, e.answers(reply.Answers, int(l.service.conn.MaxPayload())))
+		} else {
+			l.service.publish(reply.Inbox, e.ticket(&reply.Ticket))
+		}
 	}
 }
 

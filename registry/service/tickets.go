@@ -16,7 +16,10 @@ func decodeRegistration(_ *intake, config *registry.Config, q *registry.Queue, m
 	return func(l *leader, now time.Duration) {
 		cause := cmp.Or(l.ratings.rate(config, request), l.closedToTickets())
 		if err := l.registry.Register(request, msg.Reply, cause != nil || l.crowded(), now); err != nil {
-			l.refuse(msg.Reply, withCause(err, cause))
+			if err.Code == api.ErrBusy { // the registry knows only that it must take no new ticket, and not why
+				err = cmp.Or(cause, err)
+			}
+			l.refuse(msg.Reply, err)
 		}
 	}, err
 }
@@ -24,18 +27,16 @@ func decodeRegistration(_ *intake, config *registry.Config, q *registry.Queue, m
 func decodeBatch(_ *intake, config *registry.Config, q *registry.Queue, msg *nats.Msg) (action, *api.Error) {
 	batch, err := wire.Batch(config.Directory, config, q, msg.Data)
 	return func(l *leader, now time.Duration) {
-		cause := l.closedToTickets()
+		overloaded := l.closedToTickets() != nil || l.crowded()
 		for _, b := range batch {
-			cause = cmp.Or(l.ratings.rate(config, b.Request), cause)
+			overloaded = l.ratings.rate(config, b.Request) != nil || overloaded
 		}
-		answers := l.registry.RegisterAll(batch, msg.Reply, cause != nil || l.crowded(), now)
-		for i, a := range answers {
-			if a.Error != nil {
-				l.service.metrics.refused(l.name, a.Error.Code)
-				answers[i].Error = withCause(a.Error, cause)
+		l.registry.RegisterAll(batch, msg.Reply, overloaded, now)
+		for _, b := range batch {
+			if b.Refusal != nil {
+				l.service.metrics.refused(l.name, b.Refusal.Code)
 			}
 		}
-		l.reply(msg.Reply, new(encoder).answers(answers, int(l.service.conn.MaxPayload())))
 	}, err
 }
 
@@ -52,14 +53,6 @@ func (l *leader) closedToTickets() *api.Error {
 
 // crowded reports whether the sender who is being served has too many requests waiting.
 func (l *leader) crowded() bool { return l.serving.Crowds(l.config.Limits.Intake) }
-
-// withCause improves on a refusal for load. The registry knows only that it must take no new ticket, and not why.
-func withCause(refusal, cause *api.Error) *api.Error {
-	if refusal.Code == api.ErrBusy {
-		return cmp.Or(cause, refusal)
-	}
-	return refusal
-}
 
 // decodeQuestion is for a registration that queues nobody, and only asks something of the registry.
 func decodeQuestion[T any](ask func(*registry.Registry, registry.Request, time.Duration) (T, *api.Error)) decoder[*registry.Queue] {
