@@ -42,7 +42,7 @@ type Row struct {
 }
 
 // Parts lists what a suite can measure, in the order in which it does.
-var Parts = []string{"plain", "ranked", "game", "batches", "latency", "replicas", "connections", "secured", "http"}
+var Parts = []string{"plain", "latency", "ranked", "game", "batches", "replicas", "connections", "secured", "http"}
 
 // Run measures one of the [Parts].
 func (s *Suite) Run(ctx context.Context, part string) error {

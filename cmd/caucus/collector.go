@@ -28,9 +28,9 @@ func paceCollector(ctx context.Context) {
 	}
 }
 
-// gcPercent goes by the bytes that a collection must scan.
+// gcPercent goes by the bytes that a collection must scan. It lets a small heap grow more, as that costs little.
 func gcPercent(live, scanned uint64) int {
-	const leastGarbage, step, most = 64 << 20, 10, 200
-	garbage := max(leastGarbage, min(live, 3*scanned))
+	const smallHeap, leastGarbage, step, most = 256 << 20, 48 << 20, 5, 400
+	garbage := max(leastGarbage, smallHeap-min(live, smallHeap), min(live, 2*scanned))
 	return int(min(most, max(step, 100*garbage/max(live, 1)/step*step)))
 }
