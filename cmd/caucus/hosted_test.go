@@ -174,7 +174,7 @@ accounts {
   narrow {jetstream {disk_max_stream_bytes: 10MB}, users: [{user: narrow, password: x}]}
   lonely {jetstream {max_file: 100MB, max_consumers: 1}, users: [{user: lonely, password: x}]}
   free {jetstream: enabled, users: [{user: free, password: x}]}
-  fresh {jetstream {max_file: 400MB}, users: [{user: fresh, password: x}]}
+  fresh {jetstream {max_file: 120MB}, users: [{user: fresh, password: x}]}
   none {users: [{user: none, password: x}]}
 }`)
 	as := func(user string) string { return fmt.Sprintf(" --nats nats://%s:x@%s", user, host.address) }
