@@ -18,10 +18,16 @@ func paceCollector(ctx context.Context) {
 	if os.Getenv("GOGC") != "" {
 		return
 	}
-	heap := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/scan/heap:bytes"}}
-	for was := 100; retry.Sleep(ctx, time.Second); {
-		metrics.Read(heap)
-		if percent := gcPercent(heap[0].Value.Uint64(), heap[1].Value.Uint64()); percent != was {
+	samples := []metrics.Sample{{Name: "/gc/cycles/total:gc-cycles"}, {Name: "/gc/heap/live:bytes"}, {Name: "/gc/scan/heap:bytes"}}
+	for was, seen := 100, uint64(0); retry.Sleep(ctx, 100*time.Millisecond); {
+		metrics.Read(samples)
+		cycle, live, scanned := samples[0].Value.Uint64(), samples[1].Value.Uint64(), samples[2].Value.Uint64()
+		// Later in a cycle, the bytes to scan include its garbage, which would then earn room for more.
+		if cycle == seen {
+			continue
+		}
+		seen = cycle
+		if percent := gcPercent(live, scanned); percent != was {
 			debug.SetGCPercent(percent) // which stops the world
 			was = percent
 		}
