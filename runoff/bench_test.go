@@ -229,8 +229,9 @@ func BenchmarkRelease(b *testing.B) {
 	}
 }
 
-// BenchmarkOracle finds the same matches both ways, and replaces their players so
-// that 10,000 are always waiting. The engine's time includes queueing those.
+// BenchmarkOracle finds each match both ways, and replaces its players so that 10,000
+// are always waiting. The engine's time includes queueing those. The oracle has no
+// lanes, so it may give an anchor someone who has no vote yet in the engine.
 func BenchmarkOracle(b *testing.B) {
 	for policy, name := range []string{Runoff: "runoff", Classic: "classic"} {
 		b.Run(name, func(b *testing.B) {
@@ -240,6 +241,7 @@ func BenchmarkOracle(b *testing.B) {
 			o := oracle{g.pool, g.fill(10_000)}
 			g.setAllUsable(true)
 			var engine, literal time.Duration
+			same := 0
 			for b.Loop() {
 				var fresh []*Ticket
 				for range 100 * 12 {
@@ -258,14 +260,20 @@ func BenchmarkOracle(b *testing.B) {
 				engine += time.Since(start)
 				start = time.Now()
 				for i, m := range got {
-					if want := o.next(g.now); !slices.Equal(m.Tickets, want.tickets) {
+					want := o.decide(g.now)
+					if m.Tickets[0] != want.tickets[0] {
 						b.Fatalf("matched %v, want %v", ids(m.Tickets), ids(want.tickets))
 					}
+					if slices.Equal(m.Tickets, want.tickets) {
+						same++
+					}
+					o.remove(m.Tickets)
 					o.waiting = append(o.waiting, fresh[12*i:][:12]...)
 				}
 				literal += time.Since(start)
 			}
 			b.ReportMetric(float64(literal)/float64(engine), "×oracle")
+			b.ReportMetric(float64(same)/float64(b.N), "%same")
 		})
 	}
 }

@@ -23,13 +23,20 @@ type verdict struct {
 }
 
 func (o *oracle) next(now time.Duration) verdict {
-	decide := o.runoff
-	if o.pool.rules.Policy == Classic {
-		decide = o.classic
-	}
-	v := decide(now)
-	o.waiting = slices.DeleteFunc(o.waiting, func(t *Ticket) bool { return slices.Contains(v.tickets, t) })
+	v := o.decide(now)
+	o.remove(v.tickets)
 	return v
+}
+
+func (o *oracle) decide(now time.Duration) verdict {
+	if o.pool.rules.Policy == Classic {
+		return o.classic(now)
+	}
+	return o.runoff(now)
+}
+
+func (o *oracle) remove(tickets []*Ticket) {
+	o.waiting = slices.DeleteFunc(o.waiting, func(t *Ticket) bool { return slices.Contains(tickets, t) })
 }
 
 func (o *oracle) usable() []datacenter.ID {
