@@ -22,20 +22,28 @@ func (r *Registry) end(t *ticket, state api.State, reason string) {
 	r.close(&Ended{Queue: t.entries.Queue().Name, State: state, Reason: reason}, t)
 }
 
+// A delivery is how far a match's allocation has got towards the stream.
+type delivery uint8
+
+const (
+	unsent    delivery = iota
+	sent               // the next leader must send it again
+	delivered          // or it needs none, as on a running server
+)
+
 // start ends the tickets of a match that has a place to play.
-func (r *Registry) start(m *Match, q *match.Queue, site *sites.Site, tickets []*ticket) {
+func (r *Registry) start(m *Match, q *match.Queue, site *sites.Site, tickets []*ticket, allocation delivery) {
 	q.Reserve(m, r.now)
 	for _, t := range tickets {
 		t.entries.Remove(r.now)
 	}
-	// A managed fleet knows of the match, having confirmed it. So does a running server, by its orders.
-	e := &Ended{Queue: m.Pool.Queue, State: api.Matched, Match: m, Undelivered: !site.Managed && !m.Running, Recall: q.Recall()}
+	e := &Ended{Queue: m.Pool.Queue, State: api.Matched, Match: m, Undelivered: allocation != delivered, Recall: q.Recall()}
 	if e.Undelivered {
 		e.Profiles = q.Profiles(m)
 	}
 	r.close(e, tickets...)
 	site.Totals.Add(e)
-	if e.Undelivered {
+	if allocation == unsent {
 		r.allocations = append(r.allocations, ledger.Allocation(e))
 	}
 }

@@ -222,3 +222,32 @@ func TestEachKindOfServerHasItsOwnCapacityAndScaling(t *testing.T) {
 	r.wait(6 * time.Second)
 	r.expect(4, api.Servers{Ready: 3, Busy: 1}, api.Servers{Busy: 3})
 }
+
+// A named host hears of a match at its inbox, so it can confirm one that the stream has yet to keep.
+func TestAConfirmedMatchReachesTheStreamThroughAFailover(t *testing.T) {
+	for _, storedFirst := range []bool{false, true} {
+		r := newRackRig(t, "buffer = 1")
+		r.add("h1", "", 10).servers().Ready = 1
+		var published []*api.Allocation
+		r.hear = func(page *journal.Page) { published = append(published, page.Allocations...) }
+		r.streamDown = !storedFirst
+		r.play("duel", 1)
+		r.wait(time.Second)
+		match := published[0].ID
+		if !r.Confirm("west", api.Confirmation{Match: match, Address: "h1:7000"}, r.now).Keep {
+			t.Fatal("the confirmation was turned down")
+		}
+		r.store()
+
+		r.streamDown = false
+		r.failOver()
+		r.failOver()
+		want := 2
+		if storedFirst {
+			want = 1
+		}
+		if last := published[len(published)-1]; len(published) != want || last.ID != match || last.Host != "h1" || last.Confirm != "" || len(last.Players) != 2 {
+			t.Errorf("stored first: %v; %d were published, and the last is %+v", storedFirst, len(published), last)
+		}
+	}
+}

@@ -41,12 +41,12 @@ func (r *Registry) place(p match.Placement) {
 	}
 	switch opening := r.proposals[p.Match.ID]; {
 	case p.Match.Running:
-		r.start(p.Match, p.Queue, p.Site, tickets)
+		r.start(p.Match, p.Queue, p.Site, tickets, delivered)
 	case opening != nil:
 		r.addTo(opening, p.Match, tickets[0])
 	case p.Site.Managed || p.Queue.ReadyCheck > 0:
 		r.propose(p, tickets)
 	default:
-		r.start(p.Match, p.Queue, p.Site, tickets)
+		r.start(p.Match, p.Queue, p.Site, tickets, unsent)
 	}
 }

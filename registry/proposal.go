@@ -25,6 +25,7 @@ type proposal struct {
 	tickets   []*ticket
 	queue     *match.Queue
 	site      *sites.Site
+	delivery  delivery
 	alarm.Slot
 }
 
@@ -118,10 +119,11 @@ func (r *Registry) proceed(p *proposal) {
 		a := model.Allocation(p.Match)
 		a.Players = ledger.Players(stubs(p.tickets), p.queue.Profiles(p.Match), r.now)
 		r.allocations = append(r.allocations, r.sites.Ask(p.site, a, r.now))
+		p.delivery = sent
 		r.proposalAlarms.Set(p, r.now+p.site.ConfirmWithin)
 	default:
 		r.settle(p, sites.Confirmed)
-		r.start(p.Match, p.queue, p.site, p.tickets)
+		r.start(p.Match, p.queue, p.site, p.tickets, unsent)
 	}
 }
 

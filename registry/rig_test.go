@@ -20,6 +20,8 @@ type rig struct {
 	now    time.Duration
 	hear   func(*journal.Page) // for players, fleets and servers to act on what was stored
 
+	streamDown bool // no allocation can be stored
+
 	writer     *journal.Writer
 	checkpoint []registry.Record // from which the pages go on
 	pages      [][]byte
@@ -77,7 +79,9 @@ func (r *rig) store() {
 		r.writer.Stored()
 		r.hear(page)
 		for _, a := range page.Allocations {
-			r.Delivered(a.ID)
+			if !r.streamDown {
+				r.Delivered(a.ID)
+			}
 		}
 	}
 }

@@ -183,16 +183,7 @@ func (c *crowd) finishAndAudit() {
 	}
 	c.stop()
 	c.players.Wait()
-	registrytest.Eventually(c.t, "the fleets have heard of every match that a player did", func() bool {
-		c.mu.Lock()
-		defer c.mu.Unlock()
-		for id := range c.told {
-			if c.allotted[id] == nil {
-				return false
-			}
-		}
-		return true
-	})
+	c.awaitAllocations()
 
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -219,6 +210,26 @@ func (c *crowd) finishAndAudit() {
 		c.t.Errorf("%d players have a match, but the rosters have %d", withMatch, matched)
 	}
 	c.t.Logf("audited %d tickets through %d faults: %d played in %d matches, of which %d were managed", len(c.tickets), c.faults, matched, len(c.told), managed)
+}
+
+func (c *crowd) awaitAllocations() {
+	var missing []api.Match
+	defer func() {
+		if len(missing) > 0 {
+			c.t.Logf("%d are missing, among them %+v", len(missing), missing[:min(len(missing), 10)])
+		}
+	}()
+	registrytest.Eventually(c.t, "the stream has every match that a player heard of", func() bool {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		missing = missing[:0]
+		for id, m := range c.told {
+			if c.allotted[id] == nil {
+				missing = append(missing, *m)
+			}
+		}
+		return len(missing) == 0
+	})
 }
 
 // auditRoster returns the number of players in the match.
