@@ -17,7 +17,7 @@ func (r *Registry) Overhear(scale api.Scale, now time.Duration) { r.sites.Overhe
 // Delivered notes that a match's allocation is stored for its fleet.
 func (r *Registry) Delivered(match string) {
 	if p := r.proposals[match]; p != nil {
-		p.delivery = delivered
+		p.inStream = true
 	} else if r.ledger.IsUndelivered(match) {
 		r.ledger.Commit(&Delivered{Match: match})
 	}
@@ -35,10 +35,7 @@ func (r *Registry) Confirm(datacenter string, c api.Confirmation, now time.Durat
 		m := *p.Match
 		m.Address, m.Server, m.Secret = c.Address, c.Server, c.Secret
 		r.settle(p, sites.Confirmed)
-		if m.Host == "" { // only a named host can hear of a match that the stream lacks
-			p.delivery = delivered
-		}
-		r.start(&m, p.queue, site, p.tickets, p.delivery)
+		r.start(&m, p.queue, site, p.tickets, p.delivery())
 	}
 
 	e := r.ledger.Started(c.Match)

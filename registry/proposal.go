@@ -25,8 +25,17 @@ type proposal struct {
 	tickets   []*ticket
 	queue     *match.Queue
 	site      *sites.Site
-	delivery  delivery
+	inStream  bool // its allocation has been stored
 	alarm.Slot
+}
+
+// delivery is for a proposal that its fleet has confirmed. A manager without a name is
+// taken to have read it from the stream, and would complain of a copy that asks no confirmation.
+func (p *proposal) delivery() delivery {
+	if p.inStream || p.Match.Host == "" {
+		return delivered
+	}
+	return sent
 }
 
 func (r *Registry) propose(placement match.Placement, tickets []*ticket) {
@@ -119,7 +128,6 @@ func (r *Registry) proceed(p *proposal) {
 		a := model.Allocation(p.Match)
 		a.Players = ledger.Players(stubs(p.tickets), p.queue.Profiles(p.Match), r.now)
 		r.allocations = append(r.allocations, r.sites.Ask(p.site, a, r.now))
-		p.delivery = sent
 		r.proposalAlarms.Set(p, r.now+p.site.ConfirmWithin)
 	default:
 		r.settle(p, sites.Confirmed)
