@@ -231,7 +231,7 @@ func BenchmarkRelease(b *testing.B) {
 
 // BenchmarkOracle finds each match both ways, and replaces its players so that 10,000
 // are always waiting. The engine's time includes queueing those. The oracle has no
-// lanes, so it may give an anchor someone who has no vote yet in the engine.
+// lanes, so under Runoff it may give an anchor someone who has no vote yet in the engine.
 func BenchmarkOracle(b *testing.B) {
 	for policy, name := range []string{Runoff: "runoff", Classic: "classic"} {
 		b.Run(name, func(b *testing.B) {
@@ -261,11 +261,10 @@ func BenchmarkOracle(b *testing.B) {
 				start = time.Now()
 				for i, m := range got {
 					want := o.decide(g.now)
-					if m.Tickets[0] != want.tickets[0] {
-						b.Fatalf("matched %v, want %v", ids(m.Tickets), ids(want.tickets))
-					}
 					if slices.Equal(m.Tickets, want.tickets) {
 						same++
+					} else if r.Policy == Classic || m.Tickets[0] != want.tickets[0] {
+						b.Fatalf("matched %v, want %v", ids(m.Tickets), ids(want.tickets))
 					}
 					o.remove(m.Tickets)
 					o.waiting = append(o.waiting, fresh[12*i:][:12]...)
