@@ -111,6 +111,9 @@ func (c *Capacity) Claim(version string) {
 	c.inFlight++
 }
 
+// Claimed returns how many servers of a version are set aside.
+func (c *Capacity) Claimed(version string) int { return c.claimed[version] }
+
 // Unclaim ends a claim through no doing of the datacenter's, as when a player
 // cancels. It reports whether there was one to end.
 func (c *Capacity) Unclaim(version string) bool {

@@ -26,7 +26,7 @@ func (p Policy) Overdue() time.Duration { return 2*p.Boot + 10*time.Second }
 // they would go if no datacenter were ever full, or a full one would never grow.
 type Demand struct {
 	Rate     float64 // matches a second, from a [Meter]
-	Waiting  int     // whole matches that lack only a server
+	Waiting  int     // whole matches that will need a server soon
 	Draining bool    // the operator wants no new matches here
 }
 

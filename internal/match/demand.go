@@ -39,16 +39,10 @@ func (p *pool) nearest(t *runoff.Ticket, willDo func(*sites.Site) bool) (best *s
 	return best
 }
 
-// Lacking counts the matches of a build that lack only a server at a site.
-func (qs *Queues) Lacking(s *sites.Site, build sites.Build, now time.Duration) (matches int) {
+// Awaited counts the matches of a build whose players wait to play at a site.
+func (qs *Queues) Awaited(s *sites.Site, build sites.Build, now time.Duration) (matches int) {
 	for _, running := range qs.running {
-		matches += running.unmetRequests(s, build, now)
-	}
-	if s.Usable(build, now) {
-		return matches
-	}
-	for _, running := range qs.running {
-		matches += running.unopened(s, build, now)
+		matches += running.unmetRequests(s, build, now) + running.unopened(s, build, now)
 	}
 	for _, q := range qs.all {
 		if p := q.poolNeeding(build); p != nil {
@@ -64,10 +58,10 @@ func (qs *Queues) Lacking(s *sites.Site, build sites.Build, now time.Duration) (
 }
 
 // stranded counts the seats that can play only if a site other than their home
-// gets a server: their home cannot grow, or too few others can reach it. A site
+// has a server: their home cannot grow, or too few others can reach it. A site
 // that has scaled to zero is on no ballot, so the runoff would never ask for it.
 type stranded struct {
-	seats map[datacenter.ID]int // by the site to wake
+	seats map[datacenter.ID]int // by that site
 	stale time.Duration
 }
 
@@ -100,10 +94,11 @@ func (p *pool) findStranded(now time.Duration) map[datacenter.ID]int {
 		if home := t.Home(); fillable[home] || provides[home] && now-t.Arrived < rules.Timeout/4 {
 			continue
 		}
-		if p.nearest(t, func(s *sites.Site) bool { return fillable[s.ID] && usable[s.ID] }) != nil {
-			continue // it is not for want of a server that this one waits
+		s := p.nearest(t, func(s *sites.Site) bool { return fillable[s.ID] && usable[s.ID] })
+		if s == nil {
+			s = p.nearest(t, func(s *sites.Site) bool { return fillable[s.ID] })
 		}
-		if s := p.nearest(t, func(s *sites.Site) bool { return fillable[s.ID] }); s != nil {
+		if s != nil {
 			seats[s.ID] += len(t.Players)
 		}
 	}

@@ -76,7 +76,11 @@ func (q *Queue) newRunoff(version string, now time.Duration) *runoff.Pool {
 }
 
 func (p *pool) recheck(s *sites.Site, now time.Duration) {
-	p.SetUsable(s.ID, s.Usable(p.build(), now), now)
+	usable := s.Usable(p.build(), now)
+	p.SetUsable(s.ID, usable, now)
+	if running := p.queue.servers; usable && running != nil && len(running.named.creating) > 0 {
+		running.line.changed = true // those who open a private server wait in the line, not the runoff
+	}
 	p.schedule(now)
 }
 

@@ -74,7 +74,7 @@ func (all *Sites) scaleGroup(s *Site, g *group, now time.Duration) {
 	if len(hosts) > g.sent.Hosts {
 		g.Hold(now, policy, count) // a host that has just been heard may bring servers with it
 	}
-	own, total := all.demand(s, g, now)
+	own, total := all.demand(s, g, policy, now)
 	target := g.Target(now, policy, count, total)
 	g.wanted = target.Desired
 
@@ -101,8 +101,18 @@ func (all *Sites) scaleGroup(s *Site, g *group, now time.Duration) {
 }
 
 // demand returns this shard's, and the sum of every shard's.
-func (all *Sites) demand(s *Site, g *group, now time.Duration) (own, total fleet.Demand) {
-	own = fleet.Demand{Rate: g.arrivals.Rate(now), Waiting: all.queues.Lacking(s, g.Build, now)}
+func (all *Sites) demand(s *Site, g *group, policy fleet.Policy, now time.Duration) (own, total fleet.Demand) {
+	own.Rate = g.arrivals.Rate(now)
+	switch {
+	case !s.Usable(g.Build, now):
+		own.Waiting = all.queues.Awaited(s, g.Build, now)
+	case own.Rate == 0 || policy.Buffer == 0:
+		// They lack no server, but nothing else would keep the one that they will need.
+		own.Waiting = min(all.queues.Awaited(s, g.Build, now), 1)
+	}
+	for _, h := range g.hosts {
+		own.Waiting += h.Claimed(g.Version)
+	}
 	total = own
 	for _, other := range g.others {
 		if now < other.at+trustSignal {

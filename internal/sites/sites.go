@@ -21,8 +21,8 @@ import (
 type Queues interface {
 	// Recheck is called when a site may have become usable for a build, or unusable.
 	Recheck(s *Site, b Build, now time.Duration)
-	// Lacking counts the matches of a build that lack only a server at a site.
-	Lacking(s *Site, b Build, now time.Duration) int
+	// Awaited counts the matches of a build whose players wait to play at a site.
+	Awaited(s *Site, b Build, now time.Duration) int
 }
 
 // Sites are all the datacenters of a config.
