@@ -6,20 +6,20 @@ import (
 	"slices"
 	"time"
 
-	"github.com/caucus/caucus/internal/match"
 	"github.com/caucus/caucus/registry/api"
 )
 
-// An admission is a new ticket's entries in those of its queues that will have it.
+// An admission is a new ticket, with entries in those of its queues that will have it.
 type admission struct {
+	*ticket
 	queue   string // its own, as the config spells it
 	also    []Alternative
-	entries match.Entries
 	ignored map[string]string // why each of the others will not, by name
 }
 
 // admit refuses a new ticket if its own queue is closed, or if it could play in none.
 func (r *Registry) admit(request Request, sender string, overloaded bool) (a admission, err *api.Error) {
+	a.ticket = new(ticket)
 	own := r.queues.Find(request.Queue.Name)
 	if len(request.Also) > 0 {
 		a.ignored = map[string]string{}

@@ -114,7 +114,7 @@ func (r *Registry) enqueue(request Request, sender string, overloaded bool) (*ti
 	r.tick(r.ledger.LastArrival() + 1) // no two tickets arrive together, so their times alone give their order
 	r.ledger.Commit(&Queued{Ticket: id, Pool: PoolKey{Queue: a.queue, Version: request.Version}, Arrived: r.now, Members: request.Members, Also: a.also})
 
-	t := &ticket{entries: a.entries}
+	t := a.ticket
 	r.track(r.ledger.Ticket(id), t)
 	r.events.Ticket(t.stored, events.Step{Type: api.EventQueued}, r.now)
 	t.entries.AvoidRematch(r.now, r.now)

@@ -190,7 +190,7 @@ func (p *Pool) review(v *voter) {
 	p.ballot = p.appendBallot(p.ballot[:0], v.Ticket, terms.limit)
 	changed := terms != v.terms || !slices.Equal(p.ballot, v.ballot) || v.size > 1
 	if p.popularity != nil {
-		values := valuesOf(r, &v.Party)
+		values := p.valuesOf(v.Ticket)
 		if reserved != nil && reserved.values != nil {
 			values, due = reserved.values, min(due, reserved.until)
 		}

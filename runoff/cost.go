@@ -102,7 +102,7 @@ func (r *Rules) ceiling() datacenter.Ping {
 func (p *Pool) price(t *Ticket) {
 	if r := p.rules; t.details != nil || r.Penalties != nil {
 		d := t.detailed()
-		d.pool, d.costs = p, r.costs(r.playerPings(t))
+		d.pool, d.costs, d.values = p, r.costs(r.playerPings(t)), nil
 	}
 	t.nearest, _ = t.costs().Best()
 }

@@ -104,7 +104,7 @@ func (p *Pool) prospectOf(t *Ticket, now time.Duration) prospect {
 	w := r.Lineup.Window(now, &t.Party, &p.ladder)
 	share, flexible := 1.0, 1.0
 	if p.popularity != nil {
-		share, flexible = p.popularity.share(valuesOf(&r.Lineup, &t.Party))
+		share, flexible = p.popularity.share(p.valuesOf(t))
 	} else if circle, closed := circleOf(&r.Lineup, &t.Party); closed {
 		share = f.shareOf(f.circles[circle])
 	}

@@ -63,7 +63,7 @@ func (p *Pool) reserve(t *Ticket) {
 	for _, e := range entries {
 		switch pool := e.details.pool; {
 		case e == entry && pool.popularity != nil:
-			e.details.reservation = &reservation{until: until, values: shared(valuesOf(&pool.rules.Lineup, &e.Party), oldest.values)}
+			e.details.reservation = &reservation{until: until, values: shared(pool.valuesOf(e), oldest.values)}
 		case e != entry && !oldest.waitsIn(pool):
 			e.details.reservation = &reservation{until: until, elsewhere: true}
 		}
@@ -116,8 +116,12 @@ func (p *Pool) hasFewerChoices(v *voter, t *Ticket) bool {
 	if p.popularity == nil {
 		return false
 	}
-	values := valuesOf(&p.rules.Lineup, &t.Party)
-	return !slices.EqualFunc(shared(values, v.values), values, slices.Equal)
+	for attribute, accepted := range v.values {
+		if slices.ContainsFunc(p.valuesOf(t)[attribute], func(key valueKey) bool { return !slices.Contains(accepted, key) }) {
+			return true
+		}
+	}
+	return false
 }
 
 // shared returns the values of a that are also in b, unless b is not yet known.

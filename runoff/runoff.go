@@ -112,6 +112,7 @@ type details struct {
 	costs       datacenter.Pings // nil if they are its Pings
 	linked      []*Ticket        // see Link
 	pool        *Pool            // that it was last queued in
+	values      [][]valueKey     // nil until they are needed; see Pool.valuesOf
 	reservation *reservation
 	guess       *guess // nil unless its wait is to be learned from
 }

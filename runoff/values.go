@@ -34,7 +34,9 @@ func keyOf(attribute int, value string) valueKey {
 func valuesOf(r *lineup.Rules, party *lineup.Party) [][]valueKey {
 	values := make([][]valueKey, len(r.Attributes))
 	for attribute := range values {
-		for _, value := range r.Common(attribute, party) {
+		common := r.Common(attribute, party)
+		values[attribute] = make([]valueKey, 0, len(common)+1)
+		for _, value := range common {
 			values[attribute] = append(values[attribute], keyOf(attribute, value))
 		}
 		if party.CrossPlay(attribute) {
@@ -42,6 +44,15 @@ func valuesOf(r *lineup.Rules, party *lineup.Party) [][]valueKey {
 		}
 	}
 	return values
+}
+
+// valuesOf works out a ticket's values once. They must not be changed.
+func (p *Pool) valuesOf(t *Ticket) [][]valueKey {
+	d := t.detailed()
+	if d.values == nil {
+		d.values = valuesOf(&p.rules.Lineup, &t.Party)
+	}
+	return d.values
 }
 
 // listWork returns the work of finding and weighing a party's values.

@@ -31,6 +31,9 @@ type Log struct {
 	queues   map[string]bool // those with events, in lower case
 	dropping map[string]bool // those that have been told of a loss, which goes on
 	buffer   []byte
+
+	match      *model.Match // the last that an event was about, which each of its tickets has one for
+	attributes api.Attributes
 }
 
 // New returns a log that takes nothing until it is configured.
@@ -74,7 +77,10 @@ func (log *Log) Ticket(t *ledger.Ticket, step Step, now time.Duration) {
 		Type: step.Type, Queue: pool.Queue, Version: pool.Version, Ticket: t.ID(), Waited: new(model.Seconds(now - t.Arrived())), Reason: step.Reason,
 	}
 	if m != nil {
-		e.Queue, e.Match, e.Datacenter, e.Attributes = m.Pool.Queue, m.ID, m.Datacenter, model.ByName(m.Attributes)
+		if m != log.match {
+			log.match, log.attributes = m, model.ByName(m.Attributes)
+		}
+		e.Queue, e.Match, e.Datacenter, e.Attributes = m.Pool.Queue, m.ID, m.Datacenter, log.attributes
 	}
 	for _, member := range t.Members() {
 		if step.Players == nil || slices.Contains(step.Players, member.ID) {

@@ -119,22 +119,27 @@ func (qs *Queues) Admit(own *Queue, members []model.Member, also []model.Alterna
 	if len(also) == 0 {
 		return all, nil, err
 	}
-	var entries []Entry
-	ignored = map[string]string{}
-	if err == nil {
-		entries = append(entries, all.first)
-	} else {
-		ignored[own.Name] = err.Message
-	}
+	others := make([]Entry, 0, len(also))
 	for _, a := range also {
 		if e, why := qs.admitAlso(a, members); why == nil {
-			entries = append(entries, e)
+			others = append(others, e)
 		} else {
-			ignored[a.Queue] = why.Message
+			ignored = ignore(ignored, a.Queue, why)
 		}
 	}
-	if len(entries) == 0 {
+	switch {
+	case err == nil:
+		return Entries{all.first, &others}, ignored, nil
+	case len(others) == 0:
 		return Entries{}, nil, err
 	}
-	return Entries{entries[0], new(entries[1:])}, ignored, nil
+	return Entries{others[0], new(others[1:])}, ignore(ignored, own.Name, err), nil
+}
+
+func ignore(ignored map[string]string, queue string, why *api.Error) map[string]string {
+	if ignored == nil {
+		ignored = map[string]string{}
+	}
+	ignored[queue] = why.Message
+	return ignored
 }

@@ -40,10 +40,15 @@ func appendRecord(c *codec.Codec, record registry.Record) {
 		mark, end = newRecord, start
 	}
 	added := c.Data[end:]
-	c.Data = c.Data[:end]
-	if slices.ContainsFunc(added, func(b byte) bool { return b != 0 }) {
-		codeRecord(c, &registry.Dissolved{Match: mark + string(added)})
+	if !slices.ContainsFunc(added, func(b byte) bool { return b != 0 }) {
+		c.Data = c.Data[:end]
+		return
 	}
+	// With this before them, the added bytes read as the Match of a Dissolved.
+	wrapper := codec.Codec{Data: make([]byte, 0, 16)}
+	begin(&wrapper, dissolved)
+	wrapper.Length(len(mark) + len(added))
+	c.Data = slices.Insert(c.Data, end, append(wrapper.Data, mark...)...)
 }
 
 // addRecord adds one that has been read to those before it, and unwraps it if it is an addendum.

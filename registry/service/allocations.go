@@ -143,8 +143,8 @@ func (w *allocationWriter) store(ctx context.Context, batch []attempt) (failed [
 	acks := make([]jetstream.PubAckFuture, len(batch))
 	var encoder encoder
 	for i, a := range batch {
-		acks[i], batch[i].err = w.service.js.PublishAsync(api.Allocations.For(a.Datacenter), slices.Clone(encoder.allocation(a.Allocation)),
-			jetstream.WithMsgID(a.ID), jetstream.WithRetryAttempts(0))
+		acks[i], batch[i].err = w.service.js.PublishAsync(api.Allocations.For(a.Datacenter), encoder.allocation(a.Allocation),
+			jetstream.WithMsgID(a.ID), jetstream.WithRetryAttempts(0)) // a retry would read the encoder's buffer again
 	}
 	var stored []string
 	for i, a := range batch {

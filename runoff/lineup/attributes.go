@@ -51,10 +51,11 @@ func (p *Player) attribute(i int) Attribute {
 // accepts, in the first player's order.
 func (r *Rules) Common(attribute int, parties ...*Party) []string {
 	var common []string
-	for _, value := range parties[0].Players[0].values(attribute) {
+	first := &parties[0].Players[0]
+	for _, value := range first.values(attribute) {
 		refuses := func(p *Party) bool { return !p.accepts(attribute, value) }
 		if !slices.Contains(common, value) && !slices.ContainsFunc(parties, refuses) {
-			common = append(common, value)
+			common = append(slices.Grow(common, len(first.anyOf(attribute))-len(common)+1), value)
 		}
 	}
 	return common
