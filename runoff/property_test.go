@@ -247,6 +247,30 @@ func (tr *trial) addLists() {
 	tr.lists, tr.pool.rules.Lineup.Attributes = true, []string{"platform", "map"}
 }
 
+// In a backlog only the front of each lane votes. Among those who do, every match is the oracle's.
+func TestRunoffAgreesWithOracleInABacklog(t *testing.T) {
+	g := newRig(casual(2, 6), 32)
+	all := oracle{g.pool, g.fill(10_000)}
+	g.setAllUsable(true)
+	for matches := 0; matches < 200; {
+		m, ok := g.pool.Next(g.now)
+		if !ok {
+			continue
+		}
+		voters := oracle{g.pool, only(all.waiting, func(t *Ticket) bool { return t.voter != nil || slices.Contains(m.Tickets, t) })}
+		if want := voters.decide(g.now); m.Datacenter != want.host || !slices.Equal(m.Tickets, want.tickets) {
+			t.Fatalf("match %d is %v, want %v", matches, ids(m.Tickets), ids(want.tickets))
+		}
+		all.remove(m.Tickets)
+		for range m.Tickets {
+			fresh := g.solo()
+			g.pool.Return(fresh, g.now)
+			all.waiting = append(all.waiting, fresh)
+		}
+		matches++
+	}
+}
+
 func TestRunoffAgreesWithOracleOnLists(t *testing.T) {
 	forSeeds(t, 42, Runoff, func(tr *trial) {
 		tr.addLists()

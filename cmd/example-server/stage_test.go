@@ -23,9 +23,10 @@ import (
 	"github.com/caucus/caucus/registry/service"
 )
 
-// The test binary is the example server when a fleet starts it.
+// The test binary is the example server when a fleet starts it. It then ends by itself, even if its test has failed.
 func TestMain(m *testing.M) {
 	if os.Getenv(join.EnvServer) != "" {
+		time.AfterFunc(2*generous, func() { os.Exit(1) })
 		main()
 		return
 	}

@@ -27,12 +27,11 @@ const (
 	attempts     = 5
 )
 
-// kept begins the names of the streams that are backed up. Whatever uses one must open it as a log,
-// which waits for a restore. Journals and allocations are left out: an old copy would match players twice.
-var kept = []string{ratings.StreamPrefix}
-
+// isKept reports whether a stream is backed up. Whatever uses one must open it as a log, which waits
+// for a restore. Journals and allocations are left out: an old copy would match players twice.
 func isKept(stream string) bool {
-	return slices.ContainsFunc(kept, func(prefix string) bool { return strings.HasPrefix(stream, prefix) })
+	queue, isRatings := strings.CutPrefix(stream, ratings.StreamPrefix)
+	return isRatings && api.ValidName(queue)
 }
 
 // A Manifest says what a backup holds.
