@@ -1,7 +1,6 @@
 package zones
 
 import (
-	"iter"
 	"slices"
 
 	"github.com/caucus/caucus/datacenter"
@@ -60,7 +59,11 @@ func (v vacancies) update(h *host) {
 // It tries a few of each size.
 func (s *shelf) find(need int, order order, suitable func(*host) bool) *host {
 	const tries = 8
-	for _, row := range order(s.byFree[min(need, len(s.byFree)):]) {
+	rows := s.byFree[min(need, len(s.byFree)):]
+	for n, row := range rows {
+		if order == emptiestFirst {
+			row = rows[len(rows)-1-n]
+		}
 		if i := slices.IndexFunc(row[:min(tries, len(row))], suitable); i >= 0 {
 			return row[i]
 		}
@@ -68,6 +71,9 @@ func (s *shelf) find(need int, order order, suitable func(*host) bool) *host {
 	return nil
 }
 
-type order func([][]*host) iter.Seq2[int, []*host]
+type order uint8
 
-var fullestFirst, emptiestFirst order = slices.All[[][]*host], slices.Backward[[][]*host]
+const (
+	fullestFirst order = iota
+	emptiestFirst
+)

@@ -102,7 +102,20 @@ func (r *Rules) Allows(s *seats.Server, p Party) Bar {
 	if bar := r.Never(s, p); bar != None {
 		return bar
 	}
+	if len(r.Lineup.Attributes) == 0 && !anyoneAvoids(s, p.Party) {
+		return None // a migration asks this of many servers
+	}
 	return lineupBars[r.Lineup.Welcomes(p.Party, r.gameOn(s, p.Party))]
+}
+
+func anyoneAvoids(s *seats.Server, p *lineup.Party) bool {
+	hasList := func(player lineup.Player) bool { return player.Traits != nil && len(player.Traits.Avoid) > 0 }
+	for seat := range s.Seats() {
+		if hasList(seat.Player) {
+			return true
+		}
+	}
+	return slices.ContainsFunc(p.Players, hasList)
 }
 
 // Seat returns where a party would sit on a server, or what keeps it off. Players

@@ -258,9 +258,8 @@ func (s *scanner) number(least, most float64) float64 {
 	return n
 }
 
-// plainNumber reads a short decimal without an exponent from the start of text,
-// or nothing. Its digits and their scale are exact as floats, so their quotient
-// is what ParseFloat would give.
+// plainNumber reads a decimal without an exponent from the start of text, or nothing. A short one's
+// digits and their scale are exact as floats, so their quotient is what ParseFloat would give.
 func plainNumber(text string) (n float64, length int) {
 	i, scale := 0, int64(1)
 	if text != "" && text[0] == '-' {
@@ -278,7 +277,13 @@ func plainNumber(text string) (n float64, length int) {
 			digits, scale = 10*digits+int64(text[i]-'0'), 10*scale
 		}
 	}
-	if i > 15 || i < len(text) && text[i]|0x20 == 'e' {
+	if i < len(text) && text[i]|0x20 == 'e' {
+		return 0, 0
+	}
+	if i > 15 { // as most engines print a double
+		if n, err := strconv.ParseFloat(text[:i], 64); err == nil {
+			return n, i
+		}
 		return 0, 0
 	}
 	if scale == 1 {
