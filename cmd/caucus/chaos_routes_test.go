@@ -13,6 +13,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/nats-io/nats.go"
+
 	"github.com/caucus/caucus/registry/registrytest"
 )
 
@@ -111,10 +113,15 @@ func (c *cluster) divide(p *partition) {
 		p.ids[conn.ConnectedServerId()] = name
 		conn.Close()
 	}
+	client := registrytest.Connect(c.t, c.listen[p.node]+","+c.listen[p.from[0]], nats.DontRandomize())
+	defer client.Close()
 	c.routes.partition.Store(p)
 	defer close(p.healed)
 	defer c.routes.partition.Store(nil)
 	lasted := time.After(mayHideFor + 3*time.Second)
 	c.expectProblem("cut_off")
+	if p.silent {
+		registrytest.Eventually(c.t, "the node's client has moved", func() bool { return client.IsConnected() && client.ConnectedServerName() != p.node })
+	}
 	<-lasted
 }

@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/nats-io/nats-server/v2/server"
+	"github.com/nats-io/nats.go"
 
 	"github.com/caucus/caucus/registry/api"
 	"github.com/caucus/caucus/registry/client"
@@ -186,6 +187,25 @@ queue = [{name = "five", team_size = 5}, {name = "other", shard = "other"}]`)
 	if ticket := enqueue(t, c, "tenth"); ticket.State != api.Matched {
 		t.Errorf("the tenth is %+v", ticket)
 	}
+}
+
+func TestANodeWithNoRouteSendsItsClientsElsewhere(t *testing.T) {
+	t.Parallel()
+	listen, cluster, elsewhere := freeAddress(), freeAddress(), registrytest.NATS(t)
+	start(t, workspace(t, "datacenter = [{name = 'west'}]\nqueue = [{name = 'q'}]"),
+		"serve", "--name", "a", "--http", "", "--listen", listen, "--cluster", cluster, "--routes", cluster+","+freeAddress()+","+freeAddress())
+	var conn *nats.Conn
+	registrytest.Eventually(t, "the node takes a client", func() bool {
+		conn, _ = nats.Connect(listen)
+		return conn != nil
+	})
+	conn.Close()
+
+	conn = registrytest.Connect(t, listen+","+elsewhere, nats.DontRandomize())
+	if conn.ConnectedServerName() != "a" {
+		t.Fatalf("the client began on %s", conn.ConnectedUrl())
+	}
+	registrytest.Eventually(t, "the client has moved", func() bool { return conn.ConnectedUrl() == elsewhere })
 }
 
 func TestNothingThatAPausedLeaderDecidesGetsOut(t *testing.T) {

@@ -291,9 +291,6 @@ func (c currentServer) InProcessConn() (net.Conn, error) {
 	return s.InProcessConn()
 }
 
-// Isolated reports whether the broker belongs to a cluster, and has a route to no other node.
-func (b *Broker) Isolated() bool { return b.options.Cluster != "" && b.server.Load().NumRemotes() == 0 }
-
 // Close stops the broker. In a cluster, it first hands over the streams it leads.
 func (b *Broker) Close() {
 	b.healing.stop()

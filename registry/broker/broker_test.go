@@ -52,3 +52,16 @@ func TestAClientPastTheLimitIsRefused(t *testing.T) {
 		t.Error("a third client was taken")
 	}
 }
+
+func TestOnlyOtherProcessesClientsAreDismissed(t *testing.T) {
+	b := startBroker(t, broker.Options{})
+	own, other := registrytest.Connect(t, "", b.InProcess(), nats.NoReconnect()), registrytest.Connect(t, b.URL(), nats.NoReconnect())
+	if b.Dismiss(time.Hour); other.Flush() != nil {
+		t.Fatal("a new client was dismissed")
+	}
+	b.Dismiss(0)
+	registrytest.Eventually(t, "the client is gone", other.IsClosed)
+	if err := own.Flush(); err != nil {
+		t.Error("the process's own connection: ", err)
+	}
+}

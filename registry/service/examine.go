@@ -19,6 +19,8 @@ const (
 	// cutOffAfter outlasts the disagreement that a process's start or death causes.
 	cutOffAfter   = 3 * time.Second
 	replicasEvery = 2 * time.Second
+	// dismissAfter is how long an isolated node keeps a new client, which is enough to ask for its status.
+	dismissAfter = 5 * time.Second
 )
 
 // A Node is the NATS server that runs in a service's own process.
@@ -27,6 +29,8 @@ type Node interface {
 	DiskError() error
 	// Isolated reports whether it belongs to a cluster, and has a route to no other node.
 	Isolated() bool
+	// Dismiss has those who have been connected for so long try another node.
+	Dismiss(olderThan time.Duration)
 }
 
 // examine keeps the problems current that can be found without asking anyone.
@@ -39,6 +43,10 @@ func (s *Service) examine(ctx context.Context) {
 			found = append(found, finding{api.Problem{Kind: cutOff, Where: s.where(), Text: why, Critical: true}, true})
 		}
 		if node := s.options.Node; node != nil {
+			// Its clients' connections are sound, so they would stay until the cut was mended.
+			if node.Isolated() && s.check((*shardHealth).ready) != nil {
+				node.Dismiss(dismissAfter)
+			}
 			if err := node.DiskError(); err != nil {
 				found = append(found, finding{api.Problem{
 					Kind: diskFull, Where: s.node(), Text: fmt.Sprintf("it cannot write to its disk, and will recover when there is room: %v", err),
