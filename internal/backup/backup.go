@@ -18,6 +18,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/caucus/caucus/internal/ratings"
+	"github.com/caucus/caucus/internal/streams"
 	"github.com/caucus/caucus/registry/api"
 )
 
@@ -62,9 +63,9 @@ func Streams(ctx context.Context, js jetstream.JetStream) (names []string, err e
 }
 
 // Write backs up these streams, and the drains in the cluster's status.
-func Write(ctx context.Context, js jetstream.JetStream, streams []string, status api.Status, to io.Writer) (Manifest, error) {
+func Write(ctx context.Context, js jetstream.JetStream, names []string, status api.Status, to io.Writer) (Manifest, error) {
 	m, archive := Manifest{Format: format, Taken: time.Now().UTC().Truncate(time.Second), Drains: status.Drains}, zip.NewWriter(to)
-	for _, name := range streams {
+	for _, name := range names {
 		s, err := save(ctx, js, name, archive)
 		if err != nil {
 			return m, fmt.Errorf("stream %s: %w", name, err)
@@ -94,7 +95,7 @@ func save(ctx context.Context, js jetstream.JetStream, name string, archive *zip
 		if s.description, err = download(ctx, js.Conn(), name, file); err != nil {
 			return s, err
 		}
-		now, err := js.Stream(ctx, name)
+		now, err := streams.Current(ctx, js, name)
 		if err != nil || now.CachedInfo().State.FirstSeq <= max(s.State.FirstSeq, 1) {
 			return s, err
 		}

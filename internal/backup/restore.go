@@ -84,7 +84,7 @@ func (b *Backup) read(name string, use func(io.Reader) error) error {
 
 // Occupied reports whether the cluster has anything in a stream.
 func Occupied(ctx context.Context, js jetstream.JetStream, name string) (bool, error) {
-	stream, err := js.Stream(ctx, name)
+	stream, err := streams.Current(ctx, js, name)
 	if errors.Is(err, jetstream.ErrStreamNotFound) {
 		return false, nil
 	}

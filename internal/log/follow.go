@@ -1,6 +1,7 @@
 package log
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -82,11 +83,16 @@ func (l *Log) whyMissing(ctx context.Context, sequence uint64, reason error) err
 	if data, err := l.Fetch(ctx, sequence); err != nil || data != nil {
 		return errors.Join(reason, err)
 	}
-	switch state, err := l.State(ctx); {
+	state, err := l.State(ctx)
+	switch {
 	case err != nil:
 		return err
 	case sequence < state.FirstSeq || sequence > state.LastSeq:
 		return ErrOvertaken
+	}
+	// Damage stops a process, so it takes more than one answer. A trim would have taken the first entry too.
+	if first, err := l.Fetch(ctx, state.FirstSeq); err != nil || first == nil {
+		return cmp.Or(err, ErrOvertaken)
 	}
 	return fmt.Errorf("%w: message %d is missing", ErrDamaged, sequence)
 }

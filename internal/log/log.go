@@ -85,7 +85,7 @@ type Log struct {
 
 // Open finds a stream, whose config it never changes. It creates a missing one if asked to.
 func Open(ctx context.Context, js jetstream.JetStream, config jetstream.StreamConfig, create bool) (*Log, error) {
-	stream, err := js.Stream(ctx, config.Name)
+	stream, err := streams.Current(ctx, js, config.Name)
 	if create && errors.Is(err, jetstream.ErrStreamNotFound) {
 		if reserved(ctx, js.Conn(), config.Name) {
 			return nil, ErrRestoring
@@ -145,7 +145,7 @@ func (l *Log) Fetch(ctx context.Context, sequence uint64) ([]byte, error) {
 // State implements [Store]. It fails once the stream has been deleted, even if another has its name.
 func (l *Log) State(ctx context.Context) (jetstream.StreamState, error) {
 	// A stream's handle is not safe for concurrent use once it refreshes its info.
-	stream, err := l.js.Stream(ctx, l.Opened.Config.Name)
+	stream, err := streams.Current(ctx, l.js, l.Opened.Config.Name)
 	if errors.Is(err, jetstream.ErrStreamNotFound) || err == nil && idOf(stream.CachedInfo()) != l.ID() {
 		return jetstream.StreamState{}, errReplaced
 	}

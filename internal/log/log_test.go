@@ -1,15 +1,20 @@
 package log_test
 
 import (
+	"context"
 	"errors"
 	"fmt"
+	"net"
 	"slices"
+	"sync"
 	"testing"
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/caucus/caucus/internal/log"
+	"github.com/caucus/caucus/internal/streams"
+	"github.com/caucus/caucus/registry/broker"
 	"github.com/caucus/caucus/registry/registrytest"
 )
 
@@ -74,6 +79,56 @@ func TestAReaderTellsATrimFromAGap(t *testing.T) {
 		if !errors.Is(err, c.want) || !slices.Equal(read, c.read) {
 			t.Errorf("after %d: read %v and got %v; want %v and %v", c.after, read, err, c.read, c.want)
 		}
+	}
+}
+
+// A stale JetStream describes a stream as it once was.
+type stale struct {
+	jetstream.JetStream
+	was jetstream.Stream
+}
+
+func (js stale) Stream(context.Context, string) (jetstream.Stream, error) { return js.was, nil }
+
+func TestAStaleStateDoesNotMakeATrimLookLikeDamage(t *testing.T) {
+	js, writer := filled(t, 6)
+	l := must(log.Open(t.Context(), stale{js, must(js.Stream(t.Context(), config.Name))}, config, false))
+	must(0, writer.Trim(t.Context(), 3))
+	err := l.Follow(t.Context(), must(l.State(t.Context())), 0, func(log.Entry) error { return nil }, func() time.Duration { return 0 })
+	if !errors.Is(err, log.ErrOvertaken) {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestAReplicaWithoutALeaderIsNotBelieved(t *testing.T) {
+	var routes []string
+	for range 2 {
+		free := must(net.Listen("tcp", "127.0.0.1:0"))
+		routes = append(routes, free.Addr().String())
+		must(0, free.Close())
+	}
+	start := func(node int) *broker.Broker {
+		return must(broker.Start(t.Context(), broker.Options{Listen: "127.0.0.1:0", Data: t.TempDir(), Name: fmt.Sprint(node), Cluster: routes[node], Routes: routes}))
+	}
+	staying, leaving := start(0), start(1)
+	defer staying.Close()
+	leave := sync.OnceFunc(leaving.Close)
+	defer leave()
+	js, replicated := must(jetstream.New(registrytest.Connect(t, staying.URL()), jetstream.WithDefaultTimeout(time.Second))), config
+	replicated.Replicas = 2
+	var l *log.Log
+	registrytest.Eventually(t, "the stream is made", func() bool {
+		l, _ = log.Open(context.Background(), js, replicated, true)
+		return l != nil
+	})
+
+	leave()
+	registrytest.Eventually(t, "the replica's own answer is refused", func() bool {
+		_, err := l.State(context.Background())
+		return errors.Is(err, streams.ErrNoLeader)
+	})
+	if _, err := log.Open(context.Background(), js, replicated, true); err == nil {
+		t.Error("it was opened")
 	}
 }
 

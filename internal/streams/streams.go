@@ -75,6 +75,22 @@ func Consumer(ctx context.Context, js jetstream.JetStream, stream string, config
 	return consumer, nil
 }
 
+// ErrNoLeader means that a stream's state cannot be known just now.
+var ErrNoLeader = errors.New("the stream has no leader")
+
+// Current finds a stream whose state is to be believed. A replica that has lost
+// touch with the leader answers too, and perhaps first, with what it last knew.
+func Current(ctx context.Context, js jetstream.JetStream, name string) (jetstream.Stream, error) {
+	stream, err := js.Stream(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	if cluster := stream.CachedInfo().Cluster; cluster != nil && cluster.Leader == "" {
+		return nil, ErrNoLeader
+	}
+	return stream, nil
+}
+
 // Reader creates a consumer that keeps no state, and is gone soon after its last use.
 func Reader(ctx context.Context, stream jetstream.Stream, from uint64) (jetstream.Consumer, error) {
 	config := jetstream.ConsumerConfig{
