@@ -96,6 +96,8 @@ func (s *silence) read() (last time.Time, longest time.Duration) {
 	return s.last, s.longest.Round(time.Millisecond)
 }
 
+var probeRegistration = []byte(`{"player":"probe","version":"probe","pings":{"west":1}}`)
+
 func startProbe(t *testing.T, urls, shard string) *probe {
 	p, conn := &probe{t: t}, registrytest.Connect(t, urls, throughRelays...)
 	listen := func(s *silence, good string) string {
@@ -110,7 +112,7 @@ func startProbe(t *testing.T, urls, shard string) *probe {
 		return inbox
 	}
 	requests := []*nats.Msg{
-		{Subject: "caucus.register." + shard, Reply: listen(&p.service, `"queued"`), Data: []byte(`{"player":"probe","version":"probe","pings":{"west":1}}`)},
+		{Subject: "caucus.register." + shard, Reply: listen(&p.service, `"queued"`), Data: probeRegistration},
 		{Subject: "caucus.journal." + shard, Reply: listen(&p.storage, "wrong last sequence"), Header: nats.Header{nats.ExpectedLastSeqHdr: {"999999999999"}}},
 	}
 	go func(ctx context.Context) {

@@ -4,6 +4,7 @@ package main
 
 import (
 	"bufio"
+	"bytes"
 	"io"
 	"net"
 	"regexp"
@@ -15,6 +16,7 @@ import (
 
 	"github.com/nats-io/nats.go"
 
+	"github.com/caucus/caucus/registry/api"
 	"github.com/caucus/caucus/registry/registrytest"
 )
 
@@ -113,15 +115,22 @@ func (c *cluster) divide(p *partition) {
 		p.ids[conn.ConnectedServerId()] = name
 		conn.Close()
 	}
-	client := registrytest.Connect(c.t, c.listen[p.node]+","+c.listen[p.from[0]], nats.DontRandomize())
-	defer client.Close()
+	var clients []*nats.Conn
+	for _, name := range chaosNodes {
+		conn := registrytest.Connect(c.t, c.listen[name]+","+c.listen[nodeAfter(name)], nats.DontRandomize())
+		defer conn.Close()
+		clients = append(clients, conn)
+	}
 	c.routes.partition.Store(p)
 	defer close(p.healed)
 	defer c.routes.partition.Store(nil)
 	lasted := time.After(mayHideFor + 3*time.Second)
 	c.expectProblem("cut_off")
-	if p.silent {
-		registrytest.Eventually(c.t, "the node's client has moved", func() bool { return client.IsConnected() && client.ConnectedServerName() != p.node })
+	for i, conn := range clients {
+		registrytest.Eventually(c.t, "a client of "+chaosNodes[i]+" is served despite the cut", func() bool {
+			reply, err := conn.Request(api.Register.For("nodes"), probeRegistration, time.Second)
+			return err == nil && bytes.Contains(reply.Data, []byte(`"queued"`))
+		})
 	}
 	<-lasted
 }

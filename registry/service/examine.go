@@ -19,7 +19,7 @@ const (
 	// cutOffAfter outlasts the disagreement that a process's start or death causes.
 	cutOffAfter   = 3 * time.Second
 	replicasEvery = 2 * time.Second
-	// dismissAfter is how long an isolated node keeps a new client, which is enough to ask for its status.
+	// dismissAfter is how long a node that is cut off keeps a new client, which is enough to ask for its status.
 	dismissAfter = 5 * time.Second
 )
 
@@ -37,14 +37,17 @@ type Node interface {
 func (s *Service) examine(ctx context.Context) {
 	for connected := time.Now(); retry.Sleep(ctx, reportEvery); {
 		var found []finding
-		if why := s.whyCutOff(); why == "" {
+		why := s.whyCutOff()
+		if why == "" {
 			connected = time.Now()
-		} else if time.Since(connected) > cutOffAfter {
+		}
+		isCutOff := time.Since(connected) > cutOffAfter
+		if isCutOff {
 			found = append(found, finding{api.Problem{Kind: cutOff, Where: s.where(), Text: why, Critical: true}, true})
 		}
 		if node := s.options.Node; node != nil {
 			// Its clients' connections are sound, so they would stay until the cut was mended.
-			if node.Isolated() && s.check((*shardHealth).ready) != nil {
+			if node.Isolated() && s.check((*shardHealth).ready) != nil || isCutOff && s.unreachableShard() != nil {
 				node.Dismiss(dismissAfter)
 			}
 			if err := node.DiskError(); err != nil {
@@ -84,15 +87,23 @@ func (s *Service) whyCutOff() string {
 	if len(unheard) > 0 {
 		return fmt.Sprintf("it cannot reach %s, though other processes can; check the routes between the NATS nodes", strings.Join(slices.Sorted(maps.Values(unheard)), ", "))
 	}
-	for _, shard := range s.shards {
-		if shard.health.leaderUnreachable.Load() {
-			return fmt.Sprintf("it cannot reach the leader of shard %s, which is writing the journal; check the routes between the NATS nodes", shard.name)
-		}
+	if shard := s.unreachableShard(); shard != nil {
+		return fmt.Sprintf("it cannot reach the leader of shard %s, which is writing the journal; check the routes between the NATS nodes", shard.name)
 	}
 	if s.options.Node != nil && s.options.Node.Isolated() {
 		return "its NATS node has a route to no other"
 	}
 	return ""
+}
+
+// unreachableShard returns one whose leader is at work, and does not answer this process, or nil.
+func (s *Service) unreachableShard() *shard {
+	for _, shard := range s.shards {
+		if shard.health.leaderUnreachable.Load() {
+			return shard
+		}
+	}
+	return nil
 }
 
 func (s *shard) ratingsProblems() (found []finding) {

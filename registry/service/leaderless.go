@@ -24,7 +24,9 @@ func (s *shard) watchLeader(ctx context.Context) (stop func() (refused bool)) {
 		for began := time.Now(); retry.Sleep(ctx, 2*reportEvery); {
 			// A leader of the first release sends no reports, and must be asked.
 			unreachable := !s.service.peers.say(s.name, func(r shardReport) bool { return r.Leads }) && !s.leaderAnswers(ctx)
-			s.health.leaderUnreachable.Store(unreachable && s.health.report().Writer != "")
+			// The cut may hide the journal too, whose writes only the other processes then see.
+			writing := func(r shardReport) bool { return r.Writer != "" }
+			s.health.leaderUnreachable.Store(unreachable && (writing(s.health.report()) || s.service.peers.say(s.name, writing)))
 			if unreachable && time.Since(began) > stalledAfter && s.leaderless() && ctx.Err() == nil {
 				s.refuseWhileLeaderless(ctx)
 				refused = true
