@@ -7,17 +7,26 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/caucus/caucus/internal/retry"
 	"github.com/caucus/caucus/internal/streams"
 )
 
-// answerWithin is how long a reader waits for something that is already stored.
-const answerWithin = time.Second
+const (
+	// answerWithin is how long a reader waits for something that is already stored.
+	answerWithin = time.Second
+	// fewEntries are worth a round trip each.
+	fewEntries = 8
+)
 
 // Follow passes read each entry after a sequence, or from the first that remains
 // if that is zero, up to the end of a state just taken. It then goes on for as
 // long as each new entry comes within the time that patience returns.
+//
+// A reader that has missed only a few entries can do without a consumer. None can
+// be made while NATS elects the cluster's leader, which is just when a standby is needed.
 func (l *Log) Follow(ctx context.Context, state jetstream.StreamState, after uint64, read func(Entry) error, patience func() time.Duration) error {
 	switch {
 	case state.LastSeq < after:
@@ -27,17 +36,47 @@ func (l *Log) Follow(ctx context.Context, state jetstream.StreamState, after uin
 	case state.Msgs == 0:
 		return fmt.Errorf("%w: all %d messages have been deleted", ErrDamaged, state.LastSeq)
 	case after == 0:
-		after = state.FirstSeq - 1
+		return l.consume(ctx, state.FirstSeq, state.LastSeq, read, patience)
+	case state.LastSeq-after > fewEntries:
+		return l.consume(ctx, after+1, state.LastSeq, read, patience)
 	}
-	messages, err := l.messagesFrom(ctx, after+1)
+	for next := after + 1; next <= state.LastSeq; next++ {
+		if err := l.readOne(ctx, next, read); err != nil {
+			return err
+		}
+	}
+	if patience() == 0 {
+		return nil
+	}
+	due := time.Now().Add(patience())
+	err := l.consume(ctx, state.LastSeq+1, state.LastSeq, read, patience)
+	if errors.Is(err, errNoConsumer) && retry.Sleep(ctx, time.Until(due)) {
+		return nil // if an entry came unseen, the reader's next write is fenced
+	}
+	return err
+}
+
+func (l *Log) readOne(ctx context.Context, sequence uint64, read func(Entry) error) error {
+	asking, cancel := context.WithTimeout(ctx, answerWithin)
+	defer cancel()
+	msg, err := l.stream.GetMsg(asking, sequence)
+	if err != nil {
+		return l.whyMissing(ctx, sequence, err)
+	}
+	return readChecked(sequence, msg.Header, msg.Data, read)
+}
+
+// consume reads from one sequence to the last that is known to be stored, and on while patience lasts.
+func (l *Log) consume(ctx context.Context, from, last uint64, read func(Entry) error, patience func() time.Duration) error {
+	messages, err := l.messagesFrom(ctx, from)
 	if err != nil {
 		return err
 	}
 	defer messages.Stop()
 	defer context.AfterFunc(ctx, messages.Stop)()
 
-	for next := after + 1; ; next++ {
-		caughtUp, wait := next > state.LastSeq, answerWithin
+	for next := from; ; next++ {
+		caughtUp, wait := next > last, answerWithin
 		if caughtUp {
 			if wait = patience(); wait == 0 {
 				return nil
@@ -55,20 +94,29 @@ func (l *Log) Follow(ctx context.Context, state jetstream.StreamState, after uin
 		if meta, err := msg.Metadata(); err != nil || meta.Sequence.Stream != next {
 			return l.whyMissing(ctx, next, errors.New("a message was lost on its way"))
 		}
-		e := Entry{next, msg.Headers().Get(formatHeader), msg.Data()}
-		if stated := msg.Headers().Get(checksumHeader); stated != "" && stated != e.checksum() {
-			return fmt.Errorf("%w: message %d has the wrong checksum", ErrDamaged, next)
-		}
-		if err := read(e); err != nil {
+		if err := readChecked(next, msg.Headers(), msg.Data(), read); err != nil {
 			return err
 		}
 	}
 }
 
+func readChecked(sequence uint64, header nats.Header, data []byte, read func(Entry) error) error {
+	e := Entry{sequence, header.Get(formatHeader), data}
+	if stated := header.Get(checksumHeader); stated != "" && stated != e.checksum() {
+		return fmt.Errorf("%w: message %d has the wrong checksum", ErrDamaged, sequence)
+	}
+	return read(e)
+}
+
+var errNoConsumer = errors.New("the cluster did not make a consumer in time")
+
 func (l *Log) messagesFrom(ctx context.Context, sequence uint64) (jetstream.MessagesContext, error) {
 	ctx, cancel := context.WithTimeout(ctx, answerWithin)
 	defer cancel()
 	consumer, err := streams.Reader(ctx, l.stream, sequence)
+	if errors.Is(err, context.DeadlineExceeded) {
+		return nil, fmt.Errorf("%w: %w", errNoConsumer, err)
+	}
 	if err != nil {
 		return nil, err
 	}

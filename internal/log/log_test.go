@@ -5,11 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"slices"
+	"reflect"
 	"sync"
 	"testing"
 	"time"
 
+	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/caucus/caucus/internal/log"
@@ -42,6 +43,18 @@ func filled(t testing.TB, entries uint64) (jetstream.JetStream, *log.Log) {
 	return js, l
 }
 
+// follow returns the sequence of the last entry that was read.
+func follow(t *testing.T, l *log.Log, after uint64, patience time.Duration) (readTo uint64, err error) {
+	err = l.Follow(t.Context(), must(l.State(t.Context())), after, func(e log.Entry) error {
+		if !reflect.DeepEqual(e, entry(e.Sequence)) || readTo != 0 && e.Sequence != readTo+1 {
+			t.Errorf("after %d came %+v", readTo, e)
+		}
+		readTo = e.Sequence
+		return nil
+	}, func() time.Duration { return patience })
+	return readTo, err
+}
+
 func TestAWriteCanBeRepeatedButNotReplaced(t *testing.T) {
 	js, l := filled(t, 2)
 	if err := log.Try(t.Context(), l, entry(2)); err != nil {
@@ -62,41 +75,67 @@ func TestAWriteCanBeRepeatedButNotReplaced(t *testing.T) {
 }
 
 func TestAReaderTellsATrimFromAGap(t *testing.T) {
-	js, l := filled(t, 6)
-	if err := errors.Join(l.Trim(t.Context(), 3), must(js.Stream(t.Context(), config.Name)).DeleteMsg(t.Context(), 5)); err != nil {
-		t.Fatal(err)
-	}
-	for _, c := range []struct {
-		after uint64
-		read  []uint64
-		want  error
-	}{{0, []uint64{3, 4}, log.ErrDamaged}, {1, nil, log.ErrOvertaken}, {5, []uint64{6}, nil}, {7, nil, log.ErrOvertaken}} {
-		var read []uint64
-		err := l.Follow(t.Context(), must(l.State(t.Context())), c.after, func(e log.Entry) error {
-			read = append(read, e.Sequence)
-			return nil
-		}, func() time.Duration { return 0 })
-		if !errors.Is(err, c.want) || !slices.Equal(read, c.read) {
-			t.Errorf("after %d: read %v and got %v; want %v and %v", c.after, read, err, c.read, c.want)
+	for _, last := range []uint64{6, 30} { // a few entries are read one by one, and many through a consumer
+		js, l := filled(t, last)
+		must(0, errors.Join(l.Trim(t.Context(), 3), must(js.Stream(t.Context(), config.Name)).DeleteMsg(t.Context(), 5)))
+		for _, c := range []struct {
+			after, readTo uint64
+			want          error
+		}{{0, 4, log.ErrDamaged}, {3, 4, log.ErrDamaged}, {1, 0, log.ErrOvertaken}, {5, last, nil}, {last + 1, 0, log.ErrOvertaken}} {
+			if readTo, err := follow(t, l, c.after, 0); !errors.Is(err, c.want) || readTo != c.readTo {
+				t.Errorf("after %d of %d: read to %d and got %v; want %d and %v", c.after, last, readTo, err, c.readTo, c.want)
+			}
 		}
 	}
 }
 
-// A stale JetStream describes a stream as it once was.
-type stale struct {
+func TestAReaderRefusesAWrongChecksum(t *testing.T) {
+	js, l := filled(t, 2)
+	must(js.PublishMsg(t.Context(), &nats.Msg{Subject: "log", Header: nats.Header{"Caucus-Checksum": {"3:00000000"}}, Data: []byte("changed")}))
+	for after := range uint64(2) {
+		if readTo, err := follow(t, l, after, 0); readTo != 2 || !errors.Is(err, log.ErrDamaged) {
+			t.Errorf("after %d: read to %d and got %v", after, readTo, err)
+		}
+	}
+}
+
+// An electing stream is one whose cluster has no leader to make a consumer.
+type electing struct{ jetstream.Stream }
+
+func (electing) CreateConsumer(ctx context.Context, _ jetstream.ConsumerConfig) (jetstream.Consumer, error) {
+	<-ctx.Done()
+	return nil, ctx.Err()
+}
+
+func TestAReaderThatIsJustBehindNeedsNoConsumer(t *testing.T) {
+	js, _ := filled(t, 30)
+	l := must(log.Open(t.Context(), fixed{js, electing{must(js.Stream(t.Context(), config.Name))}}, config, false))
+	const patience = 1200 * time.Millisecond // more than the wait for a consumer
+	began := time.Now()
+	if readTo, err := follow(t, l, 28, patience); readTo != 30 || err != nil || time.Since(began) < patience {
+		t.Errorf("read to %d and got %v, after %v", readTo, err, time.Since(began))
+	}
+	if readTo, err := follow(t, l, 1, patience); readTo != 0 || err == nil {
+		t.Errorf("far behind, it read to %d and got %v", readTo, err)
+	}
+}
+
+// A fixed JetStream always finds the same stream, and describes it as it once was.
+type fixed struct {
 	jetstream.JetStream
 	was jetstream.Stream
 }
 
-func (js stale) Stream(context.Context, string) (jetstream.Stream, error) { return js.was, nil }
+func (js fixed) Stream(context.Context, string) (jetstream.Stream, error) { return js.was, nil }
 
 func TestAStaleStateDoesNotMakeATrimLookLikeDamage(t *testing.T) {
 	js, writer := filled(t, 6)
-	l := must(log.Open(t.Context(), stale{js, must(js.Stream(t.Context(), config.Name))}, config, false))
+	l := must(log.Open(t.Context(), fixed{js, must(js.Stream(t.Context(), config.Name))}, config, false))
 	must(0, writer.Trim(t.Context(), 3))
-	err := l.Follow(t.Context(), must(l.State(t.Context())), 0, func(log.Entry) error { return nil }, func() time.Duration { return 0 })
-	if !errors.Is(err, log.ErrOvertaken) {
-		t.Errorf("got %v", err)
+	for after := range uint64(2) {
+		if _, err := follow(t, l, after, 0); !errors.Is(err, log.ErrOvertaken) {
+			t.Errorf("after %d: got %v", after, err)
+		}
 	}
 }
 
