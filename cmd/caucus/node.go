@@ -122,7 +122,7 @@ func (n *node) connect(c *cli.Context, b *broker.Broker, more ...nats.Option) (*
 	url := n.url
 	if b != nil {
 		// Left to itself, the connection would fail over to the cluster's other nodes.
-		options = append(options, nats.IgnoreDiscoveredServers())
+		options = append(options, nats.IgnoreDiscoveredServers(), b.Own())
 	}
 	switch {
 	case n.keys == nil && b == nil:

@@ -55,7 +55,7 @@ func TestAClientPastTheLimitIsRefused(t *testing.T) {
 
 func TestOnlyOtherProcessesClientsAreDismissed(t *testing.T) {
 	b := startBroker(t, broker.Options{})
-	own, other := registrytest.Connect(t, "", b.InProcess(), nats.NoReconnect()), registrytest.Connect(t, b.URL(), nats.NoReconnect())
+	own, other := registrytest.Connect(t, b.URL(), b.Own(), nats.NoReconnect()), registrytest.Connect(t, b.URL(), nats.NoReconnect())
 	if b.Dismiss(time.Hour); other.Flush() != nil {
 		t.Fatal("a new client was dismissed")
 	}

@@ -29,7 +29,7 @@ type Node interface {
 	DiskError() error
 	// Isolated reports whether it belongs to a cluster, and has a route to no other node.
 	Isolated() bool
-	// Dismiss has those who have been connected for so long try another node.
+	// Dismiss has leaf nodes, and clients that have been connected for so long, try another node.
 	Dismiss(olderThan time.Duration)
 }
 
