@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"testing"
 	"time"
+
+	"github.com/caucus/caucus/registry/api"
 )
 
 // Each of these waits for a fleet at zero, and then for something else. The fleet
@@ -28,6 +30,14 @@ func TestAServerIsKeptForThoseItWasStartedFor(t *testing.T) {
 			a.register("ada")
 			a.waitWithHastyFleet(20 * time.Second)
 			a.register("bo")
+		}},
+		"a wide gap in skill, on a drained version": {duel + "[queue.skill]\nrange = 0\nmax_range = 500\nwiden_over = '20s'\n", func(a *serverRig) {
+			a.registerWith("ada", `, "skill": 1000`)
+			a.registerWith("bo", `, "skill": 1400`)
+			if _, err := a.Drain(api.DrainRequest{Drain: api.Drain{Version: "1"}}, a.now); err != nil {
+				a.t.Fatal(err)
+			}
+			a.waitWithHastyFleet(15 * time.Second)
 		}},
 		"a slow ready check": {duel + "ready_check = '20s'\n", func(a *serverRig) {
 			a.register("ada", "bo")

@@ -103,11 +103,12 @@ func (all *Sites) scaleGroup(s *Site, g *group, now time.Duration) {
 // demand returns this shard's, and the sum of every shard's.
 func (all *Sites) demand(s *Site, g *group, policy fleet.Policy, now time.Duration) (own, total fleet.Demand) {
 	own.Rate = g.arrivals.Rate(now)
+	retiring := all.ledger.IsDrained(api.Drain{Version: g.Version})
 	switch {
 	case !s.Usable(g.Build, now):
 		own.Waiting = all.queues.Awaited(s, g.Build, now)
-	case own.Rate == 0 || policy.Buffer == 0:
-		// They lack no server, but nothing else would keep the one that they will need.
+	case own.Rate == 0 || policy.Buffer == 0 || retiring:
+		// A server is free, but no buffer will keep it for the players who still wait.
 		own.Waiting = min(all.queues.Awaited(s, g.Build, now), 1)
 	}
 	for _, h := range g.hosts {
@@ -120,7 +121,7 @@ func (all *Sites) demand(s *Site, g *group, policy fleet.Policy, now time.Durati
 			total.Waiting += other.Waiting
 		}
 	}
-	total.Draining = s.Drained || all.ledger.IsDrained(api.Drain{Version: g.Version}) && total.Waiting == 0
+	total.Draining = s.Drained || retiring && total.Waiting == 0
 	return own, total
 }
 

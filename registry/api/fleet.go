@@ -71,7 +71,7 @@ type Scale struct {
 	// shares, so that every signal is a total.
 	Shard   string  `json:"shard,omitempty"`
 	Rate    float64 `json:"rate,omitempty" min:"0"`    // matches a second
-	Waiting int     `json:"waiting,omitempty" min:"0"` // matches that lack only a server
+	Waiting int     `json:"waiting,omitempty" min:"0"` // matches that will need a server soon
 
 	// Hosts is how many managers the published target is divided among. A leader
 	// of the first release, which sends hosts no orders, leaves it out.
