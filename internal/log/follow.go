@@ -17,8 +17,10 @@ import (
 const (
 	// answerWithin is how long a reader waits for something that is already stored.
 	answerWithin = time.Second
-	// fewEntries are worth a round trip each.
+	// fewEntries is the most that are fetched one by one, without a consumer.
 	fewEntries = 8
+	// staleFor is how long a stream's deposed leader may go on answering with its old state.
+	staleFor = 3 * time.Second
 )
 
 // Follow passes read each entry after a sequence, or from the first that remains
@@ -108,13 +110,13 @@ func readChecked(sequence uint64, header nats.Header, data []byte, read func(Ent
 	return read(e)
 }
 
-var errNoConsumer = errors.New("the cluster did not make a consumer in time")
+var errNoConsumer = errors.New("the cluster cannot make a consumer just now")
 
 func (l *Log) messagesFrom(ctx context.Context, sequence uint64) (jetstream.MessagesContext, error) {
 	ctx, cancel := context.WithTimeout(ctx, answerWithin)
 	defer cancel()
 	consumer, err := streams.Reader(ctx, l.stream, sequence)
-	if errors.Is(err, context.DeadlineExceeded) {
+	if streams.Electing(err) {
 		return nil, fmt.Errorf("%w: %w", errNoConsumer, err)
 	}
 	if err != nil {
@@ -126,21 +128,36 @@ func (l *Log) messagesFrom(ctx context.Context, sequence uint64) (jetstream.Mess
 // whyMissing tells apart the reasons that an entry was not delivered. If it is
 // stored after all, the reason is the given one.
 func (l *Log) whyMissing(ctx context.Context, sequence uint64, reason error) error {
+	// Damage stops a process, so a state that may be stale is asked for again.
+	for until := time.Now().Add(staleFor); ; {
+		doubtful, err := l.lookFor(ctx, sequence)
+		if !doubtful || time.Now().After(until) {
+			return cmp.Or(err, reason)
+		}
+		if !retry.Sleep(ctx, staleFor/30) {
+			return ctx.Err()
+		}
+	}
+}
+
+// lookFor returns no error if an entry is stored. Damage is doubtful if the first
+// entry is missing too, which is also how a trim looks beside a stale state.
+func (l *Log) lookFor(ctx context.Context, sequence uint64) (doubtful bool, _ error) {
 	ctx, cancel := context.WithTimeout(ctx, answerWithin)
 	defer cancel()
 	if data, err := l.Fetch(ctx, sequence); err != nil || data != nil {
-		return errors.Join(reason, err)
+		return false, err
 	}
 	state, err := l.State(ctx)
 	switch {
 	case err != nil:
-		return err
+		return false, err
 	case sequence < state.FirstSeq || sequence > state.LastSeq:
-		return ErrOvertaken
+		return false, ErrOvertaken
 	}
-	// Damage stops a process, so it takes more than one answer. A trim would have taken the first entry too.
-	if first, err := l.Fetch(ctx, state.FirstSeq); err != nil || first == nil {
-		return cmp.Or(err, ErrOvertaken)
+	first, err := l.Fetch(ctx, state.FirstSeq)
+	if err != nil {
+		return false, err
 	}
-	return fmt.Errorf("%w: message %d is missing", ErrDamaged, sequence)
+	return first == nil, fmt.Errorf("%w: message %d is missing", ErrDamaged, sequence)
 }

@@ -1,10 +1,13 @@
 package log_test
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"net"
+	"os"
+	"path/filepath"
 	"reflect"
 	"sync"
 	"testing"
@@ -100,42 +103,72 @@ func TestAReaderRefusesAWrongChecksum(t *testing.T) {
 }
 
 // An electing stream is one whose cluster has no leader to make a consumer.
-type electing struct{ jetstream.Stream }
+type electing struct {
+	jetstream.Stream
+	refusal error
+}
 
-func (electing) CreateConsumer(ctx context.Context, _ jetstream.ConsumerConfig) (jetstream.Consumer, error) {
-	<-ctx.Done()
-	return nil, ctx.Err()
+func (s electing) CreateConsumer(context.Context, jetstream.ConsumerConfig) (jetstream.Consumer, error) {
+	return nil, s.refusal
 }
 
 func TestAReaderThatIsJustBehindNeedsNoConsumer(t *testing.T) {
 	js, _ := filled(t, 30)
-	l := must(log.Open(t.Context(), fixed{js, electing{must(js.Stream(t.Context(), config.Name))}}, config, false))
-	const patience = 1200 * time.Millisecond // more than the wait for a consumer
-	began := time.Now()
-	if readTo, err := follow(t, l, 28, patience); readTo != 30 || err != nil || time.Since(began) < patience {
-		t.Errorf("read to %d and got %v, after %v", readTo, err, time.Since(began))
-	}
-	if readTo, err := follow(t, l, 1, patience); readTo != 0 || err == nil {
-		t.Errorf("far behind, it read to %d and got %v", readTo, err)
+	for _, refusal := range []error{context.DeadlineExceeded, &jetstream.APIError{ErrorCode: 10008}} {
+		l := must(log.Open(t.Context(), &stale{js, electing{must(js.Stream(t.Context(), config.Name)), refusal}, 1}, config, false))
+		const patience = 100 * time.Millisecond
+		began := time.Now()
+		if readTo, err := follow(t, l, 28, patience); readTo != 30 || err != nil || time.Since(began) < patience {
+			t.Errorf("read to %d and got %v, after %v", readTo, err, time.Since(began))
+		}
+		if readTo, err := follow(t, l, 1, patience); readTo != 0 || !errors.Is(err, refusal) {
+			t.Errorf("far behind, it read to %d and got %v", readTo, err)
+		}
 	}
 }
 
-// A fixed JetStream always finds the same stream, and describes it as it once was.
-type fixed struct {
+// A stale JetStream describes a stream as it once was, so many times.
+type stale struct {
 	jetstream.JetStream
-	was jetstream.Stream
+	was   jetstream.Stream
+	times int
 }
 
-func (js fixed) Stream(context.Context, string) (jetstream.Stream, error) { return js.was, nil }
+func (js *stale) Stream(ctx context.Context, name string) (jetstream.Stream, error) {
+	if js.times--; js.times < 0 {
+		return js.JetStream.Stream(ctx, name)
+	}
+	return js.was, nil
+}
 
 func TestAStaleStateDoesNotMakeATrimLookLikeDamage(t *testing.T) {
 	js, writer := filled(t, 6)
-	l := must(log.Open(t.Context(), fixed{js, must(js.Stream(t.Context(), config.Name))}, config, false))
+	was := must(js.Stream(t.Context(), config.Name))
 	must(0, writer.Trim(t.Context(), 3))
 	for after := range uint64(2) {
+		l := must(log.Open(t.Context(), &stale{js, was, 3}, config, false))
 		if _, err := follow(t, l, after, 0); !errors.Is(err, log.ErrOvertaken) {
 			t.Errorf("after %d: got %v", after, err)
 		}
+	}
+}
+
+func TestAFirstEntryThatCannotBeReadIsDamage(t *testing.T) {
+	folder := t.TempDir()
+	open := func() (*broker.Broker, *log.Log) {
+		b := must(broker.Start(t.Context(), broker.Options{Listen: "127.0.0.1:0", Data: folder}))
+		return b, must(log.Open(t.Context(), must(jetstream.New(registrytest.Connect(t, b.URL()))), config, true))
+	}
+	b, l := open()
+	must(0, errors.Join(l.Append(t.Context(), entry(1)), l.Append(t.Context(), entry(2))))
+	b.Close()
+	block := filepath.Join(folder, "jetstream", "$G", "streams", config.Name, "msgs", "1.blk")
+	must(0, os.WriteFile(block, bytes.Replace(must(os.ReadFile(block)), []byte("entry 1"), []byte("entry X"), 1), 0o600))
+
+	b, l = open()
+	defer b.Close()
+	if readTo, err := follow(t, l, 0, 0); readTo != 0 || !errors.Is(err, log.ErrDamaged) {
+		t.Errorf("read to %d and got %v", readTo, err)
 	}
 }
 

@@ -1,6 +1,7 @@
 package streams
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"strings"
@@ -19,6 +20,7 @@ const BehindALeaf = "behind a leaf node, name the registry's JetStream domain wi
 const (
 	accountFull           jetstream.ErrorCode = 10002
 	noSuitablePeers       jetstream.ErrorCode = 10005
+	noClusterLeader       jetstream.ErrorCode = 10008
 	notClustered          jetstream.ErrorCode = 10010
 	tooManyConsumers      jetstream.ErrorCode = 10026
 	tooManyStreams        jetstream.ErrorCode = 10027
@@ -71,6 +73,12 @@ func Explain(err error) error {
 func Absent(err error) bool {
 	return errors.Is(err, nats.ErrNoResponders) ||
 		errors.Is(err, jetstream.ErrJetStreamNotEnabled) || errors.Is(err, jetstream.ErrJetStreamNotEnabledForAccount)
+}
+
+// Electing reports whether an error is one that a cluster gives until it has a new leader.
+// Its nodes are silent while they still believe in the old one, and then they refuse.
+func Electing(err error) bool {
+	return errors.Is(err, context.DeadlineExceeded) || codeOf(err) == noClusterLeader
 }
 
 func codeOf(err error) jetstream.ErrorCode {
