@@ -32,8 +32,8 @@ type Log struct {
 	dropping map[string]bool // those that have been told of a loss, which goes on
 	buffer   []byte
 
-	match      *model.Match // the last that an event was about, which each of its tickets has one for
-	attributes api.Attributes
+	match      *model.Match   // the last that was logged
+	attributes api.Attributes // that match's, kept for the events of its other tickets
 }
 
 // New returns a log that takes nothing until it is configured.

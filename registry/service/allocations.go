@@ -144,7 +144,7 @@ func (w *allocationWriter) store(ctx context.Context, batch []attempt) (failed [
 	var encoder encoder
 	for i, a := range batch {
 		acks[i], batch[i].err = w.service.js.PublishAsync(api.Allocations.For(a.Datacenter), encoder.allocation(a.Allocation),
-			jetstream.WithMsgID(a.ID), jetstream.WithRetryAttempts(0)) // a retry would read the encoder's buffer again
+			jetstream.WithMsgID(a.ID), jetstream.WithRetryAttempts(0)) // by the time of a retry, the buffer holds another allocation
 	}
 	var stored []string
 	for i, a := range batch {
