@@ -178,14 +178,15 @@ func (d *day) jobs(c *workers, into *Case, tradeOffs []TradeOff) (jobs []func())
 	} else {
 		jobs = d.matchBaselines(c, into, tradeOffs)
 	}
+	atOwn := slices.IndexFunc(tradeOffs, func(o TradeOff) bool { return o.MsPerSecond == own }) // before any job writes to them
 	jobs = append(jobs, d.engineJob(c, d.config(runoff.Runoff, own), func(t *tally, uses []Use) {
 		into.Runoff, into.Datacenters = t.result("runoff"), uses
-		if i := slices.IndexFunc(tradeOffs, func(o TradeOff) bool { return o.MsPerSecond == own }); i >= 0 {
-			tradeOffs[i].Runoff, tradeOffs[i].Hosting = into.Runoff.Figures, t.hosting
+		if atOwn >= 0 {
+			tradeOffs[atOwn].Runoff, tradeOffs[atOwn].Hosting = into.Runoff.Figures, t.hosting
 		}
 	}))
 	for i := range tradeOffs {
-		if o := &tradeOffs[i]; o.MsPerSecond != own {
+		if o := &tradeOffs[i]; i != atOwn {
 			jobs = append(jobs, d.engineJob(c, d.config(runoff.Runoff, o.MsPerSecond), func(t *tally, _ []Use) {
 				o.Runoff, o.Hosting = t.figures(t.all, o.MsPerSecond), t.hosting
 			}))
