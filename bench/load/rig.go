@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
 	"os"
 	"os/exec"
@@ -20,6 +19,7 @@ import (
 	"github.com/prometheus/common/model"
 
 	"github.com/caucus/caucus/bench/world"
+	"github.com/caucus/caucus/internal/loopback"
 	"github.com/caucus/caucus/registry/api"
 	"github.com/caucus/caucus/registry/keys"
 )
@@ -136,12 +136,11 @@ func (r *rig) launch(ctx context.Context, caucus string, args []string) (stdout 
 
 func freeAddresses(n int) (addresses []string, _ error) {
 	for range n {
-		listener, err := net.Listen("tcp", "127.0.0.1:0")
+		address, err := loopback.FreeAddress()
 		if err != nil {
 			return nil, err
 		}
-		defer listener.Close()
-		addresses = append(addresses, listener.Addr().String())
+		addresses = append(addresses, address)
 	}
 	return addresses, nil
 }

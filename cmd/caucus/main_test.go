@@ -3,8 +3,6 @@ package main
 import (
 	"bytes"
 	"fmt"
-	"math/rand/v2"
-	"net"
 	"net/http"
 	"os"
 	"os/exec"
@@ -12,10 +10,10 @@ import (
 	"regexp"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"testing"
 	"time"
 
+	"github.com/caucus/caucus/internal/loopback"
 	"github.com/caucus/caucus/registry/registrytest"
 )
 
@@ -175,18 +173,4 @@ func write(t testing.TB, dir, name, text string) {
 	}
 }
 
-var (
-	firstPort  = 12_000 + rand.N(15_000)
-	portsTaken atomic.Int32
-)
-
-// freeAddress is for a process that must come back at the same address. It is
-// below the ports that the kernel hands out, so nothing takes it in between.
-func freeAddress() string {
-	for {
-		if l, err := net.Listen("tcp", fmt.Sprintf("127.0.0.1:%d", firstPort+int(portsTaken.Add(1)))); err == nil {
-			defer l.Close()
-			return l.Addr().String()
-		}
-	}
-}
+func freeAddress() string { return must(loopback.FreeAddress()) }

@@ -25,7 +25,7 @@ const (
 
 func TestNineShareOneProcessThatExitsWhenTheyLeave(t *testing.T) {
 	s := newStage(t, managed+dropIn)
-	port := 28_000 + rand.N(4000) // below those that the kernel hands out
+	port := 29_000 + rand.N(3000) // below those that the kernel hands out
 	fleet := must(process.Open(process.Config{
 		Datacenter: "west", Versions: []string{"1"}, Host: "127.0.0.1", Ports: process.Ports{First: port, Last: port + 7},
 		Command: []string{os.Args[0], "-drop-in", "-patience", "500ms", "-nats", s.url},

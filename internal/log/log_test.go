@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -17,6 +16,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/caucus/caucus/internal/log"
+	"github.com/caucus/caucus/internal/loopback"
 	"github.com/caucus/caucus/internal/streams"
 	"github.com/caucus/caucus/registry/broker"
 	"github.com/caucus/caucus/registry/registrytest"
@@ -173,12 +173,7 @@ func TestAFirstEntryThatCannotBeReadIsDamage(t *testing.T) {
 }
 
 func TestAReplicaWithoutALeaderIsNotBelieved(t *testing.T) {
-	var routes []string
-	for range 2 {
-		free := must(net.Listen("tcp", "127.0.0.1:0"))
-		routes = append(routes, free.Addr().String())
-		must(0, free.Close())
-	}
+	routes := []string{must(loopback.FreeAddress()), must(loopback.FreeAddress())}
 	start := func(node int) *broker.Broker {
 		return must(broker.Start(t.Context(), broker.Options{Listen: "127.0.0.1:0", Data: t.TempDir(), Name: fmt.Sprint(node), Cluster: routes[node], Routes: routes}))
 	}

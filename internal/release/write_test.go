@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"flag"
 	"fmt"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -17,6 +16,7 @@ import (
 
 	"github.com/nats-io/nats.go"
 
+	"github.com/caucus/caucus/internal/loopback"
 	"github.com/caucus/caucus/registry/api"
 	"github.com/caucus/caucus/registry/registrytest"
 )
@@ -33,10 +33,8 @@ func TestWriteFixtures(t *testing.T) {
 	}
 	config, err := filepath.Abs("testdata/caucus.toml")
 	check(t, err)
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	address, err := loopback.FreeAddress()
 	check(t, err)
-	address := listener.Addr().String()
-	listener.Close()
 
 	w := &writer{T: t, url: "nats://" + address}
 	stop := w.start("serve", "--config", config, "--data", "data", "--listen", address, "--http", "", "--name", "release", "--record", "trace.jsonl")

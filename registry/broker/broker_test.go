@@ -9,17 +9,17 @@ import (
 
 	"github.com/nats-io/nats.go"
 
+	"github.com/caucus/caucus/internal/loopback"
 	"github.com/caucus/caucus/registry/broker"
 	"github.com/caucus/caucus/registry/registrytest"
 )
 
 func freeAddress(t *testing.T) string {
-	free, err := net.Listen("tcp", "127.0.0.1:0")
+	address, err := loopback.FreeAddress()
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer free.Close()
-	return free.Addr().String()
+	return address
 }
 
 func TestClientsAreToldTheAdvertisedAddress(t *testing.T) {
