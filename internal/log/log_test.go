@@ -2,6 +2,7 @@ package log_test
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -48,9 +49,10 @@ func filled(t testing.TB, entries uint64) (jetstream.JetStream, *log.Log) {
 
 // follow returns the sequence of the last entry that was read.
 func follow(t *testing.T, l *log.Log, after uint64, patience time.Duration) (readTo uint64, err error) {
-	err = l.Follow(t.Context(), must(l.State(t.Context())), after, func(e log.Entry) error {
-		if !reflect.DeepEqual(e, entry(e.Sequence)) || readTo != 0 && e.Sequence != readTo+1 {
-			t.Errorf("after %d came %+v", readTo, e)
+	state := must(l.State(t.Context()))
+	err = l.Follow(t.Context(), state, after, func(e log.Entry) error {
+		if last := cmp.Or(readTo, after, state.FirstSeq-1); !reflect.DeepEqual(e, entry(last+1)) {
+			t.Errorf("after %d came %+v", last, e)
 		}
 		readTo = e.Sequence
 		return nil
