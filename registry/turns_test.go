@@ -26,9 +26,9 @@ func (a *serverRig) join(queue, player, datacenter string) {
 	}
 }
 
-func (a *serverRig) drain(datacenter string, undo bool) {
+func (a *serverRig) drain(what api.Drain, undo bool) {
 	a.t.Helper()
-	if _, err := a.Drain(api.DrainRequest{Drain: api.Drain{Datacenter: datacenter}, Undo: undo}, a.now); err != nil {
+	if _, err := a.Drain(api.DrainRequest{Drain: what, Undo: undo}, a.now); err != nil {
 		a.t.Fatal(err)
 	}
 }
@@ -43,7 +43,7 @@ func (a *serverRig) turn() {
 // withBacklog has many tickets wait for the west, which is drained.
 func withBacklog(t *testing.T) *serverRig {
 	a := newServerRig(t, deepAndDuel+twoSites)
-	a.drain("west", false)
+	a.drain(api.Drain{Datacenter: "west"}, false)
 	for i := range backlog {
 		a.join("deep", fmt.Sprint("p", i), "west")
 	}
@@ -52,7 +52,7 @@ func withBacklog(t *testing.T) *serverRig {
 
 func TestABusyQueueSharesItsTurnsWithAQuietOne(t *testing.T) {
 	a := withBacklog(t)
-	a.drain("west", true)
+	a.drain(api.Drain{Datacenter: "west"}, true)
 	for i := range 10 {
 		a.join("deep", fmt.Sprint("late", i), "west")
 		a.join("duel", fmt.Sprint("a", i), "east")
@@ -84,7 +84,7 @@ func TestARebuildIsSpreadOverTurnsAndKeepsEveryPlace(t *testing.T) {
 				t.Fatalf("%d tickets were rebuilt in one turn", known)
 			}
 
-			a.drain("west", true)
+			a.drain(api.Drain{Datacenter: "west"}, true)
 			last := fmt.Sprint("p", backlog-1)
 			if ticket, err := a.Cancel(a.config.Queues[0], api.Cancellation{Player: last}, a.now); err != nil || ticket.State != api.Cancelled {
 				t.Fatalf("one that has yet to be rebuilt is %+v, %v", ticket, err)

@@ -34,9 +34,7 @@ func TestAServerIsKeptForThoseItWasStartedFor(t *testing.T) {
 		"a wide gap in skill, on a drained version": {duel + "[queue.skill]\nrange = 0\nmax_range = 500\nwiden_over = '20s'\n", func(a *serverRig) {
 			a.registerWith("ada", `, "skill": 1000`)
 			a.registerWith("bo", `, "skill": 1400`)
-			if _, err := a.Drain(api.DrainRequest{Drain: api.Drain{Version: "1"}}, a.now); err != nil {
-				a.t.Fatal(err)
-			}
+			a.drain(api.Drain{Version: "1"}, false)
 			a.waitWithHastyFleet(15 * time.Second)
 		}},
 		"a slow ready check": {duel + "ready_check = '20s'\n", func(a *serverRig) {
