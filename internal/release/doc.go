@@ -1,3 +1,3 @@
-// Package release pins what the release at commit aa5b86f stored. It has only
-// tests, which open the files that release's binary wrote.
+// Package release pins what each release stored. It has only tests, which open
+// the files that those releases' binaries wrote.
 package release

@@ -34,9 +34,11 @@ func revive(t *testing.T, folder string) *exec.Cmd {
 	return server
 }
 
-func TestAProviderTakesOverTheFleetsFolder(t *testing.T) {
+func TestAProviderTakesOverTheFleetsFolder(t *testing.T) { eachRelease(t, takesOverTheFleet) }
+
+func takesOverTheFleet(t *testing.T, r release) {
 	dir := t.TempDir()
-	check(t, os.CopyFS(dir, os.DirFS("testdata/fleet")))
+	check(t, os.CopyFS(dir, os.DirFS(r.path("fleet"))))
 	folders, err := filepath.Glob(filepath.Join(dir, "servers", "*"))
 	check(t, err)
 	playing := revive(t, folders[0])
@@ -49,13 +51,13 @@ func TestAProviderTakesOverTheFleetsFolder(t *testing.T) {
 	check(t, err)
 	equal(t, "servers", p.Servers(), []api.Servers{{Version: "1.4", Ready: 1, Busy: 1}})
 	for match, want := range map[string]manager.Server{
-		hostedMatch: {ID: filepath.Base(folders[0]), Address: "127.0.0.1:27310", Secret: hostedSecret},
+		r.hosted.ID: {ID: filepath.Base(folders[0]), Address: "127.0.0.1:27310", Secret: r.hosted.Secret},
 		"another":   {ID: filepath.Base(folders[1]), Address: "127.0.0.1:27311", Secret: "new"},
 	} {
 		server, err := p.Allocate(t.Context(), join.Roster{Match: api.Match{ID: match, Version: "1.4"}, Secret: "new"})
 		check(t, err)
 		equal(t, "the server of "+match, server, want)
 	}
-	check(t, p.Release(t.Context(), hostedMatch))
+	check(t, p.Release(t.Context(), r.hosted.ID))
 	equal(t, "the released server", fmt.Sprint(playing.Wait()), "signal: terminated")
 }

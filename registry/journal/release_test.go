@@ -3,6 +3,7 @@ package journal
 import (
 	"archive/zip"
 	"bytes"
+	"flag"
 	"fmt"
 	"maps"
 	"os"
@@ -20,34 +21,50 @@ import (
 // Every field of every record is compared, for a codec that writes and reads by
 // one description passes any round trip, however it is changed.
 func TestTheReleasesPagesReadAsTheyWereWritten(t *testing.T) {
-	const fixtures = "../../internal/release/testdata/"
-	var got []string
-	kinds := map[string]bool{}
-	for _, data := range pagesIn(t, fixtures+"data.zip") {
+	for release, kinds := range map[string]int{"aa5b86f": 12, "d51066a": 18} {
+		t.Run(release, func(t *testing.T) {
+			fixtures := "../../internal/release/testdata/" + release
+			got, gotKinds := spellOut(t, pagesIn(t, fixtures+"/data.zip"))
+			if *dump == release {
+				if err := os.WriteFile(fixtures+"/journal.txt", []byte(strings.Join(got, "\n")+"\n"), 0o644); err != nil {
+					t.Fatal(err)
+				}
+			}
+			text, err := os.ReadFile(fixtures + "/journal.txt")
+			if err != nil {
+				t.Fatal(err)
+			}
+			want := strings.Split(string(bytes.TrimSpace(text)), "\n")
+			if len(got) != len(want) || gotKinds != kinds {
+				t.Fatalf("read %d pages and records, of %d kinds; want %d, of %d", len(got), gotKinds, len(want), kinds)
+			}
+			for i := range want {
+				if got[i] != want[i] {
+					t.Errorf("journal.txt:%d:\n got %s\nwant %s", i+1, got[i], want[i])
+				}
+			}
+		})
+	}
+}
+
+var dump = flag.String("release.dump", "", "write this release's journal.txt, which only its own code may do")
+
+// spellOut returns a line for each page and each record, and how many kinds of record there are.
+func spellOut(t *testing.T, pages [][]byte) (lines []string, kinds int) {
+	seen := map[string]bool{}
+	for _, data := range pages {
 		h, records, err := open(data)
 		if err != nil {
 			t.Fatal(err)
 		}
-		got = append(got, fmt.Sprintf("page %d by %s at %d marked %d", h.sequence, h.leader, h.at, h.marks))
+		lines = append(lines, fmt.Sprintf("page %d by %s at %d marked %d", h.sequence, h.leader, h.at, h.marks))
 		for _, record := range records {
 			value := reflect.ValueOf(record).Elem()
-			kinds[value.Type().Name()] = true
-			got = append(got, "  "+value.Type().Name()+fields("", value))
+			seen[value.Type().Name()] = true
+			lines = append(lines, "  "+value.Type().Name()+fields("", value))
 		}
 	}
-	text, err := os.ReadFile(fixtures + "journal.txt")
-	if err != nil {
-		t.Fatal(err)
-	}
-	want := strings.Split(string(bytes.TrimSpace(text)), "\n")
-	if len(got) != len(want) || len(kinds) != 12 {
-		t.Fatalf("read %d pages and records, of %d kinds; want %d, of 12", len(got), len(kinds), len(want))
-	}
-	for i := range want {
-		if got[i] != want[i] {
-			t.Errorf("journal.txt:%d:\n got %s\nwant %s", i+1, got[i], want[i])
-		}
-	}
+	return lines, len(seen)
 }
 
 // fields spells out each exported field that is not zero, so a field that a later format adds changes nothing.
@@ -114,8 +131,9 @@ func pagesIn(t *testing.T, path string) (pages [][]byte) {
 	must(err)
 	stream, err := js.Stream(t.Context(), StreamName("main"))
 	must(err)
-	for sequence := range stream.CachedInfo().State.LastSeq {
-		msg, err := stream.GetMsg(t.Context(), sequence+1)
+	state := stream.CachedInfo().State
+	for sequence := state.FirstSeq; sequence <= state.LastSeq; sequence++ {
+		msg, err := stream.GetMsg(t.Context(), sequence)
 		must(err)
 		pages = append(pages, msg.Data)
 	}
