@@ -1,6 +1,9 @@
 GOLANGCI_LINT ?= go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.12.2
+APIDIFF ?= golang.org/x/exp/cmd/apidiff@v0.0.0-20261121134650-e1094eeca1b5
 
-RELEASE ?= aa5b86f
+# The latest release, and the Go packages that its manual shows.
+RELEASE ?= d51066a
+PROMISED = datacenter/ping fleet/gameserver fleet/join fleet/manager registry/access registry/api registry/client registry/pass
 
 # For chaos: a pattern for the faults' names, how many (0 for one of each), and the least tickets.
 KINDS ?= .
@@ -42,18 +45,20 @@ test:
 lint:
 	go vet ./...
 	$(GOLANGCI_LINT) run ./...
-	cd .ci/apidiff && $(GOLANGCI_LINT) run
 	cd deploy/pack && $(AS_RELEASED) $(GOLANGCI_LINT) run
-	npx --yes --package typescript@5.9.3 tsc --project registry/dashboard/jsconfig.json
-	npx --yes @biomejs/biome@2.6.11 lint --error-on-warnings registry/dashboard/page/*.js registry/dashboard/state.d.ts
+	npx --yes --package typescript@5.9.3 tsc --project registry/view/dashboard/jsconfig.json
+	npx --yes @biomejs/biome@2.6.11 lint --error-on-warnings registry/view/dashboard/page/*.js registry/view/dashboard/state.d.ts
 
-# Fails if a Go program written against the release would no longer compile.
+# Fails if a program written against the release's promised packages would no longer compile.
 apidiff:
 	rm -rf bin/_release && mkdir -p bin/_release
-	git archive -o bin/release.tar $(RELEASE) && tar -xf bin/release.tar -C bin/_release
-	go -C .ci/apidiff test
-	go -C .ci/apidiff run . $(CURDIR)/bin/_release $(CURDIR)
-	rm -rf bin/_release bin/release.tar
+	git archive $(RELEASE) | tar -x -C bin/_release
+	GOFLAGS= GOBIN=$(CURDIR)/bin go install $(APIDIFF)
+	for package in $(PROMISED); do \
+		(cd bin/_release && ../apidiff -w api ./$$package) && bin/apidiff -incompatible bin/_release/api ./$$package || exit; \
+	done > bin/_release/breaks
+	! grep . bin/_release/breaks
+	rm -rf bin/_release
 
 # Each fuzzer in turn. What one finds is left in its package's testdata, as a test.
 fuzz:

@@ -10,7 +10,7 @@ import (
 
 	"github.com/caucus/caucus/bench/world"
 	"github.com/caucus/caucus/datacenter"
-	"github.com/caucus/caucus/registry"
+	"github.com/caucus/caucus/registry/model"
 	"github.com/caucus/caucus/registry/rating"
 	"github.com/caucus/caucus/runoff/lineup"
 )
@@ -56,7 +56,7 @@ type mode struct {
 	leagues rating.Leagues // nil without a rule on them
 }
 
-func newMode(q *registry.Queue) mode {
+func newMode(q *model.Queue) mode {
 	m := mode{rules: &q.Rules.Lineup}
 	if m.rules.Leagues != nil {
 		m.leagues = leaguesOf(q)

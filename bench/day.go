@@ -9,8 +9,9 @@ import (
 
 	"github.com/caucus/caucus/datacenter"
 	"github.com/caucus/caucus/internal/alarm"
-	"github.com/caucus/caucus/registry"
 	"github.com/caucus/caucus/registry/api"
+	"github.com/caucus/caucus/registry/ledger"
+	"github.com/caucus/caucus/registry/model"
 	"github.com/caucus/caucus/runoff"
 )
 
@@ -64,13 +65,13 @@ type search struct {
 }
 
 // playEngine runs the day through the real registry.
-func (d *day) playEngine(config *registry.Config, tickets iter.Seq[*ticket]) (*tally, []Use) {
+func (d *day) playEngine(config *model.Config, tickets iter.Seq[*ticket]) (*tally, []Use) {
 	t, uses := newTally(d), d.blankUses()
 	waiting := map[string]*search{}
 	var impatient alarm.Heap[*search]
 	stays := d.Stays
 	stays.seed = d.Seed
-	s := newSimulator(config, stays, func(e *registry.Ended) {
+	s := newSimulator(config, stays, func(e *ledger.Ended) {
 		group := make([]*ticket, len(e.Tickets))
 		for i, ended := range e.Tickets {
 			group[i] = waiting[ended.ID].ticket
@@ -135,36 +136,36 @@ func (d *day) playEngine(config *registry.Config, tickets iter.Seq[*ticket]) (*t
 	return t, uses
 }
 
-func (d *day) request(config *registry.Config, s *search) registry.Request {
-	r := registry.Request{Queue: config.Queues[s.modes[0]], Version: "1", Ticket: s.id, Members: make([]registry.Member, len(s.players))}
+func (d *day) request(config *model.Config, s *search) model.Request {
+	r := model.Request{Queue: config.Queues[s.modes[0]], Version: "1", Ticket: s.id, Members: make([]model.Member, len(s.players))}
 	var maps []string
 	for _, m := range s.maps {
 		maps = append(maps, strconv.Itoa(m+1))
 	}
 	for i, p := range s.players {
 		m := &r.Members[i]
-		*m = registry.Member{ID: s.id + "-" + strconv.Itoa(i), Skill: p.skill, Pings: p.pings}
+		*m = model.Member{ID: s.id + "-" + strconv.Itoa(i), Skill: p.skill, Pings: p.pings}
 		if p.roles != nil {
-			m.Wish().Roles = p.roles
+			m.EditDetails().Roles = p.roles
 		}
 		if d.Maps > 1 {
-			m.Wish().Attributes = []registry.Attribute{{Name: mapAttribute, Value: api.AnyOf(maps[0], maps[1:]...)}}
+			m.EditDetails().Attributes = []model.Attribute{{Name: mapAttribute, Value: api.AnyOf(maps[0], maps[1:]...)}}
 		}
 	}
 	for _, mode := range s.modes[1:] {
-		other := registry.Alternative{Queue: config.Queues[mode].Name}
+		other := model.Alternative{Queue: config.Queues[mode].Name}
 		for _, p := range s.players {
-			other.Strengths = append(other.Strengths, registry.Strength{Skill: p.skill})
+			other.Strengths = append(other.Strengths, model.Strength{Skill: p.skill})
 		}
 		r.Also = append(r.Also, other)
 	}
 	return r
 }
 
-func (d *day) config(policy runoff.Policy, msPerSecond float64) *registry.Config {
-	config := &registry.Config{
+func (d *day) config(policy runoff.Policy, msPerSecond float64) *model.Config {
+	config := &model.Config{
 		Directory: datacenter.NewDirectory(d.World.Datacenters...),
-		Limits:    registry.Limits{Tickets: maxWaiting, Versions: len(d.modes())},
+		Limits:    model.Limits{Tickets: maxWaiting, Versions: len(d.modes())},
 	}
 	config.Queues = d.queues()
 	for _, q := range config.Queues {
@@ -175,7 +176,7 @@ func (d *day) config(policy runoff.Policy, msPerSecond float64) *registry.Config
 		}
 	}
 	for _, name := range d.World.Datacenters {
-		config.Datacenters = append(config.Datacenters, registry.Datacenter{Datacenter: api.Datacenter{Name: name}})
+		config.Datacenters = append(config.Datacenters, model.Datacenter{Datacenter: api.Datacenter{Name: name}})
 	}
 	for id, penalty := range d.penalties() {
 		config.Datacenters[id].Penalty = penalty

@@ -14,7 +14,7 @@ func ExampleReplay() {
 {"at": 1, "queue": "duel", "player": "ada", "version": "1", "pings": {"oregon": 31, "salt-lake": 18}}
 {"at": 4.5, "queue": "duel", "player": "bo", "version": "1", "pings": {"oregon": 12, "salt-lake": 45}}
 `)
-	if _, err := bench.Replay(config.Builtin(), os.Stdout, bench.Trace{Name: "example", Reader: trace}); err != nil {
+	if _, err := bench.Replay(config.Builtin(), bench.ReplayOptions{}, os.Stdout, bench.Trace{Name: "example", Reader: trace}); err != nil {
 		log.Fatal(err)
 	}
 	// Output:

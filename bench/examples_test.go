@@ -83,7 +83,7 @@ func TestEveryExamplePlays(t *testing.T) {
 				t.Fatal(err)
 			}
 			var out bytes.Buffer
-			if _, err := Replay(parse(t, string(toml)), &out, Trace{name, strings.NewReader(example.trace)}); err != nil {
+			if _, err := Replay(parse(t, string(toml)), ReplayOptions{}, &out, Trace{name, strings.NewReader(example.trace)}); err != nil {
 				t.Fatal(err)
 			}
 			var got []string

@@ -37,7 +37,7 @@ queue = [{ name = "a", mode = "drop-in", team_size = 2 }, { name = "b", teams = 
 		}
 		var runs [2]bytes.Buffer
 		for i := range runs {
-			_, _ = Replay(parsed, &runs[i], Trace{"crowd", strings.NewReader(crowd.String())}, Trace{"trace", strings.NewReader(trace)})
+			_, _ = Replay(parsed, ReplayOptions{}, &runs[i], Trace{"crowd", strings.NewReader(crowd.String())}, Trace{"trace", strings.NewReader(trace)})
 		}
 		if runs[0].Len() == 0 || !bytes.Equal(runs[0].Bytes(), runs[1].Bytes()) {
 			t.Fatalf("one run gave\n%s\nand the next\n%s", &runs[0], &runs[1])

@@ -117,7 +117,7 @@ func TestGoldenReplays(t *testing.T) {
 	for name, c := range goldenCases {
 		t.Run(name, func(t *testing.T) {
 			var out bytes.Buffer
-			if _, err := Replay(parse(t, string(toml)), &out, Trace{name, c.trace()}); err != nil {
+			if _, err := Replay(parse(t, string(toml)), ReplayOptions{}, &out, Trace{name, c.trace()}); err != nil {
 				t.Fatal(err)
 			}
 			path := "testdata/golden/" + name + ".jsonl"

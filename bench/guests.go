@@ -10,12 +10,12 @@ import (
 	"time"
 
 	"github.com/caucus/caucus/datacenter"
-	"github.com/caucus/caucus/fleet/seats"
-	"github.com/caucus/caucus/fleet/zones"
+	"github.com/caucus/caucus/fleet/running/seats"
+	"github.com/caucus/caucus/fleet/running/zones"
 	"github.com/caucus/caucus/internal/alarm"
-	"github.com/caucus/caucus/internal/model"
-	"github.com/caucus/caucus/registry"
 	"github.com/caucus/caucus/registry/api"
+	"github.com/caucus/caucus/registry/ledger"
+	"github.com/caucus/caucus/registry/model"
 )
 
 // What [Stays] are unless they say otherwise, and their limit.
@@ -71,7 +71,7 @@ var playerHash = crc64.MakeTable(crc64.ECMA)
 
 // expect makes guests of a match's players, if its queue has running servers.
 // What they do follows from who they are and when they came, and so is the same under every policy.
-func (all *gameServers) expect(e *registry.Ended) {
+func (all *gameServers) expect(e *ledger.Ended) {
 	if q, _ := all.sim.config.Queue(e.Queue); q.Running == nil {
 		return
 	}
@@ -142,7 +142,7 @@ func (all *gameServers) linger(g *guest) {
 }
 
 // leaveToQueue ends the stays of players who register again.
-func (all *gameServers) leaveToQueue(members []registry.Member) {
+func (all *gameServers) leaveToQueue(members []model.Member) {
 	if len(all.guests) == 0 {
 		return
 	}

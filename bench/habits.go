@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/caucus/caucus/registry"
+	"github.com/caucus/caucus/registry/model"
 	"github.com/caucus/caucus/runoff/lineup"
 )
 
@@ -32,7 +32,7 @@ type Habits struct {
 
 	// Also are further queues, and Maps is how many maps there are. The nth of each,
 	// counting the study's own queue first, is the favourite of 1/n as many as the first.
-	Also []*registry.Queue
+	Also []*model.Queue
 	Maps int
 	// Roles are the shares of players who most want each role, by its name, on any scale.
 	Roles map[string]float64
@@ -45,10 +45,10 @@ type Habits struct {
 }
 
 // modes returns the study's queues, of which the first is the most popular.
-func (s *Study) modes() []*registry.Queue { return append([]*registry.Queue{s.Queue}, s.Also...) }
+func (s *Study) modes() []*model.Queue { return append([]*model.Queue{s.Queue}, s.Also...) }
 
 func (s *Study) hasServers() bool {
-	return slices.ContainsFunc(s.modes(), func(q *registry.Queue) bool { return q.Running != nil })
+	return slices.ContainsFunc(s.modes(), func(q *model.Queue) bool { return q.Running != nil })
 }
 
 func (s *Study) checkHabits() error {
@@ -157,30 +157,30 @@ func (s *Study) notes() (notes []string) {
 			notes = append(notes, fmt.Sprintf(format, args...))
 		}
 	}
-	some := func(has func(*registry.Queue) bool) bool { return slices.ContainsFunc(s.modes(), has) }
+	some := func(has func(*model.Queue) bool) bool { return slices.ContainsFunc(s.modes(), has) }
 	flexible := math.Round(100 * s.Flexible)
 	note(len(s.Parties) > 1, "A ticket has %.1f players on average, who mostly live in one city.", s.meanParty())
 	note(s.Patience > 0, "Half of all tickets would give up within %v. Those that do count as unmatched, with the wait that they had.", s.Patience)
 	note(len(s.Also) > 0, "A ticket has a favourite queue, and accepts each other one with a chance of %v%%. Every policy honours that.", flexible)
 	note(s.Maps > 1, "A ticket has a favourite of %d maps, and accepts each other one with a chance of %v%%. Every policy honours that.", s.Maps, flexible)
 	note(len(s.Roles) > 0, "A player has a favourite role, and accepts each other one with a chance of %v%%. Friends whose roles clash take any.", flexible)
-	note(some(func(q *registry.Queue) bool { return q.Rules.Lineup.Skill != nil || q.Rules.Lineup.Leagues != nil }),
+	note(some(func(q *model.Queue) bool { return q.Rules.Lineup.Skill != nil || q.Rules.Lineup.Leagues != nil }),
 		"Skills are normal, with a deviation of %v. Every policy obeys the rules on skill.", s.SkillDeviation)
 	note(msPerSkill(s.Queue) > 0, "Cost also has %v for each point between a player's skill and their match's mean.", msPerSkill(s.Queue))
 	note(msPerSkill(s.Queue) > 0 && !s.hasServers(), "The window widens its range of skill as the config says, untuned.")
 	note(s.penalties() != nil, "Cost also has the penalty of the datacenter played in, which every policy but nearest adds to its ping when choosing.")
 	note(len(s.Roles) == 0 && len(s.roleNames()) > 0, "Players take any role, so real waits will be longer.")
-	note(s.Maps < 2 && some(func(q *registry.Queue) bool { return len(q.Rules.Lineup.Attributes) > 0 }),
+	note(s.Maps < 2 && some(func(q *model.Queue) bool { return len(q.Rules.Lineup.Attributes) > 0 }),
 		"Players agree on every attribute, so real waits will be longer.")
-	note(s.Maps > 1 && some(func(q *registry.Queue) bool { return len(withMaps(q.Rules.Lineup.Attributes)) > 1 }),
+	note(s.Maps > 1 && some(func(q *model.Queue) bool { return len(withMaps(q.Rules.Lineup.Attributes)) > 1 }),
 		"Players agree on every other attribute, so real waits will be longer.")
-	note(some(func(q *registry.Queue) bool { return q.ReadyCheck > 0 }), "Players accept every ready check at once.")
+	note(some(func(q *model.Queue) bool { return q.ReadyCheck > 0 }), "Players accept every ready check at once.")
 	stays := s.Stays.orDefaults()
 	note(s.hasServers(), "Half of all players would leave their server within %v. A server starts at once, and stops when it has been empty for %v.", stays.Stay, lingers)
-	note(some(func(q *registry.Queue) bool { return q.Running != nil && !q.Running.DropIn }),
+	note(some(func(q *model.Queue) bool { return q.Running != nil && !q.Running.DropIn }),
 		"A match lasts %v, and its server asks for replacements during the first %v%% of that.", stays.MatchLength, 100*refillsFor)
-	note(some(func(q *registry.Queue) bool { return q.Running != nil && q.Running.World != nil }),
+	note(some(func(q *model.Queue) bool { return q.Running != nil && q.Running.World != nil }),
 		"Players appear anywhere in the world, and walk a zone's width every %v on average. Extra ping is where they enter; moves add to it.", inZoneFor)
-	note(s.hasServers() && some(func(q *registry.Queue) bool { return q.Running == nil }), "Server-hours leave out the queues whose mode is match.")
+	note(s.hasServers() && some(func(q *model.Queue) bool { return q.Running == nil }), "Server-hours leave out the queues whose mode is match.")
 	return notes
 }

@@ -8,10 +8,10 @@ import (
 	"io"
 	"time"
 
-	"github.com/caucus/caucus/internal/totals"
-	"github.com/caucus/caucus/internal/wire"
-	"github.com/caucus/caucus/registry"
 	"github.com/caucus/caucus/registry/api"
+	"github.com/caucus/caucus/registry/ledger"
+	"github.com/caucus/caucus/registry/model"
+	"github.com/caucus/caucus/registry/wire"
 )
 
 // An event is one line of a replay's output.
@@ -40,7 +40,7 @@ type replay struct {
 	fields  wire.File
 	out     *json.Encoder
 	stream  bool // the queues' events are written, in place of the replay's own
-	totals  totals.Totals
+	totals  ledger.Totals
 	refused int   // lines
 	failed  error // to write
 }
@@ -59,12 +59,7 @@ type ReplayOptions struct {
 // A line that is refused disturbs no ticket, though players leave their server to
 // send one that is well formed. If it could not even be placed in time, its trace
 // is at fault, and Replay says so once it has finished.
-func Replay(config *registry.Config, out io.Writer, traces ...Trace) (Summary, error) {
-	return ReplayOptions{}.Replay(config, out, traces...)
-}
-
-// Replay is the function of that name, with options.
-func (o ReplayOptions) Replay(config *registry.Config, out io.Writer, traces ...Trace) (Summary, error) {
+func Replay(config *model.Config, o ReplayOptions, out io.Writer, traces ...Trace) (Summary, error) {
 	if err := o.Stays.Check(); err != nil {
 		return Summary{}, err
 	}
@@ -114,7 +109,7 @@ func (r *replay) submit(line traceLine) *api.Error {
 	if line.Cancel != nil {
 		return r.cancel(q, api.Cancellation{Player: *line.Cancel})
 	}
-	request, err := r.fields.Registration(r.config.Directory, r.config, q, line.Text)
+	request, err := r.fields.Registration(r.config, q, line.Text)
 	if err != nil {
 		return err
 	}
@@ -149,7 +144,7 @@ func playersOf(text []byte) (players []string) {
 	return players
 }
 
-func (r *replay) ended(e *registry.Ended) {
+func (r *replay) ended(e *ledger.Ended) {
 	r.totals.Add(e)
 	m := e.Match.View()
 	if m == nil {

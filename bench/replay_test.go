@@ -13,9 +13,9 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 
-	"github.com/caucus/caucus/internal/wire"
-	"github.com/caucus/caucus/registry"
 	"github.com/caucus/caucus/registry/config"
+	"github.com/caucus/caucus/registry/model"
+	"github.com/caucus/caucus/registry/wire"
 )
 
 const duels = `
@@ -25,7 +25,7 @@ queue = [
   { name = "squad", team_size = 2, timeout = "60s", shard = "other" },
 ]`
 
-func parse(t testing.TB, toml string) *registry.Config {
+func parse(t testing.TB, toml string) *model.Config {
 	t.Helper()
 	parsed, err := config.Parse("caucus.toml", []byte(toml))
 	if err != nil {
@@ -45,7 +45,7 @@ func replayed(t *testing.T, texts ...string) (string, Summary, error) {
 		traces = append(traces, Trace{fmt.Sprint("trace", i), strings.NewReader(text)})
 	}
 	var out bytes.Buffer
-	summary, err := Replay(parse(t, duels), &out, traces...)
+	summary, err := Replay(parse(t, duels), ReplayOptions{}, &out, traces...)
 	return out.String(), summary, err
 }
 
@@ -188,10 +188,10 @@ var errDisk = errors.New("the disk failed")
 func (fullDisk) Write([]byte) (int, error) { return 0, errDisk }
 
 func TestReplayReportsAFailedDisk(t *testing.T) {
-	if _, err := Replay(parse(t, duels), fullDisk{}, Trace{"t", strings.NewReader(joins(1, "duel", "ada"))}); !errors.Is(err, errDisk) {
+	if _, err := Replay(parse(t, duels), ReplayOptions{}, fullDisk{}, Trace{"t", strings.NewReader(joins(1, "duel", "ada"))}); !errors.Is(err, errDisk) {
 		t.Errorf("writing: got %v", err)
 	}
-	if _, err := Replay(parse(t, duels), new(bytes.Buffer), Trace{"t", iotest.ErrReader(errDisk)}); !strings.Contains(fmt.Sprint(err), errDisk.Error()) {
+	if _, err := Replay(parse(t, duels), ReplayOptions{}, new(bytes.Buffer), Trace{"t", iotest.ErrReader(errDisk)}); !strings.Contains(fmt.Sprint(err), errDisk.Error()) {
 		t.Errorf("reading: got %v", err)
 	}
 }

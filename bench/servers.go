@@ -5,12 +5,11 @@ import (
 	"slices"
 	"time"
 
-	"github.com/caucus/caucus/fleet/seats"
-	"github.com/caucus/caucus/fleet/zones"
+	"github.com/caucus/caucus/fleet/running/seats"
+	"github.com/caucus/caucus/fleet/running/zones"
 	"github.com/caucus/caucus/internal/alarm"
-	"github.com/caucus/caucus/internal/model"
-	"github.com/caucus/caucus/registry"
 	"github.com/caucus/caucus/registry/api"
+	"github.com/caucus/caucus/registry/model"
 )
 
 // These are assumptions.
@@ -45,7 +44,7 @@ type gameServers struct {
 type gameServer struct {
 	alarm.Slot
 	seats.Info
-	queue  *registry.Queue
+	queue  *model.Queue
 	guests []*guest
 	ends   time.Duration // its match; never, unless the queue's mode is backfill
 	idle   time.Duration // since when it has had nobody
@@ -67,7 +66,7 @@ func newGameServers(sim *simulator, stays Stays) *gameServers {
 }
 
 // take starts a server for each allocation that needs one, and passes on orders.
-func (all *gameServers) take(allocations []*api.Allocation, orders []registry.Order) {
+func (all *gameServers) take(allocations []*api.Allocation, orders []model.Order) {
 	now, config := all.sim.now, all.sim.config
 	for _, a := range allocations {
 		q, _ := config.Queue(a.Queue)

@@ -43,7 +43,7 @@ func TestReplayPlaysRunningServers(t *testing.T) {
 	}
 	play := func(options ReplayOptions) (string, Summary) {
 		var out strings.Builder
-		summary, err := options.Replay(config, &out, Trace{Reader: strings.NewReader(trace.String())})
+		summary, err := Replay(config, options, &out, Trace{Reader: strings.NewReader(trace.String())})
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -69,7 +69,7 @@ func TestAStayBelongsToOneTicket(t *testing.T) {
 	for i, more := range []string{`, "stay": 1`, `, "stay": 2, "join": {"code": "wrong"}`, ``} {
 		fmt.Fprintf(&trace, `{"at": %d, "queue": "plaza", "player": "ada", "version": "1", "pings": {"west": 20}%s}`+"\n", 10*i, more)
 	}
-	if _, err := Replay(config, &out, Trace{Reader: strings.NewReader(trace.String())}); err != nil {
+	if _, err := Replay(config, ReplayOptions{}, &out, Trace{Reader: strings.NewReader(trace.String())}); err != nil {
 		t.Fatal(err)
 	}
 	left := slices.DeleteFunc(eventsIn(t, out.String()), func(e event) bool { return e.Event != "left" })

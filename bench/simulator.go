@@ -10,26 +10,27 @@ import (
 	"time"
 
 	"github.com/caucus/caucus/internal/alarm"
-	"github.com/caucus/caucus/internal/ledger"
 	"github.com/caucus/caucus/registry"
 	"github.com/caucus/caucus/registry/api"
+	"github.com/caucus/caucus/registry/ledger"
+	"github.com/caucus/caucus/registry/model"
 	"github.com/caucus/caucus/registry/rating"
 )
 
 // A simulator is every shard of a config, in a world with free servers
 // everywhere, and players who renew their leases and accept every match.
 type simulator struct {
-	config  *registry.Config
+	config  *model.Config
 	names   []string
 	shards  []*registry.Registry
 	now     time.Duration
 	servers *gameServers
 
-	outcome func(*registry.Ended)
+	outcome func(*ledger.Ended)
 	logged  func(event string) // nil unless the queues' events are wanted
 }
 
-func newSimulator(config *registry.Config, stays Stays, outcome func(*registry.Ended), logged func(string)) *simulator {
+func newSimulator(config *model.Config, stays Stays, outcome func(*ledger.Ended), logged func(string)) *simulator {
 	s := &simulator{config: idealize(config, logged != nil), names: config.Shards(), outcome: outcome, logged: logged}
 	s.servers = newGameServers(s, stays)
 	for i, name := range s.names {
@@ -37,12 +38,12 @@ func newSimulator(config *registry.Config, stays Stays, outcome func(*registry.E
 		if i > 0 {
 			term = strconv.Itoa(i) + "-"
 		}
-		s.shards = append(s.shards, registry.New(s.config, name, registry.NewLedger(), term, 0))
+		s.shards = append(s.shards, registry.New(s.config, name, ledger.New(), term, 0))
 	}
 	return s
 }
 
-func idealize(config *registry.Config, events bool) *registry.Config {
+func idealize(config *model.Config, events bool) *model.Config {
 	ideal := *config
 	ideal.Datacenters, ideal.Queues = slices.Clone(config.Datacenters), nil
 	for i := range ideal.Datacenters {
@@ -64,7 +65,7 @@ func idealize(config *registry.Config, events bool) *registry.Config {
 	return &ideal
 }
 
-func (s *simulator) register(request registry.Request) *api.Error {
+func (s *simulator) register(request model.Request) *api.Error {
 	s.servers.leaveToQueue(request.Members)
 	shard := s.shardOf(request.Queue)
 	defer s.collect(shard)
@@ -73,7 +74,7 @@ func (s *simulator) register(request registry.Request) *api.Error {
 		leagues := leaguesOf(q)
 		for i := range request.Members {
 			m := &request.Members[i]
-			m.Wish().League = leagues.Of(m.Skill)
+			m.EditDetails().League = leagues.Of(m.Skill)
 		}
 	}
 	for _, other := range request.Also {
@@ -88,9 +89,9 @@ func (s *simulator) register(request registry.Request) *api.Error {
 }
 
 // leaguesOf returns a new queue's leagues. No results are played out, so they stay.
-func leaguesOf(q *registry.Queue) rating.Leagues { return rating.Seats{}.Leagues(q.Leagues) }
+func leaguesOf(q *model.Queue) rating.Leagues { return rating.Seats{}.Leagues(q.Leagues) }
 
-func (s *simulator) cancel(q *registry.Queue, c api.Cancellation) *api.Error {
+func (s *simulator) cancel(q *model.Queue, c api.Cancellation) *api.Error {
 	shard := s.shardOf(q)
 	defer s.collect(shard)
 	_, err := shard.Cancel(q, c, s.now)
@@ -148,7 +149,7 @@ func (s *simulator) take(shard *registry.Registry) {
 	effects := shard.Effects()
 	for _, record := range effects.Records {
 		switch r := record.(type) {
-		case *registry.Ended:
+		case *ledger.Ended:
 			s.outcome(r)
 			if r.Match != nil {
 				matches = append(matches, r.Match.ID)
@@ -171,6 +172,6 @@ func (s *simulator) take(shard *registry.Registry) {
 	}
 }
 
-func (s *simulator) shardOf(q *registry.Queue) *registry.Registry {
+func (s *simulator) shardOf(q *model.Queue) *registry.Registry {
 	return s.shards[slices.Index(s.names, q.Shard)]
 }

@@ -11,8 +11,8 @@ import (
 
 	"github.com/caucus/caucus/bench/world"
 	"github.com/caucus/caucus/datacenter"
-	"github.com/caucus/caucus/fleet/backfill"
-	"github.com/caucus/caucus/registry"
+	"github.com/caucus/caucus/fleet/running/backfill"
+	"github.com/caucus/caucus/registry/model"
 	"github.com/caucus/caucus/runoff"
 )
 
@@ -27,7 +27,7 @@ const (
 // A Study asks how each policy would serve the players of a world in one queue, or in several.
 type Study struct {
 	World *world.World
-	Queue *registry.Queue
+	Queue *model.Queue
 	Habits
 	// Penalties is nil, or by the world's datacenters the milliseconds that playing there is charged.
 	Penalties []float64
@@ -91,19 +91,19 @@ func (s *Study) penalties() (all []datacenter.Ping) {
 }
 
 // queues returns the study's, with rules that speak of the world's datacenters and the players' maps.
-func (s *Study) queues() (all []*registry.Queue) {
+func (s *Study) queues() (all []*model.Queue) {
 	for _, q := range s.modes() {
 		rules := q.Rules
 		rules.Penalties = s.penalties()
 		if s.Maps > 1 {
 			rules.Lineup.Attributes = withMaps(rules.Lineup.Attributes)
 		}
-		all = append(all, &registry.Queue{Name: q.Name, Rules: rules, Leagues: q.Leagues, Running: q.Running})
+		all = append(all, &model.Queue{Name: q.Name, Rules: rules, Leagues: q.Leagues, Running: q.Running})
 	}
 	return all
 }
 
-func msPerSkill(q *registry.Queue) float64 {
+func msPerSkill(q *model.Queue) float64 {
 	if skill := q.Rules.Lineup.Skill; skill != nil {
 		return skill.MsPerSkill
 	}
@@ -195,7 +195,7 @@ func (d *day) jobs(c *workers, into *Case, tradeOffs []TradeOff) (jobs []func())
 	return jobs
 }
 
-func (d *day) engineJob(c *workers, config *registry.Config, done func(*tally, []Use)) func() {
+func (d *day) engineJob(c *workers, config *model.Config, done func(*tally, []Use)) func() {
 	c.expected += engineWork * d.Rate
 	return func() {
 		c.work(d, engineWork*d.Rate, func(p iter.Seq[*ticket]) { done(d.playEngine(config, p)) })
@@ -235,7 +235,7 @@ var nearestThenFullest = []backfill.Signal{
 // serverBaselines play the other ways to choose a running server. Neither opens one while
 // any within max_ping has room. They are the engine too, and differ in nothing else.
 func (d *day) serverBaselines(c *workers, into *Case) []func() {
-	byScore := func(signals []backfill.Signal) *registry.Config {
+	byScore := func(signals []backfill.Signal) *model.Config {
 		config := d.config(runoff.Runoff, d.Queue.Rules.MsPerSecond)
 		for _, q := range config.Queues {
 			if q.Running == nil {

@@ -13,9 +13,9 @@ import (
 
 	"github.com/caucus/caucus/bench/world"
 	"github.com/caucus/caucus/datacenter"
-	"github.com/caucus/caucus/registry"
 	"github.com/caucus/caucus/registry/api"
 	"github.com/caucus/caucus/registry/config"
+	"github.com/caucus/caucus/registry/model"
 	"github.com/caucus/caucus/runoff"
 )
 
@@ -156,9 +156,9 @@ func TestStudyRefusesWhatItCannotDo(t *testing.T) {
 		"shares of parties": func(s *Study) { s.Parties = []float64{0, math.NaN()} },
 		"they have none":    func(s *Study) { s.Roles = map[string]float64{"healer": 1} },
 		"the maps must":     func(s *Study) { s.Maps = maxMaps + 1 },
-		"named twice":       func(s *Study) { s.Also = []*registry.Queue{s.Queue} },
-		"different shards":  func(s *Study) { s.Also = []*registry.Queue{smallStudy(t, "shard = 'other'").Queue} },
-		"the same max_ping": func(s *Study) { s.Also = []*registry.Queue{smallStudy(t, "max_ping = 99").Queue} },
+		"named twice":       func(s *Study) { s.Also = []*model.Queue{s.Queue} },
+		"different shards":  func(s *Study) { s.Also = []*model.Queue{smallStudy(t, "shard = 'other'").Queue} },
+		"the same max_ping": func(s *Study) { s.Also = []*model.Queue{smallStudy(t, "max_ping = 99").Queue} },
 		"nobody came":       func(s *Study) { s.Base.Rate = 1e-300 },
 	} {
 		s := smallStudy(t, "")
@@ -224,7 +224,7 @@ func TestTheWindowAndTheEnginePlayTheHabits(t *testing.T) {
 	plain, other := play(Habits{}, ""), *smallStudy(t, "").Queue
 	other.Name = "other"
 	dearer("maps", play(Habits{Maps: 4}, ""), play(Habits{Maps: 4, Flexible: 0.8}, ""))
-	dearer("modes", play(Habits{Also: []*registry.Queue{&other}}, ""), play(Habits{Also: []*registry.Queue{&other}, Flexible: 1}, ""))
+	dearer("modes", play(Habits{Also: []*model.Queue{&other}}, ""), play(Habits{Also: []*model.Queue{&other}, Flexible: 1}, ""))
 
 	roles := play(Habits{Roles: map[string]float64{"healer": 1, "damage": 3}}, "role = [{name = 'Healer', seats = 1}, {name = 'damage', seats = 1}]")
 	dearer("roles", roles, plain)

@@ -5,8 +5,8 @@ import (
 	"time"
 
 	"github.com/caucus/caucus/datacenter"
-	"github.com/caucus/caucus/internal/totals"
-	"github.com/caucus/caucus/registry"
+	"github.com/caucus/caucus/registry/ledger"
+	"github.com/caucus/caucus/registry/model"
 )
 
 const (
@@ -38,7 +38,7 @@ func meanSkillOf(group []*ticket) float64 {
 
 // sums are totals whose Wait is over all players, matched or not.
 type sums struct {
-	totals.Totals
+	ledger.Totals
 	other float64 // the matched players' costs in penalties and skill
 }
 
@@ -79,7 +79,7 @@ func (t *tally) add(o outcome) {
 			sum.Wait += o.wait.Seconds()
 			switch {
 			case o.matched:
-				sum.AddSeat(registry.Seat{Ping: p.pings[o.host], Best: p.best})
+				sum.AddSeat(model.Seat{Ping: p.pings[o.host], Best: p.best})
 				sum.other += t.otherCost(o, p)
 			case o.wait < timeout:
 				sum.Cancelled++

@@ -9,8 +9,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/caucus/caucus/internal/wire"
 	"github.com/caucus/caucus/registry/api"
+	"github.com/caucus/caucus/registry/wire"
 )
 
 const (

@@ -8,7 +8,7 @@ import (
 
 	"github.com/caucus/caucus/datacenter"
 	"github.com/caucus/caucus/internal/alarm"
-	"github.com/caucus/caucus/registry"
+	"github.com/caucus/caucus/registry/model"
 	"github.com/caucus/caucus/runoff"
 )
 
@@ -63,7 +63,7 @@ func (c choice) ping() datacenter.Ping     { return datacenter.Ping(c >> 16) }
 func (c choice) datacenter() datacenter.ID { return datacenter.ID(c) }
 
 // play matches tickets, which come in order of arrival, until all have an outcome.
-func (w Window) play(queues []*registry.Queue, datacenters int, tickets iter.Seq[*ticket], ended func(outcome)) {
+func (w Window) play(queues []*model.Queue, datacenters int, tickets iter.Seq[*ticket], ended func(outcome)) {
 	b := &baseline{window: w, maxPing: queues[0].Rules.MaxPing, timeout: queues[0].Rules.Timeout, outcome: ended}
 	b.penalties = make([]datacenter.Ping, datacenters)
 	if w != nearestOnly {

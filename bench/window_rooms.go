@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/caucus/caucus/registry"
+	"github.com/caucus/caucus/registry/model"
 	"github.com/caucus/caucus/runoff/lineup"
 )
 
@@ -46,7 +46,7 @@ type entry struct {
 	eased   bool // just now, it began to suit more anchors
 }
 
-func newWindowMode(q *registry.Queue, datacenters int) *windowMode {
+func newWindowMode(q *model.Queue, datacenters int) *windowMode {
 	m := &windowMode{mode: newMode(q), rooms: make([][maxMaps]room, datacenters)}
 	m.rules = new(*m.rules)
 	m.rules.Attributes = nil // a room has one map, and on the rest all agree

@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/caucus/caucus/datacenter"
-	"github.com/caucus/caucus/internal/totals"
-	"github.com/caucus/caucus/registry"
+	"github.com/caucus/caucus/registry/ledger"
+	"github.com/caucus/caucus/registry/model"
 	"github.com/caucus/caucus/runoff"
 	"github.com/caucus/caucus/runoff/lineup"
 )
@@ -28,9 +28,9 @@ func outcomes(w Window, l lineup.Rules, tickets ...*ticket) map[*ticket]outcome 
 }
 
 func outcomesIn(w Window, modes []lineup.Rules, tickets ...*ticket) map[*ticket]outcome {
-	var queues []*registry.Queue
+	var queues []*model.Queue
 	for _, l := range modes {
-		queues = append(queues, &registry.Queue{Rules: runoff.Rules{MaxPing: datacenter.PingOf(100), Timeout: time.Minute, Lineup: l}, Leagues: 9})
+		queues = append(queues, &model.Queue{Rules: runoff.Rules{MaxPing: datacenter.PingOf(100), Timeout: time.Minute, Lineup: l}, Leagues: 9})
 	}
 	all := map[*ticket]outcome{}
 	w.play(queues, len(tickets[0].pings), slices.Values(tickets), func(o outcome) { all[o.ticket] = o })
@@ -43,7 +43,7 @@ func TestWindowStories(t *testing.T) {
 	ranked, leagues, short := duel, duel, lineup.Rules{Teams: 2, TeamSize: 2, MinPlayers: 2, FillTime: 9 * time.Second}
 	ranked.Skill = &lineup.SkillRule{Range: 100, MaxRange: 700, WidenOver: time.Minute, MaxTeamGap: math.Inf(1)}
 	leagues.Leagues = &lineup.LeagueRule{Reach: 1, MaxReach: 2, StretchAfter: 7 * time.Second}
-	champion := arrives(1, leaguesOf(&registry.Queue{Leagues: 9})[1]+1, 10, 50) // two leagues up
+	champion := arrives(1, leaguesOf(&model.Queue{Leagues: 9})[1]+1, 10, 50) // two leagues up
 
 	// Each meets a player of skill 0, with pings of 10 and 50, who came at 0.
 	for name, c := range map[string]struct {
@@ -179,7 +179,7 @@ func TestTunerFindsABestFarOutsideItsSurvey(t *testing.T) {
 		want := best.window()
 		bowl := func(w Window) *tally {
 			distance := math.Hypot(math.Log1p(w.Start)-math.Log1p(want.Start), math.Log(w.Growth/want.Growth))
-			return &tally{all: sums{Totals: totals.Totals{Matched: 1, ExtraPing: distance}}}
+			return &tally{all: sums{Totals: ledger.Totals{Matched: 1, ExtraPing: distance}}}
 		}
 		if got, _ := (&tuner{bowl, map[gridPoint]*tally{}}).tune(1); got != want {
 			t.Errorf("got %+v, want %+v", got, want)

@@ -7,18 +7,19 @@ import (
 	"time"
 
 	"github.com/caucus/caucus/registry/api"
+	"github.com/caucus/caucus/registry/model"
 )
 
 // An admission is a new ticket, with entries in those of its queues that will have it.
 type admission struct {
 	*ticket
 	queue   string // its own, as the config spells it
-	also    []Alternative
+	also    []model.Alternative
 	ignored map[string]string // why each of the others will not, by name
 }
 
 // admit refuses a new ticket if its own queue is closed, or if it could play in none.
-func (r *Registry) admit(request Request, sender string, overloaded bool) (a admission, err *api.Error) {
+func (r *Registry) admit(request model.Request, sender string, overloaded bool) (a admission, err *api.Error) {
 	a.ticket = new(ticket)
 	own := r.queues.Find(request.Queue.Name)
 	if len(request.Also) > 0 {
@@ -50,7 +51,7 @@ func (r *Registry) admit(request Request, sender string, overloaded bool) (a adm
 }
 
 // checkOpen says why a queue cannot take a new ticket now.
-func (r *Registry) checkOpen(queue string, request Request, sender string) *api.Error {
+func (r *Registry) checkOpen(queue string, request model.Request, sender string) *api.Error {
 	q, version := r.queues.Find(queue), request.Version
 	switch {
 	case q == nil:
@@ -70,7 +71,7 @@ func (r *Registry) checkOpen(queue string, request Request, sender string) *api.
 }
 
 // notEntered says why a waiting ticket is not in the queues that its renewal names.
-func (r *Registry) notEntered(t *ticket, request Request) map[string]string {
+func (r *Registry) notEntered(t *ticket, request model.Request) map[string]string {
 	if len(request.Also) == 0 {
 		return nil
 	}
@@ -91,7 +92,7 @@ func (r *Registry) notEntered(t *ticket, request Request) map[string]string {
 
 // Estimate returns what a request could expect if it were registered now. It
 // queues nobody, and refuses what Register would refuse for any reason but load.
-func (r *Registry) Estimate(request Request, now time.Duration) (api.Estimate, *api.Error) {
+func (r *Registry) Estimate(request model.Request, now time.Duration) (api.Estimate, *api.Error) {
 	r.tick(now)
 	a, err := r.admit(request, "", false)
 	if err != nil && err.Code != api.ErrBusy {

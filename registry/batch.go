@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/caucus/caucus/registry/api"
+	"github.com/caucus/caucus/registry/model"
 )
 
 // A batch gathers the answers to many registrations that came in one request.
@@ -17,7 +18,7 @@ type batch struct {
 
 // RegisterAll is [Registry.Register] for the requests of a batch. They get one
 // [Reply], as soon as each would have had its own. A refusal is noted in its request.
-func (r *Registry) RegisterAll(requests []Batched, inbox string, overloaded bool, now time.Duration) {
+func (r *Registry) RegisterAll(requests []model.Batched, inbox string, overloaded bool, now time.Duration) {
 	r.tick(now)
 	b := &batch{inbox, make([]api.Answer, len(requests)), make([]api.Ticket, len(requests)), len(requests)}
 	for i := range requests {

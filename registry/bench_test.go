@@ -14,13 +14,14 @@ import (
 	"github.com/caucus/caucus/registry/api"
 	"github.com/caucus/caucus/registry/config"
 	"github.com/caucus/caucus/registry/journal"
+	"github.com/caucus/caucus/registry/model"
 )
 
 // A shard is all that a leader's goroutine runs: the registry, its pools, and
 // the journal's writer with its checkpoints. Pages are stored at once.
 type shard struct {
 	b        *testing.B
-	config   *registry.Config
+	config   *model.Config
 	registry *registry.Registry
 	writer   *journal.Writer
 	standby  *journal.Reader // nil for none
@@ -62,15 +63,15 @@ versions = 200_000`)))}
 }
 
 // request is for a player somewhere on a ring of datacenters.
-func (s *shard) request(queue int) registry.Request {
+func (s *shard) request(queue int) model.Request {
 	s.players++
 	at, pings := s.rng.IntN(benchDatacenters), make(datacenter.Pings, benchDatacenters)
 	for id := range pings {
 		steps := min((id-at+benchDatacenters)%benchDatacenters, (at-id+benchDatacenters)%benchDatacenters)
 		pings[id] = datacenter.Ping(100 + 150*steps + s.rng.IntN(100))
 	}
-	member := registry.Member{ID: "steam:" + strconv.Itoa(76561198000000000+s.players), Skill: 1500 + 300*s.rng.NormFloat64(), Pings: pings}
-	return registry.Request{Queue: s.config.Queues[queue], Version: "1", Members: []registry.Member{member}}
+	member := model.Member{ID: "steam:" + strconv.Itoa(76561198000000000+s.players), Skill: 1500 + 300*s.rng.NormFloat64(), Pings: pings}
+	return model.Request{Queue: s.config.Queues[queue], Version: "1", Members: []model.Member{member}}
 }
 
 func (s *shard) timed(f func()) {
@@ -80,7 +81,7 @@ func (s *shard) timed(f func()) {
 }
 
 // arrive registers n players, and turns the loop after every 32.
-func (s *shard) arrive(n int, request func() registry.Request) {
+func (s *shard) arrive(n int, request func() model.Request) {
 	for i := range n {
 		r := request()
 		s.now += arrivalGap
@@ -125,7 +126,7 @@ func (s *shard) drain(undo bool) {
 	}
 }
 
-func (s *shard) plain() registry.Request { return s.request(0) }
+func (s *shard) plain() model.Request { return s.request(0) }
 
 func liveHeap() float64 {
 	var stats runtime.MemStats
@@ -140,20 +141,20 @@ func BenchmarkDeepBacklog(b *testing.B) {
 	for _, kind := range []struct {
 		name  string
 		queue int
-		stick func(s *shard, r *registry.Request, of int)
+		stick func(s *shard, r *model.Request, of int)
 	}{
-		{"versions", 0, func(s *shard, r *registry.Request, of int) { r.Version = fmt.Sprint("v", s.players%(of/10)) }},
-		{"outliers", 1, func(s *shard, r *registry.Request, _ int) { r.Members[0].Skill = 1e4 + 700*float64(s.players) }},
-		{"missing-role", 1, func(_ *shard, r *registry.Request, _ int) {
+		{"versions", 0, func(s *shard, r *model.Request, of int) { r.Version = fmt.Sprint("v", s.players%(of/10)) }},
+		{"outliers", 1, func(s *shard, r *model.Request, _ int) { r.Members[0].Skill = 1e4 + 700*float64(s.players) }},
+		{"missing-role", 1, func(_ *shard, r *model.Request, _ int) {
 			r.Members[0].Skill += 1e4
-			r.Members[0].Wish().Roles = []string{"damage"}
+			r.Members[0].EditDetails().Roles = []string{"damage"}
 		}},
 	} {
 		b.Run(kind.name, func(b *testing.B) {
 			cost := func(waiting int) (perTicket float64, longest time.Duration) {
 				s := newShard(b)
 				defer s.writer.Close()
-				s.arrive(waiting, func() registry.Request {
+				s.arrive(waiting, func() model.Request {
 					r := s.request(kind.queue)
 					kind.stick(s, &r, waiting)
 					return r
@@ -161,7 +162,7 @@ func BenchmarkDeepBacklog(b *testing.B) {
 				liveHeap()
 				s.longest = 0
 				began := time.Now()
-				s.arrive(fresh, func() registry.Request { return s.request(kind.queue) })
+				s.arrive(fresh, func() model.Request { return s.request(kind.queue) })
 				if s.matched < fresh*9/10 || s.registry.Waiting() < waiting {
 					b.Fatalf("%d were matched, and %d wait", s.matched, s.registry.Waiting())
 				}

@@ -6,19 +6,23 @@ import (
 	"time"
 
 	"github.com/caucus/caucus/registry/api"
+	"github.com/caucus/caucus/registry/ledger"
+	"github.com/caucus/caucus/registry/model"
 )
 
 // Cancel withdraws a ticket from a queue and returns its state, which is how it
 // ended if it already had. Given both a ticket and a player, the player must be
 // on the ticket.
-func (r *Registry) Cancel(q *Queue, c api.Cancellation, now time.Duration) (api.Ticket, *api.Error) {
+func (r *Registry) Cancel(q *model.Queue, c api.Cancellation, now time.Duration) (api.Ticket, *api.Error) {
 	r.tick(now)
 	t := r.ledger.Ticket(c.Ticket)
 	if c.Ticket == "" {
 		t = r.ledger.TicketOf(c.Player)
 	}
-	isOn := func(stub Stub) bool { return c.Player == "" || slices.Contains(stub.Players, c.Player) }
-	meant := t != nil && t.IsIn(q.Name) && isOn(t.Stub())
+	isOn := func(summary ledger.TicketSummary) bool {
+		return c.Player == "" || slices.Contains(summary.Players, c.Player)
+	}
+	meant := t != nil && t.IsIn(q.Name) && isOn(t.Summary())
 	if live := r.live(t); live != nil && meant {
 		if live.proposal != nil {
 			r.decline(live, c.Player)
@@ -27,10 +31,10 @@ func (r *Registry) Cancel(q *Queue, c api.Cancellation, now time.Duration) (api.
 		r.end(live, api.Cancelled, "")
 	}
 	// A ticket that ended in another queue than its own answers in either.
-	e, stub := r.ledger.Outcome(c.Ticket, c.Player)
-	if e != nil && isOn(stub) && (meant || strings.EqualFold(e.Queue, q.Name) || strings.EqualFold(stub.Queue, q.Name)) {
-		view := outcomeView(e, stub, e.Match.View())
-		if queue := r.queues.Find(e.Queue); queue != nil && queue.GiveUpSeats(e, stub.Players, r.now) {
+	e, summary := r.ledger.Outcome(c.Ticket, c.Player)
+	if e != nil && isOn(summary) && (meant || strings.EqualFold(e.Queue, q.Name) || strings.EqualFold(summary.Queue, q.Name)) {
+		view := outcomeView(e, summary, e.Match.View())
+		if queue := r.queues.Find(e.Queue); queue != nil && queue.GiveUpSeats(e, summary.Players, r.now) {
 			view.Reason = "any seat still reserved for it was given up"
 		}
 		return view, nil

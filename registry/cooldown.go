@@ -4,6 +4,8 @@ import (
 	"time"
 
 	"github.com/caucus/caucus/registry/api"
+	"github.com/caucus/caucus/registry/ledger"
+	"github.com/caucus/caucus/registry/model"
 )
 
 // forgiveAfter is how long a player must behave, once a cooldown is over, for the next to be the shortest again.
@@ -17,12 +19,12 @@ func (r *Registry) Left(queue string, players []string, repeated bool, now time.
 	q := r.queues.Find(queue)
 	for _, player := range players {
 		if q != nil && (!repeated || r.ledger.Cooldown(q.Name, player, r.now) == nil) {
-			r.cool(q.Queue, player)
+			r.startCooldown(q.Queue, player)
 		}
 	}
 }
 
-func (r *Registry) cool(q *Queue, player string) {
+func (r *Registry) startCooldown(q *model.Queue, player string) {
 	if q.Cooldown == 0 {
 		return
 	}
@@ -30,11 +32,11 @@ func (r *Registry) cool(q *Queue, player string) {
 	if last := r.ledger.Cooldown(q.Name, player, r.now); last != nil {
 		length = min(max(2*last.For, length), q.MaxCooldown)
 	}
-	r.ledger.Commit(&Cooled{Queue: q.Name, Player: player, At: r.now, For: length, Forgiven: r.now + length + forgiveAfter})
+	r.ledger.Commit(&ledger.Cooldown{Queue: q.Name, Player: player, At: r.now, For: length, Forgiven: r.now + length + forgiveAfter})
 }
 
 // checkCooldowns refuses a party for as long as any of its members must wait.
-func (r *Registry) checkCooldowns(q *Queue, members []Member) *api.Error {
+func (r *Registry) checkCooldowns(q *model.Queue, members []model.Member) *api.Error {
 	var longest time.Duration
 	var who string
 	for i := 0; q.Cooldown > 0 && i < len(members); i++ {

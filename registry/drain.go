@@ -6,8 +6,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/caucus/caucus/internal/model"
 	"github.com/caucus/caucus/registry/api"
+	"github.com/caucus/caucus/registry/ledger"
+	"github.com/caucus/caucus/registry/model"
 )
 
 // maxDrains bounds the drained versions and hosts, which the config does not list.
@@ -23,7 +24,7 @@ func (r *Registry) Drain(request api.DrainRequest, now time.Duration) (api.Drain
 			return api.Drains{}, err
 		}
 	}
-	r.ledger.Commit(&Drained{Drain: request.Drain, Undo: request.Undo})
+	r.ledger.Commit(&ledger.Drained{Drain: request.Drain, Undo: request.Undo})
 	r.sites.ReadDrains()
 	ofHost, _, _ := strings.Cut(request.Host, "/")
 	if s := r.sites.Find(cmp.Or(request.Datacenter, ofHost)); s != nil {

@@ -4,12 +4,12 @@ import (
 	"strings"
 
 	"github.com/caucus/caucus/fleet/join"
-	"github.com/caucus/caucus/internal/events"
-	"github.com/caucus/caucus/internal/ledger"
-	"github.com/caucus/caucus/internal/match"
-	"github.com/caucus/caucus/internal/model"
-	"github.com/caucus/caucus/internal/sites"
 	"github.com/caucus/caucus/registry/api"
+	"github.com/caucus/caucus/registry/internal/events"
+	"github.com/caucus/caucus/registry/internal/queues"
+	"github.com/caucus/caucus/registry/internal/sites"
+	"github.com/caucus/caucus/registry/ledger"
+	"github.com/caucus/caucus/registry/model"
 )
 
 // end takes one ticket out of the queue without a match. If it was set aside
@@ -19,7 +19,7 @@ func (r *Registry) end(t *ticket, state api.State, reason string) {
 		r.dissolve(t.proposal, sites.Withdrawn, "one of its tickets was "+string(state))
 	}
 	t.entries.Remove(r.now)
-	r.close(&Ended{Queue: t.entries.Queue().Name, State: state, Reason: reason}, t)
+	r.close(&ledger.Ended{Queue: t.entries.Queue().Name, State: state, Reason: reason}, t)
 }
 
 // A delivery is how far a match's allocation has got towards the stream.
@@ -32,12 +32,12 @@ const (
 )
 
 // start ends the tickets of a match that has a place to play.
-func (r *Registry) start(m *Match, q *match.Queue, site *sites.Site, tickets []*ticket, allocation delivery) {
+func (r *Registry) start(m *model.Match, q *queues.Queue, site *sites.Site, tickets []*ticket, allocation delivery) {
 	q.Reserve(m, r.now)
 	for _, t := range tickets {
 		t.entries.Remove(r.now)
 	}
-	e := &Ended{Queue: m.Pool.Queue, State: api.Matched, Match: m, Undelivered: allocation != delivered, Recall: q.Recall()}
+	e := &ledger.Ended{Queue: m.Pool.Queue, State: api.Matched, Match: m, Undelivered: allocation != delivered, Recall: q.Recall()}
 	if e.Undelivered {
 		e.Profiles = q.Profiles(m)
 	}
@@ -49,8 +49,8 @@ func (r *Registry) start(m *Match, q *match.Queue, site *sites.Site, tickets []*
 }
 
 // close is the only way in which tickets end. Their entries must have been removed.
-func (r *Registry) close(e *Ended, tickets ...*ticket) {
-	e.At, e.Tickets = r.now, stubs(tickets)
+func (r *Registry) close(e *ledger.Ended, tickets ...*ticket) {
+	e.At, e.Tickets = r.now, summaries(tickets)
 	view := e.Match.View()
 	for i, t := range tickets {
 		if own := t.stored.Pool().Queue; !strings.EqualFold(own, e.Queue) {
@@ -69,20 +69,20 @@ func (r *Registry) close(e *Ended, tickets ...*ticket) {
 	}
 }
 
-func stubs(tickets []*ticket) []Stub {
-	all := make([]Stub, len(tickets))
+func summaries(tickets []*ticket) []ledger.TicketSummary {
+	all := make([]ledger.TicketSummary, len(tickets))
 	for i, t := range tickets {
-		all[i] = t.stored.Stub()
+		all[i] = t.stored.Summary()
 	}
 	return all
 }
 
 // outcomeView returns one ticket's share of an outcome. All of them share one view of the match.
-func outcomeView(e *Ended, stub Stub, m *api.Match) api.Ticket {
-	view := api.Ticket{ID: stub.ID, State: e.State, Waited: model.Seconds(e.At - stub.Arrived), Reason: e.Reason, Match: m}
+func outcomeView(e *ledger.Ended, summary ledger.TicketSummary, m *api.Match) api.Ticket {
+	view := api.Ticket{ID: summary.ID, State: e.State, Waited: model.Seconds(e.At - summary.Arrived), Reason: e.Reason, Match: m}
 	if m != nil && e.Match.Secret != "" {
-		view.Tokens = make(map[string]string, len(stub.Players))
-		for _, player := range stub.Players {
+		view.Tokens = make(map[string]string, len(summary.Players))
+		for _, player := range summary.Players {
 			view.Tokens[player] = join.Token(e.Match.Secret, m.ID, player)
 		}
 	}

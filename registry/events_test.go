@@ -8,8 +8,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/caucus/caucus/registry"
 	"github.com/caucus/caucus/registry/api"
+	"github.com/caucus/caucus/registry/ledger"
 )
 
 func TestEventsTellEveryStepAndOutliveTheirLeader(t *testing.T) {
@@ -24,10 +24,11 @@ func TestEventsTellEveryStepAndOutliveTheirLeader(t *testing.T) {
 		a.register(players...)
 		a.wait(time.Second)
 	}
-	unpublished := func() []*registry.Logged {
-		l := registry.NewLedger()
+	unpublished := func() []*ledger.Logged {
+		l := ledger.New()
 		l.Apply(0, slices.Collect(a.Checkpoint()))
-		return l.Unpublished()
+		events, _ := l.Unpublished()
+		return events
 	}
 	meet("ada", "bo")
 	if _, err := a.Cancel(a.config.Queues[0], api.Cancellation{Player: "bo"}, a.now); err != nil {

@@ -5,8 +5,9 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/caucus/caucus/internal/model"
 	"github.com/caucus/caucus/registry/api"
+	"github.com/caucus/caucus/registry/ledger"
+	"github.com/caucus/caucus/registry/model"
 )
 
 // Explain returns this shard's record of what is waiting, is running or has lately ended.
@@ -17,11 +18,11 @@ func (r *Registry) Explain(inquiry api.Inquiry, now time.Duration) []api.Explana
 	var found []api.Explanation
 	if t := r.waitingTicket(inquiry); t != nil {
 		found = r.explainWaiting(t)
-	} else if e, stub := r.endedTicket(inquiry.ID); e != nil {
+	} else if e, summary := r.endedTicket(inquiry.ID); e != nil {
 		x := explainOutcome(e, r.now)
 		x.Ticket = &api.TicketRecord{
-			ID: stub.ID, Players: stub.Players, State: e.State,
-			Waited: model.Seconds(e.At - stub.Arrived), Ago: model.Seconds(r.now - e.At), Reason: e.Reason,
+			ID: summary.ID, Players: summary.Players, State: e.State,
+			Waited: model.Seconds(e.At - summary.Arrived), Ago: model.Seconds(r.now - e.At), Reason: e.Reason,
 		}
 		found = append(found, x)
 	}
@@ -40,9 +41,9 @@ func (r *Registry) waitingTicket(inquiry api.Inquiry) *ticket {
 	return r.live(cmp.Or(r.ledger.TicketOf(inquiry.ID), r.ledger.Ticket(inquiry.ID)))
 }
 
-func (r *Registry) endedTicket(id string) (*Ended, Stub) {
-	if e, stub := r.ledger.Outcome("", id); e != nil {
-		return e, stub
+func (r *Registry) endedTicket(id string) (*ledger.Ended, ledger.TicketSummary) {
+	if e, summary := r.ledger.Outcome("", id); e != nil {
+		return e, summary
 	}
 	return r.ledger.Outcome(id, "")
 }
@@ -50,7 +51,7 @@ func (r *Registry) endedTicket(id string) (*Ended, Stub) {
 func (r *Registry) explainWaiting(t *ticket) []api.Explanation {
 	queued := t.stored.Record()
 	record := api.TicketRecord{
-		ID: queued.Ticket, Players: t.stored.Stub().Players, State: api.Queued, Waited: model.Seconds(r.now - queued.Arrived), Attempts: queued.Attempts,
+		ID: queued.Ticket, Players: t.stored.Summary().Players, State: api.Queued, Waited: model.Seconds(r.now - queued.Arrived), Attempts: queued.Attempts,
 	}
 	if t.proposal == nil {
 		return t.entries.Explain(record, r.now)
@@ -61,7 +62,7 @@ func (r *Registry) explainWaiting(t *ticket) []api.Explanation {
 }
 
 func (r *Registry) explainProposal(p *proposal) api.Explanation {
-	x := explainMatch(p.Match, stubs(p.tickets), r.now)
+	x := explainMatch(p.Match, summaries(p.tickets), r.now)
 	left := max(r.proposalAlarms.At(p)-r.now, 0).Round(100 * time.Millisecond)
 	if len(p.Unready) > 0 {
 		text := fmt.Sprintf("%d of %d tickets have yet to accept the match, with %v left", len(p.Unready), len(p.tickets), left)
@@ -73,7 +74,7 @@ func (r *Registry) explainProposal(p *proposal) api.Explanation {
 	return x
 }
 
-func explainOutcome(e *Ended, now time.Duration) api.Explanation {
+func explainOutcome(e *ledger.Ended, now time.Duration) api.Explanation {
 	if e.Match == nil {
 		return api.Explanation{Queue: e.Queue}
 	}
@@ -83,14 +84,14 @@ func explainOutcome(e *Ended, now time.Duration) api.Explanation {
 }
 
 // explainMatch takes the match's tickets, and when their wait ended.
-func explainMatch(m *Match, tickets []Stub, until time.Duration) api.Explanation {
+func explainMatch(m *model.Match, tickets []ledger.TicketSummary, until time.Duration) api.Explanation {
 	waited := map[string]float64{}
-	for _, stub := range tickets {
-		for _, player := range stub.Players {
-			waited[player] = model.Seconds(until - stub.Arrived)
+	for _, summary := range tickets {
+		for _, player := range summary.Players {
+			waited[player] = model.Seconds(until - summary.Arrived)
 		}
 	}
-	record := &api.MatchRecord{ID: m.ID, Datacenter: m.Datacenter, Joined: m.Running, Pick: model.PickOf(m), Bots: m.Bots, Count: model.CountOf(m), Attributes: m.View().Attributes, Teams: make([][]api.Share, len(m.Teams))}
+	record := &api.MatchRecord{ID: m.ID, Datacenter: m.Datacenter, Joined: m.Running, Pick: m.Pick, Bots: m.Bots, Count: m.ExplainCount(), Attributes: m.View().Attributes, Teams: make([][]api.Share, len(m.Teams))}
 	record.Kind = m.Kind
 	if m.Host != api.UnnamedHost {
 		record.Host = m.Host

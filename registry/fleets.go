@@ -3,8 +3,9 @@ package registry
 import (
 	"time"
 
-	"github.com/caucus/caucus/internal/sites"
 	"github.com/caucus/caucus/registry/api"
+	"github.com/caucus/caucus/registry/internal/sites"
+	"github.com/caucus/caucus/registry/ledger"
 )
 
 // Report takes a fleet manager's count of its servers.
@@ -19,7 +20,7 @@ func (r *Registry) Delivered(match string) {
 	if p := r.proposals[match]; p != nil {
 		p.inStream = true
 	} else if r.ledger.IsUndelivered(match) {
-		r.ledger.Commit(&Delivered{Match: match})
+		r.ledger.Commit(&ledger.Delivered{Match: match})
 	}
 }
 

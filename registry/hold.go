@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/caucus/caucus/registry/api"
+	"github.com/caucus/caucus/registry/ledger"
 )
 
 // A hold is a request that waits for its ticket to end. They chain, newest first.
@@ -33,7 +34,7 @@ func (r *Registry) answerOrStore(t *ticket, asked *hold) {
 		return h.until <= r.now || t.proposal != nil && t.proposal.awaitsPlayer(t, h.player) || held > t.stored.MaxHolds()
 	})
 	if t.holds == asked && asked.batch == nil {
-		r.ledger.Commit(&Held{Ticket: t.stored.ID(), Inbox: asked.inbox, Since: r.now, Until: asked.until})
+		r.ledger.Commit(&ledger.Held{Ticket: t.stored.ID(), Inbox: asked.inbox, Since: r.now, Until: asked.until})
 	}
 	r.schedule(t)
 }

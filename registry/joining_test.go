@@ -7,12 +7,13 @@ import (
 	"time"
 
 	"github.com/caucus/caucus/registry/api"
+	"github.com/caucus/caucus/registry/wire"
 )
 
 func (a *serverRig) expectRefusal(player, fields string, want api.Code) {
 	a.t.Helper()
 	before := len(a.allocations)
-	request, err := a.config.ParseRegistration(a.config.Queues[0], []byte(`{"player": "`+player+`", "version": "1", "pings": {"west": 100, "east": 50}`+fields+`}`))
+	request, err := wire.Registration(a.config, a.config.Queues[0], []byte(`{"player": "`+player+`", "version": "1", "pings": {"west": 100, "east": 50}`+fields+`}`))
 	if err == nil {
 		err = a.Register(request, player, false, a.now)
 	}

@@ -3,8 +3,8 @@ package registry
 import (
 	"time"
 
-	"github.com/caucus/caucus/internal/match"
 	"github.com/caucus/caucus/registry/api"
+	"github.com/caucus/caucus/registry/internal/queues"
 )
 
 // placementsAtOnce keeps one request that releases a backlog from holding up the others.
@@ -19,7 +19,7 @@ func (r *Registry) seek(t *ticket) {
 	r.placeSome(t.entries.Count)
 }
 
-func (r *Registry) placeSome(next func(now time.Duration) (match.Placement, bool)) {
+func (r *Registry) placeSome(next func(now time.Duration) (queues.Placement, bool)) {
 	for i := 0; i < placementsAtOnce && !r.ticketOverdue(); i++ {
 		placement, ok := next(r.now)
 		if !ok {
@@ -30,7 +30,7 @@ func (r *Registry) placeSome(next func(now time.Duration) (match.Placement, bool
 }
 
 // place starts a match, or proposes it if anyone must agree first, or fails a ticket whose server is gone.
-func (r *Registry) place(p match.Placement) {
+func (r *Registry) place(p queues.Placement) {
 	tickets := make([]*ticket, len(p.Tickets))
 	for i, t := range p.Tickets {
 		tickets[i] = r.live(r.ledger.Ticket(t.ID))

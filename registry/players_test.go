@@ -8,9 +8,9 @@ import (
 	"time"
 
 	"github.com/caucus/caucus/fleet/join"
-	"github.com/caucus/caucus/registry"
 	"github.com/caucus/caucus/registry/api"
 	"github.com/caucus/caucus/registry/journal"
+	"github.com/caucus/caucus/registry/ledger"
 )
 
 const (
@@ -44,7 +44,7 @@ func TestOnlyTheFleetIsToldOfPlayersData(t *testing.T) {
 				t.Errorf("the players are told %s", told)
 			}
 			for record := range a.Checkpoint() {
-				if e, ok := record.(*registry.Ended); ok && e.Profiles != nil {
+				if e, ok := record.(*ledger.Ended); ok && e.Profiles != nil {
 					t.Errorf("an outcome still has %v", e.Profiles)
 				}
 			}

@@ -6,12 +6,12 @@ import (
 	"slices"
 
 	"github.com/caucus/caucus/internal/alarm"
-	"github.com/caucus/caucus/internal/events"
-	"github.com/caucus/caucus/internal/ledger"
-	"github.com/caucus/caucus/internal/match"
-	"github.com/caucus/caucus/internal/model"
-	"github.com/caucus/caucus/internal/sites"
 	"github.com/caucus/caucus/registry/api"
+	"github.com/caucus/caucus/registry/internal/events"
+	"github.com/caucus/caucus/registry/internal/queues"
+	"github.com/caucus/caucus/registry/internal/sites"
+	"github.com/caucus/caucus/registry/ledger"
+	"github.com/caucus/caucus/registry/model"
 )
 
 // maxAttempts is how many of a ticket's matches the fleets may turn down.
@@ -21,11 +21,11 @@ const maxAttempts = 5
 // has a ready check, and then for its fleet to confirm it, if that is managed.
 // It holds a claim on one of the site's servers. Its tickets are still queued.
 type proposal struct {
-	*Proposed // the ledger's, which only a new record may change
-	tickets   []*ticket
-	queue     *match.Queue
-	site      *sites.Site
-	inStream  bool // its allocation has been stored
+	*ledger.Proposed // the ledger's, which only a new record may change
+	tickets          []*ticket
+	queue            *queues.Queue
+	site             *sites.Site
+	inStream         bool // its allocation has been stored
 	alarm.Slot
 }
 
@@ -38,9 +38,9 @@ func (p *proposal) delivery() delivery {
 	return sent
 }
 
-func (r *Registry) propose(placement match.Placement, tickets []*ticket) {
+func (r *Registry) propose(placement queues.Placement, tickets []*ticket) {
 	placement.Match.Host = placement.Site.ChooseHost(placement.Match, r.now)
-	record := &Proposed{Match: placement.Match}
+	record := &ledger.Proposed{Match: placement.Match}
 	for _, t := range tickets {
 		record.Tickets = append(record.Tickets, t.stored.ID())
 	}
@@ -87,14 +87,14 @@ func (r *Registry) setAside(t *ticket, p *proposal) {
 }
 
 // addTo adds a ticket, seated as in joining, to a match whose server is yet to be confirmed.
-func (r *Registry) addTo(p *proposal, joining *Match, t *ticket) {
+func (r *Registry) addTo(p *proposal, joining *model.Match, t *ticket) {
 	grown := *p.Match
-	grown.Teams = make([][]Seat, max(len(grown.Teams), len(joining.Teams))) // it may have begun with fewer
+	grown.Teams = make([][]model.Seat, max(len(grown.Teams), len(joining.Teams))) // it may have begun with fewer
 	copy(grown.Teams, p.Match.Teams)
 	for i, team := range joining.Teams {
 		grown.Teams[i] = slices.Concat(grown.Teams[i], team)
 	}
-	p.Proposed = &Proposed{Match: &grown, Tickets: append(slices.Clip(p.Tickets), t.stored.ID()), Unready: p.Unready}
+	p.Proposed = &ledger.Proposed{Match: &grown, Tickets: append(slices.Clip(p.Tickets), t.stored.ID()), Unready: p.Unready}
 	r.ledger.Commit(p.Proposed)
 	p.tickets = append(p.tickets, t)
 	r.setAside(t, p)
@@ -125,8 +125,8 @@ func (r *Registry) proceed(p *proposal) {
 	case p.site.HostDrained(p.Match):
 		r.dissolve(p, sites.Withdrawn, fmt.Sprintf("its host in %s is drained", p.site.Name))
 	case p.site.Managed:
-		a := model.Allocation(p.Match)
-		a.Players = ledger.Players(stubs(p.tickets), p.queue.Profiles(p.Match), r.now)
+		a := p.Match.Allocation()
+		a.Players = ledger.Players(summaries(p.tickets), p.queue.Profiles(p.Match), r.now)
 		r.allocations = append(r.allocations, r.sites.Ask(p.site, a, r.now))
 		r.proposalAlarms.Set(p, r.now+p.site.ConfirmWithin)
 	default:
@@ -160,7 +160,7 @@ func (r *Registry) retry(p *proposal, how sites.Settlement, why string) {
 
 // dissolve puts a proposal's tickets back in their places.
 func (r *Registry) dissolve(p *proposal, how sites.Settlement, why string) {
-	r.ledger.Commit(&Dissolved{Match: p.Match.ID})
+	r.ledger.Commit(&ledger.Dissolved{Match: p.Match.ID})
 	r.logEach(p, api.EventRequeued, why)
 	r.settle(p, how)
 	for _, t := range p.tickets {

@@ -3,10 +3,11 @@ package registry
 import (
 	"slices"
 
-	"github.com/caucus/caucus/internal/events"
-	"github.com/caucus/caucus/internal/model"
-	"github.com/caucus/caucus/internal/sites"
 	"github.com/caucus/caucus/registry/api"
+	"github.com/caucus/caucus/registry/internal/events"
+	"github.com/caucus/caucus/registry/internal/sites"
+	"github.com/caucus/caucus/registry/ledger"
+	"github.com/caucus/caucus/registry/model"
 )
 
 // An offerOff is why a ready check came to nothing.
@@ -50,8 +51,8 @@ func (r *Registry) accept(p *proposal, t *ticket, player string) {
 	if !p.awaitsPlayer(t, player) {
 		return
 	}
-	record := &Proposed{Match: p.Match, Tickets: p.Tickets, Unready: p.Unready, Accepted: append(slices.Clip(p.Accepted), player)}
-	members := t.stored.Stub().Players
+	record := &ledger.Proposed{Match: p.Match, Tickets: p.Tickets, Unready: p.Unready, Accepted: append(slices.Clip(p.Accepted), player)}
+	members := t.stored.Summary().Players
 	if !p.queue.EachMember || !slices.ContainsFunc(members, func(m string) bool { return !slices.Contains(record.Accepted, m) }) {
 		record.Accepted = slices.DeleteFunc(record.Accepted, func(m string) bool { return slices.Contains(members, m) })
 		record.Unready = slices.DeleteFunc(slices.Clone(p.Unready), func(id string) bool { return id == t.stored.ID() })
@@ -81,9 +82,9 @@ func (r *Registry) decline(t *ticket, player string) {
 
 // blame starts the cooldowns of those on a ticket who called a ready check off.
 func (r *Registry) blame(p *proposal, t *ticket, how string, guilty func(player string) bool) {
-	players := slices.DeleteFunc(t.stored.Stub().Players, func(player string) bool { return !guilty(player) })
+	players := slices.DeleteFunc(t.stored.Summary().Players, func(player string) bool { return !guilty(player) })
 	for _, player := range players {
-		r.cool(p.queue.Queue, player)
+		r.startCooldown(p.queue.Queue, player)
 	}
 	if len(players) > 0 {
 		r.events.Ticket(t.stored, events.Step{Type: api.EventDeclined, Match: p.Match, Players: players, Reason: how}, r.now)

@@ -5,29 +5,30 @@ import (
 	"time"
 
 	"github.com/caucus/caucus/internal/alarm"
-	"github.com/caucus/caucus/internal/ledger"
-	"github.com/caucus/caucus/internal/sites"
 	"github.com/caucus/caucus/registry/api"
+	"github.com/caucus/caucus/registry/internal/sites"
+	"github.com/caucus/caucus/registry/ledger"
+	"github.com/caucus/caucus/registry/model"
 )
 
 // A rebuild is what a new config has yet to take up from the ledger. It is done a
 // little in each turn, but whatever a request asks for is taken up at once.
 type rebuild struct {
-	proposals []*Proposed
+	proposals []*ledger.Proposed
 	ticket    int // the next number
 }
 
 // Reconfigure builds the queues afresh from the ledger, under a new config.
 // Tickets keep their place. Those that the config no longer admits fail. With many
 // of them, [Registry.Advance] finishes the work, and nobody is placed until then.
-func (r *Registry) Reconfigure(config *Config, now time.Duration) {
+func (r *Registry) Reconfigure(config *model.Config, now time.Duration) {
 	r.resume(now)
 	r.RememberPools()
 	for p := range r.proposalAlarms.All() {
 		r.sites.Settle(p.site, p.Match, sites.Suspended, r.now)
 	}
 	widened := config.Directory.Len() > r.ledger.Datacenters().Len()
-	r.ledger.Commit(&Numbered{Datacenters: config.Directory.Names()})
+	r.ledger.Commit(&ledger.Numbered{Datacenters: config.Directory.Names()})
 
 	r.config, r.proposals = config, map[string]*proposal{}
 	r.generation++
@@ -75,12 +76,12 @@ func (r *Registry) readmit(stored *ledger.Ticket, old *ticket) *ticket {
 	name := stored.Pool().Queue
 	q := r.queues.Find(name)
 	if q == nil {
-		r.close(&Ended{Queue: name, State: api.Failed, Reason: "its queue is no longer in this shard"}, t)
+		r.close(&ledger.Ended{Queue: name, State: api.Failed, Reason: "its queue is no longer in this shard"}, t)
 		return nil
 	}
 	var err *api.Error
 	if t.entries, _, err = r.queues.Admit(q, stored.Members(), stored.Also()); err != nil {
-		r.close(&Ended{Queue: name, State: api.Failed, Reason: "the config changed: " + err.Message}, t)
+		r.close(&ledger.Ended{Queue: name, State: api.Failed, Reason: "the config changed: " + err.Message}, t)
 		return nil
 	}
 	t.entries.AvoidRematch(stored.Arrived(), r.now)
@@ -98,7 +99,7 @@ func (r *Registry) proposal(match string) *proposal {
 }
 
 // reopen takes up a proposal from the ledger. Its deadline starts again.
-func (r *Registry) reopen(record *Proposed) {
+func (r *Registry) reopen(record *ledger.Proposed) {
 	p := &proposal{Proposed: record, queue: r.queues.Find(record.Match.Pool.Queue), site: r.sites.Find(record.Match.Datacenter)}
 	for _, id := range record.Tickets {
 		if t := r.live(r.ledger.Ticket(id)); t != nil && t.entries.AreIn(record.Match.Pool.Queue) {
@@ -107,12 +108,12 @@ func (r *Registry) reopen(record *Proposed) {
 	}
 	// A fleet that was asked to confirm must not find the match started without it.
 	if len(p.tickets) < len(p.Tickets) || p.site == nil || !p.site.Managed && len(p.Unready) == 0 {
-		r.ledger.Commit(&Dissolved{Match: p.Match.ID})
+		r.ledger.Commit(&ledger.Dissolved{Match: p.Match.ID})
 		r.logEach(p, api.EventRequeued, "the config changed")
 		return
 	}
 	if p.queue.ReadyCheck == 0 && len(p.Unready) > 0 {
-		p.Proposed = &Proposed{Match: p.Match, Tickets: p.Tickets}
+		p.Proposed = &ledger.Proposed{Match: p.Match, Tickets: p.Tickets}
 		r.ledger.Commit(p.Proposed)
 	}
 	r.open(p)

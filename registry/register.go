@@ -5,9 +5,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/caucus/caucus/internal/events"
-	"github.com/caucus/caucus/internal/model"
 	"github.com/caucus/caucus/registry/api"
+	"github.com/caucus/caucus/registry/internal/events"
+	"github.com/caucus/caucus/registry/ledger"
+	"github.com/caucus/caucus/registry/model"
 )
 
 // RetryWhenBusy is how long a caller that was turned away should wait.
@@ -16,23 +17,23 @@ const RetryWhenBusy = time.Second
 // Register queues a new ticket or renews a known one. Unless it returns a
 // refusal, which changes nothing, a [Reply] to inbox follows: at once, or when
 // the request's wait is over. While overloaded, it takes only renewals.
-func (r *Registry) Register(request Request, inbox string, overloaded bool, now time.Duration) *api.Error {
+func (r *Registry) Register(request model.Request, inbox string, overloaded bool, now time.Duration) *api.Error {
 	r.tick(now)
 	return r.register(request, &hold{inbox: inbox}, overloaded)
 }
 
-func (r *Registry) register(request Request, asked *hold, overloaded bool) *api.Error {
+func (r *Registry) register(request model.Request, asked *hold, overloaded bool) *api.Error {
 	asked.player, asked.until, asked.ignored.datacenters = request.Members[0].ID, r.now+request.Wait, request.Ignored
 	if request.Ticket != "" {
 		if t := r.live(r.ledger.Ticket(request.Ticket)); t != nil {
-			if !slices.ContainsFunc(request.Members, func(m Member) bool { return r.ledger.TicketOf(m.ID) == t.stored }) {
+			if !slices.ContainsFunc(request.Members, func(m model.Member) bool { return r.ledger.TicketOf(m.ID) == t.stored }) {
 				return errTicketTaken(request.Ticket)
 			}
-		} else if e, stub := r.ledger.Outcome(request.Ticket, ""); e != nil {
-			if !isFor(stub, request.Members) {
-				return errTicketTaken(stub.ID)
+		} else if e, summary := r.ledger.Outcome(request.Ticket, ""); e != nil {
+			if !isFor(summary, request.Members) {
+				return errTicketTaken(summary.ID)
 			}
-			r.reply(asked, outcomeView(e, stub, e.Match.View()))
+			r.reply(asked, outcomeView(e, summary, e.Match.View()))
 			return nil
 		}
 	}
@@ -66,7 +67,7 @@ func (r *Registry) register(request Request, asked *hold, overloaded bool) *api.
 }
 
 // repeated returns the waiting ticket that a request repeats, or nil if there is none.
-func (r *Registry) repeated(request Request) (*ticket, *api.Error) {
+func (r *Registry) repeated(request model.Request) (*ticket, *api.Error) {
 	for _, m := range request.Members {
 		t := r.ledger.TicketOf(m.ID)
 		if r.live(t) == nil {
@@ -78,7 +79,7 @@ func (r *Registry) repeated(request Request) (*ticket, *api.Error) {
 			how = "in queue " + pool.Queue
 		case pool.Version != request.Version:
 			how = "with another version"
-		case !isFor(t.Stub(), request.Members):
+		case !isFor(t.Summary(), request.Members):
 			how = "with other players"
 		case request.Ticket != "" && request.Ticket != t.ID():
 			how = "on another ticket"
@@ -93,8 +94,8 @@ func (r *Registry) repeated(request Request) (*ticket, *api.Error) {
 }
 
 // isFor reports whether a ticket's players are exactly these members.
-func isFor(ticket Stub, members []Member) bool {
-	stranger := func(m Member) bool { return !slices.Contains(ticket.Players, m.ID) }
+func isFor(ticket ledger.TicketSummary, members []model.Member) bool {
+	stranger := func(m model.Member) bool { return !slices.Contains(ticket.Players, m.ID) }
 	return len(members) == len(ticket.Players) && !slices.ContainsFunc(members, stranger)
 }
 
@@ -102,7 +103,7 @@ func errTicketTaken(id string) *api.Error {
 	return api.ErrBadRequest.Errorf("%q belongs to other players; choose a key that is unique", id).In("ticket")
 }
 
-func (r *Registry) enqueue(request Request, sender string, overloaded bool) (*ticket, map[string]string, *api.Error) {
+func (r *Registry) enqueue(request model.Request, sender string, overloaded bool) (*ticket, map[string]string, *api.Error) {
 	a, err := r.admit(request, sender, overloaded)
 	if err != nil {
 		return nil, nil, err
@@ -112,7 +113,7 @@ func (r *Registry) enqueue(request Request, sender string, overloaded bool) (*ti
 		id = r.newID("t")
 	}
 	r.tick(r.ledger.LastArrival() + 1) // no two tickets arrive together, so their times alone give their order
-	r.ledger.Commit(&Queued{Ticket: id, Pool: PoolKey{Queue: a.queue, Version: request.Version}, Arrived: r.now, Members: request.Members, Also: a.also})
+	r.ledger.Commit(&ledger.Queued{Ticket: id, Pool: model.PoolKey{Queue: a.queue, Version: request.Version}, Arrived: r.now, Members: request.Members, Also: a.also})
 
 	t := a.ticket
 	r.track(r.ledger.Ticket(id), t)
@@ -124,14 +125,14 @@ func (r *Registry) enqueue(request Request, sender string, overloaded bool) (*ti
 
 // renew gives a ticket the request's pings, if they are new. It keeps its
 // place, and all else that it was first registered with.
-func (r *Registry) renew(t *ticket, request Request) *api.Error {
+func (r *Registry) renew(t *ticket, request model.Request) *api.Error {
 	if t.proposal != nil || !t.entries.CanChange() {
 		return nil
 	}
 	queued, moved := t.stored.Record(), false
 	for i := range queued.Members {
 		m := &queued.Members[i]
-		pings := request.Members[slices.IndexFunc(request.Members, func(other Member) bool { return other.ID == m.ID })].Pings
+		pings := request.Members[slices.IndexFunc(request.Members, func(other model.Member) bool { return other.ID == m.ID })].Pings
 		m.Pings, moved = pings, moved || !slices.Equal(m.Pings, pings)
 	}
 	if !moved {
@@ -145,7 +146,7 @@ func (r *Registry) renew(t *ticket, request Request) *api.Error {
 }
 
 // reenter admits a ticket that is in its pools again, as a record has it. It keeps its places.
-func (r *Registry) reenter(t *ticket, queued *Queued) *api.Error {
+func (r *Registry) reenter(t *ticket, queued *ledger.Queued) *api.Error {
 	entries, _, err := r.queues.Admit(r.queues.Find(queued.Pool.Queue), queued.Members, queued.Also)
 	if err != nil {
 		return err

@@ -2,8 +2,8 @@
 // its requests are held, it may be proposed for a match, and it ends exactly once.
 // The rest belongs to four owners, which it wires together:
 //
-//	internal/ledger  all that is stored
-//	internal/match   the queues, which place tickets
+//	ledger           all that is stored
+//	internal/queues  the queues, which place tickets
 //	internal/sites   the datacenters and their fleets
 //	internal/events  the steps that are published
 //
@@ -18,19 +18,20 @@ import (
 	"time"
 
 	"github.com/caucus/caucus/internal/alarm"
-	"github.com/caucus/caucus/internal/events"
-	"github.com/caucus/caucus/internal/ledger"
-	"github.com/caucus/caucus/internal/match"
-	"github.com/caucus/caucus/internal/sites"
 	"github.com/caucus/caucus/registry/api"
+	"github.com/caucus/caucus/registry/internal/events"
+	"github.com/caucus/caucus/registry/internal/queues"
+	"github.com/caucus/caucus/registry/internal/sites"
+	"github.com/caucus/caucus/registry/ledger"
+	"github.com/caucus/caucus/registry/model"
 )
 
 // A Registry is the leader of one shard. One goroutine owns it.
 type Registry struct {
-	config *Config
+	config *model.Config
 	shard  string
 	ledger *ledger.Ledger
-	queues *match.Queues
+	queues *queues.Queues
 	sites  *sites.Sites
 	events *events.Log
 
@@ -55,12 +56,12 @@ type Registry struct {
 // Effects are what the caller must do, in this order: make the records durable,
 // and only then send the rest.
 type Effects struct {
-	Records     []Record
+	Records     []ledger.Record
 	Replies     []Reply
 	Allocations []*api.Allocation // call [Registry.Delivered] once each is stored
 	Signals     []api.Scale
-	Orders      []Order
-	HostOrders  []HostOrder
+	Orders      []model.Order
+	HostOrders  []model.HostOrder
 }
 
 // A Reply is a ticket's state, for the request that waits on Inbox.
@@ -72,10 +73,9 @@ type Reply struct {
 
 // New makes a leader for a shard out of its ledger, which it takes over. The
 // term begins the ids of its tickets and matches, so no two leaders may share one.
-func New(config *Config, shard string, from *Ledger, term string, now time.Duration) *Registry {
-	l := from.state
+func New(config *model.Config, shard string, l *ledger.Ledger, term string, now time.Duration) *Registry {
 	r := &Registry{shard: shard, ledger: l, events: events.New(shard, l), term: term, now: min(l.Written(), now)}
-	r.queues = match.New(shard, l, func() string { return r.newID("m") })
+	r.queues = queues.New(shard, l, func() string { return r.newID("m") })
 	r.sites = r.queues.Sites
 	if hasRun := l.Datacenters().Len() > 0; hasRun {
 		r.queues.ExpectReconnects(now)

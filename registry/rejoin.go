@@ -4,8 +4,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/caucus/caucus/internal/match"
 	"github.com/caucus/caucus/registry/api"
+	"github.com/caucus/caucus/registry/internal/queues"
+	"github.com/caucus/caucus/registry/ledger"
 )
 
 // A LastMatch is the latest that a player had in a shard's queues that let players rejoin.
@@ -17,8 +18,8 @@ type LastMatch struct {
 // Rejoin returns a player's last match. An earlier one does not count, even if it goes on.
 func (r *Registry) Rejoin(player string, now time.Duration) (LastMatch, *api.Error) {
 	r.tick(now)
-	var last *Ended
-	var in *match.Queue
+	var last *ledger.Ended
+	var in *queues.Queue
 	for _, q := range r.config.Queues {
 		if q.Shard != r.shard || q.RejoinFor == 0 {
 			continue
@@ -34,7 +35,7 @@ func (r *Registry) Rejoin(player string, now time.Duration) (LastMatch, *api.Err
 	if m == nil {
 		return LastMatch{At: int64(last.At)}, err
 	}
-	stub := last.Tickets[slices.IndexFunc(last.Tickets, func(s Stub) bool { return slices.Contains(s.Players, player) })]
-	last.Match, stub.Players = m, []string{player}
-	return LastMatch{int64(last.At), new(outcomeView(last, stub, m.View()))}, nil
+	summary := last.Tickets[slices.IndexFunc(last.Tickets, func(s ledger.TicketSummary) bool { return slices.Contains(s.Players, player) })]
+	last.Match, summary.Players = m, []string{player}
+	return LastMatch{int64(last.At), new(outcomeView(last, summary, m.View()))}, nil
 }

@@ -8,8 +8,10 @@ import (
 	"time"
 
 	"github.com/caucus/caucus/fleet/join"
-	"github.com/caucus/caucus/registry"
 	"github.com/caucus/caucus/registry/api"
+	"github.com/caucus/caucus/registry/ledger"
+	"github.com/caucus/caucus/registry/model"
+	"github.com/caucus/caucus/registry/wire"
 )
 
 const rejoinFor = "rejoin_for = '10m'\n"
@@ -101,7 +103,7 @@ func TestAPlayerGoesBackToARunningServerWhileItKeepsTheirSeat(t *testing.T) {
 	a.expectBack("", "bo")
 
 	a.register("di")
-	if err := a.send(a.config.ParseUpdate, "east", `{"server": "s", "stopped": true}`); err != nil {
+	if err := a.send(wire.Update, "east", `{"server": "s", "stopped": true}`); err != nil {
 		t.Fatal(err)
 	}
 	a.expectBack("", "ada", "di")
@@ -152,20 +154,20 @@ func BenchmarkRejoinMemory(b *testing.B) {
 		b.Run(fmt.Sprintf("%dv%d", size, size), func(b *testing.B) {
 			const players = 600_000
 			for b.Loop() {
-				before, l := heap(), registry.NewLedger()
+				before, l := heap(), ledger.New()
 				for n := 0; n < players; {
-					m := &registry.Match{
+					m := &model.Match{
 						ID: fmt.Sprintf("m%015d", n), Address: fmt.Sprintf("203.0.113.1:%d", n), Server: fmt.Sprintf("%022d", n),
-						Secret: fmt.Sprintf("%026d", n), Teams: make([][]registry.Seat, 2),
+						Secret: fmt.Sprintf("%026d", n), Teams: make([][]model.Seat, 2),
 					}
-					e := registry.Ended{At: time.Duration(n + 1), Queue: "q", State: api.Matched, Match: m, Recall: time.Hour}
+					e := ledger.Ended{At: time.Duration(n + 1), Queue: "q", State: api.Matched, Match: m, Recall: time.Hour}
 					for i := range 2 * size {
 						player := fmt.Sprintf("%036d", n)
-						m.Teams[i%2] = append(m.Teams[i%2], registry.Seat{Player: player, Ping: 300, Best: 200})
-						e.Tickets = append(e.Tickets, registry.Stub{ID: fmt.Sprintf("t%015d", n), Arrived: 1 << 60, Players: []string{player}})
+						m.Teams[i%2] = append(m.Teams[i%2], model.Seat{Player: player, Ping: 300, Best: 200})
+						e.Tickets = append(e.Tickets, ledger.TicketSummary{ID: fmt.Sprintf("t%015d", n), Arrived: 1 << 60, Players: []string{player}})
 						n++
 					}
-					l.Apply(0, []registry.Record{&registry.Recent{Ended: e}})
+					l.Apply(0, []ledger.Record{&ledger.Recent{Ended: e}})
 				}
 				b.ReportMetric((heap()-before)/players, "B/player")
 				runtime.KeepAlive(l)

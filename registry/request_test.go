@@ -12,15 +12,16 @@ import (
 	"unicode/utf8"
 
 	"github.com/caucus/caucus/datacenter"
-	"github.com/caucus/caucus/registry"
 	"github.com/caucus/caucus/registry/api"
 	"github.com/caucus/caucus/registry/config"
+	"github.com/caucus/caucus/registry/model"
+	"github.com/caucus/caucus/registry/wire"
 )
 
 var builtin = config.Builtin()
 
-func parse(text string) (registry.Request, *api.Error) {
-	return builtin.ParseRegistration(builtin.Queues[0], []byte(text))
+func parse(text string) (model.Request, *api.Error) {
+	return wire.Registration(builtin, builtin.Queues[0], []byte(text))
 }
 
 const cleanRegistration = `{"player":"ada","version":"1","skill":1500,"pings":{"oregon":31,"salt-lake":18.5}}`
@@ -142,7 +143,7 @@ func FuzzParseRegistration(f *testing.F) {
 func FuzzParseCancellation(f *testing.F) {
 	f.Add(`{"Player":"ada","ticket":"\u00e9","other":[1,{}]}`)
 	f.Fuzz(func(t *testing.T, text string) {
-		got, refusal := registry.ParseCancellation([]byte(text))
+		got, refusal := wire.Cancellation([]byte(text))
 		data := bytes.TrimPrefix([]byte(text), []byte("\uFEFF"))
 		var want api.Cancellation
 		if err := json.Unmarshal(data, &want); refusal == nil && (!json.Valid(data) || plainJSON(data) && (err != nil || got != want)) {
@@ -178,12 +179,12 @@ func plainJSON(data []byte) bool {
 	return utf8.Valid(data) && value(json.NewDecoder(bytes.NewReader(data)))
 }
 
-func show(r registry.Request) string {
+func show(r model.Request) string {
 	var text strings.Builder
 	fmt.Fprintf(&text, "%q %q %q %v %q", r.Version, r.Ticket, r.Accept, r.Wait, r.Ignored)
 	for _, m := range r.Members {
-		w := m.Wish()
-		slices.SortFunc(w.Attributes, func(a, b registry.Attribute) int { return strings.Compare(a.Name, b.Name) })
+		w := m.EditDetails()
+		slices.SortFunc(w.Attributes, func(a, b model.Attribute) int { return strings.Compare(a.Name, b.Name) })
 		fmt.Fprintf(&text, " {%q %v %v %+v}", m.ID, m.Skill, m.Pings, *w)
 	}
 	return text.String()
@@ -197,7 +198,7 @@ func BenchmarkParseRegistration(b *testing.B) {
 	data := must(json.Marshal(r))
 	b.Run("ours", func(b *testing.B) {
 		for b.Loop() {
-			if _, err := builtin.ParseRegistration(builtin.Queues[0], data); err != nil {
+			if _, err := wire.Registration(builtin, builtin.Queues[0], data); err != nil {
 				b.Fatal(err)
 			}
 		}
@@ -221,7 +222,7 @@ func TestAListOfChoicesIsCheckedAndKeepsItsMeaning(t *testing.T) {
 			t.Fatal(err)
 		}
 		for _, body := range []string{with(value), string(must(json.Marshal(sent)))} {
-			if got, err := parse(body); err != nil || !slices.Equal(api.Choices(got.Members[0].Wishes.Attributes[0].Value), want) {
+			if got, err := parse(body); err != nil || !slices.Equal(api.Choices(got.Members[0].Details.Attributes[0].Value), want) {
 				t.Errorf("%s gives %+v, %v", body, got, err)
 			}
 		}

@@ -4,8 +4,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/caucus/caucus/internal/model"
 	"github.com/caucus/caucus/registry/api"
+	"github.com/caucus/caucus/registry/model"
 )
 
 // Result takes a match's result, which ends the match unless it is for one round.
@@ -24,7 +24,7 @@ func (r *Registry) Result(queue string, result *api.Result, repeated bool, now t
 }
 
 // End takes a datacenter's word that one of a queue's matches is over. It may be repeated.
-func (r *Registry) End(q *Queue, datacenter, match string, now time.Duration) *api.Error {
+func (r *Registry) End(q *model.Queue, datacenter, match string, now time.Duration) *api.Error {
 	site := r.sites.Find(datacenter)
 	if site == nil {
 		return model.UnknownDatacenter(r.config.Directory, datacenter)

@@ -9,6 +9,9 @@ import (
 	"github.com/caucus/caucus/registry/api"
 	"github.com/caucus/caucus/registry/config"
 	"github.com/caucus/caucus/registry/journal"
+	"github.com/caucus/caucus/registry/ledger"
+	"github.com/caucus/caucus/registry/model"
+	"github.com/caucus/caucus/registry/wire"
 )
 
 // A rig runs a registry in virtual time. All that it decides passes through real
@@ -16,14 +19,14 @@ import (
 type rig struct {
 	*registry.Registry
 	t      *testing.T
-	config *registry.Config
+	config *model.Config
 	now    time.Duration
 	hear   func(*journal.Page) // for players, fleets and servers to act on what was stored
 
 	streamDown bool // no allocation can be stored
 
 	writer     *journal.Writer
-	checkpoint []registry.Record // from which the pages go on
+	checkpoint []ledger.Record // from which the pages go on
 	pages      [][]byte
 	terms      int
 }
@@ -104,7 +107,7 @@ func (r *rig) submit(queue, inbox string, body []byte) *api.Error {
 	if err != nil {
 		return err
 	}
-	request, err := r.config.ParseRegistration(q, body)
+	request, err := wire.Registration(r.config, q, body)
 	if err != nil {
 		return err
 	}

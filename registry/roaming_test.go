@@ -13,12 +13,15 @@ import (
 	"github.com/caucus/caucus/registry"
 	"github.com/caucus/caucus/registry/api"
 	"github.com/caucus/caucus/registry/config"
+	"github.com/caucus/caucus/registry/ledger"
+	"github.com/caucus/caucus/registry/model"
+	"github.com/caucus/caucus/registry/wire"
 )
 
 // A realm is an open world whose servers obey their orders at the next tick.
 type realm struct {
 	*registry.Registry
-	config  *registry.Config
+	config  *model.Config
 	side    float64
 	now     time.Duration
 	servers []*realmServer
@@ -52,7 +55,7 @@ func newRealm(b *testing.B, players int) *realm {
 	if w.config, err = config.Parse("bench.toml", []byte(toml.String())); err != nil {
 		b.Fatal(err)
 	}
-	w.Registry = registry.New(w.config, "main", registry.NewLedger(), "t", w.now)
+	w.Registry = registry.New(w.config, "main", ledger.New(), "t", w.now)
 
 	random := rand.New(rand.NewPCG(1, 2))
 	for i := range players / perServer {
@@ -63,15 +66,15 @@ func newRealm(b *testing.B, players int) *realm {
 			s.players, report.Players = append(s.players, p), append(report.Players, api.Seat{Player: p.id, Pings: pings})
 		}
 		w.servers, w.byID[s.Server] = append(w.servers, s), s
-		w.send(b, w.config.ParseReport, s, report)
+		w.send(b, wire.Report, s, report)
 	}
 	return w
 }
 
-func (w *realm) send(b *testing.B, parse func(*registry.Queue, string, []byte) (*registry.ServerMessage, *api.Error), s *realmServer, message any) {
+func (w *realm) send(b *testing.B, parse func(*model.Config, *model.Queue, string, []byte) (*model.ServerMessage, *api.Error), s *realmServer, message any) {
 	data, _ := json.Marshal(message)
 	start := time.Now()
-	m, err := parse(w.config.Queues[0], s.datacenter, data)
+	m, err := parse(w.config, w.config.Queues[0], s.datacenter, data)
 	if err == nil {
 		err = w.Hear(m, s.Server, w.now)
 	}
@@ -93,7 +96,7 @@ func (w *realm) tick(b *testing.B) {
 			}
 		}
 		if len(s.Positions)+len(s.Joined)+len(s.Left) > 0 || s.Accept != "" || len(s.players) == 0 {
-			w.send(b, w.config.ParseUpdate, s, s.Update)
+			w.send(b, wire.Update, s, s.Update)
 			s.Update = api.Update{Server: s.Server}
 		}
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/caucus/caucus/fleet/join"
 	"github.com/caucus/caucus/registry/api"
+	"github.com/caucus/caucus/registry/wire"
 )
 
 var nine = strings.Fields("a b c d e f g h i")
@@ -172,10 +173,10 @@ func TestNoDatacenterTakesTheIdOfAnothersServer(t *testing.T) {
 	a.failOver()
 	for _, id := range []string{"reserved", a.allocations[0].ID} {
 		report := fmt.Sprintf(`{"server": %q, "version": "1", "address": "s:1"}`, id)
-		if err := a.send(a.config.ParseReport, "west", report); err == nil || err.Field != "server" {
+		if err := a.send(wire.Report, "west", report); err == nil || err.Field != "server" {
 			t.Errorf("%s from west: %v", id, err)
 		}
-		if err := a.send(a.config.ParseReport, "east", report); err != nil {
+		if err := a.send(wire.Report, "east", report); err != nil {
 			t.Errorf("%s from east: %v", id, err)
 		}
 	}
@@ -224,11 +225,11 @@ func TestABadReportNamesItsField(t *testing.T) {
 		start + `"players": [` + strings.Repeat(`{"player": "a"},`, 1024) + `{}]}`: "players",
 		start + `"closing": false` + strings.Repeat(" ", api.MaxReport) + `}`:      "body",
 	} {
-		if err := a.send(a.config.ParseReport, "west", body); err == nil || err.Code != api.ErrBadRequest || err.Field != field {
+		if err := a.send(wire.Report, "west", body); err == nil || err.Code != api.ErrBadRequest || err.Field != field {
 			t.Errorf("%.100s: %v, want a fault in %s", body, err, field)
 		}
 	}
-	if err := a.send(a.config.ParseUpdate, "west", `{"server": "s"}`); !errors.Is(err, api.ErrOutOfStep) {
+	if err := a.send(wire.Update, "west", `{"server": "s"}`); !errors.Is(err, api.ErrOutOfStep) {
 		t.Errorf("an update from an unknown server: %v", err)
 	}
 }

@@ -4,11 +4,12 @@ import (
 	"time"
 
 	"github.com/caucus/caucus/registry/api"
+	"github.com/caucus/caucus/registry/model"
 )
 
 // Hear takes a game server's report or update. Unless it returns a refusal,
 // which changes nothing, an [Order] to inbox follows.
-func (r *Registry) Hear(m *ServerMessage, inbox string, now time.Duration) *api.Error {
+func (r *Registry) Hear(m *model.ServerMessage, inbox string, now time.Duration) *api.Error {
 	q := r.queues.Find(m.Queue.Name)
 	heard, err := q.Hear(m, r.tick(now))
 	if err == nil && m.Stopped {
@@ -22,6 +23,6 @@ func (r *Registry) Hear(m *ServerMessage, inbox string, now time.Duration) *api.
 }
 
 // Rank scores the running servers for a request, and queues nobody.
-func (r *Registry) Rank(request Request, now time.Duration) (api.Ranking, *api.Error) {
+func (r *Registry) Rank(request model.Request, now time.Duration) (api.Ranking, *api.Error) {
 	return r.queues.Find(request.Queue.Name).Rank(request, r.tick(now))
 }

@@ -9,9 +9,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/caucus/caucus/registry"
 	"github.com/caucus/caucus/registry/api"
 	"github.com/caucus/caucus/registry/journal"
+	"github.com/caucus/caucus/registry/model"
+	"github.com/caucus/caucus/registry/wire"
 )
 
 const (
@@ -74,14 +75,14 @@ func (a *serverRig) beat() {
 		}
 		data, _ := json.Marshal(a.reports[key])
 		dc, _, _ := strings.Cut(key, "/")
-		if err := a.send(a.config.ParseReport, dc, string(data)); err != nil {
+		if err := a.send(wire.Report, dc, string(data)); err != nil {
 			a.t.Fatal(err)
 		}
 	}
 }
 
-func (a *serverRig) send(parse func(*registry.Queue, string, []byte) (*registry.ServerMessage, *api.Error), dc, body string) *api.Error {
-	m, err := parse(a.config.Queues[0], dc, []byte(body))
+func (a *serverRig) send(parse func(*model.Config, *model.Queue, string, []byte) (*model.ServerMessage, *api.Error), dc, body string) *api.Error {
+	m, err := parse(a.config, a.config.Queues[0], dc, []byte(body))
 	if err != nil {
 		return err
 	}
@@ -103,10 +104,10 @@ func (a *serverRig) run(dc, id string, players int) *api.Report {
 	return r
 }
 
-func (a *serverRig) request(player, fields string) registry.Request {
+func (a *serverRig) request(player, fields string) model.Request {
 	a.t.Helper()
 	body := fmt.Sprintf(`{"player": %q, "version": "1", "wait": 30, "pings": {"west": 100, "east": 50}%s}`, player, fields)
-	request, err := a.config.ParseRegistration(a.config.Queues[0], []byte(body))
+	request, err := wire.Registration(a.config, a.config.Queues[0], []byte(body))
 	if err != nil {
 		a.t.Fatal(err)
 	}

@@ -11,7 +11,9 @@ import (
 	"github.com/caucus/caucus/registry/api"
 	"github.com/caucus/caucus/registry/config"
 	"github.com/caucus/caucus/registry/journal"
-	"github.com/caucus/caucus/registry/vitals"
+	"github.com/caucus/caucus/registry/ledger"
+	"github.com/caucus/caucus/registry/view/vitals"
+	"github.com/caucus/caucus/registry/wire"
 )
 
 // A coast has a busy west with a small neighbour, a busy east, and a south that nobody is near.
@@ -124,10 +126,10 @@ func BenchmarkStatus(b *testing.B) {
 		fmt.Fprintf(&toml, "[[datacenter]]\nname = 'd%d'\n", i)
 	}
 	parsed := must(config.Parse("bench", []byte(toml.String()+"[[queue]]\nname = 'q'\nlease = '0s'")))
-	r := registry.New(parsed, "main", registry.NewLedger(), "", 0)
+	r := registry.New(parsed, "main", ledger.New(), "", 0)
 	for i := range versions {
 		body := fmt.Appendf(nil, `{"player": "p%d", "version": "%[1]d", "pings": {"d%d": 10}}`, i, i%datacenters)
-		request, _ := parsed.ParseRegistration(parsed.Queues[0], body)
+		request, _ := wire.Registration(parsed, parsed.Queues[0], body)
 		if err := r.Register(request, "", false, 0); err != nil {
 			b.Fatal(err)
 		}

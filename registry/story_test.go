@@ -18,6 +18,7 @@ import (
 	"github.com/caucus/caucus/registry/api"
 	"github.com/caucus/caucus/registry/config"
 	"github.com/caucus/caucus/registry/journal"
+	"github.com/caucus/caucus/registry/wire"
 )
 
 var rewrite = flag.Bool("rewrite", false, "rewrite the stories with what happens now")
@@ -173,7 +174,7 @@ func registration(who string, settings []string) []byte {
 
 func (s *story) estimate(queue string, body []byte) {
 	q, _ := s.config.Queue(queue)
-	request, err := s.config.ParseRegistration(q, body)
+	request, err := wire.Registration(s.config, q, body)
 	var estimate api.Estimate
 	if err == nil {
 		estimate, err = s.Estimate(request, s.now)

@@ -4,16 +4,16 @@ import (
 	"time"
 
 	"github.com/caucus/caucus/internal/alarm"
-	"github.com/caucus/caucus/internal/ledger"
-	"github.com/caucus/caucus/internal/match"
-	"github.com/caucus/caucus/internal/model"
 	"github.com/caucus/caucus/registry/api"
+	"github.com/caucus/caucus/registry/internal/queues"
+	"github.com/caucus/caucus/registry/ledger"
+	"github.com/caucus/caucus/registry/model"
 )
 
 // A ticket is what only the leader knows of a player or a party that has not yet ended.
 type ticket struct {
 	stored     *ledger.Ticket
-	entries    match.Entries
+	entries    queues.Entries
 	proposal   *proposal // nil unless it is set aside for one
 	holds      *hold
 	heard      time.Duration // when its lease began

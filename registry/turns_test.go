@@ -7,9 +7,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/caucus/caucus/registry"
 	"github.com/caucus/caucus/registry/api"
 	"github.com/caucus/caucus/registry/config"
+	"github.com/caucus/caucus/registry/ledger"
 )
 
 const (
@@ -179,7 +179,7 @@ func TestAnEmptyPoolMakesRoomForANewVersion(t *testing.T) {
 		t.Fatal(err)
 	}
 	for record := range a.Checkpoint() {
-		if old, ok := record.(*registry.Remembered); ok {
+		if old, ok := record.(*ledger.Remembered); ok {
 			t.Errorf("the history of %v is still stored", old.Pool)
 		}
 	}

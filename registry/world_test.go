@@ -8,6 +8,7 @@ import (
 
 	"github.com/caucus/caucus/fleet/join"
 	"github.com/caucus/caucus/registry/api"
+	"github.com/caucus/caucus/registry/wire"
 )
 
 // stand puts a server's players in these zones.
@@ -92,7 +93,7 @@ func TestBadPositionsAreRefusedOneByOne(t *testing.T) {
 	a.run("west", "s", 2)
 	bad := []string{`"x": NaN, "y": 1`, `"x": 1, "y": -Infinity`, `"x": -nan, "y": 1`, `"x": "12", "y": 1`, `"x": null, "y": 1`, `"y": 1`, `"x": 1e999, "y": 1`, `"x": [1], "y": 1`, `"x": 1001, "y": 1`}
 	body := `{"server": "s", "positions": [{"player": "s0", ` + strings.Join(bad, `}, {"player": "s0", `) + `}, {"player": "s1", "x": 1, "y": 1}]}`
-	if err := a.send(a.config.ParseUpdate, "west", body); err != nil {
+	if err := a.send(wire.Update, "west", body); err != nil {
 		t.Fatal(err)
 	}
 	if refused, zones := a.orders["s"].Refused, a.Status(a.now).Queues[0].Running.World.Zones; len(refused) != len(bad) || zones != 1 {

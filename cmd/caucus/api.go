@@ -9,7 +9,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/urfave/cli/v2"
 
-	"github.com/caucus/caucus/internal/gateway"
+	"github.com/caucus/caucus/registry/gateway"
 )
 
 const defaultAPI = "127.0.0.1:4200"

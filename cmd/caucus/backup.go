@@ -11,13 +11,13 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 	"github.com/urfave/cli/v2"
 
-	"github.com/caucus/caucus/internal/backup"
-	"github.com/caucus/caucus/internal/ratings"
 	"github.com/caucus/caucus/internal/streams"
 	"github.com/caucus/caucus/registry/access"
 	"github.com/caucus/caucus/registry/api"
+	"github.com/caucus/caucus/registry/backup"
 	"github.com/caucus/caucus/registry/client"
 	"github.com/caucus/caucus/registry/keys"
+	"github.com/caucus/caucus/registry/rating/store"
 )
 
 func backupCommand() *cli.Command {
@@ -125,7 +125,7 @@ func (s storage) save(c *cli.Context, path string, names []string) (backup.Manif
 }
 
 func subjectOf(stream string) string {
-	if queue, rated := strings.CutPrefix(stream, ratings.StreamPrefix); rated {
+	if queue, rated := strings.CutPrefix(stream, store.StreamPrefix); rated {
 		return "the ratings of " + queue
 	}
 	return stream

@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/caucus/caucus/bench/load"
-	"github.com/caucus/caucus/registry/registrytest"
+	"github.com/caucus/caucus/internal/registrytest"
 )
 
 // These check that the benchmark works and that its audits pass, and nothing about speed.

@@ -16,9 +16,9 @@ import (
 
 	"golang.org/x/time/rate"
 
+	"github.com/caucus/caucus/internal/registrytest"
 	"github.com/caucus/caucus/registry/api"
 	"github.com/caucus/caucus/registry/client"
-	"github.com/caucus/caucus/registry/registrytest"
 )
 
 // A crowd is the players and the fleets, and all that each was told.

@@ -15,8 +15,8 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/caucus/caucus/internal/registrytest"
 	"github.com/caucus/caucus/registry/journal"
-	"github.com/caucus/caucus/registry/registrytest"
 )
 
 // Both ways to deploy run at once. Three nodes, each an embedded NATS server

@@ -8,9 +8,9 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/caucus/caucus/internal/registrytest"
 	"github.com/caucus/caucus/registry/api"
 	"github.com/caucus/caucus/registry/client"
-	"github.com/caucus/caucus/registry/registrytest"
 )
 
 // An eventAudit is what the event stream says of the crowd's tickets. The crowd's lock guards it.

@@ -12,7 +12,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/caucus/caucus/registry/registrytest"
+	"github.com/caucus/caucus/internal/registrytest"
 )
 
 func execute(t *testing.T, dir, program string, args ...string) {

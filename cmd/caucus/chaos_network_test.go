@@ -13,7 +13,7 @@ import (
 
 	"github.com/nats-io/nats.go"
 
-	"github.com/caucus/caucus/registry/registrytest"
+	"github.com/caucus/caucus/internal/registrytest"
 )
 
 // A relay passes TCP connections on, and can cut them.

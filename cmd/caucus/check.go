@@ -8,9 +8,8 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/caucus/caucus/internal/model"
-	"github.com/caucus/caucus/registry"
 	"github.com/caucus/caucus/registry/config"
+	"github.com/caucus/caucus/registry/model"
 )
 
 func checkCommand() *cli.Command {
@@ -53,7 +52,7 @@ func check(c *cli.Context) error {
 	return nil
 }
 
-func describe(config *registry.Config) string {
+func describe(config *model.Config) string {
 	text := fmt.Sprintf("%s, %s, %s", count(len(config.Datacenters), "datacenter"), count(len(config.Queues), "queue"), count(len(config.Shards()), "shard"))
 	var kinds []string
 	for _, q := range config.Queues {

@@ -7,8 +7,8 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/caucus/caucus/registry"
 	"github.com/caucus/caucus/registry/config"
+	"github.com/caucus/caucus/registry/model"
 )
 
 const defaultConfig = "caucus.toml"
@@ -31,7 +31,7 @@ func configPath(c *cli.Context) string {
 	return defaultConfig
 }
 
-func loadConfig(path string) (*registry.Config, error) {
+func loadConfig(path string) (*model.Config, error) {
 	if path == "" {
 		return config.Builtin(), nil
 	}

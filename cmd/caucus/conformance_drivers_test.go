@@ -19,10 +19,10 @@ import (
 
 	"github.com/caucus/caucus/fleet/gameserver"
 	"github.com/caucus/caucus/fleet/join"
+	"github.com/caucus/caucus/internal/registrytest"
 	"github.com/caucus/caucus/registry/access"
 	"github.com/caucus/caucus/registry/api"
 	"github.com/caucus/caucus/registry/client"
-	"github.com/caucus/caucus/registry/registrytest"
 )
 
 const driverSources = "../../examples/conformance"

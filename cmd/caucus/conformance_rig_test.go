@@ -29,10 +29,10 @@ import (
 	"github.com/caucus/caucus/fleet/join"
 	"github.com/caucus/caucus/fleet/manager"
 	"github.com/caucus/caucus/fleet/simulated"
+	"github.com/caucus/caucus/internal/registrytest"
 	"github.com/caucus/caucus/registry/access"
 	"github.com/caucus/caucus/registry/client"
 	"github.com/caucus/caucus/registry/keys"
-	"github.com/caucus/caucus/registry/registrytest"
 )
 
 const conformancePatience = 90 * time.Second // only a failing test waits it out

@@ -19,11 +19,11 @@ import (
 
 	"github.com/caucus/caucus/fleet/join"
 	"github.com/caucus/caucus/internal/browsertest"
+	"github.com/caucus/caucus/internal/registrytest"
 	"github.com/caucus/caucus/registry/access"
 	"github.com/caucus/caucus/registry/api"
 	"github.com/caucus/caucus/registry/client"
 	"github.com/caucus/caucus/registry/pass"
-	"github.com/caucus/caucus/registry/registrytest"
 )
 
 // conformanceCases are what every client must do.

@@ -21,11 +21,11 @@ import (
 	"github.com/caucus/caucus/fleet/manager"
 	"github.com/caucus/caucus/fleet/simulated"
 	"github.com/caucus/caucus/internal/retry"
-	"github.com/caucus/caucus/registry"
 	"github.com/caucus/caucus/registry/api"
 	"github.com/caucus/caucus/registry/broker"
 	"github.com/caucus/caucus/registry/client"
 	"github.com/caucus/caucus/registry/config"
+	"github.com/caucus/caucus/registry/model"
 	"github.com/caucus/caucus/registry/service"
 )
 
@@ -71,7 +71,7 @@ type demo struct {
 
 // A script is what differs between the modes that the demo shows.
 type script struct {
-	queue         *registry.Queue
+	queue         *model.Queue
 	game          string // what the players come to do
 	rate, maxRate float64
 	within        float64 // if not zero, players live within so many ms of the first datacenter
@@ -125,9 +125,9 @@ func runDemo(c *cli.Context) (err error) {
 	return d.node.run(c.Context, c, d.play)
 }
 
-func demoConfig(queue *registry.Queue) *registry.Config {
+func demoConfig(queue *model.Queue) *model.Config {
 	c := config.Builtin()
-	c.Queues = []*registry.Queue{queue}
+	c.Queues = []*model.Queue{queue}
 	for i := range c.Datacenters {
 		c.Datacenters[i].Managed = true
 		c.Datacenters[i].Scaling = fleet.Policy{Buffer: 1, Boot: demoBoot, Calm: demoMatchLength}

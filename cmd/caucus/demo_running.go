@@ -14,7 +14,7 @@ import (
 
 	"github.com/caucus/caucus/cmd/example-server/game"
 	"github.com/caucus/caucus/fleet/manager"
-	"github.com/caucus/caucus/fleet/zones"
+	"github.com/caucus/caucus/fleet/running/zones"
 	"github.com/caucus/caucus/registry/api"
 	"github.com/caucus/caucus/registry/config"
 )

@@ -18,8 +18,8 @@ import (
 
 	"go.yaml.in/yaml/v4"
 
+	"github.com/caucus/caucus/internal/registrytest"
 	"github.com/caucus/caucus/registry/keys"
-	"github.com/caucus/caucus/registry/registrytest"
 )
 
 const chart = "../../deploy/helm/caucus"

@@ -13,7 +13,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/caucus/caucus/registry/registrytest"
+	"github.com/caucus/caucus/internal/registrytest"
 )
 
 // A stage runs the command lines of a deployment on this machine. Each of the

@@ -13,8 +13,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/caucus/caucus/internal/registrytest"
 	"github.com/caucus/caucus/registry/api"
-	"github.com/caucus/caucus/registry/registrytest"
 )
 
 // A limit on the size of files stands in for a full disk.

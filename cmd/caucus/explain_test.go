@@ -6,8 +6,8 @@ import (
 	"regexp"
 	"testing"
 
+	"github.com/caucus/caucus/internal/registrytest"
 	"github.com/caucus/caucus/registry/api"
-	"github.com/caucus/caucus/registry/registrytest"
 )
 
 func TestExplainFromWaitingToAFailover(t *testing.T) {

@@ -12,7 +12,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/caucus/caucus/registry/registrytest"
+	"github.com/caucus/caucus/internal/registrytest"
 )
 
 // startAllocator gives out one server, and writes the three files by which to reach it.

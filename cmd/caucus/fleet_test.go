@@ -17,9 +17,9 @@ import (
 
 	"github.com/caucus/caucus/cmd/example-server/game"
 	"github.com/caucus/caucus/fleet/join"
+	"github.com/caucus/caucus/internal/registrytest"
 	"github.com/caucus/caucus/registry/api"
 	"github.com/caucus/caucus/registry/client"
-	"github.com/caucus/caucus/registry/registrytest"
 )
 
 // With this argument, the test binary is the example game. It ends by itself

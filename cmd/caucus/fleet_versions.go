@@ -14,7 +14,7 @@ import (
 
 	"github.com/caucus/caucus/fleet/process"
 	"github.com/caucus/caucus/internal/retry"
-	"github.com/caucus/caucus/internal/wire"
+	"github.com/caucus/caucus/registry/wire"
 )
 
 // readVersions reads a file with one version on each line. It passes over blank

@@ -21,12 +21,12 @@ import (
 
 	"github.com/nats-io/nats.go"
 
+	"github.com/caucus/caucus/internal/registrytest"
 	"github.com/caucus/caucus/registry/access"
 	"github.com/caucus/caucus/registry/api"
 	"github.com/caucus/caucus/registry/client"
 	"github.com/caucus/caucus/registry/keys"
 	"github.com/caucus/caucus/registry/pass"
-	"github.com/caucus/caucus/registry/registrytest"
 )
 
 var (

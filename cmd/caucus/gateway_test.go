@@ -15,10 +15,10 @@ import (
 	"testing"
 	"time"
 
+	"github.com/caucus/caucus/internal/registrytest"
 	"github.com/caucus/caucus/registry/access"
 	"github.com/caucus/caucus/registry/keys"
 	"github.com/caucus/caucus/registry/pass"
-	"github.com/caucus/caucus/registry/registrytest"
 )
 
 func (p *program) apiURL() string { return p.await(`The HTTP API is at (https?://[\d.:]+)`) }

@@ -16,10 +16,10 @@ import (
 
 	"github.com/caucus/caucus/fleet/manager"
 	"github.com/caucus/caucus/fleet/simulated"
+	"github.com/caucus/caucus/internal/registrytest"
 	"github.com/caucus/caucus/registry/access"
 	"github.com/caucus/caucus/registry/api"
 	"github.com/caucus/caucus/registry/client"
-	"github.com/caucus/caucus/registry/registrytest"
 )
 
 // everyStream is a config that needs each kind of stream.

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/caucus/caucus/internal/registrytest"
 	"github.com/caucus/caucus/registry/access"
-	"github.com/caucus/caucus/registry/registrytest"
 )
 
 // leafConf returns one of the manual's configurations for a leaf node, which dials these addresses in turn.

@@ -14,7 +14,7 @@ import (
 	"time"
 
 	"github.com/caucus/caucus/internal/loopback"
-	"github.com/caucus/caucus/registry/registrytest"
+	"github.com/caucus/caucus/internal/registrytest"
 )
 
 // With this set, the test binary is caucus: a real process, with the race detector if the tests have it.

@@ -9,17 +9,17 @@ import (
 	"github.com/urfave/cli/v2"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/caucus/caucus/registry"
 	"github.com/caucus/caucus/registry/access"
 	"github.com/caucus/caucus/registry/broker"
 	"github.com/caucus/caucus/registry/gate"
 	"github.com/caucus/caucus/registry/keys"
+	"github.com/caucus/caucus/registry/model"
 	"github.com/caucus/caucus/registry/service"
 )
 
 // A node is a registry with its NATS connection and its web server, as serve and demo run it.
 type node struct {
-	config  *registry.Config // nil for a gateway
+	config  *model.Config // nil for a gateway
 	options service.Options
 	broker  *broker.Options // nil to use the server at url
 	url     string

@@ -6,7 +6,7 @@ import (
 	"net"
 	"testing"
 
-	"github.com/caucus/caucus/registry/registrytest"
+	"github.com/caucus/caucus/internal/registrytest"
 )
 
 func TestPingFindsTheBeaconsAndNeverCallsASilentOneNear(t *testing.T) {

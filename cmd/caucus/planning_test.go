@@ -9,8 +9,8 @@ import (
 	"testing"
 
 	"github.com/caucus/caucus/bench"
+	"github.com/caucus/caucus/internal/registrytest"
 	"github.com/caucus/caucus/registry/api"
-	"github.com/caucus/caucus/registry/registrytest"
 )
 
 func TestSimulateAnswersAWhatIf(t *testing.T) {

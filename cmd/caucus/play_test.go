@@ -16,8 +16,8 @@ import (
 
 	"github.com/caucus/caucus/cmd/example-server/game"
 	"github.com/caucus/caucus/fleet/join"
+	"github.com/caucus/caucus/internal/registrytest"
 	"github.com/caucus/caucus/registry/api"
-	"github.com/caucus/caucus/registry/registrytest"
 )
 
 // With this argument, the test binary is the example game. Its match lasts for as long

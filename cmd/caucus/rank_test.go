@@ -6,8 +6,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/caucus/caucus/internal/registrytest"
 	"github.com/caucus/caucus/registry/api"
-	"github.com/caucus/caucus/registry/registrytest"
 )
 
 func TestRankShowsWhereRegisterWillSendAPlayer(t *testing.T) {

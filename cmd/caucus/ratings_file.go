@@ -12,9 +12,9 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/caucus/caucus/internal/wire"
 	"github.com/caucus/caucus/registry/api"
 	"github.com/caucus/caucus/registry/client"
+	"github.com/caucus/caucus/registry/wire"
 )
 
 // importPage is few enough ratings to fit in a request, however their ids are escaped.

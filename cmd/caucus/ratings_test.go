@@ -13,9 +13,9 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/caucus/caucus/internal/registrytest"
 	"github.com/caucus/caucus/registry/api"
 	"github.com/caucus/caucus/registry/client"
-	"github.com/caucus/caucus/registry/registrytest"
 )
 
 func rankedExample(t *testing.T) string {

@@ -11,9 +11,9 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/caucus/caucus/internal/wire"
 	"github.com/caucus/caucus/registry/api"
 	"github.com/caucus/caucus/registry/client"
+	"github.com/caucus/caucus/registry/wire"
 )
 
 // registrationFlags are those that withRegistration reads.

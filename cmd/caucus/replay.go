@@ -69,7 +69,7 @@ func replay(c *cli.Context) error {
 		traces = append(traces, bench.Trace{Name: path, Reader: file})
 	}
 
-	s, err := options.Replay(config, c.App.Writer, traces...)
+	s, err := bench.Replay(config, options, c.App.Writer, traces...)
 	if c.Bool("json") {
 		_ = json.NewEncoder(c.App.ErrWriter).Encode(s) // there is nowhere left to report to
 	} else {

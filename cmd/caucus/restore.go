@@ -9,9 +9,9 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/caucus/caucus/internal/backup"
-	"github.com/caucus/caucus/internal/ratings"
 	"github.com/caucus/caucus/registry/api"
+	"github.com/caucus/caucus/registry/backup"
+	"github.com/caucus/caucus/registry/rating/store"
 )
 
 func restoreCommand() *cli.Command {
@@ -79,7 +79,7 @@ func choose(m *backup.Manifest, queues []string) error {
 	if len(queues) > 0 {
 		var chosen []backup.Stream
 		for _, queue := range queues {
-			i := slices.IndexFunc(m.Streams, func(s backup.Stream) bool { return s.Config.Name == ratings.StreamName(queue) })
+			i := slices.IndexFunc(m.Streams, func(s backup.Stream) bool { return s.Config.Name == store.StreamName(queue) })
 			if i < 0 {
 				return fmt.Errorf("the backup has no ratings of a queue named %q", queue)
 			}

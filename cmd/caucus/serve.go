@@ -12,9 +12,9 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/urfave/cli/v2"
 
-	"github.com/caucus/caucus/registry"
 	"github.com/caucus/caucus/registry/broker"
 	"github.com/caucus/caucus/registry/config"
+	"github.com/caucus/caucus/registry/model"
 	"github.com/caucus/caucus/registry/service"
 )
 
@@ -148,7 +148,7 @@ func newNode(c *cli.Context) (*node, error) {
 }
 
 // servedConfig also returns the centre's shards, for a regional fallback.
-func servedConfig(c *cli.Context, path string) (_ *registry.Config, centre []string, _ error) {
+func servedConfig(c *cli.Context, path string) (_ *model.Config, centre []string, _ error) {
 	whole, err := loadConfig(path)
 	if err != nil || c.String("region") == "" {
 		return whole, nil, err

@@ -18,9 +18,9 @@ import (
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
 
+	"github.com/caucus/caucus/internal/registrytest"
 	"github.com/caucus/caucus/registry/api"
 	"github.com/caucus/caucus/registry/client"
-	"github.com/caucus/caucus/registry/registrytest"
 )
 
 const fives = `

@@ -20,9 +20,9 @@ import (
 	"github.com/caucus/caucus/bench/report"
 	"github.com/caucus/caucus/bench/world"
 	"github.com/caucus/caucus/datacenter"
-	"github.com/caucus/caucus/registry"
 	"github.com/caucus/caucus/registry/api"
 	"github.com/caucus/caucus/registry/config"
+	"github.com/caucus/caucus/registry/model"
 )
 
 func simulateCommand() *cli.Command {
@@ -209,7 +209,7 @@ func newStudy(c *cli.Context) (*bench.Study, error) {
 	return study, nil
 }
 
-func studiedQueues(c *cli.Context, loaded *registry.Config) (queues []*registry.Queue, _ error) {
+func studiedQueues(c *cli.Context, loaded *model.Config) (queues []*model.Queue, _ error) {
 	for _, name := range namesIn(c, "queue") {
 		queue, unknown := loaded.Queue(name)
 		if unknown != nil {
@@ -238,7 +238,7 @@ func roleShares(c *cli.Context) (map[string]float64, error) {
 }
 
 // studiedWorld has the base case's datacenters, and then those to be opened.
-func studiedWorld(c *cli.Context, loaded *registry.Config) (*world.World, error) {
+func studiedWorld(c *cli.Context, loaded *model.Config) (*world.World, error) {
 	path, names := c.String("world"), loaded.Directory.Names()
 	var measured *world.World
 	if path != "" {
@@ -287,12 +287,12 @@ func warnOfEmptyCells(c *cli.Context, path string, earth *world.World) {
 
 // builtinWorld places each datacenter where the config says, or else where the
 // built-in datacenter or city of that name is.
-func builtinWorld(c *cli.Context, loaded *registry.Config, names []string) (*world.World, error) {
+func builtinWorld(c *cli.Context, loaded *model.Config, names []string) (*world.World, error) {
 	known := slices.Concat(loaded.Datacenters, config.Builtin().Datacenters)
 	var sites []api.Datacenter
 	for _, name := range names {
 		site, err := world.Site(name)
-		if i := slices.IndexFunc(known, func(d registry.Datacenter) bool { return d.Latitude != nil && strings.EqualFold(d.Name, name) }); i >= 0 {
+		if i := slices.IndexFunc(known, func(d model.Datacenter) bool { return d.Latitude != nil && strings.EqualFold(d.Name, name) }); i >= 0 {
 			site = known[i].Datacenter
 		} else if err != nil {
 			return nil, usageError(c, "where is datacenter %q? Give it a latitude and a longitude in the config, or pings in a --world\n%v", name, err)

@@ -11,10 +11,10 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/caucus/caucus/internal/model"
 	"github.com/caucus/caucus/registry/api"
 	"github.com/caucus/caucus/registry/client"
-	"github.com/caucus/caucus/registry/vitals"
+	"github.com/caucus/caucus/registry/model"
+	"github.com/caucus/caucus/registry/view/vitals"
 )
 
 func statusCommand() *cli.Command {

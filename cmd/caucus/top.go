@@ -15,7 +15,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/caucus/caucus/registry/client"
-	"github.com/caucus/caucus/registry/vitals"
+	"github.com/caucus/caucus/registry/view/vitals"
 )
 
 const (

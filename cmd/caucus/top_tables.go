@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/caucus/caucus/registry/api"
-	"github.com/caucus/caucus/registry/vitals"
+	"github.com/caucus/caucus/registry/view/vitals"
 )
 
 var severityStyles = map[vitals.Severity]style{vitals.Critical: alarming, vitals.Warning: worrying}

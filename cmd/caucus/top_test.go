@@ -12,9 +12,9 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/caucus/caucus/internal/registrytest"
 	"github.com/caucus/caucus/registry/api"
-	"github.com/caucus/caucus/registry/registrytest"
-	"github.com/caucus/caucus/registry/vitals"
+	"github.com/caucus/caucus/registry/view/vitals"
 )
 
 // readingOf has n datacenters with fleets, of which the last is silent.

@@ -15,7 +15,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/caucus/caucus/registry/registrytest"
+	"github.com/caucus/caucus/internal/registrytest"
 )
 
 // install returns a folder with the two programs that the tutorial has its reader install.

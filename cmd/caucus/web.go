@@ -13,7 +13,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/caucus/caucus/registry/dashboard"
+	"github.com/caucus/caucus/registry/view/dashboard"
 )
 
 const defaultHTTP = "127.0.0.1:4280"

@@ -18,9 +18,9 @@ import (
 	"time"
 
 	"github.com/caucus/caucus/fleet/join"
+	"github.com/caucus/caucus/internal/registrytest"
 	"github.com/caucus/caucus/registry/access"
 	"github.com/caucus/caucus/registry/client"
-	"github.com/caucus/caucus/registry/registrytest"
 )
 
 // With this argument, the test binary is the example game on a host that can die. It

@@ -22,13 +22,13 @@ import (
 
 	"github.com/nats-io/nats.go"
 
+	"github.com/caucus/caucus/internal/registrytest"
 	"github.com/caucus/caucus/internal/retry"
 	"github.com/caucus/caucus/registry/access"
 	"github.com/caucus/caucus/registry/api"
 	"github.com/caucus/caucus/registry/client"
 	"github.com/caucus/caucus/registry/keys"
 	"github.com/caucus/caucus/registry/pass"
-	"github.com/caucus/caucus/registry/registrytest"
 )
 
 var worldDuels = flag.Int("world.duels", 2, "how many duels TestAroundTheWorld times in each region")

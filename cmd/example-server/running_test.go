@@ -12,9 +12,9 @@ import (
 	"github.com/caucus/caucus/fleet/gameserver"
 	"github.com/caucus/caucus/fleet/join"
 	"github.com/caucus/caucus/fleet/process"
+	"github.com/caucus/caucus/internal/registrytest"
 	"github.com/caucus/caucus/registry/api"
 	"github.com/caucus/caucus/registry/client"
-	"github.com/caucus/caucus/registry/registrytest"
 )
 
 const (

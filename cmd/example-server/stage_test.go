@@ -15,11 +15,11 @@ import (
 	"github.com/caucus/caucus/fleet/gameserver"
 	"github.com/caucus/caucus/fleet/join"
 	"github.com/caucus/caucus/fleet/manager"
-	"github.com/caucus/caucus/registry"
+	"github.com/caucus/caucus/internal/registrytest"
 	"github.com/caucus/caucus/registry/api"
 	"github.com/caucus/caucus/registry/client"
 	"github.com/caucus/caucus/registry/config"
-	"github.com/caucus/caucus/registry/registrytest"
+	"github.com/caucus/caucus/registry/model"
 	"github.com/caucus/caucus/registry/service"
 )
 
@@ -42,7 +42,7 @@ type stage struct {
 	*testing.T
 	ctx    context.Context
 	url    string
-	config *registry.Config
+	config *model.Config
 	conn   *nats.Conn
 	client *client.Client
 	leader *nats.Conn

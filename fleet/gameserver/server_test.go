@@ -12,8 +12,8 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/caucus/caucus/fleet/gameserver"
+	"github.com/caucus/caucus/internal/registrytest"
 	"github.com/caucus/caucus/registry/api"
-	"github.com/caucus/caucus/registry/registrytest"
 )
 
 // patience is generous, because only a failing test waits it out.

@@ -23,25 +23,13 @@ func (l *link) listen(ctx context.Context) error {
 		return fmt.Errorf("subscribe to its inbox: %w", err)
 	}
 	context.AfterFunc(ctx, func() { _ = own.Unsubscribe() })
-	if l.Host != "" && l.Kind == "" {
-		// A leader of the first release knows no hosts, and sends each match to the whole datacenter.
-		shared, err := l.conn.ChanQueueSubscribe(api.Allocations.For(l.Datacenter), "hosts", messages)
-		if err != nil {
-			return fmt.Errorf("subscribe to allocations: %w", err)
-		}
-		context.AfterFunc(ctx, func() { _ = shared.Unsubscribe() })
-	}
 	l.working.Go(func() {
 		for {
 			select {
 			case <-ctx.Done():
 				return
 			case msg := <-messages:
-				if msg.Sub == own {
-					l.onOrder(ctx, msg.Data)
-				} else {
-					l.onSharedAllocation(ctx, msg.Data)
-				}
+				l.onOrder(ctx, msg.Data)
 			}
 		}
 	})
@@ -66,13 +54,6 @@ func (l *link) onOrder(ctx context.Context, data []byte) {
 	}
 	if order.Ignored != "" {
 		l.ignored.Do(func() { l.Log.Error("the registry ignores this manager", "because", order.Ignored) })
-	}
-}
-
-func (l *link) onSharedAllocation(ctx context.Context, data []byte) {
-	var a api.Allocation
-	if json.Unmarshal(data, &a) == nil && a.Host == "" && a.Kind == "" {
-		l.begin(ctx, a)
 	}
 }
 

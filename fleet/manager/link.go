@@ -97,7 +97,7 @@ func (l *link) onScale(msg *nats.Msg) {
 		l.complain("ignored a malformed scaling signal", "error", err)
 		return
 	}
-	if l.Host != "" && (signal.Hosts > 0 || l.Kind != "") {
+	if l.Host != "" {
 		return // its own part comes to its inbox
 	}
 	l.unheeded.Store(0)

@@ -13,7 +13,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/caucus/caucus/registry/registrytest"
+	"github.com/caucus/caucus/internal/registrytest"
 )
 
 // A Tab is one page. An exception in it fails the test, as does a breach of its security policy.

@@ -18,9 +18,9 @@ import (
 
 	"github.com/caucus/caucus/internal/log"
 	"github.com/caucus/caucus/internal/loopback"
+	"github.com/caucus/caucus/internal/registrytest"
 	"github.com/caucus/caucus/internal/streams"
 	"github.com/caucus/caucus/registry/broker"
-	"github.com/caucus/caucus/registry/registrytest"
 )
 
 var config = jetstream.StreamConfig{Name: "LOG", Subjects: []string{"log"}}

@@ -20,16 +20,17 @@ import (
 
 	"github.com/caucus/caucus/bench"
 	"github.com/caucus/caucus/fleet/join"
-	"github.com/caucus/caucus/internal/backup"
-	"github.com/caucus/caucus/registry"
+	"github.com/caucus/caucus/internal/registrytest"
 	"github.com/caucus/caucus/registry/access"
 	"github.com/caucus/caucus/registry/api"
+	"github.com/caucus/caucus/registry/backup"
 	"github.com/caucus/caucus/registry/broker"
 	"github.com/caucus/caucus/registry/client"
 	"github.com/caucus/caucus/registry/config"
 	"github.com/caucus/caucus/registry/keys"
+	"github.com/caucus/caucus/registry/model"
 	"github.com/caucus/caucus/registry/pass"
-	"github.com/caucus/caucus/registry/registrytest"
+	"github.com/caucus/caucus/registry/rating/store"
 	"github.com/caucus/caucus/registry/service"
 	"github.com/caucus/caucus/registry/trace"
 )
@@ -121,7 +122,7 @@ func read(t *testing.T, path string) []byte {
 	return data
 }
 
-func (r release) config(t *testing.T) *registry.Config {
+func (r release) config(t *testing.T) *model.Config {
 	parsed, err := config.Parse("caucus.toml", read(t, r.path("caucus.toml")))
 	check(t, err)
 	return parsed
@@ -222,10 +223,15 @@ func TestTheBackupRestores(t *testing.T) {
 	url := registrytest.Start(t, string(read(t, second.path("caucus.toml")))).URL
 	js, err := jetstream.New(registrytest.Connect(t, url))
 	check(t, err)
+	c := registrytest.Client(t, url)
 	for _, stream := range saved.Streams {
+		registrytest.Eventually(t, "the empty ratings are served", func() bool {
+			_, err := c.ExportRatings(t.Context(), strings.TrimPrefix(stream.Config.Name, store.StreamPrefix), "")
+			return err == nil
+		})
 		check(t, saved.Restore(t.Context(), js, stream, false))
 	}
-	second.checkRatings(t, registrytest.Client(t, url))
+	second.checkRatings(t, c)
 }
 
 func TestEachEventIsReadWhole(t *testing.T) {
@@ -245,7 +251,7 @@ func TestTheTraceReplaysAndCanBeAddedTo(t *testing.T) { eachRelease(t, replaysTh
 func replaysTheTrace(t *testing.T, r release) {
 	recorded := read(t, r.path("trace.jsonl"))
 	var out bytes.Buffer
-	summary, err := bench.Replay(r.config(t), &out, bench.Trace{Name: "trace.jsonl", Reader: bytes.NewReader(recorded)})
+	summary, err := bench.Replay(r.config(t), bench.ReplayOptions{}, &out, bench.Trace{Name: "trace.jsonl", Reader: bytes.NewReader(recorded)})
 	check(t, err)
 	// A server has another id in a replay, so the ticket that named one finds none.
 	equal(t, "lines refused", summary.Refused, bytes.Count(recorded, []byte(`"server":`)))

@@ -18,8 +18,8 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/caucus/caucus/internal/loopback"
+	"github.com/caucus/caucus/internal/registrytest"
 	"github.com/caucus/caucus/registry/api"
-	"github.com/caucus/caucus/registry/registrytest"
 )
 
 var (

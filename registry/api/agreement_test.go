@@ -16,12 +16,13 @@ import (
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
-	"github.com/caucus/caucus/fleet/seats"
-	"github.com/caucus/caucus/internal/wire"
+	"github.com/caucus/caucus/fleet/running/seats"
 	"github.com/caucus/caucus/registry"
 	"github.com/caucus/caucus/registry/api"
 	"github.com/caucus/caucus/registry/config"
 	"github.com/caucus/caucus/registry/journal"
+	"github.com/caucus/caucus/registry/model"
+	"github.com/caucus/caucus/registry/wire"
 	"github.com/caucus/caucus/runoff/lineup"
 )
 
@@ -45,17 +46,17 @@ var requests = map[string]struct {
 	decode  func([]byte) *api.Error
 }{
 	"registration": {soloJSON + "," + partyJSON, func(data []byte) *api.Error {
-		_, err := parsed.ParseRegistration(ranked, data)
+		_, err := wire.Registration(parsed, ranked, data)
 		if err != nil && (err.Field == "player" || err.Field == "version") && strings.Contains(err.Message, "is required") {
-			_, err = parsed.ParseRegistration(ranked, withPass(data, err.Field))
+			_, err = wire.Registration(parsed, ranked, withPass(data, err.Field))
 		}
 		if err != nil && err.Message == "version: is required" { // as well as the player
-			_, err = parsed.ParseRegistration(ranked, withPass(withPass(data, "player"), "version"))
+			_, err = wire.Registration(parsed, ranked, withPass(withPass(data, "player"), "version"))
 		}
 		return err
 	}},
 	"batch": {`{"registrations": [{"ticket": "t", "version": "1", "player": "a", "wait": 0, "pings": {"oregon": 31.5}, "skill": 9}]}`, func(data []byte) *api.Error {
-		batch, err := wire.Batch(parsed.Directory, parsed, ranked, data)
+		batch, err := wire.Batch(parsed, ranked, data)
 		for _, b := range batch {
 			err = cmp.Or(err, b.Refusal)
 		}
@@ -76,14 +77,14 @@ var requests = map[string]struct {
 	}},
 	"report": {
 		`{"server": "s", "seq": 1, "version": "1", "address": "a:1", "secret": "x", "capacity": 2, "closing": true, "attributes": {"k": true}, "players": [` + seatJSON + `], ` + newsJSON + `}`,
-		refusalOf(func(data []byte) (*registry.ServerMessage, *api.Error) {
-			return parsed.ParseReport(world, "tokyo", data)
+		refusalOf(func(data []byte) (*model.ServerMessage, *api.Error) {
+			return wire.Report(parsed, world, "tokyo", data)
 		}),
 	},
 	"update": {
 		`{"server": "s", "seq": 1, "left": ["b"], "joined": [` + seatJSON + `], "stopped": false, ` + newsJSON + `}`,
-		refusalOf(func(data []byte) (*registry.ServerMessage, *api.Error) {
-			return parsed.ParseUpdate(world, "tokyo", data)
+		refusalOf(func(data []byte) (*model.ServerMessage, *api.Error) {
+			return wire.Update(parsed, world, "tokyo", data)
 		}),
 	},
 	"result":        {`{"match": "m", "teams": [["a"], ["b"]], "places": [1, 2], "round": 1, "leavers": ["a"], "bots": [{"team": 1, "skill": 9}]}`, decode[api.Result]},

@@ -73,8 +73,7 @@ type Scale struct {
 	Rate    float64 `json:"rate,omitempty" min:"0"`    // matches a second
 	Waiting int     `json:"waiting,omitempty" min:"0"` // matches that will need a server soon
 
-	// Hosts is how many managers the published target is divided among. A leader
-	// of the first release, which sends hosts no orders, leaves it out.
+	// Hosts is how many managers the published target is divided among.
 	Hosts int `json:"hosts,omitempty" min:"0"`
 }
 

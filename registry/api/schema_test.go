@@ -20,8 +20,8 @@ import (
 
 	"github.com/invopop/jsonschema"
 
-	"github.com/caucus/caucus/internal/wire"
 	"github.com/caucus/caucus/registry/api"
+	"github.com/caucus/caucus/registry/wire"
 )
 
 var update = flag.Bool("update", false, "rewrite the schemas")

@@ -29,7 +29,7 @@ type DatacenterStatus struct {
 	Host     string `json:"host,omitempty"` // where most of its players go while it is eliminated, or cannot take them
 	// Undecided says that no runoff has had a vote for it, so Standing is no verdict.
 	Undecided bool  `json:"undecided,omitempty"`
-	Managed   *bool `json:"managed,omitempty"` // nil from a leader of the first release
+	Managed   *bool `json:"managed,omitempty"` // never nil
 
 	Matches   int     `json:"matches"`
 	Players   int     `json:"players"`

@@ -73,17 +73,13 @@ type Options struct {
 
 // A Broker is a running NATS server with JetStream.
 type Broker struct {
-	options *Options
+	options Options
 	server  atomic.Pointer[server.Server] // replaced to recover from a full disk
 	diskErr atomic.Pointer[error]
 	lock    *flock.Flock
 
-	healing *task // behind a pointer, as options are, so that a Broker stays comparable
-}
-
-type task struct {
-	sync.WaitGroup
-	stop context.CancelFunc
+	healing     sync.WaitGroup
+	stopHealing context.CancelFunc
 }
 
 // Start returns once the broker accepts connections. If its disk is full, now or
@@ -93,7 +89,7 @@ func Start(ctx context.Context, o Options) (_ *Broker, err error) {
 		return nil, err
 	}
 	o.Log = cmp.Or(o.Log, slog.New(slog.DiscardHandler))
-	b := &Broker{options: &o, healing: new(task)}
+	b := &Broker{options: o}
 	if b.lock, err = lockFolder(o.Data); err != nil {
 		return nil, err
 	}
@@ -105,7 +101,7 @@ func Start(ctx context.Context, o Options) (_ *Broker, err error) {
 		return nil, errors.Join(err, b.lock.Unlock())
 	}
 	b.options.keepPorts(b.server.Load())
-	ctx, b.healing.stop = context.WithCancel(context.WithoutCancel(ctx))
+	ctx, b.stopHealing = context.WithCancel(context.WithoutCancel(ctx))
 	b.healing.Go(func() { b.healDisk(ctx) })
 	return b, nil
 }
@@ -293,7 +289,7 @@ func (c currentServer) InProcessConn() (net.Conn, error) {
 
 // Close stops the broker. In a cluster, it first hands over the streams it leads.
 func (b *Broker) Close() {
-	b.healing.stop()
+	b.stopHealing()
 	b.healing.Wait()
 	b.stop()
 	_ = b.lock.Unlock() // the lock goes with the process in any case

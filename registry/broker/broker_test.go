@@ -10,8 +10,8 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/caucus/caucus/internal/loopback"
+	"github.com/caucus/caucus/internal/registrytest"
 	"github.com/caucus/caucus/registry/broker"
-	"github.com/caucus/caucus/registry/registrytest"
 )
 
 func freeAddress(t *testing.T) string {

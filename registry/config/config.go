@@ -1,4 +1,4 @@
-// Package config reads caucus.toml into a [registry.Config], and lists every
+// Package config reads caucus.toml into a [model.Config], and lists every
 // fault in one that it cannot use.
 package config
 
@@ -15,7 +15,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/caucus/caucus/datacenter"
-	"github.com/caucus/caucus/registry"
+	"github.com/caucus/caucus/registry/model"
 )
 
 const (
@@ -46,7 +46,7 @@ type limitsTable struct {
 }
 
 // Builtin returns the config that serves when there is none.
-func Builtin() *registry.Config {
+func Builtin() *model.Config {
 	config, err := Parse("builtin.toml", builtin)
 	if err != nil {
 		panic(err)
@@ -55,7 +55,7 @@ func Builtin() *registry.Config {
 }
 
 // Load reads a config file. If it could be read but not used, the error is [Faults].
-func Load(path string) (*registry.Config, error) {
+func Load(path string) (*model.Config, error) {
 	f, err := os.Open(path)
 	if err != nil {
 		return nil, err
@@ -72,14 +72,14 @@ func Load(path string) (*registry.Config, error) {
 }
 
 // Parse is [Load] for a config that is already in memory as UTF-8.
-func Parse(name string, text []byte) (*registry.Config, error) {
+func Parse(name string, text []byte) (*model.Config, error) {
 	var f file
 	root, ok := decode(name, text, &f)
 	if !ok {
 		return nil, root.sorted()
 	}
 
-	config := &registry.Config{Limits: f.Limits.read(root.table("limits"))}
+	config := &model.Config{Limits: f.Limits.read(root.table("limits"))}
 	var names, kinds []string
 	for _, q := range f.Queues {
 		kinds = append(kinds, strings.ToLower(q.ServerKind.written))
@@ -106,8 +106,8 @@ func Parse(name string, text []byte) (*registry.Config, error) {
 	return config, nil
 }
 
-func (t limitsTable) read(at place) registry.Limits {
-	return registry.Limits{
+func (t limitsTable) read(at place) model.Limits {
+	return model.Limits{
 		Tickets:         at.integer("tickets", t.Tickets, 2_000_000, 1, 100_000_000),
 		Versions:        at.integer("versions", t.Versions, 10_000, 1, 1_000_000),
 		Intake:          at.integer("intake", t.Intake, 50_000, 1, 1_000_000),
@@ -120,12 +120,12 @@ func (t limitsTable) read(at place) registry.Limits {
 
 // Region returns the config of a regional fallback: the same queues in one
 // shard, and one of the datacenters.
-func Region(config *registry.Config, name string) (*registry.Config, error) {
+func Region(config *model.Config, name string) (*model.Config, error) {
 	id, ok := config.Directory.Find(name)
 	if !ok {
 		return nil, fmt.Errorf("the config has no datacenter named %q", name)
 	}
-	region := &registry.Config{
+	region := &model.Config{
 		Directory:   datacenter.NewDirectory(config.Directory.Name(id)),
 		Datacenters: slices.Clone(config.Datacenters[id : id+1]),
 		Limits:      config.Limits,

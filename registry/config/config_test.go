@@ -11,12 +11,12 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/caucus/caucus/datacenter"
-	"github.com/caucus/caucus/registry"
+	"github.com/caucus/caucus/registry/model"
 	"github.com/caucus/caucus/runoff"
 	"github.com/caucus/caucus/runoff/lineup"
 )
 
-func load(t *testing.T, text string) (*registry.Config, error) {
+func load(t *testing.T, text string) (*model.Config, error) {
 	t.Helper()
 	t.Chdir(t.TempDir())
 	if err := os.WriteFile("caucus.toml", []byte(text), 0o600); err != nil {
@@ -37,7 +37,7 @@ func TestOnlyNamesAreRequired(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	want := registry.Queue{Name: "casual", Shard: "main", Lease: 30 * time.Second, Rules: runoff.Rules{
+	want := model.Queue{Name: "casual", Shard: "main", Lease: 30 * time.Second, Rules: runoff.Rules{
 		Policy: runoff.Runoff, MaxPing: 180 * datacenter.Millisecond, Timeout: 5 * time.Minute, MsPerSecond: 1,
 		Lineup: lineup.Rules{Teams: 2, TeamSize: 6},
 	}}

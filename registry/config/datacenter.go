@@ -10,7 +10,7 @@ import (
 
 	"github.com/caucus/caucus/datacenter"
 	"github.com/caucus/caucus/fleet"
-	"github.com/caucus/caucus/registry"
+	"github.com/caucus/caucus/registry/model"
 )
 
 type datacenterTable struct {
@@ -48,8 +48,8 @@ type policyTable struct {
 }
 
 // read is given the kinds of server that the queues need, in lower case.
-func (t datacenterTable) read(at place, needed []string) registry.Datacenter {
-	d := registry.Datacenter{
+func (t datacenterTable) read(at place, needed []string) model.Datacenter {
+	d := model.Datacenter{
 		Address:       at.text("address", t.Address),
 		Penalty:       datacenter.PingOf(at.number("penalty", t.Penalty, 0, 0, 1000)),
 		Managed:       at.flag("managed", t.Managed),
@@ -88,11 +88,11 @@ func (t datacenterTable) read(at place, needed []string) registry.Datacenter {
 	return d
 }
 
-func (t scalingTable) readKinds(at place, defaults fleet.Policy, needed []string) *registry.KindScaling {
+func (t scalingTable) readKinds(at place, defaults fleet.Policy, needed []string) map[string]fleet.Policy {
 	if len(t.Kinds) == 0 {
 		return nil
 	}
-	policies := registry.KindScaling{}
+	policies := map[string]fleet.Policy{}
 	var names []string
 	for i, at := range at.tables("kind", len(t.Kinds), 0, maxKinds) {
 		name := strings.ToLower(at.name("name", t.Kinds[i].Name, ""))
@@ -102,7 +102,7 @@ func (t scalingTable) readKinds(at place, defaults fleet.Policy, needed []string
 		}
 		policies[name], names = t.Kinds[i].read(at, defaults), append(names, name)
 	}
-	return &policies
+	return policies
 }
 
 // read changes the settings of p that the table gives.

@@ -1,9 +1,9 @@
 package config
 
-import "github.com/caucus/caucus/registry"
+import "github.com/caucus/caucus/registry/model"
 
 // readFairPlay reads the keys about players' conduct, which rest on the queue's others.
-func (t queueTable) readFairPlay(at place, q *registry.Queue) {
+func (t queueTable) readFairPlay(at place, q *model.Queue) {
 	q.EachMember = at.flag("ready_check_each", t.EachMember)
 	q.FreshFor = at.duration("fresh_opponents_for", t.FreshFor, 0, 0, day)
 	q.Cooldown = at.duration("cooldown", t.Cooldown, 0, 0, day)

@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"github.com/caucus/caucus/datacenter"
-	"github.com/caucus/caucus/registry"
 	"github.com/caucus/caucus/registry/api"
+	"github.com/caucus/caucus/registry/model"
 	"github.com/caucus/caucus/runoff"
 	"github.com/caucus/caucus/runoff/lineup"
 )
@@ -82,10 +82,10 @@ type leaguesTable struct {
 	StretchAfter setting `toml:"stretch_after"`
 }
 
-func (t queueTable) read(at place) *registry.Queue {
+func (t queueTable) read(at place) *model.Queue {
 	mode := t.mode(at)
 	t = t.withDefaultsOf(mode)
-	q := &registry.Queue{
+	q := &model.Queue{
 		Name:       at.name("name", t.Name, ""),
 		Shard:      strings.ToLower(at.name("shard", t.Shard, defaultShard)),
 		Lease:      at.duration("lease", t.Lease, 30*time.Second, 0, day),

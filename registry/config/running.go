@@ -5,11 +5,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/caucus/caucus/fleet/backfill"
-	"github.com/caucus/caucus/fleet/seats"
-	"github.com/caucus/caucus/fleet/zones"
-	"github.com/caucus/caucus/registry"
+	"github.com/caucus/caucus/fleet/running/backfill"
+	"github.com/caucus/caucus/fleet/running/seats"
+	"github.com/caucus/caucus/fleet/running/zones"
 	"github.com/caucus/caucus/registry/api"
+	"github.com/caucus/caucus/registry/model"
 )
 
 // The modes of a queue.
@@ -91,7 +91,7 @@ func (s setting) or(written string) setting {
 }
 
 // running returns nil for a queue that only makes matches.
-func (t queueTable) running(at place, mode string, q *registry.Queue) *registry.Running {
+func (t queueTable) running(at place, mode string, q *model.Queue) *model.Running {
 	if (t.World != nil) != (mode == openWorldMode) {
 		at.faultf("mode", "%q and a [queue.world] table go together", openWorldMode)
 	}
@@ -117,10 +117,10 @@ func (t queueTable) running(at place, mode string, q *registry.Queue) *registry.
 	return running
 }
 
-func (t serversTable) read(at place, q *registry.Queue) *registry.Running {
+func (t serversTable) read(at place, q *model.Queue) *model.Running {
 	const beatsMissed = 5
 	heartbeat := at.duration("heartbeat", t.Heartbeat, time.Second, 50*time.Millisecond, time.Minute)
-	running := &registry.Running{Heartbeat: heartbeat, Seats: seats.Config{
+	running := &model.Running{Heartbeat: heartbeat, Seats: seats.Config{
 		Lapse:      beatsMissed * heartbeat,
 		Hold:       at.duration("hold", t.Hold, 30*time.Second, 100*time.Millisecond, time.Hour),
 		MaxServers: at.integer("limit", t.Limit, 200_000, 1, 10_000_000),
@@ -175,7 +175,7 @@ func (t signalTable) read(at place) backfill.Signal {
 	return g
 }
 
-func (t worldTable) read(at place, q *registry.Queue) *zones.Config {
+func (t worldTable) read(at place, q *model.Queue) *zones.Config {
 	size := q.Rules.Lineup.Size()
 	world := &zones.Config{
 		Map:      zones.Map{Max: at.point("max", t.Max), ZoneSize: at.positive("zone_size", t.ZoneSize, 0)},

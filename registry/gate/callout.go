@@ -8,9 +8,9 @@ import (
 	"github.com/nats-io/jwt/v2"
 	"github.com/nats-io/nats.go"
 
-	"github.com/caucus/caucus/internal/model"
 	"github.com/caucus/caucus/registry/access"
 	"github.com/caucus/caucus/registry/api"
+	"github.com/caucus/caucus/registry/model"
 	"github.com/caucus/caucus/registry/pass"
 )
 

@@ -17,6 +17,7 @@ import (
 
 	"github.com/caucus/caucus/fleet/manager"
 	"github.com/caucus/caucus/fleet/simulated"
+	"github.com/caucus/caucus/internal/registrytest"
 	"github.com/caucus/caucus/registry/access"
 	"github.com/caucus/caucus/registry/api"
 	"github.com/caucus/caucus/registry/broker"
@@ -24,7 +25,6 @@ import (
 	"github.com/caucus/caucus/registry/gate"
 	"github.com/caucus/caucus/registry/keys"
 	"github.com/caucus/caucus/registry/pass"
-	"github.com/caucus/caucus/registry/registrytest"
 )
 
 const patience = time.Minute

@@ -7,9 +7,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/caucus/caucus/internal/wire"
 	"github.com/caucus/caucus/registry/api"
 	"github.com/caucus/caucus/registry/pass"
+	"github.com/caucus/caucus/registry/wire"
 )
 
 func (g *Gate) servePlayer(r request) {

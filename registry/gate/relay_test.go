@@ -14,10 +14,10 @@ import (
 	"github.com/caucus/caucus/fleet/gameserver"
 	"github.com/caucus/caucus/fleet/manager"
 	"github.com/caucus/caucus/fleet/simulated"
+	"github.com/caucus/caucus/internal/registrytest"
 	"github.com/caucus/caucus/registry/api"
 	"github.com/caucus/caucus/registry/client"
 	"github.com/caucus/caucus/registry/pass"
-	"github.com/caucus/caucus/registry/registrytest"
 )
 
 func TestFleets(t *testing.T) {

@@ -3,11 +3,11 @@ package journal
 import (
 	"slices"
 
-	"github.com/caucus/caucus/fleet/zones"
+	"github.com/caucus/caucus/fleet/running/zones"
 	"github.com/caucus/caucus/internal/codec"
-	"github.com/caucus/caucus/internal/ledger"
-	"github.com/caucus/caucus/registry"
 	"github.com/caucus/caucus/registry/api"
+	"github.com/caucus/caucus/registry/ledger"
+	"github.com/caucus/caucus/registry/model"
 )
 
 // An addendum holds what the journal has gained since format 1: the new fields of
@@ -26,7 +26,7 @@ const (
 )
 
 // appendRecord writes a record, and an addendum if it needs one.
-func appendRecord(c *codec.Codec, record registry.Record) {
+func appendRecord(c *codec.Codec, record ledger.Record) {
 	start := len(c.Data)
 	codeRecord(c, record)
 	end := len(c.Data)
@@ -36,7 +36,7 @@ func appendRecord(c *codec.Codec, record registry.Record) {
 	codec.Integer(&codec.Codec{Data: c.Data[start:], Reading: true}, &k)
 	mark := newFields
 	// The first release would read the drain of a host as that of the version "".
-	if d, isDrain := record.(*registry.Drained); k > migrated || isDrain && d.Drain.Host != "" {
+	if d, isDrain := record.(*ledger.Drained); k > migrated || isDrain && d.Drain.Host != "" {
 		mark, end = newRecord, start
 	}
 	added := c.Data[end:]
@@ -52,8 +52,8 @@ func appendRecord(c *codec.Codec, record registry.Record) {
 }
 
 // addRecord adds one that has been read to those before it, and unwraps it if it is an addendum.
-func addRecord(records []registry.Record, record registry.Record) []registry.Record {
-	d, ok := record.(*registry.Dissolved)
+func addRecord(records []ledger.Record, record ledger.Record) []ledger.Record {
+	d, ok := record.(*ledger.Dissolved)
 	if !ok || len(d.Match) < len(newFields) || d.Match[0] != 0 {
 		return append(records, record)
 	}
@@ -74,25 +74,25 @@ func addRecord(records []registry.Record, record registry.Record) []registry.Rec
 }
 
 // codeAddendum must write nothing but zeros for fields that are empty.
-func codeAddendum(c *codec.Codec, record registry.Record) {
+func codeAddendum(c *codec.Codec, record ledger.Record) {
 	switch r := record.(type) {
-	case *registry.Queued:
+	case *ledger.Queued:
 		codec.List(c, &r.Also, alternative)
-		teamWishes(c, r.Members)
+		teamDetails(c, r.Members)
 		for i := range r.Members {
 			memberData(c, &r.Members[i])
 		}
 		destination(c, r.Members)
-	case *registry.Proposed:
+	case *ledger.Proposed:
 		matchAddendum(c, r.Match)
 		codec.Texts(c, &r.Accepted)
 		bots(c, r.Match)
 		hosting(c, r.Match)
-	case *registry.Drained:
+	case *ledger.Drained:
 		codec.Text(c, &r.Drain.Host)
-	case *registry.Recent:
+	case *ledger.Recent:
 		codeAddendum(c, &r.Ended)
-	case *registry.Ended:
+	case *ledger.Ended:
 		for i := range r.Tickets {
 			codec.Text(c, &r.Tickets[i].Queue)
 		}
@@ -102,31 +102,31 @@ func codeAddendum(c *codec.Codec, record registry.Record) {
 		codec.List(c, &r.Profiles, profile)
 		codec.Flag(c, &r.Over)
 		hosting(c, r.Match)
-	case *registry.Reserved:
+	case *ledger.Reserved:
 		codec.Text(c, &r.Ticket)
 		codec.Integer(c, &r.Waited)
 		profile(c, &r.Profile)
 		codec.List(c, &r.Played, attribute)
 		codec.Text(c, &r.Code)
 		seatData(c, &r.Seat)
-	case *registry.Migrated:
+	case *ledger.Migrated:
 		for i := range r.Moves {
 			seatData(c, &r.Moves[i].Seat)
 		}
-	case *registry.Remembered:
+	case *ledger.Remembered:
 		for i := range r.History.Arrivals {
 			codec.Integer(c, &r.History.Arrivals[i].Entries)
 		}
 	}
 }
 
-func matchAddendum(c *codec.Codec, m *registry.Match) {
+func matchAddendum(c *codec.Codec, m *model.Match) {
 	if m != nil {
 		codec.List(c, &m.Attributes, attribute)
 	}
 }
 
-func hosting(c *codec.Codec, m *registry.Match) {
+func hosting(c *codec.Codec, m *model.Match) {
 	if m != nil {
 		codec.Text(c, &m.Kind)
 		codec.Text(c, &m.Host)
@@ -134,22 +134,22 @@ func hosting(c *codec.Codec, m *registry.Match) {
 	}
 }
 
-func teamWishes(c *codec.Codec, members []registry.Member) {
-	var w registry.Wishes
-	if len(members) > 0 && members[0].Wishes != nil {
-		w = *members[0].Wishes
+func teamDetails(c *codec.Codec, members []model.Member) {
+	var w model.Details
+	if len(members) > 0 && members[0].Details != nil {
+		w = *members[0].Details
 	}
 	codec.List(c, &w.Sides, codec.Integer[int])
 	codec.Flag(c, &w.NoFill)
 	if c.Reading && len(members) > 0 && (len(w.Sides) > 0 || w.NoFill) {
-		*members[0].Wish() = w
+		*members[0].EditDetails() = w
 	}
 }
 
-func destination(c *codec.Codec, members []registry.Member) {
-	var w registry.Wishes
-	if len(members) > 0 && members[0].Wishes != nil {
-		w = *members[0].Wishes
+func destination(c *codec.Codec, members []model.Member) {
+	var w model.Details
+	if len(members) > 0 && members[0].Details != nil {
+		w = *members[0].Details
 	}
 	codec.Optional(c, &w.Join, func(c *codec.Codec, j *api.Join) {
 		codec.Text(c, &j.Server)
@@ -162,7 +162,7 @@ func destination(c *codec.Codec, members []registry.Member) {
 		codec.Float(c, &p.Y)
 	})
 	if c.Reading && len(members) > 0 && (w.Join != nil || w.Position != nil) {
-		*members[0].Wish() = w
+		*members[0].EditDetails() = w
 	}
 }
 
@@ -174,7 +174,7 @@ func seatData(c *codec.Codec, s *api.Seat) {
 	}
 }
 
-func bots(c *codec.Codec, m *registry.Match) {
+func bots(c *codec.Codec, m *model.Match) {
 	if m != nil {
 		codec.List(c, &m.Bots, func(c *codec.Codec, b *api.Bot) {
 			codec.Integer(c, &b.Team)
@@ -184,20 +184,20 @@ func bots(c *codec.Codec, m *registry.Match) {
 	}
 }
 
-func alternative(c *codec.Codec, a *registry.Alternative) {
+func alternative(c *codec.Codec, a *model.Alternative) {
 	codec.Text(c, &a.Queue)
-	codec.List(c, &a.Strengths, func(c *codec.Codec, s *registry.Strength) {
+	codec.List(c, &a.Strengths, func(c *codec.Codec, s *model.Strength) {
 		codec.Float(c, &s.Skill)
 		codec.Integer(c, &s.League)
 	})
 }
 
-func memberData(c *codec.Codec, m *registry.Member) {
-	wishes := m.Wishes
-	if wishes == nil { // and so it has no data
-		wishes = new(registry.Wishes)
+func memberData(c *codec.Codec, m *model.Member) {
+	details := m.Details
+	if details == nil { // and so it has no data
+		details = new(model.Details)
 	}
-	codec.Text(c, &wishes.Data)
+	codec.Text(c, &details.Data)
 }
 
 func profile(c *codec.Codec, p *ledger.Profile) {

@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/caucus/caucus/fleet/zones"
-	"github.com/caucus/caucus/registry"
+	"github.com/caucus/caucus/fleet/running/zones"
 	"github.com/caucus/caucus/registry/api"
+	"github.com/caucus/caucus/registry/ledger"
 )
 
 // An audit checks the promises against what players and fleets were told.
@@ -53,16 +53,16 @@ func (a *audit) heard(ticket api.Ticket, now time.Duration) {
 	}
 }
 
-func (a *audit) decided(e *registry.Ended) {
-	for _, stub := range e.Tickets {
-		a.once(a.decisions, stub.ID, e.State, e.Match.View())
-		if at, known := a.acknowledged[stub.ID]; known && stub.Arrived > at+time.Microsecond {
-			a.failf("ticket %s was acknowledged at %v, but lost its age: it arrived at %v", stub.ID, at, stub.Arrived)
+func (a *audit) decided(e *ledger.Ended) {
+	for _, summary := range e.Tickets {
+		a.once(a.decisions, summary.ID, e.State, e.Match.View())
+		if at, known := a.acknowledged[summary.ID]; known && summary.Arrived > at+time.Microsecond {
+			a.failf("ticket %s was acknowledged at %v, but lost its age: it arrived at %v", summary.ID, at, summary.Arrived)
 		}
 	}
 }
 
-func (a *audit) migrated(m *registry.Migrated) {
+func (a *audit) migrated(m *ledger.Migrated) {
 	if before, known := a.phases[m.ID]; known && (m.Phase < before || before.Over() && m.Phase != before) {
 		a.failf("migration %s went back from phase %v to %v", m.ID, before, m.Phase)
 	}

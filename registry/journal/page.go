@@ -20,7 +20,7 @@ import (
 
 	"github.com/caucus/caucus/internal/codec"
 	"github.com/caucus/caucus/internal/log"
-	"github.com/caucus/caucus/registry"
+	"github.com/caucus/caucus/registry/ledger"
 )
 
 // Format is the first byte of every page written. A change that an addendum
@@ -70,7 +70,7 @@ func seal(data []byte, h header) []byte {
 	return binary.LittleEndian.AppendUint32(c.Data, log.Checksum(c.Data))
 }
 
-func open(data []byte) (h header, records []registry.Record, err error) {
+func open(data []byte) (h header, records []ledger.Record, err error) {
 	// The checksum comes first, so that damage is not taken for a newer format.
 	// Every format must therefore keep it.
 	body := len(data) - crc32.Size

@@ -12,42 +12,43 @@ import (
 
 	"github.com/caucus/caucus/datacenter"
 	"github.com/caucus/caucus/internal/codec"
-	"github.com/caucus/caucus/registry"
 	"github.com/caucus/caucus/registry/api"
+	"github.com/caucus/caucus/registry/ledger"
+	"github.com/caucus/caucus/registry/model"
 	"github.com/caucus/caucus/runoff"
 )
 
 // formatOne is what testdata/format-1.page holds. Neither may ever change.
-func formatOne() []registry.Record {
-	pool := registry.PoolKey{Queue: "ranked", Version: "1.4.2"}
-	match := &registry.Match{
+func formatOne() []ledger.Record {
+	pool := model.PoolKey{Queue: "ranked", Version: "1.4.2"}
+	match := &model.Match{
 		ID: "m1", Pool: pool, Datacenter: "oregon", Address: "game.example:7777", Server: "s1", Secret: "hush",
-		Teams: [][]registry.Seat{{{Player: "ada", Role: "tank", Ping: 310, Best: 185}}, {{Player: "auth0|bø", Ping: 440, Best: 440}}},
+		Teams: [][]model.Seat{{{Player: "ada", Role: "tank", Ping: 310, Best: 185}}, {{Player: "auth0|bø", Ping: 440, Best: 440}}},
 	}
-	return []registry.Record{
-		&registry.Numbered{Datacenters: []string{"oregon", "salt-lake"}},
-		&registry.Queued{Ticket: "t1", Pool: pool, Arrived: 1_800_000_000 * time.Second, Attempts: 2, Members: []registry.Member{
-			{ID: "ada", Skill: 1520.5, Pings: datacenter.Pings{310, 185}, Wishes: &registry.Wishes{
-				Roles: []string{"tank"}, Attributes: []registry.Attribute{{Name: "platform", Value: "pc"}},
+	return []ledger.Record{
+		&ledger.Numbered{Datacenters: []string{"oregon", "salt-lake"}},
+		&ledger.Queued{Ticket: "t1", Pool: pool, Arrived: 1_800_000_000 * time.Second, Attempts: 2, Members: []model.Member{
+			{ID: "ada", Skill: 1520.5, Pings: datacenter.Pings{310, 185}, Details: &model.Details{
+				Roles: []string{"tank"}, Attributes: []model.Attribute{{Name: "platform", Value: "pc"}},
 				CrossPlay: []string{"platform"}, Avoid: []string{"cy"}, Friends: []string{"di"}, League: 3,
 			}},
 			{ID: "auth0|bø", Skill: -1, Pings: datacenter.Pings{440, datacenter.Unreachable}},
 		}},
-		&registry.Held{Ticket: "t1", Inbox: "_INBOX.a", Since: 1, Until: 2},
-		&registry.Proposed{Match: match, Tickets: []string{"t1", "t2"}, Unready: []string{"t2"}},
-		&registry.Dissolved{Match: "m1"},
-		&registry.Ended{At: 9, Queue: "ranked", State: api.Matched, Match: match, Undelivered: true, Grace: 4,
-			Tickets: []registry.Stub{{ID: "t1", Arrived: 3, Players: []string{"ada", "auth0|bø"}}}},
-		&registry.Ended{At: 9, Queue: "ranked", State: api.Expired, Reason: "late", Tickets: []registry.Stub{{ID: "t3", Players: []string{"cy"}}}},
-		&registry.Delivered{Match: "m1"},
-		&registry.Drained{Drain: api.Drain{Datacenter: "oregon", Queue: "ranked", Version: "1"}, Undo: true},
-		&registry.Remembered{Pool: pool, History: runoff.History{Since: 1, Until: 5, Arrivals: []runoff.Arrival{
+		&ledger.Held{Ticket: "t1", Inbox: "_INBOX.a", Since: 1, Until: 2},
+		&ledger.Proposed{Match: match, Tickets: []string{"t1", "t2"}, Unready: []string{"t2"}},
+		&ledger.Dissolved{Match: "m1"},
+		&ledger.Ended{At: 9, Queue: "ranked", State: api.Matched, Match: match, Undelivered: true, Grace: 4,
+			Tickets: []ledger.TicketSummary{{ID: "t1", Arrived: 3, Players: []string{"ada", "auth0|bø"}}}},
+		&ledger.Ended{At: 9, Queue: "ranked", State: api.Expired, Reason: "late", Tickets: []ledger.TicketSummary{{ID: "t3", Players: []string{"cy"}}}},
+		&ledger.Delivered{Match: "m1"},
+		&ledger.Drained{Drain: api.Drain{Datacenter: "oregon", Queue: "ranked", Version: "1"}, Undo: true},
+		&ledger.Remembered{Pool: pool, History: runoff.History{Since: 1, Until: 5, Arrivals: []runoff.Arrival{
 			{At: 4, Seats: 2, Skill: 1500, League: 1, Circle: 1<<63 + 1, Pings: datacenter.Pings{1, 2}},
 		}}},
 	}
 }
 
-func pageOf(h header, records ...registry.Record) []byte {
+func pageOf(h header, records ...ledger.Record) []byte {
 	c := codec.Codec{Data: []byte{Format}}
 	for _, record := range records {
 		appendRecord(&c, record)

@@ -8,12 +8,12 @@ import (
 	"strings"
 
 	"github.com/caucus/caucus/internal/log"
-	"github.com/caucus/caucus/internal/ratings"
 	"github.com/caucus/caucus/registry/api"
 	"github.com/caucus/caucus/registry/rating"
+	"github.com/caucus/caucus/registry/rating/store"
 )
 
-var simulatedRules = &ratings.Rules{Ranks: &rating.Ranks{Start: 1000, Win: 20, Placements: 2}}
+var simulatedRules = &store.Rules{Ranks: &rating.Ranks{Start: 1000, Win: 20, Placements: 2}}
 
 // ratedMatches is the simulation's second log. Each match's result is sent to
 // whoever believes that they lead, again and again until it is acknowledged.
@@ -77,7 +77,7 @@ func (s *simulation) rate(n *node) {
 
 func (s *simulation) readRatings(n *node) {
 	if n.book == nil {
-		n.book = new(ratings.Book)
+		n.book = new(store.Book)
 		n.book.Clear(9)
 	}
 	store := &s.rated.store
@@ -93,7 +93,7 @@ func (s *simulation) readRatings(n *node) {
 	s.compareBook(n.book)
 }
 
-func (s *simulation) compareBook(b *ratings.Book) {
+func (s *simulation) compareBook(b *store.Book) {
 	var held strings.Builder
 	for _, r := range b.Report(slices.Sorted(slices.Values(b.Players())), simulatedRules.Ranks).Ratings {
 		fmt.Fprintln(&held, r.Player, r.Rating, r.Deviation, r.Matches, r.Rank)

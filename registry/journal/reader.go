@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/caucus/caucus/registry"
+	"github.com/caucus/caucus/registry/ledger"
 )
 
 // lease is how long a standby lets the leader be silent. It bears only on how
@@ -13,7 +14,7 @@ const lease = 5 * Heartbeat
 
 // A Reader adds a journal's pages up to a ledger, as a standby does.
 type Reader struct {
-	ledger *registry.Ledger
+	ledger *ledger.Ledger
 	last   header
 	bytes  int
 
@@ -23,7 +24,7 @@ type Reader struct {
 }
 
 // NewReader returns a reader that has read nothing.
-func NewReader() *Reader { return &Reader{ledger: registry.NewLedger()} }
+func NewReader() *Reader { return &Reader{ledger: ledger.New()} }
 
 // Read takes the next page, which is stored at this sequence.
 func (r *Reader) Read(sequence uint64, data []byte) error {
@@ -85,7 +86,7 @@ func (r *Reader) Claim(leader string) (*Page, error) {
 }
 
 // Ledger returns what the pages so far add up to.
-func (r *Reader) Ledger() *registry.Ledger { return r.ledger }
+func (r *Reader) Ledger() *ledger.Ledger { return r.ledger }
 
 // Writer carries on after a claim that was stored, for a registry made from the ledger.
 func (r *Reader) Writer(leader string, from *registry.Registry) *Writer {

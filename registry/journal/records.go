@@ -4,8 +4,8 @@ import (
 	"fmt"
 
 	"github.com/caucus/caucus/internal/codec"
-	"github.com/caucus/caucus/internal/ledger"
-	"github.com/caucus/caucus/registry"
+	"github.com/caucus/caucus/registry/ledger"
+	"github.com/caucus/caucus/registry/model"
 	"github.com/caucus/caucus/runoff"
 )
 
@@ -36,36 +36,36 @@ const (
 	unseated
 )
 
-func (k kind) blank() registry.Record {
+func (k kind) blank() ledger.Record {
 	switch k {
 	case numbered:
-		return new(registry.Numbered)
+		return new(ledger.Numbered)
 	case queued:
-		return new(registry.Queued)
+		return new(ledger.Queued)
 	case held:
-		return new(registry.Held)
+		return new(ledger.Held)
 	case proposed:
-		return new(registry.Proposed)
+		return new(ledger.Proposed)
 	case dissolved:
-		return new(registry.Dissolved)
+		return new(ledger.Dissolved)
 	case ended:
-		return new(registry.Ended)
+		return new(ledger.Ended)
 	case delivered:
-		return new(registry.Delivered)
+		return new(ledger.Delivered)
 	case drained:
-		return new(registry.Drained)
+		return new(ledger.Drained)
 	case remembered:
-		return new(registry.Remembered)
+		return new(ledger.Remembered)
 	case reserved:
-		return new(registry.Reserved)
+		return new(ledger.Reserved)
 	case released:
-		return new(registry.Released)
+		return new(ledger.Released)
 	case migrated:
-		return new(registry.Migrated)
+		return new(ledger.Migrated)
 	case recent:
-		return new(registry.Recent)
+		return new(ledger.Recent)
 	case cooled:
-		return new(registry.Cooled)
+		return new(ledger.Cooldown)
 	case finished:
 		return new(ledger.Finished)
 	case logged:
@@ -85,68 +85,68 @@ func begin(c *codec.Codec, k kind) {
 	}
 }
 
-func codeRecord(c *codec.Codec, record registry.Record) {
+func codeRecord(c *codec.Codec, record ledger.Record) {
 	switch r := record.(type) {
-	case *registry.Numbered:
+	case *ledger.Numbered:
 		begin(c, numbered)
 		codec.Texts(c, &r.Datacenters)
-	case *registry.Queued:
+	case *ledger.Queued:
 		begin(c, queued)
 		codec.Text(c, &r.Ticket)
 		poolKey(c, &r.Pool)
 		codec.Integer(c, &r.Arrived)
 		codec.List(c, &r.Members, member)
 		codec.Integer(c, &r.Attempts)
-	case *registry.Held:
+	case *ledger.Held:
 		begin(c, held)
 		codec.Text(c, &r.Ticket)
 		codec.Text(c, &r.Inbox)
 		codec.Integer(c, &r.Since)
 		codec.Integer(c, &r.Until)
-	case *registry.Proposed:
+	case *ledger.Proposed:
 		begin(c, proposed)
 		codec.Optional(c, &r.Match, match)
 		codec.Texts(c, &r.Tickets)
 		codec.Texts(c, &r.Unready)
-	case *registry.Dissolved:
+	case *ledger.Dissolved:
 		begin(c, dissolved)
 		codec.Text(c, &r.Match)
-	case *registry.Ended:
+	case *ledger.Ended:
 		begin(c, ended)
 		outcome(c, r)
-	case *registry.Delivered:
+	case *ledger.Delivered:
 		begin(c, delivered)
 		codec.Text(c, &r.Match)
-	case *registry.Drained:
+	case *ledger.Drained:
 		begin(c, drained)
 		codec.Text(c, &r.Drain.Datacenter)
 		codec.Text(c, &r.Drain.Queue)
 		codec.Text(c, &r.Drain.Version)
 		codec.Flag(c, &r.Undo)
-	case *registry.Remembered:
+	case *ledger.Remembered:
 		begin(c, remembered)
 		poolKey(c, &r.Pool)
 		history(c, &r.History)
-	case *registry.Reserved:
+	case *ledger.Reserved:
 		begin(c, reserved)
 		codec.Text(c, &r.Queue)
 		codec.Text(c, &r.Server)
 		codec.Text(c, &r.Datacenter)
 		serverSeat(c, &r.Seat)
-	case *registry.Released:
+	case *ledger.Released:
 		begin(c, released)
 		codec.Text(c, &r.Queue)
 		codec.Text(c, &r.Player)
-	case *registry.Migrated:
+	case *ledger.Migrated:
 		begin(c, migrated)
 		codec.Text(c, &r.Queue)
 		codec.Text(c, &r.ID)
 		codec.Integer(c, &r.Phase)
 		codec.List(c, &r.Moves, move)
-	case *registry.Recent:
+	case *ledger.Recent:
 		begin(c, recent)
 		outcome(c, &r.Ended)
-	case *registry.Cooled:
+	case *ledger.Cooldown:
 		begin(c, cooled)
 		codec.Text(c, &r.Queue)
 		codec.Text(c, &r.Player)
@@ -177,30 +177,30 @@ func codeRecord(c *codec.Codec, record registry.Record) {
 	}
 }
 
-func outcome(c *codec.Codec, r *registry.Ended) {
+func outcome(c *codec.Codec, r *ledger.Ended) {
 	codec.Integer(c, &r.At)
 	codec.Text(c, &r.Queue)
 	codec.Text(c, &r.State)
 	codec.Text(c, &r.Reason)
-	codec.List(c, &r.Tickets, stub)
+	codec.List(c, &r.Tickets, summary)
 	codec.Optional(c, &r.Match, match)
 	codec.Flag(c, &r.Undelivered)
 	codec.Integer(c, &r.Grace)
 }
 
-func poolKey(c *codec.Codec, k *registry.PoolKey) {
+func poolKey(c *codec.Codec, k *model.PoolKey) {
 	codec.Text(c, &k.Queue)
 	codec.Text(c, &k.Version)
 }
 
-func member(c *codec.Codec, m *registry.Member) {
+func member(c *codec.Codec, m *model.Member) {
 	codec.Text(c, &m.ID)
 	codec.Float(c, &m.Skill)
 	codec.Pings(c, &m.Pings)
-	codec.Optional(c, &m.Wishes, wishes)
+	codec.Optional(c, &m.Details, details)
 }
 
-func wishes(c *codec.Codec, w *registry.Wishes) {
+func details(c *codec.Codec, w *model.Details) {
 	codec.Texts(c, &w.Roles)
 	codec.List(c, &w.Attributes, attribute)
 	codec.Texts(c, &w.CrossPlay)
@@ -209,29 +209,29 @@ func wishes(c *codec.Codec, w *registry.Wishes) {
 	codec.Integer(c, &w.League)
 }
 
-func attribute(c *codec.Codec, a *registry.Attribute) {
+func attribute(c *codec.Codec, a *model.Attribute) {
 	codec.Text(c, &a.Name)
 	codec.Text(c, &a.Value)
 }
 
-func stub(c *codec.Codec, s *registry.Stub) {
+func summary(c *codec.Codec, s *ledger.TicketSummary) {
 	codec.Text(c, &s.ID)
 	codec.Integer(c, &s.Arrived)
 	codec.Texts(c, &s.Players)
 }
 
-func match(c *codec.Codec, m *registry.Match) {
+func match(c *codec.Codec, m *model.Match) {
 	codec.Text(c, &m.ID)
 	poolKey(c, &m.Pool)
 	codec.Text(c, &m.Datacenter)
-	codec.List(c, &m.Teams, func(c *codec.Codec, team *[]registry.Seat) { codec.List(c, team, seat) })
+	codec.List(c, &m.Teams, func(c *codec.Codec, team *[]model.Seat) { codec.List(c, team, seat) })
 	codec.Text(c, &m.Address)
 	codec.Text(c, &m.Server)
 	codec.Text(c, &m.Secret)
 	codec.Flag(c, &m.Running)
 }
 
-func seat(c *codec.Codec, s *registry.Seat) {
+func seat(c *codec.Codec, s *model.Seat) {
 	codec.Text(c, &s.Player)
 	codec.Text(c, &s.Role)
 	codec.Integer(c, &s.Ping)

@@ -34,18 +34,24 @@ func TestTheReleasesPagesReadAsTheyWereWritten(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			want := strings.Split(string(bytes.TrimSpace(text)), "\n")
+			want := strings.Split(renamed.Replace(string(bytes.TrimSpace(text))), "\n")
 			if len(got) != len(want) || gotKinds != kinds {
 				t.Fatalf("read %d pages and records, of %d kinds; want %d, of %d", len(got), gotKinds, len(want), kinds)
 			}
 			for i := range want {
-				if got[i] != want[i] {
+				if !slices.Equal(sorted(got[i]), sorted(want[i])) {
 					t.Errorf("journal.txt:%d:\n got %s\nwant %s", i+1, got[i], want[i])
 				}
 			}
 		})
 	}
 }
+
+// renamed gives today's names to the types and fields that a release knew by others.
+var renamed = strings.NewReplacer(".Wishes.", ".Details.", "  Cooled ", "  Cooldown ")
+
+// A field's name decides its place in a line.
+func sorted(line string) []string { return slices.Sorted(strings.FieldsSeq(line)) }
 
 var dump = flag.String("release.dump", "", "write this release's journal.txt, which only its own code may do")
 

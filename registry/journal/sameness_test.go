@@ -6,9 +6,8 @@ import (
 	"time"
 
 	"github.com/caucus/caucus/internal/codec"
-	"github.com/caucus/caucus/internal/ledger"
-	"github.com/caucus/caucus/registry"
 	"github.com/caucus/caucus/registry/api"
+	"github.com/caucus/caucus/registry/ledger"
 )
 
 // A fingerprint stands for all that a ledger holds, by kind of record and in any order.
@@ -21,12 +20,12 @@ var fingerprintSeed = maphash.MakeSeed()
 //
 // Recent matches and outcomes come last, and are most of a ledger. They stay for minutes, so it is
 // enough to take them in at every 64th page.
-func fingerprintOf(checkpoint iter.Seq[registry.Record], page uint64, now time.Duration) fingerprint {
+func fingerprintOf(checkpoint iter.Seq[ledger.Record], page uint64, now time.Duration) fingerprint {
 	sums := fingerprint{}
 	var c codec.Codec
 	for record := range checkpoint {
-		e, ended := record.(*registry.Ended)
-		if _, recent := record.(*registry.Recent); (ended || recent) && page%64 != 0 {
+		e, ended := record.(*ledger.Ended)
+		if _, recent := record.(*ledger.Recent); (ended || recent) && page%64 != 0 {
 			break
 		}
 		if ended {

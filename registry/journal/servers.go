@@ -5,11 +5,11 @@ import (
 	"slices"
 
 	"github.com/caucus/caucus/internal/codec"
-	"github.com/caucus/caucus/registry"
 	"github.com/caucus/caucus/registry/api"
+	"github.com/caucus/caucus/registry/ledger"
 )
 
-func move(c *codec.Codec, m *registry.Move) {
+func move(c *codec.Codec, m *ledger.Move) {
 	serverSeat(c, &m.Seat)
 	codec.Text(c, &m.From)
 	codec.Text(c, &m.To)

@@ -6,8 +6,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/caucus/caucus/registry"
 	"github.com/caucus/caucus/registry/api"
+	"github.com/caucus/caucus/registry/model"
+	"github.com/caucus/caucus/registry/wire"
 )
 
 // A gameServer reports in full, and obeys whichever orders reach it.
@@ -49,7 +50,7 @@ func (s *simulation) report(g *gameServer) {
 	q, _ := s.config.Queue(g.queue)
 	data, _ := json.Marshal(g.Report)
 	s.toLeaders(func(n *node) {
-		m, err := s.config.ParseReport(q, "plain", data)
+		m, err := wire.Report(s.config, q, "plain", data)
 		if err != nil {
 			s.failf("the report of %s was refused: %v", g.Server, err)
 			return
@@ -62,7 +63,7 @@ func (s *simulation) gameServer(id string) *gameServer {
 	return s.servers[slices.IndexFunc(s.servers, func(g *gameServer) bool { return g.Server == id })]
 }
 
-func (s *simulation) obey(order registry.Order) {
+func (s *simulation) obey(order model.Order) {
 	g := s.gameServer(order.Inbox)
 	if order.Orders.Seq+2 < g.Seq {
 		return // too stale to act on

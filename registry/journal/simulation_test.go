@@ -14,10 +14,13 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/caucus/caucus/internal/log"
-	"github.com/caucus/caucus/internal/ratings"
 	"github.com/caucus/caucus/registry"
 	"github.com/caucus/caucus/registry/api"
 	"github.com/caucus/caucus/registry/config"
+	"github.com/caucus/caucus/registry/ledger"
+	"github.com/caucus/caucus/registry/model"
+	"github.com/caucus/caucus/registry/rating/store"
+	"github.com/caucus/caucus/registry/wire"
 )
 
 const simulatedConfig = `
@@ -80,7 +83,7 @@ type simulation struct {
 	*events
 	rng     *rand.Rand
 	planted bug
-	config  *registry.Config
+	config  *model.Config
 	now     time.Duration
 	calm    bool // the faults are over
 
@@ -109,7 +112,7 @@ type node struct {
 	writer    *Writer
 	writing   *Page
 	pausedTo  time.Duration
-	book      *ratings.Book // nil until it first reads the ratings
+	book      *store.Book // nil until it first reads the ratings
 	rewriting bool
 }
 
@@ -222,7 +225,7 @@ func (s *simulation) play(i int) {
 	data, _ := json.Marshal(p.Registration)
 	ticket, cancel := p.Ticket, s.chance(0.05)
 	s.toLeaders(func(n *node) {
-		if request, _ := s.config.ParseRegistration(q, data); cancel {
+		if request, _ := wire.Registration(s.config, q, data); cancel {
 			_, _ = n.registry.Cancel(q, api.Cancellation{Ticket: ticket}, s.now) // the next registration tells how it went
 		} else if err := n.registry.Register(request, fmt.Sprint(i), false, s.now); err != nil && err.Code != api.ErrAlreadyQueued && err.Code != api.ErrCooldown {
 			s.failf("ticket %s was refused: %v", ticket, err)
@@ -320,12 +323,12 @@ func (s *simulation) release(n *node, page *Page) {
 	}
 	for _, record := range page.Records {
 		switch record := record.(type) {
-		case *registry.Ended:
+		case *ledger.Ended:
 			s.decided(record)
 			s.played(record.Match.View())
-		case *registry.Reserved:
+		case *ledger.Reserved:
 			s.reservations++
-		case *registry.Migrated:
+		case *ledger.Migrated:
 			s.migrations++
 			s.migrated(record)
 		}

@@ -12,7 +12,7 @@ import (
 
 // A leader signs each page with its name, which ends in a slash and its term.
 // It may add a tab and a note, with no tab or slash in it, for other shards and
-// for its successors. The first release takes the whole signature for a name.
+// for its successors.
 
 // Signature joins a leader's name and its note.
 func Signature(leader, note string) string { return leader + "\t" + note }

@@ -8,6 +8,8 @@ import (
 	"github.com/caucus/caucus/internal/codec"
 	"github.com/caucus/caucus/registry"
 	"github.com/caucus/caucus/registry/api"
+	"github.com/caucus/caucus/registry/ledger"
+	"github.com/caucus/caucus/registry/model"
 )
 
 const (
@@ -34,9 +36,9 @@ type Page struct {
 	Replies     []registry.Reply
 	Allocations []*api.Allocation
 	Signals     []api.Scale
-	Orders      []registry.Order
-	HostOrders  []registry.HostOrder
-	Records     []registry.Record // but none of a checkpoint's
+	Orders      []model.Order
+	HostOrders  []model.HostOrder
+	Records     []ledger.Record // but none of a checkpoint's
 	Messages    []Message
 }
 
@@ -52,10 +54,10 @@ func (p *Page) Sent() {
 }
 
 // Outcomes yields the records that end tickets.
-func (p *Page) Outcomes() iter.Seq[*registry.Ended] {
-	return func(yield func(*registry.Ended) bool) {
+func (p *Page) Outcomes() iter.Seq[*ledger.Ended] {
+	return func(yield func(*ledger.Ended) bool) {
 		for _, record := range p.Records {
-			if e, ok := record.(*registry.Ended); ok && !yield(e) {
+			if e, ok := record.(*ledger.Ended); ok && !yield(e) {
 				return
 			}
 		}
@@ -90,7 +92,7 @@ type Writer struct {
 }
 
 type checkpoint struct {
-	pull     func() (registry.Record, bool)
+	pull     func() (ledger.Record, bool)
 	stop     func()
 	sequence uint64
 	offset   int // the writer's bytes when it began
@@ -197,7 +199,7 @@ func (w *Writer) turn() {
 }
 
 // write returns the record's size.
-func (w *Writer) write(record registry.Record) int {
+func (w *Writer) write(record ledger.Record) int {
 	if len(w.open().Data) >= pageSize {
 		w.turn()
 	}

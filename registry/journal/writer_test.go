@@ -11,12 +11,14 @@ import (
 	"github.com/caucus/caucus/datacenter"
 	"github.com/caucus/caucus/registry"
 	"github.com/caucus/caucus/registry/config"
+	"github.com/caucus/caucus/registry/ledger"
+	"github.com/caucus/caucus/registry/model"
 )
 
 // A desk is a leader whose every write succeeds at once.
 type desk struct {
 	t        *testing.T
-	config   *registry.Config
+	config   *model.Config
 	registry *registry.Registry
 	writer   *Writer
 	pages    []*Page // those that have not been trimmed
@@ -39,8 +41,8 @@ queue = [{name = "casual", lease = "0s", timeout = "1h"}]`))
 
 func (d *desk) register(version string, now time.Duration) {
 	d.players++
-	member := registry.Member{ID: fmt.Sprint("player-", d.players), Pings: datacenter.Pings{200}}
-	if err := d.registry.Register(registry.Request{Queue: d.config.Queues[0], Version: version, Members: []registry.Member{member}}, "", false, now); err != nil {
+	member := model.Member{ID: fmt.Sprint("player-", d.players), Pings: datacenter.Pings{200}}
+	if err := d.registry.Register(model.Request{Queue: d.config.Queues[0], Version: version, Members: []model.Member{member}}, "", false, now); err != nil {
 		d.t.Fatal(err)
 	}
 }
@@ -139,14 +141,14 @@ func TestAPoolsHistorySurvivesItsLeader(t *testing.T) {
 		}
 	}
 	estimate := func(leader *registry.Registry) float64 {
-		member := registry.Member{ID: "newcomer", Pings: datacenter.Pings{200}}
+		member := model.Member{ID: "newcomer", Pings: datacenter.Pings{200}}
 		leader.Effects()
-		if err := leader.Register(registry.Request{Queue: d.config.Queues[0], Version: "1", Members: []registry.Member{member}}, "", false, now); err != nil {
+		if err := leader.Register(model.Request{Queue: d.config.Queues[0], Version: "1", Members: []model.Member{member}}, "", false, now); err != nil {
 			t.Fatal(err)
 		}
 		return *leader.Effects().Replies[0].Ticket.EstimatedWait
 	}
-	blank := registry.New(d.config, "main", registry.NewLedger(), "c", now)
+	blank := registry.New(d.config, "main", ledger.New(), "c", now)
 	old, successor, ignorant := estimate(d.registry), estimate(registry.New(d.config, "main", r.Ledger(), "b", now)), estimate(blank)
 	if math.Abs(successor-old) > old/4 || math.Abs(ignorant-old) < old/4 {
 		t.Errorf("the estimate was %v s, and is %v s with the history and %v s without", old, successor, ignorant)

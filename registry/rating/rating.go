@@ -52,25 +52,6 @@ type Player struct {
 // An Outcome compares how a player did with what was expected. Both are shares of the other teams beaten.
 type Outcome struct{ Score, Expected float64 }
 
-// Update revises the ratings of a match's players in place. Each team has a
-// place: lower is better, and equal is a draw. It is [Rate] for teams that are
-// all as large as they were meant to be.
-func Update(teams [][]Rating, places []int) {
-	match := make([]Team, len(teams))
-	for t, team := range teams {
-		match[t] = Team{Place: places[t], Size: len(team)}
-		for _, r := range team {
-			match[t].Players = append(match[t].Players, Player{Rating: r})
-		}
-	}
-	Rate(match)
-	for t, team := range teams {
-		for i := range team {
-			team[i] = match[t].Players[i].Rating
-		}
-	}
-}
-
 // Rate revises the ratings of a match's players in place. A team plays at the mean
 // of its players and bots, less an allowance if it is short-handed, and is compared
 // with every other team.

@@ -11,12 +11,15 @@ import (
 	"github.com/caucus/caucus/registry/rating"
 )
 
-func ExampleUpdate() {
+func ExampleRate() {
 	veteran := rating.Rating{Skill: 1700, Deviation: 60, Matches: 200}
-	teams := [][]rating.Rating{{rating.Newcomer()}, {veteran}}
-	rating.Update(teams, []int{1, 2})
+	teams := []rating.Team{
+		{Place: 1, Size: 1, Players: []rating.Player{{Rating: rating.Newcomer()}}},
+		{Place: 2, Size: 1, Players: []rating.Player{{Rating: veteran}}},
+	}
+	rating.Rate(teams)
 	for _, team := range teams {
-		fmt.Printf("%.0f ± %.0f\n", team[0].Skill, team[0].Deviation)
+		fmt.Printf("%.0f ± %.0f\n", team.Players[0].Skill, team.Players[0].Deviation)
 	}
 	// Output:
 	// 1812 ± 277
@@ -25,7 +28,7 @@ func ExampleUpdate() {
 
 func TestADrawBetweenEqualsMovesNobody(t *testing.T) {
 	teams := [][]rating.Rating{{rating.Newcomer(), rating.Newcomer()}, {rating.Newcomer()}}
-	rating.Update(teams, []int{1, 1})
+	update(teams, []int{1, 1})
 	for _, r := range slices.Concat(teams...) {
 		if r.Skill != 1500 || r.Deviation >= 350 || r.Matches != 1 {
 			t.Errorf("got %+v", r)
@@ -35,7 +38,7 @@ func TestADrawBetweenEqualsMovesNobody(t *testing.T) {
 
 func TestExtremesStayFinite(t *testing.T) {
 	teams := [][]rating.Rating{{{Skill: -1e6, Deviation: 1000}}, {{Skill: 1e6, Deviation: 1e-9}}}
-	rating.Update(teams, []int{1, 2})
+	update(teams, []int{1, 2})
 	if low, high := teams[0][0], teams[1][0]; !(low.Skill > -1e6 && low.Skill < 0 && low.Deviation > 0 && high.Skill < 1e6 && high.Deviation > 0) {
 		t.Errorf("got %+v", teams)
 	}
@@ -82,7 +85,7 @@ func playRound(rng *rand.Rand, hidden []float64, ratings []rating.Rating, teams,
 			sides[seat%teams] = append(sides[seat%teams], ratings[p])
 			performance[seat%teams] += hidden[p] + 200*rng.NormFloat64()
 		}
-		rating.Update(sides, ranks(teams, func(t int) float64 { return -performance[t] }))
+		update(sides, ranks(teams, func(t int) float64 { return -performance[t] }))
 		for seat, p := range match {
 			ratings[p] = sides[seat%teams][seat/teams]
 		}
@@ -139,5 +142,22 @@ func TestLeaguesShareMatchesAndNotPlayers(t *testing.T) {
 func TestNewcomersStartInTheMiddleLeague(t *testing.T) {
 	if got := rating.Seats(nil).Leagues(9).Of(rating.Newcomer().Skill); got != 5 {
 		t.Errorf("league %d of 9", got)
+	}
+}
+
+// update is [rating.Rate] for teams that are all as large as they were meant to be.
+func update(teams [][]rating.Rating, places []int) {
+	match := make([]rating.Team, len(teams))
+	for t, team := range teams {
+		match[t] = rating.Team{Place: places[t], Size: len(team)}
+		for _, r := range team {
+			match[t].Players = append(match[t].Players, rating.Player{Rating: r})
+		}
+	}
+	rating.Rate(match)
+	for t, team := range teams {
+		for i := range team {
+			team[i] = match[t].Players[i].Rating
+		}
 	}
 }

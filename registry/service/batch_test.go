@@ -8,9 +8,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/caucus/caucus/internal/registrytest"
 	"github.com/caucus/caucus/registry/api"
 	"github.com/caucus/caucus/registry/client"
-	"github.com/caucus/caucus/registry/registrytest"
 )
 
 func registerAll(t *testing.T, c *client.Client, queue string, all ...api.Registration) []api.Answer {

@@ -12,9 +12,10 @@ import (
 
 	"github.com/caucus/caucus/internal/backlog"
 	"github.com/caucus/caucus/internal/retry"
-	"github.com/caucus/caucus/internal/wire"
 	"github.com/caucus/caucus/registry"
 	"github.com/caucus/caucus/registry/api"
+	"github.com/caucus/caucus/registry/model"
+	"github.com/caucus/caucus/registry/wire"
 )
 
 const (
@@ -87,7 +88,7 @@ func (s *Service) drain(ctx context.Context, request []byte) []byte {
 	return encode(answers[0].reply)
 }
 
-func decodeDrain(_ *intake, _ *registry.Config, _ string, msg *nats.Msg) (action, *api.Error) {
+func decodeDrain(_ *intake, _ *model.Config, _ string, msg *nats.Msg) (action, *api.Error) {
 	var request api.DrainRequest
 	err := wire.Decode(msg.Data, &request)
 	return func(l *leader, now time.Duration) {

@@ -28,7 +28,7 @@ const (
 )
 
 // A comparison asks every shard's leader for its status, again and again, and
-// holds each answer against the process's config. So it works with leaders of any release.
+// holds each answer against the process's config.
 type comparison struct {
 	*Service
 	inbox    string

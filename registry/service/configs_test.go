@@ -3,7 +3,6 @@ package service_test
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -17,11 +16,10 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/caucus/caucus/internal/retry"
+	"github.com/caucus/caucus/internal/registrytest"
 	"github.com/caucus/caucus/registry/api"
 	"github.com/caucus/caucus/registry/config"
 	"github.com/caucus/caucus/registry/journal"
-	"github.com/caucus/caucus/registry/registrytest"
 	"github.com/caucus/caucus/registry/service"
 )
 
@@ -210,45 +208,6 @@ func TestAStandbyThatWouldFailTicketsLetsAnotherTakeOver(t *testing.T) {
 		t.Fatal(err)
 	}
 	awaitReadiness(t, lacking[0])
-}
-
-// The first release is played by a leader that writes pages without a note, and answers status.
-func TestAShardGivesWayToALeaderOfTheFirstRelease(t *testing.T) {
-	t.Parallel()
-	r := registrytest.Start(t, duels)
-	conn := registrytest.Connect(t, r.URL)
-	const title = "old/abcdefghij"
-	status := must(conn.Subscribe(api.StatusSubject+".other", func(msg *nats.Msg) {
-		_ = msg.Respond(must(json.Marshal(api.Status{Shards: []api.ShardStatus{{Name: "other", Leader: title}}, Queues: []api.QueueStatus{{Name: "duel"}}})))
-	}))
-	stream, reader := must(journal.Open(t.Context(), must(jetstream.New(conn)), "other", 1, nil)), journal.NewReader()
-	write := func() {
-		page := must(reader.Claim(title))
-		if err := errors.Join(stream.Commit(context.WithoutCancel(t.Context()), page), reader.Read(page.Sequence, page.Data)); err != nil {
-			t.Error(err)
-		}
-	}
-	write()
-	leading, stop := context.WithCancel(t.Context())
-	var writing sync.WaitGroup
-	defer writing.Wait()
-	defer stop()
-	writing.Go(func() {
-		for retry.Sleep(leading, journal.Heartbeat) {
-			write()
-		}
-	})
-	if err := conn.Publish(api.Leaders.For("other"), []byte(`{"shard": "other", "queues": ["duel"]}`)); err != nil {
-		t.Fatal(err)
-	}
-	awaitServer(t, conn, "other")
-	awaitUnready(t, r, "but shard other serves it")
-
-	stop()
-	if err := status.Unsubscribe(); err != nil {
-		t.Fatal(err)
-	}
-	awaitServer(t, conn, "main")
 }
 
 // linked returns two NATS servers with a JetStream each, of which the second is a leaf of the first.

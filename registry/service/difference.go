@@ -5,14 +5,14 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/caucus/caucus/registry"
 	"github.com/caucus/caucus/registry/api"
+	"github.com/caucus/caucus/registry/model"
 )
 
 // difference returns the first way that matters in which a config differs from
 // what a shard's leader serves, or "". Anyone must agree on where a queue is. A
 // standby must also be able to take the leader's tickets over. What is drained may differ.
-func difference(config *registry.Config, leader api.Status, standsBy bool) string {
+func difference(config *model.Config, leader api.Status, standsBy bool) string {
 	shard := leader.Shards[0].Name
 	for _, theirs := range leader.Queues {
 		switch q, _ := config.Queue(theirs.Name); {
@@ -22,7 +22,6 @@ func difference(config *registry.Config, leader api.Status, standsBy bool) strin
 		case !standsBy:
 		case q == nil:
 			return fmt.Sprintf("its config lacks queue %s, whose tickets would fail if it took over shard %s", theirs.Name, shard)
-		case theirs.Rules == "": // the first release does not say
 		case !strings.EqualFold(rulesOf(q), theirs.Rules):
 			return fmt.Sprintf("its config gives queue %s %s, and the leader's %s", q.Name, rulesOf(q), theirs.Rules)
 		case q.Rules.MaxPing.Milliseconds() < theirs.MaxPing:
@@ -34,7 +33,7 @@ func difference(config *registry.Config, leader api.Status, standsBy bool) strin
 		case !standsBy || theirs.Health == api.Drained:
 		case !known:
 			return fmt.Sprintf("its config lacks datacenter %s, which the leader of shard %s has", theirs.Name, shard)
-		case theirs.Managed != nil && *theirs.Managed != config.Datacenters[id].Managed:
+		case *theirs.Managed != config.Datacenters[id].Managed:
 			return fmt.Sprintf("its config has managed = %v for datacenter %s, and the leader's does not", !*theirs.Managed, theirs.Name)
 		}
 	}
@@ -47,7 +46,7 @@ func drained(status api.Status, queue string) bool {
 
 // describeConfig adds to a leader's status what its standbys must agree with.
 // The config is the one that it serves, which may have queues that the file moves.
-func describeConfig(status *api.Status, config, file *registry.Config) {
+func describeConfig(status *api.Status, config, file *model.Config) {
 	for i, listed := range status.Queues {
 		if q, _ := config.Queue(listed.Name); q != nil {
 			status.Queues[i].Rules, status.Queues[i].MaxPing = rulesOf(q), q.Rules.MaxPing.Milliseconds()
@@ -64,7 +63,7 @@ func describeConfig(status *api.Status, config, file *registry.Config) {
 }
 
 // rulesOf describes the rules that decide which tickets a queue admits, and what kind of match they get.
-func rulesOf(q *registry.Queue) string {
+func rulesOf(q *model.Queue) string {
 	lineup := &q.Rules.Lineup
 	parts := []string{fmt.Sprintf("%d teams of %d", lineup.Teams, lineup.TeamSize)}
 	if len(lineup.TeamSizes) > 0 {

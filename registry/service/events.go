@@ -12,9 +12,10 @@ import (
 
 	"github.com/caucus/caucus/internal/retry"
 	"github.com/caucus/caucus/internal/streams"
-	"github.com/caucus/caucus/registry"
 	"github.com/caucus/caucus/registry/api"
 	"github.com/caucus/caucus/registry/journal"
+	"github.com/caucus/caucus/registry/ledger"
+	"github.com/caucus/caucus/registry/model"
 )
 
 const (
@@ -28,24 +29,24 @@ const (
 type eventWriter struct {
 	*shard
 	mu      sync.Mutex
-	waiting []*registry.Logged
+	waiting []*ledger.Logged
 	added   chan struct{}
 	through atomic.Int64 // the serial number up to which all are published
 
 	marked time.Duration // when the leader last stored that; its goroutine's alone
 }
 
-func newEventWriter(s *shard, unpublished []*registry.Logged) *eventWriter {
+func newEventWriter(s *shard, unpublished []*ledger.Logged) *eventWriter {
 	return &eventWriter{shard: s, waiting: unpublished, added: make(chan struct{}, 1)}
 }
 
-func hasEvents(q *registry.Queue) bool { return q.Events }
+func hasEvents(q *model.Queue) bool { return q.Events }
 
-func (w *eventWriter) take(records []registry.Record) {
+func (w *eventWriter) take(records []ledger.Record) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for _, record := range records {
-		if e, ok := record.(*registry.Logged); ok {
+		if e, ok := record.(*ledger.Logged); ok {
 			w.waiting = append(w.waiting, e)
 		}
 	}
@@ -55,7 +56,7 @@ func (w *eventWriter) take(records []registry.Record) {
 }
 
 // next forgets so many events that were published, and returns the next batch.
-func (w *eventWriter) next(published int) []*registry.Logged {
+func (w *eventWriter) next(published int) []*ledger.Logged {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	clear(w.waiting[:published])
@@ -93,7 +94,7 @@ func (w *eventWriter) run(ctx context.Context) {
 }
 
 // publish returns how many events, from the first on, are now in the stream.
-func (w *eventWriter) publish(ctx context.Context, batch []*registry.Logged) (published int, err error) {
+func (w *eventWriter) publish(ctx context.Context, batch []*ledger.Logged) (published int, err error) {
 	acks := make([]jetstream.PubAckFuture, len(batch))
 	for i, e := range batch {
 		if acks[i], err = w.service.js.PublishAsync(api.Events.For(e.Queue), []byte(e.Event), jetstream.WithMsgID(e.ID), jetstream.WithRetryAttempts(0)); err != nil {

@@ -7,12 +7,13 @@ import (
 
 	"github.com/nats-io/nats.go"
 
-	"github.com/caucus/caucus/internal/wire"
 	"github.com/caucus/caucus/registry"
 	"github.com/caucus/caucus/registry/api"
+	"github.com/caucus/caucus/registry/model"
+	"github.com/caucus/caucus/registry/wire"
 )
 
-func decodeInquiry(_ *intake, _ *registry.Config, _ string, msg *nats.Msg) (action, *api.Error) {
+func decodeInquiry(_ *intake, _ *model.Config, _ string, msg *nats.Msg) (action, *api.Error) {
 	inquiry, err := wire.Inquiry(msg.Data)
 	return func(l *leader, now time.Duration) {
 		answer(l, msg.Reply, api.Explanations{Explanations: l.registry.Explain(inquiry, now)}, nil)

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/caucus/caucus/internal/registrytest"
 	"github.com/caucus/caucus/registry/api"
-	"github.com/caucus/caucus/registry/registrytest"
 	"github.com/caucus/caucus/registry/service"
 )
 

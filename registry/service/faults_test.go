@@ -16,11 +16,11 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/caucus/caucus/internal/registrytest"
 	"github.com/caucus/caucus/registry/api"
 	"github.com/caucus/caucus/registry/client"
 	"github.com/caucus/caucus/registry/config"
 	"github.com/caucus/caucus/registry/journal"
-	"github.com/caucus/caucus/registry/registrytest"
 	"github.com/caucus/caucus/registry/service"
 )
 

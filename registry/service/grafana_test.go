@@ -11,7 +11,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/caucus/caucus/registry/registrytest"
+	"github.com/caucus/caucus/internal/registrytest"
 )
 
 type query struct{ Expr, LegendFormat string }

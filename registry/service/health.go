@@ -8,10 +8,10 @@ import (
 	"sync/atomic"
 	"time"
 
-	ratingbook "github.com/caucus/caucus/internal/ratings"
 	"github.com/caucus/caucus/internal/retry"
-	"github.com/caucus/caucus/registry"
 	"github.com/caucus/caucus/registry/journal"
+	"github.com/caucus/caucus/registry/ledger"
+	"github.com/caucus/caucus/registry/rating/store"
 )
 
 const (
@@ -43,7 +43,7 @@ func (h *shardHealth) sawWrite(leader *string) {
 func (h *shardHealth) report() shardReport {
 	r := shardReport{Leads: h.leading.Load() || h.betweenWrites.ever()}
 	r.Busy = h.betweenWrites.silentFor(journal.Heartbeat) && !h.betweenWrites.silentFor(busyFor)
-	if h.inTouch.ever() && !h.inTouch.silentFor(registry.Away) {
+	if h.inTouch.ever() && !h.inTouch.silentFor(ledger.Away) {
 		r.Writer = *h.writer.Load()
 	}
 	return r
@@ -101,8 +101,8 @@ func (s *Service) ready() error {
 		reasons = append(reasons, fmt.Errorf("%s: catching up with its streams", s.node()))
 	}
 	for _, shard := range s.shards {
-		for q, l := range shard.ratings.ledgers() {
-			if fault := l.Fault(); errors.Is(fault, ratingbook.ErrLoading) && !s.wasReady.Load() {
+		for q, l := range shard.ratings.stores() {
+			if fault := l.Fault(); errors.Is(fault, store.ErrLoading) && !s.wasReady.Load() {
 				reasons = append(reasons, fmt.Errorf("queue %s: %w", q.name, fault))
 			}
 		}

@@ -8,9 +8,9 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/caucus/caucus/internal/registrytest"
 	"github.com/caucus/caucus/registry/api"
 	"github.com/caucus/caucus/registry/config"
-	"github.com/caucus/caucus/registry/registrytest"
 	"github.com/caucus/caucus/registry/service"
 )
 

@@ -8,22 +8,22 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/caucus/caucus/internal/backlog"
-	"github.com/caucus/caucus/internal/holding"
-	"github.com/caucus/caucus/registry"
 	"github.com/caucus/caucus/registry/api"
+	"github.com/caucus/caucus/registry/model"
+	"github.com/caucus/caucus/registry/service/shards"
 )
 
 // An intake turns a shard's messages into calls. One queue takes them all, so
 // that a cancel cannot overtake the registration before it.
 type intake struct {
 	*shard
-	waiting *backlog.Queue
-	calls   chan call
-	keeper  *keeper // nil if it is only to refuse requests
+	waiting  *backlog.Queue
+	calls    chan call
+	assigner *assigner // nil if it is only to refuse requests
 }
 
-func newIntake(s *shard, k *keeper) (*intake, error) {
-	in := &intake{shard: s, keeper: k, calls: make(chan call, 4*callsAtOnce)}
+func newIntake(s *shard, a *assigner) (*intake, error) {
+	in := &intake{shard: s, assigner: a, calls: make(chan call, 4*callsAtOnce)}
 	in.waiting = backlog.Open(s.service.options.Requests, backlog.Options{
 		Refuse: in.refuseUnread,
 		Sender: senderOf,
@@ -38,19 +38,19 @@ func newIntake(s *shard, k *keeper) (*intake, error) {
 	return in, err
 }
 
-func (in *intake) config() *registry.Config {
-	if in.keeper == nil {
+func (in *intake) config() *model.Config {
+	if in.assigner == nil {
 		return in.service.config.Load()
 	}
-	return in.keeper.plan.Load().config
+	return in.assigner.plan.Load().config
 }
 
 // servedElsewhere reports whether another shard has a queue, which this process's config may lack.
 func (in *intake) servedElsewhere(queue string) bool {
-	if in.keeper == nil {
+	if in.assigner == nil {
 		return false
 	}
-	_, hold := holding.Rival(in.keeper.plan.Load().others, strings.ToLower(queue))
+	_, hold := shards.Rival(in.assigner.plan.Load().others, strings.ToLower(queue))
 	return hold != 0
 }
 
@@ -64,7 +64,7 @@ func senderOf(msg *nats.Msg) string {
 
 // listen subscribes to what a config needs. A queue that has gone stays
 // subscribed, and is answered as unknown.
-func (in *intake) listen(config *registry.Config) (err error) {
+func (in *intake) listen(config *model.Config) (err error) {
 	for _, route := range routes {
 		for _, tail := range route.tails(in, config) {
 			err = cmp.Or(err, in.waiting.Listen(string(route.topic)+"."+tail, ""))
@@ -92,7 +92,7 @@ func (in *intake) run(ctx context.Context) {
 }
 
 // decode returns a call with nothing to do if it has refused the message, or if that is not this shard's.
-func (in *intake) decode(config *registry.Config, r backlog.Request) call {
+func (in *intake) decode(config *model.Config, r backlog.Request) call {
 	msg := r.Msg
 	for _, route := range routes {
 		rest, ok := strings.CutPrefix(msg.Subject, string(route.topic))

@@ -10,12 +10,14 @@ import (
 	"github.com/caucus/caucus/registry"
 	"github.com/caucus/caucus/registry/api"
 	"github.com/caucus/caucus/registry/journal"
+	"github.com/caucus/caucus/registry/ledger"
+	"github.com/caucus/caucus/registry/model"
 )
 
 const (
 	// awayAfter is how long the leader goes on deciding without a page being stored.
 	// By then players may have been unable to reach it too, and must not be expired for that.
-	awayAfter = registry.Away
+	awayAfter = ledger.Away
 	// stalledAfter is how long one write may take before requests are turned away.
 	stalledAfter = 2 * time.Second
 
@@ -32,7 +34,7 @@ const (
 type leader struct {
 	*shard
 	title       string // the process's name and the term
-	config      *registry.Config
+	config      *model.Config
 	registry    *registry.Registry
 	writer      *journal.Writer
 	stream      *journal.Stream
@@ -59,7 +61,7 @@ type leader struct {
 // A call is a request, decoded and ready for the leader.
 type call struct {
 	backlog.Request
-	config *registry.Config // by which it was decoded
+	config *model.Config // by which it was decoded
 	do     action
 }
 
@@ -74,9 +76,10 @@ func newLeader(s *shard, stream *journal.Stream, reader *journal.Reader, in *int
 		toWrite: make(chan *journal.Page, 1), written: make(chan error, 1),
 	}
 	// These are taken before the registry can add any that are not yet stored.
-	l.events = newEventWriter(s, reader.Ledger().Unpublished())
+	unpublished, _ := reader.Ledger().Unpublished()
+	l.events = newEventWriter(s, slices.Clone(unpublished))
 	l.registry = registry.New(l.config, s.name, reader.Ledger(), term, l.epoch)
-	l.writer = reader.Writer(in.keeper.plan.Load().signature, l.registry)
+	l.writer = reader.Writer(in.assigner.plan.Load().signature, l.registry)
 	l.writer.Within(stream.Room())
 	l.stored = l.now()
 	return l
@@ -90,7 +93,7 @@ func (l *leader) run(ctx context.Context) error {
 	var workers sync.WaitGroup
 	toSend := make(chan *journal.Page, maxBacklog)
 	workers.Go(func() { l.intake.run(working) })
-	workers.Go(func() { l.intake.keeper.run(working) })
+	workers.Go(func() { l.intake.assigner.run(working) })
 	workers.Go(func() { l.commit(working, toSend) })
 	workers.Go(func() { l.send(working, toSend) })
 	workers.Go(func() { l.allocations.run(working) })
@@ -135,7 +138,7 @@ func (l *leader) loop(ctx context.Context) error {
 			wake = min(wake, l.registry.Wake())
 		}
 		// A page must not say that the shard has given up a queue which it still serves.
-		if plan := l.intake.keeper.plan.Load(); plan.config == l.config {
+		if plan := l.intake.assigner.plan.Load(); plan.config == l.config {
 			l.writer.Sign(plan.signature)
 		} else if l.writing == nil {
 			l.writer.Mark(journal.Rebuilding)
@@ -254,8 +257,8 @@ func (l *leader) acknowledged() {
 	l.service.metrics.turned(l.name, l.stored-now)
 }
 
-func (l *leader) reconfigure(config *registry.Config, now time.Duration) {
-	gains := slices.ContainsFunc(config.QueuesOf(l.name), func(q *registry.Queue) bool {
+func (l *leader) reconfigure(config *model.Config, now time.Duration) {
+	gains := slices.ContainsFunc(config.QueuesOf(l.name), func(q *model.Queue) bool {
 		was, _ := l.config.Queue(q.Name)
 		return was == nil || was.Shard != l.name
 	})

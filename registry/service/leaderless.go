@@ -2,11 +2,8 @@ package service
 
 import (
 	"context"
-	"errors"
 	"sync"
 	"time"
-
-	"github.com/nats-io/nats.go"
 
 	"github.com/caucus/caucus/internal/retry"
 	"github.com/caucus/caucus/registry"
@@ -22,8 +19,7 @@ func (s *shard) watchLeader(ctx context.Context) (stop func() (refused bool)) {
 	watching.Go(func() {
 		defer s.health.leaderUnreachable.Store(false)
 		for began := time.Now(); retry.Sleep(ctx, 2*reportEvery); {
-			// A leader of the first release sends no reports, and must be asked.
-			unreachable := !s.service.peers.say(s.name, func(r shardReport) bool { return r.Leads }) && !s.leaderAnswers(ctx)
+			unreachable := !s.service.peers.say(s.name, func(r shardReport) bool { return r.Leads })
 			// The cut may hide the journal too, whose writes only the other processes then see.
 			writing := func(r shardReport) bool { return r.Writer != "" }
 			s.health.leaderUnreachable.Store(unreachable && (writing(s.health.report()) || s.service.peers.say(s.name, writing)))
@@ -38,13 +34,6 @@ func (s *shard) watchLeader(ctx context.Context) (stop func() (refused bool)) {
 		watching.Wait()
 		return refused
 	}
-}
-
-func (s *shard) leaderAnswers(ctx context.Context) bool {
-	ctx, cancel := context.WithTimeout(ctx, shardTimeout)
-	defer cancel()
-	_, err := s.service.conn.RequestWithContext(ctx, shardStatus.For(s.name), nil)
-	return !errors.Is(err, nats.ErrNoResponders) && !errors.Is(err, context.DeadlineExceeded)
 }
 
 // leaderless reports whether no process knows of a leader, and the journal has been silent for longer than a failover takes.

@@ -10,9 +10,10 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
-	"github.com/caucus/caucus/registry"
 	"github.com/caucus/caucus/registry/api"
 	"github.com/caucus/caucus/registry/gate"
+	"github.com/caucus/caucus/registry/ledger"
+	"github.com/caucus/caucus/registry/model"
 )
 
 const scrapesAtOnce = 4
@@ -85,7 +86,7 @@ func (m *metrics) handler() http.Handler {
 
 // declare starts at zero each series that the config allows for. Prometheus
 // sees no increase in one that first appears at one.
-func (m *metrics) declare(config *registry.Config) {
+func (m *metrics) declare(config *model.Config) {
 	for _, d := range config.Datacenters {
 		m.placed.WithLabelValues(d.Name)
 	}
@@ -130,22 +131,22 @@ func (m *metrics) stored(shard string, bytes int, took time.Duration) {
 	m.write.WithLabelValues(shard).Observe(took.Seconds())
 }
 
-func (m *metrics) ended(e *registry.Ended) {
+func (m *metrics) ended(e *ledger.Ended) {
 	m.tickets.WithLabelValues(e.Queue, string(e.State)).Add(float64(len(e.Tickets)))
 	if e.Match != nil {
 		m.matched(e)
-	} else if e.State == api.Expired && m.service.config.Load().TimedOut(e) {
+	} else if e.State == api.Expired && e.TimedOut(m.service.config.Load()) {
 		m.timeouts.WithLabelValues(e.Queue).Inc()
 	}
 }
 
-func (m *metrics) matched(e *registry.Ended) {
+func (m *metrics) matched(e *ledger.Ended) {
 	if !e.Match.Running {
 		m.matches.WithLabelValues(e.Queue).Inc()
 	}
 	wait, ping, extraPing := m.wait.WithLabelValues(e.Queue), m.ping.WithLabelValues(e.Queue), m.extraPing.WithLabelValues(e.Queue)
-	for _, stub := range e.Tickets {
-		wait.Observe((e.At - stub.Arrived).Seconds())
+	for _, summary := range e.Tickets {
+		wait.Observe((e.At - summary.Arrived).Seconds())
 	}
 	for _, team := range e.Match.Teams {
 		m.placed.WithLabelValues(e.Match.Datacenter).Add(float64(len(team)))

@@ -10,9 +10,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/caucus/caucus/internal/registrytest"
 	"github.com/caucus/caucus/registry/api"
 	"github.com/caucus/caucus/registry/config"
-	"github.com/caucus/caucus/registry/registrytest"
 )
 
 // everyMetric is a config under which each metric has a series.

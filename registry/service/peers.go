@@ -22,7 +22,7 @@ const (
 	problemsPerReport = 50
 )
 
-// A report is what one process tells the others of itself. Those of the first release send none.
+// A report is what one process tells the others of itself.
 type report struct {
 	ID       string                 `json:"id"`
 	Name     string                 `json:"name"`

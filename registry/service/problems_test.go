@@ -12,9 +12,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/caucus/caucus/internal/registrytest"
 	"github.com/caucus/caucus/registry/api"
 	"github.com/caucus/caucus/registry/client"
-	"github.com/caucus/caucus/registry/registrytest"
 	"github.com/caucus/caucus/registry/service"
 )
 

@@ -8,17 +8,17 @@ import (
 	"sync"
 	"sync/atomic"
 
-	ratingbook "github.com/caucus/caucus/internal/ratings"
 	"github.com/caucus/caucus/registry"
 	"github.com/caucus/caucus/registry/api"
-	"github.com/caucus/caucus/registry/rating/ledger"
+	"github.com/caucus/caucus/registry/model"
+	"github.com/caucus/caucus/registry/rating/store"
 )
 
-// ratings has a ledger for each of a shard's queues that keeps its own. They
+// ratings has a store for each of a shard's queues that keeps its own. They
 // last from term to term, so that a new leader has its ratings in memory.
 type ratings struct {
-	config  *registry.Config
-	running atomic.Pointer[map[ratedQueue]runningLedger] // for any goroutine to read, and never changed in place
+	config  *model.Config
+	running atomic.Pointer[map[ratedQueue]runningStore] // for any goroutine to read, and never changed in place
 	done    sync.WaitGroup
 	results chan storedResults // to the leader; unbuffered, so that none outlasts a term
 }
@@ -28,23 +28,23 @@ type ratedQueue struct {
 	leagues int
 }
 
-type runningLedger struct {
-	*ledger.Ledger
+type runningStore struct {
+	*store.Store
 	leading bool
 	stop    context.CancelFunc
 	stopped chan struct{}
 }
 
-func (r *ratings) ledgers() map[ratedQueue]runningLedger {
+func (r *ratings) stores() map[ratedQueue]runningStore {
 	if running := r.running.Load(); running != nil {
 		return *running
 	}
 	return nil
 }
 
-// keep starts and stops ledgers to suit a config and the process's part in the shard. It never waits.
-func (r *ratings) keep(s *shard, config *registry.Config, leading bool) {
-	before, running := maps.Clone(r.ledgers()), map[ratedQueue]runningLedger{}
+// keep starts and stops stores to suit a config and the process's part in the shard. It never waits.
+func (r *ratings) keep(s *shard, config *model.Config, leading bool) {
+	before, running := maps.Clone(r.stores()), map[ratedQueue]runningStore{}
 	for _, q := range config.QueuesOf(s.name) {
 		if key := (ratedQueue{q.Name, q.Leagues}); q.Ratings {
 			running[key] = r.run(s, key, before[key], leading)
@@ -59,17 +59,17 @@ func (r *ratings) keep(s *shard, config *registry.Config, leading bool) {
 	}
 }
 
-func teamSizes(q *registry.Queue) []int {
+func teamSizes(q *model.Queue) []int {
 	if sizes := q.Rules.Lineup.TeamSizes; len(sizes) > 0 {
 		return sizes
 	}
 	return slices.Repeat([]int{q.Rules.Lineup.TeamSize}, q.Rules.Lineup.Teams)
 }
 
-func (r *ratings) run(s *shard, q ratedQueue, was runningLedger, leading bool) runningLedger {
+func (r *ratings) run(s *shard, q ratedQueue, was runningStore, leading bool) runningStore {
 	switch {
-	case was.Ledger == nil:
-		was.Ledger = ledger.New(s.service.conn, ledger.Config{Queue: q.name, Leagues: q.leagues, JetStream: s.service.js, Log: s.log, Requests: s.service.options.Requests})
+	case was.Store == nil:
+		was.Store = store.New(s.service.conn, store.Config{Queue: q.name, Leagues: q.leagues, JetStream: s.service.js, Log: s.log, Requests: s.service.options.Requests})
 		was.Listen(r.tellLeader(q.name))
 	case was.leading == leading:
 		return was
@@ -77,7 +77,7 @@ func (r *ratings) run(s *shard, q ratedQueue, was runningLedger, leading bool) r
 		was.stop()
 	}
 	ctx, stop := context.WithCancel(context.Background())
-	l := runningLedger{was.Ledger, leading, stop, make(chan struct{})}
+	l := runningStore{was.Store, leading, stop, make(chan struct{})}
 	r.done.Go(func() {
 		defer close(l.stopped)
 		if was.stopped != nil {
@@ -85,7 +85,7 @@ func (r *ratings) run(s *shard, q ratedQueue, was runningLedger, leading bool) r
 		}
 		if !leading {
 			l.Follow(ctx)
-		} else if err := l.Serve(ctx); err != nil {
+		} else if err := l.Run(ctx); err != nil {
 			s.log.Error("cannot listen for requests about ratings", "queue", q.name, "error", err)
 		}
 	})
@@ -93,7 +93,7 @@ func (r *ratings) run(s *shard, q ratedQueue, was runningLedger, leading bool) r
 }
 
 func (r *ratings) close() {
-	for _, running := range r.ledgers() {
+	for _, running := range r.stores() {
 		running.stop()
 	}
 	r.done.Wait()
@@ -101,16 +101,16 @@ func (r *ratings) close() {
 
 // rate gives a request's players their ratings, in each of its queues that keeps
 // any. Those are in memory, so it never waits: it returns why not, if they have yet to be read.
-func (r *ratings) rate(config *registry.Config, request registry.Request) *api.Error {
+func (r *ratings) rate(config *model.Config, request model.Request) *api.Error {
 	for i := range request.Members {
 		m := &request.Members[i]
-		own := registry.Strength{Skill: m.Skill}
+		own := model.Strength{Skill: m.Skill}
 		if err := r.strength(request.Queue, m.ID, &own); err != nil {
 			return err
 		}
 		m.Skill = own.Skill
 		if own.League != 0 {
-			m.Wish().League = own.League
+			m.EditDetails().League = own.League
 		}
 		for _, other := range request.Also {
 			q, _ := config.Queue(other.Queue) // the request was decoded by this config
@@ -123,14 +123,14 @@ func (r *ratings) rate(config *registry.Config, request registry.Request) *api.E
 }
 
 // strength leaves what the player stated, unless the queue keeps ratings.
-func (r *ratings) strength(q *registry.Queue, player string, into *registry.Strength) *api.Error {
+func (r *ratings) strength(q *model.Queue, player string, into *model.Strength) *api.Error {
 	if !q.Ratings {
 		return nil
 	}
-	l := r.ledgers()[ratedQueue{q.Name, q.Leagues}]
+	l := r.stores()[ratedQueue{q.Name, q.Leagues}]
 	skill, league, ok := l.Lookup(player)
 	if !ok {
-		return api.ErrBusy.Errorf("%v", cmp.Or(l.Fault(), ratingbook.ErrLoading)).RetryIn(registry.RetryWhenBusy)
+		return api.ErrBusy.Errorf("%v", cmp.Or(l.Fault(), store.ErrLoading)).RetryIn(registry.RetryWhenBusy)
 	}
 	into.Skill = skill
 	if q.Rules.Lineup.Leagues != nil {

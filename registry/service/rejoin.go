@@ -10,9 +10,10 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/caucus/caucus/internal/backlog"
-	"github.com/caucus/caucus/internal/wire"
 	"github.com/caucus/caucus/registry"
 	"github.com/caucus/caucus/registry/api"
+	"github.com/caucus/caucus/registry/model"
+	"github.com/caucus/caucus/registry/wire"
 )
 
 const (
@@ -70,7 +71,7 @@ func (s *Service) rejoin(ctx context.Context, request []byte) []byte {
 	return encode(last.Ticket)
 }
 
-func decodeRejoin(_ *intake, _ *registry.Config, _ string, msg *nats.Msg) (action, *api.Error) {
+func decodeRejoin(_ *intake, _ *model.Config, _ string, msg *nats.Msg) (action, *api.Error) {
 	r, err := wire.Rejoin(msg.Data)
 	return func(l *leader, now time.Duration) {
 		last, err := l.registry.Rejoin(r.Player, now)

@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/caucus/caucus/fleet/gameserver"
+	"github.com/caucus/caucus/internal/registrytest"
 	"github.com/caucus/caucus/registry/api"
-	"github.com/caucus/caucus/registry/registrytest"
 )
 
 const rejoinableQueues = `

@@ -7,20 +7,20 @@ import (
 
 	"github.com/nats-io/nats.go"
 
-	"github.com/caucus/caucus/internal/wire"
-	"github.com/caucus/caucus/registry"
 	"github.com/caucus/caucus/registry/api"
-	"github.com/caucus/caucus/registry/rating/ledger"
+	"github.com/caucus/caucus/registry/model"
+	"github.com/caucus/caucus/registry/rating/store"
+	"github.com/caucus/caucus/registry/wire"
 )
 
 // storedResults are those of one write to a queue's ratings.
 type storedResults struct {
 	queue   string
-	results []ledger.Stored
+	results []store.Stored
 }
 
-func (r *ratings) tellLeader(queue string) ledger.Listener {
-	return func(ctx context.Context, results []ledger.Stored) {
+func (r *ratings) tellLeader(queue string) store.Listener {
+	return func(ctx context.Context, results []store.Stored) {
 		select {
 		case r.results <- storedResults{queue, results}:
 		case <-ctx.Done():
@@ -43,7 +43,7 @@ func (l *leader) hear(stored storedResults, stalled bool) {
 }
 
 // byUnratedQueue names the queues that have a use for results, and no ratings to take them first.
-func byUnratedQueue(in *intake, config *registry.Config) (names []string) {
+func byUnratedQueue(in *intake, config *model.Config) (names []string) {
 	for _, q := range config.QueuesOf(in.name) {
 		if !q.Ratings && (q.RejoinFor > 0 || q.Events) {
 			names = append(names, strings.ToLower(q.Name))
@@ -52,7 +52,7 @@ func byUnratedQueue(in *intake, config *registry.Config) (names []string) {
 	return names
 }
 
-func decodeResult(_ *intake, _ *registry.Config, q *registry.Queue, msg *nats.Msg) (action, *api.Error) {
+func decodeResult(_ *intake, _ *model.Config, q *model.Queue, msg *nats.Msg) (action, *api.Error) {
 	if q.Ratings { // since a reload
 		return nil, nil
 	}

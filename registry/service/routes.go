@@ -7,6 +7,7 @@ import (
 
 	"github.com/caucus/caucus/registry"
 	"github.com/caucus/caucus/registry/api"
+	"github.com/caucus/caucus/registry/model"
 )
 
 // A route is one kind of message that a leader takes.
@@ -14,12 +15,12 @@ type route struct {
 	topic     api.Topic
 	published bool // not a request
 	// tails returns the ends of the subjects that a shard subscribes to.
-	tails  func(in *intake, config *registry.Config) []string
+	tails  func(in *intake, config *model.Config) []string
 	decode decoder[string] // given the end of the subject
 }
 
 // A decoder runs on the intake's goroutine, and its action on the leader's.
-type decoder[T any] func(in *intake, config *registry.Config, about T, msg *nats.Msg) (action, *api.Error)
+type decoder[T any] func(in *intake, config *model.Config, about T, msg *nats.Msg) (action, *api.Error)
 
 // Any process asks one shard's leader on these, to answer a cluster-wide request.
 const (
@@ -45,15 +46,15 @@ var routes = []route{
 	{topic: shardExplain, tails: byShard, decode: decodeInquiry},
 }
 
-func byAnyName(*intake, *registry.Config) []string                 { return []string{"*"} }
-func byShard(in *intake, _ *registry.Config) []string              { return []string{in.name} }
-func byDatacenterAndShard(in *intake, _ *registry.Config) []string { return []string{"*." + in.name} }
+func byAnyName(*intake, *model.Config) []string                 { return []string{"*"} }
+func byShard(in *intake, _ *model.Config) []string              { return []string{in.name} }
+func byDatacenterAndShard(in *intake, _ *model.Config) []string { return []string{"*." + in.name} }
 
-func byDatacenterAndKind(*intake, *registry.Config) []string { return []string{"*", "*.*"} }
+func byDatacenterAndKind(*intake, *model.Config) []string { return []string{"*", "*.*"} }
 
 // byQueue has the first shard listen for every queue, so that someone answers
 // for one that is unknown or oddly spelled.
-func byQueue(in *intake, config *registry.Config) []string {
+func byQueue(in *intake, config *model.Config) []string {
 	if in.name == in.service.config.Load().Queues[0].Shard { // which no reload changes
 		return []string{">"}
 	}
@@ -65,8 +66,8 @@ func byQueue(in *intake, config *registry.Config) []string {
 }
 
 // forQueue decodes the messages for this shard's queues, whose names come after so many tokens of the tail.
-func forQueue(after int, decode decoder[*registry.Queue]) decoder[string] {
-	return func(in *intake, config *registry.Config, name string, msg *nats.Msg) (action, *api.Error) {
+func forQueue(after int, decode decoder[*model.Queue]) decoder[string] {
+	return func(in *intake, config *model.Config, name string, msg *nats.Msg) (action, *api.Error) {
 		for range after {
 			_, name, _ = strings.Cut(name, ".")
 		}

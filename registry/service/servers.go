@@ -6,15 +6,15 @@ import (
 
 	"github.com/nats-io/nats.go"
 
-	"github.com/caucus/caucus/internal/wire"
-	"github.com/caucus/caucus/registry"
 	"github.com/caucus/caucus/registry/api"
+	"github.com/caucus/caucus/registry/model"
+	"github.com/caucus/caucus/registry/wire"
 )
 
 // gameServers is followed by a datacenter, "report", "update" or "end", and a queue.
 const gameServers api.Topic = "caucus.server"
 
-func byDatacenterVerbAndQueue(in *intake, config *registry.Config) []string {
+func byDatacenterVerbAndQueue(in *intake, config *model.Config) []string {
 	tails := byQueue(in, config)
 	for i := range tails {
 		tails[i] = "*.*." + tails[i]
@@ -22,14 +22,14 @@ func byDatacenterVerbAndQueue(in *intake, config *registry.Config) []string {
 	return tails
 }
 
-func decodeServerMessage(_ *intake, config *registry.Config, q *registry.Queue, msg *nats.Msg) (_ action, err *api.Error) {
-	var m *registry.ServerMessage
+func decodeServerMessage(_ *intake, config *model.Config, q *model.Queue, msg *nats.Msg) (_ action, err *api.Error) {
+	var m *model.ServerMessage
 	tokens := strings.Split(msg.Subject, ".")
 	switch datacenter, verb := tokens[2], tokens[3]; verb {
 	case "report":
-		m, err = config.ParseReport(q, datacenter, msg.Data)
+		m, err = wire.Report(config, q, datacenter, msg.Data)
 	case "update":
-		m, err = config.ParseUpdate(q, datacenter, msg.Data)
+		m, err = wire.Update(config, q, datacenter, msg.Data)
 	case "end":
 		return decodeEnding(q, datacenter, msg)
 	default:
@@ -42,7 +42,7 @@ func decodeServerMessage(_ *intake, config *registry.Config, q *registry.Queue, 
 	}, err
 }
 
-func decodeEnding(q *registry.Queue, datacenter string, msg *nats.Msg) (action, *api.Error) {
+func decodeEnding(q *model.Queue, datacenter string, msg *nats.Msg) (action, *api.Error) {
 	var ending api.Ending
 	err := wire.Decode(msg.Data, &ending)
 	return func(l *leader, now time.Duration) {

@@ -26,8 +26,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/caucus/caucus/internal/streams"
-	"github.com/caucus/caucus/registry"
 	"github.com/caucus/caucus/registry/gate"
+	"github.com/caucus/caucus/registry/model"
 	"github.com/caucus/caucus/registry/trace"
 )
 
@@ -62,7 +62,7 @@ type Service struct {
 	conn    *nats.Conn
 	js      *streams.Account
 	log     *slog.Logger
-	config  atomic.Pointer[registry.Config]
+	config  atomic.Pointer[model.Config]
 	shards  []*shard
 	metrics *metrics
 
@@ -76,7 +76,7 @@ type Service struct {
 }
 
 // New returns a service that will run on conn, which should reconnect for ever.
-func New(conn *nats.Conn, config *registry.Config, options Options) (*Service, error) {
+func New(conn *nats.Conn, config *model.Config, options Options) (*Service, error) {
 	js, err := streams.Open(conn, jetstream.WithPublishAsyncTimeout(storeTimeout), jetstream.WithPublishAsyncMaxPending(1<<20))
 	if err != nil {
 		return nil, err
@@ -100,7 +100,7 @@ func New(conn *nats.Conn, config *registry.Config, options Options) (*Service, e
 		if len(options.Shards) == 0 || slices.ContainsFunc(options.Shards, chosen) {
 			s.shards = append(s.shards, &shard{
 				service: s, name: name, log: s.log.With("shard", name),
-				ratings: ratings{results: make(chan storedResults)}, survey: survey{}, lookAgain: make(chan struct{}, 1),
+				ratings: ratings{results: make(chan storedResults)}, others: otherShards{}, lookAgain: make(chan struct{}, 1),
 			})
 		}
 	}
@@ -119,7 +119,7 @@ func (s *Service) Run(ctx context.Context) error {
 		return err
 	}
 	group.Go(func() error { return s.exchangeReports(ctx) })
-	group.Go(func() error { s.examine(ctx); return nil })
+	group.Go(func() error { s.checkSelf(ctx); return nil })
 	group.Go(func() error { s.watchReplicas(ctx); return nil })
 	comparing, compared := context.WithCancel(ctx)
 	group.Go(func() error { return s.compareConfigs(ctx, compared) })
@@ -143,7 +143,7 @@ func (s *Service) Run(ctx context.Context) error {
 
 // Reload changes the config, and keeps every ticket that the new one admits.
 // If it returns an error, the old config stays.
-func (s *Service) Reload(config *registry.Config) error {
+func (s *Service) Reload(config *model.Config) error {
 	old := s.config.Load()
 	// A process starts its shards, and they choose their subscriptions, only once.
 	if !slices.Equal(old.Shards(), config.Shards()) {

@@ -17,10 +17,10 @@ import (
 
 	"github.com/nats-io/nats.go"
 
+	"github.com/caucus/caucus/internal/registrytest"
 	"github.com/caucus/caucus/registry/api"
 	"github.com/caucus/caucus/registry/client"
 	"github.com/caucus/caucus/registry/config"
-	"github.com/caucus/caucus/registry/registrytest"
 )
 
 const duels = `

@@ -29,8 +29,8 @@ type shard struct {
 	health  shardHealth
 	ratings ratings
 
-	survey    survey        // the present term's keeper owns it
-	lookAgain chan struct{} // wakes that keeper
+	others    otherShards   // the present term's assigner owns it
+	lookAgain chan struct{} // wakes that assigner
 }
 
 func (s *shard) run(ctx context.Context) error {
@@ -117,25 +117,25 @@ func (s *shard) openStreams(ctx context.Context) (stream *journal.Stream, _ erro
 func (s *shard) claim(ctx context.Context, stream *journal.Stream, reader *journal.Reader, stopWatching func() (refused bool)) (*leader, error) {
 	term := strings.ToLower(rand.Text()[:10])
 	title := s.service.options.Name + "/" + term
-	k := newKeeper(s, title, reader.Note())
-	page, err := reader.Claim(k.plan.Load().signature)
+	a := newAssigner(s, title, reader.Note())
+	page, err := reader.Claim(a.plan.Load().signature)
 	if err != nil {
 		return nil, err
 	}
 	// Subscribing before the claim loses no request, and repeats none: if the claim
 	// succeeds, the old leader has stored nothing about any request that arrives from now on.
-	in, err := newIntake(s, k)
+	in, err := newIntake(s, a)
 	if err == nil {
 		err = stream.Commit(ctx, page)
 	}
 	refused := err == nil && stopWatching()
 	if refused { // what has been refused must not be acted on now
 		in.close()
-		in, err = newIntake(s, k)
+		in, err = newIntake(s, a)
 	}
 	if err == nil {
 		s.health.betweenWrites.beat()
-		err = k.begin(ctx)
+		err = a.begin(ctx)
 	}
 	if err != nil {
 		s.health.betweenWrites.reset()

@@ -10,11 +10,11 @@ import (
 
 	"github.com/nats-io/nats.go"
 
-	"github.com/caucus/caucus/registry"
 	"github.com/caucus/caucus/registry/api"
+	"github.com/caucus/caucus/registry/model"
 )
 
-func decodeStatus(_ *intake, _ *registry.Config, _ string, msg *nats.Msg) (action, *api.Error) {
+func decodeStatus(_ *intake, _ *model.Config, _ string, msg *nats.Msg) (action, *api.Error) {
 	return func(l *leader, now time.Duration) {
 		status := l.registry.Status(now)
 		shard := api.ShardStatus{Name: l.name, Leader: l.title, Leading: math.Ceil(time.Since(l.began).Seconds()), HandedOver: l.handedOver}

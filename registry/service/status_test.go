@@ -5,8 +5,8 @@ import (
 	"maps"
 	"testing"
 
+	"github.com/caucus/caucus/internal/registrytest"
 	"github.com/caucus/caucus/registry/api"
-	"github.com/caucus/caucus/registry/registrytest"
 )
 
 func TestStatusJoinsTheShardsVerdicts(t *testing.T) {

@@ -9,11 +9,11 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
-	ratingbook "github.com/caucus/caucus/internal/ratings"
 	"github.com/caucus/caucus/internal/retry"
 	"github.com/caucus/caucus/internal/streams"
 	"github.com/caucus/caucus/registry/api"
 	"github.com/caucus/caucus/registry/journal"
+	"github.com/caucus/caucus/registry/rating/store"
 )
 
 // needs lists every stream that the config calls for, whichever process will make it.
@@ -26,11 +26,11 @@ func (s *Service) needs() (needs []streams.Need) {
 	journals := len(needs)
 	for _, q := range config.Queues {
 		if q.Ratings {
-			needs = append(needs, streams.Log(ratingbook.StreamName(q.Name), ratingsMebibytes))
+			needs = append(needs, streams.Log(store.StreamName(q.Name), ratingsMebibytes))
 		}
 	}
 	if len(needs) > journals {
-		needs = append(needs, streams.Recent(ratingbook.MarksStream, "", marksBytes))
+		needs = append(needs, streams.Recent(store.MarksStream, "", marksBytes))
 	}
 	if slices.ContainsFunc(config.Queues, hasEvents) {
 		needs = append(needs, streams.Recent(api.EventStream, "event_megabytes", config.Limits.EventBytes))

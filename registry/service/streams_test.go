@@ -10,9 +10,9 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/caucus/caucus/internal/registrytest"
 	"github.com/caucus/caucus/registry/api"
 	"github.com/caucus/caucus/registry/journal"
-	"github.com/caucus/caucus/registry/registrytest"
 )
 
 // A journal that filled its stream could never be trimmed, as that takes a checkpoint.

@@ -6,13 +6,14 @@ import (
 
 	"github.com/nats-io/nats.go"
 
-	"github.com/caucus/caucus/internal/wire"
 	"github.com/caucus/caucus/registry"
 	"github.com/caucus/caucus/registry/api"
+	"github.com/caucus/caucus/registry/model"
+	"github.com/caucus/caucus/registry/wire"
 )
 
-func decodeRegistration(_ *intake, config *registry.Config, q *registry.Queue, msg *nats.Msg) (action, *api.Error) {
-	request, err := config.ParseRegistration(q, msg.Data)
+func decodeRegistration(_ *intake, config *model.Config, q *model.Queue, msg *nats.Msg) (action, *api.Error) {
+	request, err := wire.Registration(config, q, msg.Data)
 	return func(l *leader, now time.Duration) {
 		cause := cmp.Or(l.ratings.rate(config, request), l.closedToTickets())
 		if err := l.registry.Register(request, msg.Reply, cause != nil || l.crowded(), now); err != nil {
@@ -24,8 +25,8 @@ func decodeRegistration(_ *intake, config *registry.Config, q *registry.Queue, m
 	}, err
 }
 
-func decodeBatch(_ *intake, config *registry.Config, q *registry.Queue, msg *nats.Msg) (action, *api.Error) {
-	batch, err := wire.Batch(config.Directory, config, q, msg.Data)
+func decodeBatch(_ *intake, config *model.Config, q *model.Queue, msg *nats.Msg) (action, *api.Error) {
+	batch, err := wire.Batch(config, q, msg.Data)
 	return func(l *leader, now time.Duration) {
 		overloaded := l.closedToTickets() != nil || l.crowded()
 		for _, b := range batch {
@@ -55,9 +56,9 @@ func (l *leader) closedToTickets() *api.Error {
 func (l *leader) crowded() bool { return l.serving.Crowds(l.config.Limits.Intake) }
 
 // decodeQuestion is for a registration that queues nobody, and only asks something of the registry.
-func decodeQuestion[T any](ask func(*registry.Registry, registry.Request, time.Duration) (T, *api.Error)) decoder[*registry.Queue] {
-	return func(_ *intake, config *registry.Config, q *registry.Queue, msg *nats.Msg) (action, *api.Error) {
-		request, err := config.ParseRegistration(q, msg.Data)
+func decodeQuestion[T any](ask func(*registry.Registry, model.Request, time.Duration) (T, *api.Error)) decoder[*model.Queue] {
+	return func(_ *intake, config *model.Config, q *model.Queue, msg *nats.Msg) (action, *api.Error) {
+		request, err := wire.Registration(config, q, msg.Data)
 		return func(l *leader, now time.Duration) {
 			if err := l.ratings.rate(config, request); err != nil {
 				l.refuse(msg.Reply, err)
@@ -69,8 +70,8 @@ func decodeQuestion[T any](ask func(*registry.Registry, registry.Request, time.D
 	}
 }
 
-func decodeCancellation(_ *intake, _ *registry.Config, q *registry.Queue, msg *nats.Msg) (action, *api.Error) {
-	cancellation, err := registry.ParseCancellation(msg.Data)
+func decodeCancellation(_ *intake, _ *model.Config, q *model.Queue, msg *nats.Msg) (action, *api.Error) {
+	cancellation, err := wire.Cancellation(msg.Data)
 	if err != nil {
 		return nil, err
 	}

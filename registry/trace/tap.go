@@ -8,8 +8,9 @@ import (
 	"time"
 
 	"github.com/caucus/caucus/datacenter"
-	"github.com/caucus/caucus/registry"
 	"github.com/caucus/caucus/registry/api"
+	"github.com/caucus/caucus/registry/ledger"
+	"github.com/caucus/caucus/registry/model"
 )
 
 // A Tap picks what players did out of the records of one leader's term. One
@@ -29,22 +30,22 @@ func (r *Recorder) Tap(began time.Duration) *Tap {
 }
 
 // Take is given all of the term's records, in order, once they are stored. It never blocks.
-func (t *Tap) Take(config *registry.Config, records []registry.Record) {
+func (t *Tap) Take(config *model.Config, records []ledger.Record) {
 	if t == nil {
 		return
 	}
 	for _, record := range records {
 		switch r := record.(type) {
-		case *registry.Numbered:
+		case *ledger.Numbered:
 			t.datacenters = r.Datacenters
-		case *registry.Queued:
+		case *ledger.Queued:
 			// A ticket is restated when its pings change, but no two arrive at once.
 			if r.Arrived >= t.fresh {
 				t.fresh = r.Arrived + 1
 				t.recorder.offer(entry{at: r.Arrived, queued: r, datacenters: t.datacenters})
 			}
-		case *registry.Ended:
-			if r.State == api.Cancelled || r.State == api.Expired && !config.TimedOut(r) {
+		case *ledger.Ended:
+			if r.State == api.Cancelled || r.State == api.Expired && !r.TimedOut(config) {
 				t.recorder.offer(entry{at: r.At, left: r})
 			}
 		}
@@ -54,9 +55,9 @@ func (t *Tap) Take(config *registry.Config, records []registry.Record) {
 // An entry is a line that is yet to be spelt out: either queued or left.
 type entry struct {
 	at          time.Duration
-	queued      *registry.Queued
+	queued      *ledger.Queued
 	datacenters []string
-	left        *registry.Ended
+	left        *ledger.Ended
 }
 
 // A line has no ticket id: whoever knows one can ask for the match's join tokens.
@@ -85,7 +86,7 @@ func (e entry) line() line {
 	for _, other := range e.queued.Also {
 		l.Also = append(l.Also, other.Queue)
 	}
-	if w := e.queued.Members[0].Wishes; w != nil {
+	if w := e.queued.Members[0].Details; w != nil {
 		l.Sides, l.NoFill, l.Join, l.Position = w.Sides, w.NoFill, disguised(w.Join), (*api.Point)(w.Position)
 	}
 	for _, m := range e.queued.Members {
@@ -108,8 +109,8 @@ func disguised(j *api.Join) *api.Join {
 	return j
 }
 
-func member(m registry.Member, datacenters []string) api.Member {
-	w := cmp.Or(m.Wishes, &registry.Wishes{})
+func member(m model.Member, datacenters []string) api.Member {
+	w := cmp.Or(m.Details, &model.Details{})
 	told := api.Member{
 		Player: m.ID, Pings: make(map[string]float64, len(m.Pings)), Attributes: api.Attributes{},
 		Roles: w.Roles, CrossPlay: w.CrossPlay, Avoid: w.Avoid, Friends: w.Friends,

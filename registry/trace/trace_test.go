@@ -12,21 +12,22 @@ import (
 	"time"
 
 	"github.com/caucus/caucus/datacenter"
-	"github.com/caucus/caucus/registry"
 	"github.com/caucus/caucus/registry/api"
 	"github.com/caucus/caucus/registry/config"
+	"github.com/caucus/caucus/registry/ledger"
+	"github.com/caucus/caucus/registry/model"
 )
 
-func queued(second int, players ...string) *registry.Queued {
-	q := &registry.Queued{Ticket: "secret", Pool: registry.PoolKey{Queue: "duel", Version: "1"}, Arrived: time.Duration(second) * time.Second}
+func queued(second int, players ...string) *ledger.Queued {
+	q := &ledger.Queued{Ticket: "secret", Pool: model.PoolKey{Queue: "duel", Version: "1"}, Arrived: time.Duration(second) * time.Second}
 	for _, p := range players {
-		q.Members = append(q.Members, registry.Member{ID: p, Skill: math.NaN(), Pings: datacenter.Pings{185, datacenter.Unreachable}})
+		q.Members = append(q.Members, model.Member{ID: p, Skill: math.NaN(), Pings: datacenter.Pings{185, datacenter.Unreachable}})
 	}
 	return q
 }
 
-func ended(second int, state api.State, player string) *registry.Ended {
-	return &registry.Ended{At: time.Duration(second) * time.Second, Queue: "duel", State: state, Tickets: []registry.Stub{{ID: "secret", Players: []string{player}}}}
+func ended(second int, state api.State, player string) *ledger.Ended {
+	return &ledger.Ended{At: time.Duration(second) * time.Second, Queue: "duel", State: state, Tickets: []ledger.TicketSummary{{ID: "secret", Players: []string{player}}}}
 }
 
 func cancels(second int, player string) string {
@@ -44,7 +45,7 @@ func open(t *testing.T, path string, limit int64) (*Recorder, *bytes.Buffer) {
 }
 
 // record is a term that began at 10 s. Nothing is written until it is over.
-func record(r *Recorder, records ...registry.Record) {
+func record(r *Recorder, records ...ledger.Record) {
 	r.Tap(10*time.Second).Take(config.Builtin(), records)
 	r.Stop()
 	r.Run()
@@ -71,13 +72,13 @@ func existing(t *testing.T, text string) string {
 func TestOnlyWhatPlayersDidIsRecorded(t *testing.T) {
 	party := queued(12, "bo", "cy")
 	party.Members[0].Skill = 0
-	party.Members[0].Wishes = &registry.Wishes{Roles: []string{"tank"}, Attributes: []registry.Attribute{{Name: "platform", Value: "pc"}}}
+	party.Members[0].Details = &model.Details{Roles: []string{"tank"}, Attributes: []model.Attribute{{Name: "platform", Value: "pc"}}}
 	path := existing(t, "")
 	r, _ := open(t, path, 1<<20)
 	record(r,
-		&registry.Numbered{Datacenters: []string{"west", "east"}},
+		&ledger.Numbered{Datacenters: []string{"west", "east"}},
 		queued(9, "an earlier leader's"), queued(11, "ada"), queued(11, "ada"),
-		&registry.Numbered{Datacenters: []string{"north", "west"}}, party,
+		&ledger.Numbered{Datacenters: []string{"north", "west"}}, party,
 		ended(13, api.Cancelled, "ada"), ended(14, api.Expired, "lapsed"),
 		ended(15, api.Matched, "bo"), ended(16, api.Failed, "unhosted"), ended(300, api.Expired, "timed out"),
 	)
@@ -122,7 +123,7 @@ func TestOneRecorderToAFile(t *testing.T) {
 	}
 }
 
-func flood(lines int) (records []registry.Record, text string) {
+func flood(lines int) (records []ledger.Record, text string) {
 	var all strings.Builder
 	for i := range lines {
 		records = append(records, ended(i, api.Cancelled, "p"))

@@ -1,0 +1,104 @@
+// Package backup saves and restores what a cluster cannot rebuild, while it runs.
+//
+// A backup is a zip file: JetStream's own snapshot of each stream, and a manifest.
+// It needs a connection that may use JetStream's API, as the registry's may.
+package backup
+
+import (
+	"archive/zip"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/caucus/caucus/internal/streams"
+	"github.com/caucus/caucus/registry/api"
+	"github.com/caucus/caucus/registry/rating/store"
+)
+
+const (
+	format       = 1
+	manifestFile = "manifest.json"
+	attempts     = 5
+)
+
+// isKept reports whether a stream is backed up. Whatever uses one must open it as a log, which waits
+// for a restore. Journals and allocations are left out: an old copy would match players twice.
+func isKept(stream string) bool {
+	queue, isRatings := strings.CutPrefix(stream, store.StreamPrefix)
+	return isRatings && api.ValidName(queue)
+}
+
+// A Manifest says what a backup holds.
+type Manifest struct {
+	Format  int         `json:"format"`
+	Taken   time.Time   `json:"taken"`
+	Drains  []api.Drain `json:"drains"`
+	Streams []Stream    `json:"streams"`
+}
+
+// A Stream is one stream as it was at one moment.
+type Stream struct {
+	File   string `json:"file"`
+	Damage string `json:"damage,omitempty"` // what the registry had found wrong with it
+	description
+}
+
+// Streams lists the cluster's streams that belong in a backup.
+func Streams(ctx context.Context, js jetstream.JetStream) (names []string, err error) {
+	list := js.StreamNames(ctx)
+	for name := range list.Name() {
+		if isKept(name) {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	return names, list.Err()
+}
+
+// Write backs up these streams, and the drains in the cluster's status.
+func Write(ctx context.Context, js jetstream.JetStream, names []string, status api.Status, to io.Writer) (Manifest, error) {
+	m, archive := Manifest{Format: format, Taken: time.Now().UTC().Truncate(time.Second), Drains: status.Drains}, zip.NewWriter(to)
+	for _, name := range names {
+		s, err := save(ctx, js, name, archive)
+		if err != nil {
+			return m, fmt.Errorf("stream %s: %w", name, err)
+		}
+		for _, p := range status.Problems {
+			if p.Kind == "ratings_damaged" && store.StreamName(strings.TrimPrefix(p.Where, "queue ")) == name {
+				s.Damage = p.Text
+			}
+		}
+		m.Streams = append(m.Streams, s)
+	}
+	file, err := archive.CreateHeader(&zip.FileHeader{Name: manifestFile, Method: zip.Deflate, Modified: m.Taken})
+	if err != nil {
+		return m, err
+	}
+	return m, errors.Join(json.NewEncoder(file).Encode(m), archive.Close())
+}
+
+// save takes a snapshot again if the stream was trimmed meanwhile, which takes messages from under it.
+func save(ctx context.Context, js jetstream.JetStream, name string, archive *zip.Writer) (Stream, error) {
+	for attempt := range attempts {
+		s := Stream{File: fmt.Sprintf("streams/%s.%d", name, attempt)}
+		file, err := archive.CreateHeader(&zip.FileHeader{Name: s.File, Modified: time.Now()}) // it comes compressed
+		if err != nil {
+			return s, err
+		}
+		if s.description, err = download(ctx, js.Conn(), name, file); err != nil {
+			return s, err
+		}
+		now, err := streams.Current(ctx, js, name)
+		if err != nil || now.CachedInfo().State.FirstSeq <= max(s.State.FirstSeq, 1) {
+			return s, err
+		}
+	}
+	return Stream{}, fmt.Errorf("it was trimmed during each of %d snapshots", attempts)
+}

@@ -1,0 +1,98 @@
+package backup
+
+import (
+	"archive/zip"
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/caucus/caucus/internal/registrytest"
+	"github.com/caucus/caucus/registry/api"
+	"github.com/caucus/caucus/registry/rating/store"
+)
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+// A trimmed JetStream loses a stream's oldest message before each of the first few looks at it.
+type trimmed struct {
+	jetstream.JetStream
+	times int
+}
+
+func (js *trimmed) Stream(ctx context.Context, name string) (jetstream.Stream, error) {
+	if js.times > 0 {
+		js.times--
+		stream := must(js.JetStream.Stream(ctx, name))
+		must(0, stream.Purge(ctx, jetstream.WithPurgeSequence(stream.CachedInfo().State.FirstSeq+1)))
+	}
+	return js.JetStream.Stream(ctx, name)
+}
+
+func TestASnapshotIsTakenAgainIfItsStreamWasTrimmed(t *testing.T) {
+	js, name := must(jetstream.New(registrytest.Connect(t, registrytest.NATS(t)))), store.StreamName("ranked")
+	stream := must(js.CreateStream(t.Context(), jetstream.StreamConfig{Name: name, Subjects: []string{"results"}}))
+	for range 20 {
+		must(js.Publish(t.Context(), "results", []byte("a result")))
+	}
+	var file bytes.Buffer
+	must(Write(t.Context(), &trimmed{js, 2}, []string{name}, api.Status{}, &file))
+	if _, err := Write(t.Context(), &trimmed{js, attempts}, []string{name}, api.Status{}, io.Discard); err == nil || !strings.Contains(err.Error(), "trimmed") {
+		t.Errorf("a stream that was trimmed every time gave %v", err)
+	}
+
+	b := must(Open(written(t, file.Bytes())))
+	defer b.Close()
+	must(0, b.Restore(t.Context(), js, b.Streams[0], true))
+	if state := must(stream.Info(t.Context())).State; state.FirstSeq != 3 || state.Msgs != 18 {
+		t.Errorf("the restored stream is %+v", state)
+	}
+}
+
+func written(t *testing.T, data []byte) (path string) {
+	path = filepath.Join(t.TempDir(), "backup.zip")
+	must(0, os.WriteFile(path, data, 0o600))
+	return path
+}
+
+// Whatever opens has only streams that may be restored, each of which can be read.
+func FuzzOpen(f *testing.F) {
+	f.Add(`{"format": 1, "drains": [{"queue": "duel"}], "streams": [{"file": "s", "config": {"name": "CAUCUS_RATINGS_a"}}]}`, uint16(0), byte(0))
+	f.Add(`{"format": 1, "streams": [{"file": "s", "config": {"name": "CAUCUS_RATINGS_a.>"}}]}`, uint16(0), byte(0))
+	f.Add(`{"format": 1, "streams": [{"file": "../s", "config": {"name": "CAUCUS_RATINGS_a"}}]}`, uint16(40), byte(1))
+	f.Fuzz(func(t *testing.T, manifest string, at uint16, flip byte) {
+		var file bytes.Buffer
+		archive := zip.NewWriter(&file)
+		must(io.WriteString(must(archive.Create("s")), "a snapshot"))
+		must(io.WriteString(must(archive.Create(manifestFile)), manifest))
+		must(0, archive.Close())
+		file.Bytes()[int(at)%file.Len()] ^= flip
+
+		b, err := Open(written(t, file.Bytes()))
+		if err != nil {
+			return
+		}
+		defer b.Close()
+		for _, s := range b.Streams {
+			var copied bytes.Buffer
+			err := b.read(s.File, func(r io.Reader) error { _, err := copied.ReadFrom(r); return err })
+			if s.File == "s" && copied.String() != "a snapshot" {
+				err = errors.Join(err, errors.New("it has changed"))
+			}
+			if queue, ok := strings.CutPrefix(s.Config.Name, store.StreamPrefix); !ok || !api.ValidName(queue) || err != nil {
+				t.Errorf("it opened with the stream %q in %q: %v", s.Config.Name, s.File, err)
+			}
+		}
+	})
+}

@@ -1,0 +1,248 @@
+package gateway
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/caucus/caucus/internal/registrytest"
+	"github.com/caucus/caucus/registry/access"
+	"github.com/caucus/caucus/registry/api"
+	"github.com/caucus/caucus/registry/keys"
+	"github.com/caucus/caucus/registry/model"
+	"github.com/caucus/caucus/registry/pass"
+)
+
+// A rig is a gateway on a real NATS server, where the test plays the registry.
+type rig struct {
+	*Gateway
+	t        *testing.T
+	address  string
+	registry *nats.Conn
+	stop     func()
+}
+
+func newRig(t *testing.T, o Options) *rig {
+	t.Parallel()
+	url, listener := registrytest.NATS(t), must(net.Listen("tcp", "127.0.0.1:0"))
+	r := &rig{Gateway: must(New(registrytest.Connect(t, url), o)), t: t, address: listener.Addr().String(), registry: registrytest.Connect(t, url)}
+	ctx, cancel := context.WithCancel(t.Context())
+	var serving sync.WaitGroup
+	serving.Go(func() {
+		if err := r.Serve(ctx, listener); err != nil {
+			t.Error(err)
+		}
+	})
+	r.stop = func() { cancel(); serving.Wait() }
+	t.Cleanup(r.stop)
+	return r
+}
+
+// hear returns a function that waits for the next request on a subject.
+func (r *rig) hear(subject string) func() *nats.Msg {
+	sub := must(r.registry.SubscribeSync(subject))
+	must(0, r.registry.Flush())
+	return func() *nats.Msg { return must(sub.NextMsg(time.Minute)) }
+}
+
+type answer struct {
+	status int
+	header http.Header
+	body   string
+}
+
+// post returns a function that waits for the answer. Each call has a connection of its own.
+func (r *rig) post(path, body string, header ...string) func() answer {
+	request := must(http.NewRequestWithContext(r.t.Context(), http.MethodPost, "http://"+r.address+path, strings.NewReader(body)))
+	for i := 0; i < len(header); i += 2 {
+		request.Header.Set(header[i], header[i+1])
+	}
+	wait := sync.OnceValue(func() answer { return send(request) })
+	go wait()
+	return wait
+}
+
+func send(request *http.Request) answer {
+	request.Close = true
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		return answer{body: err.Error()}
+	}
+	defer response.Body.Close()
+	return answer{response.StatusCode, response.Header, string(must(io.ReadAll(response.Body)))}
+}
+
+func (a answer) expect(t *testing.T, status int, says string) {
+	t.Helper()
+	if a.status != status || !strings.Contains(a.body, says) {
+		t.Errorf("got %d %s, want %d with %s", a.status, a.body, status, says)
+	}
+}
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func TestOnlyWhatSomeRoleMayAskIsAPath(t *testing.T) {
+	for path, want := range map[string]string{
+		"/v1/register/duel": "caucus.register.duel", "/v1/Register/DUEL/": "caucus.register.duel", "/v1/status": "caucus.status",
+		"/v1/server/oregon/report/plaza": "caucus.server.oregon.report.plaza",
+
+		"/": "", "/v1/": "", "/v2/status": "", "/v1/register": "", "/v1/register/a/b": "", "/v1/register//duel": "", "/v1/register.duel": "",
+		"/v1/register/*": "", "/v1/ratings/>": "", "/v1/register/a b": "", "/v1/register/a\r\nPUB": "", "/v1/register/../status": "",
+		"/v1/journal/main": "", "/v1/status/main": "", "/v1/alloc/oregon": "", "/v1/leader/main": "", "/v1/capacity/oregon": "",
+		"/v1/as/player-1/register/duel": "", "/v1/$JS/API/INFO": "", "/v1/ratings" + strings.Repeat("/a", 200): "",
+	} {
+		if got, known := subjectOf(path); known != (want != "") || known && got != want {
+			t.Errorf("%q gives %q, %v", path, got, known)
+		}
+	}
+}
+
+func TestARefusalKeepsItsBodyAndGetsItsStatus(t *testing.T) {
+	r := newRig(t, Options{})
+	next := r.hear("caucus.cancel.duel")
+	for code, status := range map[api.Code]int{
+		api.ErrBadRequest: 400, api.ErrPassExpired: 401, api.ErrForbidden: 403, api.ErrUnknownTicket: 404, api.ErrAlreadyQueued: 409,
+		"not_yet_invented": 409, api.ErrBusy: 429, api.ErrCooldown: 429,
+	} {
+		wait, refusal := r.post("/v1/cancel/duel", "\ufeff{}"), fmt.Sprintf(`{"error":{"code":%q,"retry_after":1.5,"new":1}}`, string(code))
+		asked := next()
+		must(0, asked.Respond([]byte(refusal)))
+		if wait().expect(t, status, refusal); string(asked.Data) != "\ufeff{}" || wait().header.Get("Retry-After") != "2" {
+			t.Errorf("the registry got %q, and the caller %v", asked.Data, wait().header)
+		}
+	}
+}
+
+func TestARequestOutlastsAChangeOfLeader(t *testing.T) {
+	r := newRig(t, Options{})
+	wait := r.post("/v1/register/duel", `{"ticket": "t", "WAIT": 30, "novel": [1]} `+"\r\n")
+	time.Sleep(100 * time.Millisecond) // with nobody listening
+
+	next := r.hear("caucus.register.duel")
+	must(0, next().Respond([]byte(`{"error":{"code":"busy","retry_after":0.05}}`)))
+	lost := next()
+	must(0, r.registry.Publish("caucus.leader.main", []byte(`{"queues": ["duel"], "resend_within": 0.01}`)))
+	again := next()
+	var asks struct {
+		Wait  float64
+		Novel []int
+	}
+	if must(0, json.Unmarshal(again.Data, &asks)); asks.Wait >= 30 || asks.Wait == 0 || len(asks.Novel) != 1 || again.Reply != lost.Reply {
+		t.Errorf("it was repeated as %s", again.Data)
+	}
+	if got := newRequest(again.Subject, again).terms(); time.Until(got.heldUntil) > 29950*time.Millisecond {
+		t.Errorf("the registry would read %s as a whole new wait", again.Data)
+	}
+	must(0, again.Respond([]byte(`{"state":"matched"}`)))
+	wait().expect(t, 200, "matched")
+}
+
+func TestAHeldRegistrationWithNoTicketIsLeftToTheNewLeader(t *testing.T) {
+	r := newRig(t, Options{})
+	next := r.hear("caucus.register.duel")
+	wait := r.post("/v1/register/duel", `{"player": "ada", "wait": 30}`)
+	held := next()
+	must(0, r.registry.Publish("caucus.leader.main", []byte(`{"queues": ["duel"], "resend_within": 0.001}`)))
+	time.Sleep(200 * time.Millisecond)
+	r.post("/v1/register/duel", `{"player": "bo"}`)
+	if second := next(); !strings.Contains(string(second.Data), "bo") {
+		t.Errorf("%s was repeated", second.Data)
+	} else if model.Sender(second.Reply) == model.Sender(held.Reply) {
+		t.Errorf("two callers count as one sender: %s and %s", second.Reply, held.Reply)
+	}
+	must(0, held.Respond([]byte(`{"state":"matched"}`)))
+	wait().expect(t, 200, "matched")
+}
+
+func TestAStoppingGatewayTellsItsCallersToAskAgain(t *testing.T) {
+	r := newRig(t, Options{})
+	next := r.hear("caucus.register.duel")
+	wait := r.post("/v1/register/duel", `{"wait": 30}`)
+	next()
+	r.stop()
+	if wait().expect(t, 503, `"busy"`); wait().header.Get("Retry-After") == "" {
+		t.Error("there is no Retry-After")
+	}
+}
+
+func TestBodiesAndConnectionsAreBounded(t *testing.T) {
+	r := newRig(t, Options{Connections: 2})
+	settle := func() {
+		registrytest.Eventually(t, "all is released", func() bool { return r.connections.used.Load()+r.requests.used.Load()+r.bodies.used.Load() == 0 })
+	}
+	r.post("/v1/register/duel", strings.Repeat(" ", api.MaxRequest+1))().expect(t, 400, "limit of 131072")
+	settle()
+	r.bodies.take(maxBodies)
+	r.post("/v1/register/duel", "{}")().expect(t, 429, "too many")
+	r.bodies.release(maxBodies)
+	settle()
+
+	next := r.hear("caucus.server.>")
+	first, second := r.post("/v1/server/a/report/b", strings.Repeat(" ", api.MaxReport)), r.post("/v1/server/a/report/b", "")
+	held := []*nats.Msg{next(), next()}
+	r.post("/healthz", "")().expect(t, 0, "")
+	for _, msg := range held {
+		must(0, msg.Respond([]byte("{}")))
+	}
+	first().expect(t, 200, "{}")
+	second().expect(t, 200, "{}")
+	settle()
+	r.post("/healthz", "")().expect(t, 200, "{}")
+}
+
+func TestOnlyPagesFromNamedOriginsGetIn(t *testing.T) {
+	r := newRig(t, Options{Origins: must(ParseOrigins([]string{" HTTPS://Play.example.com:443/", "http://localhost:8080"}))})
+	for origin, status := range map[string]int{
+		"https://play.example.com": 204, "http://localhost:8080": 204,
+		"http://play.example.com": 403, "https://play.example.com.evil.example": 403, "http://localhost": 403, "null": 403, "http://" + r.address: 403,
+	} {
+		preflight := must(http.NewRequest(http.MethodOptions, "http://"+r.address+"/v1/status", nil))
+		preflight.Header.Set("Origin", origin)
+		a := send(preflight)
+		if allowed := a.header.Get("Access-Control-Allow-Origin"); a.status != status || (allowed == origin) != (status == 204) {
+			t.Errorf("%s gets %d, and %q is allowed", origin, a.status, allowed)
+		}
+	}
+	// A form needs no preflight.
+	r.post("/v1/drain", "{}", "Origin", "https://evil.example", "Content-Type", "text/plain")().expect(t, 403, "--origin")
+	for _, site := range []string{"play.example.com", "https://*.example.com", ""} {
+		if _, err := ParseOrigins([]string{site}); err == nil {
+			t.Errorf("%q is taken for a site", site)
+		}
+	}
+}
+
+func TestARememberedTokenStillExpires(t *testing.T) {
+	folder := keys.Folder(t.TempDir())
+	must(0, folder.Init(nil))
+	ts, now := &tokens{trust: must(keys.ReadNode(folder.Node(), keys.KeyPair{})).Trust()}, time.Now()
+	player := must(folder.Pass(pass.Pass{Player: "ada"}, time.Minute))
+	service := must(folder.Credentials(access.Identity{Role: access.Backend, Name: "lobby"}, time.Minute))
+	for _, c := range []struct {
+		token string
+		after time.Duration
+		want  api.Code
+	}{
+		{player, 0, ""}, {player, 90 * time.Second, ""}, {player, 3 * time.Minute, api.ErrPassExpired},
+		{service, 0, ""}, {service, 90 * time.Second, errUnauthenticated},
+		{player[:len(player)-8] + "AAAAAAAA", 0, errUnauthenticated}, {"", 0, errUnauthenticated},
+	} {
+		if _, err := ts.identify(c.token, now.Add(c.after)); (err == nil) != (c.want == "") || err != nil && err.Code != c.want {
+			t.Errorf("after %v: got %v, want %q", c.after, err, c.want)
+		}
+	}
+}

@@ -1,0 +1,35 @@
+package events
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/caucus/caucus/registry/ledger"
+	"github.com/caucus/caucus/registry/model"
+)
+
+func TestEventsThatCannotBePublishedAreBoundedAndTheLossIsTold(t *testing.T) {
+	l := ledger.New()
+	log := New("main", l)
+	log.Configure([]*model.Queue{{Name: "q", Events: true}})
+	const size = 1 << 20
+	for range 2 * MaxUnpublished / size {
+		log.Ended("q", "west", strings.Repeat("m", size), 1)
+	}
+	waiting, bytes := l.Unpublished()
+	if last := waiting[len(waiting)-1]; bytes > MaxUnpublished+2*size || !strings.Contains(last.Event, `"type":"lost"`) {
+		t.Fatalf("%d bytes wait, and the last is %.100s", bytes, last.Event)
+	}
+
+	standby := ledger.New()
+	log.Published(waiting[len(waiting)-3].Serial)
+	for record := range l.Checkpoint() {
+		log.Ended("q", "west", "later", 1)
+		waiting, _ = l.Unpublished()
+		standby.Apply(0, []ledger.Record{record, waiting[len(waiting)-1]})
+	}
+	if got, _ := standby.Unpublished(); !slices.Equal(got, waiting) || !strings.Contains(got[2].Event, "later") {
+		t.Errorf("a standby has %d events, and its leader %d", len(got), len(waiting))
+	}
+}

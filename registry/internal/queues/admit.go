@@ -1,0 +1,145 @@
+package queues
+
+import (
+	"math"
+	"slices"
+
+	"github.com/caucus/caucus/datacenter"
+	"github.com/caucus/caucus/registry/api"
+	"github.com/caucus/caucus/registry/model"
+	"github.com/caucus/caucus/runoff"
+	"github.com/caucus/caucus/runoff/lineup"
+)
+
+// admit makes an entry for some players, or says why they could never play in this queue.
+func (q *Queue) admit(members []model.Member) (Entry, *api.Error) {
+	var t runoff.Ticket
+	t.Players, t.Pings = make([]lineup.Player, len(members)), members[0].Pings
+	if len(members) > 1 {
+		t.Pings = slices.Clone(t.Pings)
+	}
+	for i, m := range members {
+		traits, err := model.Traits(q.Queue, m.Details)
+		if err != nil {
+			return Entry{}, err
+		}
+		t.Players[i] = lineup.Player{ID: m.ID, Traits: traits}
+		if !math.IsNaN(m.Skill) {
+			t.Players[i].Skill = m.Skill
+		}
+		if i > 0 {
+			t.Pings.Worsen(m.Pings)
+		}
+	}
+	if err := q.chooseTeam(&t.Party, members[0].Details); err != nil {
+		return Entry{}, err
+	}
+	if err := q.Rules.Lineup.Admit(&t.Party); err != nil {
+		return Entry{}, api.ErrBadRequest.Errorf("%v", err).In("party")
+	}
+	if len(members) > 1 {
+		t.SetMeanPings(meanPings(members))
+	}
+	named := members[0].Details != nil && members[0].Details.Join != nil
+	if named {
+		if err := q.checkJoin(); err != nil {
+			return Entry{}, err
+		}
+	}
+	return Entry{ticket: t, queue: q, named: named}, q.checkReach(t.Pings, len(members))
+}
+
+// chooseTeam gives a party the sides and the empty seats that its ticket asks for.
+func (q *Queue) chooseTeam(p *lineup.Party, w *model.Details) *api.Error {
+	if w == nil {
+		return nil
+	}
+	rules := &q.Rules.Lineup
+	for _, side := range w.Sides {
+		if teams := len(rules.TeamSizes); 0 <= side && side < teams {
+			p.Sides |= 1 << side
+		} else if teams > 0 {
+			return api.ErrBadRequest.Errorf("must be from 0 to %d in queue %s, not %d", teams-1, q.Name, side).In("sides")
+		}
+	}
+	if empty := rules.LargestTeam() - len(p.Players); w.NoFill && empty > 0 {
+		if !q.AllowNoFill {
+			return api.ErrBadRequest.Errorf("queue %s fills every team; its config lacks allow_no_fill", q.Name).In("no_fill")
+		}
+		p.EmptySeats = int32(empty)
+	}
+	return nil
+}
+
+func (q *Queue) checkReach(pings datacenter.Pings, players int) *api.Error {
+	nearest, ping := pings.Best()
+	limit, directory := q.Rules.MaxPing.Milliseconds(), q.shard.Sites.Directory
+	switch {
+	case ping <= q.Rules.MaxPing:
+		return nil
+	case players > 1:
+		return api.ErrNoDatacenter.Errorf("no datacenter is within max_ping (%v ms) of every member", limit).In("party")
+	case ping == datacenter.Unreachable:
+		return api.ErrNoDatacenter.Errorf("none is to a known datacenter within max_ping (%v ms); the config has %s",
+			limit, model.Listed(directory.Names())).In("pings")
+	}
+	return api.ErrNoDatacenter.Errorf("the best is %v ms, to %s, but max_ping is %v ms",
+		ping.Milliseconds(), directory.Name(nearest), limit).In("pings")
+}
+
+func meanPings(members []model.Member) datacenter.Pings {
+	mean := make(datacenter.Pings, len(members[0].Pings))
+	for id := range mean {
+		sum := 0
+		for _, m := range members {
+			sum += int(m.Pings[id])
+		}
+		mean[id] = datacenter.Ping(sum / len(members))
+	}
+	return mean
+}
+
+// admitAlso is admit for one of a ticket's other queues.
+func (qs *Queues) admitAlso(a model.Alternative, members []model.Member) (Entry, *api.Error) {
+	q := qs.Find(a.Queue)
+	if q == nil {
+		return Entry{}, api.ErrUnknownQueue.Errorf("it is no longer in this shard")
+	}
+	if q.Rules.Lineup.Skill != nil && slices.ContainsFunc(a.Strengths, func(s model.Strength) bool { return math.IsNaN(s.Skill) }) {
+		return Entry{}, api.ErrBadRequest.Errorf("is required, because queue %s matches by skill", q.Name).In("skill")
+	}
+	return q.admit(a.Members(members))
+}
+
+// Admit gives a ticket an entry in each of its queues in which it could ever play,
+// and says by name why it could not in the others. With no entry at all, it returns
+// the reason of the ticket's own queue.
+func (qs *Queues) Admit(own *Queue, members []model.Member, also []model.Alternative) (all Entries, ignored map[string]string, err *api.Error) {
+	all.first, err = own.admit(members)
+	if len(also) == 0 {
+		return all, nil, err
+	}
+	others := make([]Entry, 0, len(also))
+	for _, a := range also {
+		if e, why := qs.admitAlso(a, members); why == nil {
+			others = append(others, e)
+		} else {
+			ignored = ignore(ignored, a.Queue, why)
+		}
+	}
+	switch {
+	case err == nil:
+		return Entries{all.first, &others}, ignored, nil
+	case len(others) == 0:
+		return Entries{}, nil, err
+	}
+	return Entries{others[0], new(others[1:])}, ignore(ignored, own.Name, err), nil
+}
+
+func ignore(ignored map[string]string, queue string, why *api.Error) map[string]string {
+	if ignored == nil {
+		ignored = map[string]string{}
+	}
+	ignored[queue] = why.Message
+	return ignored
+}

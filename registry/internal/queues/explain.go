@@ -1,0 +1,116 @@
+package queues
+
+import (
+	"time"
+
+	"github.com/caucus/caucus/fleet/running/eligible"
+	"github.com/caucus/caucus/fleet/running/seats"
+	"github.com/caucus/caucus/registry/api"
+	"github.com/caucus/caucus/registry/model"
+	"github.com/caucus/caucus/runoff"
+)
+
+// maxChoices bounds an explained ballot, however many datacenters there are.
+const maxChoices = 32
+
+var causeCodes = map[runoff.Cause]string{
+	runoff.NoDatacenter: "no_datacenter",
+	runoff.TooFew:       "too_few",
+	runoff.Scattered:    "scattered",
+	runoff.Rule:         "rule",
+	runoff.Outvoted:     "outvoted",
+	runoff.NotWorthIt:   "not_worth_it",
+	runoff.Backlog:      "backlog",
+	runoff.Reserved:     "reserved",
+}
+
+var rebuilding = api.Blocker{Cause: "backlog", Text: "the registry is rebuilding the queue"}
+
+// LongestBlocker says what has kept a ticket from a match in its first queue for longest, in words fit for a player.
+func (all *Entries) LongestBlocker(now time.Duration) string {
+	e := &all.first
+	if e.isUnsorted() {
+		return rebuilding.Text
+	}
+	if e.named {
+		return e.queue.servers.waitsFor(e, now)
+	}
+	before := e.pool.Work()
+	defer func() { e.queue.spend(e.pool.Work() - before) }()
+	return e.pool.LongestBlocker(&e.ticket, now).String()
+}
+
+// Explain returns how each of its pools sees a ticket, of which record has the rest.
+func (all *Entries) Explain(record api.TicketRecord, now time.Duration) (found []api.Explanation) {
+	for e := range all.each {
+		record.Vote, record.Blocker = e.explain(now)
+		if record.Vote != nil {
+			record.Vote.ExpiresIn = model.Seconds(e.ticket.Arrived + all.Queue().Rules.Timeout - now)
+		}
+		found = append(found, api.Explanation{Queue: e.queue.Name, Version: e.pool.key.Version, Ticket: new(record)})
+	}
+	return found
+}
+
+func (e *Entry) explain(now time.Duration) (*api.Vote, *api.Blocker) {
+	if e.isUnsorted() {
+		return nil, new(rebuilding)
+	}
+	if e.named {
+		return nil, &api.Blocker{Cause: "server", Text: e.queue.servers.waitsFor(e, now)}
+	}
+	q, all := e.queue, e.queue.shard.Sites
+	seen := e.pool.Explain(&e.ticket, now)
+	vote := &api.Vote{
+		EstimatedWait: model.Seconds(e.pool.Estimate(&e.ticket, now)),
+		MaxPing:       q.Rules.MaxPing.Milliseconds(), Farther: max(0, len(seen.Ballot)-maxChoices),
+	}
+	for _, c := range seen.Ballot[:len(seen.Ballot)-vote.Farther] {
+		s := all.All[c.Datacenter]
+		choice := api.Choice{Datacenter: s.Name, Ping: c.Ping.Milliseconds(), Penalty: s.Penalty.Milliseconds(), Standing: c.Standing, Accepted: c.Accepted, Voters: c.Seats}
+		if !c.Usable {
+			choice.Unusable = s.WhyUnusable(e.pool.build(), now)
+		}
+		vote.Ballot = append(vote.Ballot, choice)
+	}
+	for _, v := range seen.Values {
+		vote.Values = append(vote.Values, api.ValueChoice{Attribute: q.Rules.Lineup.Attributes[v.Attribute], Value: v.Value, Voters: v.Seats})
+	}
+	if seen.Blocker.Cause != runoff.NoDatacenter {
+		vote.Home, vote.Fill, vote.Limit = all.All[seen.Home].Name, model.Seconds(seen.Fill), seen.Limit.Milliseconds()
+		vote.Count = model.NameCount(seen.Count, all.Directory)
+	}
+	return vote, &api.Blocker{Cause: causeCodes[seen.Blocker.Cause], Text: seen.Blocker.String()}
+}
+
+// ExplainServer returns what each queue knows of a running server.
+func (qs *Queues) ExplainServer(id string, now time.Duration) (found []api.Explanation) {
+	for _, s := range qs.running {
+		server := s.seats.Server(id)
+		if server == nil {
+			continue
+		}
+		record := &api.ServerRecord{
+			ID: id, Datacenter: s.promisedIn(id), State: server.State.String(), Capacity: server.Capacity,
+			Attributes: server.Attributes, Banned: server.Banned, Seats: []api.SeatRecord{}, Closed: string(eligible.Closed(server, now)),
+		}
+		if site := s.sites.All[server.Datacenter]; server.State != seats.Silent {
+			record.Datacenter = site.Name
+			if site.Drained {
+				record.Closed = "its datacenter is drained"
+			}
+		}
+		for p := range server.Seats() {
+			seat := api.SeatRecord{Player: p.ID, Team: p.Team, Reserved: server.Player(p.ID) == nil}
+			if p.Since > 0 {
+				seat.For = model.Seconds(now - p.Since)
+			}
+			if p.Role != seats.NoRole {
+				seat.Role = s.queue.Rules.Lineup.Roles.Roles[p.Role].Name
+			}
+			record.Seats = append(record.Seats, seat)
+		}
+		found = append(found, api.Explanation{Queue: s.queue.Name, Version: server.Version, Server: record})
+	}
+	return found
+}

@@ -1,0 +1,58 @@
+package queues
+
+import (
+	"encoding/json"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/caucus/caucus/registry/api"
+	"github.com/caucus/caucus/registry/ledger"
+	"github.com/caucus/caucus/registry/model"
+)
+
+// Profiles returns those of a match's players that are not empty. Their tickets must still be waiting.
+func (q *Queue) Profiles(m *model.Match) (profiles []ledger.Profile) {
+	for _, team := range m.Teams {
+		for _, seat := range team {
+			if p := q.profile(seat.Player, m); !p.IsEmpty() {
+				profiles = append(profiles, p)
+			}
+		}
+	}
+	return profiles
+}
+
+func (q *Queue) profile(player string, m *model.Match) ledger.Profile {
+	t, p := q.shard.ledger.TicketOf(player), ledger.Profile{Player: player}
+	member := t.Member(player)
+	for _, other := range t.Also() {
+		if strings.EqualFold(other.Queue, q.Name) {
+			member.Skill = other.Strengths[slices.Index(t.Summary().Players, player)].Skill
+		}
+	}
+	if !math.IsNaN(member.Skill) {
+		p.Skill = new(member.Skill)
+	}
+	if member.Details == nil {
+		return p
+	}
+	p.Data = member.Details.Data
+	room := api.MaxRosterAttributes / q.Rules.Lineup.Size()
+	for _, a := range member.Details.Attributes {
+		played := slices.IndexFunc(m.Attributes, func(other model.Attribute) bool { return strings.EqualFold(other.Name, a.Name) })
+		if played >= 0 && len(api.Choices(a.Value)) > 1 {
+			a.Value = m.Attributes[played].Value
+		}
+		if size := encodedSize(a); size <= room {
+			p.Attributes, room = append(p.Attributes, a), room-size
+		}
+	}
+	return p
+}
+
+// encodedSize is no less than what an attribute adds to a JSON object.
+func encodedSize(a model.Attribute) int {
+	encoded, _ := json.Marshal(append(api.Choices(a.Value), a.Name)) // text always encodes
+	return len(encoded) + 1
+}

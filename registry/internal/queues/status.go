@@ -1,0 +1,77 @@
+package queues
+
+import (
+	"math"
+	"slices"
+	"time"
+
+	"github.com/caucus/caucus/registry/api"
+	"github.com/caucus/caucus/registry/ledger"
+	"github.com/caucus/caucus/registry/model"
+)
+
+// outcomes are how a queue's tickets have ended under this leader.
+type outcomes struct {
+	ledger.Totals
+	joined int // of the players matched, those sent to a server that was open already
+
+	waits  []time.Duration // a ring, of the tickets matched last
+	oldest int             // its start
+}
+
+// Note counts one of the queue's outcomes.
+func (q *Queue) Note(e *ledger.Ended) {
+	const waitsKept = 1000
+	o := &q.outcomes
+	o.Add(e)
+	if e.Match == nil {
+		return
+	}
+	for _, ticket := range e.Tickets {
+		if wait := e.At - ticket.Arrived; len(o.waits) < waitsKept {
+			o.waits = append(o.waits, wait)
+		} else {
+			o.waits[o.oldest], o.oldest = wait, (o.oldest+1)%waitsKept
+		}
+	}
+}
+
+// Status returns the load on the shard's queues and datacenters.
+func (qs *Queues) Status(now time.Duration) api.Status {
+	status := api.Status{Datacenters: qs.datacenterStatus(now), Drains: slices.Clone(qs.ledger.Drains()), Problems: qs.Sites.Problems(now)}
+	for _, q := range qs.all {
+		status.Queues = append(status.Queues, q.status(now))
+		status.Offers = append(status.Offers, q.offers(status.Datacenters, now)...)
+	}
+	return status
+}
+
+func (q *Queue) status(now time.Duration) api.QueueStatus {
+	o := &q.outcomes
+	status := api.QueueStatus{
+		Name: q.Name, Shard: q.Shard, Waiting: q.waiting, AlsoWaiting: q.alsoWaiting, Timeout: model.Seconds(q.Rules.Timeout),
+		Matches: o.Matches, Matched: o.Matched, Cancelled: o.Cancelled, Expired: o.Expired, Failed: o.Failed,
+		TotalWait: math.Round(o.Wait*1000) / 1000, TotalPing: math.Round(o.Ping*10) / 10, TotalExtraPing: math.Round(o.ExtraPing*10) / 10,
+	}
+	if oldest := q.Oldest(); oldest != nil {
+		status.Oldest = model.Seconds(now - oldest.Arrived)
+	}
+	if waits := slices.Sorted(slices.Values(o.waits)); len(waits) > 0 {
+		percentile := func(p int) float64 { return model.Seconds(waits[(len(waits)*p+99)/100-1]) }
+		status.WaitP50, status.WaitP95, status.WaitP99 = percentile(50), percentile(95), percentile(99)
+	}
+	if q.servers != nil {
+		status.Running = q.servers.status()
+	}
+	return status
+}
+
+func (s *servers) status() *api.RunningStatus {
+	status := &api.RunningStatus{Placed: s.queue.outcomes.joined}
+	status.Servers, status.Players, status.Reserved = s.seats.Counts()
+	if s.world != nil {
+		w := s.world.Stats()
+		status.World = &api.WorldStatus{Zones: w.Zones, Groups: w.Groups, Migrating: w.Migrating, Moved: w.Moved, Aborted: w.Aborted, Stranded: w.Stranded}
+	}
+	return status
+}

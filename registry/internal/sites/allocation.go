@@ -1,0 +1,173 @@
+package sites
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/caucus/caucus/registry/api"
+	"github.com/caucus/caucus/registry/model"
+)
+
+const (
+	// repeatAfter is how long an allocation goes unanswered before it is sent again.
+	repeatAfter = time.Second
+	// maxCalledOff bounds the matches that a host's next manager is told to release.
+	maxCalledOff = 200
+)
+
+// An allocation is one that a host has yet to answer.
+type allocation struct {
+	*api.Allocation
+	sentAt time.Duration
+}
+
+// A calledOff is a match that was sent to a host, and then given up. Its manager
+// learns that from the verdict, unless it dies first.
+type calledOff struct {
+	match string
+	at    time.Duration
+}
+
+func buildOf(m *model.Match) Build { return Build{m.Kind, m.Pool.Version} }
+
+// ChooseHost returns the host that should give a match its server, or "" if none
+// has one free. The choice must be stored as the match's Host before the match is
+// sent. Then no leader ever asks another, so no match has two servers.
+func (s *Site) ChooseHost(m *model.Match, now time.Duration) string {
+	g := s.group(buildOf(m))
+	if g == nil {
+		return ""
+	}
+	var chosen string
+	var best [3]int
+	for _, h := range g.hosts {
+		free, punctual := h.free(g.Version, now), 1
+		if h.manager.late(now) {
+			punctual = 0
+		}
+		merit := [...]int{punctual, free, -h.Count(g.Version).Busy}
+		if free > 0 && (chosen == "" || slices.Compare(merit[:], best[:]) > 0) {
+			chosen, best = h.name, merit
+		}
+	}
+	return chosen
+}
+
+// CanHost reports whether the host that was chosen for a match is still fit for it.
+func (s *Site) CanHost(m *model.Match, now time.Duration) bool {
+	g := s.group(buildOf(m))
+	return g != nil && slices.ContainsFunc(g.hosts, func(h *host) bool { return h.name == m.Host && h.inService(now) && !h.manager.late(now) })
+}
+
+// HostDrained reports whether an operator has drained a match's host.
+func (s *Site) HostDrained(m *model.Match) bool {
+	if !s.Managed {
+		return false
+	}
+	h := s.fleet.find(m.Host)
+	return h != nil && h.drained
+}
+
+// Claim keeps one of its host's servers for a match, until [Sites.Settle].
+func (all *Sites) Claim(s *Site, m *model.Match, now time.Duration) {
+	if s.Managed {
+		h := all.host(s, m.Host)
+		h.claims++
+		h.Claim(m.Pool.Version)
+		all.queues.Recheck(s, buildOf(m), now)
+	}
+}
+
+// Ask sends an allocation to the host on which its match has a claim, and repeats
+// it until that is settled. It returns what to publish for the datacenter.
+func (all *Sites) Ask(s *Site, a *api.Allocation, now time.Duration) *api.Allocation {
+	h := all.host(s, a.Host)
+	if h.named() {
+		h.unsettled[a.ID] = &allocation{Allocation: a, sentAt: now}
+	}
+	return all.send(s, h, a)
+}
+
+// AskOnce is Ask for a match without players, which has no claim and no deadline.
+func (all *Sites) AskOnce(s *Site, m *model.Match, now time.Duration) *api.Allocation {
+	a := m.Allocation()
+	if !s.Managed {
+		return a
+	}
+	a.Host = s.ChooseHost(m, now)
+	return all.send(s, all.host(s, a.Host), a)
+}
+
+func (all *Sites) send(s *Site, h *host, a *api.Allocation) *api.Allocation {
+	a.Confirm, a.ConfirmWithin = api.Confirmations(s.Name).For(all.shard), s.ConfirmWithin.Seconds()
+	if !h.named() {
+		return a
+	}
+	if h.manager.exists {
+		all.order(s, h.name, h.manager.inbox, api.HostOrder{Allocation: a})
+	}
+	// A manager without a name reads what is published, and must not give the match a second server.
+	published := *a
+	published.Confirm = ""
+	return &published
+}
+
+// remind repeats what a host's manager may have missed, which is everything if it has just succeeded another.
+func (all *Sites) remind(s *Site, h *host, succeeded bool, now time.Duration) {
+	h.calledOff = slices.DeleteFunc(h.calledOff, func(c calledOff) bool { return now >= c.at+api.OutcomeKept })
+	if succeeded && len(h.calledOff) > 0 {
+		var matches []string
+		for _, c := range h.calledOff {
+			matches = append(matches, c.match)
+		}
+		all.order(s, h.name, h.manager.inbox, api.HostOrder{Release: matches})
+	}
+	var due []*allocation
+	for _, a := range h.unsettled {
+		if succeeded || now >= a.sentAt+repeatAfter {
+			due = append(due, a)
+		}
+	}
+	slices.SortFunc(due, func(a, b *allocation) int { return cmp.Or(cmp.Compare(a.sentAt, b.sentAt), cmp.Compare(a.ID, b.ID)) })
+	for _, a := range due {
+		a.sentAt = now
+		all.order(s, h.name, h.manager.inbox, api.HostOrder{Allocation: a.Allocation})
+	}
+}
+
+// A Settlement is how a claim on a server ended.
+type Settlement uint8
+
+// Only a refusal or silence counts against the host.
+const (
+	Withdrawn Settlement = iota
+	Confirmed
+	Refused
+	Unanswered
+	Suspended // the match goes on, and will make its claim again
+)
+
+// Settle ends a claim.
+func (all *Sites) Settle(s *Site, m *model.Match, how Settlement, now time.Duration) {
+	if !s.Managed {
+		return
+	}
+	h, version := all.host(s, m.Host), m.Pool.Version
+	switch how {
+	case Withdrawn, Suspended:
+		h.Unclaim(version)
+	case Confirmed:
+		h.Confirmed(version)
+	case Refused:
+		h.Refused(now, version)
+	case Unanswered:
+		h.Unanswered(now, version)
+	}
+	if h.unsettled[m.ID] != nil && (how == Withdrawn || how == Unanswered) {
+		h.calledOff = append(h.calledOff[max(len(h.calledOff)+1-maxCalledOff, 0):], calledOff{m.ID, now})
+	}
+	h.claims--
+	delete(h.unsettled, m.ID)
+	all.reviewHost(s, h, now)
+}

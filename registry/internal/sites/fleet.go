@@ -1,0 +1,187 @@
+package sites
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/caucus/caucus/fleet"
+	"github.com/caucus/caucus/registry/api"
+	"github.com/caucus/caucus/registry/model"
+)
+
+// forgetAfter is how long a host that has gone quiet is still shown.
+const forgetAfter = 10 * time.Minute
+
+// A Build is what makes one server as good as another for a match.
+type Build struct {
+	Kind    string // empty for the servers that a queue gets unless it names a kind
+	Version string
+}
+
+func (b Build) compare(other Build) int {
+	return cmp.Or(cmp.Compare(b.Kind, other.Kind), cmp.Compare(b.Version, other.Version))
+}
+
+// A managedFleet is a datacenter's servers, as this shard knows them.
+type managedFleet struct {
+	hosts    []*host // by name
+	groups   map[Build]*group
+	builds   []Build // the groups' keys, in order
+	scaledAt time.Duration
+}
+
+func (all *Sites) order(s *Site, host, inbox string, order api.HostOrder) {
+	all.orders = append(all.orders, model.HostOrder{Inbox: inbox, Datacenter: s.Name, Host: host, HostOrder: order})
+}
+
+func (f *managedFleet) search(name string) (int, bool) {
+	return slices.BinarySearchFunc(f.hosts, name, func(h *host, name string) int { return cmp.Compare(h.name, name) })
+}
+
+// find returns nil for a host that is not known.
+func (f *managedFleet) find(name string) *host {
+	if i, found := f.search(cmp.Or(name, api.UnnamedHost)); found {
+		return f.hosts[i]
+	}
+	return nil
+}
+
+// host adds one that is not known. It is silent until it reports.
+func (all *Sites) host(s *Site, name string) *host {
+	name = cmp.Or(name, api.UnnamedHost)
+	i, found := s.fleet.search(name)
+	if !found {
+		h := &host{name: name, unsettled: map[string]*allocation{}, shares: map[string]*share{}}
+		h.drained = all.ledger.IsDrained(api.DrainHost(s.Name, name))
+		s.fleet.hosts = slices.Insert(s.fleet.hosts, i, h)
+	}
+	return s.fleet.hosts[i]
+}
+
+func (f *managedFleet) silent(now time.Duration) bool {
+	return !slices.ContainsFunc(f.hosts, func(h *host) bool { return !h.Silent(now) })
+}
+
+// Report takes a fleet manager's count of its servers.
+func (all *Sites) Report(c api.Capacity, now time.Duration) {
+	s, name := all.Find(c.Datacenter), strings.ToLower(c.Host)
+	if s == nil || !s.Managed {
+		return
+	}
+	if s.fleet.find(name) == nil && len(s.fleet.hosts) >= api.MaxHosts {
+		all.forget(s, 0, now)
+		if len(s.fleet.hosts) >= api.MaxHosts {
+			all.order(s, name, c.Inbox, api.HostOrder{Ignored: tooManyHosts})
+			return
+		}
+	}
+	h, from := all.host(s, name), manager{inbox: c.Inbox, started: c.Started, heardAt: now, exists: true}
+	if !h.heed(from, now) {
+		return
+	}
+	// A manager that follows one which crashed is no duplicate, so the first must be heard again.
+	if h.rival.exists {
+		all.order(s, h.name, h.rival.inbox, api.HostOrder{Ignored: duplicateManager})
+		h.rival, h.duplicateUntil = manager{}, now+fleet.Silence
+	}
+	if s.fleet.scaledAt == 0 && h.named() {
+		s.fleet.scaledAt = now // the other hosts have yet to be heard, and a share depends on them
+	}
+	succeeded := from.inbox != h.manager.inbox
+	if succeeded || h.Silent(now) {
+		clear(h.shares) // it starts afresh, and needs its targets at once
+	}
+	h.manager, h.stopped, h.limit = from, c.Stopping, c.Limit
+	all.recount(s, h, c, now)
+	all.remind(s, h, succeeded, now)
+	all.reviewHost(s, h, now)
+}
+
+func (all *Sites) recount(s *Site, h *host, c api.Capacity, now time.Duration) {
+	report := make(fleet.Report, len(c.Versions))
+	for _, v := range c.Versions {
+		report[v.Version] = fleet.Count{Ready: v.Ready, Busy: v.Busy, Starting: v.Starting}
+	}
+	kind, versions := h.kind, h.Versions()
+	h.kind = strings.ToLower(c.Kind)
+	h.Report(now, report)
+	if kind != h.kind || !slices.Equal(versions, h.Versions()) {
+		maps.DeleteFunc(h.shares, func(version string, _ *share) bool { return !h.Runs(version) })
+		all.regroup(s, now)
+	}
+}
+
+// regroup must follow any change to which hosts run which builds.
+func (all *Sites) regroup(s *Site, now time.Duration) {
+	f, before := s.fleet, s.fleet.builds
+	for _, g := range f.groups {
+		g.hosts = nil
+	}
+	for _, h := range f.hosts {
+		for _, version := range h.Versions() {
+			b := Build{h.kind, version}
+			if f.groups[b] == nil {
+				f.groups[b] = &group{Build: b}
+			}
+			f.groups[b].hosts = append(f.groups[b].hosts, h)
+		}
+	}
+	maps.DeleteFunc(f.groups, func(_ Build, g *group) bool { return len(g.hosts) == 0 })
+	f.builds = slices.SortedFunc(maps.Keys(f.groups), Build.compare)
+	for _, b := range before {
+		all.queues.Recheck(s, b, now)
+	}
+}
+
+// forget drops the silent hosts that were last heard at least so long ago. One
+// without a name goes at once: named ones have taken its place.
+func (all *Sites) forget(s *Site, after, now time.Duration) {
+	before := len(s.fleet.hosts)
+	s.fleet.hosts = slices.DeleteFunc(s.fleet.hosts, func(h *host) bool {
+		return h.claims == 0 && h.Silent(now) && (!h.manager.exists || !h.named() || now >= h.manager.heardAt+after)
+	})
+	if len(s.fleet.hosts) < before {
+		all.regroup(s, now)
+	}
+}
+
+// review brings the ballots and the scaling signals up to date with a managed site.
+func (all *Sites) review(s *Site, now time.Duration) {
+	for _, b := range s.fleet.builds {
+		all.queues.Recheck(s, b, now)
+	}
+	if s.fleet.silent(now) {
+		all.reviews.Clear(s)
+		return
+	}
+	all.forget(s, forgetAfter, now)
+	if now >= s.fleet.scaledAt+ScaleEvery {
+		all.scale(s, now)
+	}
+	next := s.fleet.scaledAt + ScaleEvery
+	for _, h := range s.fleet.hosts {
+		if at, ok := h.NextChange(now); ok {
+			next = min(next, at)
+		}
+	}
+	all.reviews.Set(s, next)
+}
+
+// reviewHost is review for a change to one host. It costs the same however many others there are.
+func (all *Sites) reviewHost(s *Site, h *host, now time.Duration) {
+	next := s.fleet.scaledAt + ScaleEvery
+	if now >= next {
+		all.review(s, now)
+		return
+	}
+	for _, version := range h.Versions() {
+		all.queues.Recheck(s, Build{h.kind, version}, now)
+	}
+	if at, ok := h.NextChange(now); ok {
+		next = min(next, at)
+	}
+	all.reviews.Set(s, min(next, all.reviews.At(s)))
+}

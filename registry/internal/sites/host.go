@@ -1,0 +1,114 @@
+package sites
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/caucus/caucus/fleet"
+	"github.com/caucus/caucus/registry/api"
+)
+
+// lateAfter is how long a manager, which reports every second, may be quiet before
+// matches avoid its host and another manager may take its place.
+const lateAfter = 2 * time.Second
+
+// A host is the part of a site's fleet that one manager runs.
+type host struct {
+	fleet.Capacity
+	name  string // in lower case
+	kind  string // of all its servers
+	limit int    // the most servers that it can run; 0 if its manager does not say
+
+	drained bool
+	stopped bool // its manager said that it was exiting
+
+	manager        manager       // the one that is heeded; zero until one has reported
+	rival          manager       // the last that reported under the same name, and was ignored
+	duplicateUntil time.Duration // until when the two count as both running
+
+	claims    int                    // matches that have one of its servers set aside
+	unsettled map[string]*allocation // by match: those that its manager has yet to answer
+	calledOff []calledOff            // oldest first
+	shares    map[string]*share      // by version
+}
+
+// A manager is one run of a fleet manager's process.
+type manager struct {
+	inbox   string // empty for one that gives no host
+	started int64
+	heardAt time.Duration
+	exists  bool
+}
+
+func (m manager) late(now time.Duration) bool { return !m.exists || now >= m.heardAt+lateAfter }
+
+func (m manager) olderThan(other manager) bool {
+	return cmp.Or(cmp.Compare(m.started, other.started), cmp.Compare(m.inbox, other.inbox)) < 0
+}
+
+// named is false for a manager that gives no host. It speaks for the whole
+// datacenter, and reads its allocations and its target where anyone can.
+func (h *host) named() bool { return h.name != api.UnnamedHost }
+
+// heed decides whether a report is from the host's manager. Of two that run at
+// once the older is, so that every shard chooses the same one.
+func (h *host) heed(from manager, now time.Duration) bool {
+	switch {
+	case h.manager.exists && from.inbox == h.manager.inbox:
+	case h.stopped || h.manager.late(now) || from.olderThan(h.manager):
+		h.rival, h.duplicateUntil = manager{}, 0
+	default:
+		h.rival = from
+		return false
+	}
+	return true
+}
+
+// inService reports whether the host may be given matches and spare servers.
+func (h *host) inService(now time.Duration) bool { return !h.drained && !h.stopped && !h.Silent(now) }
+
+// free returns how many more matches of a version the host may be sent now.
+func (h *host) free(version string, now time.Duration) int {
+	if !h.inService(now) {
+		return 0
+	}
+	return h.Free(now, version)
+}
+
+// unlimited is more servers than any report has, and safe to add up.
+const unlimited = math.MaxInt32 / (2 * api.MaxHosts)
+
+// room returns how many more servers the host could start, of any version.
+func (h *host) room() int {
+	if h.limit == 0 {
+		return unlimited
+	}
+	return max(h.limit-h.total().Total(), 0)
+}
+
+func (h *host) total() (sum fleet.Count) {
+	for _, version := range h.Versions() {
+		sum = add(sum, h.Count(version))
+	}
+	return sum
+}
+
+func add(a, b fleet.Count) fleet.Count {
+	return fleet.Count{Ready: a.Ready + b.Ready, Busy: a.Busy + b.Busy, Starting: a.Starting + b.Starting}
+}
+
+func (h *host) health(now time.Duration) api.Health {
+	switch {
+	case h.drained:
+		return api.Drained
+	case h.stopped:
+		return api.Stopped
+	case h.Silent(now):
+		return api.Silent
+	case slices.ContainsFunc(h.Versions(), func(version string) bool { return h.Usable(now, version) }):
+		return api.Open
+	}
+	return api.Full
+}

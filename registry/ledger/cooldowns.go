@@ -1,0 +1,56 @@
+package ledger
+
+import (
+	"slices"
+	"time"
+
+	"github.com/caucus/caucus/internal/alarm"
+)
+
+// MaxCooldowns is the most that a shard remembers. Past it, the nearest to being forgiven go first.
+const MaxCooldowns = 200_000
+
+type cooldowns struct {
+	byPlayer map[inQueue]*cooldown
+	forgiven alarm.Heap[*cooldown]
+	latest   time.Duration // when the newest began
+}
+
+type cooldown struct {
+	*Cooldown
+	alarm.Slot
+}
+
+// Cooldown returns a player's latest in a queue, over or not, unless it has been forgiven.
+func (l *Ledger) Cooldown(queue, player string, now time.Duration) *Cooldown {
+	if c := l.cooldowns.byPlayer[inQueue{queue, player}]; c != nil && now < c.Forgiven {
+		return c.Cooldown
+	}
+	return nil
+}
+
+func (c *Cooldown) applyTo(l *Ledger) {
+	all, key := &l.cooldowns, inQueue{c.Queue, c.Player}
+	if all.byPlayer[key] == nil {
+		all.byPlayer[key] = new(cooldown)
+	}
+	all.byPlayer[key].Cooldown, all.latest = c, max(all.latest, c.At)
+	all.forgiven.Set(all.byPlayer[key], c.Forgiven)
+
+	const atOnce = 4 // more than are added, so that it catches up after a lull
+	for i := 0; i < atOnce && (len(all.byPlayer) > MaxCooldowns || all.forgiven.Next() <= all.latest); i++ {
+		first := all.forgiven.First()
+		all.forgiven.Clear(first)
+		delete(all.byPlayer, inQueue{first.Queue, first.Player})
+	}
+}
+
+func (l *Ledger) restateCooldowns(yield func(Record) bool) bool {
+	all := &l.cooldowns
+	for _, c := range slices.Collect(all.forgiven.All()) {
+		if all.byPlayer[inQueue{c.Queue, c.Player}] == c && all.latest < c.Forgiven && !yield(c.Cooldown) {
+			return false
+		}
+	}
+	return true
+}

@@ -1,0 +1,58 @@
+package ledger
+
+import (
+	"encoding/json"
+	"time"
+
+	"github.com/caucus/caucus/registry/api"
+	"github.com/caucus/caucus/registry/model"
+)
+
+// A Profile is what only a player's game server is told of them. It is kept until the server has it.
+type Profile struct {
+	Player     string
+	Skill      *float64
+	Attributes []model.Attribute
+	Data       string // JSON
+}
+
+// IsEmpty reports whether there is nothing to tell.
+func (p *Profile) IsEmpty() bool { return p.Skill == nil && p.Attributes == nil && p.Data == "" }
+
+func (p *Profile) addTo(player api.Player) api.Player {
+	player.Skill, player.Attributes = p.Skill, model.ByName(p.Attributes)
+	if p.Data != "" {
+		player.Data = json.RawMessage(p.Data)
+	}
+	return player
+}
+
+// Players describes the players of tickets that are matched at some time, for their server.
+func Players(tickets []TicketSummary, profiles []Profile, at time.Duration) map[string]api.Player {
+	players := make(map[string]api.Player, len(tickets))
+	for _, t := range tickets {
+		player := api.Player{Ticket: t.ID, Waited: model.Seconds(at - t.Arrived)}
+		if len(t.Players) > 1 {
+			player.Party = t.ID
+		}
+		for _, id := range t.Players {
+			players[id] = player
+		}
+	}
+	for _, p := range profiles {
+		players[p.Player] = p.addTo(players[p.Player])
+	}
+	return players
+}
+
+// Allocation returns what an unmanaged fleet is told of a match that is undelivered.
+func Allocation(e *Ended) *api.Allocation {
+	a := e.Match.Allocation()
+	a.Players = Players(e.Tickets, e.Profiles, e.At)
+	return a
+}
+
+// Expected describes the player for whom a seat is kept, for its server.
+func Expected(r *Reserved) api.Player {
+	return r.Profile.addTo(api.Player{Ticket: r.Ticket, Waited: model.Seconds(r.Waited), Party: r.Seat.Party})
+}

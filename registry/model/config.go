@@ -1,0 +1,63 @@
+package model
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/caucus/caucus/datacenter"
+	"github.com/caucus/caucus/registry/api"
+)
+
+// A Config is a validated caucus.toml. It never changes, so goroutines may share one.
+type Config struct {
+	Directory   *datacenter.Directory
+	Datacenters []Datacenter // by ID
+	Queues      []*Queue
+	Limits      Limits
+}
+
+// Limits bound what a shard takes on. Past them it answers busy.
+type Limits struct {
+	Tickets  int // waiting in one shard
+	Versions int // with a pool in one queue
+	Intake   int // requests read but not yet answered or held
+
+	// How long allocations are kept, and how many bytes of them.
+	AllocationAge   time.Duration
+	AllocationBytes int64
+	// And likewise events.
+	EventAge   time.Duration
+	EventBytes int64
+}
+
+// Queue looks a queue up without regard to case.
+func (c *Config) Queue(name string) (*Queue, *api.Error) {
+	for _, q := range c.Queues {
+		if len(q.Name) == len(name) && strings.EqualFold(q.Name, name) {
+			return q, nil
+		}
+	}
+	var names []string
+	for _, q := range c.Queues {
+		names = append(names, q.Name)
+	}
+	return nil, api.ErrUnknownQueue.Errorf("no queue is named %.64q; the config has %s", name, Listed(names)).In("queue")
+}
+
+// QueuesOf returns a shard's queues.
+func (c *Config) QueuesOf(shard string) []*Queue {
+	return slices.DeleteFunc(slices.Clone(c.Queues), func(q *Queue) bool { return q.Shard != shard })
+}
+
+// Shards returns the shards in the order in which the queues name them. The
+// first also does the work that belongs to no queue.
+func (c *Config) Shards() []string {
+	var shards []string
+	for _, q := range c.Queues {
+		if !slices.Contains(shards, q.Shard) {
+			shards = append(shards, q.Shard)
+		}
+	}
+	return shards
+}

@@ -1,0 +1,108 @@
+package model
+
+import (
+	"time"
+
+	"github.com/caucus/caucus/datacenter"
+	"github.com/caucus/caucus/registry/api"
+	"github.com/caucus/caucus/runoff"
+)
+
+// A PoolKey names the tickets that may meet.
+type PoolKey struct{ Queue, Version string }
+
+// A Match is a lineup and the place where it plays.
+type Match struct {
+	ID         string
+	Pool       PoolKey
+	Datacenter string
+	Teams      [][]Seat
+	Attributes []Attribute // those on which all its players agree
+	Bots       []api.Bot   // the empty seats, in a queue with bots
+
+	Code    string // of the private server that it opens; empty for any other
+	Kind    string // of server that its queue needs; empty if it names none
+	Host    string // whose manager is asked for the server; empty unless the datacenter is managed
+	Address string
+	Server  string
+	Secret  string // signs join tokens; only a managed datacenter has one
+
+	// Running means that the server was running already. Teams then has only
+	// the players who join it, and ID is the server's.
+	Running bool
+
+	// The runoff that chose it, and the IDs that the datacenters had then. They
+	// are not stored, so only the leader that made the match can explain it.
+	Count    runoff.Count
+	Numbered *datacenter.Directory
+	Pick     *api.Pick // likewise, for a server that was running
+}
+
+// A Seat is one player's place in a match.
+type Seat struct {
+	Player string
+	Role   string
+	Ping   datacenter.Ping
+	Best   datacenter.Ping // to their nearest datacenter
+}
+
+// ExplainCount explains the runoff that chose a match, or returns nil if that is not known.
+func (m *Match) ExplainCount() *api.Count {
+	if m.Numbered == nil {
+		return nil
+	}
+	return NameCount(m.Count, m.Numbered)
+}
+
+// NameCount puts a runoff in terms of its datacenters' names.
+func NameCount(c runoff.Count, numbered *datacenter.Directory) *api.Count {
+	count := &api.Count{Winner: numbered.Name(c.Winner), Votes: c.Votes, Skipped: c.Skipped}
+	for _, r := range c.Rounds {
+		round := api.Round{Eliminated: numbered.Name(r.Eliminated), Votes: r.Votes}
+		for _, t := range r.Transfers {
+			round.Transfers = append(round.Transfers, api.VoteTransfer{To: numbered.Name(t.To), Votes: t.Votes})
+		}
+		count.Rounds = append(count.Rounds, round)
+	}
+	return count
+}
+
+// View returns what players are told of a match, or nil for no match.
+func (m *Match) View() *api.Match {
+	if m == nil {
+		return nil
+	}
+	view := &api.Match{
+		ID: m.ID, Queue: m.Pool.Queue, Version: m.Pool.Version,
+		Datacenter: m.Datacenter, Address: m.Address, Attributes: ByName(m.Attributes), Teams: make([][]string, len(m.Teams)),
+	}
+	for i, team := range m.Teams {
+		view.Teams[i] = make([]string, len(team))
+		for j, seat := range team {
+			view.Teams[i][j] = seat.Player
+			if seat.Role != "" {
+				if view.Roles == nil {
+					view.Roles = map[string]string{}
+				}
+				view.Roles[seat.Player] = seat.Role
+			}
+		}
+	}
+	return view
+}
+
+// Allocation returns what the fleet is told of a match.
+func (m *Match) Allocation() *api.Allocation {
+	a := &api.Allocation{Match: *m.View(), Bots: m.Bots, Code: m.Code, Kind: m.Kind, Host: m.Host, Pings: make(map[string]float64, len(m.Teams)*len(m.Teams[0]))}
+	for _, team := range m.Teams {
+		for _, seat := range team {
+			a.Pings[seat.Player] = seat.Ping.Milliseconds()
+		}
+	}
+	return a
+}
+
+// Seconds converts a duration for the wire, to the millisecond.
+func Seconds(d time.Duration) float64 {
+	return float64(max(d, 0).Round(time.Millisecond).Milliseconds()) / 1000
+}

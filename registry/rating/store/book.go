@@ -1,0 +1,144 @@
+package store
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/binary"
+	"fmt"
+	"maps"
+	"sync"
+
+	"github.com/caucus/caucus/registry/api"
+	"github.com/caucus/caucus/registry/rating"
+)
+
+const (
+	// matchesKept is how many later results it takes before a match may be forgotten.
+	matchesKept = 1_000_000
+	// slack is how many outdated entries a log may hold beyond its live ones.
+	slack = 10_000
+)
+
+// A matchKey stands for a match id, in an eighth of the memory.
+type matchKey uint64
+
+func keyOf(result *api.Result) matchKey {
+	id := []byte(result.Match)
+	if result.Round > 0 {
+		id = fmt.Append(id, "\xff", result.Round) // a byte that no match id has
+	}
+	sum := sha256.Sum256(id)
+	return matchKey(binary.BigEndian.Uint64(sum[:]))
+}
+
+// A Book is the sum of a log's records. One goroutine changes it; any may call
+// Lookup, Report, Standing and Leaderboard.
+type Book struct {
+	mu sync.RWMutex // held to change, or from another goroutine to read, ratings, leagues and ladder
+	contents
+}
+
+type contents struct {
+	ratings map[string]rating.Rating
+	leagues rating.Leagues
+	ladder  ladder
+
+	players []string         // in a fixed order, to page through
+	matches map[matchKey]int // the number of each match counted
+	count   int              // of matches ever
+	seats   rating.Seats
+	unseen  int // seats since the leagues were drawn
+
+	entries   int      // in the log
+	last      uint64   // the sequence of the last record applied
+	wholeFrom uint64   // the log needs no record before this one
+	unsaved   bool     // the book has what the log has lost
+	rewrite   *rewrite // nil unless one is under way
+}
+
+// Clear makes it the book of an empty log. It must be called first.
+func (b *Book) Clear(leagues int) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.contents = contents{wholeFrom: 1, ratings: map[string]rating.Rating{}, matches: map[matchKey]int{}, leagues: rating.Seats{}.Leagues(leagues)}
+}
+
+func (b *Book) apply(r *record, sequence uint64) {
+	for _, reset := range r.Resets {
+		b.mu.Lock()
+		b.ladder.reset(reset)
+		b.mu.Unlock()
+	}
+	for _, e := range r.Players {
+		known := len(b.ratings)
+		b.mu.Lock() // for each player, so that a Lookup never waits for a whole record
+		b.ratings[e.Player] = rating.Rating{Skill: e.Skill, Deviation: e.Deviation, Matches: e.Matches}
+		if e.Rank != nil {
+			b.ladder.set(e.Player, *e.Rank)
+		}
+		b.mu.Unlock()
+		if len(b.ratings) > known {
+			b.players = append(b.players, e.Player)
+		}
+	}
+	for _, m := range r.Matches {
+		b.matches[m.Key], b.count = m.Number, max(b.count, m.Number)
+	}
+	if r.Seats != nil {
+		b.seats, b.unseen = *r.Seats, len(*r.Seats)
+	}
+	for _, skill := range r.Played {
+		b.seats = b.seats.Add(skill)
+	}
+	b.unseen += len(r.Played)
+	b.entries, b.last = b.entries+r.entries(), sequence
+	if r.entries() == 0 { // a rewrite has ended, and what came before it is about to go
+		maps.DeleteFunc(b.matches, func(_ matchKey, number int) bool { return b.forgets(number) })
+		b.entries, b.wholeFrom = len(b.players)+len(b.matches), max(b.wholeFrom, cmp.Or(r.From, sequence))
+	}
+}
+
+func (b *Book) forgets(match int) bool { return match <= b.count-matchesKept }
+
+// DrawLeagues moves the boundaries once a tenth of the seats are new.
+func (b *Book) DrawLeagues() {
+	if b.unseen <= len(b.seats)/10 {
+		return
+	}
+	leagues := b.seats.Leagues(len(b.leagues) + 1)
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.leagues, b.unseen = leagues, 0
+}
+
+func (b *Book) rating(player string) rating.Rating {
+	if r, ok := b.ratings[player]; ok {
+		return r
+	}
+	return rating.Newcomer()
+}
+
+// Players lists everyone who has a rating, in an order that only grows at its end.
+func (b *Book) Players() []string { return b.players }
+
+// Lookup returns a player's rating, or a newcomer's.
+func (b *Book) Lookup(player string) api.Rating {
+	b.mu.RLock()
+	defer b.mu.RUnlock()
+	r := b.rating(player)
+	return api.Rating{Player: player, Rating: r.Skill, Deviation: r.Deviation, Matches: r.Matches, League: b.leagues.Of(r.Skill)}
+}
+
+// Report looks up each of the players, with their standing if there are ranks.
+func (b *Book) Report(players []string, ranks *rating.Ranks) api.Ratings {
+	ratings := make([]api.Rating, len(players))
+	for i, player := range players {
+		ratings[i] = b.Lookup(player)
+		if ranks != nil {
+			ratings[i].Rank = b.Standing(player, ranks)
+		}
+	}
+	b.mu.RLock()
+	defer b.mu.RUnlock()
+	return api.Ratings{Ratings: ratings, Leagues: b.leagues}
+}

@@ -1,0 +1,161 @@
+package store
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"sort"
+
+	"github.com/tidwall/btree"
+
+	"github.com/caucus/caucus/registry/api"
+	"github.com/caucus/caucus/registry/rating"
+)
+
+// A rank is what a player had earned by their last match, in that match's season.
+type rank struct {
+	Season  int  `json:"s"`
+	Points  int  `json:"p"`
+	Change  int  `json:"c,omitempty"`
+	Matches int  `json:"m,omitempty"`
+	Wins    int  `json:"w,omitempty"`
+	Placed  bool `json:"placed,omitempty"`
+}
+
+// A reset begins a season. It is applied to each rank as that is read, so it is
+// one small record however many players there are.
+type reset struct {
+	Season int     `json:"season"`
+	Toward int     `json:"toward"`
+	Keep   float64 `json:"keep"` // the share kept of the points above Toward
+}
+
+// after returns the rank as the resets that it has missed leave it.
+func (r rank) after(resets []reset) rank {
+	missed := sort.Search(len(resets), func(i int) bool { return resets[i].Season > r.Season })
+	for _, reset := range resets[missed:] {
+		lost := (1 - reset.Keep) * float64(max(0, r.Points-reset.Toward))
+		r = rank{Season: reset.Season, Points: r.Points - int(math.Round(lost))}
+	}
+	return r
+}
+
+// A ladder is the ranks of a queue. Its zero value is empty, and in season 1.
+type ladder struct {
+	ranks  map[string]rank
+	resets []reset // by season
+	latest int     // the highest season of any rank or reset; zero for the first
+
+	board *btree.BTreeG[row] // the placed players of the present season, best first; nil if there are none
+}
+
+type row struct {
+	points int
+	player string
+}
+
+func (a row) above(b row) bool {
+	return a.points > b.points || a.points == b.points && a.player < b.player
+}
+
+func (l *ladder) season() int { return max(1, l.latest) }
+
+// reach moves on to a season. A rank may tell of it first, in a log that begins amid a rewrite.
+func (l *ladder) reach(season int) {
+	if season > l.season() {
+		l.latest, l.board = season, nil
+	}
+}
+
+func (l *ladder) reset(r reset) {
+	i, known := slices.BinarySearchFunc(l.resets, r.Season, func(r reset, season int) int { return cmp.Compare(r.Season, season) })
+	if !known {
+		l.resets = slices.Insert(l.resets, i, r)
+	}
+	l.reach(r.Season)
+}
+
+func (l *ladder) set(player string, r rank) {
+	l.reach(r.Season)
+	if l.ranks == nil {
+		l.ranks = map[string]rank{}
+	}
+	if old := l.ranks[player]; l.onBoard(old) {
+		l.board.Delete(row{old.Points, player})
+	}
+	l.ranks[player] = r
+	if l.onBoard(r) {
+		if l.board == nil {
+			l.board = btree.NewBTreeGOptions(row.above, btree.Options{NoLocks: true})
+		}
+		l.board.Set(row{r.Points, player})
+	}
+}
+
+func (l *ladder) onBoard(r rank) bool { return r.Placed && r.Season == l.season() }
+
+// rank returns a player's rank in the present season, or a newcomer's.
+func (l *ladder) rank(player string, ranks *rating.Ranks) rank {
+	if r, ok := l.ranks[player]; ok {
+		return r.after(l.resets)
+	}
+	return rank{Season: l.season(), Points: ranks.Start}
+}
+
+// standing leaves out the position, which a page of the board finds more cheaply.
+func (l *ladder) standing(player string, ranks *rating.Ranks) api.Standing {
+	r := l.rank(player, ranks)
+	s := api.Standing{Season: r.Season, Points: r.Points, Change: r.Change, Matches: r.Matches, Wins: r.Wins}
+	if r.Placed || ranks.Placements == 0 {
+		s.Tier = ranks.Tier(r.Points)
+	} else {
+		s.PlacementsLeft = max(1, ranks.Placements-r.Matches)
+	}
+	return s
+}
+
+// position is one more than the number of players who have more points.
+func (l *ladder) position(points int) int {
+	return 1 + sort.Search(l.board.Len(), func(i int) bool {
+		other, _ := l.board.GetAt(i)
+		return other.points <= points
+	})
+}
+
+// Standing returns a player's visible rank.
+func (b *Book) Standing(player string, ranks *rating.Ranks) api.Standing {
+	b.mu.RLock()
+	defer b.mu.RUnlock()
+	s := b.ladder.standing(player, ranks)
+	if b.ladder.onBoard(b.ladder.ranks[player]) {
+		s.Position = b.ladder.position(s.Points)
+	}
+	return s
+}
+
+// Leaderboard returns a page of the present season's placed players.
+func (b *Book) Leaderboard(q api.LeaderboardQuery, ranks *rating.Ranks) api.Leaderboard {
+	b.mu.RLock()
+	defer b.mu.RUnlock()
+	l := &b.ladder
+	page := api.Leaderboard{Season: l.season(), Players: []api.PlayerStanding{}}
+	if l.board == nil {
+		return page
+	}
+	page.Placed = l.board.Len()
+	first, found := l.board.GetAt(q.Skip)
+	if !found {
+		return page
+	}
+	points, position := first.points, l.position(first.points)
+	l.board.Ascend(first, func(r row) bool {
+		if r.points < points {
+			points, position = r.points, q.Skip+len(page.Players)+1
+		}
+		s := l.standing(r.player, ranks)
+		s.Position = position
+		page.Players = append(page.Players, api.PlayerStanding{Player: r.player, Standing: s})
+		return len(page.Players) < cmp.Or(q.Limit, api.MaxLeaders)
+	})
+	return page
+}

@@ -1,0 +1,129 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/caucus/caucus/internal/log"
+)
+
+const patience = 5 * time.Second // with any one call to JetStream
+
+// sync brings the book up to date with the stream. A standby goes on reading
+// while records keep coming.
+func (s *Store) sync(ctx context.Context, leading bool) error {
+	state, err := s.open(ctx, leading)
+	if err != nil {
+		return err
+	}
+	var linger time.Duration
+	if !leading && s.loaded.Load() && s.failures == 0 { // a fault is over only once this returns
+		linger = patience
+	}
+	if state.LastSeq > s.book.Last() {
+		err := s.log.Follow(ctx, state, s.book.Last(), s.book.Read, func() time.Duration { return linger })
+		if err != nil {
+			return err
+		}
+	}
+	if holes := state.LastSeq + 1 - max(state.FirstSeq, 1) - state.Msgs; holes > 0 {
+		return fmt.Errorf("%w: it has lost %d of messages %d to %d", log.ErrDamaged, holes, state.FirstSeq, state.LastSeq)
+	}
+	if !s.book.Whole(state.FirstSeq) {
+		return fmt.Errorf("%w: the messages before %d are gone", log.ErrDamaged, state.FirstSeq)
+	}
+	if !s.loaded.Load() {
+		if err := s.checkMark(ctx); err != nil {
+			return err
+		}
+	}
+	if leading {
+		s.keepMarks(ctx)
+	}
+	s.book.DrawLeagues()
+	s.loaded.Store(true)
+	return nil
+}
+
+// open finds the stream, and where to read on from if it is not as it was left.
+func (s *Store) open(ctx context.Context, leading bool) (jetstream.StreamState, error) {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	found, err := log.Open(ctx, s.js, s.stream, leading)
+	if errors.Is(err, log.ErrRestoring) {
+		s.restoring.Store(true)
+	}
+	if err != nil {
+		return jetstream.StreamState{}, err
+	}
+	state := found.Opened.State
+	switch replaced := s.log != nil && found.ID() != s.log.ID(); {
+	case !replaced && state.LastSeq >= s.book.Last():
+		s.book.BeginsAt(state.FirstSeq)
+	case !s.loaded.Load() || replaced && found.Restored():
+		s.forget()
+	default:
+		s.logger.Warn("the ratings stream has lost what was read from it; the leader writes it again from memory")
+		if replaced || !leading {
+			s.book.Lost(0)
+		} else {
+			s.book.Lost(state.LastSeq) // what remains is older than the book
+		}
+	}
+	s.log = found
+	s.restoring.Store(false)
+	return state, nil
+}
+
+// forget has the stream read afresh.
+func (s *Store) forget() {
+	s.loaded.Store(false)
+	s.fault.Store(&ErrLoading)
+	s.book.Clear(s.leagues)
+	s.run = rand.Text()
+}
+
+// commit stores and applies the record that draft returns. If the stream has
+// moved on, through a rival or a write whose acknowledgement was lost, it catches
+// up and drafts again.
+func (s *Store) commit(ctx context.Context, draft func() *Draft) error {
+	for {
+		err := s.append(ctx, draft())
+		if err == nil {
+			return nil
+		}
+		before := s.book.Last()
+		if syncErr := s.sync(ctx, true); syncErr != nil || s.book.Last() == before {
+			return cmp.Or(syncErr, err)
+		}
+	}
+}
+
+func (s *Store) append(ctx context.Context, d *Draft) error {
+	entry, err := d.Entry()
+	if err != nil || d.Empty() {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	if s.writeErr = s.log.Append(ctx, entry); s.writeErr != nil {
+		s.writeFailed = time.Now()
+		if errors.Is(s.writeErr, log.ErrMoved) {
+			s.writeFailed = time.Time{} // the stream is well, and has a rival's record
+		}
+		return s.writeErr
+	}
+	before := d.Stored()
+	s.setMark()
+	if before > 0 {
+		return s.log.Trim(ctx, before)
+	}
+	s.book.DrawLeagues()
+	return nil
+}

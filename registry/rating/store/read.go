@@ -1,0 +1,64 @@
+package store
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/caucus/caucus/internal/log"
+)
+
+const format = "1"
+
+var (
+	// ErrFormat means that a later release wrote the log.
+	ErrFormat = errors.New("this release reads only format " + format)
+	// ErrLoading means that the log has yet to be read to its end.
+	ErrLoading = errors.New("the ratings are still loading")
+)
+
+// StreamPrefix begins the name of every stream that holds a log of ratings.
+const StreamPrefix = "CAUCUS_RATINGS_"
+
+// MarksStream keeps how far each of those logs has reached.
+const MarksStream = "CAUCUS_MARKS"
+
+// StreamName returns the name of the stream that holds a queue's log.
+func StreamName(queue string) string { return StreamPrefix + strings.ToLower(queue) }
+
+// Last returns the sequence after which to read on, or zero to read all that remains.
+func (b *Book) Last() uint64 { return b.last }
+
+// Read applies the log's next entry.
+func (b *Book) Read(e log.Entry) error {
+	if e.Format != format {
+		return fmt.Errorf("message %d has format %q, and %w", e.Sequence, e.Format, ErrFormat)
+	}
+	var r record
+	if err := json.Unmarshal(e.Data, &r); err != nil {
+		return fmt.Errorf("%w: message %d: %w", log.ErrDamaged, e.Sequence, err)
+	}
+	b.apply(&r, e.Sequence)
+	return nil
+}
+
+// BeginsAt tells the book where its log now begins, before it reads on. If a
+// rewrite has overtaken it, it reads that rewrite on top of what it has.
+func (b *Book) BeginsAt(first uint64) {
+	if first > b.last+1 {
+		b.last, b.rewrite = 0, nil
+	}
+}
+
+// Whole reports whether what has been read shows that nothing before this sequence is needed.
+func (b *Book) Whole(first uint64) bool { return first <= b.wholeFrom }
+
+// Lost says that the log no longer has all that was read from it. The book keeps
+// that, for a rewrite to store again, and reads on after the given sequence.
+func (b *Book) Lost(after uint64) {
+	b.unsaved, b.rewrite, b.last = true, nil, after
+	if after == 0 {
+		b.wholeFrom = 1
+	}
+}

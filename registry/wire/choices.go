@@ -1,0 +1,54 @@
+package wire
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/caucus/caucus/registry/api"
+	"github.com/caucus/caucus/registry/model"
+)
+
+// alternatives checks the other queues of a registration for its own.
+func (r *registration) alternatives(config *model.Config, own *model.Queue) (also []model.Alternative, _ *api.Error) {
+	members := r.Party
+	if len(members) == 0 {
+		members = []member{r.member}
+	}
+	also = make([]model.Alternative, 0, len(r.Also))
+	for i, name := range r.Also {
+		field := func() string { return fmt.Sprintf("also[%d]", i) }
+		q, err := config.Queue(name)
+		switch {
+		case err != nil:
+			return nil, err.Code.Errorf("%s", strings.TrimPrefix(err.Message, err.Field+": ")).In(field())
+		case q.Name == own.Name || slices.ContainsFunc(also, func(a model.Alternative) bool { return a.Queue == q.Name }):
+			return nil, api.ErrBadRequest.Errorf("queue %s is named twice", q.Name).In(field())
+		case q.Shard != own.Shard:
+			return nil, api.ErrBadRequest.Errorf("queue %s is in shard %s, and %s in shard %s; a ticket's queues must share one",
+				q.Name, q.Shard, own.Name, own.Shard).In(field())
+		}
+		a := model.Alternative{Queue: q.Name, Strengths: make([]model.Strength, len(members))}
+		for i := range members {
+			a.Strengths[i].Skill = members[i].skill(q)
+		}
+		also = append(also, a)
+	}
+	return also, nil
+}
+
+// attribute reads one value or, where that is allowed, a list of up to so many.
+func (d *decoder) attribute(most int) string {
+	if most == 0 || d.peek() != '[' {
+		return d.keep(d.scalar(), api.MaxText)
+	}
+	choices := make([]string, 0, 8)
+	for range d.items(most) {
+		choices = append(choices, d.keep(d.scalar(), api.MaxText))
+	}
+	if len(choices) == 0 {
+		d.failf("is an empty list; give at least one value")
+		return ""
+	}
+	return api.AnyOf(choices[0], choices[1:]...)
+}
