@@ -1,0 +1,44 @@
+package access_test
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/caucus/caucus/registry/access"
+)
+
+// These are spelled out, so that no change to how they are derived can widen one unseen.
+func TestEachRolesPermissions(t *testing.T) {
+	for role, want := range map[access.Role]struct{ publish, subscribe string }{
+		access.Player: {
+			`caucus.as.player-x.register.* caucus.as.player-x.cancel.* caucus.as.player-x.estimate.* caucus.as.player-x.standing.*
+			caucus.as.player-x.rejoin caucus.as.player-x.datacenters`,
+			`_INBOX.player-x.> caucus.leader.*`,
+		},
+		access.Backend: {
+			`caucus.register.* caucus.batch.* caucus.cancel.* caucus.estimate.* caucus.rejoin caucus.datacenters caucus.status
+			caucus.result.* caucus.rating.* caucus.standing.* caucus.leaderboard.* caucus.as.backend-x.$JS.>`,
+			`_INBOX.backend-x.> caucus.leader.* caucus.alloc.*`,
+		},
+		access.Fleet: {
+			`caucus.capacity.x caucus.confirm.x.> caucus.server.x.> caucus.datacenters caucus.result.* caucus.as.fleet-x.$JS.>`,
+			`_INBOX.fleet-x.> caucus.leader.* caucus.alloc.x caucus.scale.x`,
+		},
+		access.Operator: {
+			`caucus.cancel.* caucus.datacenters caucus.status caucus.explain caucus.drain caucus.estimate.* caucus.rank.*
+			caucus.rating.* caucus.standing.* caucus.leaderboard.* caucus.ratings.> caucus.as.operator-x.$JS.>`,
+			`_INBOX.operator-x.> caucus.leader.* caucus.alloc.* caucus.scale.>`,
+		},
+		access.Viewer: {`caucus.datacenters caucus.status`, `_INBOX.viewer-x.> caucus.leader.*`},
+	} {
+		same := func(got []string, want string) {
+			if !slices.Equal(slices.Sorted(slices.Values(got)), slices.Sorted(strings.FieldsSeq(want))) {
+				t.Errorf("a %s has %q\nwant %q", role, got, strings.Fields(want))
+			}
+		}
+		got := access.Identity{Role: role, Name: "x"}.Permissions()
+		same(got.Publish, want.publish)
+		same(got.Subscribe, want.subscribe)
+	}
+}
