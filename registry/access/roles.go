@@ -8,12 +8,15 @@
 package access
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/caucus/caucus/registry/api"
+	"github.com/caucus/caucus/registry/internal/subjects"
 )
 
 // A Role is a kind of caller.
@@ -31,45 +34,38 @@ const (
 // Permissions are the subjects that a connection may use, with NATS wildcards.
 type Permissions struct{ Publish, Subscribe []string }
 
-// permissions is the one table that every server enforces. In it {name} is the
-// identity's name, and {gate} is its [Identity.Gate]. Everyone may also hear
-// their own inbox, and the leaders' announcements.
+// permissions are what every server enforces, with {name} for the identity's name and {gate} for its [Identity.Gate].
 //
 // NATS does not check where a request asks for its reply to go. So a player
 // reaches nothing but the gate, which does; and JetStream, which would answer
 // even into a journal, is reached only through the gate.
-//
-// A leaf node that logs in as a fleet is told only of the subscriptions that its patterns
-// allow. NATS finds no overlap between confirm.*.SHARD and confirm.{name}.*, so those end in ">".
 var permissions = map[Role]Permissions{
-	Player: {
-		Publish: []string{"{gate}.register.*", "{gate}.cancel.*", "{gate}.estimate.*", "{gate}.standing.*", "{gate}.rejoin", "{gate}.datacenters"},
-	},
-	Backend: {
-		Publish: []string{
-			"caucus.register.*", "caucus.batch.*", "caucus.cancel.*", "caucus.estimate.*", "caucus.rejoin", "caucus.datacenters", "caucus.status",
-			"caucus.result.*", "caucus.rating.*", "caucus.standing.*", "caucus.leaderboard.*", "{gate}.$JS.>",
-		},
-		Subscribe: []string{"caucus.alloc.*"},
-	},
-	Fleet: {
-		Publish: []string{
-			"caucus.capacity.{name}", "caucus.confirm.{name}.>", "caucus.server.{name}.>",
-			"caucus.datacenters", "caucus.result.*", "{gate}.$JS.>",
-		},
-		Subscribe: []string{"caucus.alloc.{name}", "caucus.scale.{name}"},
-	},
-	Operator: {
-		Publish: []string{
-			"caucus.cancel.*", "caucus.datacenters", "caucus.status", "caucus.explain", "caucus.drain",
-			"caucus.estimate.*", "caucus.rank.*", "caucus.rating.*", "caucus.standing.*", "caucus.leaderboard.*", "caucus.ratings.>",
-			"{gate}.$JS.>",
-		},
-		Subscribe: []string{"caucus.alloc.*", "caucus.scale.>"},
-	},
-	Viewer: {
-		Publish: []string{"caucus.datacenters", "caucus.status"},
-	},
+	Player:   granted(Player, "{gate}"),
+	Backend:  granted(Backend, "caucus", "{gate}.$JS.>"),
+	Fleet:    granted(Fleet, "caucus", "{gate}.$JS.>"),
+	Operator: granted(Operator, "caucus", "{gate}.$JS.>"),
+	Viewer:   granted(Viewer, "caucus"),
+}
+
+var anyName = regexp.MustCompile(`<\w+>`)
+
+// granted reads a role's rows from the table of subjects. It sends under a prefix, and may send to more besides.
+func granted(role Role, prefix string, more ...string) Permissions {
+	p := Permissions{Publish: more}
+	for _, s := range subjects.All {
+		pattern := cmp.Or(s.Family, s.Pattern)
+		if role == Fleet {
+			pattern = strings.Replace(pattern, "<datacenter>", "{name}", 1)
+		}
+		pattern = anyName.ReplaceAllString(pattern, "*")
+		if slices.Contains(strings.Fields(s.Senders), string(role)) {
+			p.Publish = append(p.Publish, prefix+"."+pattern)
+		}
+		if slices.Contains(strings.Fields(s.Listeners), string(role)) {
+			p.Subscribe = append(p.Subscribe, "caucus."+pattern)
+		}
+	}
+	return Permissions{slices.Compact(p.Publish), p.Subscribe}
 }
 
 // An Identity is a caller, in a form that is safe in a subject.
@@ -109,16 +105,16 @@ func (id Identity) Gate() string { return Gates + "." + id.String() }
 // Permissions returns all that the identity may do.
 func (id Identity) Permissions() Permissions {
 	fill := func(patterns ...string) []string {
-		subjects := make([]string, len(patterns))
+		filled := make([]string, len(patterns))
 		for i, pattern := range patterns {
-			subjects[i] = strings.ReplaceAll(strings.ReplaceAll(pattern, "{name}", id.Name), "{gate}", id.Gate())
+			filled[i] = strings.ReplaceAll(strings.ReplaceAll(pattern, "{name}", id.Name), "{gate}", id.Gate())
 		}
-		return subjects
+		return filled
 	}
-	granted := permissions[id.Role]
+	p := permissions[id.Role]
 	return Permissions{
-		Publish:   fill(granted.Publish...),
-		Subscribe: append(fill(granted.Subscribe...), id.Inbox()+".>", api.Leaders.For("*")),
+		Publish:   fill(p.Publish...),
+		Subscribe: append(fill(p.Subscribe...), id.Inbox()+".>"),
 	}
 }
 
@@ -127,36 +123,14 @@ func (id Identity) mayPublish(subject string) bool {
 	if name, own := strings.CutPrefix(subject, id.Gate()+"."); own {
 		subject = "{gate}." + name
 	}
-	return slices.ContainsFunc(permissions[id.Role].Publish, func(pattern string) bool { return matches(pattern, subject, id.Name) })
+	return slices.ContainsFunc(permissions[id.Role].Publish, func(pattern string) bool {
+		return subjects.Matches(strings.Replace(pattern, "{name}", id.Name, 1), subject)
+	})
 }
 
 // Public reports whether a subject is one that some role may send to. The rest are the registry's own.
 func Public(subject string) bool {
-	viaGate := "{gate}" + strings.TrimPrefix(subject, "caucus")
-	for _, granted := range permissions {
-		if slices.ContainsFunc(granted.Publish, func(pattern string) bool { return matches(pattern, subject, "*") || matches(pattern, viaGate, "*") }) {
-			return true
-		}
-	}
-	return false
-}
-
-// matches reads a pattern of the table as NATS does, with name in place of {name}.
-func matches(pattern, subject, name string) bool {
-	for want := range strings.SplitSeq(pattern, ".") {
-		var token string
-		token, subject, _ = strings.Cut(subject, ".")
-		if want == "{name}" {
-			want = name
-		}
-		switch {
-		case token == "":
-			return false
-		case want == ">":
-			return true
-		case want != "*" && want != token:
-			return false
-		}
-	}
-	return subject == ""
+	rest, ours := strings.CutPrefix(subject, "caucus.")
+	row := subjects.Find(rest)
+	return ours && row != nil && row.Senders != ""
 }

@@ -8,7 +8,6 @@ import (
 	"maps"
 	"math"
 	"math/rand/v2"
-	"reflect"
 	"regexp"
 	"slices"
 	"strings"
@@ -89,12 +88,12 @@ var requests = map[string]struct {
 	},
 	"result":        {`{"match": "m", "teams": [["a"], ["b"]], "places": [1, 2], "round": 1, "leavers": ["a"], "bots": [{"team": 1, "skill": 9}]}`, decode[api.Result]},
 	"rating-query":  {`{"players": ["a"]}`, decode[api.RatingQuery]},
-	"rating-cursor": {`{"cursor": "c"}`, refusalOf(wire.RatingCursor)},
+	"rating-cursor": {`{"cursor": "c"}`, refusalOf(wire.Optional[api.RatingCursor])},
 	"import":        {`{"ratings": [{"player": "a", "rating": 1500, "deviation": 80, "matches": 3, "rank": ` + rankJSON + `}]}`, decode[api.Import]},
 
-	"standing-query":    {`{"player": "a"}`, refusalOf(wire.StandingQuery)},
-	"leaderboard-query": {`{"skip": 1, "limit": 1}`, refusalOf(wire.LeaderboardQuery)},
-	"rejoin":            {`{"player": "a"}`, refusalOf(wire.OwnRejoin)},
+	"standing-query":    {`{"player": "a"}`, refusalOf(wire.Optional[api.StandingQuery])},
+	"leaderboard-query": {`{"skip": 1, "limit": 1}`, refusalOf(wire.Optional[api.LeaderboardQuery])},
+	"rejoin":            {`{"player": "a"}`, refusalOf(wire.Optional[api.Rejoin])},
 	"ending":            {`{"match": "m"}`, decode[api.Ending]},
 	"new-season":        {`{"season": 2, "keep": 0.5}`, decode[api.NewSeason]},
 }
@@ -251,7 +250,7 @@ func TestTheTagsStateTheProtocolsLimits(t *testing.T) {
 	} {
 		for _, field := range fields {
 			path := strings.Split(field, ".")
-			form := wire.FormOf(reflect.TypeOf(messages[path[0]]))
+			form := wire.FormOf(messages[path[0]])
 			for _, name := range path[1:] {
 				form = cmp.Or(form.Entry, form).Field(name)
 			}

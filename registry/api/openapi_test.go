@@ -3,8 +3,6 @@ package api_test
 import (
 	"encoding/json"
 	"fmt"
-	"os"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -12,9 +10,10 @@ import (
 
 	"github.com/caucus/caucus/registry/access"
 	"github.com/caucus/caucus/registry/api"
+	"github.com/caucus/caucus/registry/internal/subjects"
 )
 
-// A route is a row of the table in schemas/README.md.
+// A route is a row of the table of subjects.
 type route struct {
 	subject        string // with a name such as <queue> for each part that varies
 	message, reply string // the names of their schemas, or empty
@@ -23,26 +22,47 @@ type route struct {
 var parameter = regexp.MustCompile(`<(\w+)>|\*`)
 
 func readRoutes() (routes []route) {
-	row := regexp.MustCompile("(?m)^\\| `(.*)` \\| (?:\\[(.*?)\\]\\S* )?\\| (?:\\[(.*?)\\]\\S* )?\\|$")
-	for _, cells := range row.FindAllStringSubmatch(string(must(os.ReadFile(filepath.Join(schemas, "README.md")))), -1) {
-		// A lone * is a queue.
-		routes = append(routes, route{strings.Replace(cells[1], "*", "<queue>", 1), cells[2], cells[3]})
+	for _, s := range subjects.All {
+		routes = append(routes, route{"caucus." + s.Pattern, schemaName(s.Message), schemaName(s.Reply)})
 	}
 	return routes
 }
+
+// routeTable says who may do what by asking the permissions, which a family of subjects may widen.
+func routeTable() []byte {
+	link := func(name string) string {
+		return strings.Replace(fmt.Sprintf("[%s](%[1]s.json) ", name), "[](.json) ", "", 1)
+	}
+	table := []byte("| Subject | Message | Reply | Who may send it | Who may hear it |\n|---|---|---|---|---|\n")
+	for _, r := range readRoutes() {
+		var listeners []string
+		for _, role := range roles {
+			hears := func(pattern string) bool {
+				return subjects.Matches(pattern, parameter.ReplaceAllString(r.subject, "x"))
+			}
+			if slices.ContainsFunc(access.Identity{Role: role, Name: "x"}.Permissions().Subscribe, hears) {
+				listeners = append(listeners, string(role))
+			}
+		}
+		table = fmt.Appendf(table, "| `%s` | %s| %s| %s | %s |\n", r.subject, link(r.message), link(r.reply), strings.Join(r.roles(), ", "), strings.Join(listeners, ", "))
+	}
+	return table
+}
+
+var roles = []access.Role{access.Player, access.Backend, access.Fleet, access.Operator, access.Viewer}
 
 // path applies the one rule of the HTTP API.
 func (r route) path() string {
 	return strings.NewReplacer("caucus", "/v1", ".", "/", "<", "{", ">", "}").Replace(r.subject)
 }
 
-func (r route) roles() (roles []string) {
-	for _, role := range []access.Role{access.Player, access.Backend, access.Fleet, access.Operator, access.Viewer} {
+func (r route) roles() (senders []string) {
+	for _, role := range roles {
 		if _, err := (access.Identity{Role: role, Name: "x"}).Request(parameter.ReplaceAllString(r.subject, "x"), "", nil); err == nil {
-			roles = append(roles, string(role))
+			senders = append(senders, string(role))
 		}
 	}
-	return roles
+	return senders
 }
 
 type object = map[string]any
@@ -122,22 +142,10 @@ func addSchema(components object, name string) string {
 	return title
 }
 
-func TestEveryRequestThatARoleMayMakeIsInTheTable(t *testing.T) {
-	var listed []string
+func TestSomeRoleMayMakeEachRequest(t *testing.T) {
 	for _, r := range readRoutes() {
-		listed = append(listed, r.subject)
 		if r.reply != "" && len(r.roles()) == 0 {
 			t.Errorf("no role may use %s", r.subject)
-		}
-	}
-	for _, role := range []access.Role{access.Player, access.Backend, access.Fleet, access.Operator, access.Viewer} {
-		id := access.Identity{Role: role, Name: "oregon"}
-		for _, pattern := range id.Permissions().Publish {
-			subject := strings.Replace(pattern, id.Gate(), "caucus", 1)
-			subject = strings.NewReplacer(".", `\.`, "*", `<\w+>`, "oregon", "<datacenter>", ">", ".+").Replace(subject)
-			if !strings.Contains(pattern, "$JS") && !slices.ContainsFunc(listed, regexp.MustCompile("^"+subject+"$").MatchString) {
-				t.Errorf("a %s may use %s, which schemas/README.md lacks", role, pattern)
-			}
 		}
 	}
 }

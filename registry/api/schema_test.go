@@ -21,6 +21,7 @@ import (
 	"github.com/invopop/jsonschema"
 
 	"github.com/caucus/caucus/registry/api"
+	"github.com/caucus/caucus/registry/internal/subjects"
 	"github.com/caucus/caucus/registry/wire"
 )
 
@@ -28,19 +29,28 @@ var update = flag.Bool("update", false, "rewrite the schemas")
 
 const schemas = "../../schemas"
 
-// messages names the schema of each type that is sent whole.
-var messages = map[string]any{
-	"registration": api.Registration{}, "cancellation": api.Cancellation{}, "ticket": api.Ticket{}, "estimate": api.Estimate{}, "refusal": api.Refusal{},
-	"allocation": api.Allocation{}, "capacity": api.Capacity{}, "confirmation": api.Confirmation{}, "verdict": api.Verdict{}, "scale": api.Scale{},
-	"host-order": api.HostOrder{}, "batch": api.Batch{}, "answers": api.Answers{},
-	"status": api.Status{}, "datacenters": api.Datacenters{}, "announcement": api.Announcement{},
-	"drain-request": api.DrainRequest{}, "drains": api.Drains{}, "inquiry": api.Inquiry{}, "explanations": api.Explanations{},
-	"report": api.Report{}, "update": api.Update{}, "orders": api.Orders{}, "ranking": api.Ranking{},
-	"result": api.Result{}, "receipt": api.Receipt{}, "rating-query": api.RatingQuery{}, "rating-cursor": api.RatingCursor{},
-	"ratings": api.Ratings{}, "import": api.Import{},
-	"standing-query": api.StandingQuery{}, "standing": api.Standing{}, "leaderboard-query": api.LeaderboardQuery{}, "leaderboard": api.Leaderboard{},
-	"rejoin": api.Rejoin{}, "ending": api.Ending{}, "event": api.Event{},
-	"new-season": api.NewSeason{}, "season": api.Season{},
+// messages has each type that is sent whole, by the name of its schema.
+var messages = func() map[string]reflect.Type {
+	types := []reflect.Type{reflect.TypeFor[api.Refusal](), reflect.TypeFor[api.HostOrder]()}
+	for _, s := range subjects.All {
+		types = append(types, s.Message, s.Reply)
+	}
+	named := map[string]reflect.Type{}
+	for _, t := range types {
+		named[schemaName(t)] = t
+	}
+	delete(named, "")
+	return named
+}()
+
+var wordStart = regexp.MustCompile(`\B[A-Z]`)
+
+// schemaName spells HostOrder as host-order, and no type as "".
+func schemaName(t reflect.Type) string {
+	if t == nil {
+		return ""
+	}
+	return strings.ToLower(wordStart.ReplaceAllString(t.Name(), "-$0"))
 }
 
 func TestTheSchemasAreUpToDate(t *testing.T) {
@@ -53,22 +63,26 @@ func TestTheSchemasAreUpToDate(t *testing.T) {
 		r.CommentMap[name] = link.ReplaceAllString(strings.Join(strings.Fields(comment), " "), "$1")
 	}
 	for _, name := range slices.Sorted(maps.Keys(messages)) {
-		schema := r.Reflect(messages[name])
-		schema.Title = reflect.TypeOf(messages[name]).Name()
-		if kind := reflect.TypeOf(messages[name]); requests[name].example != "" {
+		schema := r.ReflectFromType(messages[name])
+		schema.Title = messages[name].Name()
+		if kind := messages[name]; requests[name].example != "" {
 			limit(schema, schema.Definitions, kind, wire.FormOf(kind))
 		}
 		if answer := schema.Definitions["Answer"]; answer != nil {
 			answer.OneOf, answer.Required = []*jsonschema.Schema{{Required: answer.Required}, {Required: []string{"error"}}}, nil
 		}
-		keep(t, name, schema)
+		keep(t, name+".json", indented(schema))
 	}
-	keep(t, "openapi", openAPI())
+	keep(t, "openapi.json", indented(openAPI()))
+	table := regexp.MustCompile(`(?m)(^\|.*\n)+`)
+	keep(t, "README.md", table.ReplaceAllLiteral(must(os.ReadFile(filepath.Join(schemas, "README.md"))), routeTable()))
 }
 
+func indented(document any) []byte { return append(must(json.MarshalIndent(document, "", "  ")), '\n') }
+
 // keep checks a file of the schemas' folder, or with -update writes it.
-func keep(t *testing.T, name string, document any) {
-	path, want := filepath.Join(schemas, name+".json"), append(must(json.MarshalIndent(document, "", "  ")), '\n')
+func keep(t *testing.T, name string, want []byte) {
+	path := filepath.Join(schemas, name)
 	if *update {
 		if err := os.WriteFile(path, want, 0o644); err != nil {
 			t.Fatal(err)

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"reflect"
 	"regexp"
 	"slices"
 	"strings"
@@ -53,7 +54,7 @@ max = [1000, 1000]
 zone_size = 100
 `
 
-// An inspector checks messages against the schemas that schemas/README.md gives their subjects.
+// An inspector checks messages against the schemas of their subjects.
 type inspector struct {
 	t       *testing.T
 	schemas map[string]*jsonschema.Schema
@@ -61,7 +62,7 @@ type inspector struct {
 
 	mu      sync.Mutex
 	replies map[string]string // the schema that each inbox awaits
-	unseen  map[string]any
+	unseen  map[string]reflect.Type
 }
 
 func newInspector(t *testing.T) *inspector {

@@ -3,11 +3,14 @@ package gate
 import (
 	"cmp"
 	"encoding/json"
+	"reflect"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/caucus/caucus/registry/access"
 	"github.com/caucus/caucus/registry/api"
+	"github.com/caucus/caucus/registry/internal/subjects"
 	"github.com/caucus/caucus/registry/pass"
 	"github.com/caucus/caucus/registry/wire"
 )
@@ -27,69 +30,61 @@ func (g *Gate) vouch(r request, now time.Time) ([]byte, *api.Error) {
 	if !player.limiter.AllowN(now, 1) {
 		return nil, api.ErrBusy.Errorf("a player may make %d requests a second", playerRate).RetryIn(time.Second)
 	}
-	verb, queue, _ := strings.Cut(r.asks, ".")
-	if r.asks == "datacenters" {
+	row := subjects.Find(r.asks)
+	if row != nil && row.Message == nil {
 		return nil, nil
 	}
+	_, queue, named := strings.Cut(r.asks, ".")
 	bearer, err := player.bearer(r, g.trust.Load(), now)
 	switch {
 	case err != nil:
 		return nil, err
-	case !api.ValidName(queue) && r.asks != "rejoin":
+	case row == nil || !strings.Contains(row.Senders, string(access.Player)):
+		return nil, api.ErrForbidden.Errorf("a player may not use caucus.%.64s", r.asks)
+	case named && !api.ValidName(queue):
 		return nil, api.ErrUnknownQueue.Errorf("%.64q is not a name: those are letters, digits, - and _", queue).In("queue")
-	case verb == "cancel":
-		return rewrite(r.Data, func(c *api.Cancellation) *api.Error { return vouchCancellation(c, bearer.Pass) })
-	case verb != "register" && verb != "estimate" && verb != "standing" && verb != "rejoin":
-		return nil, api.ErrForbidden.Errorf("a player may only register, cancel, rejoin, ask for an estimate and read their own rank")
-	case !now.Before(bearer.Expires):
+	case !now.Before(bearer.Expires) && row.Message != reflect.TypeFor[api.Cancellation]():
 		return nil, api.ErrPassExpired.Errorf("the pass has expired; send a new one, or cancel the ticket")
-	case verb == "rejoin":
-		return vouchRejoin(r.Data, bearer.Pass)
-	case verb == "standing":
-		return vouchStanding(r.Data, bearer.Pass)
-	default:
-		return rewrite(r.Data, func(r *api.Registration) *api.Error { return vouchRegistration(r, queue, bearer.Pass) })
+	}
+	return vouchers[row.Message](r.Data, queue, bearer.Pass)
+}
+
+// vouchers has a function for each message that a player may send, which rewrites it by their pass.
+var vouchers = map[reflect.Type]func(data []byte, queue string, p pass.Pass) ([]byte, *api.Error){
+	reflect.TypeFor[api.Registration]():  voucher(wire.Decoded[api.Registration], vouchRegistration),
+	reflect.TypeFor[api.Cancellation]():  voucher(wire.Decoded[api.Cancellation], vouchCancellation),
+	reflect.TypeFor[api.Rejoin]():        voucher(wire.Optional[api.Rejoin], func(r *api.Rejoin, _ string, p pass.Pass) *api.Error { return vouchPlayer(&r.Player, p) }),
+	reflect.TypeFor[api.StandingQuery](): voucher(wire.Optional[api.StandingQuery], func(q *api.StandingQuery, _ string, p pass.Pass) *api.Error { return vouchPlayer(&q.Player, p) }),
+}
+
+func voucher[T any](decode func([]byte) (T, *api.Error), edit func(*T, string, pass.Pass) *api.Error) func([]byte, string, pass.Pass) ([]byte, *api.Error) {
+	return func(data []byte, queue string, p pass.Pass) ([]byte, *api.Error) {
+		message, refusal := decode(data)
+		if refusal == nil {
+			refusal = edit(&message, queue, p)
+		}
+		if refusal != nil {
+			return nil, refusal
+		}
+		return encode(message), nil
 	}
 }
 
-func rewrite[T any](data []byte, edit func(*T) *api.Error) ([]byte, *api.Error) {
-	var message T
-	if refusal := wire.Decode(data, &message); refusal != nil {
-		return nil, refusal
-	}
-	if refusal := edit(&message); refusal != nil {
-		return nil, refusal
-	}
-	return encode(message), nil
-}
-
-// vouchCancellation always names the player, and the registry cancels no ticket that they are not on.
-func vouchCancellation(c *api.Cancellation, p pass.Pass) *api.Error {
-	if c.Player != "" && c.Player != p.Player {
+// vouchPlayer names the player, so their request need not.
+func vouchPlayer(player *string, p pass.Pass) *api.Error {
+	if *player != "" && *player != p.Player {
 		return errNotOnPass("player")
 	}
-	c.Player = p.Player
-	if c.Ticket != "" {
-		c.Ticket = cmp.Or(p.Ticket, c.Ticket) // as it was when the ticket was registered
-	}
+	*player = p.Player
 	return nil
 }
 
-// vouchStanding names the player, so their request needs no body.
-func vouchStanding(data []byte, p pass.Pass) ([]byte, *api.Error) {
-	query, refusal := wire.StandingQuery(data)
-	if refusal == nil && query.Player != "" && query.Player != p.Player {
-		refusal = errNotOnPass("player")
+// vouchCancellation always names the player, and the registry cancels no ticket that they are not on.
+func vouchCancellation(c *api.Cancellation, _ string, p pass.Pass) *api.Error {
+	if c.Ticket != "" {
+		c.Ticket = cmp.Or(p.Ticket, c.Ticket) // as it was when the ticket was registered
 	}
-	return encode(api.StandingQuery{Player: p.Player}), refusal
-}
-
-func vouchRejoin(data []byte, p pass.Pass) ([]byte, *api.Error) {
-	r, refusal := wire.OwnRejoin(data)
-	if refusal == nil && r.Player != "" && r.Player != p.Player {
-		refusal = errNotOnPass("player")
-	}
-	return encode(api.Rejoin{Player: p.Player}), refusal
+	return vouchPlayer(&c.Player, p)
 }
 
 // vouchRegistration fills in what the pass fixes, and refuses what contradicts it.

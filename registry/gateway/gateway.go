@@ -1,8 +1,8 @@
 // Package gateway serves the registry's requests over HTTP, by one rule: a
 // request to caucus.A.B is POST /v1/A/B, with the same body and the same reply.
 //
-// It has no list of subjects. Package access says which there are and who may use
-// each, and a player's request goes by way of the gate, as it does over NATS.
+// Package subjects says which there are, and package access who may use
+// each. A player's request goes by way of the gate, as it does over NATS.
 // A gateway keeps nothing between requests, so any can serve anyone.
 package gateway
 
@@ -14,6 +14,7 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -22,6 +23,7 @@ import (
 
 	"github.com/caucus/caucus/registry/access"
 	"github.com/caucus/caucus/registry/api"
+	"github.com/caucus/caucus/registry/internal/subjects"
 	"github.com/caucus/caucus/registry/pass"
 )
 
@@ -105,7 +107,7 @@ func (g *Gateway) Serve(ctx context.Context, listener net.Listener) error {
 }
 
 func (g *Gateway) serve(w http.ResponseWriter, r *http.Request) {
-	subject, known := subjectOf(r.URL.Path)
+	subject, row := subjectOf(r.URL.Path)
 	switch {
 	case !g.options.Origins.admit(w, r):
 		refuse(w, api.ErrForbidden.Errorf("pages from %.100q may not use this gateway; --origin would let them", r.Header.Get("Origin")))
@@ -115,7 +117,7 @@ func (g *Gateway) serve(w http.ResponseWriter, r *http.Request) {
 		refuseAs(w, http.StatusServiceUnavailable, errNoRegistry)
 	case r.URL.Path == "/healthz" || r.URL.Path == "/readyz":
 		respond(w, http.StatusOK, []byte("{}"))
-	case !known:
+	case row == nil:
 		refuse(w, errUnknownPath.Errorf("%.100q is no request; one to caucus.A.B is POST /v1/A/B, such as /v1/register/duel", r.URL.Path))
 	case r.Method != http.MethodPost:
 		w.Header().Set("Allow", http.MethodPost)
@@ -124,28 +126,25 @@ func (g *Gateway) serve(w http.ResponseWriter, r *http.Request) {
 		refuse(w, errFull)
 	default:
 		defer g.requests.release(1)
-		g.forward(w, r, subject)
+		g.forward(w, r, subject, row)
 	}
 }
 
-// subjectOf is the one rule.
-func subjectOf(path string) (subject string, known bool) {
+// subjectOf is the one rule. The row is nil for a path that is no request.
+func subjectOf(path string) (string, *subjects.Subject) {
 	rest, ok := strings.CutPrefix(path, root)
-	if !ok || len(rest) > maxPath {
-		return "", false
+	names := strings.Split(strings.TrimSuffix(rest, "/"), "/")
+	if !ok || len(rest) > maxPath || slices.ContainsFunc(names, func(name string) bool { return !api.ValidName(name) }) {
+		return "", nil
 	}
-	rest = strings.TrimSuffix(rest, "/")
-	for name := range strings.SplitSeq(rest, "/") {
-		if !api.ValidName(name) {
-			return "", false
-		}
+	rest = strings.ToLower(strings.Join(names, "."))
+	if row := subjects.Find(rest); row != nil && row.Reply != nil {
+		return "caucus." + rest, row
 	}
-	subject = "caucus." + strings.ToLower(strings.ReplaceAll(rest, "/", "."))
-	isRequest := !strings.HasPrefix(subject, string(api.Capacities)+".") // that is published, and has no reply
-	return subject, isRequest && access.Public(subject)
+	return "", nil
 }
 
-func (g *Gateway) forward(w http.ResponseWriter, r *http.Request, subject string) {
+func (g *Gateway) forward(w http.ResponseWriter, r *http.Request, subject string, row *subjects.Subject) {
 	from, msg, err := g.address(r, subject)
 	if refusal, refused := errors.AsType[*api.Error](err); refused {
 		refuse(w, refusal)
@@ -154,7 +153,7 @@ func (g *Gateway) forward(w http.ResponseWriter, r *http.Request, subject string
 	body := meteredBody{Reader: r.Body, quota: &g.bodies}
 	defer body.release()
 	var refusal *api.Error
-	if msg.Data, refusal = body.read(maxBody(subject)); refusal != nil {
+	if msg.Data, refusal = body.read(int64(cmp.Or(row.MaxBytes, api.MaxRequest))); refusal != nil {
 		refuse(w, refusal)
 		return
 	}

@@ -105,7 +105,7 @@ func TestOnlyWhatSomeRoleMayAskIsAPath(t *testing.T) {
 		"/v1/journal/main": "", "/v1/status/main": "", "/v1/alloc/oregon": "", "/v1/leader/main": "", "/v1/capacity/oregon": "",
 		"/v1/as/player-1/register/duel": "", "/v1/$JS/API/INFO": "", "/v1/ratings" + strings.Repeat("/a", 200): "",
 	} {
-		if got, known := subjectOf(path); known != (want != "") || known && got != want {
+		if got, known := subjectOf(path); (known != nil) != (want != "") || known != nil && got != want {
 			t.Errorf("%q gives %q, %v", path, got, known)
 		}
 	}

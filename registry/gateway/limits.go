@@ -5,7 +5,6 @@ import (
 	"io"
 	"net"
 	"net/http"
-	"strings"
 	"sync/atomic"
 
 	"github.com/caucus/caucus/registry/api"
@@ -13,13 +12,6 @@ import (
 
 // maxBodies is the bytes of all the requests in progress.
 const maxBodies = 256 << 20
-
-func maxBody(subject string) int64 {
-	if strings.HasPrefix(subject, "caucus.server.") {
-		return api.MaxReport
-	}
-	return api.MaxRequest
-}
 
 // A quota is a limit on how much of something is in use.
 type quota struct {

@@ -19,14 +19,11 @@ func Cancellation(data []byte) (c api.Cancellation, err *api.Error) {
 
 // Rejoin decodes and checks an [api.Rejoin].
 func Rejoin(data []byte) (r api.Rejoin, err *api.Error) {
-	if r, err = OwnRejoin(data); err == nil && r.Player == "" {
+	if r, err = Optional[api.Rejoin](data); err == nil && r.Player == "" {
 		err = api.ErrBadRequest.Errorf("is required").In("player")
 	}
 	return r, err
 }
-
-// OwnRejoin decodes the [api.Rejoin] of a player with a pass, which needs no body.
-func OwnRejoin(data []byte) (api.Rejoin, *api.Error) { return optional[api.Rejoin](data) }
 
 // Inquiry decodes and checks an [api.Inquiry].
 func Inquiry(data []byte) (i api.Inquiry, err *api.Error) {
@@ -64,22 +61,14 @@ func Capacity(data []byte) (c api.Capacity, err *api.Error) {
 	return c, err
 }
 
-// RatingCursor decodes an [api.RatingCursor]. An export's first request needs no body.
-func RatingCursor(data []byte) (api.RatingCursor, *api.Error) {
-	return optional[api.RatingCursor](data)
+// Decoded is [Decode] into a new message.
+func Decoded[T any](data []byte) (request T, err *api.Error) {
+	err = Decode(data, &request)
+	return request, err
 }
 
-// LeaderboardQuery decodes an [api.LeaderboardQuery]. The first page needs no body.
-func LeaderboardQuery(data []byte) (api.LeaderboardQuery, *api.Error) {
-	return optional[api.LeaderboardQuery](data)
-}
-
-// StandingQuery decodes an [api.StandingQuery]. With a pass it needs no body.
-func StandingQuery(data []byte) (api.StandingQuery, *api.Error) {
-	return optional[api.StandingQuery](data)
-}
-
-func optional[T any](data []byte) (request T, err *api.Error) {
+// Optional is [Decoded] for a request that needs no body.
+func Optional[T any](data []byte) (request T, err *api.Error) {
 	if body := string(bytes.TrimSpace(data)); body != "" && body != "null" {
 		err = Decode(data, &request)
 	}

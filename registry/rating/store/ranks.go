@@ -9,7 +9,7 @@ import (
 )
 
 func (s *Store) answerStanding(msg *nats.Msg) *api.Error {
-	query, err := wire.StandingQuery(msg.Data)
+	query, err := wire.Optional[api.StandingQuery](msg.Data)
 	if err != nil {
 		return err
 	}
@@ -24,7 +24,7 @@ func (s *Store) answerStanding(msg *nats.Msg) *api.Error {
 }
 
 func (s *Store) answerLeaderboard(msg *nats.Msg) *api.Error {
-	query, err := wire.LeaderboardQuery(msg.Data)
+	query, err := wire.Optional[api.LeaderboardQuery](msg.Data)
 	if err != nil {
 		return err
 	}

@@ -57,7 +57,7 @@ func (s *Store) subscribe() (unsubscribe func(), err error) {
 			return s.enqueue(request{Request: r, imported: &imported}, wire.Decode(r.Data, &imported))
 		},
 		api.RatingExport: func(r backlog.Request) *api.Error {
-			cursor, err := wire.RatingCursor(r.Data)
+			cursor, err := wire.Optional[api.RatingCursor](r.Data)
 			return s.enqueue(request{Request: r, cursor: &cursor}, err)
 		},
 		api.Seasons: func(r backlog.Request) *api.Error {
