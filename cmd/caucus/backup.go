@@ -18,6 +18,7 @@ import (
 	"github.com/caucus/caucus/registry/client"
 	"github.com/caucus/caucus/registry/keys"
 	"github.com/caucus/caucus/registry/rating/store"
+	"github.com/caucus/caucus/registry/view/terminal"
 )
 
 func backupCommand() *cli.Command {
@@ -104,7 +105,7 @@ func takeBackup(c *cli.Context) error {
 				damage = append(damage, fmt.Errorf("%s cannot be restored from this backup: %s", subjectOf(stream.Config.Name), stream.Damage))
 			}
 		}
-		fmt.Fprintf(c.App.Writer, "saved %s\nwrote %s\n", count(len(saved.Drains), "drain"), c.Args().First())
+		fmt.Fprintf(c.App.Writer, "saved %s\nwrote %s\n", terminal.Count(len(saved.Drains), "drain"), c.Args().First())
 		return errors.Join(damage...)
 	})
 }
@@ -132,5 +133,5 @@ func subjectOf(stream string) string {
 }
 
 func describeStream(s backup.Stream) string {
-	return fmt.Sprintf("%s (%s)", subjectOf(s.Config.Name), count(int(s.State.Msgs), "record"))
+	return fmt.Sprintf("%s (%s)", subjectOf(s.Config.Name), terminal.Count(int(s.State.Msgs), "record"))
 }

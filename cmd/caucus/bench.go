@@ -12,6 +12,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/caucus/caucus/bench/load"
+	"github.com/caucus/caucus/internal/escape"
 )
 
 // The audit keeps a few bytes for every ticket, so a run is bounded.
@@ -99,7 +100,7 @@ func printRow(c *cli.Context, row load.Row) {
 	if row.Unit == "ms" {
 		decimals = 2
 	}
-	line := fmt.Sprintf("%-48s %9.*f %-10s", printable(row.What), decimals, row.Value, row.Unit)
+	line := fmt.Sprintf("%-48s %9.*f %-10s", escape.Line(row.What), decimals, row.Value, row.Unit)
 	if row.Over != "" {
 		line += fmt.Sprintf("%5.2f x %-10s", row.Ratio, row.Over)
 	}

@@ -8,8 +8,10 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/caucus/caucus/internal/escape"
 	"github.com/caucus/caucus/registry/config"
 	"github.com/caucus/caucus/registry/model"
+	"github.com/caucus/caucus/registry/view/terminal"
 )
 
 func checkCommand() *cli.Command {
@@ -48,12 +50,12 @@ func check(c *cli.Context) error {
 	case faulty:
 		return faults
 	}
-	fmt.Fprintf(c.App.Writer, "%s is valid: %s\n", printable(path), describe(loaded))
+	fmt.Fprintf(c.App.Writer, "%s is valid: %s\n", escape.Line(path), describe(loaded))
 	return nil
 }
 
 func describe(config *model.Config) string {
-	text := fmt.Sprintf("%s, %s, %s", count(len(config.Datacenters), "datacenter"), count(len(config.Queues), "queue"), count(len(config.Shards()), "shard"))
+	text := fmt.Sprintf("%s, %s, %s", terminal.Count(len(config.Datacenters), "datacenter"), terminal.Count(len(config.Queues), "queue"), terminal.Count(len(config.Shards()), "shard"))
 	var kinds []string
 	for _, q := range config.Queues {
 		if q.ServerKind != "" && !slices.Contains(kinds, q.ServerKind) {

@@ -5,10 +5,8 @@ import (
 	"crypto/x509"
 	"errors"
 	"fmt"
-	"net/url"
 	"os"
 	"path/filepath"
-	"regexp"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -17,6 +15,7 @@ import (
 	"github.com/caucus/caucus/registry/access"
 	"github.com/caucus/caucus/registry/api"
 	"github.com/caucus/caucus/registry/client"
+	"github.com/caucus/caucus/registry/node"
 )
 
 const requestTimeout = 5 * time.Second
@@ -70,22 +69,19 @@ func dial(c *cli.Context, servers string, options ...nats.Option) (*nats.Conn, e
 
 // dialAs is dial for one whose options say who they are.
 func dialAs(c *cli.Context, servers string, options ...nats.Option) (*nats.Conn, error) {
-	defaults := []nats.Option{
-		nats.Name(c.Command.HelpName),
-		nats.MaxReconnects(-1), nats.ReconnectWait(100 * time.Millisecond), nats.ReconnectBufSize(-1),
-		nats.PingInterval(time.Second), nats.MaxPingsOutstanding(3), nats.FlusherTimeout(5 * time.Second),
+	options = append(options, nats.Name(c.Command.HelpName))
+	if servers == c.String("nats") { // and not a regional fallback
+		options = append(options, access.Domain(c.String("js-domain")))
 	}
-	if servers == c.String("nats") { // and not an embedded server, or a regional fallback
-		defaults = append(defaults, access.Domain(c.String("js-domain")))
+	conn, err := node.Dial(servers, options...)
+	return conn, withAdvice(c, err)
+}
+
+func withAdvice(c *cli.Context, err error) error {
+	if advice := advice(c, err); advice != "" {
+		return fmt.Errorf("%w%s", err, advice)
 	}
-	conn, err := nats.Connect(servers, append(defaults, options...)...)
-	if malformed, ok := errors.AsType[*url.Error](err); ok {
-		err = malformed.Err // the rest repeats the URL, with any password
-	}
-	if err != nil {
-		return nil, fmt.Errorf("cannot connect to %s: %w%s", redacted(servers), err, advice(c, err))
-	}
-	return conn, nil
+	return err
 }
 
 // advice says what usually cures a failure to connect.
@@ -111,12 +107,6 @@ func advice(c *cli.Context, err error) string {
 	}
 	return ""
 }
-
-// login matches in URLs that lack a scheme or do not parse, as well as in good ones.
-var login = regexp.MustCompile(`(\s*\w+://)?[^,]*@`)
-
-// redacted drops any credentials from a list of URLs.
-func redacted(servers string) string { return login.ReplaceAllString(servers, "$1") }
 
 // withClient makes an action that has a client.
 func withClient(act func(*cli.Context, *client.Client) error) cli.ActionFunc {

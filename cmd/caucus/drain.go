@@ -3,14 +3,15 @@ package main
 import (
 	"context"
 	"fmt"
-	"io"
 	"slices"
 	"strings"
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/caucus/caucus/internal/escape"
 	"github.com/caucus/caucus/registry/api"
 	"github.com/caucus/caucus/registry/client"
+	"github.com/caucus/caucus/registry/view/terminal"
 )
 
 func drainCommand() *cli.Command {
@@ -55,7 +56,7 @@ func sendDrain(c *cli.Context, registry *client.Client, request api.DrainRequest
 	if c.Bool("json") {
 		return printJSON(c, api.Drains{Drains: drains})
 	}
-	printDrains(c.App.Writer, drains)
+	terminal.WriteDrains(c.App.Writer, drains)
 	return nil
 }
 
@@ -68,28 +69,6 @@ func warnIfAbsent(c *cli.Context, registry *client.Client, host string) {
 		}
 	}
 	if err == nil {
-		fmt.Fprintf(c.App.ErrWriter, "warning: caucus status lists no host %s; if one starts, it will be drained\n", printable(host))
-	}
-}
-
-func printDrains(w io.Writer, drains []api.Drain) {
-	if len(drains) == 0 {
-		fmt.Fprintln(w, "nothing is drained")
-	}
-	for _, d := range drains {
-		fmt.Fprintln(w, "drained:", drainTarget(d))
-	}
-}
-
-func drainTarget(d api.Drain) string {
-	switch {
-	case d.Datacenter != "":
-		return "datacenter " + printable(d.Datacenter)
-	case d.Host != "":
-		return "host " + printable(d.Host)
-	case d.Queue != "":
-		return "queue " + printable(d.Queue)
-	default:
-		return "version " + printable(d.Version)
+		fmt.Fprintf(c.App.ErrWriter, "warning: caucus status lists no host %s; if one starts, it will be drained\n", escape.Line(host))
 	}
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/caucus/caucus/registry/api"
 	"github.com/caucus/caucus/registry/client"
+	"github.com/caucus/caucus/registry/view/terminal"
 )
 
 func estimateCommand() *cli.Command {
@@ -34,11 +35,11 @@ func estimate(c *cli.Context, registry *client.Client, r api.Registration) error
 	if c.Bool("json") {
 		return printJSON(c, e)
 	}
-	note := ignoring(e.Ignored, e.IgnoredQueues)
+	note := terminal.Ignoring(e.Ignored, e.IgnoredQueues)
 	if e.Datacenter == "" {
-		say(c.App.Writer, "No datacenter within max_ping has room now.%s", note)
+		terminal.Say(c.App.Writer, "No datacenter within max_ping has room now.%s", note)
 	} else {
-		say(c.App.Writer, "About %s for %s, most likely in %s at %v ms.%s", span(e.EstimatedWait), e.Queue, e.Datacenter, e.Ping, note)
+		terminal.Say(c.App.Writer, "About %s for %s, most likely in %s at %v ms.%s", terminal.Span(e.EstimatedWait), e.Queue, e.Datacenter, e.Ping, note)
 	}
 	return nil
 }

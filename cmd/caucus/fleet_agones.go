@@ -14,6 +14,7 @@ import (
 
 	"github.com/caucus/caucus/fleet/agones"
 	"github.com/caucus/caucus/fleet/manager"
+	"github.com/caucus/caucus/registry/node"
 )
 
 func agonesFleetCommand() *cli.Command {
@@ -88,7 +89,7 @@ func openAgones(c *cli.Context, log *slog.Logger) (manager.Provider, func(contex
 	}
 	log.Info("waiting for the autoscalers to call", "webhook", listener.Addr().String())
 	return provider, func(ctx context.Context) error {
-		server := serveWeb(listener, provider.Webhook(token), log)
+		server := node.ServeHTTP(listener, provider.Webhook(token), log)
 		<-ctx.Done()
 		return server.Close()
 	}, nil

@@ -53,7 +53,7 @@ func openProcesses(c *cli.Context, log *slog.Logger) (manager.Provider, func(con
 		if c.IsSet("version") {
 			return nil, nil, usageError(c, "give --version or --version-file, not both")
 		}
-		if versions, err = readVersions(file); err != nil {
+		if versions, err = process.ReadVersions(file); err != nil {
 			return nil, nil, err
 		}
 	}
@@ -76,7 +76,7 @@ func openProcesses(c *cli.Context, log *slog.Logger) (manager.Provider, func(con
 	}
 	return provider, func(ctx context.Context) error {
 		if file != "" {
-			go followVersions(ctx, file, versions, provider, log)
+			go provider.FollowVersions(ctx, file, versions, log)
 		}
 		provider.Run(ctx)
 		return nil

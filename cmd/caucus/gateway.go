@@ -7,7 +7,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/caucus/caucus/registry/service"
+	"github.com/caucus/caucus/registry/node"
 )
 
 func gatewayCommand() *cli.Command {
@@ -33,40 +33,19 @@ func runGateway(c *cli.Context) error {
 	reloads, stop := awaitReloads(c, "")
 	defer stop()
 
-	log, err := newLogger(c)
-	if err != nil {
+	o, err := nodeOptions(c)
+	if o.Leaf = c.Bool("leaf"); err != nil {
 		return err
-	}
-	n := &node{url: c.String("nats"), options: service.Options{Log: log}}
-	if n.keys, err = nodeKeys(c); err != nil {
-		return err
-	} else if c.Bool("leaf") && n.keys == nil {
+	} else if o.Leaf && o.Keys == nil {
 		return usageError(c, "--leaf needs --keys; without them, a leaf node has no tokens to check")
 	}
-	if n.api, err = listenAPI(c, n); err != nil {
+	if err := listenAPI(c, &o); err != nil {
 		return err
-	} else if n.api == nil {
+	} else if o.API == nil {
 		return usageError(c, "--api needs an address")
 	}
-	conn, err := n.connect(c, nil)
-	if err != nil {
-		return err
-	}
-	defer conn.Close()
-	if c.Bool("leaf") {
-		if err := n.openGate(conn); err != nil {
-			return err
-		}
-	}
-	return n.api.serveWhile(c.Context, conn, func(ctx context.Context) error {
-		fmt.Fprintf(c.App.Writer, "The HTTP API is at %s, for the registry on %s\n", n.api.url(), redacted(n.url))
-		for {
-			select {
-			case <-ctx.Done():
-				return nil
-			case <-reloads:
-				n.reloadKeys()
-			}
-		}
-	})
+	return withAdvice(c, node.Run(c.Context, o, func(ctx context.Context, n *node.Node) error {
+		fmt.Fprintf(c.App.Writer, "The HTTP API is at %s, for the registry on %s\n", n.HTTPURL(n.API), node.Redacted(n.URL))
+		return onEach(ctx, reloads, n.ReloadKeys)
+	}))
 }

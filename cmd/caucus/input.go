@@ -8,6 +8,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/urfave/cli/v2"
+
+	"github.com/caucus/caucus/internal/escape"
 )
 
 // checkText refuses text that encoding/json would mend, and so quietly make into another player's id.
@@ -23,7 +25,7 @@ func checkText(args []string) error {
 // warnIgnored names the fields of a file that had no effect, if there are any.
 func warnIgnored(c *cli.Context, path, fields string) {
 	if fields != "" {
-		fmt.Fprintf(c.App.ErrWriter, "warning: %s: these fields are unknown, and were ignored: %s\n", path, printable(fields))
+		fmt.Fprintf(c.App.ErrWriter, "warning: %s: these fields are unknown, and were ignored: %s\n", path, escape.Line(fields))
 	}
 }
 

@@ -43,7 +43,7 @@ func run(args []string) int {
 		return 0
 	}
 	for line := range strings.Lines(err.Error()) {
-		fmt.Fprintln(app.ErrWriter, "caucus:", printable(strings.TrimSuffix(line, "\n")))
+		fmt.Fprintln(app.ErrWriter, "caucus:", escape.Line(strings.TrimSuffix(line, "\n")))
 	}
 	if exit, ok := errors.AsType[cli.ExitCoder](err); ok {
 		return exit.ExitCode()

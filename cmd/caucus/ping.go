@@ -15,6 +15,7 @@ import (
 	"github.com/caucus/caucus/datacenter"
 	"github.com/caucus/caucus/datacenter/ping"
 	"github.com/caucus/caucus/registry/client"
+	"github.com/caucus/caucus/registry/view/terminal"
 )
 
 func pingCommand() *cli.Command {
@@ -101,13 +102,13 @@ func printSurvey(c *cli.Context, beacons map[string]string, results map[string]p
 	names := slices.SortedFunc(maps.Keys(beacons), func(a, b string) int {
 		return cmp.Or(cmp.Compare(distance(a), distance(b)), cmp.Compare(a, b))
 	})
-	t := newTable(c.App.Writer, "DATACENTER", "BEACON", "LOST", "PING")
+	t := terminal.NewTable(c.App.Writer, "DATACENTER", "BEACON", "LOST", "PING")
 	for _, name := range names {
 		outcome := fmt.Sprintf("%.1f ms", pings[name])
 		if err := results[name].Err; err != nil {
 			outcome = "unreachable: " + err.Error()
 		}
-		t.row(name, beacons[name], strconv.Itoa(results[name].Lost), outcome)
+		t.Row(name, beacons[name], strconv.Itoa(results[name].Lost), outcome)
 	}
 	return t.Flush()
 }

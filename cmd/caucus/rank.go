@@ -11,6 +11,7 @@ import (
 
 	"github.com/caucus/caucus/registry/api"
 	"github.com/caucus/caucus/registry/client"
+	"github.com/caucus/caucus/registry/view/terminal"
 )
 
 func rankCommand() *cli.Command {
@@ -43,33 +44,7 @@ func rank(c *cli.Context, registry *client.Client, r api.Registration) error {
 		return err
 	}
 	var text strings.Builder
-	writeRanking(&text, ranking.Servers, ranking.NewServer)
+	terminal.WriteRanking(&text, ranking.Servers, ranking.NewServer)
 	_, err = io.WriteString(c.App.Writer, text.String())
 	return err
-}
-
-func writeRanking(w *strings.Builder, servers []api.RankedServer, alternative *api.NewServer) {
-	headings := []string{"SERVER", "DATACENTER", "PLAYERS", "COST", "WORTH", "SCORE"}
-	for _, signal := range servers[0].Signals {
-		headings = append(headings, strings.ToUpper(signal.Name))
-	}
-	t := newTable(w, headings...)
-	for _, s := range servers {
-		cells := []string{
-			s.Server, s.Datacenter, fmt.Sprintf("%d/%d", s.Players, s.Capacity),
-			fmt.Sprintf("%v ms", s.Cost), fmt.Sprintf("%.1f ms", s.Worth), fmt.Sprintf("%.3f", s.Score),
-		}
-		for _, signal := range s.Signals {
-			cells = append(cells, fmt.Sprintf("%.3f x %v", signal.Value, signal.Weight))
-		}
-		t.row(cells...)
-	}
-	t.Flush()
-	if alternative == nil {
-		return
-	}
-	say(w, "A new server in %s would fill in about %s, so a seat may cost up to %v ms.", alternative.Datacenter, span(alternative.Fill), alternative.Limit)
-	if alternative.Chosen {
-		say(w, "These all cost more, so the player would get the new one.")
-	}
 }

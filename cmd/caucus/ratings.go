@@ -11,8 +11,10 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/urfave/cli/v2"
 
+	"github.com/caucus/caucus/internal/escape"
 	"github.com/caucus/caucus/registry/api"
 	"github.com/caucus/caucus/registry/client"
+	"github.com/caucus/caucus/registry/view/terminal"
 )
 
 const ratingLine = `{"player": "ada", "rating": 1720}`
@@ -152,9 +154,9 @@ func reportResult(c *cli.Context, registry *client.Client, queue string) error {
 	case c.Bool("json"):
 		return printJSON(c, receipt)
 	case receipt.Repeat && receipt.Round > 0:
-		fmt.Fprintf(c.App.Writer, "round %d of match %s was counted already\n", receipt.Round, printable(receipt.Match))
+		fmt.Fprintf(c.App.Writer, "round %d of match %s was counted already\n", receipt.Round, escape.Line(receipt.Match))
 	case receipt.Repeat:
-		fmt.Fprintf(c.App.Writer, "match %s was counted already\n", printable(receipt.Match))
+		fmt.Fprintf(c.App.Writer, "match %s was counted already\n", escape.Line(receipt.Match))
 	}
 	return printRatings(c.App.Writer, receipt.Ratings)
 }
@@ -174,13 +176,13 @@ func printRatings(w io.Writer, ratings []api.Rating) error {
 	if ranked {
 		columns = append(columns, rankColumns...)
 	}
-	t := newTable(w, columns...)
+	t := terminal.NewTable(w, columns...)
 	for _, r := range ratings {
 		cells := []string{r.Player, fmt.Sprintf("%.0f", r.Rating), fmt.Sprintf("%.0f", r.Deviation), strconv.Itoa(r.Matches), strconv.Itoa(r.League)}
 		if ranked {
 			cells = append(cells, rankCells(r.Rank)...)
 		}
-		t.row(cells...)
+		t.Row(cells...)
 	}
 	return t.Flush()
 }

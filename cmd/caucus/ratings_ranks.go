@@ -10,6 +10,7 @@ import (
 
 	"github.com/caucus/caucus/registry/api"
 	"github.com/caucus/caucus/registry/client"
+	"github.com/caucus/caucus/registry/view/terminal"
 )
 
 var rankColumns = []string{"TIER", "POINTS", "CHANGE", "POSITION"}
@@ -17,7 +18,7 @@ var rankColumns = []string{"TIER", "POINTS", "CHANGE", "POSITION"}
 func rankCells(s api.Standing) []string {
 	tier, position := cmp.Or(s.Tier, "-"), "-"
 	if s.PlacementsLeft > 0 {
-		tier = count(s.PlacementsLeft, "placement") + " left"
+		tier = terminal.Count(s.PlacementsLeft, "placement") + " left"
 	}
 	if s.Position > 0 {
 		position = strconv.Itoa(s.Position)
@@ -35,8 +36,8 @@ func showStanding(c *cli.Context, registry *client.Client, queue string) error {
 	if c.Bool("json") {
 		return printJSON(c, s)
 	}
-	t := newTable(c.App.Writer, append([]string{"SEASON", "MATCHES", "WINS"}, rankColumns...)...)
-	t.row(append([]string{strconv.Itoa(s.Season), strconv.Itoa(s.Matches), strconv.Itoa(s.Wins)}, rankCells(s)...)...)
+	t := terminal.NewTable(c.App.Writer, append([]string{"SEASON", "MATCHES", "WINS"}, rankColumns...)...)
+	t.Row(append([]string{strconv.Itoa(s.Season), strconv.Itoa(s.Matches), strconv.Itoa(s.Wins)}, rankCells(s)...)...)
 	return t.Flush()
 }
 
@@ -50,13 +51,13 @@ func showLeaderboard(c *cli.Context, registry *client.Client, queue string) erro
 	if c.Bool("json") {
 		return printJSON(c, board)
 	}
-	fmt.Fprintf(c.App.Writer, "season %d: %s placed\n", board.Season, count(board.Placed, "player"))
+	fmt.Fprintf(c.App.Writer, "season %d: %s placed\n", board.Season, terminal.Count(board.Placed, "player"))
 	if len(board.Players) == 0 {
 		return nil
 	}
-	t := newTable(c.App.Writer, "POSITION", "PLAYER", "TIER", "POINTS", "MATCHES", "WINS")
+	t := terminal.NewTable(c.App.Writer, "POSITION", "PLAYER", "TIER", "POINTS", "MATCHES", "WINS")
 	for _, p := range board.Players {
-		t.row(strconv.Itoa(p.Position), p.Player, cmp.Or(p.Tier, "-"), strconv.Itoa(p.Points), strconv.Itoa(p.Matches), strconv.Itoa(p.Wins))
+		t.Row(strconv.Itoa(p.Position), p.Player, cmp.Or(p.Tier, "-"), strconv.Itoa(p.Points), strconv.Itoa(p.Matches), strconv.Itoa(p.Wins))
 	}
 	return t.Flush()
 }

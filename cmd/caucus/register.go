@@ -11,6 +11,7 @@ import (
 
 	"github.com/caucus/caucus/registry/api"
 	"github.com/caucus/caucus/registry/client"
+	"github.com/caucus/caucus/registry/view/terminal"
 )
 
 func queueFlag() cli.Flag {
@@ -69,7 +70,7 @@ func register(c *cli.Context, registry *client.Client, r api.Registration) error
 	match, err := registry.Find(ctx, queue, r,
 		client.OnQueued(func(t api.Ticket) {
 			queued = t
-			printTicket(c.App.ErrWriter, t)
+			terminal.WriteTicket(c.App.ErrWriter, t)
 		}),
 		client.WithFallback(client.Fallback{Datacenters: datacenters, Options: []nats.Option{credentials(c)}}))
 	unmatched, ended := errors.AsType[*client.Unmatched](err)
@@ -107,6 +108,6 @@ func reportTicket(c *cli.Context, ticket api.Ticket) error {
 	if c.Bool("json") {
 		return printJSON(c, ticket)
 	}
-	printTicket(c.App.Writer, ticket)
+	terminal.WriteTicket(c.App.Writer, ticket)
 	return nil
 }

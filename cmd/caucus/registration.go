@@ -11,6 +11,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/caucus/caucus/internal/text"
 	"github.com/caucus/caucus/registry/api"
 	"github.com/caucus/caucus/registry/client"
 	"github.com/caucus/caucus/registry/wire"
@@ -157,7 +158,7 @@ func readRegistrationFile(c *cli.Context, path string, r *api.Registration) erro
 		return err
 	}
 	defer file.Close()
-	data, err := io.ReadAll(io.LimitReader(wire.Text(file), api.MaxRequest+1))
+	data, err := io.ReadAll(io.LimitReader(text.Reader(file), api.MaxRequest+1))
 	if err != nil {
 		return err
 	} else if len(data) > api.MaxRequest {

@@ -12,6 +12,7 @@ import (
 	"github.com/caucus/caucus/registry/api"
 	"github.com/caucus/caucus/registry/backup"
 	"github.com/caucus/caucus/registry/rating/store"
+	"github.com/caucus/caucus/registry/view/terminal"
 )
 
 func restoreCommand() *cli.Command {
@@ -106,7 +107,7 @@ func printPlan(c *cli.Context, m backup.Manifest, occupied []string) {
 		}
 	}
 	for _, d := range m.Drains {
-		fmt.Fprintln(c.App.Writer, "would drain", drainTarget(d))
+		fmt.Fprintln(c.App.Writer, "would drain", terminal.Drained(d))
 	}
 }
 
@@ -124,9 +125,9 @@ func (s storage) restore(c *cli.Context, b *backup.Backup, occupied []string) er
 			return s.registry.Drain(ctx, api.DrainRequest{Drain: d})
 		})
 		if err != nil {
-			refused = append(refused, fmt.Errorf("draining %s: %w", drainTarget(d), err))
+			refused = append(refused, fmt.Errorf("draining %s: %w", terminal.Drained(d), err))
 		} else {
-			fmt.Fprintln(c.App.Writer, "drained", drainTarget(d))
+			fmt.Fprintln(c.App.Writer, "drained", terminal.Drained(d))
 		}
 	}
 	return errors.Join(refused...)

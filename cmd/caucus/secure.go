@@ -2,11 +2,11 @@ package main
 
 import (
 	"net"
-	"strings"
 
 	"github.com/urfave/cli/v2"
 
 	"github.com/caucus/caucus/registry/keys"
+	"github.com/caucus/caucus/registry/node"
 )
 
 const securityCategory = "Security:"
@@ -44,14 +44,9 @@ func nodeKeys(c *cli.Context) (*keys.Node, error) {
 func checkExposure(c *cli.Context, remedy string) error {
 	for _, flag := range []string{"listen", "cluster", "websocket", "leafnodes", "http", "api"} {
 		// Whatever listens says what is wrong with an address that is not one.
-		if host, _, err := net.SplitHostPort(c.String(flag)); err == nil && !isLoopback(host) && !c.Bool("insecure") {
+		if host, _, err := net.SplitHostPort(c.String(flag)); err == nil && !node.IsLoopback(host) && !c.Bool("insecure") {
 			return usageError(c, "--%s %s is beyond loopback, where anyone could use it without authentication\n%s", flag, c.String(flag), remedy)
 		}
 	}
 	return nil
-}
-
-// isLoopback looks up no name, since the answer could change before it is used.
-func isLoopback(host string) bool {
-	return strings.EqualFold(host, "localhost") || net.ParseIP(host).IsLoopback()
 }

@@ -12,9 +12,11 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/urfave/cli/v2"
 
+	"github.com/caucus/caucus/registry/access"
 	"github.com/caucus/caucus/registry/broker"
 	"github.com/caucus/caucus/registry/config"
 	"github.com/caucus/caucus/registry/model"
+	"github.com/caucus/caucus/registry/node"
 	"github.com/caucus/caucus/registry/service"
 )
 
@@ -60,7 +62,9 @@ Examples:
 			&cli.StringSliceFlag{Name: "shard", Usage: "serve only the shard with this `NAME`", EnvVars: []string{"CAUCUS_SHARD"}},
 			&cli.IntFlag{Name: "replicas", Usage: "keep `N` copies of new streams", DefaultText: "3 on a cluster, or else 1", EnvVars: []string{"CAUCUS_REPLICAS"}},
 			&cli.StringFlag{Name: "region", Usage: "be the regional fallback of one `DATACENTER`", EnvVars: []string{"CAUCUS_REGION"}},
-		}, recordFlags(), credentialFlags(), logFlags(), embeddedFlags(), apiFlags(""), securityFlags()),
+			&cli.StringFlag{Name: "record", Usage: "append the traffic to the trace `FILE`, for replay", EnvVars: []string{"CAUCUS_RECORD"}},
+			&cli.Int64Flag{Name: "record-megabytes", Value: 1024, Usage: "move the trace to FILE.1 before it passes `N` MiB", EnvVars: []string{"CAUCUS_RECORD_MEGABYTES"}},
+		}, credentialFlags(), logFlags(), embeddedFlags(), apiFlags(""), securityFlags()),
 		Action: serve,
 	}
 }
@@ -70,81 +74,89 @@ func serve(c *cli.Context) error {
 	reloads, stop := awaitReloads(c, path)
 	defer stop()
 
-	n, err := newNode(c)
+	o, err := nodeOptions(c)
 	if err != nil {
 		return err
 	}
-	if n.config, n.options.Centre, err = servedConfig(c, path); err != nil {
+	if err := readServeFlags(c, &o); err != nil {
 		return err
 	}
-	if n.web, err = listenWeb(c); err != nil {
+	if o.Config, o.Service.Centre, err = servedConfig(c, path); err != nil {
 		return err
 	}
-	if n.api, err = listenAPI(c, n); err != nil {
+	if o.Web, err = listenWeb(c); err != nil {
 		return err
 	}
-	stopRecording, err := record(c, &n.options)
-	if err != nil {
+	if err := listenAPI(c, &o); err != nil {
 		return err
 	}
-	defer stopRecording()
-	go paceCollector(c.Context)
-	return n.run(c.Context, c, func(ctx context.Context) error {
-		n.greet(c.App.Writer, path)
-		for {
-			select {
-			case <-ctx.Done():
-				return nil
-			case <-reloads:
-				n.reloadKeys()
-				n.reload(c, path)
-			}
-		}
-	})
+	go node.PaceCollector(c.Context)
+	return withAdvice(c, node.Run(c.Context, o, func(ctx context.Context, n *node.Node) error {
+		greet(c.App.Writer, n, path)
+		return onEach(ctx, reloads, func() {
+			n.ReloadKeys()
+			reloadConfig(c, n, path)
+		})
+	}))
 }
 
-func newNode(c *cli.Context) (*node, error) {
-	log, err := newLogger(c)
-	if err != nil {
-		return nil, err
+// nodeOptions reads the flags that serve and gateway share.
+func nodeOptions(c *cli.Context) (o node.Options, err error) {
+	if o.Log, err = newLogger(c); err != nil {
+		return o, err
 	}
+	if o.Keys, err = nodeKeys(c); err != nil {
+		return o, err
+	}
+	if o.URL, o.AnyHost = c.String("nats"), c.Bool("insecure"); o.URL == "" {
+		return o, nil
+	}
+	login := credentials(c)
+	if o.Keys != nil {
+		login = access.Files("", c.String("ca"))
+	}
+	o.Dial = []nats.Option{login, nats.Name(c.Command.HelpName), access.Domain(c.String("js-domain"))}
+	return o, nil
+}
+
+func readServeFlags(c *cli.Context, o *node.Options) error {
+	const mostMegabytes = 1 << 20
 	host, _ := os.Hostname() // a name is a nicety
-	n := &node{url: c.String("nats"), options: service.Options{
-		Name: cmp.Or(c.String("name"), host), Shards: c.StringSlice("shard"), Replicas: c.Int("replicas"), Log: log,
-	}}
-	if n.keys, err = nodeKeys(c); err != nil {
-		return nil, err
-	}
+	o.Service = service.Options{Name: cmp.Or(c.String("name"), host), Shards: c.StringSlice("shard"), Replicas: c.Int("replicas")}
+	megabytes := c.Int64("record-megabytes")
+	o.Record, o.RecordBytes = c.String("record"), megabytes<<20
+
 	clustered := c.String("cluster") != ""
 	misplaced := slices.IndexFunc(needEmbedded, func(flag string) bool {
 		return c.IsSet(flag) && !slices.Contains([]string{"", "[]", "false"}, c.String(flag))
 	})
 	switch {
-	case n.options.Replicas < 0 || n.options.Replicas > 5:
-		return nil, usageError(c, "--replicas must be from 1 to 5")
-	case n.url != "" && misplaced >= 0:
-		return nil, usageError(c, "--%s is for the embedded server, which --nats replaces", needEmbedded[misplaced])
-	case n.url != "":
-		return n, nil
+	case megabytes < 1 || megabytes > mostMegabytes:
+		return usageError(c, "--record-megabytes must be from 1 to %d", mostMegabytes)
+	case o.Service.Replicas < 0 || o.Service.Replicas > 5:
+		return usageError(c, "--replicas must be from 1 to 5")
+	case o.URL != "" && misplaced >= 0:
+		return usageError(c, "--%s is for the embedded server, which --nats replaces", needEmbedded[misplaced])
+	case o.URL != "":
+		return nil
 	case c.Int("max-connections") < minConnections:
-		return nil, usageError(c, "--max-connections must be at least %d, as the registry takes some itself", minConnections)
+		return usageError(c, "--max-connections must be at least %d, as the registry takes some itself", minConnections)
 	case c.IsSet("origin") && c.String("websocket") == "" && c.String("api") == "":
-		return nil, usageError(c, "--origin needs --websocket or --api")
+		return usageError(c, "--origin needs --websocket or --api")
 	case clustered != c.IsSet("routes"):
-		return nil, usageError(c, "--cluster and --routes go together")
-	case !clustered && n.options.Replicas > 1:
-		return nil, usageError(c, "--replicas needs a cluster")
+		return usageError(c, "--cluster and --routes go together")
+	case !clustered && o.Service.Replicas > 1:
+		return usageError(c, "--replicas needs a cluster")
 	case clustered && !c.IsSet("name"):
-		return nil, usageError(c, "a node of a cluster needs a --name of its own, which it must keep")
+		return usageError(c, "a node of a cluster needs a --name of its own, which it must keep")
 	}
-	n.options.Alone = !clustered
-	n.broker = &broker.Options{
+	o.Broker = &broker.Options{
 		Listen: c.String("listen"), Data: c.String("data"), Sync: c.Bool("fsync"),
 		Advertise: c.String("advertise"), MaxConnections: c.Int("max-connections"), LeafNodes: c.String("leafnodes"), Domain: c.String("js-domain"),
 		Name: c.String("name"), Cluster: c.String("cluster"), Routes: c.StringSlice("routes"),
-		WebSocket: c.String("websocket"), Origins: c.StringSlice("origin"), Keys: n.keys, Log: log,
+		WebSocket: c.String("websocket"), Origins: c.StringSlice("origin"),
 	}
-	return n, nil
+	return nil
 }
 
 // servedConfig also returns the centre's shards, for a regional fallback.
@@ -157,67 +169,50 @@ func servedConfig(c *cli.Context, path string) (_ *model.Config, centre []string
 	return regional, whole.Shards(), err
 }
 
-func (n *node) reload(c *cli.Context, path string) {
+func reloadConfig(c *cli.Context, n *node.Node, path string) {
 	loaded, centre, err := servedConfig(c, path)
-	if err == nil && !slices.Equal(centre, n.options.Centre) {
+	if err == nil && !slices.Equal(centre, n.Service.Centre) {
 		err = errors.New("changing the centre's shards needs a restart")
 	}
 	if err == nil {
-		err = n.service.Reload(loaded)
+		err = n.Registry.Reload(loaded)
 	}
 	if err != nil {
-		n.options.Log.Error("the new config is refused, and the old one stays", "error", err)
+		n.Log.Error("the new config is refused, and the old one stays", "error", err)
 	} else {
-		n.options.Log.Info("reloaded the config", "has", describe(loaded))
+		n.Log.Info("reloaded the config", "has", describe(loaded))
 	}
 }
 
-func (n *node) reloadKeys() {
-	if n.keys == nil {
-		return
-	}
-	if err := n.keys.Reload(); err != nil {
-		n.options.Log.Error("the new keys are refused, and the old ones stay", "error", err)
-		return
-	}
-	if n.gate != nil {
-		n.gate.Retrust(n.keys.Trust())
-	}
-	if n.api != nil {
-		n.api.gateway.Retrust(n.keys.Trust())
-	}
-	n.options.Log.Info("reloaded the keys", "revoked", len(n.keys.Trust().Revoked))
-}
-
-func (n *node) greet(w io.Writer, path string) {
-	url, elsewhere := redacted(n.url), ""
+func greet(w io.Writer, n *node.Node, path string) {
+	url, elsewhere := node.Redacted(n.URL), ""
 	if url != nats.DefaultURL {
 		elsewhere = " --nats " + url
 	}
-	fmt.Fprintf(w, "Caucus is serving %s (%s) on %s\n", cmp.Or(path, "its built-in config"), describe(n.config), url)
-	if n.web != nil {
-		fmt.Fprintf(w, "The dashboard is at %s (with /healthz, /readyz and /metrics)\n", n.webURL())
+	fmt.Fprintf(w, "Caucus is serving %s (%s) on %s\n", cmp.Or(path, "its built-in config"), describe(n.Config), url)
+	if n.Web != nil {
+		fmt.Fprintf(w, "The dashboard is at %s (with /healthz, /readyz and /metrics)\n", n.HTTPURL(n.Web))
 	}
-	if n.api != nil {
-		fmt.Fprintf(w, "The HTTP API is at %s\n", n.api.url())
+	if n.API != nil {
+		fmt.Fprintf(w, "The HTTP API is at %s\n", n.HTTPURL(n.API))
 	}
-	if n.webSocket != "" {
-		fmt.Fprintf(w, "WebSocket clients connect to %s\n", n.webSocket)
+	if n.WebSocketURL() != "" {
+		fmt.Fprintf(w, "WebSocket clients connect to %s\n", n.WebSocketURL())
 	}
-	if n.keys != nil {
+	if n.Keys != nil {
 		fmt.Fprintf(w, "\nEveryone needs a token. Try, in another terminal:\n  caucus status%s --ca caucus-keys/ca.pem --creds operator.jwt\n", elsewhere)
 		return
 	}
 	fmt.Fprintln(w, "\nTry, in another terminal:")
-	if path == "" && len(n.config.Datacenters) > 1 {
+	if path == "" && len(n.Config.Datacenters) > 1 {
 		fmt.Fprintf(w, "  caucus register%s --queue duel --player ada --ping oregon=31,salt-lake=18 &\n", elsewhere)
 		fmt.Fprintf(w, "  caucus register%s --queue duel --player bo --ping oregon=12,salt-lake=45\n", elsewhere)
 	} else {
-		queue, skill := n.config.Queues[0], ""
+		queue, skill := n.Config.Queues[0], ""
 		if queue.Rules.Lineup.Skill != nil && !queue.Ratings {
 			skill = " --skill 1500"
 		}
-		fmt.Fprintf(w, "  caucus register%s --queue %s --player ada --ping %s=30%s\n", elsewhere, queue.Name, n.config.Datacenters[0].Name, skill)
+		fmt.Fprintf(w, "  caucus register%s --queue %s --player ada --ping %s=30%s\n", elsewhere, queue.Name, n.Config.Datacenters[0].Name, skill)
 	}
 	fmt.Fprintf(w, "  caucus status%s\n", elsewhere)
 }

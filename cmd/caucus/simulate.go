@@ -20,9 +20,11 @@ import (
 	"github.com/caucus/caucus/bench/report"
 	"github.com/caucus/caucus/bench/world"
 	"github.com/caucus/caucus/datacenter"
+	"github.com/caucus/caucus/internal/escape"
 	"github.com/caucus/caucus/registry/api"
 	"github.com/caucus/caucus/registry/config"
 	"github.com/caucus/caucus/registry/model"
+	"github.com/caucus/caucus/registry/view/terminal"
 )
 
 func simulateCommand() *cli.Command {
@@ -113,20 +115,20 @@ func printFindings(w io.Writer, f *bench.Findings) {
 		if i > 0 {
 			fmt.Fprintln(w)
 		}
-		fmt.Fprintln(w, printable(t.Title))
+		fmt.Fprintln(w, escape.Line(t.Title))
 		for i, heading := range t.Headings {
 			t.Headings[i] = strings.ToUpper(heading)
 		}
-		rows := newTable(w, t.Headings...)
+		rows := terminal.NewTable(w, t.Headings...)
 		for _, row := range t.Rows {
-			rows.row(row...)
+			rows.Row(row...)
 		}
 		rows.Flush()
 	}
 	for _, paragraph := range [][]string{report.Conclusions(f), report.Notes(f)} {
 		fmt.Fprintln(w)
 		for _, sentence := range paragraph {
-			fmt.Fprintln(w, printable(sentence))
+			fmt.Fprintln(w, escape.Line(sentence))
 		}
 	}
 }

@@ -3,9 +3,9 @@
 package registrytest
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
-	"sync"
 	"testing"
 	"time"
 
@@ -14,6 +14,8 @@ import (
 	"github.com/caucus/caucus/registry/broker"
 	"github.com/caucus/caucus/registry/client"
 	"github.com/caucus/caucus/registry/config"
+	"github.com/caucus/caucus/registry/model"
+	"github.com/caucus/caucus/registry/node"
 	"github.com/caucus/caucus/registry/service"
 )
 
@@ -23,7 +25,8 @@ const patience = time.Minute
 // A Registry is one service, leader or standby.
 type Registry struct {
 	*service.Service
-	URL string
+	Node *node.Node
+	URL  string
 	// Stop shuts the service down cleanly, and leaves its NATS server running.
 	Stop func()
 }
@@ -48,44 +51,55 @@ func NATS(t testing.TB) string {
 // Join runs a registry on the NATS server at url, and returns once it is ready.
 func Join(t testing.TB, url, toml string, options ...nats.Option) *Registry {
 	t.Helper()
+	return Run(t, node.Options{Config: Config(t, toml), URL: url, Dial: append(patient(), options...)})
+}
+
+// Config parses a caucus.toml.
+func Config(t testing.TB, toml string) *model.Config {
+	t.Helper()
 	parsed, err := config.Parse("caucus.toml", []byte(toml))
 	if err != nil {
 		t.Fatal(err)
 	}
-	conn := Connect(t, url, options...)
-	s, err := service.New(conn, parsed, service.Options{Log: slog.New(slog.NewTextHandler(t.Output(), nil))})
-	if err != nil {
-		t.Fatal(err)
-	}
+	return parsed
+}
 
+// Run runs any node, and returns once it is ready.
+func Run(t testing.TB, o node.Options) *Registry {
+	t.Helper()
+	o.Log = cmp.Or(o.Log, slog.New(slog.NewTextHandler(t.Output(), nil)))
 	ctx, cancel := context.WithCancel(context.Background())
-	var running sync.WaitGroup
-	running.Go(func() {
-		if err := s.Run(ctx); err != nil {
+	ready, stopped := make(chan *node.Node, 1), make(chan struct{})
+	go func() {
+		defer close(stopped)
+		if err := node.Run(ctx, o, func(ctx context.Context, n *node.Node) error { ready <- n; <-ctx.Done(); return nil }); err != nil {
 			t.Errorf("the registry failed: %v", err)
 		}
-		cancel()
-	})
-	r := &Registry{Service: s, URL: url, Stop: func() {
-		cancel()
-		running.Wait()
-		conn.Close()
-	}}
-	t.Cleanup(r.Stop)
-
-	starting, started := context.WithTimeout(ctx, patience)
-	defer started()
-	if err := s.AwaitReady(starting); err != nil {
-		t.Fatalf("the registry did not become ready: %v", err)
+	}()
+	stop := func() { cancel(); <-stopped }
+	t.Cleanup(stop)
+	select {
+	case n := <-ready:
+		return &Registry{Service: n.Registry, Node: n, URL: n.URL, Stop: stop}
+	case <-stopped:
+	case <-time.After(patience):
 	}
-	return r
+	t.Fatal("the registry did not become ready")
+	return nil
+}
+
+// patient suits a machine that is short of time.
+func patient() []nats.Option {
+	return []nats.Option{
+		nats.MaxReconnects(-1), nats.ReconnectWait(50 * time.Millisecond), nats.Timeout(patience),
+		nats.PingInterval(nats.DefaultPingInterval), nats.ReconnectBufSize(nats.DefaultReconnectBufSize),
+	}
 }
 
 // Connect returns a connection that is restored for as long as the test runs.
 func Connect(t testing.TB, url string, options ...nats.Option) *nats.Conn {
 	t.Helper()
-	defaults := []nats.Option{nats.MaxReconnects(-1), nats.ReconnectWait(50 * time.Millisecond), nats.Timeout(patience)}
-	conn, err := nats.Connect(url, append(defaults, options...)...)
+	conn, err := nats.Connect(url, append(patient(), options...)...)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -3,7 +3,6 @@ package release
 import (
 	"archive/zip"
 	"bytes"
-	"context"
 	"crypto/tls"
 	"crypto/x509"
 	"encoding/json"
@@ -29,9 +28,9 @@ import (
 	"github.com/caucus/caucus/registry/config"
 	"github.com/caucus/caucus/registry/keys"
 	"github.com/caucus/caucus/registry/model"
+	"github.com/caucus/caucus/registry/node"
 	"github.com/caucus/caucus/registry/pass"
 	"github.com/caucus/caucus/registry/rating/store"
-	"github.com/caucus/caucus/registry/service"
 	"github.com/caucus/caucus/registry/trace"
 )
 
@@ -135,22 +134,11 @@ func (r release) serve(t *testing.T) string {
 	defer archive.Close()
 	data := t.TempDir()
 	check(t, os.CopyFS(data, archive))
-	b, err := broker.Start(t.Context(), broker.Options{Listen: "127.0.0.1:0", Data: data})
-	check(t, err)
-	t.Cleanup(b.Close)
-
 	patient := r.config(t)
 	for _, q := range patient.Queues {
 		q.Rules.Timeout = 100 * 365 * 24 * time.Hour // the tickets have waited since the fixtures were written
 	}
-	s, err := service.New(registrytest.Connect(t, b.URL()), patient, service.Options{Alone: true, Log: slog.New(slog.NewTextHandler(t.Output(), nil))})
-	check(t, err)
-	running, fail := context.WithCancelCause(t.Context())
-	stopped := make(chan struct{})
-	go func() { fail(s.Run(t.Context())); close(stopped) }()
-	t.Cleanup(func() { <-stopped })
-	check(t, s.AwaitReady(running))
-	return b.URL()
+	return registrytest.Run(t, node.Options{Config: patient, Broker: &broker.Options{Listen: "127.0.0.1:0", Data: data}}).URL
 }
 
 func TestARegistryAnswersForWhatIsInTheDataFolder(t *testing.T) {

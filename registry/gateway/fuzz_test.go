@@ -3,15 +3,17 @@ package gateway
 import (
 	"context"
 	"encoding/json"
-	"io"
 	"net/http"
 	"net/http/httptest"
 	"strings"
 	"testing"
 	"time"
 
-	"github.com/caucus/caucus/internal/registrytest"
+	"golang.org/x/sync/errgroup"
+
 	"github.com/caucus/caucus/registry/api"
+	"github.com/caucus/caucus/registry/config"
+	"github.com/caucus/caucus/registry/service"
 )
 
 const everyKindOfQueue = `
@@ -58,7 +60,15 @@ func FuzzRoutes(f *testing.F) {
 			f.Add(path, body)
 		}
 	}
-	g := must(New(registrytest.Connect(f, registrytest.Start(quiet{f}, everyKindOfQueue).URL), Options{}))
+	url := startNATS(f)
+	registry := must(service.New(connect(f, url), must(config.Parse("caucus.toml", []byte(everyKindOfQueue))), service.Options{}))
+	var running errgroup.Group
+	running.Go(func() error { return registry.Run(f.Context()) })
+	f.Cleanup(func() { _ = running.Wait() })
+	if err := registry.AwaitReady(f.Context()); err != nil {
+		f.Fatal(err)
+	}
+	g := must(New(connect(f, url), Options{}))
 	connection := numberConnections()(f.Context(), nil)
 	post := func(path, body string, patience time.Duration) *httptest.ResponseRecorder {
 		ctx, cancel := context.WithTimeout(connection, patience)
@@ -79,11 +89,6 @@ func FuzzRoutes(f *testing.F) {
 		}
 	})
 }
-
-// quiet drops the registry's log, which a fuzz target may not write to its F.
-type quiet struct{ testing.TB }
-
-func (quiet) Output() io.Writer { return io.Discard }
 
 func FuzzParseOrigins(f *testing.F) {
 	f.Add(" https://Play.example.com:443/")

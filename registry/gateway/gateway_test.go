@@ -14,9 +14,9 @@ import (
 
 	"github.com/nats-io/nats.go"
 
-	"github.com/caucus/caucus/internal/registrytest"
 	"github.com/caucus/caucus/registry/access"
 	"github.com/caucus/caucus/registry/api"
+	"github.com/caucus/caucus/registry/broker"
 	"github.com/caucus/caucus/registry/keys"
 	"github.com/caucus/caucus/registry/model"
 	"github.com/caucus/caucus/registry/pass"
@@ -33,8 +33,8 @@ type rig struct {
 
 func newRig(t *testing.T, o Options) *rig {
 	t.Parallel()
-	url, listener := registrytest.NATS(t), must(net.Listen("tcp", "127.0.0.1:0"))
-	r := &rig{Gateway: must(New(registrytest.Connect(t, url), o)), t: t, address: listener.Addr().String(), registry: registrytest.Connect(t, url)}
+	url, listener := startNATS(t), must(net.Listen("tcp", "127.0.0.1:0"))
+	r := &rig{Gateway: must(New(connect(t, url), o)), t: t, address: listener.Addr().String(), registry: connect(t, url)}
 	ctx, cancel := context.WithCancel(t.Context())
 	var serving sync.WaitGroup
 	serving.Go(func() {
@@ -182,7 +182,11 @@ func TestAStoppingGatewayTellsItsCallersToAskAgain(t *testing.T) {
 func TestBodiesAndConnectionsAreBounded(t *testing.T) {
 	r := newRig(t, Options{Connections: 2})
 	settle := func() {
-		registrytest.Eventually(t, "all is released", func() bool { return r.connections.used.Load()+r.requests.used.Load()+r.bodies.used.Load() == 0 })
+		for deadline := time.Now().Add(time.Minute); r.connections.used.Load()+r.requests.used.Load()+r.bodies.used.Load() > 0; time.Sleep(10 * time.Millisecond) {
+			if time.Now().After(deadline) {
+				t.Fatal("not all is released")
+			}
+		}
 	}
 	r.post("/v1/register/duel", strings.Repeat(" ", api.MaxRequest+1))().expect(t, 400, "limit of 131072")
 	settle()
@@ -245,4 +249,17 @@ func TestARememberedTokenStillExpires(t *testing.T) {
 			t.Errorf("after %v: got %v, want %q", c.after, err, c.want)
 		}
 	}
+}
+
+// The shared rig runs whole nodes, and so imports this package.
+func startNATS(t testing.TB) (url string) {
+	b := must(broker.Start(t.Context(), broker.Options{Listen: "127.0.0.1:0", Data: t.TempDir()}))
+	t.Cleanup(b.Close)
+	return b.URL()
+}
+
+func connect(t testing.TB, url string) *nats.Conn {
+	conn := must(nats.Connect(url, nats.Timeout(time.Minute)))
+	t.Cleanup(conn.Close)
+	return conn
 }

@@ -10,9 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
+	"github.com/caucus/caucus/internal/text"
 	"github.com/caucus/caucus/registry/api"
 )
 
@@ -43,9 +41,6 @@ func (f *File) ignore(field string) {
 	}
 }
 
-// Text returns a reader of UTF-8, given UTF-8 or text with a byte order mark.
-func Text(r io.Reader) io.Reader { return transform.NewReader(r, unicode.BOMOverride(transform.Nop)) }
-
 // A Line is one line of a file, or the reason that it could not be read.
 type Line struct {
 	Number int
@@ -56,9 +51,9 @@ type Line struct {
 // Lines yields the lines that are not blank. One with a fault is the last.
 func Lines(r io.Reader) iter.Seq[Line] {
 	return func(yield func(Line) bool) {
-		lines, number := bufio.NewScanner(Text(r)), 1
+		lines, number := bufio.NewScanner(text.Reader(r)), 1
 		for lines.Buffer(nil, MaxLine); lines.Scan(); number++ {
-			if text := bytes.TrimSpace(lines.Bytes()); len(text) > 0 && !yield(Line{Number: number, Text: text}) {
+			if line := bytes.TrimSpace(lines.Bytes()); len(line) > 0 && !yield(Line{Number: number, Text: line}) {
 				return
 			}
 		}

@@ -1,4 +1,4 @@
-package main
+package process
 
 import (
 	"context"
@@ -12,27 +12,26 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/caucus/caucus/fleet/process"
 	"github.com/caucus/caucus/internal/retry"
-	"github.com/caucus/caucus/registry/wire"
+	"github.com/caucus/caucus/internal/text"
 )
 
-// readVersions reads a file with one version on each line. It passes over blank
+// ReadVersions reads a file with one version on each line. It passes over blank
 // lines, repeats, and what follows a #.
-func readVersions(path string) (versions []string, err error) {
+func ReadVersions(path string) (versions []string, err error) {
 	const limit = 64 << 10
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}
 	defer file.Close()
-	text, err := io.ReadAll(io.LimitReader(wire.Text(file), limit+1))
+	data, err := io.ReadAll(io.LimitReader(text.Reader(file), limit+1))
 	if err != nil {
 		return nil, err
-	} else if len(text) > limit {
+	} else if len(data) > limit {
 		return nil, fmt.Errorf("%s is larger than the limit of %d KiB", path, limit>>10)
 	}
-	for i, line := range strings.Split(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text)), "\n") {
+	for i, line := range strings.Split(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data)), "\n") {
 		line, _, _ = strings.Cut(line, "#")
 		switch version := strings.TrimSpace(line); {
 		case strings.ContainsRune(version, utf8.RuneError) || strings.ContainsFunc(version, unicode.IsControl):
@@ -47,14 +46,14 @@ func readVersions(path string) (versions []string, err error) {
 	return versions, nil
 }
 
-// followVersions has the provider run what the file lists, until ctx ends. A list
+// FollowVersions has the provider run what the file lists, until ctx ends. A list
 // counts once it has been read twice, since the file may be caught half written.
-func followVersions(ctx context.Context, path string, running []string, provider *process.Provider, log *slog.Logger) {
+func (p *Provider) FollowVersions(ctx context.Context, path string, running []string, log *slog.Logger) {
 	last, complaint := running, ""
 	for retry.Sleep(ctx, 500*time.Millisecond) {
-		listed, err := readVersions(path)
+		listed, err := ReadVersions(path)
 		if err == nil && slices.Equal(listed, last) && !slices.Equal(listed, running) {
-			if err = provider.SetVersions(listed); err == nil {
+			if err = p.SetVersions(listed); err == nil {
 				running = listed
 				log.Info("the versions have changed", "versions", strings.Join(running, " "))
 			}

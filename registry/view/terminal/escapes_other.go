@@ -1,6 +1,6 @@
 //go:build !windows
 
-package main
+package terminal
 
 // obeyEscapes has nothing to do, except on Windows.
 func obeyEscapes() (restore func() error, err error) {

@@ -1,4 +1,4 @@
-package main
+package terminal
 
 import (
 	"cmp"
@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/caucus/caucus/internal/escape"
 	"github.com/caucus/caucus/registry/api"
 	"github.com/caucus/caucus/registry/view/vitals"
 )
@@ -50,7 +51,7 @@ func (r reading) staleness(now time.Time) vitals.Concern {
 }
 
 func concernLine(c vitals.Concern) line {
-	return line{printable(fmt.Sprintf("%-8s  %s", strings.ToUpper(string(c.Severity)), c.Text)), severityStyles[c.Severity]}
+	return line{escape.Line(fmt.Sprintf("%-8s  %s", strings.ToUpper(string(c.Severity)), c.Text)), severityStyles[c.Severity]}
 }
 
 func waitingIn(s api.Status) string {
@@ -70,17 +71,17 @@ func panesOf(r vitals.Report) []pane {
 	panes := []pane{
 		queuePane(r),
 		datacenterPane(r),
-		newPane("modes", func(w io.Writer) table { return offerTable(w, s) }),
+		newPane("modes", func(w io.Writer) Table { return offerTable(w, s) }),
 		fleetPane(s.Datacenters),
 		hostPane(vitals.Hosts(s)),
-		newPane("servers", func(w io.Writer) table { return runningTable(w, s.Queues) }),
+		newPane("servers", func(w io.Writer) Table { return runningTable(w, s.Queues) }),
 		shardPane(s.Shards),
-		newPane("drains", func(w io.Writer) table { return drainedVersionTable(w, s.Drains) }),
+		newPane("drains", func(w io.Writer) Table { return drainedVersionTable(w, s.Drains) }),
 	}
 	return slices.DeleteFunc(panes, func(p pane) bool { return len(p.rows) == 0 })
 }
 
-func newPane(name string, fill func(io.Writer) table) pane {
+func newPane(name string, fill func(io.Writer) Table) pane {
 	var text strings.Builder
 	fill(&text).Flush()
 	lines := strings.Split(strings.TrimSuffix(text.String(), "\n"), "\n")
@@ -92,12 +93,12 @@ func newPane(name string, fill func(io.Writer) table) pane {
 }
 
 // styledPane sorts a table's items by their style, and then by size, the largest first.
-func styledPane[T any](name string, items []T, styleOf func(T) style, size func(T) int, fill func(io.Writer, []T) table) pane {
+func styledPane[T any](name string, items []T, styleOf func(T) style, size func(T) int, fill func(io.Writer, []T) Table) pane {
 	order := []style{alarming, worrying, plain, faint}
 	items = slices.SortedStableFunc(slices.Values(items), func(a, b T) int {
 		return cmp.Or(slices.Index(order, styleOf(a))-slices.Index(order, styleOf(b)), size(b)-size(a))
 	})
-	p := newPane(name, func(w io.Writer) table { return fill(w, items) })
+	p := newPane(name, func(w io.Writer) Table { return fill(w, items) })
 	for i, item := range items {
 		p.rows[i].style = styleOf(item)
 	}
@@ -105,11 +106,11 @@ func styledPane[T any](name string, items []T, styleOf func(T) style, size func(
 }
 
 // drainedVersionTable has the drains that no other table has a row for.
-func drainedVersionTable(w io.Writer, drains []api.Drain) table {
-	t := newTable(w, "DRAINED VERSION")
+func drainedVersionTable(w io.Writer, drains []api.Drain) Table {
+	t := NewTable(w, "DRAINED VERSION")
 	for _, d := range drains {
 		if d.Version != "" {
-			t.row(d.Version)
+			t.Row(d.Version)
 		}
 	}
 	return t
@@ -130,15 +131,15 @@ func queuePane(r vitals.Report) pane {
 		return plain
 	}
 	size := func(q api.QueueStatus) int { return q.Waiting + r.Queues[q.Name].Matched }
-	return styledPane("queues", queues, styleOf, size, func(w io.Writer, queues []api.QueueStatus) table {
-		t := newTable(w, "QUEUE", "STATE", "WAITING", "OLDEST", "MATCHED/S", "WAIT", "PING", "EXTRA", "EXPIRED", "FAILED", "IN ALL")
+	return styledPane("queues", queues, styleOf, size, func(w io.Writer, queues []api.QueueStatus) Table {
+		t := NewTable(w, "QUEUE", "STATE", "WAITING", "OLDEST", "MATCHED/S", "WAIT", "PING", "EXTRA", "EXPIRED", "FAILED", "IN ALL")
 		for _, q := range queues {
 			f, state, waiting := r.Queues[q.Name], vitals.QueueState(r.Status, q), waitingFor(q)
 			if slices.Contains(r.Unanswered, q.Name) {
 				state, waiting = "no leader", "?"
 			}
 			wait, ping, extra := means(f)
-			t.row(q.Name, state, waiting, spanOver(q.Waiting+q.AlsoWaiting, q.Oldest), perSecond(f.Matched, f.Seconds), wait, ping, extra,
+			t.Row(q.Name, state, waiting, spanOver(q.Waiting+q.AlsoWaiting, q.Oldest), perSecond(f.Matched, f.Seconds), wait, ping, extra,
 				strconv.Itoa(f.Expired), strconv.Itoa(f.Failed), strconv.Itoa(r.Total.Queues[q.Name].Matched))
 		}
 		return t
@@ -163,11 +164,11 @@ func datacenterPane(r vitals.Report) pane {
 		most = max(most, players)
 	}
 	size := func(d api.DatacenterStatus) int { return r.Placed[d.Name] }
-	return styledPane("datacenters", r.Status.Datacenters, styleOf, size, func(w io.Writer, datacenters []api.DatacenterStatus) table {
-		t := newTable(w, "DATACENTER", "HEALTH", "WAITING", "PLACED/S", strings.Repeat(" ", barWidth), "IN ALL", "RUNOFF")
+	return styledPane("datacenters", r.Status.Datacenters, styleOf, size, func(w io.Writer, datacenters []api.DatacenterStatus) Table {
+		t := NewTable(w, "DATACENTER", "HEALTH", "WAITING", "PLACED/S", strings.Repeat(" ", barWidth), "IN ALL", "RUNOFF")
 		for _, d := range datacenters {
 			bar := strings.Repeat("|", (size(d)*barWidth+most-1)/most)
-			t.row(d.Name, string(vitals.Health(d)), strconv.Itoa(d.Waiting), perSecond(size(d), r.All.Seconds), bar, strconv.Itoa(r.Total.Placed[d.Name]), runoffOf(d))
+			t.Row(d.Name, string(vitals.Health(d)), strconv.Itoa(d.Waiting), perSecond(size(d), r.All.Seconds), bar, strconv.Itoa(r.Total.Placed[d.Name]), runoffOf(d))
 		}
 		return t
 	})
@@ -224,7 +225,7 @@ func means(f vitals.Flow) (wait, ping, extra string) {
 		return "-", "-", "-"
 	}
 	players := float64(f.Matched)
-	return span(f.Wait / players), fmt.Sprintf("%.0f ms", f.Ping/players), fmt.Sprintf("+%.1f ms", f.ExtraPing/players)
+	return Span(f.Wait / players), fmt.Sprintf("%.0f ms", f.Ping/players), fmt.Sprintf("+%.1f ms", f.ExtraPing/players)
 }
 
 func perSecond(n int, seconds float64) string {

@@ -1,4 +1,4 @@
-package main
+package node
 
 import (
 	"context"
@@ -10,11 +10,11 @@ import (
 	"github.com/caucus/caucus/internal/retry"
 )
 
-// paceCollector sets how much garbage may gather between collections, until ctx ends, unless GOGC does.
+// PaceCollector sets how much garbage may gather between collections, until ctx ends, unless GOGC does.
 //
 // Go allows as much as is live, on the assumption that a collection costs in proportion. But
 // most of a busy registry's heap is outcomes, which have no pointers and cost it nothing.
-func paceCollector(ctx context.Context) {
+func PaceCollector(ctx context.Context) {
 	if os.Getenv("GOGC") != "" {
 		return
 	}

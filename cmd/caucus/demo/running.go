@@ -1,4 +1,4 @@
-package main
+package demo
 
 import (
 	"cmp"
@@ -33,7 +33,7 @@ world = {max = [400, 300], zone_size = 100}`
 
 // A visitShow is players who come and go on the example game's servers.
 type visitShow struct {
-	*demo
+	*Demo
 
 	mu       sync.Mutex
 	visitors map[*visitor]bool
@@ -45,12 +45,12 @@ type visitor struct {
 	at zones.Point
 }
 
-func visitScript(d *demo, name, toml string) (script, error) {
+func visitScript(d *Demo, name, toml string) (script, error) {
 	c, err := config.Parse("demo", fmt.Appendf(nil, "datacenter = [{name = 'any'}]\n[[queue]]\nname = %q\n%s", name, toml))
 	if err != nil {
 		return script{}, err
 	}
-	s := &visitShow{demo: d, visitors: map[*visitor]bool{}, letters: map[string]string{}}
+	s := &visitShow{Demo: d, visitors: map[*visitor]bool{}, letters: map[string]string{}}
 	script := script{queue: c.Queues[0], rate: 4, maxRate: maxRunningRate, game: "drop in on servers of 12", fleet: s.hostGames, player: s.visit}
 	if script.queue.Running.World != nil {
 		script.rate, script.game, script.within, script.backdrop = 3, "roam one open world on servers of 12", 40, s.drawMaps
@@ -59,7 +59,7 @@ func visitScript(d *demo, name, toml string) (script, error) {
 }
 
 func (s *visitShow) hostGames(ctx context.Context, m manager.Manager) error {
-	servers := &game.Fleet{Conn: s.conn, Version: demoVersion, Patience: demoMatchLength}
+	servers := &game.Fleet{Conn: s.conn, Version: version, Patience: matchLength}
 	defer servers.Close()
 	m.Provider = servers
 	return m.Run(ctx, s.conn)
@@ -71,7 +71,7 @@ func (s *visitShow) visit(ctx context.Context, r api.Registration, rng *rand.Ran
 	if err != nil || ctx.Err() != nil {
 		return
 	}
-	if s.Bool("json") {
+	if s.JSON {
 		s.showMatch(match)
 	} else if s.queue.Running.World == nil {
 		s.sayf("%-22s joins server %-2s in %-12s %3.0f ms away", r.Player, s.letter(match.ID), match.Datacenter, r.Pings[match.Datacenter])
@@ -180,10 +180,10 @@ func (s *visitShow) drawMap() string {
 }
 
 // sayf narrates, unless the output is JSON.
-func (d *demo) sayf(format string, args ...any) {
+func (d *Demo) sayf(format string, args ...any) {
 	d.output.Lock()
 	defer d.output.Unlock()
-	if !d.Bool("json") {
-		fmt.Fprintf(d.App.Writer, "%s  %s\n", time.Now().Format(time.TimeOnly), fmt.Sprintf(format, args...))
+	if !d.JSON {
+		fmt.Fprintf(d.Out, "%s  %s\n", time.Now().Format(time.TimeOnly), fmt.Sprintf(format, args...))
 	}
 }

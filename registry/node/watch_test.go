@@ -1,4 +1,4 @@
-package main
+package node
 
 import (
 	"os"
@@ -9,7 +9,13 @@ import (
 )
 
 func TestWatchReloadsOnceForEachChangeThatHasSettled(t *testing.T) {
-	dir, folder := workspace(t, "first"), t.TempDir()
+	dir, folder := t.TempDir(), t.TempDir()
+	write := func(dir, name, text string) {
+		if err := os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600); err != nil {
+			t.Error(err)
+		}
+	}
+	write(dir, "caucus.toml", "first")
 	paths := []string{filepath.Join(dir, "caucus.toml"), "", folder}
 	synctest.Test(t, func(t *testing.T) {
 		reloads := make(chan os.Signal, 10)
@@ -25,7 +31,7 @@ func TestWatchReloadsOnceForEachChangeThatHasSettled(t *testing.T) {
 			{dir, "unrelated", "text", 5, 1},
 			{folder, "revoked", "token", 5, 2},
 		} {
-			write(t, step.dir, step.name, step.text)
+			write(step.dir, step.name, step.text)
 			time.Sleep(time.Duration(step.polls) * watchEvery)
 			if len(reloads) != step.reloads {
 				t.Fatalf("%d reloads after %+v", len(reloads), step)

@@ -1,0 +1,52 @@
+// Package terminal writes the registry's replies for people to read, and is the live screen of "caucus top".
+// Whatever a player or a server named is escaped, so none of it can steer a terminal.
+package terminal
+
+import (
+	"fmt"
+	"io"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"github.com/caucus/caucus/internal/escape"
+)
+
+// A Table has columns that line up.
+type Table struct{ *tabwriter.Writer }
+
+// NewTable starts a table with its headings. Flush ends it.
+func NewTable(w io.Writer, headings ...string) Table {
+	t := Table{tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)}
+	t.Row(headings...)
+	return t
+}
+
+// Row adds one.
+func (t Table) Row(cells ...string) {
+	for i, cell := range cells {
+		cells[i] = escape.Line(cell)
+	}
+	fmt.Fprintln(t, strings.Join(cells, "\t"))
+}
+
+// Span prints a number of seconds to the precision that is worth reading.
+func Span(seconds float64) string {
+	if seconds < 60 {
+		return fmt.Sprintf("%.1fs", seconds)
+	}
+	return (time.Duration(seconds) * time.Second).String()
+}
+
+// Say writes one line, whatever its arguments hold.
+func Say(w io.Writer, format string, args ...any) {
+	fmt.Fprintln(w, escape.Line(fmt.Sprintf(format, args...)))
+}
+
+// Count spells a number of things, as in "2 queues".
+func Count(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}
