@@ -103,6 +103,7 @@ linters:
             - github.com/caucus/caucus/registry/access
             - github.com/caucus/caucus/registry/api
             - github.com/caucus/caucus/registry/pass
+            - github.com/caucus/caucus/registry/internal/subjects
     misspell:
       ignore-rules: [cancelled]
   exclusions:

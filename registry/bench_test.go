@@ -57,7 +57,7 @@ role = [{name = "tank", seats = 2}, {name = "damage", seats = 4}]
 versions = 200_000`)))}
 	reader := journal.NewReader()
 	s.registry = registry.New(s.config, "main", reader.Ledger(), "a", 0)
-	s.writer = reader.Writer("a", s.registry)
+	s.writer = reader.Writer(journal.Signature{Leader: "a"}, s.registry)
 	b.Cleanup(s.writer.Close)
 	return s
 }
@@ -202,7 +202,7 @@ func BenchmarkMillion(b *testing.B) {
 
 		s = newShard(b)
 		s.standby = journal.NewReader()
-		if err := s.standby.Read(1, must(s.standby.Claim("a")).Data); err != nil {
+		if err := s.standby.Read(1, must(s.standby.Claim(journal.Signature{Leader: "a"})).Data); err != nil {
 			b.Fatal(err)
 		}
 		s.drain(false)

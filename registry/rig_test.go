@@ -63,9 +63,9 @@ func (r *rig) failOver() {
 	}
 	term := string(rune('A' + r.terms))
 	r.terms++
-	r.pages = append(r.pages, must(reader.Claim(term)).Data)
+	r.pages = append(r.pages, must(reader.Claim(journal.Signature{Leader: term})).Data)
 	r.Registry = registry.New(r.config, "main", reader.Ledger(), term, r.now)
-	r.writer = reader.Writer(term, r.Registry)
+	r.writer = reader.Writer(journal.Signature{Leader: term}, r.Registry)
 	r.store()
 }
 

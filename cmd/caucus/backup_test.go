@@ -182,7 +182,7 @@ func TestAFileThatIsNoGoodBackupChangesNothing(t *testing.T) {
 	for why, file := range map[string]string{
 		"is not a backup, or is cut short":             good[:len(good)/2],
 		"its copy of CAUCUS_RATINGS_ranked is damaged": good[:120] + string([]byte{^good[120]}) + good[121:],
-		"it has format 2":                              withManifest(`{"format": 2, "streams": "elsewhere"}`),
+		"it has format 3":                              withManifest(`{"format": 3, "streams": "elsewhere"}`),
 		"its manifest has no format":                   withManifest(`{}`),
 		"which this release does not restore":          withManifest(`{"format": 1, "streams": [{"config": {"name": "CAUCUS_JOURNAL_MAIN"}}]}`),
 	} {

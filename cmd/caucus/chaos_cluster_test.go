@@ -67,9 +67,6 @@ func startCluster(t *testing.T, binary string) *cluster {
 		t: t, dir: workspace(t, chaosConfig), routes: startRoutes(t, (*routes).carry), args: map[string][]string{}, binaries: map[string]string{},
 		listen: map[string]string{}, web: map[string]string{}, running: map[string]*program{},
 	}
-	if binary != "" { // the release would refuse the key
-		write(t, c.dir, "caucus.toml", strings.ReplaceAll(chaosConfig, ", events = true", ""))
-	}
 	var urls []string
 	for i, name := range chaosNodes {
 		c.listen[name], c.web[name] = freeAddress(), freeAddress()

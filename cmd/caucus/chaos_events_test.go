@@ -4,8 +4,6 @@ package main
 
 import (
 	"reflect"
-	"slices"
-	"syscall"
 	"time"
 
 	"github.com/caucus/caucus/internal/registrytest"
@@ -15,7 +13,6 @@ import (
 
 // An eventAudit is what the event stream says of the crowd's tickets. The crowd's lock guards it.
 type eventAudit struct {
-	from          time.Time // tickets that were sent earlier may have met a release without events
 	byID          map[string]api.Event
 	queued, ended map[string]api.Event // by ticket
 }
@@ -23,24 +20,6 @@ type eventAudit struct {
 func (c *crowd) followEvents() {
 	c.events = eventAudit{byID: map[string]api.Event{}, queued: map[string]api.Event{}, ended: map[string]api.Event{}}
 	go func() { _ = c.client.Events(c.t.Context(), client.EventQuery{Subscriber: "audit"}, c.noteEvent) }() // it ends with the test
-}
-
-// turnOnEvents follows an upgrade, and returns once every shard is publishing.
-func turnOnEvents(cluster *cluster, c *crowd) {
-	write(c.t, cluster.dir, "caucus.toml", chaosConfig)
-	for _, name := range slices.Concat(serving["nodes"], serving["apart"]) {
-		cluster.running[name].signal(syscall.SIGHUP)
-	}
-	registrytest.Eventually(c.t, "every shard has events", func() bool {
-		c.mu.Lock()
-		defer c.mu.Unlock()
-		queues := map[string]bool{}
-		for _, e := range c.events.queued {
-			queues[e.Queue] = true
-		}
-		c.events.from = time.Now()
-		return len(queues) == len(chaosShards)
-	})
 }
 
 func (c *crowd) noteEvent(e api.Event) error {
@@ -74,8 +53,8 @@ func (c *crowd) auditEvents() {
 	registrytest.Eventually(c.t, "the stream has every ticket's beginning and end", func() bool {
 		c.mu.Lock()
 		defer c.mu.Unlock()
-		for ticket, h := range c.tickets {
-			if h.sent.After(c.events.from) && (c.events.queued[ticket].ID == "" || c.events.ended[ticket].ID == "") {
+		for ticket := range c.tickets {
+			if c.events.queued[ticket].ID == "" || c.events.ended[ticket].ID == "" {
 				return false
 			}
 		}
@@ -85,9 +64,6 @@ func (c *crowd) auditEvents() {
 	defer c.mu.Unlock()
 	audited := 0
 	for ticket, h := range c.tickets {
-		if !h.sent.After(c.events.from) {
-			continue
-		}
 		audited++
 		e := c.events.ended[ticket]
 		if e.Match != h.match || h.match != "" && (e.Datacenter != c.told[h.match].Datacenter || (time.Duration(*e.Waited*float64(time.Second))-h.waited).Abs() > time.Millisecond) {

@@ -11,8 +11,6 @@ import (
 	"syscall"
 	"testing"
 	"time"
-
-	"github.com/caucus/caucus/internal/registrytest"
 )
 
 func execute(t *testing.T, dir, program string, args ...string) {
@@ -61,37 +59,26 @@ func buildRelease(t *testing.T) (binary string) {
 	return filepath.Join(dir, "caucus")
 }
 
-// upgrade replaces the release one process at a time. While a shard has processes
-// of both kinds, its lead passes from the old to the new and back.
+// upgrade replaces the release one process at a time. One shard goes standbys first, as the manual says.
+// The other's leader goes second of three, as it may in Kubernetes, and must be followed by the last old process.
 func (c *cluster) upgrade() {
+	release := c.binaries["fleet"]
 	replace := func(name string) {
 		c.binaries[name] = ""
 		c.restart(name, syscall.SIGTERM)
 		c.settle()
 	}
 	for _, shard := range chaosShards {
-		names := slices.Clone(serving[shard])
-		leader := slices.Index(names, c.leaderOf(shard))
-		for _, standby := range slices.Delete(slices.Clone(names), leader, leader+1) {
-			replace(standby)
+		leader := c.leaderOf(shard)
+		standbys := slices.DeleteFunc(slices.Clone(serving[shard]), func(name string) bool { return name == leader })
+		for _, name := range slices.Insert(standbys, 1, leader) {
+			replace(name)
 		}
-		old := names[leader]
-		c.passLead(shard, func(name string) bool { return name != old })
-		c.passLead(shard, func(name string) bool { return name == old })
-		replace(old)
 	}
 	replace("fleet")
-}
 
-// passLead has a shard's leaders hand over until it has one that is wanted, and lets that one work.
-func (c *cluster) passLead(shard string, wanted func(name string) bool) {
-	for tries := 0; !wanted(c.leaderOf(shard)); tries++ {
-		if tries == 20 {
-			c.t.Fatalf("the lead of shard %s does not pass on from %s", shard, c.leaderOf(shard))
-		}
-		c.restart(c.leaderOf(shard), syscall.SIGTERM)
-		c.settle()
+	rolledBack := startBinary(c.t, release, c.dir, "serve", "--name", "z", "--shard", "apart", "--http", "", "--nats", c.urls)
+	if code := rolledBack.exitCode(); code != exitFailure || !strings.Contains(rolledBack.stderr.String(), "newer release") {
+		c.t.Errorf("the release did not refuse the journal, but exited with %d:\n%s", code, &rolledBack.stderr)
 	}
-	registrytest.Eventually(c.t, "the leader is ready", func() bool { return isReady(c.web[c.leaderOf(shard)]) })
-	time.Sleep(2 * time.Second)
 }

@@ -19,7 +19,7 @@ var (
 	chaosFaults  = flag.Int("chaos.faults", 0, "how many it causes; 0 for one of each kind")
 	chaosTickets = flag.Int("chaos.tickets", 3000, "the least number of tickets that it audits")
 	chaosSeed    = flag.Uint64("chaos.seed", 1, "picks the order of its faults")
-	chaosRelease = flag.String("chaos.release", "aa5b86f", "the commit that it upgrades from")
+	chaosRelease = flag.String("chaos.release", "d51066a", "the commit that it upgrades from")
 )
 
 // A fault returns once it has been undone. Its gap in service is that of the shard it names.
@@ -103,9 +103,6 @@ func TestChaos(t *testing.T) {
 		gap, stall := probes[fault.shard].longest()
 		gaps[fault.name], stalls[fault.name] = append(gaps[fault.name], gap), append(stalls[fault.name], stall)
 		checkSentinels()
-		if fault.name == upgrade.name {
-			turnOnEvents(c, crowd)
-		}
 		c.settle()
 		health.audit(fault.name)
 		t.Logf("%3d %-24s gap %6v, of which the stream stalled %6v; all well after %3v; %d tickets so far",

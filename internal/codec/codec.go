@@ -4,8 +4,10 @@ package codec
 
 import (
 	"encoding/binary"
+	"maps"
 	"math"
 	"math/bits"
+	"slices"
 
 	"github.com/caucus/caucus/datacenter"
 )
@@ -15,7 +17,13 @@ import (
 type Codec struct {
 	Data    []byte
 	Reading bool
-	Short   bool // a read ran past the end
+	Format1 bool     // what is read has that format, which knew nothing of [Added] or [Known]
+	Names   []string // what [Known] may refer to
+
+	Short bool // a read ran past the end
+	Newer bool // a read met a field that only a later release knows
+
+	adding bool // it is reading added fields, which are empty once Data is
 }
 
 func (c *Codec) take(n int) []byte {
@@ -35,7 +43,7 @@ func Integer[T ~int | ~int32 | ~int64 | ~uint8 | ~uint16 | ~uint64](c *Codec, n 
 		return
 	}
 	value, size := binary.Varint(c.Data)
-	if size == 0 {
+	if size == 0 && (len(c.Data) > 0 || !c.adding) {
 		size = -1
 	}
 	c.take(size)
@@ -111,6 +119,76 @@ func Optional[T any](c *Codec, item **T, code func(*Codec, *T)) {
 		*item = new(T)
 	}
 	code(c, *item)
+}
+
+// Known codes a text as its place among the codec's Names, if it is one of them.
+func Known(c *Codec, s *string) {
+	place := -1
+	if !c.Reading {
+		place = slices.Index(c.Names, *s)
+	}
+	if !c.Format1 {
+		Integer(c, &place)
+	}
+	switch {
+	case place < 0:
+		Text(c, s)
+	case place >= len(c.Names):
+		c.take(-1)
+	case c.Reading:
+		*s = c.Names[place]
+	}
+}
+
+// Added codes the fields that a type has gained, and is its room for more: a new one goes
+// last. Each must be written as zeros when it is empty. So data that is older than a field
+// reads as if that were empty, and data that uses a field unknown here sets Newer.
+func Added(c *Codec, fields func()) {
+	switch {
+	case c.Format1:
+	case c.Reading:
+		added, adding := c.Bytes(), c.adding
+		rest := c.Data
+		c.Data, c.adding = added, true
+		fields()
+		c.Newer = c.Newer || !Empty(c.Data)
+		c.Data, c.adding = rest, adding
+	default:
+		start := len(c.Data)
+		if fields(); Empty(c.Data[start:]) {
+			c.Data = append(c.Data[:start], 0)
+			return
+		}
+		var length [binary.MaxVarintLen64]byte
+		c.Data = slices.Insert(c.Data, start, binary.AppendVarint(length[:0], int64(len(c.Data)-start))...)
+	}
+}
+
+// Room is [Added] for a type that has gained no field yet.
+func Room(c *Codec) { Added(c, func() {}) }
+
+// Empty reports whether data has only zeros.
+func Empty(data []byte) bool { return !slices.ContainsFunc(data, func(b byte) bool { return b != 0 }) }
+
+// Addendum returns a reader of the fields that format 1 kept apart from their record. As in [Added], missing ones are empty.
+func Addendum(data []byte) *Codec {
+	return &Codec{Data: data, Reading: true, Format1: true, adding: true}
+}
+
+// Map codes a map as its sorted keys, and then their values.
+func Map[M ~map[string]V, V any](c *Codec, m *M, code func(*Codec, *V)) {
+	names := slices.Sorted(maps.Keys(*m))
+	Texts(c, &names)
+	if c.Reading && len(names) > 0 {
+		*m = make(M, len(names))
+	}
+	for _, name := range names {
+		value := (*m)[name]
+		code(c, &value)
+		if c.Reading {
+			(*m)[name] = value
+		}
+	}
 }
 
 // Pings are most of a journal, so they go at a fixed two bytes each.

@@ -29,7 +29,7 @@ var (
 	errReplaced = fmt.Errorf("the stream was deleted (%w; %w)", ErrFenced, ErrOvertaken)
 )
 
-// An entry without a checksum header, as the first release wrote them, is taken as it is.
+// An entry without a checksum header, as aa5b86f wrote them, is taken as it is.
 const formatHeader, checksumHeader = "Caucus-Format", "Caucus-Checksum"
 
 // An Entry is one message of a log.

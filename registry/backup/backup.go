@@ -23,7 +23,7 @@ import (
 )
 
 const (
-	format       = 1
+	format       = 2 // a release that reads only 1 would replace its ratings with a log that it cannot read
 	manifestFile = "manifest.json"
 	attempts     = 5
 )

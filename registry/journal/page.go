@@ -16,6 +16,7 @@ import (
 	"errors"
 	"fmt"
 	"hash/crc32"
+	"strings"
 	"time"
 
 	"github.com/caucus/caucus/internal/codec"
@@ -23,9 +24,9 @@ import (
 	"github.com/caucus/caucus/registry/ledger"
 )
 
-// Format is the first byte of every page written. A change that an addendum
-// cannot hold needs a new one, and every older one must stay readable.
-const Format = 1
+// Format is the first byte of every page written, and every older one must stay readable. A new
+// field or kind of record needs no new number: a release refuses one that it does not know.
+const Format = 2
 
 var (
 	// ErrNewerFormat means that a later release wrote the journal.
@@ -47,25 +48,32 @@ const (
 	Resigning
 )
 
+// A Signature is on each page: its leader's name, and a note for other shards and for its successors.
+type Signature struct{ Leader, Note string }
+
 // A header follows a page's records, so that it can be written last. A page is
 // the format, the records, a zero, the header, and a CRC-32C of all that.
 type header struct {
 	sequence int64 // a page is refused anywhere else in the stream
-	leader   string
-	at       time.Duration
-	marks    Marks
+	Signature
+	at    time.Duration
+	marks Marks
 }
 
 func (h *header) code(c *codec.Codec) {
 	codec.Integer(c, &h.sequence)
-	codec.Text(c, &h.leader)
+	codec.Text(c, &h.Leader)
 	codec.Integer(c, &h.at)
 	codec.Integer(c, &h.marks)
+	codec.Added(c, func() { codec.Text(c, &h.Note) })
+	if i := strings.LastIndexAny(h.Leader, "\t/"); c.Format1 && i >= 0 && h.Leader[i] == '\t' { // where that kept the note
+		h.Leader, h.Note = h.Leader[:i], h.Leader[i+1:]
+	}
 }
 
 // seal finishes a page whose format and records are in data.
 func seal(data []byte, h header) []byte {
-	c := codec.Codec{Data: append(data, byte(endOfRecords))}
+	c := codec.Codec{Data: append(data, 0)}
 	h.code(&c)
 	return binary.LittleEndian.AppendUint32(c.Data, log.Checksum(c.Data))
 }
@@ -81,22 +89,12 @@ func open(data []byte) (h header, records []ledger.Record, err error) {
 		return h, nil, fmt.Errorf("%w: it has format %d, and this release reads up to %d", ErrNewerFormat, data[0], Format)
 	}
 
-	c := codec.Codec{Data: data[1:body], Reading: true}
-	for !c.Short {
-		var k kind
-		codec.Integer(&c, &k)
-		if k == endOfRecords {
-			break
-		}
-		record := k.blank()
-		if record == nil {
-			return h, nil, fmt.Errorf("%w: it has a record of unknown kind %d", ErrDamaged, k)
-		}
-		codeRecord(&c, record)
-		records = addRecord(records, record)
-	}
-	h.code(&c)
-	if c.Short || len(c.Data) > 0 {
+	c := codec.Codec{Data: data[1:body], Reading: true, Format1: data[0] == 1}
+	records = ledger.Read(&c)
+	switch h.code(&c); {
+	case c.Newer:
+		return h, nil, fmt.Errorf("%w: it has a record or a field that this release does not know", ErrNewerFormat)
+	case c.Short || len(c.Data) > 0:
 		return h, nil, fmt.Errorf("%w: its records do not add up to its size", ErrDamaged)
 	}
 	return h, records, nil

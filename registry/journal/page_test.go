@@ -51,13 +51,13 @@ func formatOne() []ledger.Record {
 func pageOf(h header, records ...ledger.Record) []byte {
 	c := codec.Codec{Data: []byte{Format}}
 	for _, record := range records {
-		appendRecord(&c, record)
+		ledger.Write(&c, record)
 	}
 	return seal(c.Data, h)
 }
 
 func TestPagesOpenWhole(t *testing.T) {
-	want := header{sequence: 7, leader: "a/term", at: time.Hour, marks: begins | Resigning}
+	want := header{sequence: 7, Signature: Signature{Leader: "a/term"}, at: time.Hour, marks: begins | Resigning}
 	stored, err := os.ReadFile("testdata/format-1.page")
 	if err != nil {
 		t.Fatal(err)
@@ -87,8 +87,10 @@ func withChecksum(body []byte) []byte {
 }
 
 func TestANewerFormatIsRefusedAsSuch(t *testing.T) {
-	if _, _, err := open(withChecksum([]byte{Format + 1, 0xff})); !errors.Is(err, ErrNewerFormat) {
-		t.Errorf("got %v", err)
+	for _, page := range [][]byte{{Format + 1, 0xff}, {Format, 0x7e}} {
+		if _, _, err := open(withChecksum(page)); !errors.Is(err, ErrNewerFormat) {
+			t.Errorf("%x gives %v", page, err)
+		}
 	}
 }
 
@@ -112,7 +114,7 @@ func TestAJournalWithPartsMissingIsRefused(t *testing.T) {
 		for _, p := range c.pages {
 			err = errors.Join(err, r.Read(uint64(p.sequence), pageOf(header{sequence: p.writtenAs, marks: p.marks})))
 		}
-		if _, refused := r.Claim("a"); !errors.Is(errors.Join(err, refused), c.want) {
+		if _, refused := r.Claim(Signature{Leader: "a"}); !errors.Is(errors.Join(err, refused), c.want) {
 			t.Errorf("%s: got %v, %v; want %v", name, err, refused, c.want)
 		}
 	}

@@ -51,11 +51,8 @@ func (r *Reader) Read(sequence uint64, data []byte) error {
 // Sequence returns that of the last page read.
 func (r *Reader) Sequence() uint64 { return uint64(r.last.sequence) }
 
-// Leader returns who wrote the last page read.
-func (r *Reader) Leader() string { leader, _ := splitSignature(r.last.leader); return leader }
-
-// Note returns what they added to their name: see [Signature].
-func (r *Reader) Note() string { _, note := splitSignature(r.last.leader); return note }
+// Signature returns that of the last page read.
+func (r *Reader) Signature() Signature { return r.last.Signature }
 
 // Resigned reports whether the last page read ended its leader's term in good order.
 func (r *Reader) Resigned() bool { return r.last.marks&Resigning != 0 }
@@ -77,11 +74,11 @@ func (r *Reader) Patience() time.Duration {
 
 // Claim returns the page that makes its writer the leader, if it is stored
 // next. The name must be one that no leader has had.
-func (r *Reader) Claim(leader string) (*Page, error) {
+func (r *Reader) Claim(by Signature) (*Page, error) {
 	if r.Sequence() > 0 && !r.whole {
 		return nil, fmt.Errorf("%w: its start is gone, and no complete checkpoint remains", ErrDamaged)
 	}
-	h := header{sequence: r.last.sequence + 1, leader: leader, at: r.last.at, marks: Rebuilding}
+	h := header{sequence: r.last.sequence + 1, Signature: by, at: r.last.at, marks: Rebuilding}
 	return &Page{Sequence: uint64(h.sequence), Data: seal([]byte{Format}, h)}, nil
 }
 
@@ -89,6 +86,6 @@ func (r *Reader) Claim(leader string) (*Page, error) {
 func (r *Reader) Ledger() *ledger.Ledger { return r.ledger }
 
 // Writer carries on after a claim that was stored, for a registry made from the ledger.
-func (r *Reader) Writer(leader string, from *registry.Registry) *Writer {
-	return &Writer{leader: leader, registry: from, next: r.Sequence() + 2, bytes: r.bytes, slack: slack, growth: growth}
+func (r *Reader) Writer(by Signature, from *registry.Registry) *Writer {
+	return &Writer{signature: by, registry: from, next: r.Sequence() + 2, bytes: r.bytes, slack: slack, growth: growth}
 }

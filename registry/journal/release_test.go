@@ -63,7 +63,7 @@ func spellOut(t *testing.T, pages [][]byte) (lines []string, kinds int) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		lines = append(lines, fmt.Sprintf("page %d by %s at %d marked %d", h.sequence, h.leader, h.at, h.marks))
+		lines = append(lines, fmt.Sprintf("page %d by %s %s at %d marked %d", h.sequence, h.Leader, h.Note, h.at, h.marks))
 		for _, record := range records {
 			value := reflect.ValueOf(record).Elem()
 			seen[value.Type().Name()] = true

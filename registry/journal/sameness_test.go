@@ -3,6 +3,9 @@ package journal
 import (
 	"hash/maphash"
 	"iter"
+	"maps"
+	"reflect"
+	"slices"
 	"time"
 
 	"github.com/caucus/caucus/internal/codec"
@@ -11,7 +14,7 @@ import (
 )
 
 // A fingerprint stands for all that a ledger holds, by kind of record and in any order.
-type fingerprint map[kind]uint64
+type fingerprint map[reflect.Type]uint64
 
 var fingerprintSeed = maphash.MakeSeed()
 
@@ -37,11 +40,8 @@ func fingerprintOf(checkpoint iter.Seq[ledger.Record], page uint64, now time.Dur
 			continue
 		}
 		c.Data = c.Data[:0]
-		codeRecord(&c, record)
-		codeAddendum(&c, record)
-		var k kind
-		codec.Integer(&codec.Codec{Data: c.Data, Reading: true}, &k)
-		sums[k] += maphash.Bytes(fingerprintSeed, c.Data)
+		ledger.Write(&c, record)
+		sums[reflect.TypeOf(record)] += maphash.Bytes(fingerprintSeed, c.Data)
 	}
 	return sums
 }
@@ -59,15 +59,15 @@ func (s *simulation) wrote(n *node, page *Page) {
 
 // compare checks that a standby which has just read a page holds the same.
 func (s *simulation) compare(r *Reader) {
-	want, known := s.ledgers[pageID{r.Leader(), r.Sequence()}]
+	want, known := s.ledgers[pageID{r.Signature().Leader, r.Sequence()}]
 	if !known || !r.whole { // a claim has no ledger behind it yet
 		return
 	}
 	s.compared++
 	got := fingerprintOf(r.Ledger().Checkpoint(), r.Sequence(), r.Time())
-	for k := numbered; k.blank() != nil; k++ {
+	for _, k := range slices.Concat(slices.Collect(maps.Keys(got)), slices.Collect(maps.Keys(want))) {
 		if got[k] != want[k] {
-			s.failf("after page %d, a standby's records of type %T are not its leader's", r.Sequence(), k.blank())
+			s.failf("after page %d, a standby's records of type %v are not its leader's", r.Sequence(), k)
 		}
 	}
 }

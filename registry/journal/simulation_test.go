@@ -282,7 +282,7 @@ func (s *simulation) follow(n *node) {
 	if s.now >= n.heard+n.reader.Patience() || s.chance(0.001) {
 		var err error
 		n.title = fmt.Sprintf("%x-", s.rng.Uint32())
-		if n.writing, err = n.reader.Claim(n.title); err != nil {
+		if n.writing, err = n.reader.Claim(Signature{Leader: n.title}); err != nil {
 			s.failf("a standby cannot take over: %v", err)
 		}
 	}
@@ -300,7 +300,7 @@ func (s *simulation) write(n *node) {
 	case n.writer == nil:
 		s.terms++
 		n.registry = registry.New(s.config, "main", n.reader.Ledger(), n.title, s.now)
-		n.writer, n.writing = n.reader.Writer(n.title, n.registry), nil
+		n.writer, n.writing = n.reader.Writer(Signature{Leader: n.title}, n.registry), nil
 		n.writer.slack, n.writer.growth = 1500, 1 // so that checkpoints are frequent, and span many pages
 	default:
 		n.writer.Stored()

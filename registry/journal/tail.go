@@ -10,25 +10,11 @@ import (
 	"github.com/caucus/caucus/internal/log"
 )
 
-// A leader signs each page with its name, which ends in a slash and its term.
-// It may add a tab and a note, with no tab or slash in it, for other shards and
-// for its successors.
-
-// Signature joins a leader's name and its note.
-func Signature(leader, note string) string { return leader + "\t" + note }
-
-func splitSignature(signature string) (leader, note string) {
-	if i := strings.LastIndexAny(signature, "\t/"); i >= 0 && signature[i] == '\t' {
-		return signature[:i], signature[i+1:]
-	}
-	return signature, ""
-}
-
 // A Tail is what the last page of a journal says of its writer. Its zero value is that of an empty journal.
 type Tail struct {
-	Sequence     uint64
-	Leader, Note string
-	header       header
+	Sequence uint64
+	Signature
+	header header
 }
 
 // Shards returns the shards that have a journal.
@@ -57,7 +43,7 @@ func ReadTail(ctx context.Context, js jetstream.JetStream, shard string) (Tail, 
 	tail := Tail{Sequence: last.Sequence}
 	if h, _, err := open(last.Data); err == nil {
 		tail.header = h
-		tail.Leader, tail.Note = splitSignature(h.leader)
+		tail.Signature = h.Signature
 	}
 	return tail, nil
 }
@@ -69,6 +55,6 @@ func Amend(ctx context.Context, js jetstream.JetStream, shard string, tail Tail,
 	if err != nil {
 		return err
 	}
-	h := header{int64(tail.Sequence + 1), Signature(tail.Leader, note), tail.header.at, tail.header.marks & Resigning}
+	h := header{int64(tail.Sequence + 1), Signature{tail.Leader, note}, tail.header.at, tail.header.marks & Resigning}
 	return stored.Append(ctx, log.Entry{Sequence: tail.Sequence + 1, Data: seal([]byte{Format}, h)})
 }

@@ -73,8 +73,8 @@ type Message struct {
 // A Writer packs a leader's effects into pages, and hands them out one at a
 // time: the condition on a write fences only if no other is in flight.
 type Writer struct {
-	leader   string
-	registry *registry.Registry
+	signature Signature
+	registry  *registry.Registry
 
 	next      uint64  // the sequence of the next page to be opened
 	pages     []*Page // not yet handed out; the last is open
@@ -133,7 +133,7 @@ func (w *Writer) Mark(marks Marks) {
 }
 
 // Sign changes the [Signature] of the pages that have yet to be handed out.
-func (w *Writer) Sign(signature string) { w.leader = signature }
+func (w *Writer) Sign(signature Signature) { w.signature = signature }
 
 // Within says how many bytes the stream can hold, if not zero.
 func (w *Writer) Within(room int) { w.room = room }
@@ -159,7 +159,7 @@ func (w *Writer) Next(now time.Duration) *Page {
 	w.open()
 	page := w.pages[0]
 	w.pages[0], w.pages = nil, w.pages[1:]
-	page.Data = seal(page.Data, header{int64(page.Sequence), w.leader, now, page.Marks})
+	page.Data = seal(page.Data, header{int64(page.Sequence), w.signature, now, page.Marks})
 	w.inFlight, w.lastWrite = true, now
 	return page
 }
@@ -195,7 +195,7 @@ func (w *Writer) turn() {
 	page.Sequence, page.Data = w.next, append(page.Data, Format)
 	w.pages = append(w.pages, page)
 	w.next++
-	w.bytes += overhead + len(w.leader)
+	w.bytes += overhead + len(w.signature.Leader) + len(w.signature.Note)
 }
 
 // write returns the record's size.
@@ -205,7 +205,7 @@ func (w *Writer) write(record ledger.Record) int {
 	}
 	page := w.open()
 	w.codec.Data = page.Data
-	appendRecord(&w.codec, record)
+	ledger.Write(&w.codec, record)
 	size := len(w.codec.Data) - len(page.Data)
 	page.Data = w.codec.Data
 	w.bytes += size

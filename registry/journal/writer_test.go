@@ -32,9 +32,9 @@ queue = [{name = "casual", lease = "0s", timeout = "1h"}]`))
 		t.Fatal(err)
 	}
 	reader := NewReader()
-	claim, _ := reader.Claim("a")
+	claim, _ := reader.Claim(Signature{Leader: "a"})
 	d := &desk{t: t, config: parsed, registry: registry.New(parsed, "main", reader.Ledger(), "a", 0), pages: []*Page{claim}}
-	d.writer = reader.Writer("a", d.registry)
+	d.writer = reader.Writer(Signature{Leader: "a"}, d.registry)
 	t.Cleanup(d.writer.Close)
 	return d
 }
@@ -98,7 +98,7 @@ func TestTheJournalFollowsTheLiveStateAndNotTheUptime(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	if _, err := r.Claim("b"); err != nil || r.Ledger().Waiting() != 1 {
+	if _, err := r.Claim(Signature{Leader: "b"}); err != nil || r.Ledger().Waiting() != 1 {
 		t.Errorf("what remains has %d tickets; %v", r.Ledger().Waiting(), err)
 	}
 }

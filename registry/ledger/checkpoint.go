@@ -38,15 +38,6 @@ func restate[R Record](records iter.Seq[R], yield func(Record) bool) bool {
 	return true
 }
 
-func (l *Ledger) restateDrains(yield func(Record) bool) bool {
-	for _, drain := range slices.Clone(l.drains) {
-		if slices.Contains(l.drains, drain) && !yield(&Drained{Drain: drain}) {
-			return false
-		}
-	}
-	return true
-}
-
 func (l *Ledger) restateHistories(yield func(Record) bool) bool {
 	for _, pool := range l.RememberedPools() {
 		if h := l.History(pool); h != nil && !yield(h) {

@@ -5,7 +5,25 @@ import (
 	"time"
 
 	"github.com/caucus/caucus/internal/alarm"
+	"github.com/caucus/caucus/internal/codec"
 )
+
+// Cooldown keeps a player out of a queue for a while.
+type Cooldown struct {
+	Queue, Player string
+	At            time.Duration
+	For           time.Duration
+	Forgiven      time.Duration // until when it makes their next cooldown longer
+}
+
+func (r *Cooldown) code(c *codec.Codec) {
+	codec.Text(c, &r.Queue)
+	codec.Text(c, &r.Player)
+	codec.Integer(c, &r.At)
+	codec.Integer(c, &r.For)
+	codec.Integer(c, &r.Forgiven)
+	codec.Room(c)
+}
 
 // MaxCooldowns is the most that a shard remembers. Past it, the nearest to being forgiven go first.
 const MaxCooldowns = 200_000
@@ -29,13 +47,13 @@ func (l *Ledger) Cooldown(queue, player string, now time.Duration) *Cooldown {
 	return nil
 }
 
-func (c *Cooldown) applyTo(l *Ledger) {
-	all, key := &l.cooldowns, inQueue{c.Queue, c.Player}
+func (r *Cooldown) applyTo(l *Ledger) {
+	all, key := &l.cooldowns, inQueue{r.Queue, r.Player}
 	if all.byPlayer[key] == nil {
 		all.byPlayer[key] = new(cooldown)
 	}
-	all.byPlayer[key].Cooldown, all.latest = c, max(all.latest, c.At)
-	all.forgiven.Set(all.byPlayer[key], c.Forgiven)
+	all.byPlayer[key].Cooldown, all.latest = r, max(all.latest, r.At)
+	all.forgiven.Set(all.byPlayer[key], r.Forgiven)
 
 	const atOnce = 4 // more than are added, so that it catches up after a lull
 	for i := 0; i < atOnce && (len(all.byPlayer) > MaxCooldowns || all.forgiven.Next() <= all.latest); i++ {

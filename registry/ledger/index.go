@@ -7,14 +7,14 @@ import (
 
 // A name is what a ticket or an outcome can be asked for by.
 type name struct {
-	of kind
+	of nameKind
 	id string
 }
 
-type kind uint8
+type nameKind uint8
 
 const (
-	ofTicket kind = iota
+	ofTicket nameKind = iota
 	ofPlayer
 	ofMatch
 )

@@ -130,19 +130,6 @@ func (l *Ledger) Migration(queue, id string) *Migrated { return l.migrations[inQ
 // Migrations yields those that are under way.
 func (l *Ledger) Migrations() iter.Seq[*Migrated] { return inOrder(l.migrations, inQueue.compare) }
 
-// Drains returns all that is drained.
-func (l *Ledger) Drains() []api.Drain { return l.drains }
-
-// IsDrained reports whether a datacenter, a host, a queue or a version is drained.
-func (l *Ledger) IsDrained(d api.Drain) bool {
-	return slices.ContainsFunc(l.drains, func(other api.Drain) bool { return sameDrain(d, other) })
-}
-
-func sameDrain(a, b api.Drain) bool {
-	return a.Version == b.Version && strings.EqualFold(a.Queue, b.Queue) && strings.EqualFold(a.Datacenter, b.Datacenter) &&
-		strings.EqualFold(a.Host, b.Host)
-}
-
 // inOrder yields a map's values by their keys. The map may change meanwhile:
 // each value is read as it is yielded, and new keys are left out.
 func inOrder[K comparable, V any](m map[K]V, compare func(a, b K) int) iter.Seq[V] {

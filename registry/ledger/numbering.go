@@ -5,8 +5,53 @@ import (
 	"unique"
 
 	"github.com/caucus/caucus/datacenter"
+	"github.com/caucus/caucus/internal/codec"
 	"github.com/caucus/caucus/registry/model"
+	"github.com/caucus/caucus/runoff"
 )
+
+// Numbered gives the datacenters the IDs that later records use.
+type Numbered struct{ Datacenters []string }
+
+func (r *Numbered) code(c *codec.Codec) {
+	codec.Texts(c, &r.Datacenters)
+	codec.Room(c)
+}
+
+// Remembered replaces a pool's recent ballots. An empty history forgets the pool.
+type Remembered struct {
+	Pool    model.PoolKey
+	History runoff.History
+}
+
+func (r *Remembered) code(c *codec.Codec) {
+	r.Pool.Code(c)
+	codec.Integer(c, &r.History.Since)
+	codec.Integer(c, &r.History.Until)
+	codec.List(c, &r.History.Arrivals, func(c *codec.Codec, a *runoff.Arrival) {
+		codec.Integer(c, &a.At)
+		codec.Integer(c, &a.Seats)
+		codec.Float(c, &a.Skill)
+		codec.Integer(c, &a.League)
+		codec.Integer(c, &a.Circle)
+		codec.Pings(c, &a.Pings)
+	})
+	codec.Added(c, func() { r.codeEntries(c) })
+}
+
+func (r *Remembered) codeEntries(c *codec.Codec) {
+	for i := range r.History.Arrivals {
+		codec.Integer(c, &r.History.Arrivals[i].Entries)
+	}
+}
+
+func (r *Remembered) applyTo(l *Ledger) {
+	if key := (inQueue{r.Pool.Queue, r.Pool.Version}); len(r.History.Arrivals) == 0 {
+		delete(l.histories, key)
+	} else {
+		l.histories[key] = &history{r, l.numbering}
+	}
+}
 
 // A numbering is one of the orders that the datacenters have had. What is stored
 // under an old one is brought up to date when it is next read, so that a new
@@ -29,8 +74,8 @@ func (n *numbering) originOf(pool model.PoolKey) unique.Handle[origin] {
 // Datacenters returns the directory by which pings are numbered.
 func (l *Ledger) Datacenters() *datacenter.Directory { return l.numbering.directory }
 
-func (n *Numbered) applyTo(l *Ledger) {
-	old, to := l.numbering, datacenter.NewDirectory(n.Datacenters...)
+func (r *Numbered) applyTo(l *Ledger) {
+	old, to := l.numbering, datacenter.NewDirectory(r.Datacenters...)
 	if !slices.Equal(old.directory.Names(), to.Names()) {
 		l.numbering = &numbering{directory: to}
 		old.next, old.toNext = l.numbering, to.Renumbering(old.directory)

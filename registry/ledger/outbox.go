@@ -3,6 +3,8 @@ package ledger
 import (
 	"cmp"
 	"slices"
+
+	"github.com/caucus/caucus/internal/codec"
 )
 
 // Logged keeps an event until it is published. It is stored as it will be sent, so every leader sends the same.
@@ -13,8 +15,21 @@ type Logged struct {
 	Event  string // JSON
 }
 
+func (r *Logged) code(c *codec.Codec) {
+	codec.Integer(c, &r.Serial)
+	codec.Text(c, &r.Queue)
+	codec.Text(c, &r.ID)
+	codec.Text(c, &r.Event)
+	codec.Room(c)
+}
+
 // Published notes that the events up to a serial number are in their stream.
 type Published struct{ Through int64 }
+
+func (r *Published) code(c *codec.Codec) {
+	codec.Integer(c, &r.Through)
+	codec.Room(c)
+}
 
 // An outbox is the events that have yet to be published.
 type outbox struct {
@@ -35,18 +50,18 @@ func (l *Ledger) LastSerial() int64 {
 	return l.outbox.published
 }
 
-func (e *Logged) applyTo(l *Ledger) {
+func (r *Logged) applyTo(l *Ledger) {
 	// A checkpoint may restate one that is here already, or that is older than some which are.
 	o := &l.outbox
-	at, known := slices.BinarySearchFunc(o.events, e.Serial, func(other *Logged, serial int64) int { return cmp.Compare(other.Serial, serial) })
-	if !known && e.Serial > o.published {
-		o.events, o.bytes = slices.Insert(o.events, at, e), o.bytes+len(e.Event)
+	at, known := slices.BinarySearchFunc(o.events, r.Serial, func(other *Logged, serial int64) int { return cmp.Compare(other.Serial, serial) })
+	if !known && r.Serial > o.published {
+		o.events, o.bytes = slices.Insert(o.events, at, r), o.bytes+len(r.Event)
 	}
 }
 
-func (p *Published) applyTo(l *Ledger) {
+func (r *Published) applyTo(l *Ledger) {
 	o := &l.outbox
-	o.published = max(o.published, p.Through)
+	o.published = max(o.published, r.Through)
 	for len(o.events) > 0 && o.events[0].Serial <= o.published {
 		o.bytes -= len(o.events[0].Event)
 		o.events[0], o.events = nil, o.events[1:]

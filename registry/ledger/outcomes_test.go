@@ -31,6 +31,12 @@ func fill(v reflect.Value, n *int) {
 	case v.Kind() == reflect.Pointer:
 		v.Set(reflect.New(v.Type().Elem()))
 		fill(v.Elem(), n)
+	case v.Kind() == reflect.Map:
+		key, value := reflect.New(v.Type().Key()).Elem(), reflect.New(v.Type().Elem()).Elem()
+		fill(key, n)
+		fill(value, n)
+		v.Set(reflect.MakeMap(v.Type()))
+		v.SetMapIndex(key, value)
 	case v.Kind() == reflect.Slice:
 		v.Set(reflect.MakeSlice(v.Type(), 2, 2))
 		fill(v.Index(0), n)
@@ -42,7 +48,7 @@ func fill(v reflect.Value, n *int) {
 	}
 }
 
-// If this fails for a new field of an outcome or a match, add it in pack.go.
+// If this fails for a new field of an outcome or a match, add it to its codec.
 func TestAnOutcomeKeepsEveryField(t *testing.T) {
 	var want Ended
 	fill(reflect.ValueOf(&want).Elem(), new(int))
@@ -68,7 +74,7 @@ func TestOutcomesAgreeWithAMap(t *testing.T) {
 			now += time.Hour
 		}
 		l.Expire(now, 1<<20)
-		n := name{kind(rng.IntN(3)), id()}
+		n := name{nameKind(rng.IntN(3)), id()}
 		at, known := twin[n]
 		known = known && now < at+api.OutcomeKept
 		if got := l.outcomes.read(l.outcomes.lookUp(n)); (got != nil) != known || known && got.At != at {

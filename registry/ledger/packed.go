@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/caucus/caucus/datacenter"
+	"github.com/caucus/caucus/internal/codec"
 )
 
 const perBlock = 64
@@ -13,8 +14,8 @@ const perBlock = 64
 // They lie in blocks that give the garbage collector nothing to follow.
 type packedQueue struct {
 	blocks     []*block
-	first, end int // the serial numbers of the oldest outcome, and of the next
-	packer     packer
+	first, end int         // the serial numbers of the oldest outcome, and of the next
+	codec      codec.Codec // kept, since one for each outcome would be allocated
 }
 
 type block struct {
@@ -66,7 +67,9 @@ func (s *packedQueue) push(e *Ended, away time.Duration) uint32 {
 	b := s.blocks[len(s.blocks)-1]
 	l := &b.headers[s.end%perBlock]
 	*l = header{at: e.At, recall: e.Recall, away: away, from: uint32(len(b.data)), tickets: int32(len(e.Tickets)), undelivered: e.Undelivered, over: e.Over}
-	b.data = s.packer.pack(b.data, e)
+	s.codec.Data = b.data
+	pack(&s.codec, e)
+	b.data = s.codec.Data
 	l.to = uint32(len(b.data))
 
 	var directory *datacenter.Directory

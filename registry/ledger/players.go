@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"time"
 
+	"github.com/caucus/caucus/internal/codec"
 	"github.com/caucus/caucus/registry/api"
 	"github.com/caucus/caucus/registry/model"
 )
@@ -14,6 +15,13 @@ type Profile struct {
 	Skill      *float64
 	Attributes []model.Attribute
 	Data       string // JSON
+}
+
+func codeProfile(c *codec.Codec, p *Profile) {
+	codec.Text(c, &p.Player)
+	codec.Optional(c, &p.Skill, codec.Float)
+	codec.List(c, &p.Attributes, model.CodeAttribute)
+	codec.Text(c, &p.Data)
 }
 
 // IsEmpty reports whether there is nothing to tell.

@@ -5,7 +5,26 @@ import (
 	"maps"
 	"strings"
 	"time"
+
+	"github.com/caucus/caucus/internal/codec"
 )
+
+// Recent restates a match among its queue's recent ones, which outlast their outcomes.
+type Recent struct{ Ended }
+
+// Finished says that a recent match is over. Those who joined its server later
+// each have a recent match of their own, so it names them.
+type Finished struct {
+	Queue, Match string
+	Players      []string
+}
+
+func (r *Finished) code(c *codec.Codec) {
+	codec.Text(c, &r.Queue)
+	codec.Text(c, &r.Match)
+	codec.Texts(c, &r.Players)
+	codec.Room(c)
+}
 
 // MaxRecent is the most tickets in one queue's recent matches. Past it, the oldest are forgotten early.
 const MaxRecent = 4_000_000
@@ -38,8 +57,8 @@ func (l *Ledger) IsUnfinished(queue, match string, players []string) bool {
 	return false
 }
 
-func (f *Finished) applyTo(l *Ledger) {
-	for kept := range l.unfinished(f.Queue, f.Match, f.Players) {
+func (r *Finished) applyTo(l *Ledger) {
+	for kept := range l.unfinished(r.Queue, r.Match, r.Players) {
 		kept.over = true
 	}
 }

@@ -3,7 +3,23 @@ package ledger
 import (
 	"slices"
 	"time"
+
+	"github.com/caucus/caucus/internal/codec"
 )
+
+// Unseated says why a matched ticket's seat is no longer kept. It lasts as long as the outcome.
+type Unseated struct {
+	Ticket string
+	Ended  time.Duration // when the ticket did
+	Reason string
+}
+
+func (r *Unseated) code(c *codec.Codec) {
+	codec.Text(c, &r.Ticket)
+	codec.Integer(c, &r.Ended)
+	codec.Text(c, &r.Reason)
+	codec.Room(c)
+}
 
 // lostSeats are kept beside the outcomes, which are packed and never change.
 type lostSeats struct {
@@ -11,9 +27,9 @@ type lostSeats struct {
 	order    []*Unseated // as they were applied
 }
 
-func (u *Unseated) applyTo(l *Ledger) {
-	if lost := &l.lostSeats; l.whyUnseated(u.Ticket, u.Ended) == "" {
-		lost.byTicket[u.Ticket], lost.order = u, append(lost.order, u)
+func (r *Unseated) applyTo(l *Ledger) {
+	if lost := &l.lostSeats; l.whyUnseated(r.Ticket, r.Ended) == "" {
+		lost.byTicket[r.Ticket], lost.order = r, append(lost.order, r)
 	}
 }
 

@@ -4,12 +4,19 @@ import (
 	"time"
 
 	"github.com/caucus/caucus/datacenter"
+	"github.com/caucus/caucus/internal/codec"
 	"github.com/caucus/caucus/registry/api"
 	"github.com/caucus/caucus/runoff"
 )
 
 // A PoolKey names the tickets that may meet.
 type PoolKey struct{ Queue, Version string }
+
+// Code is how one is stored.
+func (k *PoolKey) Code(c *codec.Codec) {
+	codec.Text(c, &k.Queue)
+	codec.Text(c, &k.Version)
+}
 
 // A Match is a lineup and the place where it plays.
 type Match struct {
@@ -44,6 +51,39 @@ type Seat struct {
 	Role   string
 	Ping   datacenter.Ping
 	Best   datacenter.Ping // to their nearest datacenter
+}
+
+// CodeMatch is how one is stored.
+func CodeMatch(c *codec.Codec, m *Match) {
+	codec.Text(c, &m.ID)
+	m.Pool.Code(c)
+	codec.Text(c, &m.Datacenter)
+	codec.List(c, &m.Teams, func(c *codec.Codec, team *[]Seat) { codec.List(c, team, codeSeat) })
+	codec.Text(c, &m.Address)
+	codec.Text(c, &m.Server)
+	codec.Text(c, &m.Secret)
+	codec.Flag(c, &m.Running)
+	codec.Added(c, func() {
+		codec.List(c, &m.Attributes, CodeAttribute)
+		codec.List(c, &m.Bots, CodeBot)
+		codec.Text(c, &m.Kind)
+		codec.Text(c, &m.Host)
+		codec.Text(c, &m.Code)
+	})
+}
+
+func codeSeat(c *codec.Codec, s *Seat) {
+	codec.Known(c, &s.Player)
+	codec.Text(c, &s.Role)
+	codec.Integer(c, &s.Ping)
+	codec.Integer(c, &s.Best)
+}
+
+// CodeBot is how one is stored.
+func CodeBot(c *codec.Codec, b *api.Bot) {
+	codec.Integer(c, &b.Team)
+	codec.Text(c, &b.Role)
+	codec.Optional(c, &b.Skill, codec.Float)
 }
 
 // ExplainCount explains the runoff that chose a match, or returns nil if that is not known.

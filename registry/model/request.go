@@ -5,9 +5,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/caucus/caucus/datacenter"
 	"github.com/caucus/caucus/fleet/running/seats"
 	"github.com/caucus/caucus/fleet/running/zones"
+	"github.com/caucus/caucus/internal/codec"
 	"github.com/caucus/caucus/registry/api"
 )
 
@@ -27,6 +27,15 @@ type Request struct {
 type Alternative struct {
 	Queue     string
 	Strengths []Strength // by member, since each queue may rate them differently
+}
+
+// CodeAlternative is how one is stored.
+func CodeAlternative(c *codec.Codec, a *Alternative) {
+	codec.Text(c, &a.Queue)
+	codec.List(c, &a.Strengths, func(c *codec.Codec, s *Strength) {
+		codec.Float(c, &s.Skill)
+		codec.Integer(c, &s.League)
+	})
 }
 
 // A Strength is a player's skill and league in one queue.
@@ -49,43 +58,6 @@ func (a Alternative) Members(members []Member) []Member {
 		}
 	}
 	return members
-}
-
-// A Member is one player of a ticket.
-type Member struct {
-	ID      string
-	Skill   float64 // NaN if not given
-	Pings   datacenter.Pings
-	Details *Details // nil for most players
-}
-
-// Details are kept by name, so that they still mean the same under another config.
-type Details struct {
-	Roles      []string
-	Attributes []Attribute
-	CrossPlay  []string
-	Avoid      []string
-	Friends    []string
-	League     int
-	Data       string // JSON, for the game server
-
-	// These are the whole ticket's, and are kept with its first member.
-	Sides    []int
-	NoFill   bool
-	Join     *api.Join
-	Position *zones.Point
-}
-
-// An Attribute is something that a player states, such as their platform. Its
-// value may be a list, as [api.AnyOf] makes.
-type Attribute struct{ Name, Value string }
-
-// EditDetails returns the member's details, to be filled in.
-func (m *Member) EditDetails() *Details {
-	if m.Details == nil {
-		m.Details = new(Details)
-	}
-	return m.Details
 }
 
 // A ServerMessage is a well-formed [api.Report] or [api.Update], in the terms of one config.

@@ -44,7 +44,7 @@ type assigner struct {
 // A plan is what a leader must serve, and sign its pages with once it does.
 type plan struct {
 	config    *model.Config // the process's, but with each queue in the shard that really serves it
-	signature string
+	signature journal.Signature
 	others    map[string]shards.Note // the shards that may have a leader
 }
 
@@ -74,7 +74,7 @@ func (a *assigner) publish(config *model.Config, note shards.Note, others map[st
 	if !maps.Equal(note, a.note) {
 		a.revision++
 	}
-	next := &plan{served(config, a.name, note), journal.Signature(a.title, fmt.Sprint(note, " #", a.revision)), others}
+	next := &plan{served(config, a.name, note), journal.Signature{Leader: a.title, Note: fmt.Sprint(note, " #", a.revision)}, others}
 	sameShard := func(a, b *model.Queue) bool { return a.Shard == b.Shard }
 	if last := a.plan.Load(); config == a.config && slices.EqualFunc(last.config.Queues, next.config.Queues, sameShard) {
 		next.config = last.config
@@ -183,7 +183,7 @@ func (a *assigner) awaitStored(ctx context.Context) error {
 			return err
 		case tail.Leader != a.title:
 			return journal.ErrFenced
-		case journal.Signature(tail.Leader, tail.Note) == a.plan.Load().signature:
+		case tail.Signature == a.plan.Load().signature:
 			return nil
 		case !retry.Sleep(ctx, whileTaking):
 			return ctx.Err()

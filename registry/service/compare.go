@@ -23,7 +23,7 @@ const (
 	// A regional fallback looks for the centre more often: until it notices, both match the same players.
 	regionCompareEvery = 200 * time.Millisecond
 	verdictLasts       = 10 * time.Second
-	// unfitDelay is the head start that a standby whose config differs gives the others.
+	// unfitDelay is the head start that a standby gives the others if its config differs, or its release is newer.
 	unfitDelay = 2 * time.Second
 )
 

@@ -11,6 +11,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/caucus/caucus/registry/api"
+	"github.com/caucus/caucus/registry/journal"
 )
 
 const (
@@ -26,6 +27,7 @@ const (
 type report struct {
 	ID       string                 `json:"id"`
 	Name     string                 `json:"name"`
+	Format   int                    `json:"format"`          // the newest journal that it reads
 	Hears    map[string]string      `json:"hears,omitempty"` // the names of other processes, by id
 	Shards   map[string]shardReport `json:"shards,omitempty"`
 	Problems []api.Problem          `json:"problems,omitempty"`
@@ -69,6 +71,14 @@ func (p *peers) say(shard string, holds func(shardReport) bool) bool {
 	return slices.ContainsFunc(p.heard(), func(r report) bool { return time.Since(r.received) < 3*reportEvery && holds(r.Shards[shard]) })
 }
 
+// anyOlder reports whether a process that serves a shard could not read the pages that this one writes.
+func (p *peers) anyOlder(shard string) bool {
+	return slices.ContainsFunc(p.heard(), func(r report) bool {
+		_, serves := r.Shards[shard]
+		return serves && r.Format < journal.Format && time.Since(r.received) < 3*reportEvery
+	})
+}
+
 // exchangeReports tells the other processes of this one, and listens to them, until ctx ends.
 func (s *Service) exchangeReports(ctx context.Context) error {
 	sub, err := s.conn.Subscribe(reportSubject, func(msg *nats.Msg) {
@@ -92,7 +102,7 @@ func (s *Service) exchangeReports(ctx context.Context) error {
 }
 
 func (s *Service) report() report {
-	r := report{ID: s.id, Name: s.options.Name, Hears: map[string]string{}, Shards: map[string]shardReport{}, Problems: s.ownProblems()}
+	r := report{ID: s.id, Name: s.options.Name, Format: journal.Format, Hears: map[string]string{}, Shards: map[string]shardReport{}, Problems: s.ownProblems()}
 	r.Problems = r.Problems[:min(len(r.Problems), problemsPerReport)]
 	for _, other := range s.peers.heard() {
 		r.Hears[other.ID] = other.Name

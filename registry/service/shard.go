@@ -68,12 +68,12 @@ func (s *shard) standBy(ctx context.Context, eager bool) (*leader, error) {
 	}
 	reader, following := journal.NewReader(), ""
 	heard := func() {
-		s.health.sawWrite(new(reader.Leader()))
+		s.health.sawWrite(new(reader.Signature().Leader))
 		if config := s.service.config.Load(); config != s.ratings.config {
 			s.ratings.keep(s, config, false)
 		}
-		if following != reader.Leader() {
-			following = reader.Leader()
+		if following != reader.Signature().Leader {
+			following = reader.Signature().Leader
 			s.log.Info("standing by", "leader", following)
 		}
 	}
@@ -81,7 +81,8 @@ func (s *shard) standBy(ctx context.Context, eager bool) (*leader, error) {
 	for waitedAt := uint64(0); ; eager = false {
 		switch err := stream.Follow(ctx, reader, eager, heard); {
 		case err == nil && !reader.Resigned() && s.service.peers.say(s.name, func(r shardReport) bool { return r.Busy }):
-		case err == nil && s.service.differs.Load() && waitedAt != reader.Sequence():
+			// An older process would have to exit once this one led, and in an upgrade another may be down already.
+		case err == nil && (s.service.differs.Load() || s.service.peers.anyOlder(s.name)) && waitedAt != reader.Sequence():
 			waitedAt = reader.Sequence()
 			retry.Sleep(ctx, unfitDelay)
 		case err == nil:
@@ -117,7 +118,7 @@ func (s *shard) openStreams(ctx context.Context) (stream *journal.Stream, _ erro
 func (s *shard) claim(ctx context.Context, stream *journal.Stream, reader *journal.Reader, stopWatching func() (refused bool)) (*leader, error) {
 	term := strings.ToLower(rand.Text()[:10])
 	title := s.service.options.Name + "/" + term
-	a := newAssigner(s, title, reader.Note())
+	a := newAssigner(s, title, reader.Signature().Note)
 	page, err := reader.Claim(a.plan.Load().signature)
 	if err != nil {
 		return nil, err

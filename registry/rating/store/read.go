@@ -1,6 +1,7 @@
 package store
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -9,11 +10,13 @@ import (
 	"github.com/caucus/caucus/internal/log"
 )
 
-const format = "1"
+// format heads each record that is written. Format 1 has the same fields, but a release that knew
+// fewer of them passed over the rest. From format 2 on, one that meets an unknown field refuses the log.
+const format = "2"
 
 var (
 	// ErrFormat means that a later release wrote the log.
-	ErrFormat = errors.New("this release reads only format " + format)
+	ErrFormat = errors.New("it was written by a newer release")
 	// ErrLoading means that the log has yet to be read to its end.
 	ErrLoading = errors.New("the ratings are still loading")
 )
@@ -32,12 +35,18 @@ func (b *Book) Last() uint64 { return b.last }
 
 // Read applies the log's next entry.
 func (b *Book) Read(e log.Entry) error {
-	if e.Format != format {
-		return fmt.Errorf("message %d has format %q, and %w", e.Sequence, e.Format, ErrFormat)
+	if e.Format != format && e.Format != "1" {
+		return fmt.Errorf("message %d has format %q: %w", e.Sequence, e.Format, ErrFormat)
 	}
 	var r record
-	if err := json.Unmarshal(e.Data, &r); err != nil {
-		return fmt.Errorf("%w: message %d: %w", log.ErrDamaged, e.Sequence, err)
+	strict := json.NewDecoder(bytes.NewReader(e.Data))
+	strict.DisallowUnknownFields()
+	if err := strict.Decode(&r); err != nil {
+		cause := log.ErrDamaged
+		if json.Unmarshal(e.Data, new(record)) == nil {
+			cause = ErrFormat
+		}
+		return fmt.Errorf("%w: message %d: %w", cause, e.Sequence, err)
 	}
 	b.apply(&r, e.Sequence)
 	return nil

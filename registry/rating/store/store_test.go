@@ -339,7 +339,8 @@ func TestAnUnreadableStreamIsRefusedAndKept(t *testing.T) {
 		harm func(*site, jetstream.Stream) error
 		want string
 	}{
-		"a newer format":    {publish(nats.Header{"Caucus-Format": {"2"}}, "{}"), `has format "2"`},
+		"a newer format":    {publish(nats.Header{"Caucus-Format": {"3"}}, "{}"), `has format "3"`},
+		"an unknown field":  {publish(nats.Header{"Caucus-Format": {"2"}}, `{"bans": ["mal"]}`), "written by a newer release"},
 		"not JSON":          {publish(nats.Header{"Caucus-Format": {"1"}}, "{"), "is damaged"},
 		"the first deleted": {remove(func(s jetstream.StreamState) uint64 { return s.FirstSeq }), "are gone"},
 		"another deleted":   {remove(func(s jetstream.StreamState) uint64 { return s.FirstSeq + 1 }), "is missing"},

@@ -1,0 +1,107 @@
+package ledger
+
+import (
+	"time"
+
+	"github.com/caucus/caucus/internal/codec"
+	"github.com/caucus/caucus/registry/api"
+	"github.com/caucus/caucus/registry/model"
+)
+
+// Ended is the outcome of one ticket, or of all the tickets of a match.
+type Ended struct {
+	At      time.Duration
+	Queue   string
+	State   api.State
+	Reason  string
+	Tickets []TicketSummary
+	Match   *model.Match
+
+	// Undelivered is true until the match's allocation is stored for its fleet.
+	Undelivered bool
+	// Profiles are for that allocation, and go when it is stored.
+	Profiles []Profile
+	// Grace is how long the registry has been away since. Nobody could ask then,
+	// so the outcome is kept for that much longer.
+	Grace time.Duration
+	// Recall is how long the match stays among its queue's recent ones. Zero means not at all.
+	Recall time.Duration
+	// Over is true of a recent match that has finished.
+	Over bool
+}
+
+func (r *Ended) code(c *codec.Codec) {
+	codec.Integer(c, &r.At)
+	r.codeSince(c, r.At)
+}
+
+// codeSince codes all but At. Arrivals are short, as they count from then.
+func (r *Ended) codeSince(c *codec.Codec, at time.Duration) {
+	if c.Format1 {
+		at = 0
+	}
+	codec.Text(c, &r.Queue)
+	codec.Text(c, &r.State)
+	codec.Text(c, &r.Reason)
+	codec.List(c, &r.Tickets, func(c *codec.Codec, t *TicketSummary) {
+		codec.Text(c, &t.ID)
+		arrived := t.Arrived - at
+		if codec.Integer(c, &arrived); c.Reading {
+			t.Arrived = at + arrived
+		}
+		codec.Texts(c, &t.Players)
+		c.Names = append(c.Names, t.Players...)
+		codec.Added(c, func() { codec.Text(c, &t.Queue) })
+	})
+	codec.Optional(c, &r.Match, model.CodeMatch)
+	c.Names = c.Names[:0]
+	codec.Flag(c, &r.Undelivered)
+	codec.Integer(c, &r.Grace)
+	codec.Added(c, func() {
+		codec.Integer(c, &r.Recall)
+		codec.List(c, &r.Profiles, codeProfile)
+		codec.Flag(c, &r.Over)
+	})
+}
+
+func (r *Ended) applyTo(l *Ledger) {
+	for _, summary := range r.Tickets {
+		if t := l.Ticket(summary.ID); t != nil {
+			l.tickets.remove(t)
+		}
+	}
+	if r.Match != nil {
+		delete(l.proposals, r.Match.ID)
+	}
+	if r.At/time.Minute > l.outcomes.latest/time.Minute {
+		l.forgetQuietQueues(r.At)
+	}
+	if r.Recall > 0 {
+		l.recall(*r)
+	}
+	l.outcomes.add(r)
+}
+
+// A TicketSummary is what is kept of a ticket that has ended.
+type TicketSummary struct {
+	ID      string
+	Arrived time.Duration
+	Players []string
+	Queue   string // the one that it registered for, if it ended in another
+}
+
+// TimedOut tells an expired ticket that found no match from one whose player went away.
+func (r *Ended) TimedOut(config *model.Config) bool {
+	q, _ := config.Queue(r.Queue)
+	return q != nil && r.At-r.Tickets[0].Arrived >= q.Rules.Timeout
+}
+
+// Delivered notes that a match's allocation is stored for its fleet.
+type Delivered struct{ Match string }
+
+func (r *Delivered) code(c *codec.Codec) {
+	codec.Text(c, &r.Match)
+	codec.Room(c)
+}
+
+func (r *Delivered) applyTo(l *Ledger) { l.outcomes.deliver(r.Match) }

@@ -1,0 +1,95 @@
+package ledger
+
+import (
+	"time"
+
+	"github.com/caucus/caucus/internal/codec"
+	"github.com/caucus/caucus/registry/model"
+)
+
+// Queued puts a ticket in the queue, or gives it new pings.
+type Queued struct {
+	Ticket   string
+	Pool     model.PoolKey
+	Arrived  time.Duration
+	Members  []model.Member
+	Also     []model.Alternative
+	Attempts int // how many of its matches the fleets have turned down
+}
+
+func (r *Queued) code(c *codec.Codec) {
+	codec.Text(c, &r.Ticket)
+	r.Pool.Code(c)
+	codec.Integer(c, &r.Arrived)
+	codec.List(c, &r.Members, model.CodeMember)
+	codec.Integer(c, &r.Attempts)
+	codec.Added(c, func() { codec.List(c, &r.Also, model.CodeAlternative) })
+}
+
+func (r *Queued) applyTo(l *Ledger) {
+	t := l.Ticket(r.Ticket)
+	if t == nil {
+		t = &Ticket{id: r.Ticket}
+		l.tickets.add(t)
+	} else {
+		l.tickets.unlistPlayers(t)
+	}
+	t.origin, t.arrived, t.attempts = l.numbering.originOf(r.Pool), r.Arrived, uint8(r.Attempts)
+	l.lastArrival = max(l.lastArrival, r.Arrived)
+	if r.Also != nil || t.extra != nil {
+		t.extra = &extra{also: r.Also, holds: t.Holds()}
+	}
+	t.setMembers(r.Members)
+	l.tickets.listPlayers(t)
+}
+
+// Held notes a request whose reply waits for a ticket to end.
+type Held struct {
+	Ticket string
+	Inbox  string
+	Since  time.Duration
+	Until  time.Duration
+}
+
+func (r *Held) code(c *codec.Codec) {
+	codec.Text(c, &r.Ticket)
+	codec.Text(c, &r.Inbox)
+	codec.Integer(c, &r.Since)
+	codec.Integer(c, &r.Until)
+	codec.Room(c)
+}
+
+func (r *Held) applyTo(l *Ledger) {
+	// An unknown ticket is one that the checkpoint has yet to restate.
+	if t := l.Ticket(r.Ticket); t != nil {
+		t.hold(r)
+	}
+}
+
+// Proposed sets tickets aside for a match that its players or its fleet have
+// yet to agree to.
+type Proposed struct {
+	Match    *model.Match
+	Tickets  []string
+	Accepted []string // the players who have accepted, of those tickets
+	Unready  []string // the tickets yet to accept; with none, the fleet is being asked
+}
+
+func (r *Proposed) code(c *codec.Codec) {
+	codec.Optional(c, &r.Match, model.CodeMatch)
+	codec.Texts(c, &r.Tickets)
+	codec.Texts(c, &r.Unready)
+	codec.Added(c, func() { codec.Texts(c, &r.Accepted) })
+}
+
+func (r *Proposed) applyTo(l *Ledger) { l.proposals[r.Match.ID] = r }
+
+// Dissolved puts the tickets of a proposed match back in the queue.
+type Dissolved struct{ Match string }
+
+func (r *Dissolved) code(c *codec.Codec) {
+	codec.Text(c, &r.Match)
+	codec.Room(c)
+}
+
+func (r *Dissolved) applyTo(l *Ledger) { delete(l.proposals, r.Match) }
