@@ -46,6 +46,7 @@ linters:
             - github.com/caucus/caucus/registry/rating$
             - github.com/caucus/caucus/runoff
             - golang.org/x/text
+            - github.com/caucus/caucus/internal/codec
         ledger:
           files: ["**/registry/ledger/*.go", "!$test"]
           list-mode: strict
