@@ -1,14 +1,20 @@
 // Package config reads caucus.toml into a [model.Config], and lists every
 // fault in one that it cannot use.
+//
+// A key is declared by the one call that reads it, such as [read]. A key that no reader
+// asks for is unknown, and what the readers ask of an empty file is the reference in
+// docs/config.md. To rewrite that: go test ./registry/config -run UpToDate -update
 package config
 
 import (
+	"bytes"
+	"cmp"
 	_ "embed"
 	"fmt"
 	"io"
 	"os"
 	"slices"
-	"strings"
+	"sort"
 	"time"
 
 	"golang.org/x/text/encoding/unicode"
@@ -19,30 +25,25 @@ import (
 )
 
 const (
-	maxFileSize    = 4 << 20
-	maxDatacenters = 1000
-	maxQueues      = 1000
-	maxShards      = 64
-	day            = 24 * time.Hour
+	maxFileSize = 4 << 20
+	maxShards   = 64
+	day         = 24 * time.Hour
 )
 
 //go:embed builtin.toml
 var builtin []byte
 
-type file struct {
-	Datacenters []datacenterTable `toml:"datacenter"`
-	Queues      []queueTable      `toml:"queue"`
-	Limits      limitsTable       `toml:"limits"`
-}
+// A document is one file, and what has been found in it.
+type document struct {
+	file   string
+	text   []byte
+	starts []int // the offset of each line
+	faults Faults
+	absent node // stands for every key that is left out
 
-type limitsTable struct {
-	Tickets             setting `toml:"tickets"`
-	Versions            setting `toml:"versions"`
-	Intake              setting `toml:"intake"`
-	AllocationAge       setting `toml:"allocation_age"`
-	AllocationMegabytes setting `toml:"allocation_megabytes"`
-	EventAge            setting `toml:"event_age"`
-	EventMegabytes      setting `toml:"event_megabytes"`
+	describing bool // the readers run only to fill the reference
+	reference  []*entry
+	scratch    entry // takes the reference's words at other times
 }
 
 // Builtin returns the config that serves when there is none.
@@ -73,48 +74,58 @@ func Load(path string) (*model.Config, error) {
 
 // Parse is [Load] for a config that is already in memory as UTF-8.
 func Parse(name string, text []byte) (*model.Config, error) {
-	var f file
-	root, ok := decode(name, text, &f)
-	if !ok {
-		return nil, root.sorted()
+	doc := &document{file: name, text: text, starts: []int{0}}
+	for line := range bytes.Lines(text) {
+		doc.starts = append(doc.starts, doc.starts[len(doc.starts)-1]+len(line))
 	}
+	if doc.isTOML() {
+		root := doc.tree()
+		config := readConfig(place{node: root, doc: doc, given: true})
+		doc.findUnknown(root, "")
+		if len(doc.faults) == 0 {
+			return config, nil
+		}
+	}
+	slices.SortStableFunc(doc.faults, func(a, b Fault) int { return cmp.Compare(a.Line, b.Line) })
+	return nil, slices.Compact(doc.faults)
+}
 
-	config := &model.Config{Limits: f.Limits.read(root.table("limits"))}
-	var names, kinds []string
-	for _, q := range f.Queues {
-		kinds = append(kinds, strings.ToLower(q.ServerKind.written))
+func (d *document) lineAt(offset int) int { return sort.SearchInts(d.starts, offset+1) }
+
+func readConfig(t place) *model.Config {
+	datacenters := t.tables("datacenter", 1, 1000, "", "Their order breaks ties in the runoff")
+	queues := t.tables("queue", 1, 1000, "", "One for each game mode")
+	config := &model.Config{Limits: readLimits(t)}
+
+	taken, kinds := nameSet{}, map[string]bool{}
+	for _, t := range queues.value {
+		q := readQueue(t, taken)
+		config.Queues, kinds[q.ServerKind] = append(config.Queues, q), true
 	}
-	for i, at := range root.tables("datacenter", len(f.Datacenters), 1, maxDatacenters) {
-		d := f.Datacenters[i].read(at, kinds)
-		at.unique(d.Name, names)
+	shards := len(config.Shards())
+	queues.refuseIf(shards > maxShards, "the queues name %d shards; the limit is %d", shards, maxShards)
+
+	var names []string
+	clear(taken)
+	for _, t := range datacenters.value {
+		d := readDatacenter(t, taken, kinds)
 		config.Datacenters, names = append(config.Datacenters, d), append(names, d.Name)
 	}
 	config.Directory = datacenter.NewDirectory(names...)
-
-	names = nil
-	for i, at := range root.tables("queue", len(f.Queues), 1, maxQueues) {
-		q := f.Queues[i].read(at)
-		at.unique(q.Name, names)
-		config.Queues, names = append(config.Queues, q), append(names, q.Name)
-	}
-	if shards := len(config.Shards()); shards > maxShards {
-		root.faultf("queue", "the queues name %d shards; the limit is %d", shards, maxShards)
-	}
-	if len(root.faults) > 0 {
-		return nil, root.sorted()
-	}
-	return config, nil
+	return config
 }
 
-func (t limitsTable) read(at place) model.Limits {
+func readLimits(root place) model.Limits {
+	t := root.table("limits", "reliability.md#overload", "Past `tickets`, `versions` or `intake`, a new ticket is answered `busy`")
+	age, megabytes := duration{2 * time.Minute, 30 * day}, whole{1, 1 << 20}
 	return model.Limits{
-		Tickets:         at.integer("tickets", t.Tickets, 2_000_000, 1, 100_000_000),
-		Versions:        at.integer("versions", t.Versions, 10_000, 1, 1_000_000),
-		Intake:          at.integer("intake", t.Intake, 50_000, 1, 1_000_000),
-		AllocationAge:   at.duration("allocation_age", t.AllocationAge, time.Hour, 2*time.Minute, 30*day),
-		AllocationBytes: int64(at.integer("allocation_megabytes", t.AllocationMegabytes, 1024, 1, 1<<20)) << 20,
-		EventAge:        at.duration("event_age", t.EventAge, day, 2*time.Minute, 30*day),
-		EventBytes:      int64(at.integer("event_megabytes", t.EventMegabytes, 256, 1, 1<<20)) << 20,
+		Tickets:         read(t, "tickets", 2_000_000, whole{1, 100_000_000}, "Tickets waiting in one shard").value,
+		Versions:        read(t, "versions", 10_000, whole{1, 1_000_000}, "Game versions in one queue that have anyone waiting").value,
+		Intake:          read(t, "intake", 50_000, whole{1, 1_000_000}, "Requests that a shard has received and not yet got to").value,
+		AllocationAge:   read(t, "allocation_age", time.Hour, age, "How long allocations are kept for a fleet that is away").value,
+		AllocationBytes: int64(read(t, "allocation_megabytes", 1024, megabytes, "How much of them, for all datacenters together").value) << 20,
+		EventAge:        read(t, "event_age", day, age, "How long events are kept").value,
+		EventBytes:      int64(read(t, "event_megabytes", 256, megabytes, "How much of them, for all queues together").value) << 20,
 	}
 }
 

@@ -158,3 +158,40 @@ func TestTheConfigsInTheManualAreValid(t *testing.T) {
 		}
 	}
 }
+
+func TestAValueOfTheWrongShapeHidesNoFaultAndCausesNone(t *testing.T) {
+	_, err := load(t, least+`team_sizes = 4
+role = {name = "tank"}
+shard = 2026-01-01
+timeout = "soon"
+skill = {rnage = 1}
+sevrers.hold = "1s"
+sevrers.limit = 1
+`)
+	const want = `caucus.toml:6: queue.team_sizes: must be a list of values, in [ and ]
+caucus.toml:7: queue.role: must be tables, each under [[queue.role]]
+caucus.toml:8: queue.shard: must be one value
+caucus.toml:9: queue[0].timeout: must be a time in ms, s, m or h, such as "30s" or "5m", not "soon"
+caucus.toml:10: queue.skill.rnage: unknown key
+caucus.toml:11: queue.sevrers: unknown key
+caucus.toml:12: queue.sevrers: unknown key`
+	if err == nil || err.Error() != want {
+		t.Errorf("got:\n%v", err)
+	}
+}
+
+func TestATableMeansTheSameHoweverItIsWritten(t *testing.T) {
+	want, err := load(t, least+"[[queue.role]]\nname = 'all'\nseats = 6\n[queue.skill]\nrange = 9\n")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, text := range []string{
+		least + "role = [{name = 'all', seats = 6}]\nskill = {range = 9}",
+		least + "role.name = 'all'\nrole.seats = 6\nskill.range = 9",
+		least + "[queue.role]\nname = 'all'\nseats = 6\n[Queue.Skill]\nrange = 9",
+	} {
+		if got, err := load(t, text); err != nil || !reflect.DeepEqual(got, want) {
+			t.Errorf("%s\ngives %+v, %v", text, got, err)
+		}
+	}
+}

@@ -3,7 +3,6 @@ package config
 import (
 	"net"
 	"net/url"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -13,108 +12,73 @@ import (
 	"github.com/caucus/caucus/registry/model"
 )
 
-type datacenterTable struct {
-	Name          setting       `toml:"name"`
-	Address       setting       `toml:"address"`
-	Penalty       setting       `toml:"penalty"`
-	Beacon        setting       `toml:"beacon"`
-	Fallback      setting       `toml:"fallback"`
-	Latitude      setting       `toml:"latitude"`
-	Longitude     setting       `toml:"longitude"`
-	Managed       setting       `toml:"managed"`
-	ConfirmWithin setting       `toml:"confirm_within"`
-	Scaling       *scalingTable `toml:"scaling"`
-}
+// readDatacenter is given the kinds of server that the queues need, in lower case.
+func readDatacenter(t place, taken nameSet, kinds map[string]bool) (d model.Datacenter) {
+	d.Name = taken.add(read(t, "name", "", identifier{}, "What players' pings and the subjects call it").required())
+	d.Address = read(t, "address", "", text{}, "Told to players. A managed datacenter gives each match its own").value
+	penalty := read(t, "penalty", 0, number{0, 1000}, "Milliseconds added to every ping to it when choosing and scaling, because it is dear")
+	d.Penalty = datacenter.PingOf(penalty.value)
+	d.Beacon = checkBeacon(read(t.see("pings.md"), "beacon", "", text{}, "The UDP `HOST:PORT` that clients ping"))
+	d.Fallback = checkFallback(read(t.see("fleets.md#regional-fallback"), "fallback", "", text{}, "The NATS URL of its regional registry"))
 
-// maxKinds bounds the kinds of server that scale differently in one datacenter.
-const maxKinds = 64
+	latitude := read(t, "latitude", 0, number{-90, 90}, "Its place on the web page's map and in `caucus simulate`'s built-in world").defaultIs("none")
+	longitude := read(t, "longitude", 0, number{-180, 180}, "Goes with `latitude`").defaultIs("none")
+	d.Latitude, d.Longitude = ifGiven(latitude.place, latitude.value), ifGiven(longitude.place, longitude.value)
+	latitude.refuseIf(!longitude.given, "needs longitude")
+	longitude.refuseIf(!latitude.given, "needs latitude")
 
-type scalingTable struct {
-	policyTable
-	Kinds []kindTable `toml:"kind"`
-}
-
-type kindTable struct {
-	Name setting `toml:"name"`
-	policyTable
-}
-
-type policyTable struct {
-	Buffer setting `toml:"buffer"`
-	Min    setting `toml:"min"`
-	Max    setting `toml:"max"`
-	Boot   setting `toml:"boot"`
-	Calm   setting `toml:"calm"`
-}
-
-// read is given the kinds of server that the queues need, in lower case.
-func (t datacenterTable) read(at place, needed []string) model.Datacenter {
-	d := model.Datacenter{
-		Address:       at.text("address", t.Address),
-		Penalty:       datacenter.PingOf(at.number("penalty", t.Penalty, 0, 0, 1000)),
-		Managed:       at.flag("managed", t.Managed),
-		ConfirmWithin: at.duration("confirm_within", t.ConfirmWithin, 5*time.Second, 100*time.Millisecond, time.Minute),
-		Scaling:       fleet.DefaultPolicy(),
-	}
-	d.Name = at.name("name", t.Name, "")
-
-	if d.Beacon = at.text("beacon", t.Beacon); d.Beacon != "" {
-		host, port, _ := net.SplitHostPort(d.Beacon) // both are empty if it fails
-		if number, err := strconv.ParseUint(port, 10, 16); err != nil || number == 0 || host == "" {
-			at.faultf("beacon", "must be HOST:PORT, not %q", d.Beacon)
-		}
-	}
-	if d.Fallback = at.text("fallback", t.Fallback); d.Fallback != "" {
-		if u, err := url.Parse(d.Fallback); err != nil || u.Host == "" {
-			at.faultf("fallback", "must be a URL such as nats://HOST:4222")
-		} else if u.User != nil {
-			at.faultf("fallback", "must not hold credentials: every client is told it")
-		}
-	}
-	if t.Latitude.given != t.Longitude.given {
-		at.faultf("latitude", "latitude and longitude go together")
-	} else if t.Latitude.given {
-		d.Latitude = new(at.number("latitude", t.Latitude, 0, -90, 90))
-		d.Longitude = new(at.number("longitude", t.Longitude, 0, -180, 180))
-	}
-
-	if t.Scaling != nil {
-		if !d.Managed {
-			at.faultf("scaling", "needs managed = true")
-		}
-		d.Scaling = t.Scaling.read(at.table("scaling"), d.Scaling)
-		d.KindScaling = t.Scaling.readKinds(at.table("scaling"), d.Scaling, needed)
-	}
+	t = t.see("fleets.md")
+	d.Managed = read(t, "managed", false, boolean{}, "A fleet manager reports its capacity and confirms each match").value
+	d.ConfirmWithin = read(t, "confirm_within", 5*time.Second, duration{100 * time.Millisecond, time.Minute}, "How long that manager has to confirm").value
+	scaling := t.table("scaling", "fleets.md#scaling", "How many servers a managed datacenter is asked for, of each kind and version")
+	scaling.refuseIf(!d.Managed, "needs managed = true")
+	d.Scaling = readScaling(scaling, fleet.DefaultPolicy())
+	d.KindScaling = readKinds(scaling, d.Scaling, kinds)
 	return d
 }
 
-func (t scalingTable) readKinds(at place, defaults fleet.Policy, needed []string) map[string]fleet.Policy {
-	if len(t.Kinds) == 0 {
+func readKinds(scaling place, defaults fleet.Policy, needed map[string]bool) map[string]fleet.Policy {
+	tables := scaling.tables("kind", 0, 64, "fleets.md#kinds-of-server", "A kind of server that scales differently").value
+	if len(tables) == 0 {
 		return nil
 	}
-	policies := map[string]fleet.Policy{}
-	var names []string
-	for i, at := range at.tables("kind", len(t.Kinds), 0, maxKinds) {
-		name := strings.ToLower(at.name("name", t.Kinds[i].Name, ""))
-		at.unique(name, names)
-		if name != "" && !slices.Contains(needed, name) {
-			at.faultf("name", "no queue has server_kind = %q", name)
-		}
-		policies[name], names = t.Kinds[i].read(at, defaults), append(names, name)
+	policies, taken := map[string]fleet.Policy{}, nameSet{}
+	for _, t := range tables {
+		name := read(t, "name", "", identifier{}, "Some queue's `server_kind`").required()
+		kind := strings.ToLower(taken.add(name))
+		name.refuseIf(kind != "" && !needed[kind], "no queue has server_kind = %q", kind)
+		policies[kind] = readScaling(t, defaults)
 	}
 	return policies
 }
 
-// read changes the settings of p that the table gives.
-func (t policyTable) read(at place, p fleet.Policy) fleet.Policy {
-	const maxServers = 1_000_000
-	p.Buffer = at.integer("buffer", t.Buffer, p.Buffer, 0, maxServers)
-	p.Min = at.integer("min", t.Min, p.Min, 0, maxServers)
-	p.Max = at.integer("max", t.Max, p.Max, 0, maxServers)
-	p.Boot = at.duration("boot", t.Boot, p.Boot, 0, time.Hour)
-	p.Calm = at.duration("calm", t.Calm, p.Calm, 0, day)
+// readScaling changes the settings of p that the table gives.
+func readScaling(t place, p fleet.Policy) fleet.Policy {
+	servers := whole{0, 1_000_000}
+	p.Buffer = read(t, "buffer", p.Buffer, servers, "The fewest spare servers while the version is in use").value
+	least := read(t, "min", p.Min, servers, "The fewest servers, even when it is not")
+	p.Max = read(t, "max", p.Max, servers, "The most servers; 0 is no limit").value
+	p.Boot = read(t, "boot", p.Boot, duration{0, time.Hour}, "From asking for a server until it is ready").value
+	p.Calm = read(t, "calm", p.Calm, duration{0, day}, "How long need must stay lower before the target follows").value
+	p.Min = least.value
 	if p.Max > 0 && p.Min > p.Max {
-		at.faultf("min", "must not be over max (%d)", p.Max)
+		least.faultf("must not be over max (%d)", p.Max)
 	}
 	return p
+}
+
+func checkBeacon(s setting[string]) string {
+	host, port, _ := net.SplitHostPort(s.value) // both are empty if it fails
+	n, err := strconv.ParseUint(port, 10, 16)
+	s.refuseIf(s.value != "" && (err != nil || n == 0 || host == ""), "%v", mustBe(s.value, "HOST:PORT"))
+	return s.value
+}
+
+func checkFallback(s setting[string]) string {
+	if u, err := url.Parse(s.value); err != nil || s.value != "" && u.Host == "" {
+		s.faultf("must be a URL such as nats://HOST:4222")
+	} else if u.User != nil {
+		s.faultf("must not hold credentials: every client is told it")
+	}
+	return s.value
 }

@@ -1,25 +1,30 @@
 package config
 
-import "github.com/caucus/caucus/registry/model"
+import (
+	"time"
 
-// readFairPlay reads the keys about players' conduct, which rest on the queue's others.
-func (t queueTable) readFairPlay(at place, q *model.Queue) {
-	q.EachMember = at.flag("ready_check_each", t.EachMember)
-	q.FreshFor = at.duration("fresh_opponents_for", t.FreshFor, 0, 0, day)
-	q.Cooldown = at.duration("cooldown", t.Cooldown, 0, 0, day)
-	q.MaxCooldown = at.duration("max_cooldown", t.MaxCooldown, min(32*q.Cooldown, day), q.Cooldown, day)
+	"github.com/caucus/caucus/registry/model"
+)
 
-	if q.EachMember && q.ReadyCheck == 0 {
-		at.faultf("ready_check_each", "needs ready_check")
-	}
-	if q.FreshFor > 0 && q.Running != nil {
-		at.faultf("fresh_opponents_for", "is for matches that start whole, not for a queue with running servers")
-	} else if q.FreshFor >= q.Rules.Timeout {
-		at.faultf("fresh_opponents_for", "must be shorter than the timeout (%v), but is %v", q.Rules.Timeout, q.FreshFor)
-	}
-	if q.Cooldown > 0 && q.ReadyCheck == 0 && !q.Ratings {
-		at.faultf("cooldown", "needs ready_check, for those who decline, or ratings, for results that name leavers")
-	} else if t.MaxCooldown.given && q.Cooldown == 0 {
-		at.faultf("max_cooldown", "needs cooldown")
-	}
+// readFairPlay reads the keys about players' conduct.
+func readFairPlay(t place, mode string, q *model.Queue) {
+	t = t.see("fair-matches.md#the-ready-check")
+	check := read(t, "ready_check", 0, duration{0, 5 * time.Minute}, "How long players have to accept a match").defaultIs("off")
+	each := read(t, "ready_check_each", false, boolean{}, "Each member of a party must accept")
+	q.ReadyCheck, q.EachMember = check.value, each.value
+	check.refuseIf(q.ReadyCheck > 0 && q.Rules.Lineup.DropIn, "is not for a queue whose mode is %q", mode)
+	each.refuseIf(q.EachMember && q.ReadyCheck == 0, "needs ready_check")
+
+	t = t.see("fair-matches.md#rematches-and-cooldowns")
+	fresh := read(t, "fresh_opponents_for", 0, duration{0, day}, "How long a ticket avoids its players' last opponents; under `timeout`").defaultIs("off")
+	q.FreshFor = fresh.value
+	fresh.refuseIf(q.FreshFor > 0 && q.Running != nil, "is for matches that start whole, not for a queue with running servers")
+	fresh.refuseIf(q.FreshFor >= q.Rules.Timeout, "must be shorter than the timeout (%v), but is %v", q.Rules.Timeout, q.FreshFor)
+
+	cooldown := read(t, "cooldown", 0, duration{0, day}, "How long a player who declines or leaves a match cannot queue here").defaultIs("off")
+	longest := read(t, "max_cooldown", min(32*cooldown.value, day), duration{cooldown.value, day},
+		"Each cooldown is twice the last, up to this").defaultIs("32 × `cooldown`").leastIs("`cooldown`")
+	q.Cooldown, q.MaxCooldown = cooldown.value, longest.value
+	cooldown.refuseIf(q.Cooldown > 0 && q.ReadyCheck == 0 && !q.Ratings, "needs ready_check, for those who decline, or ratings, for results that name leavers")
+	longest.refuseIf(q.Cooldown == 0, "needs cooldown")
 }

@@ -1,15 +1,11 @@
 package config
 
 import (
-	"bytes"
-	"cmp"
-	"errors"
 	"fmt"
-	"iter"
+	"maps"
+	"regexp"
 	"slices"
 	"strings"
-
-	"github.com/pelletier/go-toml/v2"
 )
 
 // A Fault is one thing that is wrong with a config.
@@ -42,93 +38,61 @@ func (faults Faults) Error() string {
 	return strings.Join(lines, "\n")
 }
 
-// A document gathers the faults of one file.
-type document struct {
-	file   string
-	lines  map[string]int // by key
-	faults Faults
+func (d *document) add(line int, key, message string) {
+	d.faults = append(d.faults, Fault{d.file, line, key, message})
 }
 
-// A place is one table of a document.
-type place struct {
-	*document
-	prefix string
-}
-
-// decode fills f. It reports whether that went well enough to look for more faults.
-func decode(name string, text []byte, f *file) (place, bool) {
-	doc := &document{file: name, lines: keyLines(text)}
-	err := toml.NewDecoder(bytes.NewReader(text)).DisallowUnknownFields().Decode(f)
-	if unknown, ok := errors.AsType[*toml.StrictMissingError](err); ok {
-		for _, e := range unknown.Errors {
-			line, _ := e.Position()
-			doc.faults = append(doc.faults, Fault{name, line, strings.Join(e.Key(), "."), "unknown key"})
-		}
-		return place{document: doc}, true
+func (p place) faultf(format string, args ...any) {
+	if !p.muted && p.shape != otherShape { // which has its one fault already
+		p.doc.add(p.line, p.path(), fmt.Sprintf(format, args...))
 	}
-	if err != nil {
-		fault := Fault{File: name, Message: strings.TrimPrefix(err.Error(), "toml: ")}
-		if e, ok := errors.AsType[*toml.DecodeError](err); ok {
-			fault.Line, _ = e.Position()
-			fault.Key = strings.Join(e.Key(), ".")
-		}
-		fault.Message = reworded(fault.Message, fault.Key)
-		doc.faults = append(doc.faults, fault)
+}
+
+// refuseIf states a rule between keys. It binds only a key that is given.
+func (p place) refuseIf(broken bool, format string, args ...any) {
+	if broken && p.given {
+		p.faultf(format, args...)
 	}
-	return place{document: doc}, err == nil
 }
 
-// reworded says what to write instead, where the decoder speaks of Go's types or of characters.
-func reworded(message, key string) string {
-	_, goType, mismatch := strings.Cut(message, " of type config.")
-	_, listOf, notList := strings.Cut(message, " of type []config.")
-	switch {
-	case strings.HasSuffix(message, "at start of value"):
-		return message + "; text needs quotes"
-	case goType == "setting":
-		return "must be one value"
-	case listOf == "setting":
-		return "must be a list of values, in [ and ]"
-	case notList || slices.Contains([]string{"datacenterTable", "queueTable", "roleTable", "signalTable", "tierTable"}, goType):
-		return "must be tables, each under [[" + key + "]]"
-	case mismatch || message == "cannot store an array table in a struct":
-		return "must be one table, [" + key + "]"
+// indices are in a path, and not in a table's header.
+var indices = regexp.MustCompile(`\[\d+\]`)
+
+// is reports whether the key is given in a shape. If it has another, that is dropped, and the
+// fault says what to write, with the key's own name for KEY.
+func (p place) is(s shape, instead string) bool {
+	if p.given && p.shape != s {
+		header := indices.ReplaceAllString(p.path(), "")
+		p.doc.add(p.line, header, "must be "+strings.ReplaceAll(instead, "KEY", header))
+		*p.node = node{shape: otherShape, asked: true}
 	}
-	return message
+	return p.shape == s
 }
 
-func (d *document) sorted() Faults {
-	slices.SortStableFunc(d.faults, func(a, b Fault) int { return cmp.Compare(a.Line, b.Line) })
-	return d.faults
-}
-
-// faultf puts a fault on the key's line or, if it was left out, on its table's.
-func (p place) faultf(key, format string, args ...any) {
-	line := cmp.Or(p.lines[p.prefix+key], p.lines[strings.TrimSuffix(p.prefix, ".")])
-	p.faults = append(p.faults, Fault{p.file, line, p.prefix + key, fmt.Sprintf(format, args...)})
-}
-
-func (p place) table(key string) place { return place{p.document, p.prefix + key + "."} }
-
-// tables yields the places of an array of n tables, unless there are too many.
-func (p place) tables(key string, n, least, most int) iter.Seq2[int, place] {
-	return func(yield func(int, place) bool) {
-		if n < least || n > most {
-			p.faultf(key, "there must be %d to %d [[%s]] tables, not %d", least, most, key, n)
-			return
-		}
-		for i := range n {
-			if !yield(i, p.table(indexed(key, i))) {
-				return
+// findUnknown adds a fault for each key under n that no reader asked for.
+func (d *document) findUnknown(n *node, prefix string) {
+	for _, item := range n.items {
+		d.findUnknown(item, prefix)
+	}
+	for _, name := range slices.Sorted(maps.Keys(n.children)) {
+		if child := n.children[name]; !child.asked {
+			for _, line := range child.mentions {
+				d.add(line, prefix+name, "unknown key")
 			}
+		} else {
+			d.findUnknown(child, prefix+name+".")
 		}
 	}
 }
 
-func (p place) unique(name string, earlier []string) {
-	if name != "" && slices.ContainsFunc(earlier, func(other string) bool { return strings.EqualFold(name, other) }) {
-		p.faultf("name", "%q is used twice; letter case does not count", name)
-	}
-}
+// A nameSet finds the names that are used twice.
+type nameSet map[string]string
 
-func indexed(key string, i int) string { return fmt.Sprintf("%s[%d]", key, i) }
+const usedTwice = "%q is used twice; letter case does not count"
+
+func (s nameSet) add(name setting[string]) string {
+	folded := strings.ToUpper(name.value)
+	name.refuseIf(folded != "" && strings.EqualFold(s[folded], name.value), usedTwice, name.value)
+	s[folded] = name.value
+	return name.value
+}

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -9,114 +10,87 @@ import (
 	"github.com/caucus/caucus/runoff/lineup"
 )
 
-type roleTable struct {
-	Name  setting   `toml:"name"`
-	Seats setting   `toml:"seats"`
-	Min   setting   `toml:"min"`
-	Max   setting   `toml:"max"`
-	Teams []setting `toml:"teams"`
-}
-
-// roles returns nil for a queue that has none.
-func (t queueTable) roles(queue place, rules *lineup.Rules) *lineup.RoleRule {
-	if len(t.Roles) == 0 {
-		if t.AnyRoleAfter.given {
-			queue.faultf("any_role_after", "needs [[queue.role]] tables")
-		}
-		if t.SameRoles.given {
-			queue.faultf("same_roles", "needs [[queue.role]] tables")
-		}
-		return nil
-	}
-	rule := &lineup.RoleRule{
-		FillAfter:   queue.duration("any_role_after", t.AnyRoleAfter, 0, 0, day),
-		UnlikeSides: !queue.flag("same_roles", t.SameRoles.or("true")),
-	}
-	teams := make([]composition, max(1, len(rules.TeamSizes)))
-	for i, at := range queue.tables("role", len(t.Roles), 1, lineup.MaxRoles) {
-		t.Roles[i].read(at, rules, rule, teams)
-	}
-	for n, team := range teams {
-		team.check(queue, rules, n)
-	}
-	if slices.ContainsFunc(t.Roles, func(r roleTable) bool { return r.Min.given || r.Max.given || r.Teams != nil }) {
-		for _, team := range teams {
-			rule.Quotas = append(rule.Quotas, team.quotas[:len(rule.Roles)])
-		}
-	}
-	return rule
-}
-
 // A composition is the roles of one team, as far as they have been read.
 type composition struct {
-	names    []string
 	quotas   [lineup.MaxRoles]lineup.Quota
 	flexible bool // some role has a range in place of seats
 }
 
-// read adds the role to its teams, and to the rule unless other teams have it already.
-func (t roleTable) read(at place, rules *lineup.Rules, rule *lineup.RoleRule, teams []composition) {
-	name := at.name("name", t.Name, "")
-	flexible := t.Max.given || t.Min.given && !t.Seats.given
-	quota := lineup.Quota{Most: at.integer("seats", t.Seats, 1, 1, api.MaxPlayers)}
-	if flexible {
-		quota.Most = at.integer("max", t.Max, rules.LargestTeam(), 1, api.MaxPlayers)
+// readRoles blames the size of the teams if the roles cannot make them up.
+func readRoles(queue, size place, rules *lineup.Rules) {
+	anyRole := read(queue.see("fair-matches.md#roles"), "any_role_after", 0, duration{0, day}, "After this wait a player takes any role").defaultIs("off")
+	tables := queue.tables("role", 0, lineup.MaxRoles, "shapes.md#roles", "The roles on a team").value
+	anyRole.refuseIf(len(tables) == 0, "needs [[queue.role]] tables")
+	if len(tables) == 0 {
+		return
 	}
-	quota.Least = at.integer("min", t.Min, 0, 0, quota.Most)
-	if t.Seats.given && t.Max.given {
-		at.faultf("max", "takes the place of seats, so give only one")
+	rules.Roles = &lineup.RoleRule{FillAfter: anyRole.value}
+	teams := make([]composition, max(1, len(rules.TeamSizes))) // without team_sizes, the first stands for all
+	plain := true
+	for _, t := range tables {
+		plain = readRole(t, rules, teams) && plain
 	}
-
-	role := slices.IndexFunc(rule.Roles, func(r lineup.Role) bool { return strings.EqualFold(r.Name, name) })
-	if role < 0 || name == "" {
-		role, rule.Roles = len(rule.Roles), append(rule.Roles, lineup.Role{Name: name, Seats: quota.Most})
+	for n, team := range teams {
+		team.check(size, rules, n)
+		if !plain {
+			rules.Roles.Quotas = append(rules.Roles.Quotas, team.quotas[:len(rules.Roles.Roles)])
+		}
 	}
-	var earlier []string
-	for _, n := range t.teams(at, rules) {
-		team := &teams[n]
-		earlier, team.names = append(earlier, team.names...), append(team.names, name)
-		team.quotas[role] = lineup.Quota{Least: quota.Least, Most: team.quotas[role].Most + quota.Most}
-		team.flexible = team.flexible || flexible
-	}
-	at.unique(name, earlier)
 }
 
-// teams returns those that have the role. Without team_sizes, the first stands for all.
-func (t roleTable) teams(at place, rules *lineup.Rules) (teams []int) {
-	switch {
-	case t.Teams != nil && rules.TeamSizes == nil:
-		at.faultf("teams", "needs team_sizes")
-	case t.Teams != nil && len(t.Teams) == 0:
-		at.faultf("teams", "is empty; leave it out to give every team the role")
-	case t.Teams != nil:
-		for _, team := range t.Teams {
-			teams = append(teams, at.integer("teams", team, 0, 0, len(rules.TeamSizes)-1))
+// readRole adds the role to its teams, and to the rule unless other teams have it already.
+// A plain role has only seats, the same on every team.
+func readRole(t place, rules *lineup.Rules, teams []composition) (plain bool) {
+	name := read(t, "name", "", identifier{}, "What players list in their `roles`").required()
+	seats := read(t, "seats", 1, whole{1, api.MaxPlayers}, "How many a full team has")
+	most := read(t, "max", rules.LargestTeam(), whole{1, api.MaxPlayers}, "The most that a team has, in place of `seats`").defaultIs("with `min` alone, a whole team")
+	most.refuseIf(seats.given, "takes the place of seats, so give only one")
+	if seats.given && !most.given { // so that min is held to it
+		most.value = seats.value
+	}
+	least := read(t, "min", 0, whole{0, most.value}, "The least that a team has, even in a short match").mostIs("`seats` or `max`")
+	flexible := most.given || least.given && !seats.given
+	if !flexible {
+		most.value = seats.value
+	}
+	listed := readList(t, "teams", 0, whole{0, cmp.Or(len(rules.TeamSizes), lineup.MaxSides) - 1},
+		"Which of `team_sizes` have the role").defaultIs("all").mostIs("the last")
+	listed.refuseIf(rules.TeamSizes == nil, "needs team_sizes")
+	listed.refuseIf(rules.TeamSizes != nil && listed.value == nil, "is empty; leave it out to give every team the role")
+
+	rule := rules.Roles
+	role := slices.IndexFunc(rule.Roles, func(r lineup.Role) bool { return strings.EqualFold(r.Name, name.value) })
+	if role < 0 || name.value == "" {
+		role, rule.Roles = len(rule.Roles), append(rule.Roles, lineup.Role{Name: name.value, Seats: most.value})
+	}
+	twice := false
+	for n := range teams {
+		if team := &teams[n]; listed.value == nil || len(teams) == 1 || slices.Contains(listed.value, n) {
+			twice, team.flexible = twice || team.quotas[role].Most > 0, team.flexible || flexible
+			team.quotas[role] = lineup.Quota{Least: least.value, Most: team.quotas[role].Most + most.value}
 		}
-		return slices.Compact(slices.Sorted(slices.Values(teams)))
 	}
-	for n := range max(1, len(rules.TeamSizes)) {
-		teams = append(teams, n)
-	}
-	return teams
+	name.refuseIf(twice, usedTwice, name.value)
+	return !least.given && !most.given && !listed.given
 }
 
 // check finds a fault if the roles cannot make up team n.
-func (c *composition) check(queue place, rules *lineup.Rules, n int) {
+func (c *composition) check(key place, rules *lineup.Rules, n int) {
 	least, most := 0, 0
 	for _, q := range c.quotas {
 		least, most = least+q.Least, most+q.Most
 	}
 	size := rules.SizeOf(n)
-	key, subject := "team_size", fmt.Sprintf("is %d, but the roles", size)
+	subject := fmt.Sprintf("is %d, but the roles", size)
 	if rules.TeamSizes != nil {
-		key, subject = "team_sizes", fmt.Sprintf("gives team %d a size of %d, but its roles", n, size)
+		subject = fmt.Sprintf("gives team %d a size of %d, but its roles", n, size)
 	}
 	switch {
 	case !c.flexible && most != size:
-		queue.faultf(key, "%s have %d seats", subject, most)
+		key.faultf("%s have %d seats", subject, most)
 	case most < size:
-		queue.faultf(key, "%s allow at most %d players", subject, most)
+		key.faultf("%s allow at most %d players", subject, most)
 	case least > size:
-		queue.faultf(key, "%s need at least %d players", subject, least)
+		key.faultf("%s need at least %d players", subject, least)
 	}
 }

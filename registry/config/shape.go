@@ -4,33 +4,54 @@ import (
 	"time"
 
 	"github.com/caucus/caucus/registry/api"
+	"github.com/caucus/caucus/registry/model"
 	"github.com/caucus/caucus/runoff/lineup"
 )
 
-// readTeams reads how many teams a full match has, and their sizes.
-func (t queueTable) readTeams(at place, rules *lineup.Rules) {
-	rules.Teams = at.integer("teams", t.Teams, 2, 1, api.MaxPlayers)
-	rules.TeamSize = at.integer("team_size", t.TeamSize, 6, 1, api.MaxPlayers)
-	switch n := len(t.TeamSizes); {
-	case t.TeamSizes == nil:
-		if rules.Size() > api.MaxPlayers {
-			at.faultf("team_size", "%d teams of %d are more than the %d players that a match may have", rules.Teams, rules.TeamSize, api.MaxPlayers)
-		}
-	case n == 0 || n > lineup.MaxSides:
-		at.faultf("team_sizes", "must list 1 to %d teams, not %d; for more, use teams and team_size", lineup.MaxSides, n)
-	default:
-		if t.Teams.given || t.TeamSize.given {
-			at.faultf("team_sizes", "takes the place of teams and team_size, so leave those out")
-		}
-		for _, size := range t.TeamSizes {
-			rules.TeamSizes = append(rules.TeamSizes, at.integer("team_sizes", size, 1, 1, api.MaxPlayers))
-		}
-		rules.Teams, rules.TeamSize = n, rules.LargestTeam()
-		if rules.Size() > api.MaxPlayers {
-			at.faultf("team_sizes", "add up to %d, which is more than the %d players that a match may have", rules.Size(), api.MaxPlayers)
-		}
+// readShape reads the teams of a match, full or short, and the parties on them.
+func readShape(t place, mode string, q *model.Queue) {
+	rules := &q.Rules.Lineup
+	rules.DropIn = mode == dropInMode || mode == openWorldMode
+	t = t.see("fair-matches.md#teams-and-parties")
+	size := readTeams(t, rules)
+	rules.MaxParty = read(t, "max_party", 0, whole{1, rules.LargestTeam()}, "The most players in a party").defaultIs("a whole team").mostIs("a whole team").value
+	rules.LikePartiesFor = read(t, "like_parties_for", 0, duration{0, day}, "How long a party holds out for an opposing party of like size").value
+
+	noFill := read(t.see("shapes.md#squads-without-strangers"), "allow_no_fill", false, boolean{}, "A party may keep a team to itself")
+	noFill.refuseIf(noFill.value && mode != matchMode, "is not for a queue whose mode is %q, which gives out empty seats", mode)
+	noFill.refuseIf(noFill.value && sizesDiffer(rules), "needs teams of one size")
+	bots := read(t.see("shapes.md#bots"), "bots", false, boolean{}, "Bots take the seats that are left")
+	bots.refuseIf(bots.value && rules.DropIn, "is not for a queue whose mode is %q: its empty seats are for the players who come later", mode)
+	q.AllowNoFill, rules.Bots = noFill.value, bots.value
+
+	readRoles(t, size, rules)
+	readShortMatches(t.see("shapes.md#short-matches"), q.Rules.Timeout, rules)
+}
+
+// readTeams returns the key that gave the teams their size.
+func readTeams(t place, rules *lineup.Rules) place {
+	players := whole{1, api.MaxPlayers}
+	teams := read(t, "teams", 2, players, "How many teams a full match has")
+	fallback := 6
+	if rules.DropIn && !teams.given {
+		teams.value, fallback = 1, 12
 	}
-	rules.MaxParty = at.integer("max_party", t.MaxParty, 0, 1, rules.LargestTeam())
+	size := read(t, "team_size", fallback, players, "The players on a full team")
+	sizes := readList(t.see("shapes.md#teams-that-differ"), "team_sizes", 1, players, "Teams that differ, in place of `teams` and `team_size`")
+	rules.Teams, rules.TeamSize = teams.value, size.value
+	switch n := len(sizes.value); {
+	case sizes.given && (n == 0 || n > lineup.MaxSides):
+		sizes.faultf("must list 1 to %d teams, not %d; for more, use teams and team_size", lineup.MaxSides, n)
+	case sizes.given:
+		sizes.refuseIf(teams.given || size.given, "takes the place of teams and team_size, so leave those out")
+		rules.TeamSizes = sizes.value
+		rules.Teams, rules.TeamSize = n, rules.LargestTeam()
+		sizes.refuseIf(rules.Size() > api.MaxPlayers, "add up to %d, which is more than the %d players that a match may have", rules.Size(), api.MaxPlayers)
+		return sizes.place
+	case rules.Size() > api.MaxPlayers:
+		size.faultf("%d teams of %d are more than the %d players that a match may have", rules.Teams, rules.TeamSize, api.MaxPlayers)
+	}
+	return size.place
 }
 
 func sizesDiffer(rules *lineup.Rules) bool {
@@ -38,49 +59,36 @@ func sizesDiffer(rules *lineup.Rules) bool {
 }
 
 // readShortMatches reads when a match may start before it is full, and how it then looks.
-func (t queueTable) readShortMatches(at place, mode string, rules *lineup.Rules) {
-	rules.DropIn, rules.Bots = dropsIn(mode), at.flag("bots", t.Bots)
-	if rules.Bots && rules.DropIn {
-		at.faultf("bots", "is not for a queue whose mode is %q: its empty seats are for the players who come later", mode)
+func readShortMatches(t place, timeout time.Duration, rules *lineup.Rules) {
+	least := read(t, "min_players", 0, whole{1, rules.Size()},
+		"The fewest who may start, once the oldest of them has waited `fill_time`").defaultIs("a full match").mostIs("a full match")
+	wait := read(t, "fill_time", 30*time.Second, duration{0, day}, "How long a match holds out to be full; under `timeout`")
+	if rules.DropIn && !least.given && !wait.given { // its first player opens a server
+		wait.value = 0
 	}
 	filled := rules.Bots || rules.DropIn
-	if t.MinPlayers.given || filled {
-		rules.MinPlayers = at.integer("min_players", t.MinPlayers.or("1"), 0, 1, rules.Size())
-		rules.FillTime = at.duration("fill_time", t.FillTime, 30*time.Second, 0, day)
-	} else if t.FillTime.given {
-		at.faultf("fill_time", "needs min_players")
+	wait.refuseIf(!least.given && !filled, "needs min_players")
+	if least.given || filled {
+		rules.MinPlayers, rules.FillTime = max(1, least.value), wait.value
 	}
-	if rules.MinPlayers == 1 && !filled && rules.TeamCount() > 1 {
-		at.faultf("min_players", "of 1 leaves a player with no opponent; raise it, or set bots = true")
+	if rules.MinPlayers > 0 && rules.FillTime >= timeout {
+		wait.faultf("must be shorter than the timeout (%v), but is %v", timeout, rules.FillTime)
 	}
+	least.refuseIf(least.value == 1 && !filled && rules.TeamCount() > 1, "of 1 leaves a player with no opponent; raise it, or set bots = true")
 
-	rules.MinTeams = at.integer("min_teams", t.MinTeams, 0, 1, rules.TeamCount())
-	rules.EqualTeams = at.flag("equal_teams", t.EqualTeams)
-	for _, key := range []struct {
-		name string
-		set  bool
-	}{{"min_teams", t.MinTeams.given}, {"equal_teams", rules.EqualTeams}, {"same_roles", t.SameRoles.given}} {
-		if key.set && filled {
-			at.faultf(key.name, "is for matches that stay short, and here bots or later players fill every team")
-		} else if key.set && !t.MinPlayers.given {
-			at.faultf(key.name, "is for short matches, so it needs min_players")
-		}
+	teams := read(t, "min_teams", 0, whole{1, rules.TeamCount()}, "The fewest teams of a short match").defaultIs("2").mostIs("`teams`")
+	equal := read(t, "equal_teams", false, boolean{}, "Every team of a short match has as many players")
+	sameRoles := read(t, "same_roles", true, boolean{}, "No team of a short match lacks a role that another has")
+	rules.MinTeams, rules.EqualTeams = teams.value, equal.value
+	equal.given = equal.value // false asks for nothing
+	for _, key := range []place{teams.place, equal.place, sameRoles.place} {
+		key.refuseIf(filled, "is for matches that stay short, and here bots or later players fill every team")
+		key.refuseIf(!filled && !least.given, "is for short matches, so it needs min_players")
 	}
-	if t.MinTeams.given && rules.TeamSizes != nil {
-		at.faultf("min_teams", "is not for team_sizes, whose teams all play in every match")
+	teams.refuseIf(rules.TeamSizes != nil, "is not for team_sizes, whose teams all play in every match")
+	equal.refuseIf(sizesDiffer(rules), "contradicts team_sizes, which differ")
+	sameRoles.refuseIf(rules.Roles == nil, "needs [[queue.role]] tables")
+	if rules.Roles != nil {
+		rules.Roles.UnlikeSides = !sameRoles.value
 	}
-	if rules.EqualTeams && sizesDiffer(rules) {
-		at.faultf("equal_teams", "contradicts team_sizes, which differ")
-	}
-}
-
-// allowsNoFill reads whether a party may keep a team to itself.
-func (t queueTable) allowsNoFill(at place, mode string, rules *lineup.Rules) bool {
-	allowed := at.flag("allow_no_fill", t.AllowNoFill)
-	if allowed && mode != matchMode {
-		at.faultf("allow_no_fill", "is not for a queue whose mode is %q, which gives out empty seats", mode)
-	} else if allowed && sizesDiffer(rules) {
-		at.faultf("allow_no_fill", "needs teams of one size")
-	}
-	return allowed
 }
