@@ -76,7 +76,7 @@ func checkBeacon(s setting[string]) string {
 
 func checkFallback(s setting[string]) string {
 	if u, err := url.Parse(s.value); err != nil || s.value != "" && u.Host == "" {
-		s.faultf("must be a URL such as nats://HOST:4222")
+		s.faultf("must be a URL such as nats://HOST:4222%s", lookAlikeIn(s.value))
 	} else if u.User != nil {
 		s.faultf("must not hold credentials: every client is told it")
 	}

@@ -77,7 +77,7 @@ func (d *document) findUnknown(n *node, prefix string) {
 	for _, name := range slices.Sorted(maps.Keys(n.children)) {
 		if child := n.children[name]; !child.asked {
 			for _, line := range child.mentions {
-				d.add(line, prefix+name, "unknown key")
+				d.add(line, prefix+name, "unknown key"+lookAlikeIn(name))
 			}
 		} else {
 			d.findUnknown(child, prefix+name+".")

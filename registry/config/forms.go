@@ -99,7 +99,7 @@ func (text) parse(written string) (string, error) {
 }
 
 func mustBe(written, format string, args ...any) error {
-	return fmt.Errorf("must be %s, not %.80q", fmt.Sprintf(format, args...), written)
+	return fmt.Errorf("must be %s, not %.80q%s", fmt.Sprintf(format, args...), written, lookAlikeIn(written))
 }
 
 func decimal(n float64) string { return strconv.FormatFloat(n, 'f', -1, 64) }
