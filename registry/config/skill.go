@@ -22,7 +22,7 @@ func readSkill(queue place, q *model.Queue) {
 	rule.WidenOver = read(t, "widen_over", 2*time.Minute, duration{0, day}, "How long it takes to grow, in 60 even steps").value
 
 	gap := read(t, "max_team_gap", math.Inf(1), number{0, widest}, "The most that any two teams' mean skills may differ").defaultIs("no limit")
-	rule.TeamGap = read(t, "team_gap", 0, limit{widest}, "That limit on arrival. It grows as the range does").defaultIs("`max_team_gap`").value
+	rule.TeamGap = read(t, "team_gap", 0, limit{widest}, "That limit on arrival. It grows to `max_team_gap` as the range does").defaultIs("`max_team_gap`").value
 	rule.MaxTeamGap = gap.value
 	gap.refuseIf(rule.MaxTeamGap < rule.TeamGap, "must not be under team_gap (%v)", rule.TeamGap)
 
