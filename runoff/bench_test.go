@@ -238,7 +238,7 @@ func BenchmarkOracle(b *testing.B) {
 			r := casual(2, 6)
 			r.Policy = Policy(policy)
 			g := newRig(r, 32)
-			o := oracle{g.pool, g.fill(10_000)}
+			o := oracle{pool: g.pool, waiting: g.fill(10_000)}
 			g.setAllUsable(true)
 			var engine, literal time.Duration
 			same := 0

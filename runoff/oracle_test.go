@@ -2,6 +2,7 @@ package runoff
 
 import (
 	"cmp"
+	"math"
 	"slices"
 	"time"
 
@@ -11,9 +12,14 @@ import (
 
 // An oracle is the algorithm as docs/algorithm.md tells it. It has no indexes and
 // no timers, and works everything out afresh for each match.
+//
+// It calls none of the pool's formulas. It reads only the pool's rules and what the
+// pool has measured: the standing runoff, patience, the tallies of values and who is
+// held. The standing runoff and the lineups have oracles of their own.
 type oracle struct {
-	pool    *Pool     // asked only for its rules, usable datacenters and forecast
+	pool    *Pool
 	waiting []*Ticket // oldest first
+	other   *oracle   // of the pool in which linked tickets wait too
 }
 
 // A verdict is a match as the oracle sees it.
@@ -124,40 +130,39 @@ func costsOf(r *Rules, pings datacenter.Pings) datacenter.Pings {
 	return costs
 }
 
-// voters returns the waiting tickets that have somewhere to play, and are not
-// reserved for another pool.
-func (o *oracle) voters(now time.Duration) (voters []*voter) {
-	r := o.pool.rules
+// electors returns the waiting tickets that have somewhere to play, and are not
+// held for another pool.
+func (o *oracle) electors(now time.Duration) (electors []*elector) {
 	for _, t := range o.waiting {
-		v := &voter{Ticket: t, costs: costsOf(r, t.Pings), inOthers: t.linked() != nil, values: valuesOf(&r.Lineup, &t.Party)}
-		v.terms, _ = o.pool.termsOf(t, now)
-		reserved := t.reservedAt(now)
-		if reserved != nil {
-			v.values = reserved.values
+		v, hold := o.elector(t, now), t.reservedAt(now)
+		if v == nil || hold != nil && hold.elsewhere {
+			continue
 		}
-		if v.home != nowhere && (reserved == nil || !reserved.elsewhere) {
-			voters = append(voters, v)
+		for i := 0; hold != nil && i < len(v.values); i++ {
+			v.values[i] = only(v.values[i], func(value string) bool { return slices.Contains(hold.values[i], tallyKey(i, value)) })
 		}
+		electors = append(electors, v)
 	}
-	return voters
+	return electors
 }
 
-// runoff is the default policy, for solo players with no rules but attributes.
+// runoff is the default policy, for solo players with no rules but lists of values.
 func (o *oracle) runoff(now time.Duration) verdict {
-	voters := o.voters(now)
+	voters := o.electors(now)
+	o.chargeForSibling(voters, now)
 	for i, anchor := range voters {
-		groups := map[datacenter.ID][]*voter{}
+		groups := map[datacenter.ID][]*elector{}
 		for _, id := range o.usable() {
 			if anchor.costs[id] > anchor.limit {
 				continue
 			}
-			if group := o.agreeing(0, id, only(voters[i:], func(v *voter) bool { return v.costs[id] <= v.limit }), voters); group != nil {
+			if group := o.agreeing(0, id, only(voters[i:], func(v *elector) bool { return v.costs[id] <= v.limit }), voters); group != nil {
 				groups[id] = group
 			}
 		}
 		if len(groups) > 0 {
 			group := groups[o.elect(groups, voters)]
-			return o.host(only(voters, func(v *voter) bool { return slices.Contains(group, v) }))
+			return o.host(only(voters, func(v *elector) bool { return slices.Contains(group, v) }))
 		}
 	}
 	return verdict{}
@@ -166,12 +171,14 @@ func (o *oracle) runoff(now time.Duration) verdict {
 // agreeing returns a group that shares a value of each attribute, from one on. It
 // tries every combination of the anchor's values, the most neglected first, except
 // that no value is tried after one that the whole field accepts.
-func (o *oracle) agreeing(attribute int, id datacenter.ID, field, all []*voter) []*voter {
+func (o *oracle) agreeing(attribute int, id datacenter.ID, field, all []*elector) []*elector {
 	if attribute == len(field[0].values) {
 		return o.group(id, field, all)
 	}
-	for _, value := range slices.SortedStableFunc(slices.Values(field[0].values[attribute]), o.pool.popularity.byNeglect) {
-		accepts := func(v *voter) bool { return slices.Contains(v.values[attribute], value) }
+	neglect := func(value string) float64 { return o.tally(attribute, value).wanted - o.tally(attribute, value).played }
+	mostNeglected := func(a, b string) int { return cmp.Compare(neglect(b), neglect(a)) }
+	for _, value := range slices.SortedStableFunc(slices.Values(field[0].values[attribute]), mostNeglected) {
+		accepts := func(v *elector) bool { return slices.Contains(v.values[attribute], value) }
 		willing := only(field, accepts)
 		if group := o.agreeing(attribute+1, id, willing, only(all, accepts)); group != nil || len(willing) == len(field) {
 			return group
@@ -181,24 +188,30 @@ func (o *oracle) agreeing(attribute int, id datacenter.ID, field, all []*voter) 
 }
 
 // group returns field[0] and the best of field to play with it, if any are worth it.
-func (o *oracle) group(id datacenter.ID, field, all []*voter) []*voter {
+func (o *oracle) group(id datacenter.ID, field, all []*elector) []*elector {
 	size := o.pool.rules.Lineup.Size()
-	if locals := only(field, func(v *voter) bool { return v.home == id }); len(locals) >= size && locals[0] == field[0] {
+	if locals := only(field, func(v *elector) bool { return v.home == id }); len(locals) >= size && locals[0] == field[0] {
 		return locals[:size]
 	}
-	slices.SortStableFunc(field[1:], func(a, b *voter) int { return cmp.Compare(o.pool.preference(b, id), o.pool.preference(a, id)) })
+	keenness := func(v *elector) int {
+		if v.open {
+			return math.MaxInt
+		}
+		return v.slack(id)
+	}
+	slices.SortStableFunc(field[1:], func(a, b *elector) int { return cmp.Compare(keenness(b), keenness(a)) })
 	var homes []datacenter.ID
 	for _, v := range field {
-		if !slices.Contains(homes, v.queuesAt()) {
-			homes = append(homes, v.queuesAt())
+		if !slices.Contains(homes, v.takenFrom()) {
+			homes = append(homes, v.takenFrom())
 		}
 	}
 
 	// Try every number of the keenest from every home.
-	var best []*voter
-	most := cost(-1)
-	var try func(homes []datacenter.ID, group []*voter, surplus cost)
-	try = func(homes []datacenter.ID, group []*voter, surplus cost) {
+	var best []*elector
+	most := -1
+	var try func(homes []datacenter.ID, group []*elector, surplus int)
+	try = func(homes []datacenter.ID, group []*elector, surplus int) {
 		if len(homes) == 0 {
 			if len(group) == size && slices.Contains(group, field[0]) && surplus > most {
 				best, most = group, surplus
@@ -207,12 +220,11 @@ func (o *oracle) group(id datacenter.ID, field, all []*voter) []*voter {
 		}
 		home, others := homes[len(homes)-1], homes[:len(homes)-1]
 		try(others, group, surplus)
-		waiting := len(only(all, func(v *voter) bool { return v.home == home }))
-		var stake cost
-		for n, v := range only(field, func(v *voter) bool { return v.queuesAt() == home }) {
+		waiting, stakes := len(only(all, func(v *elector) bool { return v.home == home })), 0
+		for n, v := range only(field, func(v *elector) bool { return v.takenFrom() == home }) {
 			if len(group) < size {
-				group, surplus, stake = append(slices.Clip(group), v), surplus+o.slack(v, id), stake+v.stake
-				try(others, group, surplus+o.pool.waitSaved(stake, n+1, waiting))
+				group, surplus, stakes = append(slices.Clip(group), v), surplus+v.slack(id), stakes+v.stake
+				try(others, group, surplus+o.saving(stakes, n+1, waiting))
 			}
 		}
 	}
@@ -220,18 +232,10 @@ func (o *oracle) group(id datacenter.ID, field, all []*voter) []*voter {
 	return best
 }
 
-func (o *oracle) slack(v *voter, id datacenter.ID) cost {
-	slack := v.expected + v.allowance - cost(v.costs[id])
-	if v.inOthers && !v.takesAny {
-		slack -= o.pool.setback(v)
-	}
-	return slack
-}
-
 // elect is the queue's runoff, among the datacenters that have a group.
-func (o *oracle) elect(groups map[datacenter.ID][]*voter, all []*voter) datacenter.ID {
+func (o *oracle) elect(groups map[datacenter.ID][]*elector, all []*elector) datacenter.ID {
 	standing := o.usable()
-	voters := only(all, func(v *voter) bool {
+	voters := only(all, func(v *elector) bool {
 		return slices.ContainsFunc(standing, func(id datacenter.ID) bool { return slices.Contains(groups[id], v) })
 	})
 	for {
@@ -251,7 +255,7 @@ func (o *oracle) elect(groups map[datacenter.ID][]*voter, all []*voter) datacent
 	}
 }
 
-func (o *oracle) host(group []*voter) verdict {
+func (o *oracle) host(group []*elector) verdict {
 	v, least := verdict{}, -1
 	for _, member := range group {
 		v.tickets = append(v.tickets, member.Ticket)
@@ -266,35 +270,4 @@ func (o *oracle) host(group []*voter) verdict {
 		}
 	}
 	return v
-}
-
-// standingOracle is the standing runoff over steady traffic, for tickets that could
-// meet a share of the players.
-func standingOracle(r *Rules, arrivals []Arrival, seconds, share float64, standing []datacenter.ID) []datacenter.ID {
-	for len(standing) > 1 {
-		loss, votes, all := map[datacenter.ID]cost{}, map[datacenter.ID]int{}, 0
-		for _, a := range arrivals {
-			costs := costsOf(r, a.Pings)
-			first := choice(costs, standing, reachable)
-			votes[first], all = votes[first]+a.Seats, all+a.Seats
-			if second := choice(costs, except(standing, first), reachable); second != nowhere {
-				loss[first] += cost(a.Seats) * cost(costs[second]-costs[first])
-			} else {
-				loss[first] += cost(a.Seats) * costOf(100+r.MsPerSecond*r.Timeout.Seconds())
-			}
-		}
-		merit := map[datacenter.ID]float64{}
-		for _, id := range standing {
-			fill, timeout := r.fill(share*float64(votes[id])/seconds).Seconds(), r.Timeout.Seconds()
-			waiting := max(r.MsPerSecond, 100*fill/timeout/timeout) * float64(r.Lineup.Size()-1) / 2
-			part := min(1, 0.5+0.5*float64(votes[id])/float64(all)/0.07)
-			merit[id] = share * loss[id].milliseconds() / seconds / (part * waiting)
-		}
-		weakest := last(standing, merit)
-		if merit[weakest] >= 1 {
-			break
-		}
-		standing = except(standing, weakest)
-	}
-	return standing
 }

@@ -28,6 +28,9 @@ func newTrial(t *testing.T, seed uint64, policy Policy) *trial {
 	r.Policy, r.Timeout = policy, time.Minute
 	r.MaxPing = datacenter.PingOf(float64(60 + w.IntN(120)))
 	r.MsPerSecond = []float64{0, 0.1, 1, 1, 10}[w.IntN(5)]
+	if seed%11 == 10 {
+		r.Timeout = 6 * time.Minute // long enough for the longest step
+	}
 	if seed%4 == 1 {
 		r.Penalties = w.penalties()
 	}
@@ -177,15 +180,39 @@ func (tr *trial) take(foreseen ...*Ticket) (Match, bool) {
 	return m, true
 }
 
+// catchUp brings the pool's voters up to date, and decides nothing.
+func (tr *trial) catchUp() {
+	if tr.lists || tr.sibling != nil {
+		// These terms drift with each arrival, and the pool follows only at a review.
+		tr.pool.reviewAll()
+	}
+	for done := false; !done; done = tr.pool.update() {
+		tr.pool.now, tr.pool.workLimit = tr.now, tr.pool.work+tr.pool.budget
+	}
+}
+
+// agreeOnTerms finds an error in a formula that is too small to change a match.
+func (tr *trial) agreeOnTerms() {
+	if tr.pool.rules.Policy == Classic {
+		return
+	}
+	for _, want := range tr.electors(tr.now) {
+		got, _ := tr.pool.termsOf(want.Ticket, tr.now)
+		if got.home != want.home || got.limit != want.limit || got.takesAny != want.open || (got.fill-want.fill).Abs() > time.Microsecond ||
+			int(got.stake) != want.stake || int(got.allowance) != want.allowance || int(got.expected) != want.expected {
+			tr.Fatalf("seed %d: ticket %s has the terms %+v, want %+v", tr.seed, want.ID, got, want)
+		}
+	}
+}
+
 func (tr *trial) agree() {
 	for more := true; more; {
-		if tr.lists || tr.sibling != nil {
-			// These terms drift with each arrival, and the pool follows only at a review.
-			tr.pool.reviewAll()
+		tr.catchUp()
+		if tr.sibling != nil {
+			tr.sibling.catchUp() // each reads the other's forecast and rolls
+			tr.catchUp()
 		}
-		for done := false; !done; done = tr.pool.update() {
-			tr.pool.now, tr.pool.workLimit = tr.now, tr.pool.work+tr.pool.budget
-		}
+		tr.agreeOnTerms()
 		for _, t := range tr.waiting {
 			if tr.sibling != nil && t.voter != nil {
 				tr.pool.retry(t.voter) // the other pool's changes start no search in this one
@@ -250,14 +277,14 @@ func (tr *trial) addLists() {
 // In a backlog only the front of each lane votes. Among those who do, every match is the oracle's.
 func TestRunoffAgreesWithOracleInABacklog(t *testing.T) {
 	g := newRig(casual(2, 6), 32)
-	all := oracle{g.pool, g.fill(10_000)}
+	all := oracle{pool: g.pool, waiting: g.fill(10_000)}
 	g.setAllUsable(true)
 	for matches := 0; matches < 200; {
 		m, ok := g.pool.Next(g.now)
 		if !ok {
 			continue
 		}
-		voters := oracle{g.pool, only(all.waiting, func(t *Ticket) bool { return t.voter != nil || slices.Contains(m.Tickets, t) })}
+		voters := oracle{pool: g.pool, waiting: only(all.waiting, func(t *Ticket) bool { return t.voter != nil || slices.Contains(m.Tickets, t) })}
 		if want := voters.decide(g.now); m.Datacenter != want.host || !slices.Equal(m.Tickets, want.tickets) {
 			t.Fatalf("match %d is %v, want %v", matches, ids(m.Tickets), ids(want.tickets))
 		}
@@ -290,7 +317,7 @@ func TestLinkedPoolsAgreeWithOracle(t *testing.T) {
 		rules := *tr.pool.rules
 		rules.Lineup.TeamSize = 1 + tr.IntN(3)
 		other := &trial{T: t, world: tr.world, oracle: oracle{pool: NewPool(&rules, tr.pool.datacenters)}, seed: tr.seed, sibling: tr}
-		tr.sibling = other
+		tr.sibling, tr.other, other.other = other, &other.oracle, &tr.oracle
 		tr.run(false, func() {
 			other.now = tr.now
 			other.agree()
@@ -344,28 +371,4 @@ func TestNobodyWhoCouldPlayIsLeftAtLastCall(t *testing.T) {
 			}
 		}
 	})
-}
-
-func TestStandingRunoffAgreesWithOracle(t *testing.T) {
-	for seed := range uint64(20) {
-		w, r := newWorld(seed, 12, 400), casual(2, 6)
-		r.Lineup.Skill, r.MsPerSecond = bySkill(), []float64{1, 0, 1, 10}[seed%4]
-		if seed%3 == 0 {
-			r.Penalties = w.penalties()
-		}
-		p, gap := NewPool(r, 12), time.Duration(1+seed*seed)*10*time.Millisecond
-		now := epoch
-		for range 200 {
-			now += gap
-			p.Add(w.ticket(now, 1+w.IntN(2), w.pings()), now)
-		}
-		drain(p, now)
-		standing := (&oracle{pool: p}).usable()
-		for i, tier := range p.forecast.tiers[:8] {
-			standing = standingOracle(r, p.history.arrivals, (now - p.history.since).Seconds(), tierShare(i), standing)
-			if !slices.Equal(tier.standing, standing) {
-				t.Fatalf("seed %d, tier %d: %v stand, want %v", seed, i, tier.standing, standing)
-			}
-		}
-	}
 }
