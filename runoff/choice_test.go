@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/caucus/caucus/datacenter"
 	"github.com/caucus/caucus/runoff/lineup"
 )
 
@@ -171,9 +172,9 @@ func TestALinkedTicketCountsOnce(t *testing.T) {
 		successor := NewPool(p.rules, 3)
 		successor.Recall(p.History(), g.now)
 		drain(successor, g.now)
-		for id, load := range p.Load() {
+		for id, load := range loadsOf(p) {
 			sum.Waiting, sum.FirstChoices = sum.Waiting+load.Waiting, sum.FirstChoices+load.FirstChoices
-			sum.Rate += (load.Rate + successor.Load()[id].Rate) / 2
+			sum.Rate += (load.Rate + successor.LoadOn(datacenter.ID(id)).Rate) / 2
 		}
 	}
 	if n := len(g.waiting); n == 0 || sum.Waiting != n || sum.FirstChoices != n || math.Abs(sum.Rate-2) > 0.2 {

@@ -35,8 +35,8 @@ func TestAPenaltyMovesTheStandingRunoffAndTheLoad(t *testing.T) {
 		s := newStory(t, r)
 		s.traffic(time.Minute, 200*time.Millisecond, westerner)
 		ticket := s.arrive(s.party(1, westerner...))[0]
-		if load := s.Load()[home]; ticket.Home() != home || !load.Standing || load.Waiting != 1 || load.Rate < 4 || s.Load()[1-home].Standing {
-			t.Errorf("with a penalty of %v the home is %d, and the loads are %+v", penalty, ticket.Home(), s.Load())
+		if load := s.LoadOn(home); ticket.Home() != home || !load.Standing || load.Waiting != 1 || load.Rate < 4 || s.LoadOn(1-home).Standing {
+			t.Errorf("with a penalty of %v the home is %d, and the loads are %+v", penalty, ticket.Home(), loadsOf(s.Pool))
 		}
 	}
 }

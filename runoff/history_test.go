@@ -9,7 +9,7 @@ import (
 func (s *story) expectRate(want float64) {
 	s.Helper()
 	var got float64
-	for _, load := range s.Load() {
+	for _, load := range loadsOf(s.Pool) {
 		got += load.Rate
 	}
 	if math.Abs(got-want) > want/4 {
@@ -22,13 +22,13 @@ func TestTheForecastFollowsTrafficWithinAMinute(t *testing.T) {
 	neighbour := []float64{23, 20, far}
 	s.traffic(20*time.Minute, 2*time.Second, westerner, neighbour)
 	s.expectRate(1)
-	if load := s.Load()[central]; load.Standing || load.Host != west {
+	if load := s.LoadOn(central); load.Standing || load.Host != west {
 		t.Errorf("in a quiet pool, central is %+v", load)
 	}
 
 	s.traffic(time.Minute, 50*time.Millisecond, westerner, neighbour)
 	s.expectRate(40)
-	if !s.Load()[central].Standing {
+	if !s.LoadOn(central).Standing {
 		t.Error("central does not stand after a surge")
 	}
 
@@ -45,7 +45,7 @@ func TestThinningKeepsTheMixOfARhythmicFlood(t *testing.T) {
 	s := newStory(t, casual(2, 6))
 	s.traffic(20*time.Second, 2*time.Millisecond, westerner, westerner, westerner, easterner)
 	s.expectRate(2000)
-	if rate := s.Load()[east].Rate; rate < 400 || rate > 600 || len(s.history.arrivals) > historySize {
+	if rate := s.LoadOn(east).Rate; rate < 400 || rate > 600 || len(s.history.arrivals) > historySize {
 		t.Errorf("east has %.0f seats a second by %d samples, want about 500", rate, len(s.history.arrivals))
 	}
 }
@@ -105,7 +105,7 @@ func TestASmallGameLearnsTheTimeOfDay(t *testing.T) {
 	successor.Recall(s.History(), successor.now)
 	successor.pass(0)
 	for _, s := range []*story{s, successor} {
-		if rate := s.Load()[west].Rate * 300; rate < 0.2 || s.RememberedUntil() < s.now+day {
+		if rate := s.LoadOn(west).Rate * 300; rate < 0.2 || s.RememberedUntil() < s.now+day {
 			t.Errorf("the west is expected to bring %.2f of its usual traffic", rate)
 		}
 	}

@@ -17,15 +17,6 @@ type Load struct {
 
 type demand struct{ firstChoices, waiting int32 }
 
-// Load returns the load on every datacenter, by ID.
-func (p *Pool) Load() []Load {
-	loads := make([]Load, p.datacenters)
-	for id := range loads {
-		loads[id] = p.LoadOn(datacenter.ID(id))
-	}
-	return loads
-}
-
 // LoadOn returns the load on one datacenter. Until there is history enough for a
 // standing runoff, every datacenter stands.
 func (p *Pool) LoadOn(id datacenter.ID) Load {

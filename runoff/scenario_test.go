@@ -178,7 +178,7 @@ func TestPlayersSpillAndGoHomeAgain(t *testing.T) {
 	if wait := s.Estimate(a[0], s.now); wait < 10*time.Second {
 		t.Errorf("with nowhere to play, it is told to expect a match in %v", wait)
 	}
-	if load := s.Load()[west]; load.Waiting != 9 || load.FirstChoices != 9 || load.Rate < 9 || load.Rate > 11 {
+	if load := s.LoadOn(west); load.Waiting != 9 || load.FirstChoices != 9 || load.Rate < 9 || load.Rate > 11 {
 		t.Errorf("the full datacenter's load is %+v", load)
 	}
 	s.SetUsable(central, true, s.now)

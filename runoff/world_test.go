@@ -113,3 +113,10 @@ func drain(p *Pool, now time.Duration) (matches []Match) {
 		}
 	}
 }
+
+func loadsOf(p *Pool) (loads []Load) {
+	for id := range datacenter.ID(p.datacenters) {
+		loads = append(loads, p.LoadOn(id))
+	}
+	return loads
+}

@@ -105,18 +105,3 @@ func (r *Rules) admitRoles(p *Party) error {
 	}
 	return fmt.Errorf("the party's roles do not fit on a team of %s", strings.Join(slices.Compact(teams), ", or of "))
 }
-
-// CouldMeet reports whether a long enough wait would let anchor accept p.
-func (r *Rules) CouldMeet(anchor, p *Party) bool {
-	if s := r.Skill; s != nil && math.Abs(r.SkillOf(anchor)-r.SkillOf(p)) > max(s.Range, s.MaxRange) {
-		return false
-	}
-	if l := r.Leagues; l != nil {
-		if lo, hi := l.around(anchor.League(), max(l.Reach, l.MaxReach)); p.League() < lo || p.League() > hi {
-			return false
-		}
-	}
-	return r.Compatible(anchor, p)
-}
-
-func distance(a, b int) int { return max(a-b, b-a) }

@@ -130,6 +130,8 @@ func (b *Builder) gapUnreachable() bool {
 	return max(weakest(mates)-strongest(r.TeamSize), weakest(r.TeamSize)-strongest(mates)) > b.terms.gap
 }
 
+func distance(a, b int) int { return max(a-b, b-a) }
+
 func sum[N int | float64](xs []N) (total N) {
 	for _, x := range xs {
 		total += x

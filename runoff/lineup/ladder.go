@@ -27,15 +27,12 @@ type Window struct {
 
 // Window returns whom anchor accepts now. A nil ladder is an empty one.
 func (r *Rules) Window(now time.Duration, anchor *Party, ladder *Ladder) Window {
-	w := Window{math.Inf(-1), math.Inf(1), 0, MaxLeague, nil}
+	w := Window{math.Inf(-1), math.Inf(1), 0, MaxLeague, ladder}
 	waited := now - anchor.Arrived
 	if s := r.Skill; s != nil {
 		skill := r.SkillOf(anchor)
 		reach := s.rangeAt(skill, waited, ladder)
 		w.MinSkill, w.MaxSkill = skill-reach, skill+reach
-		if s.Mutual && s.Adaptive {
-			w.ladder = ladder
-		}
 	}
 	if l := r.Leagues; l != nil {
 		league, stretch := anchor.League(), int(waited/l.step())
@@ -65,11 +62,6 @@ func (l *LeagueRule) around(league, reach int) (lo, hi int) {
 		centre = min(max(league, l.Lowest+reach), l.Highest-reach)
 	}
 	return min(league, centre-reach), max(league, centre+reach)
-}
-
-// Contains reports whether p, at its mean skill, is within the window.
-func (w Window) Contains(p *Party) bool {
-	return w.hasSkill(p.Skill()) && w.hasLeague(p.League())
 }
 
 // InWindow reports whether p, at the skill that the rules give it, is within a window.

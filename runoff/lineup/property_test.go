@@ -349,7 +349,7 @@ func TestSmallMatchesAreBalancedExactly(t *testing.T) {
 }
 
 func TestRolesAreCastWithTheLeastRegret(t *testing.T) {
-	rule := &lineup.RoleRule{Roles: make([]lineup.Role, 4)}
+	rules := &lineup.Rules{Teams: 2, TeamSize: 6, Roles: &lineup.RoleRule{Roles: []lineup.Role{{Seats: 1}, {Seats: 2}, {Seats: 1}, {Seats: 2}}}}
 	for seed := range 300 {
 		d, open, p := newDice(seed), []int{1, 2, 1, 2}, party(0, make([]float64, 5)...)
 		for i := range p.Players {
@@ -371,7 +371,7 @@ func TestRolesAreCastWithTheLeastRegret(t *testing.T) {
 			return best
 		}
 		got := impossible
-		if roles, ok := rule.Seat(epoch, p, open); ok {
+		if roles, ok := rules.SeatOn(epoch, p, 0, nil); ok {
 			got = 0
 			for i, role := range roles {
 				got += slices.Index(p.Players[i].Traits.Roles, role)

@@ -73,9 +73,6 @@ func (r *RoleRule) fills(now time.Duration, p *Party) bool {
 
 func (l *LeagueRule) step() time.Duration { return cmp.Or(l.StretchAfter, 30*time.Second) }
 
-// RangeAfter returns the skill range of a party that has waited so long.
-func (s *SkillRule) RangeAfter(waited time.Duration) float64 { return s.rangeAt(0, waited, nil) }
-
 // TeamGapAfter returns the limit on the gap in a match whose oldest party has waited so long.
 func (s *SkillRule) TeamGapAfter(waited time.Duration) float64 {
 	if s.TeamGap == 0 || waited >= s.WidenOver {

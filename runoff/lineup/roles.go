@@ -50,14 +50,6 @@ func (t taker) asGoodAs(role int) roleSet {
 	return good
 }
 
-// Seat returns the role of each player of p on a team that has open[i] seats
-// for role i, or false if they do not fit.
-func (r *RoleRule) Seat(now time.Duration, p *Party, open []int) ([]int, bool) {
-	team := roleSeating{spare: len(p.Players)}
-	copy(team.open[:], open)
-	return team.cast(r, now, p)
-}
-
 // SeatOn returns the role of each player of p on a team where taken[i] players have
 // role i, or false if p does not fit or will not play there. Without roles, it
 // returns none, and leaves it to the caller to count the team's players.
@@ -72,7 +64,18 @@ func (r *Rules) SeatOn(now time.Duration, p *Party, team int, taken []int) ([]in
 			seating.take(role)
 		}
 	}
-	return seating.cast(r.Roles, now, p)
+	takers := make([]taker, len(p.Players))
+	for i := range takers {
+		takers[i] = r.Roles.taker(&p.Players[i], r.Roles.fills(now, p))
+	}
+	if !seating.assign(takers) {
+		return nil, false
+	}
+	roles := make([]int, len(takers))
+	for i, s := range seating.seated {
+		roles[i] = s.role
+	}
+	return roles, true
 }
 
 // RoleSeats returns the fewest players that a full match has in some roles, given as

@@ -1,9 +1,6 @@
 package lineup
 
-import (
-	"math"
-	"time"
-)
+import "math"
 
 // A roleSeating matches players to seats by role. Players leave it in the reverse of
 // the order in which they came.
@@ -171,22 +168,6 @@ func (b *roleSeating) assign(takers []taker) bool {
 		}
 	}
 	return true
-}
-
-// cast seats the players of p, and returns their roles.
-func (b *roleSeating) cast(r *RoleRule, now time.Duration, p *Party) ([]int, bool) {
-	takers := make([]taker, len(p.Players))
-	for i := range takers {
-		takers[i] = r.taker(&p.Players[i], r.fills(now, p))
-	}
-	if !b.assign(takers) {
-		return nil, false
-	}
-	roles := make([]int, len(takers))
-	for i, s := range b.seated {
-		roles[i] = s.role
-	}
-	return roles, true
 }
 
 // assignNext seats the last taker by the cheapest chain of moves that ends in an
