@@ -6,6 +6,7 @@ import (
 
 	"github.com/caucus/caucus/datacenter"
 	"github.com/caucus/caucus/internal/alarm"
+	"github.com/caucus/caucus/runoff/count"
 	"github.com/caucus/caucus/runoff/lineup"
 )
 
@@ -41,6 +42,10 @@ type voter struct {
 	blocker       lineup.Blocker
 	missingRole   uint32 // the roles that it was short of, as bits
 	missingRoleAt datacenter.ID
+}
+
+func (v *voter) plainBallot() count.Ballot {
+	return count.Ballot{Costs: v.costs, Limit: v.limit, Choice: v.first, Seats: v.size}
 }
 
 // enrol makes a ticket a voter in the front of its lane, unless it has nowhere to play.
@@ -97,7 +102,7 @@ func (p *Pool) asVoter(t *Ticket, now time.Duration) *voter {
 	v := &voter{Ticket: t, costs: t.costs(), size: t.Seats(), window: p.rules.Lineup.Window(now, &t.Party, &p.ladder)}
 	v.terms, _ = p.termsOf(t, now)
 	v.ballot = p.appendBallot(nil, t, v.limit)
-	v.first = nearest(v.costs, v.ballot, v.limit)
+	v.first = count.Cheapest(v.costs, v.ballot, v.limit)
 	return v
 }
 
@@ -252,6 +257,6 @@ func (p *Pool) recast(v *voter, terms terms, ballot []datacenter.ID) {
 		p.leave(v, id)
 	}
 	v.terms, v.ballot = terms, append(v.ballot[:0], ballot...)
-	v.first = nearest(v.costs, ballot, v.limit)
+	v.first = count.Cheapest(v.costs, ballot, v.limit)
 	p.recheck = p.rules.Policy == Classic
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/caucus/caucus/datacenter"
+	"github.com/caucus/caucus/runoff/count"
 )
 
 // sweptPerCount is how many anchors one slice of a classic pool's sweep tries.
@@ -15,7 +16,7 @@ type classicCount struct {
 	search  rollSearch      // of the voters for one of them
 	effort  effort
 	best    proposal
-	record  Count // as of when the best was found
+	record  count.Record // as of when the best was found
 
 	sweep        sweep
 	slice, after []*voter // in a sweep, the anchors to try, and those left for later
@@ -39,12 +40,14 @@ func (p *Pool) classicRunoff() (m Match, done bool) {
 		case c.search.active:
 			p.tryClassicAnchor()
 		case len(c.untried) > 0:
-			if id := c.untried[0]; p.count.votes[id] >= p.rules.fewest() {
-				c.search = rollSearch{active: true, id: id, voters: p.votersFor(id), younger: p.count.votes[id]}
+			if id := c.untried[0]; p.count.Votes[id] >= p.rules.fewest() {
+				c.search = rollSearch{active: true, id: id, voters: p.votersFor(id), younger: p.count.Votes[id]}
 			}
 			c.untried = c.untried[1:]
 		default:
-			for _, moved := range p.eliminateWeakest() {
+			moves, work := p.count.Eliminate(p.count.Weakest())
+			p.work += work
+			for _, moved := range moves {
 				c.untried = append(c.untried, moved.To)
 			}
 		}
@@ -83,16 +86,16 @@ func (p *Pool) startClassicCount() bool {
 			return false
 		}
 	}
-	p.count.start(p.byAge, nil, p.datacenters)
+	p.castBallots(p.byAge, nil)
 	p.work += 4 * len(p.byAge)
-	c.untried, p.round.counting = append(c.untried[:0], p.count.standing...), true
+	c.untried = append(c.untried[:0], p.count.Standing...)
 	return true
 }
 
 // classicDecided reports whether counting on could change the match.
 func (p *Pool) classicDecided() bool {
 	best := p.classic.best.voters
-	return len(p.count.standing) == 0 || len(best) > 0 && (best[0] == p.byAge[0] || p.round.hurried)
+	return len(p.count.Standing) == 0 || len(best) > 0 && (best[0] == p.byAge[0] || p.round.hurried)
 }
 
 // tryClassicAnchor goes on looking, among one datacenter's voters, for an older
@@ -116,7 +119,7 @@ func (p *Pool) tryClassicAnchor() {
 	found, done := p.resumeAttempt(&c.sweep)
 	if found {
 		p.propose(&c.best)
-		c.record, s.active = p.count.record(s.id), false
+		c.record, s.active = p.count.Record(s.id), false
 	} else if done {
 		s.advance()
 	}
@@ -124,10 +127,10 @@ func (p *Pool) tryClassicAnchor() {
 
 // votersFor returns the voters whose current choice is a datacenter, oldest first.
 func (p *Pool) votersFor(id datacenter.ID) []*voter {
-	p.field, p.work = p.field[:0], p.work+len(p.count.choices)
-	for i, choice := range p.count.choices {
-		if choice == id {
-			p.field = append(p.field, p.count.voters[i])
+	p.field, p.work = p.field[:0], p.work+len(p.byAge)
+	for i, v := range p.byAge {
+		if p.count.Ballots[i].Choice == id {
+			p.field = append(p.field, v)
 		}
 	}
 	return p.field

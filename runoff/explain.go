@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/caucus/caucus/datacenter"
+	"github.com/caucus/caucus/runoff/count"
 	"github.com/caucus/caucus/runoff/lineup"
 )
 
@@ -73,7 +74,7 @@ type Explanation struct {
 	Fill  time.Duration
 	// Count is the runoff among those who share a datacenter with the ticket, up
 	// to the last of its choices to stand.
-	Count   Count
+	Count   count.Record
 	Blocker Blocker
 	Values  []ValueChoice // none until some ticket of the pool has listed several
 }
@@ -224,9 +225,11 @@ func listed(ids []datacenter.ID, id datacenter.ID) bool {
 }
 
 // trialCount holds a runoff that decides nothing, to show where v's vote would end up.
-func (p *Pool) trialCount(v *voter) Count {
+func (p *Pool) trialCount(v *voter) count.Record {
 	most := min(2000, workPerCall/2/p.datacenters) // voters, so that the work is about one call's
-	voters := []*voter{v}
+	var c count.Runoff
+	c.Start(p.datacenters, nil)
+	c.Cast(v.plainBallot())
 	if p.voterIndex != nil {
 		seen := 0
 		for u := range p.reviews.All() {
@@ -235,18 +238,16 @@ func (p *Pool) trialCount(v *voter) Count {
 			}
 			shares := func(id datacenter.ID) bool { return u.costs[id] <= u.limit }
 			if u.Ticket != v.Ticket && len(u.ballot) > 0 && (p.rules.Policy == Classic || v.accepts(u) && slices.ContainsFunc(v.ballot, shares)) {
-				voters = append(voters, u)
+				c.Cast(u.plainBallot())
 			}
 		}
 	}
-	var c count
-	c.start(voters, nil, p.datacenters)
 	for {
-		choice, out := c.choices[0], c.weakest()
+		choice, out := c.Ballots[0].Choice, c.Weakest()
 		another := func(id datacenter.ID) bool { return id != out && v.costs[id] <= v.limit }
-		if c.votes[choice] >= p.rules.Lineup.Size() || !slices.ContainsFunc(c.standing, another) {
-			return c.record(choice)
+		if c.Votes[choice] >= p.rules.Lineup.Size() || !slices.ContainsFunc(c.Standing, another) {
+			return c.Record(choice)
 		}
-		c.eliminate(out)
+		c.Eliminate(out)
 	}
 }

@@ -2,6 +2,7 @@ package runoff
 
 import (
 	"github.com/caucus/caucus/datacenter"
+	"github.com/caucus/caucus/runoff/count"
 )
 
 // A Load is what a pool asks of one datacenter. It takes no account of which
@@ -36,7 +37,7 @@ func (t *Ticket) Home() datacenter.ID { return t.demandHome }
 // demandHomeOf returns the home that t would have if every datacenter were usable.
 func (p *Pool) demandHomeOf(t *Ticket) datacenter.ID {
 	if f := &p.forecast; len(f.tiers) > 0 && !f.loads[t.nearest].Standing {
-		if home := nearest(t.costs(), f.tiers[0].standing, p.ceiling); home != nowhere {
+		if home := count.Cheapest(t.costs(), f.tiers[0].standing, p.ceiling); home != nowhere {
 			return home
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/caucus/caucus/datacenter"
+	"github.com/caucus/caucus/runoff/count"
 )
 
 // queueRunoff decides the next match under the Runoff policy.
@@ -21,18 +22,20 @@ func (p *Pool) queueRunoff() (m Match, done bool) {
 		}
 		p.startCount()
 	}
-	for c := &p.count; ; p.eliminateWeakest() {
+	for c := &p.count; ; {
 		// The anchor is the oldest voter, and every rival is on its ballot.
-		if choice := c.choices[0]; len(c.standing) == 1 || c.votes[choice] >= p.rules.Lineup.Size() && c.spared[choice] {
+		if choice := c.Ballots[0].Choice; len(c.Standing) == 1 || c.Votes[choice] >= p.rules.Lineup.Size() && slices.Contains(p.rivals, choice) {
 			won := &p.rolls[choice].proposal
 			if !p.playable(won, choice) {
 				return Match{}, true
 			}
-			return won.match(p.host(won.voters), c.record(choice)), true
+			return won.match(p.host(won.voters), c.Record(choice)), true
 		}
 		if p.overBudget() {
 			return Match{}, false
 		}
+		_, work := c.Eliminate(c.Weakest())
+		p.work += work
 	}
 }
 
@@ -50,7 +53,15 @@ func (p *Pool) startCount() {
 		p.work += 4 * len(group)
 	}
 	slices.SortFunc(p.electorate, byAge)
-	p.count.start(p.electorate, p.rivals, p.datacenters)
+	p.castBallots(p.electorate, p.rivals)
+}
+
+// castBallots begins the round's count.
+func (p *Pool) castBallots(voters []*voter, spared []datacenter.ID) {
+	p.count.Start(p.datacenters, spared)
+	for _, v := range voters {
+		p.count.Cast(v.plainBallot())
+	}
 	p.round.counting = true
 }
 
@@ -105,11 +116,11 @@ next:
 	return host
 }
 
-func (g *proposal) match(host datacenter.ID, count Count) Match {
+func (g *proposal) match(host datacenter.ID, record count.Record) Match {
 	slices.SortFunc(g.voters, byAge)
 	tickets := make([]*Ticket, len(g.voters))
 	for i, v := range g.voters {
 		tickets[i] = v.Ticket
 	}
-	return Match{Datacenter: host, Tickets: tickets, Lineup: g.lineup, Count: count}
+	return Match{Datacenter: host, Tickets: tickets, Lineup: g.lineup, Count: record}
 }

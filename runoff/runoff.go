@@ -37,7 +37,7 @@
 //	explain.go   why it waits, with blocked.go
 //	load.go      how many wait for each datacenter
 //
-// The published algorithm is in classic.go. Both policies count with count.go.
+// The published algorithm is in classic.go. Both policies use package count.
 //
 // The package is pure: no clock, no goroutines, no I/O. An instant is a
 // duration since an epoch of the caller's choosing, and never goes backwards. A
@@ -49,6 +49,7 @@ import (
 	"time"
 
 	"github.com/caucus/caucus/datacenter"
+	"github.com/caucus/caucus/runoff/count"
 	"github.com/caucus/caucus/runoff/lineup"
 )
 
@@ -157,24 +158,13 @@ type Match struct {
 	Datacenter datacenter.ID
 	Tickets    []*Ticket
 	Lineup     lineup.Lineup
-	Count      Count
+	Count      count.Record
 	// Values are what it plays, by attribute. One is empty if cross-play mixes several.
 	Values []string
 }
 
 // nowhere stands for no datacenter at all.
-const nowhere = ^datacenter.ID(0)
-
-// nearest returns the best of ids within limit, or nowhere.
-func nearest(pings datacenter.Pings, ids []datacenter.ID, limit datacenter.Ping) datacenter.ID {
-	best, least := nowhere, limit
-	for _, id := range ids {
-		if ping := pings[id]; ping < least || ping == least && id < best {
-			best, least = id, ping
-		}
-	}
-	return best
-}
+const nowhere = count.Nowhere
 
 // mix folds n into the hash h.
 func mix(h, n uint64) uint64 {

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/caucus/caucus/datacenter"
+	"github.com/caucus/caucus/runoff/count"
 	"github.com/caucus/caucus/runoff/lineup"
 )
 
@@ -20,9 +21,9 @@ func fiveASide() *Rules {
 func TestCoastsMeetInTheMiddleAtOnce(t *testing.T) {
 	s := newStory(t, fiveASide())
 	a, b := s.arrive(s.solos(5, westerner...)...), s.arrive(s.solos(5, easterner...)...)
-	count := s.played(central, a, b).Count
-	if len(count.Rounds) != 2 || count.Rounds[0].Eliminated != east || count.Rounds[0].Transfers[0] != (Transfer{central, 5}) {
-		t.Errorf("the count was %+v", count)
+	c := s.played(central, a, b).Count
+	if len(c.Rounds) != 2 || c.Rounds[0].Eliminated != east || c.Rounds[0].Transfers[0] != (count.Transfer{To: central, Votes: 5}) {
+		t.Errorf("the count was %+v", c)
 	}
 }
 

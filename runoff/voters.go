@@ -5,6 +5,7 @@ import (
 
 	"github.com/caucus/caucus/datacenter"
 	"github.com/caucus/caucus/internal/alarm"
+	"github.com/caucus/caucus/runoff/count"
 	"github.com/caucus/caucus/runoff/lineup"
 )
 
@@ -74,7 +75,7 @@ type scratch struct {
 	// For one runoff.
 	rivals     []datacenter.ID
 	electorate []*voter
-	count      count
+	count      count.Runoff
 }
 
 func newVoterIndex(r *Rules, datacenters int, now time.Duration) *voterIndex {
