@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/caucus/caucus/datacenter"
+	"github.com/caucus/caucus/runoff/forecast"
 	"github.com/caucus/caucus/runoff/lineup"
 )
 
@@ -282,12 +283,13 @@ func BenchmarkStandingRunoff(b *testing.B) {
 	for _, n := range []int{32, 1000} {
 		b.Run(fmt.Sprint(n), func(b *testing.B) {
 			g := newRig(casual(2, 6), n)
+			h := forecast.History{Since: g.now + time.Second}
 			for range historySize {
 				g.now += time.Second
-				g.pool.history.record(g.pool.rules, g.solo(), g.now)
+				h.Arrivals, h.Until = append(h.Arrivals, forecast.Arrival{At: g.now, Seats: 1, Pings: g.solo().Pings}), g.now
 			}
 			for b.Loop() {
-				g.pool.history.due = g.now
+				g.pool.Recall(h, g.now)
 				g.settle(true)
 			}
 			b.ReportMetric(float64(g.longest.Microseconds()), "longest-µs")

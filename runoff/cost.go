@@ -11,14 +11,11 @@ import (
 //
 //	playing at a datacenter   the ping to it, and its penalty
 //	a second of waiting       Rules.MsPerSecond
-//	leaving without a match   unmatchedMs, times the chance of it
+//	leaving without a match   forecast.UnmatchedMs, times the chance of it
 //	a point of skill from     SkillRule.MsPerSkill
 //	the mean of the match
 //
 // Limits are never traded. A datacenter beyond MaxPing has no price.
-
-// unmatchedMs is what a player loses by leaving without a match, besides the wait.
-const unmatchedMs = 100
 
 // A cost is a price in the units of a Ping. It may be a sum, or negative.
 type cost int64
@@ -109,21 +106,6 @@ func (p *Pool) price(t *Ticket) {
 
 // waitCost returns the cost of a wait that is certain to end in a match.
 func (r *Rules) waitCost(wait time.Duration) cost { return costOf(r.MsPerSecond * wait.Seconds()) }
-
-// strandedCost returns the cost of waiting until the timeout.
-func (r *Rules) strandedCost() cost { return costOf(unmatchedMs) + r.waitCost(r.Timeout) }
-
-// stakeMs returns what the rest of its wait should cost a player who has waited so
-// long, at a home whose expected wait is fill. Some of that is the risk of giving up.
-//
-// However patient the players, a wait that nears the timeout risks their not
-// playing at all. So a second has a least price, which grows with the fill.
-func (r *Rules) stakeMs(patience *patience, waited, fill time.Duration) (stake, risk float64) {
-	timeout := max(r.Timeout, 1).Seconds()
-	msPerSecond := max(r.MsPerSecond, unmatchedMs*fill.Seconds()/timeout/timeout)
-	seconds, givesUp := patience.outlook(waited, fill)
-	return msPerSecond*seconds + unmatchedMs*givesUp, unmatchedMs * givesUp
-}
 
 // pricesSkill reports whether skill is traded, and not only limited.
 func (r *Rules) pricesSkill() bool {

@@ -56,7 +56,7 @@ func TestPatienceIsMeasuredFromThoseWhoAreMatchedToo(t *testing.T) {
 	g := newGame(1, 6, casual(2, 6))
 	g.patience = func() time.Duration { return 10*time.Second + scale(50*time.Second, g.ExpFloat64()) }
 	g.playSolos(3000, time.Second)
-	hazard := func(waited time.Duration) float64 { return g.pools[0].patience.hazard[ageOf(waited)] }
+	hazard := g.pools[0].forecast.Patience.Hazard
 	if early, late := hazard(5*time.Second), (hazard(15*time.Second)+hazard(20*time.Second)+hazard(25*time.Second))/3; early > 0 || math.Abs(late-0.02) > 0.006 {
 		t.Errorf("%.4f give up each second at first and %.4f later, want none and 0.02", early, late)
 	}

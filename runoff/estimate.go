@@ -37,7 +37,7 @@ func (p *Pool) Estimate(t *Ticket, now time.Duration) time.Duration {
 		expected = scale(time.Second, learner.waits.queued.correct(g))
 	}
 	// A wait that has lasted, or a silence, is likely to go on for a while.
-	return max(0, min(max(expected, waited/4, min(waited, now-p.history.latest)), p.rules.Timeout-waited))
+	return max(0, min(max(expected, waited/4, min(waited, now-p.forecast.LastArrival())), p.rules.Timeout-waited))
 }
 
 // An Outlook is what a ticket could expect if it were queued now.
@@ -88,7 +88,7 @@ func (p *Pool) guess(t *Ticket, now time.Duration) guess {
 
 // guessHere returns the guess for one pool, or none if the ticket has nowhere to play.
 func (p *Pool) guessHere(t *Ticket, now time.Duration) guess {
-	r, f, v := p.rules, &p.forecast, t.voter
+	r, f, v := p.rules, p.forecast, t.voter
 	var home datacenter.ID
 	var fill time.Duration
 	if v != nil && v.home != nowhere && p.usable(v.home) {
@@ -96,24 +96,22 @@ func (p *Pool) guessHere(t *Ticket, now time.Duration) guess {
 	} else if prospect := p.prospectOf(t, now); prospect.home == nowhere {
 		return guess{}
 	} else if home = prospect.home; prospect.tier != nil {
-		fill = r.fill(prospect.rate)
+		fill = f.Fill(prospect.rate)
 	}
 
 	size, timeout := r.Lineup.Size(), r.Timeout.Seconds()
 	residents, voters := p.company(t, home)
 	gap := 2 * fill.Seconds() / float64(max(1, size-1)) // between arrivals
-	g := guess{cold: f.seats < r.minHistory()}
+	g := guess{cold: f.Seats < f.MinHistory()}
 	switch {
 	case g.cold:
-		// A few arrivals close together promise no more, so some silence is assumed.
-		recent := p.history.recent(now, r.minHistory())
-		gap, residents = (recent.length.Seconds()+min(r.Timeout, restAfter).Seconds()/2)/float64(recent.seats()+1), max(residents, p.seats)
+		gap, residents = f.ColdGap(now), max(residents, p.seats)
 	case r.Policy == Classic:
-		gap, residents = 1/f.rate, voters
+		gap, residents = 1/f.Rate, voters
 	case fill == 0: // too few are like it to tell
 		gap = timeout / float64(size)
 	default:
-		gap *= 1 - visitorsHelp*(1-f.loads[home].Rate/f.ownRate)
+		gap *= 1 - visitorsHelp*(1-f.Loads[home].Rate/f.OwnRate)
 	}
 	toFill := func(seats int) float64 { return gap * float64(max(1, seats-residents)) }
 	g.seconds = toFill(size)

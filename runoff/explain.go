@@ -182,7 +182,7 @@ func (p *Pool) Explain(t *Ticket, now time.Duration) Explanation {
 	for id := range datacenter.ID(p.datacenters) {
 		if ping := t.Pings[id]; ping <= p.rules.MaxPing {
 			c := Choice{Datacenter: id, Ping: ping, Cost: v.costs[id], Usable: p.usable(id), Accepted: listed(v.ballot, id)}
-			c.Standing = tier == nil || listed(tier.standing, id)
+			c.Standing = tier == nil || listed(tier.Standing, id)
 			if p.voterIndex != nil {
 				c.Seats = p.rolls[id].seats
 			}

@@ -70,12 +70,12 @@ func (o *oracle) elector(t *Ticket, now time.Duration) *elector {
 func (o *oracle) stake(waited, fill time.Duration) (stake, risk float64) {
 	r := o.pool.rules
 	lambda := max(r.MsPerSecond, 100*fill.Seconds()/r.Timeout.Seconds()/r.Timeout.Seconds())
-	if o.pool.patience == nil {
+	if o.pool.forecast.Patience == nil {
 		return lambda * fill.Seconds(), 0
 	}
 	seconds, givesUp, staying := 0.0, 0.0, 1.0
 	for quarter, sixteenths := range []float64{7, 5, 3, 1} {
-		h := o.pool.patience.hazard[ageOf(waited+fill*time.Duration(2*quarter+1)/8)]
+		h := o.pool.forecast.Patience.Hazard(waited + fill*time.Duration(2*quarter+1)/8)
 		staying /= 1 + h*fill.Seconds()/8
 		seconds += sixteenths / 16 * fill.Seconds() * staying
 		givesUp += sixteenths / 16 * fill.Seconds() * staying * h
@@ -87,7 +87,7 @@ func (o *oracle) stake(waited, fill time.Duration) (stake, risk float64) {
 // standingFor returns the datacenters that stand for the players whom v could meet,
 // and its rate of arrivals at each. There are none if the history is too short.
 func (o *oracle) standingFor(v *elector) (standing []datacenter.ID, rates []float64) {
-	f, n := &o.pool.forecast, o.pool.rules.Lineup.Size()
+	f, n := o.pool.forecast, o.pool.rules.Lineup.Size()
 	share, factor := 1.0, 1.0
 	for attribute, values := range v.values {
 		accepted, wanted := 0.5, 0.5
@@ -99,21 +99,21 @@ func (o *oracle) standingFor(v *elector) (standing []datacenter.ID, rates []floa
 		}
 		share, factor = share*accepted/(o.pool.popularity.seats+0.5), factor*math.Pow(wanted/accepted, 0.75)
 	}
-	if share*float64(f.seats) < float64(max(2*n, 24)) {
+	if share*float64(f.Seats) < float64(max(2*n, 24)) {
 		return nil, nil
 	}
-	traffic := f.ownRate
+	traffic := f.OwnRate
 	if o.waitsInOther(v.Ticket) {
-		traffic += o.other.pool.forecast.ownRate * float64(n-1) / float64(o.other.pool.rules.Lineup.Size()-1)
+		traffic += o.other.pool.forecast.OwnRate * float64(n-1) / float64(o.other.pool.rules.Lineup.Size()-1)
 	}
-	factor *= math.Pow(traffic/f.rate, 0.75)
+	factor *= math.Pow(traffic/f.Rate, 0.75)
 
 	steps := max(0, math.Round(math.Log(1/share)/math.Log(math.Sqrt2)))
-	tier := f.tiers[int(steps)]
-	for _, rate := range tier.rate {
+	tier := f.Tiers[int(steps)]
+	for _, rate := range tier.Rate {
 		rates = append(rates, rate*factor*share*math.Pow(math.Sqrt2, steps))
 	}
-	return tier.standing, rates
+	return tier.Standing, rates
 }
 
 func (o *oracle) waitsInOther(t *Ticket) bool {

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/caucus/caucus/datacenter"
+	"github.com/caucus/caucus/runoff/forecast"
 )
 
 // A game is some pools under random arrivals, driven as a registry would drive them.
@@ -139,7 +140,7 @@ func (v *visit) matched() bool    { return v.match != nil }
 // extraMs returns the ping over its best, or what it lost by having no match.
 func (v *visit) extraMs() float64 {
 	if v.match == nil {
-		return unmatchedMs
+		return forecast.UnmatchedMs
 	}
 	pings := v.entries[0].Pings
 	return (pings[v.match.Datacenter] - slices.Min(pings)).Milliseconds()

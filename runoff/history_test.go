@@ -6,6 +6,14 @@ import (
 	"time"
 )
 
+// What the manual promises of a history.
+const (
+	historySize  = 2000
+	historyBytes = 256 << 10
+	restAfter    = 5 * time.Minute
+	day          = 24 * time.Hour
+)
+
 func (s *story) expectRate(want float64) {
 	s.Helper()
 	var got float64
@@ -45,8 +53,8 @@ func TestThinningKeepsTheMixOfARhythmicFlood(t *testing.T) {
 	s := newStory(t, casual(2, 6))
 	s.traffic(20*time.Second, 2*time.Millisecond, westerner, westerner, westerner, easterner)
 	s.expectRate(2000)
-	if rate := s.LoadOn(east).Rate; rate < 400 || rate > 600 || len(s.history.arrivals) > historySize {
-		t.Errorf("east has %.0f seats a second by %d samples, want about 500", rate, len(s.history.arrivals))
+	if rate := s.LoadOn(east).Rate; rate < 400 || rate > 600 || len(s.History().Arrivals) > historySize {
+		t.Errorf("east has %.0f seats a second by %d samples, want about 500", rate, len(s.History().Arrivals))
 	}
 }
 

@@ -38,14 +38,6 @@ type terms struct {
 
 var noTerms = terms{home: nowhere}
 
-// fill returns the expected wait at a home where so many seats arrive each second.
-func (r *Rules) fill(rate float64) time.Duration {
-	if rate == 0 {
-		return r.Timeout
-	}
-	return scale(time.Second, min(float64(r.Lineup.Size()-1)/2/rate, r.Timeout.Seconds()))
-}
-
 // step is the interval at which a ticket's wait is taken into account.
 func (r *Rules) step() time.Duration { return max(1, min(r.Timeout/100, 3*time.Second)) }
 
@@ -86,7 +78,7 @@ func (p *Pool) termsOf(t *Ticket, now time.Duration) (terms, time.Duration) {
 	v.takesAny, v.stake = false, w.stake
 	v.allowance = min(max(w.allowance, cost(float64(room)*w.lastCall)), room)
 	v.limit = datacenter.Ping(min(atHome+skill+v.allowance+cost(maxStakes*float64(v.stake)), cost(p.ceiling)))
-	if v.allowance == room && p.patience == nil { // nothing is left to give before the end of last call
+	if v.allowance == room && p.forecast.Patience == nil { // nothing is left to give before the end of last call
 		return v, t.Arrived + (scale(r.Timeout, lastCallTo) - 1).Truncate(r.step()) + r.step()
 	}
 	return v, t.Arrived + w.until
@@ -105,20 +97,20 @@ type waitAhead struct {
 // waitAhead keeps the last that it gave a newcomer at each home, as in a busy pool
 // most tickets are matched before they need another.
 func (p *Pool) waitAhead(prospect *prospect, waited time.Duration) waitAhead {
-	kept := &p.forecast.newcomers[prospect.home]
+	kept := &p.newcomers[prospect.home]
 	if waited == 0 && kept.until > 0 && kept.rate == prospect.rate {
 		return *kept
 	}
 	r := p.rules
-	w := waitAhead{rate: prospect.rate, fill: r.fill(prospect.rate), until: waited + r.step()}
+	w := waitAhead{rate: prospect.rate, fill: p.forecast.Fill(prospect.rate), until: waited + r.step()}
 	overdue, from, to := scale(w.fill, overdueAfter), scale(r.Timeout, lastCallFrom), scale(r.Timeout, lastCallTo)
-	stake, risk := r.stakeMs(p.patience, waited, w.fill)
+	stake, risk := p.forecast.Stake(waited, w.fill)
 	w.stake, w.allowance = costOf(stake), r.waitCost(scale(max(0, waited-overdue), overduePrice))+costOf(riskAllowed*risk)
 	if waited > from {
 		late := float64(waited-from) / float64(to-from)
 		w.lastCall = late * late * late
 	}
-	if p.patience == nil { // otherwise the risk changes with every step
+	if p.forecast.Patience == nil { // otherwise the risk changes with every step
 		w.until = max(w.until, min(overdue, from).Truncate(r.step())+r.step())
 	}
 	if waited == 0 {

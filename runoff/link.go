@@ -70,15 +70,15 @@ func (p *Pool) setback(v *voter) cost {
 // expect to play, for having many queues to play in or few. It is one if no ticket
 // of the pool is linked.
 func (p *Pool) flexibility(t *Ticket) float64 {
-	f := &p.forecast
-	own := f.ownRate
+	f := p.forecast
+	own := f.OwnRate
 	for _, e := range t.linked() {
 		if other := e.details.pool; e != t && e.lane != nil && other != nil {
 			// A smaller match fills sooner from the same arrivals.
-			own += other.forecast.ownRate * float64(max(1, p.rules.Lineup.Size()-1)) / float64(max(1, other.rules.Lineup.Size()-1))
+			own += other.forecast.OwnRate * float64(max(1, p.rules.Lineup.Size()-1)) / float64(max(1, other.rules.Lineup.Size()-1))
 		}
 	}
-	return flexibility(own, f.rate)
+	return flexibility(own, f.Rate)
 }
 
 // flexibility compares two measures of the traffic that a ticket can play with:

@@ -3,17 +3,16 @@ package runoff
 import (
 	"github.com/caucus/caucus/datacenter"
 	"github.com/caucus/caucus/runoff/count"
+	"github.com/caucus/caucus/runoff/forecast"
 )
 
 // A Load is what a pool asks of one datacenter. It takes no account of which
 // datacenters are usable, so a full one is still asked to grow. Over several pools, a
 // linked ticket counts once: it waits in its first, and its arrival is shared by all.
 type Load struct {
+	forecast.Load
 	FirstChoices int // seats waiting for whom this datacenter costs least
 	Waiting      int // seats waiting whose home this is
-	Standing     bool
-	Host         datacenter.ID // where most of its votes go; itself if it stands or has none
-	Rate         float64       // seats a second whose home this is
 }
 
 type demand struct{ firstChoices, waiting int32 }
@@ -21,9 +20,9 @@ type demand struct{ firstChoices, waiting int32 }
 // LoadOn returns the load on one datacenter. Until there is history enough for a
 // standing runoff, every datacenter stands.
 func (p *Pool) LoadOn(id datacenter.ID) Load {
-	load := Load{Standing: true, Host: id}
-	if p.forecast.loads != nil {
-		load = p.forecast.loads[id]
+	load := Load{Load: forecast.Load{Standing: true, Host: id}}
+	if p.forecast.Loads != nil {
+		load.Load = p.forecast.Loads[id]
 	}
 	if p.demand != nil {
 		load.FirstChoices, load.Waiting = int(p.demand[id].firstChoices), int(p.demand[id].waiting)
@@ -36,8 +35,8 @@ func (t *Ticket) Home() datacenter.ID { return t.demandHome }
 
 // demandHomeOf returns the home that t would have if every datacenter were usable.
 func (p *Pool) demandHomeOf(t *Ticket) datacenter.ID {
-	if f := &p.forecast; len(f.tiers) > 0 && !f.loads[t.nearest].Standing {
-		if home := count.Cheapest(t.costs(), f.tiers[0].standing, p.ceiling); home != nowhere {
+	if f := p.forecast; len(f.Tiers) > 0 && !f.Loads[t.nearest].Standing {
+		if home := count.Cheapest(t.costs(), f.Tiers[0].Standing, p.ceiling); home != nowhere {
 			return home
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/caucus/caucus/datacenter"
+	"github.com/caucus/caucus/runoff/forecast"
 	"github.com/caucus/caucus/runoff/lineup"
 )
 
@@ -39,10 +40,8 @@ type Pool struct {
 	backlog backlog
 	ladder  lineup.Ladder
 
-	history    history
-	standing   *standingRunoff // the standing runoff, while one is under way
-	forecast   forecast
-	patience   *patience
+	forecast   *forecast.Forecaster
+	newcomers  []waitAhead // by home, under the latest forecast
 	popularity *popularity
 
 	*voterIndex // nil until there are enough tickets for anyone to vote
@@ -52,7 +51,7 @@ type Pool struct {
 func NewPool(rules *Rules, datacenters int) *Pool {
 	return &Pool{
 		rules: rules, datacenters: datacenters, ceiling: rules.ceiling(),
-		usableMask: ^uint64(0) >> max(0, 64-datacenters), history: newHistory(), budget: workPerCall,
+		usableMask: ^uint64(0) >> max(0, 64-datacenters), forecast: forecast.New(rules.forecastRules(datacenters)), budget: workPerCall,
 	}
 }
 
@@ -86,7 +85,7 @@ func (p *Pool) Oldest() *Ticket {
 
 // Add queues a new arrival.
 func (p *Pool) Add(t *Ticket, now time.Duration) {
-	p.history.record(p.rules, t, now)
+	p.recordArrival(t, now)
 	p.ladder.Observe(&p.rules.Lineup, &t.Party)
 	p.Return(t, now)
 	if p.popularity != nil {
@@ -132,14 +131,23 @@ func (p *Pool) Remove(t *Ticket) {
 		}
 	}
 	p.tickets--
-	if p.patience != nil {
-		p.patience.ended[ageOf(p.now-t.Arrived)]++
-	}
+	p.forecast.WaitEnded(p.now - t.Arrived)
 	if p.now-t.Arrived >= p.rules.Timeout {
 		p.noteWait(t)
 	}
 	p.account(t, -t.Seats())
 	p.dequeue(t)
+}
+
+// GiveUp removes a waiting ticket whose players have tired of waiting: they
+// cancelled it, or let its lease lapse. The pool learns how patient its players are.
+func (p *Pool) GiveUp(t *Ticket, now time.Duration) {
+	if t.lane == nil {
+		return
+	}
+	p.now = now
+	p.forecast.GaveUp(now - t.Arrived)
+	p.Remove(t)
 }
 
 // SetUsable puts a datacenter on the ballots, or takes it off them.
@@ -190,7 +198,7 @@ func (p *Pool) update() bool {
 	}
 	// Extra voters come before new ones, who may be all that a stuck lane needs.
 	done := p.voterIndex == nil || p.audit() && p.withdrawRemoved() && p.admitExtras()
-	done = done && p.recount() && p.reviewDue() && p.openLanes() && p.reopenLanes() && p.admit()
+	done = done && p.updateForecast() && p.reviewDue() && p.openLanes() && p.reopenLanes() && p.admit()
 	p.updating = !done
 	return done
 }
@@ -216,11 +224,23 @@ func (p *Pool) Wake() time.Duration {
 	case p.updating || len(p.backlog.pending)+len(p.backlog.toOpen) > 0 || p.backlog.unvisited > 0:
 		return p.now
 	case p.voterIndex == nil:
-		return p.history.due
+		return p.forecast.Due()
 	case p.round.active || len(p.removed) > 0 || p.allDue:
 		return p.now
 	case p.settled:
-		return min(p.history.due, p.reviews.Next(), p.nextRound(), p.nextExtra())
+		return min(p.forecast.Due(), p.reviews.Next(), p.nextRound(), p.nextExtra())
 	}
 	return p.now // the last round made a match, so the next may too
+}
+
+// History returns the pool's traffic, in a form fit to store.
+func (p *Pool) History() forecast.History { return p.forecast.History(p.now) }
+
+// RememberedUntil returns when that will be of no more use, if nobody else arrives.
+func (p *Pool) RememberedUntil() time.Duration { return p.forecast.RememberedUntil() }
+
+// Recall gives a new pool the history of one that it replaces.
+func (p *Pool) Recall(old forecast.History, now time.Duration) {
+	p.now = now
+	p.forecast.Recall(old, now)
 }

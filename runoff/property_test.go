@@ -14,6 +14,7 @@ type trial struct {
 	*testing.T
 	*world
 	oracle
+	rules   *Rules // they may change until the trial runs
 	seed    uint64
 	now     time.Duration
 	played  []*Ticket // some of which come back
@@ -34,16 +35,12 @@ func newTrial(t *testing.T, seed uint64, policy Policy) *trial {
 	if seed%4 == 1 {
 		r.Penalties = w.penalties()
 	}
-	pool := NewPool(r, len(w.datacenters))
-	if seed%3 == 0 {
-		pool.budget = 100 // so that Next pauses everywhere that it can
-	}
-	return &trial{T: t, world: w, oracle: oracle{pool: pool}, seed: seed, now: epoch}
+	return &trial{T: t, world: w, rules: r, seed: seed, now: epoch}
 }
 
 // addRules gives the trial's queue a random mixture of lineup rules.
 func (tr *trial) addRules() {
-	r := &tr.pool.rules.Lineup
+	r := &tr.rules.Lineup
 	if tr.IntN(2) == 0 {
 		r.Skill = bySkill()
 		r.Skill.WidenOver = 30 * time.Second
@@ -66,7 +63,7 @@ func (tr *trial) addRules() {
 }
 
 func (tr *trial) arrival(varied bool) *Ticket {
-	r := &tr.pool.rules.Lineup
+	r := &tr.rules.Lineup
 	for {
 		t := tr.ticket(tr.now, 1, tr.pings())
 		if varied && tr.IntN(4) == 0 {
@@ -95,6 +92,10 @@ func (tr *trial) arrival(varied bool) *Ticket {
 
 // run applies random events, and calls settle after each few.
 func (tr *trial) run(varied bool, settle func()) {
+	tr.pool = NewPool(tr.rules, len(tr.datacenters))
+	if tr.seed%3 == 0 {
+		tr.pool.budget = 100 // so that Next pauses everywhere that it can
+	}
 	p, gap := tr.pool, time.Duration(100+tr.IntN(3000))*time.Millisecond
 	for range 150 {
 		switch n := tr.IntN(20); {
@@ -193,7 +194,7 @@ func (tr *trial) catchUp() {
 
 // agreeOnTerms finds an error in a formula that is too small to change a match.
 func (tr *trial) agreeOnTerms() {
-	if tr.pool.rules.Policy == Classic {
+	if tr.rules.Policy == Classic {
 		return
 	}
 	for _, want := range tr.electors(tr.now) {
@@ -271,7 +272,7 @@ func TestRunoffAgreesWithOracle(t *testing.T) {
 }
 
 func (tr *trial) addLists() {
-	tr.lists, tr.pool.rules.Lineup.Attributes = true, []string{"platform", "map"}
+	tr.lists, tr.rules.Lineup.Attributes = true, []string{"platform", "map"}
 }
 
 // In a backlog only the front of each lane votes. Among those who do, every match is the oracle's.
@@ -314,9 +315,9 @@ func TestClassicAgreesWithOracleOnLists(t *testing.T) {
 
 func TestLinkedPoolsAgreeWithOracle(t *testing.T) {
 	forSeeds(t, 42, Runoff, func(tr *trial) {
-		rules := *tr.pool.rules
+		rules := *tr.rules
 		rules.Lineup.TeamSize = 1 + tr.IntN(3)
-		other := &trial{T: t, world: tr.world, oracle: oracle{pool: NewPool(&rules, tr.pool.datacenters)}, seed: tr.seed, sibling: tr}
+		other := &trial{T: t, world: tr.world, oracle: oracle{pool: NewPool(&rules, len(tr.datacenters))}, rules: &rules, seed: tr.seed, sibling: tr}
 		tr.sibling, tr.other, other.other = other, &other.oracle, &tr.oracle
 		tr.run(false, func() {
 			other.now = tr.now
@@ -332,11 +333,11 @@ func TestNoChangeIsOverlooked(t *testing.T) {
 	forSeeds(t, 35, Runoff, func(tr *trial) {
 		tr.addRules()
 		// A new pool has fewer voters in a thin circle, and so weighs other groups.
-		tr.pool.rules.Lineup.Attributes = nil
+		tr.rules.Lineup.Attributes = nil
 		tr.run(true, func() {
 			tr.takeAll()
-			fresh := NewPool(tr.pool.rules, tr.pool.datacenters)
-			fresh.forecast, fresh.patience = tr.pool.forecast, tr.pool.patience
+			fresh := NewPool(tr.rules, tr.pool.datacenters)
+			fresh.forecast, fresh.newcomers = tr.pool.forecast, make([]waitAhead, fresh.datacenters)
 			for id := range datacenter.ID(fresh.datacenters) {
 				fresh.SetUsable(id, tr.pool.usable(id), tr.now)
 			}
@@ -357,7 +358,7 @@ func TestNobodyWhoCouldPlayIsLeftAtLastCall(t *testing.T) {
 			tr.addLists()
 		}
 		tr.run(true, tr.takeAll)
-		r := tr.pool.rules
+		r := tr.rules
 		for end := tr.now + r.Timeout*9/10; tr.now < end; tr.now = min(tr.pool.Wake(), end) {
 			tr.takeAll()
 		}

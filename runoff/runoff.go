@@ -7,10 +7,7 @@
 //	lane.go      it waits its turn to vote, which matters only in a backlog
 //	bracket.go   or if too few others could ever play with it
 //	overflow.go  it may pass those ahead of it, if they are stuck
-//	history.go   arrivals are remembered
-//	periods.go   the recent ones, and those at this time on other days
-//	standing.go  go into the standing runoff, which finds the datacenters they sustain
-//	forecast.go  that gives the ticket a home, and an expected wait there
+//	prospect.go  the forecast gives it a home, and an expected wait there
 //	limit.go     and so a limit on what it would pay
 //	ballot.go    it votes for every datacenter within the limit
 //	roll.go      each datacenter keeps a roll of its voters
@@ -24,7 +21,6 @@
 // Every choice on the way is priced by cost.go. What else a ticket may trade has
 // files of its own:
 //
-//	patience.go  how soon players give up
 //	skill.go     how close in skill a match is
 //	link.go      which of several queues it plays in
 //	values.go    which of several maps, or other values; narrow.go searches them
@@ -37,11 +33,11 @@
 //	explain.go   why it waits, with blocked.go
 //	load.go      how many wait for each datacenter
 //
-// The published algorithm is in classic.go. Both policies use package count.
+// The published algorithm is in classic.go. Three packages know nothing of a pool:
+// forecast holds the standing runoff, count an instant runoff, and lineup makes teams.
 //
 // The package is pure: no clock, no goroutines, no I/O. An instant is a
-// duration since an epoch of the caller's choosing, and never goes backwards. A
-// history keeps its time of day only among pools that share an epoch.
+// duration since an epoch of the caller's choosing, and never goes backwards.
 package runoff
 
 import (

@@ -40,20 +40,20 @@ func (r *Rules) widestBand() float64 {
 }
 
 // bestBand returns the prospect whose ping, wait and distance in skill cost least
-// together. Other rules leave the ticket a share of the players, and its leagues so
-// many samples.
-func (p *Pool) bestBand(t *Ticket, share, flexible float64, inLeague int) prospect {
-	f, r, skill := &p.forecast, p.rules, p.rules.skillOf(t)
+// together. Other rules leave the ticket a share of the players, and its leagues
+// another.
+func (p *Pool) bestBand(t *Ticket, share, flexible, inLeague float64) prospect {
+	f, r, skill := p.forecast, p.rules, p.rules.skillOf(t)
 	best, least := prospect{home: p.homeOf(t, nil)}, math.Inf(1)
 	for band, worse := r.widestBand(), 0; worse < 3; band /= math.Sqrt2 {
-		from, to := between(f.skills, skill-band, skill+band)
-		next := p.prospectAmong(t, share*f.shareOf(min(inLeague, to-from)), flexible)
+		inBand, distance := f.SkillShare(skill, band)
+		next := p.prospectAmong(t, share*min(inLeague, inBand), flexible)
 		if next.tier == nil {
 			break
 		}
 		// The mean of a match includes the ticket's own skill.
-		next.band, next.distance = band, f.meanDistance(skill, from, to)*(1-1/float64(r.Lineup.Size()))
-		stake, _ := r.stakeMs(p.patience, 0, r.fill(next.rate))
+		next.band, next.distance = band, distance*(1-1/float64(r.Lineup.Size()))
+		stake, _ := f.Stake(0, f.Fill(next.rate))
 		ms := stake + (cost(t.costs()[next.home]) + r.skillCost(next.distance)).milliseconds()
 		worse++
 		if ms < least {
@@ -64,14 +64,6 @@ func (p *Pool) bestBand(t *Ticket, share, flexible float64, inLeague int) prospe
 		}
 	}
 	return best
-}
-
-// meanDistance returns how far from a skill some of the sorted samples are on average.
-func (f *forecast) meanDistance(skill float64, from, to int) float64 {
-	middle := from + countBetween(f.skills[from:to], math.Inf(-1), skill)
-	below := skill*float64(middle-from) - (f.skillSums[middle] - f.skillSums[from])
-	above := f.skillSums[to] - f.skillSums[middle] - skill*float64(to-middle)
-	return max(0, below+above) / float64(max(1, to-from))
 }
 
 // narrowWindow keeps an anchor from searching among skills that it would not pay for.

@@ -218,7 +218,7 @@ func (p *Pool) Values() []ValueLoad {
 	for _, t := range pop.tallies {
 		load := ValueLoad{Attribute: t.attribute, Value: t.value, Wanted: t.wanted / pop.seats, Played: t.played / max(1, played[t.attribute])}
 		if tier := p.tierFor(t.accepted / pop.seats); tier != nil {
-			load.Standing = slices.Clone(tier.standing)
+			load.Standing = slices.Clone(tier.Standing)
 		}
 		loads[t.attribute] = append(loads[t.attribute], load)
 	}

@@ -1,4 +1,4 @@
-package runoff
+package forecast
 
 import (
 	"math"
@@ -21,6 +21,9 @@ const (
 	// burstChance. They have ceased after a silence of ceasedAfter times their usual gap.
 	burstChance = 0.001
 	ceasedAfter = 7.0
+
+	nowhere = ^datacenter.ID(0)
+	never   = time.Duration(math.MaxInt64)
 )
 
 // A standingRunoff finds, a step at a time, which datacenters the pool's traffic
@@ -31,10 +34,8 @@ const (
 // at their next choice. The one with the least benefit is eliminated, and its
 // votes transfer, for as long as it does not cover its cost.
 type standingRunoff struct {
-	rules         *Rules
-	patience      *patience
-	ceiling       datacenter.Ping
-	stranded      cost // of a voter with no second choice
+	of            *Forecaster
+	stranded      int64 // the loss of a seat with no second choice
 	now           time.Duration
 	mayBurst      bool    // no earlier day says what to expect
 	seconds       float64 // covered by the samples
@@ -43,88 +44,54 @@ type standingRunoff struct {
 	read          int // samples
 	standing      []datacenter.ID
 	support       []support // by datacenter
-	result        forecast
+	result        Forecast
 }
 
 // A sample is one arrival of the history, and its two best standing choices.
 type sample struct {
-	costs         datacenter.Pings // its pings, until it is read
-	at            time.Duration
-	seats         int
-	ownSeats      float64
+	Arrival       // once it has been read, its Pings are costs
 	first, second datacenter.ID
 }
 
 // A support is the samples whose first choice is one datacenter.
 type support struct {
 	samples, seats   int
-	loss             cost // of all those seats, at their second choices
+	loss             int64 // of all those seats at their second choices, in the units of a Ping
 	earliest, latest time.Duration
 }
 
-// recount holds the standing runoff if one is due, and reports whether the
-// forecast is up to date.
-func (p *Pool) recount() bool {
-	if h := &p.history; p.standing == nil {
-		if p.now < h.due {
-			return true
-		}
-		h.review(p.rules, p.now)
-		p.patience.settle()
-		if p.standing = p.newStandingRunoff(); p.standing == nil {
-			p.adopt(forecast{})
-			return true
-		}
-	}
-	for !p.standing.finished() {
-		if p.overBudget() {
-			return false
-		}
-		p.work += p.standing.step()
-	}
-	p.adopt(p.standing.result)
-	p.standing = nil
-	return true
-}
-
-func (p *Pool) adopt(f forecast) {
-	p.forecast = f
-	if p.rules.Policy == Runoff {
-		p.reviewAll()
-	}
-}
-
 // newStandingRunoff returns nil if the history does not hold even one match.
-func (p *Pool) newStandingRunoff() *standingRunoff {
-	recent := p.history.recent(p.now, p.rules.minHistory())
-	arrivals, seconds := p.history.withEarlierDays(recent, p.now)
-	if (period{arrivals: arrivals}).seats() < p.rules.fewest() {
+func (f *Forecaster) newStandingRunoff(now time.Duration) *standingRunoff {
+	recent := f.history.recent(now, f.MinHistory())
+	arrivals, seconds := f.history.withEarlierDays(recent, now)
+	if (period{arrivals: arrivals}).seats() < f.Fewest {
 		return nil
 	}
+	const dearest = 1 << 24 // far above any ping, and safe to sum
 	c := &standingRunoff{
-		rules:         p.rules,
-		patience:      p.patience,
-		ceiling:       p.ceiling,
-		stranded:      p.rules.strandedCost(),
-		now:           p.now,
+		of:            f,
+		stranded:      UnmatchedMs*int64(datacenter.Millisecond) + int64(min(f.MsPerSecond*f.Timeout.Seconds()*float64(datacenter.Millisecond), dearest)),
+		now:           now,
 		seconds:       seconds,
 		mayBurst:      len(arrivals) == len(recent.arrivals),
-		unsampledLoss: unsampledLossMs * float64(p.history.stride-1),
+		unsampledLoss: unsampledLossMs * float64(f.history.stride-1),
 		samples:       make([]sample, len(arrivals)),
-		standing:      make([]datacenter.ID, p.datacenters),
-		support:       make([]support, p.datacenters),
-		result:        newForecast(p.rules, arrivals, seconds, p.datacenters),
+		standing:      make([]datacenter.ID, f.Datacenters),
+		support:       make([]support, f.Datacenters),
+		result:        newForecast(&f.Rules, arrivals, seconds),
 	}
 	for i, a := range arrivals {
-		c.samples[i] = sample{costs: a.Pings, at: a.At, seats: a.Seats, ownSeats: a.ownSeats()}
+		c.samples[i].Arrival = a
 	}
 	for id := range c.standing {
-		c.standing[id], c.support[id] = datacenter.ID(id), support{earliest: Never, latest: -Never}
+		c.standing[id], c.support[id] = datacenter.ID(id), support{earliest: never, latest: -never}
 	}
 	return c
 }
 
-func (c *standingRunoff) finished() bool { return len(c.result.tiers) == cap(c.result.tiers) }
+func (c *standingRunoff) finished() bool {
+	return len(c.result.Tiers) == tiers || len(c.result.Tiers) == 1 && !c.of.Tiered
+}
 
 // step reads one sample, eliminates one datacenter or settles one tier, and
 // returns the work that took.
@@ -134,12 +101,12 @@ func (c *standingRunoff) finished() bool { return len(c.result.tiers) == cap(c.r
 func (c *standingRunoff) step() int {
 	if c.read < len(c.samples) {
 		s := &c.samples[c.read]
-		s.costs = c.rules.costs(s.costs)
+		s.Pings = c.of.Costs(s.Pings)
 		c.cast(s)
 		c.read++
 		return len(c.standing)
 	}
-	share := tierShare(len(c.result.tiers))
+	share := tierShare(len(c.result.Tiers))
 	weakest, least := nowhere, math.Inf(1)
 	for _, id := range c.standing {
 		if ratio := c.benefitRatio(id, share); ratio <= least {
@@ -150,25 +117,25 @@ func (c *standingRunoff) step() int {
 		return 10*len(c.standing) + c.eliminate(weakest)
 	}
 
-	tier := tier{share: share, standing: slices.Clone(c.standing), rate: make([]float64, len(c.support))}
+	tier := Tier{Share: share, Standing: slices.Clone(c.standing), Rate: make([]float64, len(c.support))}
 	for _, id := range c.standing {
-		tier.rate[id] = share * max(float64(c.support[id].seats), c.unsampledLoss/unsampledLossMs/2) / c.seconds
+		tier.Rate[id] = share * max(float64(c.support[id].seats), c.unsampledLoss/unsampledLossMs/2) / c.seconds
 	}
-	if len(c.result.tiers) == 0 {
-		c.recordLoads()
+	if len(c.result.Tiers) == 0 {
+		c.result.Loads = c.loads()
 	}
-	c.result.tiers = append(c.result.tiers, tier)
+	c.result.Tiers = append(c.result.Tiers, tier)
 	return len(c.support)
 }
 
 // benefitRatio returns a datacenter's benefit over its cost, for a share of the players.
 func (c *standingRunoff) benefitRatio(id datacenter.ID, share float64) float64 {
-	r, s := c.rules, &c.support[id]
-	benefit := share * (s.loss.milliseconds() + c.unsampledLoss) / c.seconds
-	fill := r.fill(share * float64(s.seats) / c.seconds)
-	part := leastUpkeep + (1-leastUpkeep)*min(1, float64(s.seats)/float64(c.result.seats)/hubShare)
-	stake, _ := r.stakeMs(c.patience, 0, fill)
-	upkeep := part * stake / fill.Seconds() * float64(r.Lineup.Size()-1) / 2
+	f, s := c.of, &c.support[id]
+	benefit := share * (float64(s.loss)/float64(datacenter.Millisecond) + c.unsampledLoss) / c.seconds
+	fill := f.Fill(share * float64(s.seats) / c.seconds)
+	part := leastUpkeep + (1-leastUpkeep)*min(1, float64(s.seats)/float64(c.result.Seats)/hubShare)
+	stake, _ := f.Stake(0, fill)
+	upkeep := part * stake / fill.Seconds() * float64(f.Size-1) / 2
 	switch {
 	case fill == 0 || upkeep == 0:
 		return math.Inf(1)
@@ -186,15 +153,15 @@ func (c *standingRunoff) isBurst(s *support) bool {
 	if !c.mayBurst || n < 2 || n*math.Pow(min(1, lasted/c.seconds), n-1) > burstChance {
 		return false
 	}
-	return s.seats < 2*c.rules.Lineup.Size() || (c.now-s.latest).Seconds() > ceasedAfter*max(1, lasted/n)
+	return s.seats < 2*c.of.Size || (c.now-s.latest).Seconds() > ceasedAfter*max(1, lasted/n)
 }
 
 // cast finds a sample's two best standing choices, and counts it.
 func (c *standingRunoff) cast(p *sample) {
 	first, second := nowhere, nowhere
-	best, next := int(c.ceiling)+1, int(c.ceiling)+1
+	best, next := int(c.of.Ceiling)+1, int(c.of.Ceiling)+1
 	for _, id := range c.standing {
-		if ping := int(p.costs[id]); ping < best {
+		if ping := int(p.Pings[id]); ping < best {
 			first, second, best, next = id, first, ping, best
 		} else if ping < next {
 			second, next = id, ping
@@ -211,11 +178,11 @@ func (c *standingRunoff) count(p *sample, times int) {
 	}
 	loss := c.stranded
 	if p.second != nowhere {
-		loss = cost(p.costs[p.second] - p.costs[p.first])
+		loss = int64(p.Pings[p.second] - p.Pings[p.first])
 	}
 	s := &c.support[p.first]
-	s.samples, s.seats, s.loss = s.samples+times, s.seats+times*p.seats, s.loss+cost(times*p.seats)*loss
-	s.earliest, s.latest = min(s.earliest, p.at), max(s.latest, p.at)
+	s.samples, s.seats, s.loss = s.samples+times, s.seats+times*p.Seats, s.loss+int64(times*p.Seats)*loss
+	s.earliest, s.latest = min(s.earliest, p.At), max(s.latest, p.At)
 }
 
 func (c *standingRunoff) eliminate(out datacenter.ID) (work int) {
@@ -230,9 +197,9 @@ func (c *standingRunoff) eliminate(out datacenter.ID) (work int) {
 	return work + len(c.samples)
 }
 
-// recordLoads records what operators and fleets are told of each datacenter.
-func (c *standingRunoff) recordLoads() {
-	loads := c.result.loads
+// loads returns what operators and fleets are told of each datacenter.
+func (c *standingRunoff) loads() []Load {
+	loads := make([]Load, len(c.support))
 	for id := range loads {
 		loads[id].Host = datacenter.ID(id)
 	}
@@ -241,17 +208,18 @@ func (c *standingRunoff) recordLoads() {
 	}
 	moved, most := map[[2]datacenter.ID]int{}, make([]int, len(loads))
 	for _, p := range c.samples {
-		from, _ := p.costs.Best()
+		from, _ := p.Pings.Best()
 		to := p.first
 		if to == nowhere {
 			to = from
 		}
-		loads[to].Rate += p.ownSeats / c.seconds
+		loads[to].Rate += p.ownSeats() / c.seconds
 		if from != to {
 			route := [2]datacenter.ID{from, to}
-			if moved[route] += p.seats; moved[route] > most[from] {
+			if moved[route] += p.Seats; moved[route] > most[from] {
 				loads[from].Host, most[from] = to, moved[route]
 			}
 		}
 	}
+	return loads
 }

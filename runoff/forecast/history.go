@@ -1,4 +1,4 @@
-package runoff
+package forecast
 
 import (
 	"cmp"
@@ -13,7 +13,7 @@ const (
 	// them, so that they still cover about historySpan.
 	historySize = 2000
 	historySpan = 30 * time.Second
-	// historyBytes bounds the copy that Pool.History returns.
+	// historyBytes bounds the copy that Forecaster.History returns.
 	historyBytes = 256 << 10
 	// A small game's history goes back keptDays, and ever more thinly.
 	keptDays = 8
@@ -41,14 +41,14 @@ type Arrival struct {
 	Entries int
 }
 
-// ownSeats returns the pool's part of the seats, so that a linked ticket counts once.
+// ownSeats returns the pool's part of the seats, so that a ticket in several counts once.
 func (a *Arrival) ownSeats() float64 { return float64(a.Seats) / float64(max(1, a.Entries)) }
 
 // absorb makes a stand for b as well. Which of the two it then resembles is
 // left to chance, so that no rhythm in the traffic can hide from the samples.
-func (a *Arrival) absorb(b Arrival, random uint64) {
+func (a *Arrival) absorb(b Arrival, random sequence) {
 	at, seats := a.At, a.Seats+b.Seats
-	if random%uint64(seats) < uint64(b.Seats) {
+	if random%sequence(seats) < sequence(b.Seats) {
 		*a = b
 	}
 	a.At, a.Seats = at, seats
@@ -60,20 +60,17 @@ type history struct {
 	steadySince time.Duration // the last surge or collapse, or since
 	latest      time.Duration // the last arrival
 	stride      int           // seats that a new sample stands for
-	random      uint64        // a pseudorandom sequence
+	random      sequence
 
 	due      time.Duration // the next standing runoff
 	untilDue int           // the seats that would make it due at once
 }
 
-func newHistory() history { return history{stride: 1, due: Never} }
+func newHistory() history { return history{stride: 1, due: never} }
 
-func (h *history) record(r *Rules, t *Ticket, now time.Duration) {
-	a := Arrival{At: now, Seats: t.Seats(), Pings: r.playerPings(t), Entries: len(t.linked())}
-	if !r.Lineup.Plain() {
-		a.Skill, a.League = r.skillOf(t), t.League()
-		a.Circle, _ = circleOf(&r.Lineup, &t.Party)
-	}
+// Record adds an arrival, which is no earlier than the last.
+func (f *Forecaster) Record(a Arrival) {
+	h, now := &f.history, a.At
 	n := len(h.arrivals)
 	if n == 0 {
 		h.since, h.steadySince = now, now
@@ -83,16 +80,21 @@ func (h *history) record(r *Rules, t *Ticket, now time.Duration) {
 	}
 	h.latest = now
 	if n > 0 && h.arrivals[n-1].Seats < h.stride && now-h.arrivals[n-1].At < time.Second {
-		h.arrivals[n-1].absorb(a, h.draw())
+		h.arrivals[n-1].absorb(a, h.random.next())
 		return
 	}
 	h.makeRoom(now)
 	h.arrivals = append(h.arrivals, a)
 }
 
-func (h *history) draw() uint64 {
-	h.random = mix(h.random, 0)
-	return h.random
+// A sequence is pseudorandom, and the same in every replay.
+type sequence uint64
+
+func (s *sequence) next() sequence {
+	n := (*s + 1) * 0x9e3779b97f4a7c15
+	n = (n ^ n>>32) * 0xd6e8feb86659fd93
+	*s = n ^ n>>32
+	return *s
 }
 
 // makeRoom thins a flood, or else the past of a small game, or else forgets the oldest.
@@ -103,23 +105,22 @@ func (h *history) makeRoom(now time.Duration) {
 	}
 	switch past := h.between(h.since, now-horizon); {
 	case len(past.arrivals) >= 2*room:
-		kept := thin(past.arrivals, past.seats()/(len(past.arrivals)-room)+1, h.draw())
+		kept := thin(past.arrivals, past.seats()/(len(past.arrivals)-room)+1, h.random.next())
 		h.arrivals = slices.Delete(h.arrivals, len(kept), len(past.arrivals))
 	case now-h.arrivals[room].At < historySpan*7/8:
 		seats := 2 * h.between(h.arrivals[room].At, now).seats() / (historySize - room)
-		h.arrivals, h.stride = thin(h.arrivals, seats, h.draw()), max(h.stride, seats)
+		h.arrivals, h.stride = thin(h.arrivals, seats, h.random.next()), max(h.stride, seats)
 	default:
 		h.forget(room, h.arrivals[room].At)
 	}
 }
 
 // thin merges neighbours, in place, until each but the last has at least seats.
-func thin(arrivals []Arrival, seats int, random uint64) []Arrival {
+func thin(arrivals []Arrival, seats int, random sequence) []Arrival {
 	kept := arrivals[:1]
 	for _, a := range arrivals[1:] {
 		if last := &kept[len(kept)-1]; last.Seats < seats {
-			random = mix(random, 0)
-			last.absorb(a, random)
+			last.absorb(a, random.next())
 		} else {
 			kept = append(kept, a)
 		}
@@ -154,17 +155,17 @@ func (h *history) review(r *Rules, now time.Duration) {
 		h.forget(h.index(oldest), oldest)
 	}
 	h.followRateChange(now)
-	recent := h.recent(now, r.minHistory())
+	recent := h.recent(now, r.MinHistory())
 	seats := recent.seats()
 	h.stride = max(1, int(float64(seats)/max(recent.length, historySpan).Seconds()*historySpan.Seconds()/historySize))
-	h.untilDue = max(seats, r.fewest()-seats)
-	if seats < r.minHistory() {
-		h.untilDue = min(h.untilDue, r.minHistory()-seats)
+	h.untilDue = max(seats, r.Fewest-seats)
+	if seats < r.MinHistory() {
+		h.untilDue = min(h.untilDue, r.MinHistory()-seats)
 	}
 	switch {
 	case now-h.latest >= restAfter || seats == 0:
-		h.due, h.untilDue = Never, 0
-	case seats < r.fewest():
+		h.due, h.untilDue = never, 0
+	case seats < r.Fewest:
 		h.due = h.latest + restAfter
 	default:
 		longest := min(max(8*recent.length/time.Duration(seats), 15*time.Second), time.Minute)
@@ -172,40 +173,43 @@ func (h *history) review(r *Rules, now time.Duration) {
 	}
 }
 
-// History returns the pool's traffic, thinned to about 256 KiB. It shares the
-// tickets' Pings.
-func (p *Pool) History() History {
-	h := &p.history
+// LastArrival returns when the latest arrival came.
+func (f *Forecaster) LastArrival() time.Duration { return f.history.latest }
+
+// History returns the traffic so far, thinned to about 256 KiB. It shares the
+// arrivals' Pings.
+func (f *Forecaster) History(now time.Duration) History {
+	h := &f.history
 	arrivals := slices.Clone(h.arrivals)
-	if fit := max(1, historyBytes/(40+2*p.datacenters)); len(arrivals) > fit {
+	if fit := max(1, historyBytes/(40+2*f.Datacenters)); len(arrivals) > fit {
 		arrivals = thin(arrivals, period{arrivals: arrivals}.seats()/fit+1, h.random)
 	}
-	return History{Since: h.since, Until: p.now, Arrivals: arrivals}
+	return History{Since: h.since, Until: now, Arrivals: arrivals}
 }
 
-// RememberedUntil returns when the pool's history will be of no more use, if nobody
+// RememberedUntil returns when the history will be of no more use, if nobody
 // else arrives. A small game needs it to outlast the night.
-func (p *Pool) RememberedUntil() time.Duration {
-	h := &p.history
-	if len(h.arrivals) < p.rules.minHistory() {
+func (f *Forecaster) RememberedUntil() time.Duration {
+	h := &f.history
+	if len(h.arrivals) < f.MinHistory() {
 		return h.latest + time.Hour
 	}
 	return h.latest + 2*day
 }
 
-// Recall gives a new pool the history of one that it replaces. Up to five minutes
+// Recall takes over the history of an earlier pool. Up to five minutes
 // between the two count as an outage, and any longer time as a lull. A history
 // that has another number of datacenters is ignored.
-func (p *Pool) Recall(old History, now time.Duration) {
+func (f *Forecaster) Recall(old History, now time.Duration) {
 	outage := now - old.Until
 	if outage > restAfter {
 		outage = 0
 	}
-	p.now, p.standing, p.history = now, nil, newHistory()
-	h := &p.history
+	f.runoff, f.history = nil, newHistory()
+	h := &f.history
 	h.since, h.steadySince, h.latest, h.due = old.Since+outage, old.Since+outage, old.Since+outage, now
 	for _, a := range old.Arrivals[max(0, len(old.Arrivals)-historySize):] {
-		if len(a.Pings) == p.datacenters && a.Seats > 0 {
+		if len(a.Pings) == f.Datacenters && a.Seats > 0 {
 			a.At = max(a.At+outage, h.latest)
 			h.arrivals, h.latest = append(h.arrivals, a), a.At
 		}

@@ -1,4 +1,4 @@
-package runoff
+package forecast
 
 import (
 	"math"
@@ -87,4 +87,11 @@ func (h *history) withEarlierDays(recent period, now time.Duration) (arrivals []
 		seconds += then.length.Seconds() * float64(len(then.arrivals)+1) / float64(then.seats()+1)
 	}
 	return arrivals, seconds
+}
+
+// ColdGap returns the seconds to expect between seats, from too little history for a
+// forecast. A few arrivals close together promise no more, so it assumes some silence.
+func (f *Forecaster) ColdGap(now time.Duration) float64 {
+	recent := f.history.recent(now, f.MinHistory())
+	return (recent.length.Seconds() + min(f.Timeout, restAfter).Seconds()/2) / float64(recent.seats()+1)
 }
