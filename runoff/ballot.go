@@ -88,6 +88,7 @@ func (p *Pool) newVoter(t *Ticket) *voter {
 		p.note(t, &t.blocked, Blocker{Cause: Backlog}, p.now)
 	}
 	p.reviews.Set(v, Never)
+	p.voters++
 	if p.rules.Policy == Classic {
 		p.byAge = p.insertByAge(p.byAge, v)
 	}
@@ -115,6 +116,7 @@ func (p *Pool) withdraw(v *voter) {
 // detach parts a voter from its ticket, which leaves room in its lane.
 func (p *Pool) detach(v *voter) {
 	p.reviews.Clear(v)
+	p.voters--
 	if v.extra != nil {
 		p.extras.Clear(v.extra)
 	} else {

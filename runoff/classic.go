@@ -57,7 +57,7 @@ func (p *Pool) classicRunoff() (m Match, done bool) {
 		if found {
 			c.after = c.slice
 		}
-		p.endSlice(c.after, p.work-p.round.start, found)
+		p.endSlice(c.after, p.round.start, found)
 	}
 	if !found || !p.playable(&c.best, c.record.Winner) {
 		return Match{}, true

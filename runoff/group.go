@@ -277,7 +277,7 @@ func (p *Pool) resumeListing() bool {
 // blocker, and leaves the lineup's voters in p.group.
 func (p *Pool) resumeBuild() bool {
 	a, before := &p.attempt, p.builder.Steps()
-	done := p.builder.Resume((p.workLimit-p.work)/workPerStep + 1)
+	done := p.builder.Resume(p.workLeft()/workPerStep + 1)
 	p.work += workPerStep * (p.builder.Steps() - before)
 	if !done {
 		return false

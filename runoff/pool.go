@@ -9,32 +9,23 @@ import (
 	"github.com/caucus/caucus/runoff/lineup"
 )
 
-// workPerCall is the work after which Next hands control back, in units of about one
-// ping compared. It comes to roughly a millisecond.
-const workPerCall, timePerWork = 500_000, 2 * time.Nanosecond
-
 // A Pool is the waiting tickets of one queue and one game version. After any
 // change, and at each Wake, call Next until it has no more matches.
 //
 // A Pool is not safe for concurrent use.
 type Pool struct {
+	pacer
 	rules       *Rules
 	datacenters int
 	ceiling     datacenter.Ping // see Rules.ceiling
 	unusable    []bool          // nil while every datacenter is usable
 	usableMask  uint64          // the usable ones, as the bits of a lane's reach
-	now         time.Duration
-	asOf        time.Duration // the instant up to which the voters are being updated
-	updating    bool          // that was cut short
-	work        int           // done in all
-	slowWork    int           // what slowness has added to it
-	budget      int           // for one call to Next
-	workLimit   int           // at which this call to Next stops
+	asOf        time.Duration   // the instant up to which the voters are being updated
+	updating    bool            // that was cut short
 
 	tickets, seats int
 	serial         uint32
-	lastChange     time.Duration // when a ticket last came, or a datacenter came or went
-	demand         []demand      // by datacenter
+	demand         []demand // by datacenter
 	waits          waits
 
 	backlog backlog
@@ -51,7 +42,8 @@ type Pool struct {
 func NewPool(rules *Rules, datacenters int) *Pool {
 	return &Pool{
 		rules: rules, datacenters: datacenters, ceiling: rules.ceiling(),
-		usableMask: ^uint64(0) >> max(0, 64-datacenters), forecast: forecast.New(rules.forecastRules(datacenters)), budget: workPerCall,
+		usableMask: ^uint64(0) >> max(0, 64-datacenters), forecast: forecast.New(rules.forecastRules(datacenters)),
+		pacer: pacer{budget: workPerCall, roundsAt: fromTheStart},
 	}
 }
 
@@ -169,9 +161,7 @@ func (p *Pool) usable(id datacenter.ID) bool { return p.unusable == nil || !p.un
 // amount of work: if that runs out first, Wake returns the present, and the next
 // call goes on from there.
 func (p *Pool) Next(now time.Duration) (Match, bool) {
-	slowness, before := p.slowness(), p.work
-	p.now, p.workLimit = now, p.work+p.budget/slowness
-	defer func() { p.slowWork += (slowness - 1) * (p.work - before) }()
+	defer p.endCall(p.startCall(now))
 	if (p.voterIndex == nil || !p.round.active) && !p.update() || p.voterIndex == nil {
 		return Match{}, false
 	}
@@ -202,21 +192,6 @@ func (p *Pool) update() bool {
 	p.updating = !done
 	return done
 }
-
-// Work returns about how long all that the pool has done would take one core. It is
-// counted, not timed, and so is the same on every machine.
-func (p *Pool) Work() time.Duration { return time.Duration(p.work+p.slowWork) * timePerWork }
-
-// slowness returns how many times longer than usual a unit of work takes, as the
-// voters outgrow a processor's caches.
-func (p *Pool) slowness() int {
-	if p.voterIndex == nil {
-		return 1
-	}
-	return min(3, 1+p.reviews.Len()/10_000)
-}
-
-func (p *Pool) overBudget() bool { return p.work >= p.workLimit }
 
 // Wake returns when Next will next have work to do, or Never.
 func (p *Pool) Wake() time.Duration {

@@ -188,7 +188,7 @@ func (tr *trial) catchUp() {
 		tr.pool.reviewAll()
 	}
 	for done := false; !done; done = tr.pool.update() {
-		tr.pool.now, tr.pool.workLimit = tr.now, tr.pool.work+tr.pool.budget
+		tr.pool.startCall(tr.now)
 	}
 }
 

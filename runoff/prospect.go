@@ -31,7 +31,7 @@ func (p *Pool) updateForecast() bool {
 	if p.now < p.forecast.Due() {
 		return true
 	}
-	work, done := p.forecast.Update(p.now, p.workLimit-p.work)
+	work, done := p.forecast.Update(p.now, p.workLeft())
 	if p.work += work; !done {
 		return false
 	}

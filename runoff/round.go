@@ -1,20 +1,6 @@
 package runoff
 
-import (
-	"time"
-)
-
-const (
-	// Rounds that find nothing may take about a quarter of a core: each unit of
-	// their work is a debt of time, and a pool that owes over maxDebt pauses.
-	debtPerWork = 4 * timePerWork
-	maxDebt     = 100 * time.Millisecond
-
-	// After quietAfter with no new ticket, only time is changing anything, and
-	// slowly. Rounds and sweeps then go at a fraction of their pace.
-	quietAfter    = 5 * time.Second
-	quietSlowdown = 5
-)
+import "time"
 
 // A round decides at most one match. It may take many calls to Next, and no voter
 // joins, leaves or changes its ballot meanwhile, so each of its steps can simply
@@ -37,7 +23,7 @@ type round struct {
 // decide starts or resumes a round, and returns its match if it ends with one.
 func (p *Pool) decide() (Match, bool) {
 	if !p.round.active {
-		if p.debtUntil-maxDebt > p.now {
+		if p.roundsAt > p.now {
 			return Match{}, false
 		}
 		p.round = round{active: true, start: p.work, hurried: p.round.spoiled}
@@ -55,9 +41,9 @@ func (p *Pool) decide() (Match, bool) {
 	matched := len(m.Tickets) > 0
 	p.round.active, p.settled = false, !matched
 	if !matched && !p.round.spoiled {
-		p.debtUntil = max(p.debtUntil, p.now) + p.paced(p.work-p.round.start, debtPerWork)
+		p.restRounds(p.round.start)
 	} else if !p.round.sweepFound {
-		p.sweepAt = max(p.sweepAt, p.sweptAt+sweepDelay)
+		p.delaySweeps(p.sweptAt)
 	}
 	if p.round.swept {
 		p.sweptAt = p.now
@@ -65,22 +51,14 @@ func (p *Pool) decide() (Match, bool) {
 	return m, matched
 }
 
-// paced returns the time that must pass for so much fruitless work.
-func (p *Pool) paced(work int, perWork time.Duration) time.Duration {
-	if p.now-p.lastChange > quietAfter {
-		perWork *= quietSlowdown
-	}
-	return time.Duration(work*p.slowness()) * perWork
-}
-
 // nextRound returns when a round next has anything to do.
 func (p *Pool) nextRound() time.Duration {
 	at := p.restUntil
 	if len(p.sweeps) > 0 {
-		at = min(at, p.sweepAt)
+		at = min(at, p.sweepsAt)
 	}
 	if p.recheck || len(p.changedHomes)+len(p.changed)+len(p.proposed) > 0 {
 		at = p.now
 	}
-	return max(at, p.debtUntil-maxDebt)
+	return max(at, p.roundsAt)
 }

@@ -18,8 +18,8 @@
 //	sweep.go     what a search had no time for is tried later
 //	queue.go     the queue's runoff chooses among the datacenters that have one
 //
-// Every choice on the way is priced by cost.go. What else a ticket may trade has
-// files of its own:
+// Every choice on the way is priced by cost.go, and all the work is rationed by pacer.go.
+// What else a ticket may trade has files of its own:
 //
 //	skill.go     how close in skill a match is
 //	link.go      which of several queues it plays in

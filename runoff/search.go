@@ -11,10 +11,8 @@ import (
 const (
 	// A roll of so many voters is crowded: it holds many who cannot play, and
 	// searching it for every arrival would mostly repeat the last failure. So it
-	// rests after one, in proportion to the work wasted, and takes its arrivals in
-	// batches. The rest is usually some milliseconds.
+	// rests after one, usually for some milliseconds.
 	crowdedRoll = 64
-	restPerWork = 500 * time.Nanosecond
 
 	// maxSearched is the most voters that one search sees: the oldest and the
 	// youngest, half each. It bounds the steps that scan a whole roll.
@@ -157,12 +155,12 @@ func (p *Pool) endSearch(found bool) {
 	s, r := &p.search, &p.rolls[p.search.id]
 	switch s.active = false; {
 	case s.effort.sweep != nil:
-		p.endSlice(s.voters[s.next:], p.work-s.start, found)
+		p.endSlice(s.voters[s.next:], s.start, found)
 	case !found:
 		p.work += 8 * len(s.voters)
 		r.change, r.searched, r.resume = changeSpan{}, p.tick, fromTheStart
 		if len(r.voters) >= max(crowdedRoll, 2*p.rules.Lineup.Size()) {
-			r.restUntil = p.now + time.Duration(min(p.work-s.start, 4*thoroughWork))*restPerWork
+			r.restUntil = p.restRoll(s.start)
 		}
 	case len(r.voters) >= crowdedRoll && !p.rules.Lineup.Plain():
 		r.resume = s.voters[s.next].queued.arrived

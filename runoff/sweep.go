@@ -2,7 +2,6 @@ package runoff
 
 import (
 	"slices"
-	"time"
 
 	"github.com/caucus/caucus/datacenter"
 )
@@ -11,16 +10,9 @@ import (
 // take too long. So a search cuts corners, and a slower sweep makes up for them:
 // it tries every anchor against every candidate, a slice at a time.
 
-const (
-	// thoroughWork is the work for which a search tries every anchor, which is
-	// ample for an ordinary pool. It is also the length of a slice.
-	thoroughWork = workPerCall / 2
-	// sweepRestPerWork keeps sweeps to about a tenth of a core.
-	sweepRestPerWork = 10 * timePerWork
-	// sweepDelay is how long a match puts off the next slice. A pool that is making
-	// matches is seldom hiding one.
-	sweepDelay = 100 * time.Millisecond
-)
+// thoroughWork is the work for which a search tries every anchor, which is
+// ample for an ordinary pool. It is also the length of a slice.
+const thoroughWork = workPerCall / 2
 
 // An effort is how hard a search is still trying.
 type effort struct {
@@ -55,7 +47,7 @@ func (p *Pool) owe(s *sweep) {
 		return
 	}
 	if len(p.sweeps) == 0 {
-		p.sweepAt = max(p.sweepAt, p.now+sweepDelay)
+		p.delaySweeps(p.now)
 	}
 	s.owed, s.from = true, queuePlace{arrived: fromTheStart}
 	p.sweeps = append(p.sweeps, s)
@@ -63,7 +55,7 @@ func (p *Pool) owe(s *sweep) {
 
 // dueSweep returns the sweep to take a slice of, at most once in a round.
 func (p *Pool) dueSweep() *sweep {
-	if len(p.sweeps) == 0 || p.sweepAt > p.now || p.round.swept {
+	if len(p.sweeps) == 0 || p.sweepsAt > p.now || p.round.swept {
 		return nil
 	}
 	p.round.swept = true
@@ -72,7 +64,7 @@ func (p *Pool) dueSweep() *sweep {
 
 // endSlice notes the anchors that the first sweep has left, and gives the next its
 // turn. A slice that found a group may find another, so it needs no rest.
-func (p *Pool) endSlice(left []*voter, work int, found bool) {
+func (p *Pool) endSlice(left []*voter, start int, found bool) {
 	s := p.sweeps[0]
 	switch {
 	case len(left) > 0:
@@ -90,5 +82,5 @@ func (p *Pool) endSlice(left []*voter, work int, found bool) {
 	if s.owed {
 		p.sweeps = append(p.sweeps, s)
 	}
-	p.sweepAt = p.now + p.paced(work, sweepRestPerWork)
+	p.restSweeps(start)
 }

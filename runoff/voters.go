@@ -25,12 +25,11 @@ type voterIndex struct {
 	unaudited []*voter
 	auditAt   time.Duration
 
-	round     round         // the one under way, or the last
-	settled   bool          // the last made no match
-	debtUntil time.Duration // see debtPerWork
+	round   round // the one under way, or the last
+	settled bool  // the last made no match
 
-	sweeps           []*sweep      // those that are owed, in the order of their turns
-	sweepAt, sweptAt time.Duration // the next slice, and the last
+	sweeps  []*sweep      // those that are owed, in the order of their turns
+	sweptAt time.Duration // when the last slice of one ended
 
 	// The rolls that need attention.
 	changedHomes []datacenter.ID // voters whose home they are have come or gone
@@ -79,7 +78,7 @@ type scratch struct {
 }
 
 func newVoterIndex(r *Rules, datacenters int, now time.Duration) *voterIndex {
-	f := &voterIndex{rolls: make([]roll, datacenters), restUntil: Never, debtUntil: now, sweepAt: now, sweptAt: now, auditAt: now}
+	f := &voterIndex{rolls: make([]roll, datacenters), restUntil: Never, auditAt: now}
 	for id := range f.rolls {
 		f.rolls[id].sweep.id = datacenter.ID(id)
 	}
