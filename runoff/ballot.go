@@ -33,12 +33,12 @@ type voter struct {
 
 	alarm.Slot               // its next review
 	since      time.Duration // when it began to vote
-	countedAt  uint64        // the pool's tick when it last joined a count
+	countedAt  uint64        // the election's tick when it last joined a count
 	extra      *extra        // nil in the front of its lane
 	removed    bool          // its ticket has left, and may have come back as another voter
 
 	// How it last fared as an anchor.
-	relaxedAt     uint64 // the pool's tick when its rules last relaxed
+	relaxedAt     uint64 // the election's tick when its rules last relaxed
 	blocker       lineup.Blocker
 	missingRole   uint32 // the roles that it was short of, as bits
 	missingRoleAt datacenter.ID
@@ -68,8 +68,8 @@ func (p *Pool) enrol(t *Ticket) {
 
 // newVoter returns a voter that needs a review to give it a ballot.
 func (p *Pool) newVoter(t *Ticket) *voter {
-	if p.voterIndex == nil {
-		p.voterIndex = newVoterIndex(p.rules, p.datacenters, p.now)
+	if p.election == nil {
+		p.election = newElection(p.rules, p.usable, &p.pacer)
 	}
 	var v *voter
 	if n := len(p.spare); n > 0 {
@@ -89,8 +89,8 @@ func (p *Pool) newVoter(t *Ticket) *voter {
 	}
 	p.reviews.Set(v, Never)
 	p.voters++
-	if p.rules.Policy == Classic {
-		p.byAge = p.insertByAge(p.byAge, v)
+	if e := p.election; p.rules.Policy == Classic {
+		e.byAge = e.insertByAge(e.byAge, v)
 	}
 	return v
 }
@@ -128,9 +128,9 @@ func (p *Pool) detach(v *voter) {
 
 // discard takes a detached voter off the rolls.
 func (p *Pool) discard(v *voter) {
-	p.recast(v, noTerms, nil)
-	if p.rules.Policy == Classic {
-		p.byAge = p.without(p.byAge, v)
+	p.election.recast(v, noTerms, nil)
+	if e := p.election; p.rules.Policy == Classic {
+		e.byAge = e.without(e.byAge, v)
 	}
 	v.Ticket = nil
 	if len(p.spare) < 1024 {
@@ -154,9 +154,6 @@ func (p *Pool) withdrawRemoved() bool {
 
 // reviewDue reviews the voters whose time has come, and reports whether it finished.
 func (p *Pool) reviewDue() bool {
-	if p.voterIndex == nil {
-		return true
-	}
 	if p.allDue && !p.reviewing {
 		p.reviews.RingBy(p.asOf)
 		p.allDue = false
@@ -171,11 +168,7 @@ func (p *Pool) reviewDue() bool {
 }
 
 // reviewAll makes every voter due.
-func (p *Pool) reviewAll() {
-	if p.voterIndex != nil {
-		p.allDue = true
-	}
-}
+func (p *Pool) reviewAll() { p.allDue = p.election != nil }
 
 // review brings a voter's terms and ballot up to date.
 func (p *Pool) review(v *voter) {
@@ -190,7 +183,7 @@ func (p *Pool) review(v *voter) {
 	}
 	reserved := v.reservedAt(p.now)
 	if reserved != nil && reserved.elsewhere {
-		p.recast(v, noTerms, nil)
+		p.election.recast(v, noTerms, nil)
 		p.reviews.Set(v, reserved.until)
 		return
 	}
@@ -211,14 +204,14 @@ func (p *Pool) review(v *voter) {
 	changed = changed || r.Skill != nil && r.Skill.Mutual && window != v.window
 	roles := v.roles
 	if r.Roles != nil {
-		p.reviewRoles(v)
+		v.reviewRoles(p.rules, p.now)
 	}
 	if changed || roles != v.roles {
-		p.recast(v, terms, p.ballot)
+		p.election.recast(v, terms, p.ballot)
 	} else if !r.Plain() || r.MinPlayers > 0 {
-		p.retry(v)
+		p.election.retry(v)
 	}
-	p.narrowWindow(v)
+	p.rules.narrowWindow(v)
 	p.reviews.Set(v, min(due, r.Relaxes(p.now, &v.Party)))
 	if demands := p.demandHomeOf(v.Ticket); demands != v.demandHome {
 		p.account(v.Ticket, -v.size)
@@ -229,36 +222,9 @@ func (p *Pool) review(v *voter) {
 
 func (p *Pool) appendBallot(ballot []datacenter.ID, t *Ticket, limit datacenter.Ping) []datacenter.ID {
 	for id, c := range t.costs() {
-		if c <= limit && p.usable(datacenter.ID(id)) {
+		if c <= limit && p.usable[datacenter.ID(id)] {
 			ballot = append(ballot, datacenter.ID(id))
 		}
 	}
 	return ballot
-}
-
-// recast replaces a voter's terms and ballot, and moves it between the rolls.
-func (p *Pool) recast(v *voter, terms terms, ballot []datacenter.ID) {
-	if v.home != terms.home {
-		p.addResidents(v, v.home, -v.size)
-		p.addResidents(v, terms.home, v.size)
-	}
-	old := v.ballot
-	p.work += 10 * (len(old) + len(ballot))
-	for _, id := range ballot {
-		for ; len(old) > 0 && old[0] < id; old = old[1:] {
-			p.leave(v, old[0])
-		}
-		if len(old) > 0 && old[0] == id {
-			old = old[1:]
-		} else {
-			p.join(v, id)
-		}
-		p.markChanged(id, v.span())
-	}
-	for _, id := range old {
-		p.leave(v, id)
-	}
-	v.terms, v.ballot = terms, append(v.ballot[:0], ballot...)
-	v.first = count.Cheapest(v.costs, ballot, v.limit)
-	p.recheck = p.rules.Policy == Classic
 }

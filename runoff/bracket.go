@@ -55,9 +55,6 @@ func band(skill, width float64) int64 {
 }
 
 func (b *backlog) bracketAt(key bracketKey) *bracket {
-	if b.brackets == nil {
-		b.lanes, b.brackets = map[uint64]*lane{}, map[bracketKey]*bracket{}
-	}
 	s := b.brackets[key]
 	if s == nil {
 		s = &bracket{key: key}
@@ -76,7 +73,7 @@ func (p *Pool) countInBracket(s *bracket, t *Ticket, seats int) {
 	if s.roleSeats == nil {
 		s.roleSeats = make([]int, len(r.Roles.Roles))
 	}
-	for role, roles := 0, p.rolesOf(&t.Party); role < len(s.roleSeats); role++ {
+	for role, roles := 0, p.rules.rolesOf(&t.Party, p.now); role < len(s.roleSeats); role++ {
 		if roles&(1<<role) != 0 {
 			s.roleSeats[role] += seats
 		}

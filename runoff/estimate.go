@@ -91,7 +91,7 @@ func (p *Pool) guessHere(t *Ticket, now time.Duration) guess {
 	r, f, v := p.rules, p.forecast, t.voter
 	var home datacenter.ID
 	var fill time.Duration
-	if v != nil && v.home != nowhere && p.usable(v.home) {
+	if v != nil && v.home != nowhere && p.usable[v.home] {
 		home, fill = v.home, v.fill
 	} else if prospect := p.prospectOf(t, now); prospect.home == nowhere {
 		return guess{}
@@ -145,12 +145,12 @@ func (p *Pool) company(t *Ticket, home datacenter.ID) (residents, voters int) {
 	}
 	if t.voter == nil {
 		// Until a pool holds enough for a match, its tickets may not be voting.
-		if p.voterIndex == nil || seats <= p.rules.fewest() {
+		if p.election == nil || seats <= p.rules.fewest() {
 			return max(waiting, t.Seats()), seats
 		}
 		residents, voters = t.Seats(), t.Seats()
 	}
-	r, roll := &p.rules.Lineup, &p.rolls[home]
+	r, roll := &p.rules.Lineup, &p.election.rolls[home]
 	switch {
 	case !p.rules.splitsPool() || p.rules.Policy == Classic:
 		return residents + roll.residents, voters + roll.seats

@@ -122,7 +122,8 @@ func (p *Pool) voterBlocker(v *voter, now time.Duration) Blocker {
 	}
 	need := p.rules.Lineup.Fewest(now, &v.Party)
 	p.work += 50 + 2*len(v.ballot)
-	fullest := &p.rolls[slices.MaxFunc(v.ballot, func(a, b datacenter.ID) int { return p.rolls[a].seats - p.rolls[b].seats })]
+	rolls := p.election.rolls
+	fullest := &rolls[slices.MaxFunc(v.ballot, func(a, b datacenter.ID) int { return rolls[a].seats - rolls[b].seats })]
 	switch {
 	case fullest.seats < need && p.seats < need:
 		return Blocker{Cause: TooFew, Have: p.seats, Need: need}
@@ -181,10 +182,10 @@ func (p *Pool) Explain(t *Ticket, now time.Duration) Explanation {
 	tier := p.prospectOf(t, now).tier
 	for id := range datacenter.ID(p.datacenters) {
 		if ping := t.Pings[id]; ping <= p.rules.MaxPing {
-			c := Choice{Datacenter: id, Ping: ping, Cost: v.costs[id], Usable: p.usable(id), Accepted: listed(v.ballot, id)}
+			c := Choice{Datacenter: id, Ping: ping, Cost: v.costs[id], Usable: p.usable[id], Accepted: listed(v.ballot, id)}
 			c.Standing = tier == nil || listed(tier.Standing, id)
-			if p.voterIndex != nil {
-				c.Seats = p.rolls[id].seats
+			if p.election != nil {
+				c.Seats = p.election.rolls[id].seats
 			}
 			e.Ballot = append(e.Ballot, c)
 		}
@@ -197,10 +198,10 @@ func (p *Pool) Explain(t *Ticket, now time.Duration) Explanation {
 }
 
 func (p *Pool) valueChoices(t *Ticket, home datacenter.ID) (choices []ValueChoice) {
-	if p.popularity == nil || p.voterIndex == nil {
+	if p.popularity == nil || p.election == nil {
 		return nil
 	}
-	voters := p.rolls[home].voters
+	voters := p.election.rolls[home].voters
 	for attribute := range p.rules.Lineup.Attributes {
 		seats := map[valueKey]int{}
 		for _, v := range voters[:min(len(voters), maxPicked)] {
@@ -230,16 +231,14 @@ func (p *Pool) trialCount(v *voter) count.Record {
 	var c count.Runoff
 	c.Start(p.datacenters, nil)
 	c.Cast(v.plainBallot())
-	if p.voterIndex != nil {
-		seen := 0
-		for u := range p.reviews.All() {
-			if seen++; seen > most {
-				break
-			}
-			shares := func(id datacenter.ID) bool { return u.costs[id] <= u.limit }
-			if u.Ticket != v.Ticket && len(u.ballot) > 0 && (p.rules.Policy == Classic || v.accepts(u) && slices.ContainsFunc(v.ballot, shares)) {
-				c.Cast(u.plainBallot())
-			}
+	seen := 0
+	for u := range p.reviews.All() {
+		if seen++; seen > most {
+			break
+		}
+		shares := func(id datacenter.ID) bool { return u.costs[id] <= u.limit }
+		if u.Ticket != v.Ticket && len(u.ballot) > 0 && (p.rules.Policy == Classic || v.accepts(u) && slices.ContainsFunc(v.ballot, shares)) {
+			c.Cast(u.plainBallot())
 		}
 	}
 	for {

@@ -17,16 +17,51 @@ type proposal struct {
 	lineup lineup.Lineup
 }
 
-// propose keeps the group that an attempt last found.
-func (p *Pool) propose(into *proposal) {
-	into.voters, into.lineup = append(into.voters[:0], p.group...), p.builder.Lineup()
+// keep copies the group that an attempt last found.
+func (f *finder) keep(into *proposal) {
+	into.voters, into.lineup = append(into.voters[:0], f.group...), f.builder.Lineup()
+}
+
+// A finder looks for proposals among the voters for one datacenter, an anchor at a time.
+// It reuses its memory, so that only a match allocates.
+type finder struct {
+	*pacer
+	rules      *Rules
+	rolls      []roll      // only for who waits at each home
+	popularity *popularity // nil until tickets list several values, and every voter's are known
+	builder    *lineup.Builder
+
+	// The search, and what has been worked out for it so far.
+	id           datacenter.ID
+	searched     []*voter // oldest first
+	ranked       []*voter
+	roleGroups   []roleGroup
+	takersListed bool
+	surveys      []survey
+	noSurplus    bool // no group with visitors in it is worth playing
+
+	// The anchor.
+	attempt                               attempt
+	narrowing                             narrowing
+	meanSkill                             float64 // of the group being weighed, where skill is priced
+	locals, field, closest, listed, group []*voter
+	parties                               []*lineup.Party
+	ranking                               []rankedVoter
+	homes                                 []homeTally
+	knapsack                              knapsack
+}
+
+// begin turns to the voters for another datacenter.
+func (f *finder) begin(id datacenter.ID, voters []*voter) {
+	f.id, f.searched = id, voters
+	f.ranked, f.noSurplus, f.takersListed, f.surveys = f.ranked[:0], false, false, f.surveys[:0]
 }
 
 // An attempt looks for one anchor's group, by making a series of offers to the
 // builder of lineups.
 type attempt struct {
 	anchor    *voter // nil between attempts
-	id        datacenter.ID
+	younger   []*voter
 	offers    []offer // those not yet finished
 	offered   int     // how many of field have been offered to the builder; zero between offers
 	building  bool    // all have, and it is at work
@@ -37,106 +72,110 @@ type attempt struct {
 
 	field []*voter          // of the present offer, anchor first
 	list  *lineup.Shortlist // nil if the field needed none
-	best  int               // how many of p.field make the group with the greatest surplus
+	best  int               // how many of the finder's field make the group with the greatest surplus; zero until it is gathered
 }
 
 // An offer is a choice of voters from which to build a lineup.
 type offer uint8
 
 const (
-	// Those who are at home give up nothing, so they need not be weighed.
-	offerLocals offer = iota
-	// A lineup may need others than the best group, for their roles or their skill.
-	// If those cost too much ping, it is offered fewer of them, and then none.
+	offerLocals offer = iota // those at home give up nothing, so they need not be weighed
+	offerBest                // the group with the greatest surplus
+	offerSome                // that group, and a third of the others
 	offerAll
-	offerThird
-	offerBest
-	// Where skill is priced, a lineup that the builder prefers is seldom the
-	// cheapest, so it is offered the best group first and then more.
-	offerBestFirst
-	offerThirdMore
-	offerAllLast
 )
 
 var (
+	// A lineup may need others than the best group, for their roles or their skill.
+	// If those cost too much ping, it is offered fewer of them, and then none.
+	allFirst = []offer{offerAll, offerSome, offerBest}
+	// Where skill is priced, a lineup that the builder prefers is seldom the
+	// cheapest, so it is offered the best group first and then more.
+	bestFirst   = []offer{offerBest, offerSome, offerAll}
 	onlyLocals  = []offer{offerLocals}
-	onlyWide    = []offer{offerAll, offerThird, offerBest}
-	bestFirst   = []offer{offerBestFirst, offerThirdMore, offerAllLast}
-	localsFirst = slices.Concat(onlyLocals, onlyWide)
-	localsLast  = slices.Concat(onlyWide, onlyLocals)
+	localsFirst = slices.Concat(onlyLocals, allFirst)
+	localsLast  = slices.Concat(allFirst, onlyLocals)
 )
 
-// startAttempt begins to look for a group of anchor and younger voters to play at
-// a datacenter.
-func (p *Pool) startAttempt(id datacenter.ID, anchor *voter, younger []*voter, exhaustive bool) {
-	p.attempt = attempt{anchor: anchor, id: id, exhaustive: exhaustive, narrowing: p.narrowing.needed}
-	if p.attempt.narrowing {
-		p.startNarrowing(anchor, younger, exhaustive)
+// startAttempt begins to look for a group of the voter at some place and younger ones,
+// unless a role has too few takers.
+func (f *finder) startAttempt(place int, exhaustive bool) {
+	if !f.rolesFillable(place) {
+		return
+	}
+	f.attempt = attempt{anchor: f.searched[place], younger: f.searched[place+1:], exhaustive: exhaustive, narrowing: f.popularity != nil}
+	if f.attempt.narrowing {
+		f.startNarrowing()
 	} else {
-		p.planOffers(younger)
+		f.planOffers(f.attempt.younger)
 	}
 }
 
+// startUnweighed begins to look for any lineup of the first voter and the others.
+func (f *finder) startUnweighed(voters []*voter, exhaustive bool) {
+	f.locals, f.attempt = voters, attempt{anchor: voters[0], offers: onlyLocals, exhaustive: exhaustive}
+}
+
 // planOffers decides what to offer the builder of some younger voters.
-func (p *Pool) planOffers(younger []*voter) {
-	anchor, id := p.attempt.anchor, p.attempt.id
-	p.work += 2 * len(younger)
-	p.locals = append(p.locals[:0], anchor)
+func (f *finder) planOffers(younger []*voter) {
+	anchor, id := f.attempt.anchor, f.id
+	f.work += 2 * len(younger)
+	f.locals = append(f.locals[:0], anchor)
 	locals, seats := anchor.size, anchor.size
 	for _, v := range younger {
 		if anchor.accepts(v) {
 			seats += v.size
 			if v.home == id {
-				p.locals, locals = append(p.locals, v), locals+v.size
+				f.locals, locals = append(f.locals, v), locals+v.size
 			}
 		}
 	}
 
 	// The locals go first, in their order, unless visitors would make a fuller match.
 	offers := localsLast
-	switch fewest := p.rules.Lineup.Fewest(p.now, &anchor.Party); {
+	switch fewest := f.rules.Lineup.Fewest(f.now, &anchor.Party); {
 	case seats < fewest:
 		return
-	case p.rules.pricesSkill():
+	case f.rules.pricesSkill():
 		offers = bestFirst
 	case anchor.home != id || locals < fewest:
-		offers = onlyWide
+		offers = allFirst
 	case locals == seats:
 		offers = onlyLocals
-	case locals >= p.rules.Lineup.Size():
+	case locals >= f.rules.Lineup.Size():
 		offers = localsFirst
 	}
-	p.attempt.offers = offers
+	f.attempt.offers, f.attempt.best = offers, 0
 }
 
 // resumeAttempt goes on with the attempt, if there is one, and leaves any group
-// that it finds in p.group. If it overlooks candidates, a sweep is owed.
-func (p *Pool) resumeAttempt(owed *sweep) (found, done bool) {
-	a := &p.attempt
+// that it finds in f.group. It calls skipped whenever it leaves candidates untried.
+func (f *finder) resumeAttempt(skipped func()) (found, done bool) {
+	a := &f.attempt
 	for !found && (len(a.offers) > 0 || a.narrowing) {
-		if p.overBudget() {
+		if f.overBudget() {
 			return false, false
 		}
 		if len(a.offers) == 0 {
-			p.narrow(owed)
+			f.narrow(skipped)
 			continue
 		}
 		if a.offered == 0 {
-			p.makeOffer()
+			f.makeOffer()
 			continue
 		}
-		if !a.building && !p.resumeListing() || !p.resumeBuild() {
+		if !a.building && !f.resumeListing() || !f.resumeBuild() {
 			return false, false
 		}
 		switch {
 		case a.anchor.blocker == lineup.None:
-			found = a.offers[0] == offerLocals || p.surplus(a.id, p.group) >= 0
+			found = a.offers[0] == offerLocals || f.surplus(f.group) >= 0
 			a.offers = a.offers[1:]
 		case a.list != nil && a.exhaustive && a.list.NextPage():
-			p.startListing()
+			f.startListing()
 		default:
 			if a.list != nil && !a.exhaustive && a.list.Hides() {
-				p.owe(owed)
+				skipped()
 			}
 			a.giveUpOffer()
 		}
@@ -147,82 +186,73 @@ func (p *Pool) resumeAttempt(owed *sweep) (found, done bool) {
 
 // giveUpOffer drops an offer that has no lineup, and the narrower ones after it.
 func (a *attempt) giveUpOffer() {
+	failed := a.offers[0]
 	a.offers = a.offers[1:]
-	for len(a.offers) > 0 && (a.offers[0] == offerThird || a.offers[0] == offerBest) {
+	for len(a.offers) > 0 && offerLocals < a.offers[0] && a.offers[0] < failed {
 		a.offers = a.offers[1:]
 	}
 }
 
 // makeOffer starts the builder on the attempt's next offer, or else drops it.
-func (p *Pool) makeOffer() {
-	a := &p.attempt
-	field := p.locals
-	switch a.offers[0] {
-	case offerAll:
-		if a.best = p.gatherWidely(a.id, a.anchor); a.best == 0 {
-			a.giveUpOffer()
+func (f *finder) makeOffer() {
+	a := &f.attempt
+	if a.best == 0 && a.offers[0] != offerLocals {
+		if f.rules.pricesSkill() {
+			a.best = f.gatherBySkill(a.anchor)
+		} else {
+			a.best = f.gatherWidely(a.anchor)
+		}
+		if a.field = nil; a.best == 0 {
+			a.offers = a.offers[len(allFirst):]
 			return
 		}
-		field = p.field
-	case offerBestFirst:
-		if a.best = p.gatherBySkill(a.id, a.anchor); a.best == 0 {
-			a.offers = nil
-			return
-		}
-		field, a.field = p.field[:a.best], nil
-	case offerAllLast:
-		field = p.field
-	case offerThird, offerThirdMore:
-		field = p.field[:a.best+(len(p.field)-a.best)/3]
-	case offerBest:
-		field = p.field[:a.best]
 	}
-	if a.offers[0] > offerAll && len(field) == len(a.field) {
+	field := f.locals
+	switch a.offers[0] {
+	case offerBest:
+		field = f.field[:a.best]
+	case offerSome:
+		field = f.field[:a.best+(len(f.field)-a.best)/3]
+	case offerAll:
+		field = f.field
+	}
+	if a.offers[0] != offerLocals && len(field) == len(a.field) { // the same as the last
 		a.offers = a.offers[1:]
 		return
 	}
 	a.field, a.list = field, nil
-	if a.exhaustive && p.rules.Lineup.Skill != nil {
-		a.field = p.closestFirst(field)
+	if a.exhaustive && f.rules.Lineup.Skill != nil {
+		f.closest = f.rank(f.closest[:0], field, func(v *voter) cost { return -cost(1000 * math.Abs(v.skill-a.anchor.skill)) })
+		a.field = f.closest
 	}
-	if len(field) > p.rules.Lineup.Size() {
-		a.list = p.builder.Shortlist(p.now, a.anchor.window, &a.anchor.Party)
+	if len(field) > f.rules.Lineup.Size() {
+		a.list = f.builder.Shortlist(f.now, a.anchor.window, &a.anchor.Party)
 	}
-	p.startListing()
+	f.startListing()
 }
 
-// gatherWidely puts in p.field all the younger voters that the anchor accepts,
+// gatherWidely puts in f.field all the younger voters that the anchor accepts,
 // visitors included. The group with the greatest surplus comes first, and it
 // returns that group's length, or zero if none is worth playing.
-func (p *Pool) gatherWidely(id datacenter.ID, anchor *voter) int {
-	if len(p.ranked) == 0 {
-		p.ranked = p.rank(p.ranked, p.search.voters, id)
-		p.field = append(p.field[:0], p.ranked...)
+func (f *finder) gatherWidely(anchor *voter) int {
+	if len(f.ranked) == 0 {
+		f.ranked = f.rank(f.ranked, f.searched, f.preference)
+		f.field = append(f.field[:0], f.ranked...)
 		// If all accept one another, the best group of all bounds each anchor's.
-		p.noSurplus = !p.rules.splitsPool() && p.rules.Lineup.MinPlayers == 0 && p.pick(id, p.field, false) == 0
+		f.noSurplus = !f.rules.splitsPool() && f.rules.Lineup.MinPlayers == 0 && f.pick(f.field, false) == 0
 	}
 	anchor.blocker = lineup.None
-	if p.noSurplus {
+	if f.noSurplus {
 		return 0
 	}
-	p.work += 4 * len(p.ranked)
-	p.field = append(p.field[:0], anchor)
-	for _, v := range p.ranked {
-		if p.suits(anchor, v) && anchor.queued.before(v.queued) {
-			p.field = append(p.field, v)
+	f.work += 4 * len(f.ranked)
+	f.field = append(f.field[:0], anchor)
+	for _, v := range f.ranked {
+		if f.suits(anchor, v) && anchor.queued.before(v.queued) {
+			f.field = append(f.field, v)
 		}
 	}
-	return p.pick(id, p.field, true)
-}
-
-// closestFirst returns a field in order of distance from its anchor's skill.
-func (p *Pool) closestFirst(field []*voter) []*voter {
-	p.ranking, p.closest = p.ranking[:0], append(p.closest[:0], field[0])
-	for i, v := range field[1:] {
-		p.ranking = append(p.ranking, rankedVoter{-cost(1000 * math.Abs(v.skill-field[0].skill)), i + 1})
-	}
-	p.closest = p.appendRanked(p.closest, field)
-	return p.closest
+	return f.pick(f.field, true)
 }
 
 // accepts reports whether u is within v's window, and not of a circle closed to it.
@@ -238,57 +268,57 @@ func (v *voter) inLeague(u *voter) bool {
 	return v.window.MinLeague <= u.league && u.league <= v.window.MaxLeague
 }
 
-func (p *Pool) startListing() {
-	a := &p.attempt
-	p.listed, p.parties, a.offered = append(p.listed[:0], a.anchor), append(p.parties[:0], &a.anchor.Party), 1
+func (f *finder) startListing() {
+	a := &f.attempt
+	f.listed, f.parties, a.offered = append(f.listed[:0], a.anchor), append(f.parties[:0], &a.anchor.Party), 1
 }
 
 // resumeListing picks the builder's candidates from the attempt's field. If it
 // finishes it starts the builder, and reports true.
-func (p *Pool) resumeListing() bool {
-	a, r := &p.attempt, &p.rules.Lineup
+func (f *finder) resumeListing() bool {
+	a, r := &f.attempt, &f.rules.Lineup
 	// Reading a player's traits takes much longer than the rest.
 	perPlayer := 10
 	if r.Roles != nil || len(r.Attributes) > 0 {
 		perPlayer = 50
 	}
 	for ; a.offered < len(a.field) && (a.list == nil || !a.list.Full()); a.offered++ {
-		if p.overBudget() {
+		if f.overBudget() {
 			return false
 		}
 		v := a.field[a.offered]
-		p.work += 2
+		f.work += 2
 		if len(a.field) > r.Candidates() && !a.anchor.accepts(v) {
 			continue
 		}
-		p.work += perPlayer * v.size
+		f.work += perPlayer * v.size
 		if a.list == nil || a.list.Offer(&v.Party) {
-			p.listed, p.parties = append(p.listed, v), append(p.parties, &v.Party)
-			p.work += perPlayer * v.size
+			f.listed, f.parties = append(f.listed, v), append(f.parties, &v.Party)
+			f.work += perPlayer * v.size
 		}
 	}
-	p.builder.Start(p.now, a.anchor.window, p.parties)
-	p.work += workPerStep * p.builder.Steps()
+	f.builder.Start(f.now, a.anchor.window, f.parties)
+	f.work += workPerStep * f.builder.Steps()
 	a.building = true
 	return true
 }
 
 // resumeBuild reports whether the builder has finished. If so it sets the anchor's
-// blocker, and leaves the lineup's voters in p.group.
-func (p *Pool) resumeBuild() bool {
-	a, before := &p.attempt, p.builder.Steps()
-	done := p.builder.Resume(p.workLeft()/workPerStep + 1)
-	p.work += workPerStep * (p.builder.Steps() - before)
+// blocker, and leaves the lineup's voters in f.group.
+func (f *finder) resumeBuild() bool {
+	a, before := &f.attempt, f.builder.Steps()
+	done := f.builder.Resume(f.workLeft()/workPerStep + 1)
+	f.work += workPerStep * (f.builder.Steps() - before)
 	if !done {
 		return false
 	}
-	chosen, blocker := p.builder.Result()
+	chosen, blocker := f.builder.Result()
 	if blocker == lineup.TooFew && a.list != nil {
 		blocker = max(blocker, a.list.Blocker())
 	}
-	a.anchor.blocker, a.offered, a.building, p.group = blocker, 0, false, p.group[:0]
+	a.anchor.blocker, a.offered, a.building, f.group = blocker, 0, false, f.group[:0]
 	for _, i := range chosen {
-		p.group = append(p.group, p.listed[i])
+		f.group = append(f.group, f.listed[i])
 	}
 	return true
 }

@@ -179,7 +179,7 @@ func (p *Pool) hasRoom(l *lane) bool {
 	if p.rules.Lineup.Skill != nil {
 		front = front * 5 / 8 // the lanes of neighbouring bands add to the choice
 	}
-	if !p.usable(l.cursor.nearest) || l.cursor.place().before(l.newest) {
+	if !p.usable[l.cursor.nearest] || l.cursor.place().before(l.newest) {
 		front *= 8
 	}
 	return int(l.voting) < front
@@ -190,12 +190,12 @@ func (p *Pool) usableChanged(id datacenter.ID) {
 	bit := reachBit(int(id))
 	p.usableMask &^= bit
 	for other := int(id) % 64; other < p.datacenters; other += 64 {
-		if !p.unusable[other] {
+		if p.usable[other] {
 			p.usableMask |= bit
 		}
 	}
-	if b := &p.backlog; p.usable(id) {
-		b.reopened |= bit
+	if p.usable[id] {
+		p.backlog.reopened |= bit
 	}
 	p.backlog.unvisited = len(p.backlog.open)
 	p.reviewAll()

@@ -3,6 +3,8 @@ package runoff
 import (
 	"math"
 	"slices"
+
+	"github.com/caucus/caucus/datacenter"
 )
 
 // flexibilityPower blends the two measures that flexibility compares. At 1, only the first would count.
@@ -47,23 +49,21 @@ func (t *Ticket) waitsIn(p *Pool) bool {
 
 // setback returns what taking a voter costs those who wait with it in another pool,
 // if that is nearer to a match at its home than this one. It is the part of
-// [Pool.waitSaved] that their greater number would change.
-func (p *Pool) setback(v *voter) cost {
-	fullness := func(p *Pool) float64 {
-		if p.voterIndex == nil {
-			return 0
-		}
-		size := p.rules.Lineup.Size()
-		return float64(min(p.rolls[v.home].residents, size)) / float64(max(1, size-1))
-	}
-	here, fullest := fullness(p), 0.0
+// waitSaved that their greater number would change.
+func (f *finder) setback(v *voter) cost {
+	here, fullest := f.fullness(v.home), 0.0
 	for _, e := range v.details.linked {
-		p.work += 5
-		if e.lane != nil {
-			fullest = max(fullest, fullness(e.details.pool))
+		f.work += 5
+		if e.lane != nil && e.details.pool.election != nil {
+			fullest = max(fullest, e.details.pool.election.finder.fullness(v.home))
 		}
 	}
 	return cost(2 * savingWeight * float64(v.stake) * max(0, fullest-here))
+}
+
+func (f *finder) fullness(home datacenter.ID) float64 {
+	size := f.rules.Lineup.Size()
+	return float64(min(f.rolls[home].residents, size)) / float64(max(1, size-1))
 }
 
 // flexibility returns how much sooner than the pool's arrivals suggest a ticket can

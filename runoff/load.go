@@ -20,12 +20,9 @@ type demand struct{ firstChoices, waiting int32 }
 // LoadOn returns the load on one datacenter. Until there is history enough for a
 // standing runoff, every datacenter stands.
 func (p *Pool) LoadOn(id datacenter.ID) Load {
-	load := Load{Load: forecast.Load{Standing: true, Host: id}}
+	load := Load{forecast.Load{Standing: true, Host: id}, int(p.demand[id].firstChoices), int(p.demand[id].waiting)}
 	if p.forecast.Loads != nil {
 		load.Load = p.forecast.Loads[id]
-	}
-	if p.demand != nil {
-		load.FirstChoices, load.Waiting = int(p.demand[id].firstChoices), int(p.demand[id].waiting)
 	}
 	return load
 }

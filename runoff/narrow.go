@@ -14,7 +14,6 @@ const triesPerValue, sweepTriesPerValue = 4, 64
 // voters accept. It fixes one attribute at a time, trying the most neglected value
 // first, and goes back as soon as too few voters are left.
 type narrowing struct {
-	needed bool       // tickets list several values, and every voter's are known
 	levels []level    // one for each attribute, and one for the outcome
 	chosen []valueKey // a value of each attribute so far
 	tries  int        // left
@@ -27,9 +26,9 @@ type level struct {
 	next    int
 }
 
-// startNarrowing begins with the younger voters that an anchor accepts.
-func (p *Pool) startNarrowing(anchor *voter, younger []*voter, exhaustive bool) {
-	n := &p.narrowing
+// startNarrowing begins with the younger voters that the anchor accepts.
+func (f *finder) startNarrowing() {
+	n, anchor, younger := &f.narrowing, f.attempt.anchor, f.attempt.younger
 	if n.levels == nil {
 		n.levels = make([]level, len(anchor.values)+1)
 	}
@@ -37,11 +36,11 @@ func (p *Pool) startNarrowing(anchor *voter, younger []*voter, exhaustive bool) 
 	for attribute, values := range anchor.values {
 		l := &n.levels[attribute]
 		l.options, l.next = append(l.options[:0], values...), 0
-		slices.SortStableFunc(l.options, p.popularity.byNeglect)
+		slices.SortStableFunc(l.options, f.popularity.byNeglect)
 		n.tries += len(values)
 	}
-	p.work += 100*n.tries + 2*len(younger)
-	if exhaustive {
+	f.work += 100*n.tries + 2*len(younger)
+	if f.attempt.exhaustive {
 		n.tries *= sweepTriesPerValue
 	} else {
 		n.tries *= triesPerValue
@@ -58,8 +57,8 @@ func (p *Pool) startNarrowing(anchor *voter, younger []*voter, exhaustive bool) 
 
 // narrow tries one more value. If that completes a choice of values, it plans the
 // attempt's offers among those who accept them.
-func (p *Pool) narrow(owed *sweep) {
-	n, a := &p.narrowing, &p.attempt
+func (f *finder) narrow(skipped func()) {
+	n, a := &f.narrowing, &f.attempt
 	for len(n.chosen) == len(n.levels)-1 || n.levels[len(n.chosen)].exhausted() {
 		if len(n.chosen) == 0 {
 			a.narrowing = false
@@ -70,7 +69,7 @@ func (p *Pool) narrow(owed *sweep) {
 	if n.tries--; n.tries < 0 {
 		a.narrowing = false
 		if !a.exhaustive {
-			p.owe(owed)
+			skipped()
 		}
 		return
 	}
@@ -80,7 +79,7 @@ func (p *Pool) narrow(owed *sweep) {
 	value, seats := l.options[l.next], a.anchor.size
 	l.next, rest.next, rest.voters = l.next+1, 0, rest.voters[:0]
 	for _, v := range l.voters {
-		p.work += 4 + len(v.values[attribute])/4
+		f.work += 4 + len(v.values[attribute])/4
 		if slices.Contains(v.values[attribute], value) {
 			rest.voters, seats = append(rest.voters, v), seats+v.size
 		}
@@ -88,19 +87,19 @@ func (p *Pool) narrow(owed *sweep) {
 	if len(rest.voters) == len(l.voters) {
 		l.next = len(l.options) // no other value can offer anyone more
 	}
-	if seats < p.rules.Lineup.Fewest(p.now, &a.anchor.Party) {
+	if seats < f.rules.Lineup.Fewest(f.now, &a.anchor.Party) {
 		return
 	}
 	if n.chosen = append(n.chosen, value); len(n.chosen) == len(n.levels)-1 {
-		p.planOffers(rest.voters)
+		f.planOffers(rest.voters)
 	}
 }
 
 func (l *level) exhausted() bool { return l.next == len(l.options) }
 
 // suits reports whether the attempt's anchor accepts v, and v the attempt's values.
-func (p *Pool) suits(anchor, v *voter) bool {
-	return anchor.accepts(v) && v.acceptsAll(p.narrowing.chosen)
+func (f *finder) suits(anchor, v *voter) bool {
+	return anchor.accepts(v) && v.acceptsAll(f.narrowing.chosen)
 }
 
 func (v *voter) acceptsAll(values []valueKey) bool {

@@ -48,7 +48,7 @@ func (o *oracle) remove(tickets []*Ticket) {
 func (o *oracle) usable() []datacenter.ID {
 	var ids []datacenter.ID
 	for id := range datacenter.ID(o.pool.datacenters) {
-		if o.pool.usable(id) {
+		if o.pool.usable[id] {
 			ids = append(ids, id)
 		}
 	}

@@ -56,7 +56,7 @@ func (l *lane) stuckAt() time.Duration {
 // admitExtras lets the overflow of stuck lanes vote, and reports whether it
 // finished. Nothing counts as stuck while each round makes a match.
 func (p *Pool) admitExtras() bool {
-	for p.settled && p.nextExtra() <= p.asOf {
+	for p.election.settled && p.nextExtra() <= p.asOf {
 		p.work += 50
 		if p.overBudget() {
 			return false

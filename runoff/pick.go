@@ -9,28 +9,22 @@ import (
 	"github.com/caucus/caucus/datacenter"
 )
 
-// rank appends some voters in the order of how much they would like to play at a
-// datacenter. Those who take any match come before the rest, and ties go to the oldest.
-func (p *Pool) rank(ranked, voters []*voter, id datacenter.ID) []*voter {
-	p.ranking = p.ranking[:0]
+// rank appends some voters, the highest preference first. Ties keep their order.
+func (f *finder) rank(ranked, voters []*voter, preference func(*voter) cost) []*voter {
+	f.ranking = f.ranking[:0]
 	for i, v := range voters {
-		p.ranking = append(p.ranking, rankedVoter{p.preference(v, id), i})
+		f.ranking = append(f.ranking, rankedVoter{preference(v), i})
 	}
-	return p.appendRanked(ranked, voters)
-}
-
-// appendRanked sorts p.ranking, and appends the voters that it indexes in that order.
-func (p *Pool) appendRanked(ranked, voters []*voter) []*voter {
-	slices.SortFunc(p.ranking, func(a, b rankedVoter) int {
+	slices.SortFunc(f.ranking, func(a, b rankedVoter) int {
 		if a.preference == b.preference {
 			return a.index - b.index
 		}
 		return cmp.Compare(b.preference, a.preference)
 	})
-	for _, r := range p.ranking {
+	for _, r := range f.ranking {
 		ranked = append(ranked, voters[r.index])
 	}
-	p.work += max(30, 6*bits.Len(uint(len(voters)))) * len(voters)
+	f.work += max(30, 6*bits.Len(uint(len(voters)))) * len(voters)
 	return ranked
 }
 
@@ -39,13 +33,15 @@ type rankedVoter struct {
 	index      int
 }
 
-func (p *Pool) preference(v *voter, id datacenter.ID) cost {
+// preference returns how much a voter would like to play at the datacenter. Those who
+// take any match come before the rest.
+func (f *finder) preference(v *voter) cost {
 	const first = math.MaxInt64
 	switch {
 	case !v.takesAny:
-		return p.slack(v, id)
-	case p.rules.pricesSkill():
-		return first - p.rules.skillCost(math.Abs(v.skill-p.meanSkill))
+		return f.slack(v)
+	case f.rules.pricesSkill():
+		return first - f.rules.skillCost(math.Abs(v.skill-f.meanSkill))
 	}
 	return first
 }
@@ -72,8 +68,8 @@ const (
 //
 // From each home the group takes some number of the highest ranked. Choosing those
 // numbers is a knapsack problem, solved here one home at a time.
-func (p *Pool) pick(id datacenter.ID, field []*voter, anchored bool) int {
-	k, width := &p.knapsack, p.rules.Lineup.Size()+1
+func (f *finder) pick(field []*voter, anchored bool) int {
+	k, width := &f.knapsack, f.rules.Lineup.Size()+1
 	k.homes = k.homes[:0]
 	field = field[:min(len(field), maxPicked)]
 	for i, v := range field {
@@ -94,24 +90,24 @@ func (p *Pool) pick(id datacenter.ID, field []*voter, anchored bool) int {
 		if i > 0 || !anchored {
 			copy(k.next, k.best)
 		}
-		taken, waiting := k.taken[i*width:][:width], p.waitingAt(field[0], home)
+		taken, waiting := k.taken[i*width:][:width], f.waitingAt(field[0], home)
 		var seats int
 		var slack, stake cost
 		for _, v := range field {
 			if v.queuesAt() != home || seats+v.size >= width {
 				continue
 			}
-			seats, slack, stake = seats+v.size, slack+cost(v.size)*p.slack(v, id), stake+cost(v.size)*v.stake
-			gain := slack + p.waitSaved(stake, seats, waiting)
+			seats, slack, stake = seats+v.size, slack+cost(v.size)*f.slack(v), stake+cost(v.size)*v.stake
+			gain := slack + f.waitSaved(stake, seats, waiting)
 			for n, sum := range k.best[:min(most+1, width-seats)] {
 				if sum != impossible && sum+gain > k.next[n+seats] {
 					k.next[n+seats], taken[n+seats] = sum+gain, int16(seats)
 				}
 			}
-			p.work += width / 2
+			f.work += width / 2
 		}
 		k.best, k.next, most = k.next, k.best, most+seats
-		p.work += len(field)
+		f.work += len(field)
 	}
 
 	seats := width - 1

@@ -2,9 +2,11 @@ package runoff
 
 import (
 	"iter"
+	"slices"
 	"time"
 
 	"github.com/caucus/caucus/datacenter"
+	"github.com/caucus/caucus/internal/alarm"
 	"github.com/caucus/caucus/runoff/forecast"
 	"github.com/caucus/caucus/runoff/lineup"
 )
@@ -18,7 +20,7 @@ type Pool struct {
 	rules       *Rules
 	datacenters int
 	ceiling     datacenter.Ping // see Rules.ceiling
-	unusable    []bool          // nil while every datacenter is usable
+	usable      []bool          // by datacenter
 	usableMask  uint64          // the usable ones, as the bits of a lane's reach
 	asOf        time.Duration   // the instant up to which the voters are being updated
 	updating    bool            // that was cut short
@@ -35,15 +37,30 @@ type Pool struct {
 	newcomers  []waitAhead // by home, under the latest forecast
 	popularity *popularity
 
-	*voterIndex // nil until there are enough tickets for anyone to vote
+	// Only the front of each lane votes, so voters follow the variety of the tickets, not their number.
+	election  *election          // nil until there are enough tickets for anyone to vote
+	reviews   alarm.Heap[*voter] // every voter, by when time alone next changes its ballot
+	reviewing bool               // the reviews that were due have been cut short
+	allDue    bool               // every voter needs a review
+	removed   []*voter           // their tickets have left, but they are still on the rolls
+	overflows alarm.Heap[*overflow]
+	stuck     []*overflow // those that are due, in the order of their turns
+	extras    alarm.Heap[*extra]
+	unaudited []*voter
+	auditAt   time.Duration
+	spare     []*voter        // to be reused
+	ballot    []datacenter.ID // likewise
 }
 
 // NewPool returns an empty pool in which every datacenter is usable.
 func NewPool(rules *Rules, datacenters int) *Pool {
 	return &Pool{
-		rules: rules, datacenters: datacenters, ceiling: rules.ceiling(),
-		usableMask: ^uint64(0) >> max(0, 64-datacenters), forecast: forecast.New(rules.forecastRules(datacenters)),
 		pacer: pacer{budget: workPerCall, roundsAt: fromTheStart},
+		rules: rules, datacenters: datacenters, ceiling: rules.ceiling(),
+		usable: slices.Repeat([]bool{true}, datacenters), usableMask: ^uint64(0) >> max(0, 64-datacenters),
+		demand:   make([]demand, datacenters),
+		backlog:  backlog{lanes: map[uint64]*lane{}, brackets: map[bracketKey]*bracket{}},
+		forecast: forecast.New(rules.forecastRules(datacenters)),
 	}
 }
 
@@ -98,9 +115,6 @@ func (p *Pool) Return(t *Ticket, now time.Duration) {
 		p.serial++
 		t.serial = p.serial
 	}
-	if p.demand == nil {
-		p.demand = make([]demand, p.datacenters)
-	}
 	p.noteLists(t)
 	p.price(t)
 	t.voter, t.demandHome = nil, p.demandHomeOf(t)
@@ -118,7 +132,7 @@ func (p *Pool) Remove(t *Ticket) {
 	if v := t.voter; v != nil {
 		p.detach(v)
 		p.removed = append(p.removed, v)
-		if p.round.active {
+		if p.election.round.active {
 			v.Ticket = new(*t) // the round goes on, and the caller may reuse t
 		}
 	}
@@ -145,27 +159,25 @@ func (p *Pool) GiveUp(t *Ticket, now time.Duration) {
 // SetUsable puts a datacenter on the ballots, or takes it off them.
 func (p *Pool) SetUsable(id datacenter.ID, usable bool, now time.Duration) {
 	p.now = now
-	if p.usable(id) == usable {
-		return
+	if p.usable[id] != usable {
+		p.usable[id], p.lastChange = usable, now
+		p.usableChanged(id)
 	}
-	if p.unusable == nil {
-		p.unusable = make([]bool, p.datacenters)
-	}
-	p.unusable[id], p.lastChange = !usable, now
-	p.usableChanged(id)
 }
-
-func (p *Pool) usable(id datacenter.ID) bool { return p.unusable == nil || !p.unusable[id] }
 
 // Next returns a match, whose tickets have left the pool. It does a bounded
 // amount of work: if that runs out first, Wake returns the present, and the next
 // call goes on from there.
 func (p *Pool) Next(now time.Duration) (Match, bool) {
 	defer p.endCall(p.startCall(now))
-	if (p.voterIndex == nil || !p.round.active) && !p.update() || p.voterIndex == nil {
+	if (p.election == nil || !p.election.round.active) && !p.update() || p.election == nil {
 		return Match{}, false
 	}
-	m, ok := p.decide()
+	known := p.popularity
+	if p.allDue {
+		known = nil
+	}
+	m, ok := p.election.decide(known)
 	if ok {
 		m.Values = p.settleValues(m.Tickets)
 	}
@@ -183,11 +195,11 @@ func (p *Pool) update() bool {
 	// While matches keep coming, reviews may lag. A pool that is short of time would
 	// otherwise review every voter for each match.
 	const maxLag = time.Second
-	if !p.updating && (p.voterIndex == nil || p.settled || p.now-p.asOf > maxLag) {
+	if !p.updating && (p.election == nil || p.election.settled || p.now-p.asOf > maxLag) {
 		p.asOf = p.now
 	}
 	// Extra voters come before new ones, who may be all that a stuck lane needs.
-	done := p.voterIndex == nil || p.audit() && p.withdrawRemoved() && p.admitExtras()
+	done := p.election == nil || p.audit() && p.withdrawRemoved() && p.admitExtras()
 	done = done && p.updateForecast() && p.reviewDue() && p.openLanes() && p.reopenLanes() && p.admit()
 	p.updating = !done
 	return done
@@ -198,12 +210,12 @@ func (p *Pool) Wake() time.Duration {
 	switch {
 	case p.updating || len(p.backlog.pending)+len(p.backlog.toOpen) > 0 || p.backlog.unvisited > 0:
 		return p.now
-	case p.voterIndex == nil:
+	case p.election == nil:
 		return p.forecast.Due()
-	case p.round.active || len(p.removed) > 0 || p.allDue:
+	case p.election.round.active || len(p.removed) > 0 || p.allDue:
 		return p.now
-	case p.settled:
-		return min(p.forecast.Due(), p.reviews.Next(), p.nextRound(), p.nextExtra())
+	case p.election.settled:
+		return min(p.forecast.Due(), p.reviews.Next(), p.election.nextRound(), p.nextExtra())
 	}
 	return p.now // the last round made a match, so the next may too
 }

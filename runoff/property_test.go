@@ -161,7 +161,7 @@ func (tr *trial) take(foreseen ...*Ticket) (Match, bool) {
 		return m, false
 	}
 	for _, t := range m.Tickets {
-		if !slices.Contains(tr.waiting, t) && !slices.Contains(foreseen, t) || !p.usable(m.Datacenter) || t.Pings[m.Datacenter] > p.rules.MaxPing {
+		if !slices.Contains(tr.waiting, t) && !slices.Contains(foreseen, t) || !p.usable[m.Datacenter] || t.Pings[m.Datacenter] > p.rules.MaxPing {
 			tr.Fatalf("seed %d: ticket %s may not play at %d", tr.seed, t.ID, m.Datacenter)
 		}
 	}
@@ -216,7 +216,7 @@ func (tr *trial) agree() {
 		tr.agreeOnTerms()
 		for _, t := range tr.waiting {
 			if tr.sibling != nil && t.voter != nil {
-				tr.pool.retry(t.voter) // the other pool's changes start no search in this one
+				tr.pool.election.retry(t.voter) // the other pool's changes start no search in this one
 			}
 		}
 		want := tr.next(tr.now) // before a match changes what is neglected
@@ -339,7 +339,7 @@ func TestNoChangeIsOverlooked(t *testing.T) {
 			fresh := NewPool(tr.rules, tr.pool.datacenters)
 			fresh.forecast, fresh.newcomers = tr.pool.forecast, make([]waitAhead, fresh.datacenters)
 			for id := range datacenter.ID(fresh.datacenters) {
-				fresh.SetUsable(id, tr.pool.usable(id), tr.now)
+				fresh.SetUsable(id, tr.pool.usable[id], tr.now)
 			}
 			for _, t := range tr.waiting {
 				fresh.Return(&Ticket{ID: t.ID, Party: t.Party, Pings: t.Pings}, tr.now)

@@ -101,20 +101,20 @@ func (p *Pool) prospectAmong(t *Ticket, share, flexible float64) prospect {
 // that the best usable one.
 func (p *Pool) homeOf(t *Ticket, tier *forecast.Tier) datacenter.ID {
 	costs := t.costs()
-	if first := t.nearest; (tier == nil || tier.Rate[first] > 0) && p.usable(first) && costs[first] <= p.ceiling {
+	if first := t.nearest; (tier == nil || tier.Rate[first] > 0) && p.usable[first] && costs[first] <= p.ceiling {
 		return first
 	}
 	home, least := nowhere, int(p.ceiling)+1
 	if tier != nil {
 		for _, id := range tier.Standing {
-			if c := int(costs[id]); c < least && p.usable(id) {
+			if c := int(costs[id]); c < least && p.usable[id] {
 				home, least = id, c
 			}
 		}
 	}
 	if home == nowhere {
 		for id, c := range costs {
-			if int(c) < least && p.usable(datacenter.ID(id)) {
+			if int(c) < least && p.usable[datacenter.ID(id)] {
 				home, least = datacenter.ID(id), int(c)
 			}
 		}

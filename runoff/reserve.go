@@ -93,8 +93,8 @@ func (p *Pool) neighbours(t *Ticket, now time.Duration) (voters []*voter) {
 	if home == nowhere {
 		return nil
 	}
-	if t.lane.open() && p.voterIndex != nil {
-		voters = p.rolls[home].voters
+	if t.lane.open() && p.election != nil {
+		voters = p.election.rolls[home].voters
 		return voters[:min(len(voters), maxClaimants)]
 	}
 	// They are too few to vote, as a rare mode's often are.

@@ -1,7 +1,8 @@
 package runoff
 
 import (
-	"github.com/caucus/caucus/datacenter"
+	"time"
+
 	"github.com/caucus/caucus/runoff/lineup"
 )
 
@@ -11,19 +12,19 @@ import (
 const anyRole = ^uint32(0)
 
 // rolesOf returns, as bits, the roles that any player of a party would take now.
-func (p *Pool) rolesOf(party *lineup.Party) (roles uint32) {
+func (r *Rules) rolesOf(party *lineup.Party, now time.Duration) (roles uint32) {
 	for i := range party.Seats() {
-		roles |= p.rolesOfPlayer(party, i)
+		roles |= r.rolesOfPlayer(party, i, now)
 	}
 	return roles
 }
 
-func (p *Pool) rolesOfPlayer(party *lineup.Party, i int) (roles uint32) {
+func (r *Rules) rolesOfPlayer(party *lineup.Party, i int, now time.Duration) (roles uint32) {
 	if i >= len(party.Players) {
 		return anyRole // a seat that it keeps empty
 	}
-	after, traits := p.rules.Lineup.Roles.FillAfter, party.Players[i].Traits
-	if after > 0 && p.now-party.Arrived >= after || traits == nil || len(traits.Roles) == 0 {
+	after, traits := r.Lineup.Roles.FillAfter, party.Players[i].Traits
+	if after > 0 && now-party.Arrived >= after || traits == nil || len(traits.Roles) == 0 {
 		return anyRole
 	}
 	for _, role := range traits.Roles {
@@ -62,19 +63,19 @@ func roleGroups(r *lineup.Rules) (groups []roleGroup) {
 }
 
 // listTakers sorts a roll's voters by the groups of roles that they would take.
-func (p *Pool) listTakers(voters []*voter) {
-	for i := range p.roleGroups {
-		p.roleGroups[i].takers = p.roleGroups[i].takers[:0]
+func (f *finder) listTakers(voters []*voter) {
+	for i := range f.roleGroups {
+		f.roleGroups[i].takers = f.roleGroups[i].takers[:0]
 	}
 	for place, v := range voters {
-		for i := range p.roleGroups {
-			if g := &p.roleGroups[i]; v.roles&g.roles != 0 {
+		for i := range f.roleGroups {
+			if g := &f.roleGroups[i]; v.roles&g.roles != 0 {
 				g.takers = append(g.takers, taker{v.skill, int32(place), int32(v.seatsIn(g))})
 			}
 		}
 	}
-	p.work += len(p.roleGroups) * len(voters)
-	p.takersListed = true
+	f.work += len(f.roleGroups) * len(voters)
+	f.takersListed = true
 }
 
 // seatsIn returns the most seats of a group that a voter who takes any could fill.
@@ -88,10 +89,10 @@ func (v *voter) seatsIn(g *roleGroup) (seats int) {
 }
 
 // reviewRoles brings a voter's roles up to date.
-func (p *Pool) reviewRoles(v *voter) {
-	v.roles, v.playersRoles = p.rolesOf(&v.Party), v.playersRoles[:0]
+func (v *voter) reviewRoles(r *Rules, now time.Duration) {
+	v.roles, v.playersRoles = r.rolesOf(&v.Party, now), v.playersRoles[:0]
 	for i := 0; v.size > 1 && i < v.size; i++ {
-		v.playersRoles = append(v.playersRoles, p.rolesOfPlayer(&v.Party, i))
+		v.playersRoles = append(v.playersRoles, r.rolesOfPlayer(&v.Party, i, now))
 	}
 }
 
@@ -103,17 +104,17 @@ type taker struct {
 
 // rolesFillable reports whether the anchor at some place on a roll might find takers
 // enough for each group of roles.
-func (p *Pool) rolesFillable(id datacenter.ID, voters []*voter, place int) bool {
-	r := &p.rules.Lineup
+func (f *finder) rolesFillable(place int) bool {
+	r := &f.rules.Lineup
 	if r.Roles == nil || r.MinPlayers > 0 {
 		return true
 	}
-	if !p.takersListed {
-		p.listTakers(voters)
+	if !f.takersListed {
+		f.listTakers(f.searched)
 	}
-	anchor := voters[place]
+	anchor := f.searched[place]
 	anchor.missingRole = 0
-	for _, g := range p.roleGroups {
+	for _, g := range f.roleGroups {
 		need, takers := int32(g.needed), g.takers
 		i := len(takers) - 1
 		for ; i >= 0 && need > 0 && int(takers[i].place) >= place; i-- {
@@ -121,9 +122,9 @@ func (p *Pool) rolesFillable(id datacenter.ID, voters []*voter, place int) bool 
 				need -= t.seats
 			}
 		}
-		p.work += (len(takers) - i) / 2
+		f.work += (len(takers) - i) / 2
 		if need > 0 {
-			anchor.blocker, anchor.missingRole, anchor.missingRoleAt = lineup.Roles, g.roles, id
+			anchor.blocker, anchor.missingRole, anchor.missingRoleAt = lineup.Roles, g.roles, f.id
 			return false
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/caucus/caucus/datacenter"
+	"github.com/caucus/caucus/runoff/count"
 	"github.com/caucus/caucus/runoff/lineup"
 )
 
@@ -16,7 +17,7 @@ type roll struct {
 	residents int // the seats whose home this is
 
 	change         changeSpan    // where voters have changed since the last search that failed
-	searched       uint64        // the pool's tick at that search
+	searched       uint64        // the election's tick at that search
 	residentChange changeSpan    // where residents have come or gone
 	resume         time.Duration // anchors that arrived earlier have failed since the last voter joined
 	restUntil      time.Duration
@@ -24,7 +25,7 @@ type roll struct {
 	proposal       proposal
 	blocker        lineup.Blocker // what stopped the last search
 
-	changed, proposed bool // whether it is on those lists of the voterIndex
+	changed, proposed bool // whether it is on those lists of the election
 }
 
 // A changeSpan covers the skills and roles of the voters who have changed. The
@@ -53,56 +54,83 @@ func (a *changeSpan) couldHelp(anchor *voter, id datacenter.ID) bool {
 	return a.nonEmpty && a.lo <= anchor.window.MaxSkill && anchor.window.MinSkill <= a.hi
 }
 
-func (p *Pool) join(v *voter, id datacenter.ID) {
-	r := &p.rolls[id]
+// recast replaces a voter's terms and ballot, and moves it between the rolls.
+func (e *election) recast(v *voter, terms terms, ballot []datacenter.ID) {
+	if v.home != terms.home {
+		e.addResidents(v, v.home, -v.size)
+		e.addResidents(v, terms.home, v.size)
+	}
+	old := v.ballot
+	e.work += 10 * (len(old) + len(ballot))
+	for _, id := range ballot {
+		for ; len(old) > 0 && old[0] < id; old = old[1:] {
+			e.leave(v, old[0])
+		}
+		if len(old) > 0 && old[0] == id {
+			old = old[1:]
+		} else {
+			e.join(v, id)
+		}
+		e.markChanged(id, v.span())
+	}
+	for _, id := range old {
+		e.leave(v, id)
+	}
+	v.terms, v.ballot = terms, append(v.ballot[:0], ballot...)
+	v.first = count.Cheapest(v.costs, ballot, v.limit)
+	e.recheck = e.rules.Policy == Classic
+}
+
+func (e *election) join(v *voter, id datacenter.ID) {
+	r := &e.rolls[id]
 	r.seats, r.resume = r.seats+v.size, fromTheStart
-	if p.rules.Policy == Runoff {
-		r.voters = p.insertByAge(r.voters, v)
+	if e.rules.Policy == Runoff {
+		r.voters = e.insertByAge(r.voters, v)
 	}
 }
 
-func (p *Pool) leave(v *voter, id datacenter.ID) {
-	r := &p.rolls[id]
+func (e *election) leave(v *voter, id datacenter.ID) {
+	r := &e.rolls[id]
 	r.seats -= v.size
-	if p.rules.Policy == Runoff {
-		r.voters = p.without(r.voters, v)
+	if e.rules.Policy == Runoff {
+		r.voters = e.without(r.voters, v)
 		gap := v.span()
 		gap.roles = 0 // a voter who leaves cannot supply a missing role
-		p.markChanged(id, gap)
+		e.markChanged(id, gap)
 	}
 }
 
 // markChanged notes that the groups which a roll could form around where have changed.
-func (p *Pool) markChanged(id datacenter.ID, where changeSpan) {
-	r := &p.rolls[id]
+func (e *election) markChanged(id datacenter.ID, where changeSpan) {
+	r := &e.rolls[id]
 	r.proposal.voters = r.proposal.voters[:0]
 	r.change.include(where)
-	if !r.changed && len(r.voters) > 0 && r.seats >= p.rules.fewest() {
+	if !r.changed && len(r.voters) > 0 && r.seats >= e.rules.fewest() {
 		r.changed = true
-		p.changed = append(p.changed, id)
+		e.changed = append(e.changed, id)
 	}
 }
 
 // retry makes the next searches try v as an anchor again.
-func (p *Pool) retry(v *voter) {
-	p.tick++
-	p.work += 5 * len(v.ballot)
-	v.relaxedAt = p.tick
+func (e *election) retry(v *voter) {
+	e.tick++
+	e.work += 5 * len(v.ballot)
+	v.relaxedAt = e.tick
 	for _, id := range v.ballot {
-		p.markChanged(id, changeSpan{})
+		e.markChanged(id, changeSpan{})
 	}
-	p.recheck = p.rules.Policy == Classic
+	e.recheck = e.rules.Policy == Classic
 }
 
 // addResidents changes the number of seats waiting at a home.
-func (p *Pool) addResidents(v *voter, home datacenter.ID, seats int) {
-	if home == nowhere || p.rules.Policy == Classic {
+func (e *election) addResidents(v *voter, home datacenter.ID, seats int) {
+	if home == nowhere || e.rules.Policy == Classic {
 		return
 	}
-	r := &p.rolls[home]
+	r := &e.rolls[home]
 	r.residents += seats
 	if !r.residentChange.nonEmpty {
-		p.changedHomes = append(p.changedHomes, home)
+		e.changedHomes = append(e.changedHomes, home)
 	}
 	r.residentChange.include(v.span())
 }
@@ -110,35 +138,35 @@ func (p *Pool) addResidents(v *voter, home datacenter.ID, seats int) {
 // propagateHomeChanges marks every roll that lists a changed home's residents: the
 // surplus of taking them away depends on how many they would leave behind.
 // It reports whether it finished.
-func (p *Pool) propagateHomeChanges() bool {
-	for i, home := range p.changedHomes {
-		r := &p.rolls[home]
-		for j, v := range r.voters[p.propagated:] {
+func (e *election) propagateHomeChanges() bool {
+	for i, home := range e.changedHomes {
+		r := &e.rolls[home]
+		for j, v := range r.voters[e.propagated:] {
 			if v.home != home || len(v.ballot) == 1 || v.takesAny {
 				continue
 			}
-			if p.overBudget() {
-				p.changedHomes, p.propagated = slices.Delete(p.changedHomes, 0, i), p.propagated+j
+			if e.overBudget() {
+				e.changedHomes, e.propagated = slices.Delete(e.changedHomes, 0, i), e.propagated+j
 				return false
 			}
 			for _, id := range v.ballot {
-				p.markChanged(id, r.residentChange)
+				e.markChanged(id, r.residentChange)
 			}
-			p.work += 4 * len(v.ballot)
+			e.work += 4 * len(v.ballot)
 		}
-		p.work += 2 * len(r.voters)
-		r.residentChange, p.propagated = changeSpan{}, 0
+		e.work += 2 * len(r.voters)
+		r.residentChange, e.propagated = changeSpan{}, 0
 	}
-	p.changedHomes = p.changedHomes[:0]
+	e.changedHomes = e.changedHomes[:0]
 	return true
 }
 
-func (p *Pool) insertByAge(voters []*voter, v *voter) []*voter {
+func (e *election) insertByAge(voters []*voter, v *voter) []*voter {
 	if n := len(voters); n == 0 || voters[n-1].queued.before(v.queued) {
 		return append(voters, v)
 	}
 	i, _ := slices.BinarySearchFunc(voters, v, byAge)
-	p.work += 40 + len(voters) - i // pointers are slow to move while garbage is being collected
+	e.work += 40 + len(voters) - i // pointers are slow to move while garbage is being collected
 	return slices.Insert(voters, i, v)
 }
 
@@ -151,8 +179,8 @@ func byAge(a, b *voter) int {
 	return 1
 }
 
-func (p *Pool) without(voters []*voter, v *voter) []*voter {
+func (e *election) without(voters []*voter, v *voter) []*voter {
 	i := slices.Index(voters, v)
-	p.work += 10 + len(voters)
+	e.work += 10 + len(voters)
 	return slices.Delete(voters, i, i+1)
 }

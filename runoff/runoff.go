@@ -11,7 +11,7 @@
 //	limit.go     and so a limit on what it would pay
 //	ballot.go    it votes for every datacenter within the limit
 //	roll.go      each datacenter keeps a roll of its voters
-//	round.go     a round decides one match, over as many calls as it takes
+//	election.go  a round decides one match, over as many calls as it takes
 //	search.go    a roll that has changed is searched, oldest voter first
 //	group.go     for a group that makes a legal lineup
 //	surplus.go   and saves more waiting than it adds in ping

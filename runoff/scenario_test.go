@@ -228,7 +228,7 @@ func TestASurplusRoleStaysFirstInLine(t *testing.T) {
 	s := newStory(t, r)
 	surplus := s.arrive(withRole(damage, s.solos(500, westerner...))...)
 	s.pass(2 * restAfter)
-	if s.blocked(surplus[499], Blocker{Cause: Rule, Rule: lineup.Roles}); s.voterIndex != nil {
+	if s.blocked(surplus[499], Blocker{Cause: Rule, Rule: lineup.Roles}); s.election != nil {
 		t.Error("they vote, though nobody would take the other roles")
 	}
 	for range 2 {

@@ -35,19 +35,19 @@ type rollSearch struct {
 
 // collectProposals searches the rolls that have changed, and the one whose sweep
 // is due, and reports whether it finished.
-func (p *Pool) collectProposals() bool {
-	if !p.propagateHomeChanges() {
+func (e *election) collectProposals() bool {
+	if !e.propagateHomeChanges() {
 		return false
 	}
-	for p.search.active || p.startSearch() {
-		found, done := p.resumeSearch()
+	for e.search.active || e.startSearch() {
+		found, done := e.resumeSearch()
 		if !done {
 			return false
 		}
-		p.endSearch(found)
+		e.endSearch(found)
 	}
-	p.proposed = slices.DeleteFunc(p.proposed, func(id datacenter.ID) bool {
-		r := &p.rolls[id]
+	e.proposed = slices.DeleteFunc(e.proposed, func(id datacenter.ID) bool {
+		r := &e.rolls[id]
 		r.proposed = len(r.proposal.voters) > 0
 		return !r.proposed
 	})
@@ -55,50 +55,50 @@ func (p *Pool) collectProposals() bool {
 }
 
 // wakeResting puts the resting rolls back in line once the first of them is due.
-func (p *Pool) wakeResting() {
-	if p.restUntil <= p.now {
-		p.changed, p.resting, p.restUntil = append(p.changed, p.resting...), p.resting[:0], Never
+func (e *election) wakeResting() {
+	if e.restUntil <= e.now {
+		e.changed, e.resting, e.restUntil = append(e.changed, e.resting...), e.resting[:0], Never
 	}
 }
 
 // startSearch begins the round's next search, if it has one.
-func (p *Pool) startSearch() bool {
-	if p.round.hurried && p.round.found {
+func (e *election) startSearch() bool {
+	if e.round.hurried && e.round.found {
 		return false
 	}
-	for len(p.changed) > 0 {
-		id := p.changed[len(p.changed)-1]
-		p.changed = p.changed[:len(p.changed)-1]
-		if r := &p.rolls[id]; r.restUntil > p.now {
-			p.resting, p.restUntil = append(p.resting, id), min(p.restUntil, r.restUntil)
+	for len(e.changed) > 0 {
+		id := e.changed[len(e.changed)-1]
+		e.changed = e.changed[:len(e.changed)-1]
+		if r := &e.rolls[id]; r.restUntil > e.now {
+			e.resting, e.restUntil = append(e.resting, id), min(e.restUntil, r.restUntil)
 			continue
 		}
-		p.rolls[id].changed = false
-		p.beginSearch(id)
+		e.rolls[id].changed = false
+		e.beginSearch(id)
 		return true
 	}
-	s := p.dueSweep()
-	if s == nil || len(p.rolls[s.id].proposal.voters) > 0 {
+	s := e.dueSweep()
+	if s == nil || len(e.rolls[s.id].proposal.voters) > 0 {
 		return false
 	}
-	p.beginSearch(s.id)
-	for p.search.effort.sweep = s; p.search.next < len(p.search.voters) && p.search.voters[p.search.next].queued.before(s.from); {
-		p.search.advance()
+	e.beginSearch(s.id)
+	for e.search.effort.sweep = s; e.search.next < len(e.search.voters) && e.search.voters[e.search.next].queued.before(s.from); {
+		e.search.advance()
 	}
 	return true
 }
 
-func (p *Pool) beginSearch(id datacenter.ID) {
-	r := &p.rolls[id]
-	p.ranked, p.noSurplus, p.takersListed, p.surveys = p.ranked[:0], false, false, p.surveys[:0]
-	p.search = rollSearch{active: true, id: id, voters: r.voters, younger: r.seats, start: p.work, effort: effort{since: p.work}}
+func (e *election) beginSearch(id datacenter.ID) {
+	r := &e.rolls[id]
+	e.search = rollSearch{active: true, id: id, voters: r.voters, younger: r.seats, start: e.work, effort: effort{since: e.work}}
 	if n := len(r.voters); n > maxSearched {
-		p.search.voters = slices.Concat(r.voters[:maxSearched/2], r.voters[n-maxSearched/2:])
-		p.search.younger = 0
-		for _, v := range p.search.voters {
-			p.search.younger += v.size
+		e.search.voters = slices.Concat(r.voters[:maxSearched/2], r.voters[n-maxSearched/2:])
+		e.search.younger = 0
+		for _, v := range e.search.voters {
+			e.search.younger += v.size
 		}
 	}
+	e.finder.begin(id, e.search.voters)
 }
 
 func (s *rollSearch) advance() {
@@ -107,32 +107,30 @@ func (s *rollSearch) advance() {
 }
 
 // resumeSearch tries anchors, oldest first, until one has a group.
-func (p *Pool) resumeSearch() (found, done bool) {
-	s, r, fewest := &p.search, &p.rolls[p.search.id], p.rules.fewest()
+func (e *election) resumeSearch() (found, done bool) {
+	s, r, fewest := &e.search, &e.rolls[e.search.id], e.rules.fewest()
 	for ; s.next < len(s.voters) && s.younger >= fewest; s.advance() {
 		anchor := s.voters[s.next]
-		if p.attempt.anchor == nil {
+		if e.finder.attempt.anchor == nil {
 			sweeping := s.effort.sweep != nil
 			if !sweeping && !r.change.couldHelp(anchor, s.id) && anchor.relaxedAt <= r.searched {
 				continue
 			}
-			if sliceEnded := sweeping && p.work-s.start >= thoroughWork; sliceEnded || p.overBudget() {
+			if sliceEnded := sweeping && e.work-s.start >= thoroughWork; sliceEnded || e.overBudget() {
 				return false, sliceEnded
 			}
-			if !sweeping && p.skips(r, anchor) {
+			if !sweeping && e.skips(r, anchor) {
 				continue
 			}
-			if p.rolesFillable(s.id, s.voters, s.next) {
-				p.startAttempt(s.id, anchor, s.voters[s.next+1:], sweeping)
-			}
+			e.finder.startAttempt(s.next, sweeping)
 		}
-		if p.attempt.anchor != nil {
-			if found, done = p.resumeAttempt(&r.sweep); found || !done {
+		if e.finder.attempt.anchor != nil {
+			if found, done = e.finder.resumeAttempt(func() { e.owe(&r.sweep) }); found || !done {
 				return found, done
 			}
 		}
 		r.blocker = anchor.blocker
-		if p.noSurplus && r.residents < fewest {
+		if e.finder.noSurplus && r.residents < fewest {
 			break
 		}
 	}
@@ -142,34 +140,34 @@ func (p *Pool) resumeSearch() (found, done bool) {
 
 // skips reports whether the search passes over an anchor that a change could have
 // helped. Unless that anchor has already failed since, a sweep is then owed.
-func (p *Pool) skips(r *roll, anchor *voter) bool {
-	s, failed := &p.search, anchor.queued.arrived < r.resume
-	skip := failed || !p.mayTry(&s.effort, anchor, s.younger-anchor.size)
+func (e *election) skips(r *roll, anchor *voter) bool {
+	s, failed := &e.search, anchor.queued.arrived < r.resume
+	skip := failed || !e.mayTry(&s.effort, anchor, s.younger-anchor.size)
 	if skip && (!failed || anchor.relaxedAt > r.searched) {
-		p.owe(&r.sweep)
+		e.owe(&r.sweep)
 	}
 	return skip
 }
 
-func (p *Pool) endSearch(found bool) {
-	s, r := &p.search, &p.rolls[p.search.id]
+func (e *election) endSearch(found bool) {
+	s, r := &e.search, &e.rolls[e.search.id]
 	switch s.active = false; {
 	case s.effort.sweep != nil:
-		p.endSlice(s.voters[s.next:], s.start, found)
+		e.endSlice(s.voters[s.next:], s.start, found)
 	case !found:
-		p.work += 8 * len(s.voters)
-		r.change, r.searched, r.resume = changeSpan{}, p.tick, fromTheStart
-		if len(r.voters) >= max(crowdedRoll, 2*p.rules.Lineup.Size()) {
-			r.restUntil = p.restRoll(s.start)
+		e.work += 8 * len(s.voters)
+		r.change, r.searched, r.resume = changeSpan{}, e.tick, fromTheStart
+		if len(r.voters) >= max(crowdedRoll, 2*e.rules.Lineup.Size()) {
+			r.restUntil = e.restRoll(s.start)
 		}
-	case len(r.voters) >= crowdedRoll && !p.rules.Lineup.Plain():
+	case len(r.voters) >= crowdedRoll && !e.rules.Lineup.Plain():
 		r.resume = s.voters[s.next].queued.arrived
 	}
 	if found {
-		p.propose(&r.proposal)
-		p.round.found = true
+		e.finder.keep(&r.proposal)
+		e.round.found = true
 		if !r.proposed {
-			r.proposed, p.proposed = true, append(p.proposed, s.id)
+			r.proposed, e.proposed = true, append(e.proposed, s.id)
 		}
 	}
 }

@@ -4,7 +4,6 @@ import (
 	"math"
 	"slices"
 
-	"github.com/caucus/caucus/datacenter"
 	"github.com/caucus/caucus/runoff/lineup"
 )
 
@@ -67,8 +66,8 @@ func (p *Pool) bestBand(t *Ticket, share, flexible, inLeague float64) prospect {
 }
 
 // narrowWindow keeps an anchor from searching among skills that it would not pay for.
-func (p *Pool) narrowWindow(v *voter) {
-	if r := p.rules; r.pricesSkill() && !v.takesAny {
+func (r *Rules) narrowWindow(v *voter) {
+	if r.pricesSkill() && !v.takesAny {
 		reach := min(r.widestBand(), windowBands*v.band+2*r.skillWorth(v.allowance))
 		v.window.MinSkill, v.window.MaxSkill = v.skill-reach, v.skill+reach
 	}
@@ -83,52 +82,52 @@ type survey struct {
 // gatherBySkill is gatherWidely for a pool that prices skill. Most attempts fail, and
 // anchors of like skill fail alike. So the first of them looks for any group at all,
 // and if there is none the rest are not tried.
-func (p *Pool) gatherBySkill(id datacenter.ID, anchor *voter) int {
+func (f *finder) gatherBySkill(anchor *voter) int {
 	anchor.blocker = lineup.None
-	ordinary := anchor.allowance == 0 && !anchor.takesAny && !p.narrowing.needed && !p.attempt.exhaustive
-	alike := slices.IndexFunc(p.surveys, func(s survey) bool {
+	ordinary := anchor.allowance == 0 && !anchor.takesAny && f.popularity == nil && !f.attempt.exhaustive
+	alike := slices.IndexFunc(f.surveys, func(s survey) bool {
 		return math.Abs(s.of.skill-anchor.skill) <= surveyBands*s.of.band && s.of.circle == anchor.circle && s.of.league == anchor.league
 	})
-	p.work += 2 * len(p.surveys)
-	if ordinary && alike >= 0 && !p.surveys[alike].hopeful {
+	f.work += 2 * len(f.surveys)
+	if ordinary && alike >= 0 && !f.surveys[alike].hopeful {
 		return 0
 	}
-	p.rankBySkill(id, anchor)
+	f.rankBySkill(anchor)
 	if ordinary && alike < 0 {
 		// The anchor takes its place by rank, in a copy that pick may reorder.
-		noBetter := func(v *voter) bool { return p.preference(v, id) <= p.preference(anchor, id) }
-		place := slices.IndexFunc(p.field[1:], noBetter)
+		noBetter := func(v *voter) bool { return f.preference(v) <= f.preference(anchor) }
+		place := slices.IndexFunc(f.field[1:], noBetter)
 		if place < 0 {
-			place = len(p.field) - 1
+			place = len(f.field) - 1
 		}
-		p.closest = slices.Insert(append(p.closest[:0], p.field[1:]...), place, anchor)
-		if p.surveys = append(p.surveys, survey{anchor, p.pick(id, p.closest, false) > 0}); !p.surveys[len(p.surveys)-1].hopeful {
+		f.closest = slices.Insert(append(f.closest[:0], f.field[1:]...), place, anchor)
+		if f.surveys = append(f.surveys, survey{anchor, f.pick(f.closest, false) > 0}); !f.surveys[len(f.surveys)-1].hopeful {
 			return 0
 		}
 	}
-	return p.pick(id, p.field, true)
+	return f.pick(f.field, true)
 }
 
-// rankBySkill puts in p.field the anchor and the younger voters that suit it, ranked
+// rankBySkill puts in f.field the anchor and the younger voters that suit it, ranked
 // for a match near its skill. What each would pay depends on the match's mean, which
 // depends on who plays. So it ranks them around the anchor, and again around the
 // mean of the best.
-func (p *Pool) rankBySkill(id datacenter.ID, anchor *voter) {
-	suited := p.ranked[:0]
-	for _, v := range p.search.voters[p.search.next+1:] {
-		if p.suits(anchor, v) {
+func (f *finder) rankBySkill(anchor *voter) {
+	suited := f.ranked[:0]
+	for _, v := range f.attempt.younger {
+		if f.suits(anchor, v) {
 			suited = append(suited, v)
 		}
 	}
-	p.work += 4 * len(p.search.voters)
-	p.meanSkill = anchor.skill
-	p.field = p.rank(append(p.field[:0], anchor), suited, id)
+	f.work += 4 * len(f.searched)
+	f.meanSkill = anchor.skill
+	f.field = f.rank(append(f.field[:0], anchor), suited, f.preference)
 	best, seats := 0, 0
-	for ; best < len(p.field) && seats < p.rules.Lineup.Size(); best++ {
-		seats += p.field[best].size
+	for ; best < len(f.field) && seats < f.rules.Lineup.Size(); best++ {
+		seats += f.field[best].size
 	}
-	p.meanSkill = meanSkill(p.field[:best])
-	p.field, p.ranked = p.rank(p.field[:1], suited, id), suited[:0]
+	f.meanSkill = meanSkill(f.field[:best])
+	f.field, f.ranked = f.rank(f.field[:1], suited, f.preference), suited[:0]
 }
 
 func meanSkill(group []*voter) float64 {

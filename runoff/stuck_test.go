@@ -211,14 +211,14 @@ func TestHardPoolsPauseAndResume(t *testing.T) {
 					t.Fatalf("a call did %d units of work", work)
 				}
 				for _, ticket := range m.Tickets {
-					if slices.Contains(gone, ticket) || !p.usable(m.Datacenter) || ticket.Pings[m.Datacenter] > p.rules.MaxPing {
+					if slices.Contains(gone, ticket) || !p.usable[m.Datacenter] || ticket.Pings[m.Datacenter] > p.rules.MaxPing {
 						t.Fatalf("ticket %s may not play at %d", ticket.ID, m.Datacenter)
 					}
 				}
 				if ok {
 					matches++
 				}
-				if p.voterIndex != nil && p.round.active {
+				if p.election != nil && p.election.round.active {
 					switch paused++; paused % 16 {
 					case 0:
 						gone = append(gone, p.Oldest())
@@ -231,7 +231,7 @@ func TestHardPoolsPauseAndResume(t *testing.T) {
 						p.Return(back, g.now)
 					case 8:
 						id := datacenter.ID(g.IntN(4))
-						p.SetUsable(id, !p.usable(id), g.now)
+						p.SetUsable(id, !p.usable[id], g.now)
 					}
 				}
 				return m
@@ -262,8 +262,8 @@ func TestRemovalsCannotSpoilEveryRound(t *testing.T) {
 		if _, ok := p.Next(g.now); ok {
 			return
 		}
-		if p.voterIndex != nil && p.round.active && len(p.classic.best.voters) > 0 && !p.classic.best.voters[0].removed {
-			anchor := p.classic.best.voters[0].Ticket
+		if p.election != nil && p.election.round.active && len(p.election.classic.best.voters) > 0 && !p.election.classic.best.voters[0].removed {
+			anchor := p.election.classic.best.voters[0].Ticket
 			p.Remove(anchor)
 			p.Return(anchor, g.now)
 		}

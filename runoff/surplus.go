@@ -23,19 +23,19 @@ type homeTally struct {
 	stake cost
 }
 
-// surplus returns what a group gains by playing at a datacenter now, rather than
+// surplus returns what a group gains by playing at the datacenter now, rather than
 // each waiting for a match at home. The group plays if that is not negative.
 //
 // The players share their slack: one may pay more than it gains, up to its limit,
 // if the others gain more than they pay.
-func (p *Pool) surplus(id datacenter.ID, group []*voter) cost {
+func (f *finder) surplus(group []*voter) cost {
 	var surplus cost
-	homes := p.homes[:0]
-	if p.rules.pricesSkill() {
-		p.meanSkill = meanSkill(group)
+	homes := f.homes[:0]
+	if f.rules.pricesSkill() {
+		f.meanSkill = meanSkill(group)
 	}
 	for _, v := range group {
-		surplus += cost(v.size) * p.slack(v, id)
+		surplus += cost(v.size) * f.slack(v)
 		if v.takesAny {
 			continue
 		}
@@ -47,21 +47,21 @@ func (p *Pool) surplus(id datacenter.ID, group []*voter) cost {
 		homes[i].stake += cost(v.size) * v.stake
 	}
 	for _, h := range homes {
-		surplus += p.waitSaved(h.stake, h.seats, p.waitingAt(group[0], h.home))
+		surplus += f.waitSaved(h.stake, h.seats, f.waitingAt(group[0], h.home))
 	}
-	p.homes = homes
-	p.work += 10 * len(group)
+	f.homes = homes
+	f.work += 10 * len(group)
 	return surplus
 }
 
-// slack returns how much more a voter would pay than a match at a datacenter costs it.
-func (p *Pool) slack(v *voter, id datacenter.ID) cost {
-	slack := v.expected + v.allowance - cost(v.costs[id])
+// slack returns how much more a voter would pay than a match at the datacenter costs it.
+func (f *finder) slack(v *voter) cost {
+	slack := v.expected + v.allowance - cost(v.costs[f.id])
 	if v.band > 0 {
-		slack -= p.rules.skillCost(math.Abs(v.skill - p.meanSkill))
+		slack -= f.rules.skillCost(math.Abs(v.skill - f.meanSkill))
 	}
 	if v.inOthers && !v.takesAny {
-		slack -= p.setback(v)
+		slack -= f.setback(v)
 	}
 	return slack
 }
@@ -73,28 +73,28 @@ func (p *Pool) slack(v *voter, id datacenter.ID) cost {
 // k(N-k)/2r more seconds of waiting than an empty one. So it pays to take
 // everyone from a home that has few, but taking one from a home that is nearly
 // full does harm: the others must wait for another.
-func (p *Pool) waitSaved(stake cost, taken, waiting int) cost {
-	n := p.rules.Lineup.Size()
+func (f *finder) waitSaved(stake cost, taken, waiting int) cost {
+	n := f.rules.Lineup.Size()
 	waiting = max(min(waiting, n), taken)
 	return cost(savingWeight * float64(stake) * (float64(n-2*waiting+taken) + spareSeats) / float64(max(1, n-1)))
 }
 
 // waitingAt returns the seats waiting at a home that the anchor could play with.
-func (p *Pool) waitingAt(anchor *voter, home datacenter.ID) int {
+func (f *finder) waitingAt(anchor *voter, home datacenter.ID) int {
 	if home == nowhere {
 		return 0
 	}
-	r := &p.rolls[home]
-	if !p.rules.splitsPool() {
+	r := &f.rolls[home]
+	if !f.rules.splitsPool() {
 		return r.residents
 	}
 	seats, voters := 0, r.voters[:min(len(r.voters), maxPicked)]
 	for _, v := range voters {
-		if v.home == home && p.suits(anchor, v) && (v.band == 0 || math.Abs(v.skill-p.meanSkill) <= companyBands*v.band) {
+		if v.home == home && f.suits(anchor, v) && (v.band == 0 || math.Abs(v.skill-f.meanSkill) <= companyBands*v.band) {
 			seats += v.size
 		}
 	}
-	p.work += 2 * len(voters)
+	f.work += 2 * len(voters)
 	return seats
 }
 

@@ -24,48 +24,48 @@ type effort struct {
 // mayTry reports whether a search tries an anchor with so many younger seats
 // behind it. As it runs long it narrows to the heads of lanes, and then to the
 // youngest, so that the stuck do not delay newcomers.
-func (p *Pool) mayTry(e *effort, anchor *voter, younger int) bool {
-	if p.work-e.since >= thoroughWork {
-		e.stage, e.since = e.stage+1, p.work
+func (e *election) mayTry(effort *effort, anchor *voter, younger int) bool {
+	if e.work-effort.since >= thoroughWork {
+		effort.stage, effort.since = effort.stage+1, e.work
 	}
-	youngest := younger < 2*p.rules.Lineup.Size()
-	return e.stage == 0 || e.stage == 1 && anchor.prev == nil || e.stage <= 2 && youngest
+	youngest := younger < 2*e.rules.Lineup.Size()
+	return effort.stage == 0 || effort.stage == 1 && anchor.prev == nil || effort.stage <= 2 && youngest
 }
 
 // A sweep is a pass over the anchors of one roll, or of a whole classic pool.
 type sweep struct {
 	id    datacenter.ID
 	from  queuePlace // the next anchor
-	owed  bool       // it is in the pool's sweeps
+	owed  bool       // it is in the election's sweeps
 	again bool       // corners were cut after this pass began
 }
 
 // owe notes that a search has left out something which a sweep must try.
-func (p *Pool) owe(s *sweep) {
+func (e *election) owe(s *sweep) {
 	if s.owed {
 		s.again = s.from.arrived != fromTheStart
 		return
 	}
-	if len(p.sweeps) == 0 {
-		p.delaySweeps(p.now)
+	if len(e.sweeps) == 0 {
+		e.delaySweeps(e.now)
 	}
 	s.owed, s.from = true, queuePlace{arrived: fromTheStart}
-	p.sweeps = append(p.sweeps, s)
+	e.sweeps = append(e.sweeps, s)
 }
 
 // dueSweep returns the sweep to take a slice of, at most once in a round.
-func (p *Pool) dueSweep() *sweep {
-	if len(p.sweeps) == 0 || p.sweepsAt > p.now || p.round.swept {
+func (e *election) dueSweep() *sweep {
+	if len(e.sweeps) == 0 || e.sweepsAt > e.now || e.round.swept {
 		return nil
 	}
-	p.round.swept = true
-	return p.sweeps[0]
+	e.round.swept = true
+	return e.sweeps[0]
 }
 
 // endSlice notes the anchors that the first sweep has left, and gives the next its
 // turn. A slice that found a group may find another, so it needs no rest.
-func (p *Pool) endSlice(left []*voter, start int, found bool) {
-	s := p.sweeps[0]
+func (e *election) endSlice(left []*voter, start int, found bool) {
+	s := e.sweeps[0]
 	switch {
 	case len(left) > 0:
 		s.from = left[0].queued
@@ -74,13 +74,13 @@ func (p *Pool) endSlice(left []*voter, start int, found bool) {
 	default:
 		s.owed = false
 	}
-	p.round.sweepFound = found
+	e.round.sweepFound = found
 	if found {
 		return
 	}
-	p.sweeps = slices.Delete(p.sweeps, 0, 1)
+	e.sweeps = slices.Delete(e.sweeps, 0, 1)
 	if s.owed {
-		p.sweeps = append(p.sweeps, s)
+		e.sweeps = append(e.sweeps, s)
 	}
-	p.restSweeps(start)
+	e.restSweeps(start)
 }

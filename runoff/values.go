@@ -168,7 +168,7 @@ func (p *Pool) settleValues(tickets []*Ticket) []string {
 	if len(r.Attributes) == 0 {
 		return nil
 	}
-	parties, seats := p.parties[:0], 0
+	parties, seats := make([]*lineup.Party, 0, len(tickets)), 0
 	for _, t := range tickets {
 		parties, seats = append(parties, &t.Party), seats+t.Seats()
 	}
