@@ -182,7 +182,7 @@ func (p *Pool) review(v *voter) {
 		return
 	}
 	reserved := v.reservedAt(p.now)
-	if reserved != nil && reserved.elsewhere {
+	if reserved != nil && reserved.values == nil {
 		p.election.recast(v, noTerms, nil)
 		p.reviews.Set(v, reserved.until)
 		return
@@ -191,7 +191,7 @@ func (p *Pool) review(v *voter) {
 	changed := terms != v.terms || !slices.Equal(p.ballot, v.ballot) || v.size > 1
 	if p.popularity != nil {
 		values := p.valuesOf(v.Ticket)
-		if reserved != nil && reserved.values != nil {
+		if reserved != nil {
 			values, due = reserved.values, min(due, reserved.until)
 		}
 		changed = changed || !slices.EqualFunc(values, v.values, slices.Equal)
@@ -222,7 +222,7 @@ func (p *Pool) review(v *voter) {
 
 func (p *Pool) appendBallot(ballot []datacenter.ID, t *Ticket, limit datacenter.Ping) []datacenter.ID {
 	for id, c := range t.costs() {
-		if c <= limit && p.usable[datacenter.ID(id)] {
+		if c <= limit && p.usable[id] {
 			ballot = append(ballot, datacenter.ID(id))
 		}
 	}

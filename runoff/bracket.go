@@ -29,21 +29,10 @@ type bracketKey struct {
 func circleOf(r *lineup.Rules, party *lineup.Party) (circle uint64, closed bool) {
 	closed = true
 	for i := range r.Attributes {
-		var leader string
-		for n, player := range party.Players {
-			var a lineup.Attribute
-			if player.Traits != nil && len(player.Traits.Attributes) > 0 {
-				a = player.Traits.Attributes[i]
-			}
-			if n == 0 {
-				leader = a.Value
-			}
-			closed = closed && !a.CrossPlay
+		for n := range party.Players {
+			closed = closed && !party.Players[n].Attribute(i).CrossPlay
 		}
-		for _, c := range []byte(leader) {
-			circle = mix(circle, uint64(c))
-		}
-		circle = mix(circle, 1<<8)
+		circle = mix(mixText(circle, party.Players[0].Attribute(i).Value), 1<<8)
 	}
 	return circle, closed
 }

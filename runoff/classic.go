@@ -45,7 +45,7 @@ func (e *election) classicRunoff() (m Match, done bool) {
 			}
 			c.untried = c.untried[1:]
 		default:
-			moves, work := e.count.Eliminate(e.count.Weakest())
+			moves, work := e.count.Eliminate()
 			e.work += work
 			for _, moved := range moves {
 				c.untried = append(c.untried, moved.To)
@@ -70,12 +70,7 @@ func (e *election) startClassicCount() bool {
 	c := &e.classic
 	c.effort, c.search.active, c.best.voters = effort{since: e.work, sweep: e.dueSweep()}, false, c.best.voters[:0]
 	if s := c.effort.sweep; s != nil {
-		from, _ := slices.BinarySearchFunc(e.byAge, s.from, func(v *voter, from queuePlace) int {
-			if v.queued.before(from) {
-				return -1
-			}
-			return 1
-		})
+		from := firstFrom(e.byAge, s.from)
 		to := min(from+sweptPerCount, len(e.byAge))
 		c.slice, c.after = e.byAge[from:to], e.byAge[to:]
 	} else {
@@ -115,9 +110,8 @@ func (e *election) tryClassicAnchor() {
 			e.owe(&c.sweep)
 		}
 	}
-	found, done := e.finder.resumeAttempt(func() { e.owe(&c.sweep) })
+	found, done := e.finder.resumeAttempt(&c.best, func() { e.owe(&c.sweep) })
 	if found {
-		e.finder.keep(&c.best)
 		c.record, s.active = e.count.Record(s.id), false
 	} else if done {
 		s.advance()

@@ -30,10 +30,7 @@ func (c cost) milliseconds() float64 { return float64(c) / float64(datacenter.Mi
 // Cost returns what it costs each player of a ticket to play at a datacenter: the
 // ping and the penalty. It is Unreachable if anyone's ping is over MaxPing.
 func (r *Rules) Cost(t *Ticket, id datacenter.ID) datacenter.Ping {
-	if t.Pings[id] > r.MaxPing {
-		return datacenter.Unreachable
-	}
-	if mean := r.meanPings(t); mean != nil {
+	if mean := r.meanPings(t); mean != nil && t.Pings[id] <= r.MaxPing {
 		return r.penalize(mean[id], id)
 	}
 	return r.penalize(t.Pings[id], id)

@@ -45,9 +45,6 @@ type election struct {
 
 func newElection(r *Rules, usable []bool, pace *pacer) *election {
 	e := &election{pacer: pace, rules: r, usable: usable, ceiling: r.ceiling(), rolls: make([]roll, len(usable)), restUntil: Never}
-	for id := range e.rolls {
-		e.rolls[id].sweep.id = datacenter.ID(id)
-	}
 	e.finder = finder{pacer: pace, rules: r, rolls: e.rolls, builder: lineup.NewBuilder(&r.Lineup), roleGroups: roleGroups(&r.Lineup)}
 	return e
 }

@@ -157,9 +157,9 @@ func (p *Pool) company(t *Ticket, home datacenter.ID) (residents, voters int) {
 	case len(roll.voters) > maxCounted:
 		return r.Size() / 2, r.Size() / 2
 	}
-	probe := voter{skill: p.rules.skillOf(t), league: t.League()}
+	skill, league := p.rules.skillOf(t), t.League()
 	for _, v := range roll.voters {
-		if v.inRange(&probe) && v.inLeague(&probe) && (len(r.Attributes) == 0 || !v.removed && r.Compatible(&v.Party, &t.Party)) {
+		if v.window.HasSkill(skill) && v.window.HasLeague(league) && (len(r.Attributes) == 0 || !v.removed && r.Compatible(&v.Party, &t.Party)) {
 			voters += v.size
 			if v.home == home {
 				residents += v.size

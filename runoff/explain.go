@@ -150,11 +150,11 @@ func (p *Pool) outOfWindow(v *voter, r *roll, need int) lineup.Blocker {
 		if accepted >= need {
 			break
 		}
-		if !v.inRange(u) {
+		if !v.window.HasSkill(u.skill) {
 			continue
 		}
 		inRange += u.size
-		if v.inLeague(u) {
+		if v.window.HasLeague(u.league) {
 			inLeague += u.size
 		}
 		if v.accepts(u) {
@@ -182,8 +182,8 @@ func (p *Pool) Explain(t *Ticket, now time.Duration) Explanation {
 	tier := p.prospectOf(t, now).tier
 	for id := range datacenter.ID(p.datacenters) {
 		if ping := t.Pings[id]; ping <= p.rules.MaxPing {
-			c := Choice{Datacenter: id, Ping: ping, Cost: v.costs[id], Usable: p.usable[id], Accepted: listed(v.ballot, id)}
-			c.Standing = tier == nil || listed(tier.Standing, id)
+			c := Choice{Datacenter: id, Ping: ping, Cost: v.costs[id], Usable: p.usable[id], Accepted: slices.Contains(v.ballot, id)}
+			c.Standing = tier == nil || slices.Contains(tier.Standing, id)
 			if p.election != nil {
 				c.Seats = p.election.rolls[id].seats
 			}
@@ -219,12 +219,6 @@ func (p *Pool) valueChoices(t *Ticket, home datacenter.ID) (choices []ValueChoic
 	return choices
 }
 
-// listed reports whether a sorted list has a datacenter.
-func listed(ids []datacenter.ID, id datacenter.ID) bool {
-	_, found := slices.BinarySearch(ids, id)
-	return found
-}
-
 // trialCount holds a runoff that decides nothing, to show where v's vote would end up.
 func (p *Pool) trialCount(v *voter) count.Record {
 	most := min(2000, workPerCall/2/p.datacenters) // voters, so that the work is about one call's
@@ -247,6 +241,6 @@ func (p *Pool) trialCount(v *voter) count.Record {
 		if c.Votes[choice] >= p.rules.Lineup.Size() || !slices.ContainsFunc(c.Standing, another) {
 			return c.Record(choice)
 		}
-		c.Eliminate(out)
+		c.Eliminate()
 	}
 }

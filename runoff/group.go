@@ -17,11 +17,6 @@ type proposal struct {
 	lineup lineup.Lineup
 }
 
-// keep copies the group that an attempt last found.
-func (f *finder) keep(into *proposal) {
-	into.voters, into.lineup = append(into.voters[:0], f.group...), f.builder.Lineup()
-}
-
 // A finder looks for proposals among the voters for one datacenter, an anchor at a time.
 // It reuses its memory, so that only a match allocates.
 type finder struct {
@@ -148,9 +143,9 @@ func (f *finder) planOffers(younger []*voter) {
 	f.attempt.offers, f.attempt.best = offers, 0
 }
 
-// resumeAttempt goes on with the attempt, if there is one, and leaves any group
-// that it finds in f.group. It calls skipped whenever it leaves candidates untried.
-func (f *finder) resumeAttempt(skipped func()) (found, done bool) {
+// resumeAttempt goes on with the attempt, if there is one, and puts any group
+// that it finds into a proposal. It calls skipped whenever it leaves candidates untried.
+func (f *finder) resumeAttempt(into *proposal, skipped func()) (found, done bool) {
 	a := &f.attempt
 	for !found && (len(a.offers) > 0 || a.narrowing) {
 		if f.overBudget() {
@@ -179,6 +174,9 @@ func (f *finder) resumeAttempt(skipped func()) (found, done bool) {
 			}
 			a.giveUpOffer()
 		}
+	}
+	if found {
+		into.voters, into.lineup = append(into.voters[:0], f.group...), f.builder.Lineup()
 	}
 	a.anchor, a.offers, a.narrowing = nil, nil, false
 	return found, true
@@ -257,15 +255,7 @@ func (f *finder) gatherWidely(anchor *voter) int {
 
 // accepts reports whether u is within v's window, and not of a circle closed to it.
 func (v *voter) accepts(u *voter) bool {
-	return v.inRange(u) && v.inLeague(u) && (v.circle == u.circle || !v.closed && !u.closed)
-}
-
-func (v *voter) inRange(u *voter) bool {
-	return v.window.MinSkill <= u.skill && u.skill <= v.window.MaxSkill
-}
-
-func (v *voter) inLeague(u *voter) bool {
-	return v.window.MinLeague <= u.league && u.league <= v.window.MaxLeague
+	return v.window.HasSkill(u.skill) && v.window.HasLeague(u.league) && (v.circle == u.circle || !v.closed && !u.closed)
 }
 
 func (f *finder) startListing() {

@@ -54,9 +54,6 @@ func reachBit(id int) uint64 { return 1 << (id & 63) }
 func (p *Pool) enqueue(t *Ticket) {
 	l := p.laneFor(t)
 	l.insert(t)
-	if l.head == t && l.tail == t {
-		l.newest = t.place()
-	}
 	if l.head == t {
 		p.backlog.byHead.Set(l, t.Arrived)
 	}
@@ -247,7 +244,7 @@ func (p *Pool) laneFor(t *Ticket) *lane {
 
 	l := b.lanes[key]
 	if l == nil {
-		l = &lane{key: key, bracket: b.bracketAt(where)}
+		l = &lane{key: key, newest: t.place(), bracket: b.bracketAt(where)}
 		l.index = int32(len(l.bracket.lanes))
 		l.bracket.lanes = append(l.bracket.lanes, l)
 		b.lanes[key] = l

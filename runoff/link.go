@@ -10,17 +10,13 @@ import (
 // flexibilityPower blends the two measures that flexibility compares. At 1, only the first would count.
 const flexibilityPower = 0.75
 
-// Link makes some tickets the entries of one party in several pools, which may
-// differ in their rules. It must be called before any of them is queued. The first
-// entry is the one that counts as waiting in a [Load].
+// Link makes two or more tickets the entries of one party in several pools, which may
+// differ in their rules. It keeps the slice, and must be called before any of them is
+// queued. The first entry is the one that counts as waiting in a [Load].
 //
 // When one entry is matched, the caller must remove the others. Pools with linked
 // entries read one another, so they may not be used concurrently.
 func Link(entries ...*Ticket) {
-	if len(entries) < 2 {
-		return
-	}
-	entries = slices.Clone(entries)
 	for _, t := range entries {
 		t.detailed().linked = entries
 	}

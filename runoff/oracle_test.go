@@ -135,7 +135,7 @@ func costsOf(r *Rules, pings datacenter.Pings) datacenter.Pings {
 func (o *oracle) electors(now time.Duration) (electors []*elector) {
 	for _, t := range o.waiting {
 		v, hold := o.elector(t, now), t.reservedAt(now)
-		if v == nil || hold != nil && hold.elsewhere {
+		if v == nil || hold != nil && hold.values == nil {
 			continue
 		}
 		for i := 0; hold != nil && i < len(v.values); i++ {

@@ -114,7 +114,7 @@ func (p *Pool) homeOf(t *Ticket, tier *forecast.Tier) datacenter.ID {
 	}
 	if home == nowhere {
 		for id, c := range costs {
-			if int(c) < least && p.usable[datacenter.ID(id)] {
+			if int(c) < least && p.usable[id] {
 				home, least = datacenter.ID(id), int(c)
 			}
 		}

@@ -34,7 +34,7 @@ func (e *election) queueRunoff() (m Match, done bool) {
 		if e.overBudget() {
 			return Match{}, false
 		}
-		_, work := c.Eliminate(c.Weakest())
+		_, work := c.Eliminate()
 		e.work += work
 	}
 }

@@ -26,8 +26,7 @@ type reservation struct {
 	until time.Duration
 	// values are what the two both accept. There are none if the other ticket is
 	// in another pool, and the entry then does not vote.
-	values    [][]valueKey
-	elsewhere bool
+	values [][]valueKey
 }
 
 // reservedAt returns a ticket's reservation, if it has one in force.
@@ -65,7 +64,7 @@ func (p *Pool) reserve(t *Ticket) {
 		case e == entry && pool.popularity != nil:
 			e.details.reservation = &reservation{until: until, values: shared(pool.valuesOf(e), oldest.values)}
 		case e != entry && !oldest.waitsIn(pool):
-			e.details.reservation = &reservation{until: until, elsewhere: true}
+			e.details.reservation = &reservation{until: until}
 		}
 	}
 }
@@ -80,7 +79,7 @@ func (p *Pool) claimant(t *Ticket, now time.Duration) (oldest *voter) {
 		case v.removed || v.fill == 0 || now-v.Arrived < earned:
 		case scale(v.fill, reserveFills) > scale(r.Timeout, longestReserve):
 		case oldest != nil && oldest.Arrived <= v.Arrived:
-		case p.rules.Lineup.InWindow(v.window, &t.Party) && r.Lineup.Compatible(&v.Party, &t.Party) && p.hasFewerChoices(v, t):
+		case v.window.HasSkill(r.skillOf(t)) && v.window.HasLeague(t.League()) && r.Lineup.Compatible(&v.Party, &t.Party) && p.hasFewerChoices(v, t):
 			oldest = v
 		}
 	}
@@ -112,9 +111,6 @@ func (p *Pool) hasFewerChoices(v *voter, t *Ticket) bool {
 		if e != t && !v.waitsIn(e.details.pool) {
 			return true
 		}
-	}
-	if p.popularity == nil {
-		return false
 	}
 	for attribute, accepted := range v.values {
 		if slices.ContainsFunc(p.valuesOf(t)[attribute], func(key valueKey) bool { return !slices.Contains(accepted, key) }) {

@@ -9,26 +9,10 @@ import (
 // Where there are roles, most searches fail for want of the scarce one. Counting
 // its few takers tells so at a hundredth of the cost of trying to build teams.
 
-const anyRole = ^uint32(0)
-
 // rolesOf returns, as bits, the roles that any player of a party would take now.
 func (r *Rules) rolesOf(party *lineup.Party, now time.Duration) (roles uint32) {
 	for i := range party.Seats() {
-		roles |= r.rolesOfPlayer(party, i, now)
-	}
-	return roles
-}
-
-func (r *Rules) rolesOfPlayer(party *lineup.Party, i int, now time.Duration) (roles uint32) {
-	if i >= len(party.Players) {
-		return anyRole // a seat that it keeps empty
-	}
-	after, traits := r.Lineup.Roles.FillAfter, party.Players[i].Traits
-	if after > 0 && now-party.Arrived >= after || traits == nil || len(traits.Roles) == 0 {
-		return anyRole
-	}
-	for _, role := range traits.Roles {
-		roles |= 1 << role
+		roles |= r.Lineup.Roles.Takes(now, party, i)
 	}
 	return roles
 }
@@ -92,7 +76,7 @@ func (v *voter) seatsIn(g *roleGroup) (seats int) {
 func (v *voter) reviewRoles(r *Rules, now time.Duration) {
 	v.roles, v.playersRoles = r.rolesOf(&v.Party, now), v.playersRoles[:0]
 	for i := 0; v.size > 1 && i < v.size; i++ {
-		v.playersRoles = append(v.playersRoles, r.rolesOfPlayer(&v.Party, i, now))
+		v.playersRoles = append(v.playersRoles, r.Lineup.Roles.Takes(now, &v.Party, i))
 	}
 }
 
@@ -118,7 +102,7 @@ func (f *finder) rolesFillable(place int) bool {
 		need, takers := int32(g.needed), g.takers
 		i := len(takers) - 1
 		for ; i >= 0 && need > 0 && int(takers[i].place) >= place; i-- {
-			if t := takers[i]; anchor.window.MinSkill <= t.skill && t.skill <= anchor.window.MaxSkill {
+			if t := takers[i]; anchor.window.HasSkill(t.skill) {
 				need -= t.seats
 			}
 		}

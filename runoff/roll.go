@@ -2,6 +2,7 @@ package runoff
 
 import (
 	"slices"
+	"sort"
 	"time"
 
 	"github.com/caucus/caucus/datacenter"
@@ -165,15 +166,18 @@ func (e *election) insertByAge(voters []*voter, v *voter) []*voter {
 	if n := len(voters); n == 0 || voters[n-1].queued.before(v.queued) {
 		return append(voters, v)
 	}
-	i, _ := slices.BinarySearchFunc(voters, v, byAge)
+	i := firstFrom(voters, v.queued)
 	e.work += 40 + len(voters) - i // pointers are slow to move while garbage is being collected
 	return slices.Insert(voters, i, v)
 }
 
+// firstFrom returns the index of the first voter that is not before a place in the queue.
+func firstFrom(voters []*voter, from queuePlace) int {
+	return sort.Search(len(voters), func(i int) bool { return !voters[i].queued.before(from) })
+}
+
 func byAge(a, b *voter) int {
-	if a == b {
-		return 0
-	} else if a.queued.before(b.queued) {
+	if a.queued.before(b.queued) {
 		return -1
 	}
 	return 1

@@ -168,3 +168,10 @@ func mix(h, n uint64) uint64 {
 	h = (h ^ h>>32) * 0xd6e8feb86659fd93
 	return h ^ h>>32
 }
+
+func mixText(h uint64, text string) uint64 {
+	for _, c := range []byte(text) {
+		h = mix(h, uint64(c))
+	}
+	return h
+}

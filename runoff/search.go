@@ -90,6 +90,7 @@ func (e *election) startSearch() bool {
 
 func (e *election) beginSearch(id datacenter.ID) {
 	r := &e.rolls[id]
+	r.sweep.id = id
 	e.search = rollSearch{active: true, id: id, voters: r.voters, younger: r.seats, start: e.work, effort: effort{since: e.work}}
 	if n := len(r.voters); n > maxSearched {
 		e.search.voters = slices.Concat(r.voters[:maxSearched/2], r.voters[n-maxSearched/2:])
@@ -125,7 +126,7 @@ func (e *election) resumeSearch() (found, done bool) {
 			e.finder.startAttempt(s.next, sweeping)
 		}
 		if e.finder.attempt.anchor != nil {
-			if found, done = e.finder.resumeAttempt(func() { e.owe(&r.sweep) }); found || !done {
+			if found, done = e.finder.resumeAttempt(&r.proposal, func() { e.owe(&r.sweep) }); found || !done {
 				return found, done
 			}
 		}
@@ -164,7 +165,6 @@ func (e *election) endSearch(found bool) {
 		r.resume = s.voters[s.next].queued.arrived
 	}
 	if found {
-		e.finder.keep(&r.proposal)
 		e.round.found = true
 		if !r.proposed {
 			r.proposed, e.proposed = true, append(e.proposed, s.id)

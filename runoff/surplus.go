@@ -36,12 +36,9 @@ func (f *finder) surplus(group []*voter) cost {
 	}
 	for _, v := range group {
 		surplus += cost(v.size) * f.slack(v)
-		if v.takesAny {
-			continue
-		}
-		i := slices.IndexFunc(homes, func(h homeTally) bool { return h.home == v.home })
+		i := slices.IndexFunc(homes, func(h homeTally) bool { return h.home == v.queuesAt() })
 		if i < 0 {
-			i, homes = len(homes), append(homes, homeTally{home: v.home})
+			i, homes = len(homes), append(homes, homeTally{home: v.queuesAt()})
 		}
 		homes[i].seats += v.size
 		homes[i].stake += cost(v.size) * v.stake

@@ -23,34 +23,23 @@ type valueKey uint64
 const crossPlay valueKey = 0
 
 func keyOf(attribute int, value string) valueKey {
-	h := mix(0, uint64(attribute))
-	for _, c := range []byte(value) {
-		h = mix(h, uint64(c))
-	}
-	return valueKey(h | 1)
+	return valueKey(mixText(mix(0, uint64(attribute)), value) | 1)
 }
 
-// valuesOf returns, for each attribute, what the whole of a party accepts.
-func valuesOf(r *lineup.Rules, party *lineup.Party) [][]valueKey {
-	values := make([][]valueKey, len(r.Attributes))
-	for attribute := range values {
-		common := r.Common(attribute, party)
-		values[attribute] = make([]valueKey, 0, len(common)+1)
-		for _, value := range common {
-			values[attribute] = append(values[attribute], keyOf(attribute, value))
-		}
-		if party.CrossPlay(attribute) {
-			values[attribute] = append(values[attribute], crossPlay)
-		}
-	}
-	return values
-}
-
-// valuesOf works out a ticket's values once. They must not be changed.
+// valuesOf returns, for each attribute, what the whole of a party accepts. They are
+// worked out once, and must not be changed.
 func (p *Pool) valuesOf(t *Ticket) [][]valueKey {
-	d := t.detailed()
-	if d.values == nil {
-		d.values = valuesOf(&p.rules.Lineup, &t.Party)
+	d, r := t.detailed(), &p.rules.Lineup
+	for attribute := len(d.values); attribute < len(r.Attributes); attribute++ {
+		common := r.Common(attribute, &t.Party)
+		keys := make([]valueKey, 0, len(common)+1)
+		for _, value := range common {
+			keys = append(keys, keyOf(attribute, value))
+		}
+		if t.CrossPlay(attribute) {
+			keys = append(keys, crossPlay)
+		}
+		d.values = append(d.values, keys)
 	}
 	return d.values
 }

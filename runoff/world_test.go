@@ -82,7 +82,9 @@ func entriesOf(t *Ticket, n int) []*Ticket {
 	for range n - 1 {
 		entries = append(entries, &Ticket{ID: t.ID, Party: t.Party, Pings: t.Pings})
 	}
-	Link(entries...)
+	if n > 1 {
+		Link(entries...)
+	}
 	return entries
 }
 

@@ -39,7 +39,7 @@ type Runoff struct {
 	Votes    []int    // by datacenter
 	Standing []datacenter.ID
 
-	spared    []bool // by datacenter
+	spared    int // how many of Standing, from the first
 	rounds    []Round
 	transfers []Transfer // the rounds', end to end
 }
@@ -47,22 +47,14 @@ type Runoff struct {
 // Start begins a count, in the memory of the last. Those spared stand even with no
 // votes, and go out only when no others are left.
 func (c *Runoff) Start(datacenters int, spared []datacenter.ID) {
-	if len(c.Votes) != datacenters {
-		*c = Runoff{Votes: make([]int, datacenters), spared: make([]bool, datacenters)}
-	}
-	for _, id := range c.Standing {
-		c.Votes[id], c.spared[id] = 0, false
-	}
-	for _, id := range spared {
-		c.spared[id] = true
-	}
-	c.Ballots, c.Standing = c.Ballots[:0], append(c.Standing[:0], spared...)
+	c.Ballots, c.Votes = c.Ballots[:0], append(c.Votes[:0], make([]int, datacenters)...)
+	c.Standing, c.spared = append(c.Standing[:0], spared...), len(spared)
 	c.rounds, c.transfers = c.rounds[:0], c.transfers[:0]
 }
 
 // Cast adds a ballot before the first elimination. Its first choice then stands.
 func (c *Runoff) Cast(b Ballot) {
-	if c.Votes[b.Choice] == 0 && !c.spared[b.Choice] {
+	if c.Votes[b.Choice] == 0 && !slices.Contains(c.Standing[:c.spared], b.Choice) {
 		c.Standing = append(c.Standing, b.Choice)
 	}
 	c.Ballots = append(c.Ballots, b)
@@ -72,22 +64,23 @@ func (c *Runoff) Cast(b Ballot) {
 // Weakest returns the standing datacenter to eliminate: one that is not spared if
 // there is any, with the fewest votes, and the higher ID on a tie.
 func (c *Runoff) Weakest() datacenter.ID {
+	weak := c.Standing
+	if c.spared < len(weak) {
+		weak = weak[c.spared:]
+	}
 	out, least := Nowhere, math.MaxInt
-	for _, id := range c.Standing {
-		strength := c.Votes[id]
-		if c.spared[id] {
-			strength += math.MaxInt / 2
-		}
-		if strength < least || strength == least && id > out {
-			out, least = id, strength
+	for _, id := range weak {
+		if votes := c.Votes[id]; votes < least || votes == least && id > out {
+			out, least = id, votes
 		}
 	}
 	return out
 }
 
-// Eliminate moves a datacenter's votes to their next choices. It returns the moves,
+// Eliminate moves the weakest's votes to their next choices. It returns the moves,
 // and its work in units of about one ping compared.
-func (c *Runoff) Eliminate(out datacenter.ID) (moves []Transfer, work int) {
+func (c *Runoff) Eliminate() (moves []Transfer, work int) {
+	out := c.Weakest()
 	work = len(c.Ballots) + (3+min(c.Votes[out], len(c.Ballots)))*len(c.Standing)
 	c.Standing = slices.DeleteFunc(c.Standing, func(id datacenter.ID) bool { return id == out })
 	from := len(c.transfers)
@@ -110,6 +103,6 @@ func (c *Runoff) Eliminate(out datacenter.ID) (moves []Transfer, work int) {
 	if c.Votes[out] > 0 {
 		c.rounds = append(c.rounds, Round{out, c.Votes[out], moves})
 	}
-	c.Votes[out], c.spared[out] = 0, false
+	c.Votes[out], c.spared = 0, min(c.spared, len(c.Standing))
 	return moves, work
 }

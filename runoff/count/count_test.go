@@ -26,7 +26,7 @@ func coasts(c *count.Runoff, spared ...datacenter.ID) {
 func TestADatacenterWithNoVotesIsOutFromTheStart(t *testing.T) {
 	var c count.Runoff
 	coasts(&c)
-	if moves, _ := c.Eliminate(c.Weakest()); len(moves) > 0 || c.Ballots[1].Choice != count.Nowhere || !slices.Equal(c.Standing, []datacenter.ID{west}) {
+	if moves, _ := c.Eliminate(); len(moves) > 0 || c.Ballots[1].Choice != count.Nowhere || !slices.Equal(c.Standing, []datacenter.ID{west}) {
 		t.Errorf("the votes moved as %v, and %v stand", moves, c.Standing)
 	}
 }
@@ -35,11 +35,11 @@ func TestASparedCompromiseWins(t *testing.T) {
 	var c count.Runoff
 	coasts(&c, central)
 	for len(c.Standing) > 1 {
-		c.Eliminate(c.Weakest())
+		c.Eliminate()
 	}
 	got := c.Record(central)
 	coasts(&c) // a record outlives its count
-	c.Eliminate(c.Weakest())
+	c.Eliminate()
 	want := count.Record{Winner: central, Votes: 9, Rounds: []count.Round{
 		{Eliminated: east, Votes: 4, Transfers: []count.Transfer{{To: central, Votes: 4}}},
 		{Eliminated: west, Votes: 5, Transfers: []count.Transfer{{To: central, Votes: 5}}},
@@ -61,7 +61,7 @@ func TestTiesFavourTheLowerID(t *testing.T) {
 	if out := c.Weakest(); out != east {
 		t.Fatalf("%d is the weakest", out)
 	}
-	if c.Eliminate(east); c.Ballots[1].Choice != west {
+	if c.Eliminate(); c.Ballots[1].Choice != west {
 		t.Errorf("its votes went to %d", c.Ballots[1].Choice)
 	}
 }
@@ -79,7 +79,7 @@ func TestARecordKeepsTheLastRoundsAndTheLargestTransfers(t *testing.T) {
 		}
 	}
 	for range 20 {
-		c.Eliminate(c.Weakest())
+		c.Eliminate()
 	}
 	record := c.Record(west)
 	want := []count.Transfer{{To: 5, Votes: 30}, {To: 4, Votes: 25}, {To: 3, Votes: 20}, {To: 2, Votes: 15}}

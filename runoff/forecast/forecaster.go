@@ -49,7 +49,7 @@ type Forecaster struct {
 }
 
 // New returns a Forecaster that has seen nobody arrive.
-func New(r Rules) *Forecaster { return &Forecaster{Rules: r, history: newHistory()} }
+func New(r Rules) *Forecaster { return &Forecaster{Rules: r, history: history{stride: 1, due: never}} }
 
 // Due returns when Update next has work to do. That is math.MaxInt64 while the standing
 // runoff rests, until the next arrival.

@@ -66,8 +66,6 @@ type history struct {
 	untilDue int           // the seats that would make it due at once
 }
 
-func newHistory() history { return history{stride: 1, due: never} }
-
 // Record adds an arrival, which is no earlier than the last.
 func (f *Forecaster) Record(a Arrival) {
 	h, now := &f.history, a.At
@@ -205,9 +203,8 @@ func (f *Forecaster) Recall(old History, now time.Duration) {
 	if outage > restAfter {
 		outage = 0
 	}
-	f.runoff, f.history = nil, newHistory()
-	h := &f.history
-	h.since, h.steadySince, h.latest, h.due = old.Since+outage, old.Since+outage, old.Since+outage, now
+	h, since := &f.history, old.Since+outage
+	f.runoff, *h = nil, history{since: since, steadySince: since, latest: since, stride: 1, due: now}
 	for _, a := range old.Arrivals[max(0, len(old.Arrivals)-historySize):] {
 		if len(a.Pings) == f.Datacenters && a.Seats > 0 {
 			a.At = max(a.At+outage, h.latest)

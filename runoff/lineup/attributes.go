@@ -14,7 +14,7 @@ func (p *Player) Accepts(attribute int, value string) bool {
 	if list := p.anyOf(attribute); len(list) > 0 {
 		return slices.Contains(list, value)
 	}
-	return p.attribute(attribute).Value == value
+	return p.Attribute(attribute).Value == value
 }
 
 // values yields what the player accepts of an attribute, with each one's place in
@@ -23,7 +23,7 @@ func (p *Player) values(attribute int) iter.Seq2[int, string] {
 	return func(yield func(int, string) bool) {
 		list := p.anyOf(attribute)
 		if len(list) == 0 {
-			yield(0, p.attribute(attribute).Value)
+			yield(0, p.Attribute(attribute).Value)
 		}
 		for i, value := range list {
 			if !yield(i, value) {
@@ -40,7 +40,8 @@ func (p *Player) anyOf(attribute int) []string {
 	return nil
 }
 
-func (p *Player) attribute(i int) Attribute {
+// Attribute returns the player's value of one of Rules.Attributes.
+func (p *Player) Attribute(i int) Attribute {
 	if attributes := p.traits().Attributes; i < len(attributes) {
 		return attributes[i]
 	}
@@ -64,7 +65,7 @@ func (r *Rules) Common(attribute int, parties ...*Party) []string {
 // CrossPlay reports whether every player of the party allows it for an attribute.
 func (p *Party) CrossPlay(attribute int) bool {
 	for i := range p.Players {
-		if !p.Players[i].attribute(attribute).CrossPlay {
+		if !p.Players[i].Attribute(attribute).CrossPlay {
 			return false
 		}
 	}
@@ -101,9 +102,9 @@ func agreeOn(attribute int, a, b *Party) bool {
 		return a.CrossPlay(attribute) && b.CrossPlay(attribute)
 	}
 	for i := range a.Players {
-		mine := a.Players[i].attribute(attribute)
+		mine := a.Players[i].Attribute(attribute)
 		for j := range b.Players {
-			theirs := b.Players[j].attribute(attribute)
+			theirs := b.Players[j].Attribute(attribute)
 			if crossPlay := mine.CrossPlay && theirs.CrossPlay; !crossPlay && mine.Value != theirs.Value {
 				return false
 			}

@@ -14,24 +14,20 @@ type Bot struct {
 // Their skill brings each team's mean as near to the players' as it can, but no bot is
 // stronger than the strongest party or weaker than the weakest.
 func (r *Rules) bots(chosen []*candidate, teams [][]Seat) (bots []Bot) {
-	type total struct {
-		seats int
-		skill float64
-	}
-	var all total
-	totals, weakest, strongest := make([]total, len(teams)), math.Inf(1), math.Inf(-1)
+	var all teamTally
+	totals, weakest, strongest := make([]teamTally, len(teams)), math.Inf(1), math.Inf(-1)
 	for _, c := range chosen {
 		skill, t := r.SkillOf(c.party), &totals[c.team]
-		t.seats, t.skill = t.seats+c.size, t.skill+skill*float64(c.size)
-		all.seats, all.skill = all.seats+c.size, all.skill+skill*float64(c.size)
+		t.players, t.skill = t.players+c.size, t.skill+skill*float64(c.size)
+		all.players, all.skill = all.players+c.size, all.skill+skill*float64(c.size)
 		weakest, strongest = min(weakest, skill), max(strongest, skill)
 	}
 	for n, t := range totals {
-		empty := r.SizeOf(n) - t.seats
+		empty := r.SizeOf(n) - t.players
 		if empty == 0 {
 			continue
 		}
-		lacking := all.skill/float64(all.seats)*float64(r.SizeOf(n)) - t.skill
+		lacking := all.skill/float64(all.players)*float64(r.SizeOf(n)) - t.skill
 		bot := Bot{Team: n, Skill: max(weakest, min(lacking/float64(empty), strongest))}
 		var seating roleSeating
 		if r.Roles != nil {

@@ -140,12 +140,7 @@ func (b *Builder) finish(blocker Blocker) {
 }
 
 // Result returns what [Builder.Build] would, for a search that has ended.
-func (b *Builder) Result() ([]int, Blocker) {
-	if b.blocker != None {
-		return nil, b.blocker
-	}
-	return b.result, None
-}
+func (b *Builder) Result() ([]int, Blocker) { return b.result, b.blocker }
 
 // Steps returns the work done by the last search, in units of 10 to 20 ns.
 // It is the same on every machine.

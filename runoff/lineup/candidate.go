@@ -17,6 +17,7 @@ type candidate struct {
 	sides      roleSet // none in a queue without TeamSizes
 	leeway     int
 	takers     []taker     // none in a queue without roles
+	sideTakers []taker     // its seats, which take sides in place of roles
 	agreements []agreement // with the anchor, by attribute
 	kind       kind
 	cost       float64 // the lowest is tried first
@@ -88,19 +89,20 @@ func (b *Builder) describe(now time.Duration, c *candidate) {
 	if r.Skill != nil {
 		c.skill = r.SkillOf(p)
 	}
-	c.sides = r.sidesFor(p)
 	if r.mutual() {
 		c.reach = b.terms.rangeOf(p, c.skill)
 	}
+	if c.sides = r.sidesFor(p); c.sides != 0 {
+		for range c.size {
+			b.takers = append(b.takers, taker{allowed: c.sides})
+		}
+		c.sideTakers = b.takers[len(b.takers)-c.size:]
+	}
 	if r.Roles != nil {
-		first := len(b.takers)
-		for i := range p.Players {
-			b.takers = append(b.takers, r.Roles.taker(&p.Players[i], r.Roles.fills(now, p)))
+		for seat := range c.size {
+			b.takers = append(b.takers, r.Roles.taker(now, p, seat))
 		}
-		for range p.EmptySeats {
-			b.takers = append(b.takers, r.Roles.taker(&Player{}, true))
-		}
-		c.takers = b.takers[first:]
+		c.takers = b.takers[len(b.takers)-c.size:]
 	}
 	for attribute := range r.Attributes {
 		anchor := b.parties[0]

@@ -128,7 +128,7 @@ func (g *Game) agrees(attribute int, p, everyone *Party) bool {
 	case value == "":
 	case p.accepts(attribute, value):
 		return p.CrossPlay(attribute) || !slices.ContainsFunc(everyone.Players, func(other Player) bool {
-			return other.attribute(attribute).CrossPlay && !other.Accepts(attribute, value)
+			return other.Attribute(attribute).CrossPlay && !other.Accepts(attribute, value)
 		})
 	case p.CrossPlay(attribute):
 	case empty || !p.accepts(attribute, ""): // those who name no value go only among their like
@@ -143,9 +143,9 @@ func (t *terms) outclassed(g *Game) Blocker {
 	switch {
 	case len(g.Seated) == 0:
 		return None
-	case !t.window.hasLeague(everyone.League()):
+	case !t.window.HasLeague(everyone.League()):
 		return League
-	case !t.window.hasSkill(everyone.Skill()):
+	case !t.window.HasSkill(everyone.Skill()):
 		return SkillRange
 	case t.mutual():
 		for _, p := range g.parties {
@@ -212,7 +212,7 @@ func (t *terms) lacksRival(g *Game, team int) bool {
 	return true
 }
 
-// A teamTally is one team of a game.
+// A teamTally is one team of a game or a lineup.
 type teamTally struct {
 	players int
 	skill   float64 // the total

@@ -64,13 +64,11 @@ func (l *LeagueRule) around(league, reach int) (lo, hi int) {
 	return min(league, centre-reach), max(league, centre+reach)
 }
 
-// InWindow reports whether p, at the skill that the rules give it, is within a window.
-func (r *Rules) InWindow(w Window, p *Party) bool {
-	return w.hasSkill(r.SkillOf(p)) && w.hasLeague(p.League())
-}
+// HasSkill reports whether a skill is within the window.
+func (w *Window) HasSkill(skill float64) bool { return w.MinSkill <= skill && skill <= w.MaxSkill }
 
-func (w Window) hasSkill(skill float64) bool { return w.MinSkill <= skill && skill <= w.MaxSkill }
-func (w Window) hasLeague(league int) bool   { return w.MinLeague <= league && league <= w.MaxLeague }
+// HasLeague reports whether a league is within the window.
+func (w *Window) HasLeague(league int) bool { return w.MinLeague <= league && league <= w.MaxLeague }
 
 // A Ladder remembers who has lately queued in one pool, to tell how crowded
 // each level of play is. Its zero value is empty and ready to use.

@@ -66,11 +66,6 @@ func (r *Rules) leeway(now time.Duration, p *Party) int {
 	}
 }
 
-// fills reports whether the players of p have waited long enough to take any role.
-func (r *RoleRule) fills(now time.Duration, p *Party) bool {
-	return r.FillAfter > 0 && now-p.Arrived >= r.FillAfter
-}
-
 func (l *LeagueRule) step() time.Duration { return cmp.Or(l.StretchAfter, 30*time.Second) }
 
 // TeamGapAfter returns the limit on the gap in a match whose oldest party has waited so long.

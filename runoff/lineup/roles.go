@@ -19,15 +19,29 @@ type taker struct {
 	allowed roleSet
 }
 
-func (r *RoleRule) taker(p *Player, fills bool) taker {
-	t := taker{wants: p.traits().Roles}
-	if fills || len(t.wants) == 0 {
-		t.allowed = 1<<len(r.Roles) - 1
+// wants returns the roles asked for by one of the party's seats, which may be kept empty.
+func (p *Party) wants(seat int) []int {
+	if seat >= len(p.Players) {
+		return nil
 	}
-	for _, role := range t.wants {
-		t.allowed |= 1 << role
+	return p.Players[seat].traits().Roles
+}
+
+// Takes returns, as bits, the roles that a seat of a party would take now. Every bit is
+// set if it asks for none, or has waited long enough to take any.
+func (r *RoleRule) Takes(now time.Duration, p *Party, seat int) (roles uint32) {
+	wants := p.wants(seat)
+	if len(wants) == 0 || r.FillAfter > 0 && now-p.Arrived >= r.FillAfter {
+		return ^uint32(0)
 	}
-	return t
+	for _, role := range wants {
+		roles |= 1 << role
+	}
+	return roles
+}
+
+func (r *RoleRule) taker(now time.Duration, p *Party, seat int) taker {
+	return taker{p.wants(seat), roleSet(r.Takes(now, p, seat)) & (1<<len(r.Roles) - 1)}
 }
 
 // regret is how little the taker likes role: zero for a first choice. Filling
@@ -66,7 +80,7 @@ func (r *Rules) SeatOn(now time.Duration, p *Party, team int, taken []int) ([]in
 	}
 	takers := make([]taker, len(p.Players))
 	for i := range takers {
-		takers[i] = r.Roles.taker(&p.Players[i], r.Roles.fills(now, p))
+		takers[i] = r.Roles.taker(now, p, i)
 	}
 	if !seating.assign(takers) {
 		return nil, false

@@ -222,13 +222,13 @@ func (s *search) choose(i int) {
 		s.reject(made)
 		return
 	}
-	if c.sides != 0 && !s.sides.seatMany(c.size, c.sides) {
+	if !s.sides.seatAll(c.sideTakers) {
 		s.fail(Side)
 		s.reject(made)
 		return
 	}
 	if !s.seating.seatAll(c.takers) {
-		s.leaveSide(c)
+		s.sides.unseat(len(c.sideTakers))
 		s.fail(Roles)
 		s.reject(made)
 		return
@@ -253,14 +253,8 @@ func (s *search) undo() {
 	s.packer.chosen[c.size]--
 	s.unbar(made.barred)
 	s.seating.unseat(len(c.takers))
-	s.leaveSide(c)
+	s.sides.unseat(len(c.sideTakers))
 	s.reject(made)
-}
-
-func (s *search) leaveSide(c *candidate) {
-	if c.sides != 0 {
-		s.sides.unseat(c.size)
-	}
 }
 
 // reject bars a candidate that failed, and all of its kind if they would fail alike.

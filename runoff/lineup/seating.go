@@ -141,17 +141,6 @@ func (b *roleSeating) seatAll(takers []taker) bool {
 	return true
 }
 
-// seatMany seats so many players who allow the same, or none of them.
-func (b *roleSeating) seatMany(players int, allowed roleSet) bool {
-	for i := range players {
-		if !b.seat(allowed) {
-			b.unseat(i)
-			return false
-		}
-	}
-	return true
-}
-
 func (b *roleSeating) unseat(players int) {
 	stay := len(b.seated) - players
 	for _, s := range b.seated[stay:] {

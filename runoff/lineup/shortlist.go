@@ -19,7 +19,7 @@ func (r *Rules) kind(now time.Duration, p *Party) kind {
 	for i := range p.Players {
 		player := &p.Players[i]
 		if r.Roles != nil {
-			k = k.with(uint64(r.Roles.taker(player, r.Roles.fills(now, p)).allowed))
+			k = k.with(uint64(r.Roles.taker(now, p, i).allowed))
 		}
 		for j := range r.Attributes {
 			for _, value := range player.values(j) {
@@ -29,7 +29,7 @@ func (r *Rules) kind(now time.Duration, p *Party) kind {
 				k = k.with(1 << 8)
 			}
 			k = k.with(1 << 9)
-			if player.attribute(j).CrossPlay {
+			if player.Attribute(j).CrossPlay {
 				k = k.with(1 << 10)
 			}
 		}
@@ -185,7 +185,7 @@ func (s *Shortlist) quota(p *Party) int {
 		return min(max(16, 4*r.TeamCount()*perTeam), r.Candidates()/2)
 	}
 	for i := range p.Players {
-		_, seats := r.RoleSeats(uint32(r.Roles.taker(&p.Players[i], r.Roles.fills(s.terms.now, p)).allowed))
+		_, seats := r.RoleSeats(r.Roles.Takes(s.terms.now, p, i))
 		perTeam = min(perTeam, seats)
 	}
 	return min(2*r.TeamCount()*perTeam+2, r.Candidates()/2)

@@ -43,7 +43,7 @@ func (t *terms) outsideWindow(p *Party) Blocker {
 		return TooFew // the window would be p's to set
 	case !t.agree(t.anchor, p):
 		return Attributes
-	case t.Leagues != nil && !t.window.hasLeague(p.League()):
+	case t.Leagues != nil && !t.window.HasLeague(p.League()):
 		return League
 	case t.Skill != nil && t.outOfRange(p):
 		return SkillRange
@@ -54,7 +54,7 @@ func (t *terms) outsideWindow(p *Party) Blocker {
 // outOfRange reports whether p is outside the anchor's range or, if ranges are mutual, the anchor outside p's.
 func (t *terms) outOfRange(p *Party) bool {
 	skill := t.SkillOf(p)
-	return !t.window.hasSkill(skill) || t.Skill.Mutual && math.Abs(skill-t.SkillOf(t.anchor)) > t.rangeOf(p, skill)
+	return !t.window.HasSkill(skill) || t.Skill.Mutual && math.Abs(skill-t.SkillOf(t.anchor)) > t.rangeOf(p, skill)
 }
 
 func (t *terms) clashes(a, b *Party) Blocker {
