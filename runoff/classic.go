@@ -120,11 +120,12 @@ func (e *election) tryClassicAnchor() {
 
 // votersFor returns the voters whose current choice is a datacenter, oldest first.
 func (e *election) votersFor(id datacenter.ID) []*voter {
-	e.electorate, e.work = e.electorate[:0], e.work+len(e.byAge)
-	for i, v := range e.byAge {
-		if e.count.Ballots[i].Choice == id {
-			e.electorate = append(e.electorate, v)
+	voters, ballots := e.electorate[:0], e.count.Ballots
+	for i := range ballots {
+		if ballots[i].Choice == id {
+			voters = append(voters, e.byAge[i])
 		}
 	}
+	e.electorate, e.work = voters, e.work+len(ballots)
 	return e.electorate
 }

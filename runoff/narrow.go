@@ -99,14 +99,10 @@ func (l *level) exhausted() bool { return l.next == len(l.options) }
 
 // suits reports whether the attempt's anchor accepts v, and v the attempt's values.
 func (f *finder) suits(anchor, v *voter) bool {
-	return anchor.accepts(v) && v.acceptsAll(f.narrowing.chosen)
-}
-
-func (v *voter) acceptsAll(values []valueKey) bool {
-	for attribute, value := range values {
+	for attribute, value := range f.narrowing.chosen {
 		if !slices.Contains(v.values[attribute], value) {
 			return false
 		}
 	}
-	return true
+	return anchor.accepts(v)
 }

@@ -21,9 +21,6 @@ const (
 	surveyBands = 0.75
 )
 
-// finestBand returns the points of skill within which tickets count as alike.
-func (r *Rules) finestBand() float64 { return r.skillWorth(costOf(finestBandMs)) }
-
 // farthestOpponent returns how far from a ticket's skill the gap between teams lets
 // another's be. Only in a team of one can no teammate make up for it.
 func (r *Rules) farthestOpponent() float64 {
@@ -58,7 +55,7 @@ func (p *Pool) bestBand(t *Ticket, share, flexible, inLeague float64) prospect {
 		if ms < least {
 			best, least, worse = next, ms, 0
 		}
-		if band/math.Sqrt2 < r.finestBand() {
+		if band/math.Sqrt2 < r.skillWorth(costOf(finestBandMs)) {
 			break
 		}
 	}

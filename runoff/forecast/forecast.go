@@ -13,7 +13,7 @@ const tiers = 20
 
 // A Forecast is the result of a standing runoff. The zero value knows nothing.
 type Forecast struct {
-	Tiers []Tier // the first is for all the players
+	Tiers []Tier // the first is for all the players, and each next for a share √2 times thinner
 	Loads []Load // by datacenter
 	Seats int    // that it rests on
 	// Seats a second. OwnRate counts only this pool's share of a ticket in several.
@@ -62,9 +62,6 @@ func newForecast(r *Rules, arrivals []Arrival, seconds float64) Forecast {
 	}
 	return f
 }
-
-// tierShare returns the share of players that a tier's tickets could meet.
-func tierShare(tier int) float64 { return math.Exp2(-float64(tier) / 2) }
 
 // TierFor returns the forecast for a share of the players, or nil if it would be a guess.
 func (f *Forecaster) TierFor(share float64) *Tier {

@@ -106,7 +106,7 @@ func (c *standingRunoff) step() int {
 		c.read++
 		return len(c.standing)
 	}
-	share := tierShare(len(c.result.Tiers))
+	share := math.Exp2(-float64(len(c.result.Tiers)) / 2)
 	weakest, least := nowhere, math.Inf(1)
 	for _, id := range c.standing {
 		if ratio := c.benefitRatio(id, share); ratio <= least {
@@ -200,14 +200,12 @@ func (c *standingRunoff) eliminate(out datacenter.ID) (work int) {
 // loads returns what operators and fleets are told of each datacenter.
 func (c *standingRunoff) loads() []Load {
 	loads := make([]Load, len(c.support))
-	for id := range loads {
-		loads[id].Host = datacenter.ID(id)
-	}
-	for _, id := range c.standing {
-		loads[id].Standing = true
+	for id := range datacenter.ID(len(loads)) {
+		loads[id] = Load{Standing: slices.Contains(c.standing, id), Host: id}
 	}
 	moved, most := map[[2]datacenter.ID]int{}, make([]int, len(loads))
-	for _, p := range c.samples {
+	for i := range c.samples {
+		p := &c.samples[i]
 		from, _ := p.Pings.Best()
 		to := p.first
 		if to == nowhere {

@@ -133,12 +133,6 @@ func (a *assembler) step() bool {
 	return true
 }
 
-// outcome reports, after the last step, whether the chosen are teams enough, or
-// would be but for the gap.
-func (a *assembler) outcome() (enough, withinGap bool) {
-	return a.teams >= a.enough, a.bands[0] != anySkill
-}
-
 // makeTeam chooses a team around a leader if it can, and bars the leader either way.
 func (a *assembler) makeTeam(leader *candidate) {
 	r, first := a.rules, len(a.chosen)

@@ -119,8 +119,9 @@ func (b *Builder) Resume(steps int) bool {
 // endAssembly leaves to a search the cases that whole teams cannot settle: a rule
 // other than the gap is in the way, or the match may have teams that are short.
 func (b *Builder) endAssembly() {
-	switch enough, withinGap := b.assembler.outcome(); {
-	case enough && withinGap && b.assembler.balance():
+	a := &b.assembler
+	switch enough, withinGap := a.teams >= a.enough, a.bands[0] != anySkill; {
+	case enough && withinGap && a.balance():
 		b.finish(None)
 	case enough && !withinGap && b.search.fewest == b.rules.Size():
 		b.finish(TeamGap)

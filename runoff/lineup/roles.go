@@ -41,8 +41,10 @@ func (r *RoleRule) Takes(now time.Duration, p *Party, seat int) (roles uint32) {
 }
 
 func (r *RoleRule) taker(now time.Duration, p *Party, seat int) taker {
-	return taker{p.wants(seat), roleSet(r.Takes(now, p, seat)) & (1<<len(r.Roles) - 1)}
+	return taker{p.wants(seat), roleSet(r.Takes(now, p, seat)) & r.all()}
 }
+
+func (r *RoleRule) all() roleSet { return 1<<len(r.Roles) - 1 }
 
 // regret is how little the taker likes role: zero for a first choice. Filling
 // in weighs more than a step down the list.

@@ -19,7 +19,7 @@ func (r *Rules) kind(now time.Duration, p *Party) kind {
 	for i := range p.Players {
 		player := &p.Players[i]
 		if r.Roles != nil {
-			k = k.with(uint64(r.Roles.taker(now, p, i).allowed))
+			k = k.with(uint64(roleSet(r.Roles.Takes(now, p, i)) & r.Roles.all()))
 		}
 		for j := range r.Attributes {
 			for _, value := range player.values(j) {
