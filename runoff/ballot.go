@@ -18,18 +18,18 @@ type voter struct {
 	first  datacenter.ID   // the best of them
 
 	// Copied from the ticket, so that a search follows no pointers.
-	queued       queuePlace
-	costs        datacenter.Pings
-	size         int // seats
-	skill        float64
-	league       int
-	circle       uint64   // see circleOf
-	closed       bool     // it meets only its own circle
-	inOthers     bool     // it has entries in other pools
-	roles        uint32   // as bits
-	playersRoles []uint32 // each player's; empty for a solo
-	window       lineup.Window
-	values       [][]valueKey // that it accepts, by attribute; nil unless the pool has a popularity
+	queued        queuePlace
+	costs         datacenter.Pings
+	size          int // seats
+	skill         float64
+	league        int
+	attributeHash uint64   // see hashAttributes
+	strict        bool     // it meets only those with the same hash
+	inOthers      bool     // it has entries in other pools
+	roles         uint32   // as bits
+	playersRoles  []uint32 // each player's; empty for a solo
+	window        lineup.Window
+	values        [][]valueKey // that it accepts, by attribute; nil unless the pool has a popularity
 
 	alarm.Slot               // its next review
 	since      time.Duration // when it began to vote
@@ -80,12 +80,12 @@ func (p *Pool) newVoter(t *Ticket) *voter {
 	*v = voter{Ticket: t, terms: noTerms, ballot: v.ballot, playersRoles: v.playersRoles[:0], queued: t.place(), costs: t.costs(), inOthers: t.linked() != nil, size: t.Seats(), since: p.now}
 	if p.rules.splitsPool() {
 		v.skill, v.league = p.rules.skillOf(t), t.League()
-		v.circle, v.closed = circleOf(&p.rules.Lineup, &t.Party)
+		v.attributeHash, v.strict = hashAttributes(&p.rules.Lineup, &t.Party)
 	}
 	t.voter = v
 	if t.Arrived < p.now {
-		p.noteLane(t, &t.blocked)
-		p.note(t, &t.blocked, Blocker{Cause: Backlog}, p.now)
+		p.blameLane(t, &t.blocked)
+		p.blame(t, &t.blocked, Blocker{Cause: Backlog}, p.now)
 	}
 	p.reviews.Set(v, Never)
 	p.voters++
@@ -181,21 +181,21 @@ func (p *Pool) review(v *voter) {
 		p.withdraw(v)
 		return
 	}
-	reserved := v.reservedAt(p.now)
-	if reserved != nil && reserved.values == nil {
+	hold := v.holdAt(p.now)
+	if hold != nil && hold.values == nil {
 		p.election.recast(v, noTerms, nil)
-		p.reviews.Set(v, reserved.until)
+		p.reviews.Set(v, hold.until)
 		return
 	}
 	p.ballot = p.appendBallot(p.ballot[:0], v.Ticket, terms.limit)
 	changed := terms != v.terms || !slices.Equal(p.ballot, v.ballot) || v.size > 1
 	if p.popularity != nil {
 		values := p.valuesOf(v.Ticket)
-		if reserved != nil {
-			values, due = reserved.values, min(due, reserved.until)
+		if hold != nil {
+			values, due = hold.values, min(due, hold.until)
 		}
 		changed = changed || !slices.EqualFunc(values, v.values, slices.Equal)
-		v.values, v.closed = values, false
+		v.values, v.strict = values, false
 		p.work += listWork(values)
 	}
 

@@ -7,9 +7,9 @@ import (
 	"github.com/caucus/caucus/runoff/lineup"
 )
 
-// auditsPerTimeout is how often, at most, a pool notes what blocks its voters. It
-// does so just before they change, so an idle pool needs no audits.
-const auditsPerTimeout = 16
+// samplesPerTimeout is how often, at most, a pool notes what blocks its voters. It
+// does so just before they change, so an idle pool need not.
+const samplesPerTimeout = 16
 
 // A blockerKind is a Blocker without its figures. The zero value is none.
 type blockerKind uint8
@@ -25,8 +25,8 @@ type blockedTime struct {
 	have    uint8 // seats, when they were last too few
 }
 
-// note blames the wait that is not yet accounted for, up to some instant, on b.
-func (p *Pool) note(t *Ticket, record *blockedTime, b Blocker, until time.Duration) {
+// blame puts the wait that is not yet accounted for, up to some instant, down to b.
+func (p *Pool) blame(t *Ticket, record *blockedTime, b Blocker, until time.Duration) {
 	through := uint8(255 * min(1, max(0, float64(until-t.Arrived)/float64(max(1, p.rules.Timeout)))))
 	if through <= record.through {
 		return
@@ -43,14 +43,14 @@ func (p *Pool) note(t *Ticket, record *blockedTime, b Blocker, until time.Durati
 	}
 }
 
-// noteLane accounts for a wait that passed while no ticket of the lane could vote.
-func (p *Pool) noteLane(t *Ticket, record *blockedTime) {
-	if l := t.lane; l.heldBy != 0 {
-		b := l.heldBy.blocker()
+// blameLane accounts for a wait that passed while no ticket of the lane could vote.
+func (p *Pool) blameLane(t *Ticket, record *blockedTime) {
+	if l := t.lane; l.blockedBy != 0 {
+		b := l.blockedBy.blocker()
 		if b.Cause == TooFew {
 			b.Have, b.Need = p.rules.fewest()-1, p.rules.fewest() // at most
 		}
-		p.note(t, record, b, l.heldUntil)
+		p.blame(t, record, b, l.blockedUntil)
 	}
 }
 
@@ -58,19 +58,19 @@ func (k blockerKind) blocker() Blocker {
 	return Blocker{Cause: Cause(k >> 4), Rule: lineup.Blocker(k & 15)}
 }
 
-// audit notes what blocks each voter, if that is due, and reports whether it finished.
-func (p *Pool) audit() bool {
-	interval := p.rules.Timeout / auditsPerTimeout
-	if len(p.unaudited) == 0 && p.now >= p.auditAt {
-		p.unaudited, p.auditAt = slices.AppendSeq(p.unaudited, p.reviews.All()), p.now+interval
+// sampleBlockers notes what blocks each voter, if that is due, and reports whether it finished.
+func (p *Pool) sampleBlockers() bool {
+	interval := p.rules.Timeout / samplesPerTimeout
+	if len(p.unsampled) == 0 && p.now >= p.sampleAt {
+		p.unsampled, p.sampleAt = slices.AppendSeq(p.unsampled, p.reviews.All()), p.now+interval
 	}
-	for ; len(p.unaudited) > 0; p.unaudited = p.unaudited[:len(p.unaudited)-1] {
+	for ; len(p.unsampled) > 0; p.unsampled = p.unsampled[:len(p.unsampled)-1] {
 		if p.overBudget() {
 			return false
 		}
 		p.work += 20
-		if v := p.unaudited[len(p.unaudited)-1]; !v.removed && p.now-v.queued.arrived >= interval {
-			p.note(v.Ticket, &v.blocked, p.voterBlocker(v, p.now), p.now)
+		if v := p.unsampled[len(p.unsampled)-1]; !v.removed && p.now-v.queued.arrived >= interval {
+			p.blame(v.Ticket, &v.blocked, p.voterBlocker(v, p.now), p.now)
 		}
 	}
 	return true
@@ -84,12 +84,12 @@ func (p *Pool) LongestBlocker(t *Ticket, now time.Duration) Blocker {
 		return Blocker{}
 	}
 	record, present := t.blocked, p.Blocker(t, now)
-	p.noteLane(t, &record)
+	p.blameLane(t, &record)
 	if v := t.voter; v != nil && present.Cause != NoDatacenter {
-		// No audit has been due since the voters last changed.
-		p.note(t, &record, p.voterBlocker(v, now), now)
+		// No sample has been due since the voters last changed.
+		p.blame(t, &record, p.voterBlocker(v, now), now)
 	}
-	p.note(t, &record, present, now)
+	p.blame(t, &record, present, now)
 	kind := record.kinds[slices.Index(record.times[:], slices.Max(record.times[:]))]
 	if kind == 0 || kind == present.kind() {
 		return present

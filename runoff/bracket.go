@@ -6,7 +6,7 @@ import (
 	"github.com/caucus/caucus/runoff/lineup"
 )
 
-// A bracket is the lanes of one circle and one wide band of skill. All that a
+// A bracket is the lanes of one attribute hash and one wide band of skill. All that a
 // ticket could ever play with is in its own bracket or the two beside it. Until
 // those hold enough seats for a match, and takers for each role, it does not
 // vote. So tickets that cannot play cost no timers and no searches.
@@ -20,21 +20,21 @@ type bracket struct {
 }
 
 type bracketKey struct {
-	circle uint64
-	band   int64
+	attributeHash uint64
+	band          int64
 }
 
-// circleOf hashes a party's attribute values: a circle is all who share them. A
-// party is closed if it allows no cross-play, and then meets only its own circle.
-func circleOf(r *lineup.Rules, party *lineup.Party) (circle uint64, closed bool) {
-	closed = true
+// hashAttributes hashes a party's attribute values. A party is strict if it allows no
+// cross-play, and then meets only those with the same hash.
+func hashAttributes(r *lineup.Rules, party *lineup.Party) (hash uint64, strict bool) {
+	strict = true
 	for i := range r.Attributes {
 		for n := range party.Players {
-			closed = closed && !party.Players[n].Attribute(i).CrossPlay
+			strict = strict && !party.Players[n].Attribute(i).CrossPlay
 		}
-		circle = mix(mixText(circle, party.Players[0].Attribute(i).Value), 1<<8)
+		hash = mix(mixText(hash, party.Players[0].Attribute(i).Value), 1<<8)
 	}
-	return circle, closed
+	return hash, strict
 }
 
 // band divides the ladder into bands of a width, and returns the one that holds skill.
@@ -83,13 +83,13 @@ func (p *Pool) openAround(s *bracket) {
 			continue
 		}
 		s.viable = true
-		heldBy := Blocker{Cause: Rule, Rule: s.lacked}
+		blockedBy := Blocker{Cause: Rule, Rule: s.lacked}
 		if p.seats < p.rules.fewest() {
-			heldBy = Blocker{Cause: TooFew}
+			blockedBy = Blocker{Cause: TooFew}
 		}
 		for _, l := range s.lanes {
 			if !l.open() {
-				l.heldBy, l.heldUntil = heldBy.kind(), p.now
+				l.blockedBy, l.blockedUntil = blockedBy.kind(), p.now
 				p.backlog.openLane(l)
 			}
 			p.backlog.markPending(l)
@@ -99,7 +99,7 @@ func (p *Pool) openAround(s *bracket) {
 
 // around returns a bracket between the two beside it, which may be nil.
 func (b *backlog) around(s *bracket) [3]*bracket {
-	below, above := bracketKey{s.key.circle, s.key.band - 1}, bracketKey{s.key.circle, s.key.band + 1}
+	below, above := bracketKey{s.key.attributeHash, s.key.band - 1}, bracketKey{s.key.attributeHash, s.key.band + 1}
 	return [3]*bracket{b.brackets[below], s, b.brackets[above]}
 }
 

@@ -107,10 +107,10 @@ func (e *election) tryClassicAnchor() {
 		if sweeping && slices.Contains(c.slice, anchor) || !sweeping && e.mayTry(&c.effort, anchor, s.younger-anchor.size) {
 			e.finder.startUnweighed(s.voters[s.next:], sweeping)
 		} else if !sweeping {
-			e.owe(&c.sweep)
+			e.scheduleSweep(&c.sweep)
 		}
 	}
-	found, done := e.finder.resumeAttempt(&c.best, func() { e.owe(&c.sweep) })
+	found, done := e.finder.resumeAttempt(&c.best, func() { e.scheduleSweep(&c.sweep) })
 	if found {
 		c.record, s.active = e.count.Record(s.id), false
 	} else if done {

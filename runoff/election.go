@@ -27,7 +27,7 @@ type election struct {
 	resting      []datacenter.ID // so do these, but none before restUntil
 	proposed     []datacenter.ID // they may hold a proposal
 	restUntil    time.Duration
-	sweeps       []*sweep      // those that are owed, in the order of their turns
+	sweeps       []*sweep      // those that are scheduled, in the order of their turns
 	sweptAt      time.Duration // when the last slice of one ended
 
 	round      round // the one under way, or the last

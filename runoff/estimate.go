@@ -14,7 +14,7 @@ import (
 const (
 	// visitorsHelp is about the part of a wait that other homes save a small one.
 	visitorsHelp = 0.45
-	// maxCounted is the longest roll in which a guess counts a ticket's company.
+	// maxCounted is the longest roll in which a guess counts a ticket's peers.
 	maxCounted = 128
 )
 
@@ -100,7 +100,7 @@ func (p *Pool) guessHere(t *Ticket, now time.Duration) guess {
 	}
 
 	size, timeout := r.Lineup.Size(), r.Timeout.Seconds()
-	residents, voters := p.company(t, home)
+	residents, voters := p.peers(t, home)
 	gap := 2 * fill.Seconds() / float64(max(1, size-1)) // between arrivals
 	g := guess{cold: f.Seats < f.MinHistory()}
 	switch {
@@ -136,9 +136,9 @@ func (p *Pool) guessHere(t *Ticket, now time.Duration) guess {
 	return g
 }
 
-// company returns the seats that wait at a home, and those that accept it, of the
+// peers returns the seats that wait at a home, and those that accept it, of the
 // tickets that t might play with. Both include its own.
-func (p *Pool) company(t *Ticket, home datacenter.ID) (residents, voters int) {
+func (p *Pool) peers(t *Ticket, home datacenter.ID) (residents, voters int) {
 	seats, waiting := p.seats, p.LoadOn(home).Waiting
 	if t.lane == nil {
 		seats, waiting = seats+t.Seats(), waiting+t.Seats()

@@ -29,8 +29,8 @@ const (
 	NotWorthIt
 	// Backlog means that older tickets just like this one are ahead of it.
 	Backlog
-	// Reserved means that it is kept for a moment for a ticket with fewer choices.
-	Reserved
+	// HeldBack means that it is held back for a moment for a ticket with fewer choices.
+	HeldBack
 )
 
 // A Blocker is why a ticket has no match yet.
@@ -57,7 +57,7 @@ func (b Blocker) String() string {
 		return "waiting for players nearer by is better than the ping of a match now"
 	case Backlog:
 		return "older tickets are ahead in the queue"
-	case Reserved:
+	case HeldBack:
 		return "kept for a moment to fill a match of a rarer mode or map"
 	}
 	return "not waiting"
@@ -117,8 +117,8 @@ func (p *Pool) Blocker(t *Ticket, now time.Duration) Blocker {
 
 // voterBlocker returns what blocks a voter, as the rolls stand.
 func (p *Pool) voterBlocker(v *voter, now time.Duration) Blocker {
-	if len(v.ballot) == 0 || v.reservedAt(now) != nil {
-		return Blocker{Cause: Reserved}
+	if len(v.ballot) == 0 || v.holdAt(now) != nil {
+		return Blocker{Cause: HeldBack}
 	}
 	need := p.rules.Lineup.Fewest(now, &v.Party)
 	p.work += 50 + 2*len(v.ballot)

@@ -60,7 +60,7 @@ func (o *oracle) elector(t *Ticket, now time.Duration) *elector {
 	overdue := tenths(r.MsPerSecond * (max(0, waited-2*v.fill) / 4).Seconds())
 	late := max(0, float64(waited-r.Timeout*60/100)/float64(r.Timeout*(85-60)/100))
 	v.open, v.stake = false, tenths(stake)
-	v.allowance = min(max(overdue+tenths(risk/8), int(float64(room)*math.Pow(late, 3))), room)
+	v.allowance = min(max(overdue+tenths(risk/8), int(float64(room)*(late*late*late))), room)
 	v.limit = datacenter.Ping(min(atHome+v.stake*5/2+v.allowance, int(v.limit)))
 	v.expected -= (atHome - int(costs[cheapest])) / n
 	return v
@@ -120,8 +120,8 @@ func (o *oracle) waitsInOther(t *Ticket) bool {
 	return o.other != nil && slices.ContainsFunc(o.other.waiting, func(u *Ticket) bool { return slices.Contains(t.linked(), u) })
 }
 
-// chargeForSibling charges those whose home is nearer a match in their other pool.
-func (o *oracle) chargeForSibling(voters []*elector, now time.Duration) {
+// chargeForOtherPool charges those whose home is nearer a match in their other pool.
+func (o *oracle) chargeForOtherPool(voters []*elector, now time.Duration) {
 	if o.other == nil {
 		return
 	}

@@ -32,7 +32,7 @@ type finder struct {
 	ranked       []*voter
 	roleGroups   []roleGroup
 	takersListed bool
-	surveys      []survey
+	bandResults  []bandResult
 	noSurplus    bool // no group with visitors in it is worth playing
 
 	// The anchor.
@@ -49,7 +49,7 @@ type finder struct {
 // begin turns to the voters for another datacenter.
 func (f *finder) begin(id datacenter.ID, voters []*voter) {
 	f.id, f.searched = id, voters
-	f.ranked, f.noSurplus, f.takersListed, f.surveys = f.ranked[:0], false, false, f.surveys[:0]
+	f.ranked, f.noSurplus, f.takersListed, f.bandResults = f.ranked[:0], false, false, f.bandResults[:0]
 }
 
 // An attempt looks for one anchor's group, by making a series of offers to the
@@ -253,9 +253,9 @@ func (f *finder) gatherWidely(anchor *voter) int {
 	return f.pick(f.field, true)
 }
 
-// accepts reports whether u is within v's window, and not of a circle closed to it.
+// accepts reports whether u is within v's window, and their attribute hashes let them meet.
 func (v *voter) accepts(u *voter) bool {
-	return v.window.HasSkill(u.skill) && v.window.HasLeague(u.league) && (v.circle == u.circle || !v.closed && !u.closed)
+	return v.window.HasSkill(u.skill) && v.window.HasLeague(u.league) && (v.attributeHash == u.attributeHash || !v.strict && !u.strict)
 }
 
 func (f *finder) startListing() {

@@ -15,20 +15,20 @@ import (
 // Only the front of a lane votes, unless it is stuck, so a backlog of any depth
 // costs only memory.
 type lane struct {
-	key        uint64
-	head, tail *Ticket
-	cursor     *Ticket    // the first that may yet be admitted to vote
-	newest     queuePlace // the latest of those admitted
-	reach      uint64     // the datacenters that its tickets can reach, as bits
-	bracket    *bracket
-	overflow   *overflow     // nil until its front is first full
-	heldUntil  time.Duration // when its tickets last became able to vote
-	heldBy     blockerKind   // what had stopped them
-	voting     int32         // seats, in its front
-	index      int32         // in its bracket's lanes
-	alarm.Slot               // in the backlog's byHead
-	openIndex  int32         // in the backlog's open lanes, plus one; zero until its tickets may vote
-	pending    bool          // it is in the backlog's pending
+	key          uint64
+	head, tail   *Ticket
+	cursor       *Ticket    // the first that may yet be admitted to vote
+	newest       queuePlace // the latest of those admitted
+	reach        uint64     // the datacenters that its tickets can reach, as bits
+	bracket      *bracket
+	overflow     *overflow     // nil until its front is first full
+	blockedUntil time.Duration // when its tickets last became able to vote
+	blockedBy    blockerKind   // what had stopped them
+	voting       int32         // seats, in its front
+	index        int32         // in its bracket's lanes
+	alarm.Slot                 // in the backlog's byHead
+	openIndex    int32         // in the backlog's open lanes, plus one; zero until its tickets may vote
+	pending      bool          // it is in the backlog's pending
 }
 
 // A backlog holds every ticket of a pool, lane by lane.
@@ -214,7 +214,7 @@ func (p *Pool) reopenLanes() bool {
 				l.overflow.next = l.head
 			}
 			if l.voting == 0 {
-				l.heldBy, l.heldUntil = Blocker{Cause: NoDatacenter}.kind(), p.now
+				l.blockedBy, l.blockedUntil = Blocker{Cause: NoDatacenter}.kind(), p.now
 			}
 		}
 		b.markPending(l)
@@ -226,9 +226,9 @@ func (p *Pool) reopenLanes() bool {
 // laneFor returns the lane in which t belongs, which may be new.
 func (p *Pool) laneFor(t *Ticket) *lane {
 	r, b := &p.rules.Lineup, &p.backlog
-	circle, closed := circleOf(r, &t.Party)
-	where := bracketKey{circle: circle}
-	key := mix(circle, uint64(t.nearest)<<32|uint64(t.Seats()))
+	hash, strict := hashAttributes(r, &t.Party)
+	where := bracketKey{attributeHash: hash}
+	key := mix(hash, uint64(t.nearest)<<32|uint64(t.Seats()))
 	if t.Sides != 0 {
 		key = mix(key, uint64(t.Sides))
 	}
@@ -251,7 +251,7 @@ func (p *Pool) laneFor(t *Ticket) *lane {
 		// Under the published algorithm, even a ticket that cannot play affects the count.
 		const mostToCount = 1000
 		counts := p.rules.Policy == Classic && p.rules.splitsPool() && p.tickets < mostToCount
-		if l.bracket.viable || !closed || counts || p.popularity != nil {
+		if l.bracket.viable || !strict || counts || p.popularity != nil {
 			b.openLane(l)
 		}
 	}

@@ -43,10 +43,10 @@ func (t *Ticket) waitsIn(p *Pool) bool {
 	return slices.ContainsFunc(t.linked(), func(e *Ticket) bool { return e.lane != nil && e.details.pool == p })
 }
 
-// setback returns what taking a voter costs those who wait with it in another pool,
+// delayElsewhere returns what taking a voter costs those who wait with it in another pool,
 // if that is nearer to a match at its home than this one. It is the part of
 // waitSaved that their greater number would change.
-func (f *finder) setback(v *voter) cost {
+func (f *finder) delayElsewhere(v *voter) cost {
 	here, fullest := f.fullness(v.home), 0.0
 	for _, e := range v.details.linked {
 		f.work += 5

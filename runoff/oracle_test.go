@@ -15,7 +15,7 @@ import (
 //
 // It calls none of the pool's formulas. It reads only the pool's rules and what the
 // pool has measured: the standing runoff, patience, the tallies of values and who is
-// held. The standing runoff and the lineups have oracles of their own.
+// held back. The standing runoff and the lineups have oracles of their own.
 type oracle struct {
 	pool    *Pool
 	waiting []*Ticket // oldest first
@@ -131,10 +131,10 @@ func costsOf(r *Rules, pings datacenter.Pings) datacenter.Pings {
 }
 
 // electors returns the waiting tickets that have somewhere to play, and are not
-// held for another pool.
+// held back for another pool.
 func (o *oracle) electors(now time.Duration) (electors []*elector) {
 	for _, t := range o.waiting {
-		v, hold := o.elector(t, now), t.reservedAt(now)
+		v, hold := o.elector(t, now), t.holdAt(now)
 		if v == nil || hold != nil && hold.values == nil {
 			continue
 		}
@@ -149,7 +149,7 @@ func (o *oracle) electors(now time.Duration) (electors []*elector) {
 // runoff is the default policy, for solo players with no rules but lists of values.
 func (o *oracle) runoff(now time.Duration) verdict {
 	voters := o.electors(now)
-	o.chargeForSibling(voters, now)
+	o.chargeForOtherPool(voters, now)
 	for i, anchor := range voters {
 		groups := map[datacenter.ID][]*elector{}
 		for _, id := range o.usable() {

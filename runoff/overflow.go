@@ -98,7 +98,7 @@ func (p *Pool) serveOverflow() {
 		p.overflows.Set(o, l.stuckAt())
 		return
 	}
-	if _, closed := circleOf(&p.rules.Lineup, &t.Party); closed && p.shortage(l.bracket) != lineup.None {
+	if _, strict := hashAttributes(&p.rules.Lineup, &t.Party); strict && p.shortage(l.bracket) != lineup.None {
 		l.bracket.viable = false // no choice of voters would help, until it is viable again
 		return
 	}

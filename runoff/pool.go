@@ -46,8 +46,8 @@ type Pool struct {
 	overflows alarm.Heap[*overflow]
 	stuck     []*overflow // those that are due, in the order of their turns
 	extras    alarm.Heap[*extra]
-	unaudited []*voter
-	auditAt   time.Duration
+	unsampled []*voter
+	sampleAt  time.Duration
 	spare     []*voter        // to be reused
 	ballot    []datacenter.ID // likewise
 }
@@ -101,7 +101,7 @@ func (p *Pool) Add(t *Ticket, now time.Duration) {
 		p.popularity.noteArrival(&p.rules.Lineup, &t.Party)
 	}
 	if p.popularity != nil || t.linked() != nil {
-		p.reserve(t)
+		p.holdBack(t)
 	}
 	p.noteGuess(t)
 }
@@ -199,7 +199,7 @@ func (p *Pool) update() bool {
 		p.asOf = p.now
 	}
 	// Extra voters come before new ones, who may be all that a stuck lane needs.
-	done := p.election == nil || p.audit() && p.withdrawRemoved() && p.admitExtras()
+	done := p.election == nil || p.sampleBlockers() && p.withdrawRemoved() && p.admitExtras()
 	done = done && p.updateForecast() && p.reviewDue() && p.openLanes() && p.reopenLanes() && p.admit()
 	p.updating = !done
 	return done

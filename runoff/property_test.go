@@ -332,7 +332,7 @@ func TestLinkedPoolsAgreeWithOracle(t *testing.T) {
 func TestNoChangeIsOverlooked(t *testing.T) {
 	forSeeds(t, 35, Runoff, func(tr *trial) {
 		tr.addRules()
-		// A new pool has fewer voters in a thin circle, and so weighs other groups.
+		// A new pool has fewer voters with a rare attribute, and so weighs other groups.
 		tr.rules.Lineup.Attributes = nil
 		tr.run(true, func() {
 			tr.takeAll()

@@ -21,7 +21,7 @@ func (p *Pool) recordArrival(t *Ticket, now time.Duration) {
 	a := forecast.Arrival{At: now, Seats: t.Seats(), Pings: r.playerPings(t), Entries: len(t.linked())}
 	if !r.Lineup.Plain() {
 		a.Skill, a.League = r.skillOf(t), t.League()
-		a.Circle, _ = circleOf(&r.Lineup, &t.Party)
+		a.Circle, _ = hashAttributes(&r.Lineup, &t.Party)
 	}
 	p.forecast.Record(a)
 }
@@ -74,8 +74,8 @@ func (p *Pool) prospectOf(t *Ticket, now time.Duration) prospect {
 	share, flexible := 1.0, 1.0
 	if p.popularity != nil {
 		share, flexible = p.popularity.share(p.valuesOf(t))
-	} else if circle, closed := circleOf(&r.Lineup, &t.Party); closed {
-		share = f.AttributeShare(circle)
+	} else if hash, strict := hashAttributes(&r.Lineup, &t.Party); strict {
+		share = f.AttributeShare(hash)
 	}
 	flexible *= p.flexibility(t)
 	inLeague := f.LeagueShare(w.MinLeague, w.MaxLeague)

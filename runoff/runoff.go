@@ -10,10 +10,10 @@
 //	prospect.go  the forecast gives it a home, and an expected wait there
 //	limit.go     and so a limit on what it would pay
 //	ballot.go    it votes for every datacenter within the limit
-//	roll.go      each datacenter keeps a roll of its voters
+//	roll.go      in the pool's election, each datacenter keeps a roll of its voters
 //	election.go  a round decides one match, over as many calls as it takes
 //	search.go    a roll that has changed is searched, oldest voter first
-//	group.go     for a group that makes a legal lineup
+//	group.go     by a finder, for a group that makes a legal lineup
 //	surplus.go   and saves more waiting than it adds in ping
 //	sweep.go     what a search had no time for is tried later
 //	queue.go     the queue's runoff chooses among the datacenters that have one
@@ -24,7 +24,7 @@
 //	skill.go     how close in skill a match is
 //	link.go      which of several queues it plays in
 //	values.go    which of several maps, or other values; narrow.go searches them
-//	reserve.go   flexible players are kept for the rare choices
+//	holdback.go  flexible players are held back for the rare choices
 //	running.go   a seat on a running server, against the wait for a new one
 //
 // Some files only watch, and decide nothing:
@@ -105,13 +105,13 @@ type Ticket struct {
 
 // The details of a ticket are what few need, so that the rest take no room for it.
 type details struct {
-	meanPings   datacenter.Pings
-	costs       datacenter.Pings // nil if they are its Pings
-	linked      []*Ticket        // see Link
-	pool        *Pool            // that it was last queued in
-	values      [][]valueKey     // nil until they are needed; see Pool.valuesOf
-	reservation *reservation
-	guess       *guess // nil unless its wait is to be learned from
+	meanPings datacenter.Pings
+	costs     datacenter.Pings // nil if they are its Pings
+	linked    []*Ticket        // see Link
+	pool      *Pool            // that it was last queued in
+	values    [][]valueKey     // nil until they are needed; see Pool.valuesOf
+	hold      *hold
+	guess     *guess // nil unless its wait is to be learned from
 }
 
 func (t *Ticket) detailed() *details {

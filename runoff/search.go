@@ -126,7 +126,7 @@ func (e *election) resumeSearch() (found, done bool) {
 			e.finder.startAttempt(s.next, sweeping)
 		}
 		if e.finder.attempt.anchor != nil {
-			if found, done = e.finder.resumeAttempt(&r.proposal, func() { e.owe(&r.sweep) }); found || !done {
+			if found, done = e.finder.resumeAttempt(&r.proposal, func() { e.scheduleSweep(&r.sweep) }); found || !done {
 				return found, done
 			}
 		}
@@ -140,12 +140,12 @@ func (e *election) resumeSearch() (found, done bool) {
 }
 
 // skips reports whether the search passes over an anchor that a change could have
-// helped. Unless that anchor has already failed since, a sweep is then owed.
+// helped. Unless that anchor has already failed since, it schedules a sweep.
 func (e *election) skips(r *roll, anchor *voter) bool {
 	s, failed := &e.search, anchor.queued.arrived < r.resume
 	skip := failed || !e.mayTry(&s.effort, anchor, s.younger-anchor.size)
 	if skip && (!failed || anchor.relaxedAt > r.searched) {
-		e.owe(&r.sweep)
+		e.scheduleSweep(&r.sweep)
 	}
 	return skip
 }

@@ -15,10 +15,10 @@ const (
 	finestBandMs = 2.0
 	// An anchor looks so many bands from its own skill, as it may be at the edge of
 	// its match. Those within so many of a match's mean could have played in it.
-	windowBands  = 2.5
-	companyBands = 1.5
-	// surveyBands is how near in skill two anchors are, if they fail alike.
-	surveyBands = 0.75
+	windowBands = 2.5
+	peerBands   = 1.5
+	// alikeBands is how near in skill two anchors are, if they fail alike.
+	alikeBands = 0.75
 )
 
 // farthestOpponent returns how far from a ticket's skill the gap between teams lets
@@ -70,10 +70,10 @@ func (r *Rules) narrowWindow(v *voter) {
 	}
 }
 
-// A survey is what a search has found of the groups around some skill.
-type survey struct {
-	of      *voter // the anchor that it was made for
-	hopeful bool
+// A bandResult is whether any group is worth playing around one anchor's skill.
+type bandResult struct {
+	of       *voter
+	hasGroup bool
 }
 
 // gatherBySkill is gatherWidely for a pool that prices skill. Most attempts fail, and
@@ -82,11 +82,11 @@ type survey struct {
 func (f *finder) gatherBySkill(anchor *voter) int {
 	anchor.blocker = lineup.None
 	ordinary := anchor.allowance == 0 && !anchor.takesAny && f.popularity == nil && !f.attempt.exhaustive
-	alike := slices.IndexFunc(f.surveys, func(s survey) bool {
-		return math.Abs(s.of.skill-anchor.skill) <= surveyBands*s.of.band && s.of.circle == anchor.circle && s.of.league == anchor.league
+	alike := slices.IndexFunc(f.bandResults, func(s bandResult) bool {
+		return math.Abs(s.of.skill-anchor.skill) <= alikeBands*s.of.band && s.of.attributeHash == anchor.attributeHash && s.of.league == anchor.league
 	})
-	f.work += 2 * len(f.surveys)
-	if ordinary && alike >= 0 && !f.surveys[alike].hopeful {
+	f.work += 2 * len(f.bandResults)
+	if ordinary && alike >= 0 && !f.bandResults[alike].hasGroup {
 		return 0
 	}
 	f.rankBySkill(anchor)
@@ -98,7 +98,7 @@ func (f *finder) gatherBySkill(anchor *voter) int {
 			place = len(f.field) - 1
 		}
 		f.closest = slices.Insert(append(f.closest[:0], f.field[1:]...), place, anchor)
-		if f.surveys = append(f.surveys, survey{anchor, f.pick(f.closest, false) > 0}); !f.surveys[len(f.surveys)-1].hopeful {
+		if f.bandResults = append(f.bandResults, bandResult{anchor, f.pick(f.closest, false) > 0}); !f.bandResults[len(f.bandResults)-1].hasGroup {
 			return 0
 		}
 	}

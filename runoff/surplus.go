@@ -58,7 +58,7 @@ func (f *finder) slack(v *voter) cost {
 		slack -= f.rules.skillCost(math.Abs(v.skill - f.meanSkill))
 	}
 	if v.inOthers && !v.takesAny {
-		slack -= f.setback(v)
+		slack -= f.delayElsewhere(v)
 	}
 	return slack
 }
@@ -87,7 +87,7 @@ func (f *finder) waitingAt(anchor *voter, home datacenter.ID) int {
 	}
 	seats, voters := 0, r.voters[:min(len(r.voters), maxPicked)]
 	for _, v := range voters {
-		if v.home == home && f.suits(anchor, v) && (v.band == 0 || math.Abs(v.skill-f.meanSkill) <= companyBands*v.band) {
+		if v.home == home && f.suits(anchor, v) && (v.band == 0 || math.Abs(v.skill-f.meanSkill) <= peerBands*v.band) {
 			seats += v.size
 		}
 	}

@@ -7,7 +7,7 @@ import (
 )
 
 // In a pool where many cannot play, trying every anchor after every change would
-// take too long. So a search cuts corners, and a slower sweep makes up for them:
+// take too long. So a search skips some, and a slower sweep makes up for that:
 // it tries every anchor against every candidate, a slice at a time.
 
 // thoroughWork is the work for which a search tries every anchor, which is
@@ -34,22 +34,22 @@ func (e *election) mayTry(effort *effort, anchor *voter, younger int) bool {
 
 // A sweep is a pass over the anchors of one roll, or of a whole classic pool.
 type sweep struct {
-	id    datacenter.ID
-	from  queuePlace // the next anchor
-	owed  bool       // it is in the election's sweeps
-	again bool       // corners were cut after this pass began
+	id        datacenter.ID
+	from      queuePlace // the next anchor
+	scheduled bool       // it is in the election's sweeps
+	again     bool       // a search skipped something after this pass began
 }
 
-// owe notes that a search has left out something which a sweep must try.
-func (e *election) owe(s *sweep) {
-	if s.owed {
+// scheduleSweep notes that a search has left out something which a sweep must try.
+func (e *election) scheduleSweep(s *sweep) {
+	if s.scheduled {
 		s.again = s.from.arrived != fromTheStart
 		return
 	}
 	if len(e.sweeps) == 0 {
 		e.delaySweeps(e.now)
 	}
-	s.owed, s.from = true, queuePlace{arrived: fromTheStart}
+	s.scheduled, s.from = true, queuePlace{arrived: fromTheStart}
 	e.sweeps = append(e.sweeps, s)
 }
 
@@ -72,14 +72,14 @@ func (e *election) endSlice(left []*voter, start int, found bool) {
 	case s.again:
 		s.from, s.again = queuePlace{arrived: fromTheStart}, false
 	default:
-		s.owed = false
+		s.scheduled = false
 	}
 	e.round.sweepFound = found
 	if found {
 		return
 	}
 	e.sweeps = slices.Delete(e.sweeps, 0, 1)
-	if s.owed {
+	if s.scheduled {
 		e.sweeps = append(e.sweeps, s)
 	}
 	e.restSweeps(start)

@@ -73,8 +73,8 @@ type valueTally struct {
 	played    float64
 }
 
-// noteLists starts the pool's popularity, if t is the first to need it. Tickets of
-// different circles may meet from then on, so none is kept from voting by its own.
+// noteLists starts the pool's popularity, if t is the first to need it. Tickets with
+// different attribute hashes may meet from then on, so every lane may vote.
 func (p *Pool) noteLists(t *Ticket) {
 	if attributes := len(p.rules.Lineup.Attributes); attributes > 0 && p.popularity == nil && hasList(&t.Party) {
 		p.popularity = &popularity{tallies: map[valueKey]*valueTally{}, crossPlay: make([]float64, attributes)}

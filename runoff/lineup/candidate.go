@@ -54,7 +54,7 @@ func (b *Builder) filter(now time.Duration, parties []*Party) Blocker {
 			return blocker
 		}
 	}
-	if offered -= b.dropUnrivalled(); offered < r.Fewest(now, anchor) || b.candidates[0].party != anchor {
+	if offered -= b.dropUnopposed(); offered < r.Fewest(now, anchor) || b.candidates[0].party != anchor {
 		return LikeParties
 	}
 	for i := range b.candidates {
@@ -63,9 +63,9 @@ func (b *Builder) filter(now time.Duration, parties []*Party) Blocker {
 	return None
 }
 
-// dropUnrivalled drops the parties that hold out for a size that no candidate
+// dropUnopposed drops the parties that hold out for a size that no candidate
 // has, and returns their number of players.
-func (b *Builder) dropUnrivalled() (players int) {
+func (b *Builder) dropUnopposed() (players int) {
 	if b.rules.LikePartiesFor == 0 {
 		return 0
 	}

@@ -23,12 +23,12 @@ type divider struct {
 	shape *shape
 
 	sorted  []*candidate // strongest first
-	members []member     // in that order; when trading, the shape's blanks follow
+	members []member     // in that order; when swapping, the shape's blanks follow
 	takers  []taker
 	teams   []team
 	slots   []int // the plan's that are still to be dealt, by size and then team
 	seating roleSeating
-	mirror  mirror
+	ranks   rankComparison
 
 	seats   int       // on all the teams
 	mean    float64   // skill, of all the players
@@ -36,7 +36,7 @@ type divider struct {
 	strong  int       // the seats above the mean, in a shape with blanks
 	limit   float64   // the gap to beat
 	found   bool
-	best    merit // of the division found
+	best    score // of the division found
 	tries   int   // left for bettering that, in a shape with blanks
 	blocker Blocker
 }
@@ -59,7 +59,7 @@ type team struct {
 	repeats bool // any division would be as good with this team and the one before exchanged
 	seating roleSeating
 	faults  int
-	solos   []*member // while trading
+	solos   []*member // while swapping
 }
 
 // mean returns how far the team's mean skill is above the match's. Those who
@@ -68,13 +68,13 @@ func (t *team) mean() float64 { return t.excess / float64(t.seats) }
 
 func (m *member) plays(team int) bool { return m.sides == 0 || m.sides.has(team) }
 
-// A merit is how good a legal division is. Less is better.
-type merit struct {
+// A score is how good a legal division is. Less is better.
+type score struct {
 	fullest    float64 // the greatest share of a team that players take, in a shape with blanks
-	unevenness float64 // the gap, and a little for teams that do not mirror each other
+	unevenness float64 // the gap, and a little for teams that differ rank by rank
 }
 
-func (m merit) beats(other merit) bool {
+func (m score) beats(other score) bool {
 	return m.fullest < other.fullest || m.fullest == other.fullest && m.unevenness < other.unevenness-rounding
 }
 
@@ -111,7 +111,7 @@ func (d *divider) load(chosen []*candidate) {
 	for i := 0; !d.exact() && i < d.shape.blanks; i++ {
 		d.members = append(d.members, member{size: 1, leeway: anySize})
 	}
-	d.mirror.players = d.mirror.players[:0]
+	d.ranks.players = d.ranks.players[:0]
 }
 
 func (d *divider) exact() bool { return len(d.sorted) <= exactUpTo }
@@ -159,7 +159,7 @@ func (d *divider) attempt(plan []slot) bool {
 	d.found, d.blocker, d.limit, d.tries = false, PartySizes, d.rules.gap, looseTries
 
 	if !d.exact() {
-		d.trade(plan)
+		d.dealAndSwap(plan)
 		return d.found
 	}
 	d.above = append(d.above[:0], 0)
@@ -259,22 +259,22 @@ func (d *divider) consider() {
 		d.blocker = TeamGap
 		return
 	}
-	merit := d.merit(highest - lowest)
-	if d.found && !merit.beats(d.best) {
+	score := d.score(highest - lowest)
+	if d.found && !score.beats(d.best) {
 		return
 	}
-	d.found, d.best = true, merit
+	d.found, d.best = true, score
 	if d.shape.blanks == 0 {
-		d.limit = min(d.limit, merit.unevenness-rounding)
+		d.limit = min(d.limit, score.unevenness-rounding)
 	}
 	for i, c := range d.sorted {
 		c.team = d.members[i].team
 	}
 }
 
-// merit rates the present division, whose teams have a gap.
-func (d *divider) merit(gap float64) merit {
-	r, m := d.rules, merit{unevenness: gap}
+// score rates the present division, whose teams have a gap.
+func (d *divider) score(gap float64) score {
+	r, m := d.rules, score{unevenness: gap}
 	switch {
 	case d.shape.blanks > 0:
 		for i := range d.teams {
@@ -283,7 +283,7 @@ func (d *divider) merit(gap float64) merit {
 		}
 	case r.Skill != nil && d.exact() && len(d.members) > len(d.teams) && r.LargestTeam()*r.TeamCount() == r.Size():
 		d.work.spend(d.shape.players / 4)
-		m.unevenness += mirrorWeight * d.mirror.mismatch(d.members, len(d.teams))
+		m.unevenness += mismatchWeight * d.ranks.mismatch(d.members, len(d.teams))
 	}
 	return m
 }

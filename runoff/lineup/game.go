@@ -56,7 +56,7 @@ type Place struct {
 func (r *Rules) Join(now time.Duration, p *Party, g *Game, favoured int) (best Place, blocker Blocker) {
 	t := r.terms(now, r.Window(now, p, nil), p)
 	if blocker = r.Welcomes(p, g); blocker == None && !g.Custom {
-		blocker = t.outclassed(g)
+		blocker = t.outOfGameRange(g)
 	}
 	if blocker != None {
 		return best, blocker
@@ -137,8 +137,8 @@ func (g *Game) agrees(attribute int, p, everyone *Party) bool {
 	return empty || agreeOn(attribute, p, everyone)
 }
 
-// outclassed returns the range that keeps the anchor from a game's players, or None.
-func (t *terms) outclassed(g *Game) Blocker {
+// outOfGameRange returns the range that keeps the anchor from a game's players, or None.
+func (t *terms) outOfGameRange(g *Game) Blocker {
 	everyone := g.all()
 	switch {
 	case len(g.Seated) == 0:

@@ -94,7 +94,7 @@ func (s *search) run(until int) {
 func (s *search) rewindShapes() {
 	players, blocker := s.rules.Size(), TooFew
 	if s.rules.Roles != nil {
-		players, blocker = s.castable(), Roles
+		players, blocker = s.fillableSeats(), Roles
 	} else {
 		players = min(players, s.offered())
 	}
@@ -118,9 +118,9 @@ func (s *search) nextShape() {
 		s.steps += len(s.ranked) * len(s.outliers) / 32
 		s.rewindShapes()
 	}
-	if reserve := budget(2000 + 50*s.rules.Size()); s.lastResort && s.left < reserve {
+	if least := budget(2000 + 50*s.rules.Size()); s.lastResort && s.left < least {
 		// Bots promise a match, so a crowd that will not divide must not cost the anchor one.
-		s.lastResort, s.left = false, reserve
+		s.lastResort, s.left = false, least
 		s.shapes.start(min(s.shapes.players, max(s.fewest, s.ranked[0].size)))
 	}
 	if s.ended = s.shapes.players < s.fewest || s.left <= 0; s.ended {
@@ -144,9 +144,9 @@ func (s *search) offered() (seats int) {
 	return seats
 }
 
-// castable returns how many seats the candidates could fill if parties could be
+// fillableSeats returns how many seats the candidates could fill if parties could be
 // split. It finds a missing role without a search.
-func (s *search) castable() int {
+func (s *search) fillableSeats() int {
 	r := s.rules
 	s.shape.setLoose(r.Rules, r.Size(), r.TeamCount())
 	s.seating.reset(r.Roles, &s.shape, 0, r.TeamCount()-1)

@@ -6,8 +6,8 @@ import "math"
 // the order in which they came.
 type roleSeating struct {
 	open   [MaxRoles]int // how many more each role may have
-	owed   [MaxRoles]int // how many more it must have; negative if it has more than its least
-	spare  int           // seats that are owed to no role
+	needed [MaxRoles]int // how many more it must have; negative if it has more than its least
+	spare  int           // seats that no role needs
 	seated []seatedPlayer
 }
 
@@ -20,12 +20,12 @@ type seatedPlayer struct {
 func (b *roleSeating) reset(r *RoleRule, s *shape, first, last int) {
 	b.seated, b.spare = b.seated[:0], 0
 	clear(b.open[:len(r.Roles)])
-	clear(b.owed[:len(r.Roles)])
+	clear(b.needed[:len(r.Roles)])
 	for n := first; n <= last; n++ {
 		b.spare += s.teams[n].seats
 		for role := range r.Roles {
 			q := s.quota(r, n, role)
-			b.open[role], b.owed[role], b.spare = b.open[role]+q.Most, b.owed[role]+q.Least, b.spare-q.Least
+			b.open[role], b.needed[role], b.spare = b.open[role]+q.Most, b.needed[role]+q.Least, b.spare-q.Least
 		}
 	}
 }
@@ -35,7 +35,7 @@ func (b *roleSeating) resetTo(r *Rules, team int) {
 	b.seated, b.spare = b.seated[:0], r.SizeOf(team)
 	for role := range r.Roles.Roles {
 		q := r.Roles.Quota(team, role)
-		b.open[role], b.owed[role], b.spare = q.Most, q.Least, b.spare-q.Least
+		b.open[role], b.needed[role], b.spare = q.Most, q.Least, b.spare-q.Least
 	}
 }
 
@@ -44,24 +44,24 @@ func (b *roleSeating) resetTo(r *Rules, team int) {
 func (b *roleSeating) resetToSides(s *shape) {
 	b.seated, b.spare = b.seated[:0], math.MaxInt
 	for n, t := range s.teams {
-		b.open[n], b.owed[n] = t.room, 0
+		b.open[n], b.needed[n] = t.room, 0
 	}
 }
 
 func (b *roleSeating) hasRoom(role int) bool {
-	return b.open[role] > 0 && (b.spare > 0 || b.owed[role] > 0)
+	return b.open[role] > 0 && (b.spare > 0 || b.needed[role] > 0)
 }
 
 func (b *roleSeating) take(role int) {
 	b.open[role]--
-	if b.owed[role]--; b.owed[role] < 0 {
+	if b.needed[role]--; b.needed[role] < 0 {
 		b.spare--
 	}
 }
 
 func (b *roleSeating) release(role int) {
 	b.open[role]++
-	if b.owed[role]++; b.owed[role] <= 0 {
+	if b.needed[role]++; b.needed[role] <= 0 {
 		b.spare++
 	}
 }
@@ -69,18 +69,18 @@ func (b *roleSeating) release(role int) {
 // overLeast returns the roles in which a seated player holds a spare seat.
 func (b *roleSeating) overLeast() (roles roleSet) {
 	for _, s := range b.seated {
-		if b.owed[s.role] < 0 {
+		if b.needed[s.role] < 0 {
 			roles |= 1 << s.role
 		}
 	}
 	return roles
 }
 
-// mostNeeded returns the open role, of so many, that is owed the most or else has the
+// mostNeeded returns the open role, of so many, that needs the most or else has the
 // fewest players to spare.
 func (b *roleSeating) mostNeeded(roles int) (needed int) {
 	for role := range roles {
-		if b.open[role] > 0 && (b.open[needed] <= 0 || b.owed[role] > b.owed[needed]) {
+		if b.open[role] > 0 && (b.open[needed] <= 0 || b.needed[role] > b.needed[needed]) {
 			needed = role
 		}
 	}
@@ -198,7 +198,7 @@ func (b *roleSeating) assignNext(takers []taker) bool {
 		}
 		for s := reached; holders != 0 && s != 0; s = s.rest() {
 			entered := s.first()
-			for over := holders; b.open[entered] > 0 && b.owed[entered] <= 0 && over != 0; over = over.rest() {
+			for over := holders; b.open[entered] > 0 && b.needed[entered] <= 0 && over != 0; over = over.rest() {
 				if role := over.first(); !reached.has(role) || paths[entered].regret < paths[role].regret {
 					paths[role], reached, again = path{paths[entered].regret, nobody, entered}, reached|1<<role, true
 				}

@@ -153,12 +153,12 @@ func (s *Shortlist) NextPage() bool {
 
 // advance moves on the kinds that overflow, or all if it is the list that does.
 func (s *Shortlist) advance() {
-	glut := slices.ContainsFunc(s.kinds, tally.overflows)
+	overflowing := slices.ContainsFunc(s.kinds, tally.overflows)
 	for i := range s.kinds {
 		t := &s.kinds[i]
 		if listed := min(t.offered-t.skip, t.quota); t.overflows() {
 			t.skip = min(t.skip+(listed+1)/2, t.offered-t.quota)
-		} else if !glut && listed > 0 {
+		} else if !overflowing && listed > 0 {
 			t.skip += (listed + 1) / 2
 		}
 	}

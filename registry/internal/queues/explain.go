@@ -21,7 +21,7 @@ var causeCodes = map[runoff.Cause]string{
 	runoff.Outvoted:     "outvoted",
 	runoff.NotWorthIt:   "not_worth_it",
 	runoff.Backlog:      "backlog",
-	runoff.Reserved:     "reserved",
+	runoff.HeldBack:     "reserved",
 }
 
 var rebuilding = api.Blocker{Cause: "backlog", Text: "the registry is rebuilding the queue"}

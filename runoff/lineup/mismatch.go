@@ -5,13 +5,13 @@ import (
 	"slices"
 )
 
-// mirrorWeight is the gap that a division would add to lessen its mismatch by one point.
-// It is small enough that only divisions with about the same gap trade places.
-const mirrorWeight = 1.0 / 50
+// mismatchWeight is the gap that a division would add to lessen its mismatch by one point.
+// It is small enough that only divisions with about the same gap change places.
+const mismatchWeight = 1.0 / 50
 
-// A mirror compares teams from strongest to weakest. Equal means can hide a team of
+// A rankComparison compares teams from strongest to weakest. Equal means can hide a team of
 // stars and novices that faces a team of middling players.
-type mirror struct {
+type rankComparison struct {
 	players []rankedPlayer // strongest first; empty until first needed
 	placed  []int          // by team
 	ranks   []band         // the skills of each team's strongest, then its second, and so on
@@ -24,7 +24,7 @@ type rankedPlayer struct {
 
 // mismatch returns the mean distance in skill between players of the same rank on
 // different teams.
-func (m *mirror) mismatch(members []member, teams int) float64 {
+func (m *rankComparison) mismatch(members []member, teams int) float64 {
 	if len(m.players) == 0 {
 		for i := range members {
 			for _, p := range members[i].source.party.Players {

@@ -6,16 +6,16 @@ import (
 	"slices"
 )
 
-// tradingRounds bounds the passes over all pairs. Few divisions need half as many.
-const tradingRounds = 10
+// swapRounds bounds the passes over all pairs. Few divisions need half as many.
+const swapRounds = 10
 
-// trade divides a set too large to search in full. It deals the members into
+// dealAndSwap divides a set too large to search in full. It deals the members into
 // the packer's plan, then swaps them between teams while that mends a broken
 // rule or evens the teams.
-func (d *divider) trade(plan []slot) {
+func (d *divider) dealAndSwap(plan []slot) {
 	d.deal(plan)
-	for range tradingRounds {
-		if d.settled() || !d.tradeRound() {
+	for range swapRounds {
+		if d.settled() || !d.swapRound() {
 			break
 		}
 	}
@@ -60,7 +60,7 @@ func (d *divider) deal(plan []slot) {
 }
 
 // takeSlot returns the emptiest team that has a slot for m, and of those the weakest.
-// Members come strongest first, so the teams take turns and mirror each other.
+// Members come strongest first, so the teams take turns and match rank by rank.
 func (d *divider) takeSlot(m *member) int {
 	slots, best := d.slots[m.size*len(d.teams):][:len(d.teams)], -1
 	for n, left := range slots {
@@ -83,7 +83,7 @@ func (d *divider) dealsBefore(m *member, x, y int) bool {
 	return a.excess < b.excess
 }
 
-// settled reports whether trading has nothing to gain.
+// settled reports whether swapping has nothing to gain.
 func (d *divider) settled() bool {
 	for n := range d.teams {
 		if d.teams[n].faults > 0 {
@@ -93,9 +93,9 @@ func (d *divider) settled() bool {
 	return d.rules.Skill == nil || len(d.members) == len(d.teams) || len(d.teams) == 1
 }
 
-// tradeRound offers each member for every other of its size, and each party for
-// as many solo players. It reports whether any trade was made.
-func (d *divider) tradeRound() (traded bool) {
+// swapRound offers each member for every other of its size, and each party for
+// as many solo players. It reports whether any swap was made.
+func (d *divider) swapRound() (swapped bool) {
 	for i := range d.members {
 		m := &d.members[i]
 		if !d.work.spend(len(d.members) / 2) {
@@ -103,14 +103,14 @@ func (d *divider) tradeRound() (traded bool) {
 		}
 		for j := i + 1; j < len(d.members); j++ {
 			if other := &d.members[j]; other.size == m.size && other.team != m.team {
-				traded = d.swap(m, []*member{other}) || traded
+				swapped = d.swap(m, []*member{other}) || swapped
 			}
 		}
 		for n := 0; m.size > 1 && n < len(d.teams); n++ {
-			traded = n != m.team && d.swapForSolos(m, n) || traded
+			swapped = n != m.team && d.swapForSolos(m, n) || swapped
 		}
 	}
-	return traded
+	return swapped
 }
 
 // swapForSolos offers m for each run of solo players on team n.
@@ -208,7 +208,7 @@ func (d *divider) unseated(n int) (players int) {
 	return players
 }
 
-// outliers appends, for each team that trading could not mend, the member who
+// outliers appends, for each team that swapping could not mend, the member who
 // pulls it furthest from the mean. The anchor is never one.
 func (d *divider) outliers(list []*candidate, anchor *candidate) []*candidate {
 	tolerance, centre := math.Inf(1), 0.0

@@ -8,38 +8,38 @@ import (
 // Left alone, flexible players go to whichever match fills first, which is the
 // popular one, and a ticket that wants only a rare mode or map could wait for ever
 // in a busy game. So once it has waited long enough, the flexible players who
-// arrive near it are reserved: for a moment they vote only for what it accepts.
+// arrive near it are held back: for a moment they vote only for what it accepts.
 
 const (
-	// Reserving delays about a match's worth of players by a fill each. A ticket has
-	// earned that when its own wait is reserveAfter times their total, or at last call.
-	reserveAfter = 1.5
-	// A reservation lasts so many fills, and is not made if that is over a part of
+	// Holding back delays about a match's worth of players by a fill each. A ticket has
+	// earned that when its own wait is holdAfter times their total, or at last call.
+	holdAfter = 1.5
+	// A hold lasts so many fills, and is not made if that is over a part of
 	// the timeout.
-	reserveFills, longestReserve = 2.0, 0.25
-	// maxClaimants is how many of a home's oldest voters are considered.
-	maxClaimants = 16
+	holdFills, longestHold = 2.0, 0.25
+	// maxNeighbours is how many of a home's oldest voters are considered.
+	maxNeighbours = 16
 )
 
-// A reservation keeps one entry of a ticket for another ticket's match.
-type reservation struct {
+// A hold keeps one entry of a ticket for another ticket's match.
+type hold struct {
 	until time.Duration
 	// values are what the two both accept. There are none if the other ticket is
 	// in another pool, and the entry then does not vote.
 	values [][]valueKey
 }
 
-// reservedAt returns a ticket's reservation, if it has one in force.
-func (t *Ticket) reservedAt(now time.Duration) *reservation {
-	if t.details == nil || t.details.reservation == nil || t.details.reservation.until <= now {
+// holdAt returns a ticket's hold, if it has one in force.
+func (t *Ticket) holdAt(now time.Duration) *hold {
+	if t.details == nil || t.details.hold == nil || t.details.hold.until <= now {
 		return nil
 	}
-	return t.details.reservation
+	return t.details.hold
 }
 
-// reserve keeps a flexible newcomer for the oldest voter that has earned it, if
+// holdBack holds a flexible newcomer for the oldest voter that has earned it, if
 // there is one. For linked entries it acts when the last of them arrives.
-func (p *Pool) reserve(t *Ticket) {
+func (p *Pool) holdBack(t *Ticket) {
 	entries := t.linked()
 	if entries == nil && p.popularity != nil && hasList(&t.Party) {
 		entries = []*Ticket{t}
@@ -51,33 +51,33 @@ func (p *Pool) reserve(t *Ticket) {
 	var oldest *voter
 	var entry *Ticket
 	for _, e := range entries {
-		if v := e.details.pool.claimant(e, p.now); v != nil && (oldest == nil || v.Arrived < oldest.Arrived) {
+		if v := e.details.pool.oldestToHoldFor(e, p.now); v != nil && (oldest == nil || v.Arrived < oldest.Arrived) {
 			oldest, entry = v, e
 		}
 	}
 	if oldest == nil {
 		return
 	}
-	until := p.now + scale(oldest.fill, reserveFills)
+	until := p.now + scale(oldest.fill, holdFills)
 	for _, e := range entries {
 		switch pool := e.details.pool; {
 		case e == entry && pool.popularity != nil:
-			e.details.reservation = &reservation{until: until, values: shared(pool.valuesOf(e), oldest.values)}
+			e.details.hold = &hold{until: until, values: shared(pool.valuesOf(e), oldest.values)}
 		case e != entry && !oldest.waitsIn(pool):
-			e.details.reservation = &reservation{until: until}
+			e.details.hold = &hold{until: until}
 		}
 	}
 }
 
-// claimant returns the oldest voter at an entry's home that has earned a
-// reservation, could play with the entry, and has fewer choices than it.
-func (p *Pool) claimant(t *Ticket, now time.Duration) (oldest *voter) {
+// oldestToHoldFor returns the oldest voter at an entry's home that has earned a
+// hold, could play with the entry, and has fewer choices than it.
+func (p *Pool) oldestToHoldFor(t *Ticket, now time.Duration) (oldest *voter) {
 	r := p.rules
 	for _, v := range p.neighbours(t, now) {
-		earned := min(scale(v.fill, reserveAfter*float64(r.Lineup.Size())), scale(r.Timeout, lastCallFrom))
+		earned := min(scale(v.fill, holdAfter*float64(r.Lineup.Size())), scale(r.Timeout, lastCallFrom))
 		switch {
 		case v.removed || v.fill == 0 || now-v.Arrived < earned:
-		case scale(v.fill, reserveFills) > scale(r.Timeout, longestReserve):
+		case scale(v.fill, holdFills) > scale(r.Timeout, longestHold):
 		case oldest != nil && oldest.Arrived <= v.Arrived:
 		case v.window.HasSkill(r.skillOf(t)) && v.window.HasLeague(t.League()) && r.Lineup.Compatible(&v.Party, &t.Party) && p.hasFewerChoices(v, t):
 			oldest = v
@@ -94,11 +94,11 @@ func (p *Pool) neighbours(t *Ticket, now time.Duration) (voters []*voter) {
 	}
 	if t.lane.open() && p.election != nil {
 		voters = p.election.rolls[home].voters
-		return voters[:min(len(voters), maxClaimants)]
+		return voters[:min(len(voters), maxNeighbours)]
 	}
 	// They are too few to vote, as a rare mode's often are.
 	lanes := t.lane.bracket.lanes
-	for _, l := range lanes[:min(len(lanes), maxClaimants)] {
+	for _, l := range lanes[:min(len(lanes), maxNeighbours)] {
 		if v := p.asVoter(l.head, now); l.head != t && slices.Contains(v.ballot, home) {
 			voters = append(voters, v)
 		}
