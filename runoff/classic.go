@@ -104,11 +104,13 @@ func (e *election) tryClassicAnchor() {
 			return
 		}
 		anchor, sweeping := s.voters[s.next], c.effort.sweep != nil
-		if sweeping && slices.Contains(c.slice, anchor) || !sweeping && e.mayTry(&c.effort, anchor, s.younger-anchor.size) {
-			e.finder.startUnweighed(s.voters[s.next:], sweeping)
-		} else if !sweeping {
-			e.scheduleSweep(&c.sweep)
+		if sweeping && !slices.Contains(c.slice, anchor) || !sweeping && !e.mayTry(&c.effort, anchor, s.younger-anchor.size) {
+			if s.advance(); !sweeping {
+				e.scheduleSweep(&c.sweep)
+			}
+			return
 		}
+		e.finder.startUnweighed(s.voters[s.next:], sweeping)
 	}
 	found, done := e.finder.resumeAttempt(&c.best, func() { e.scheduleSweep(&c.sweep) })
 	if found {
