@@ -21,7 +21,7 @@ func (p *Pool) recordArrival(t *Ticket, now time.Duration) {
 	a := forecast.Arrival{At: now, Seats: t.Seats(), Pings: r.playerPings(t), Entries: len(t.linked())}
 	if !r.Lineup.Plain() {
 		a.Skill, a.League = r.skillOf(t), t.League()
-		a.Circle, _ = hashAttributes(&r.Lineup, &t.Party)
+		a.AttributeHash, _ = hashAttributes(&r.Lineup, &t.Party)
 	}
 	p.forecast.Record(a)
 }

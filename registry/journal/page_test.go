@@ -15,7 +15,7 @@ import (
 	"github.com/caucus/caucus/registry/api"
 	"github.com/caucus/caucus/registry/ledger"
 	"github.com/caucus/caucus/registry/model"
-	"github.com/caucus/caucus/runoff"
+	"github.com/caucus/caucus/runoff/forecast"
 )
 
 // formatOne is what testdata/format-1.page holds. Neither may ever change.
@@ -42,8 +42,8 @@ func formatOne() []ledger.Record {
 		&ledger.Ended{At: 9, Queue: "ranked", State: api.Expired, Reason: "late", Tickets: []ledger.TicketSummary{{ID: "t3", Players: []string{"cy"}}}},
 		&ledger.Delivered{Match: "m1"},
 		&ledger.Drained{Drain: api.Drain{Datacenter: "oregon", Queue: "ranked", Version: "1"}, Undo: true},
-		&ledger.Remembered{Pool: pool, History: runoff.History{Since: 1, Until: 5, Arrivals: []runoff.Arrival{
-			{At: 4, Seats: 2, Skill: 1500, League: 1, Circle: 1<<63 + 1, Pings: datacenter.Pings{1, 2}},
+		&ledger.Remembered{Pool: pool, History: forecast.History{Since: 1, Until: 5, Arrivals: []forecast.Arrival{
+			{At: 4, Seats: 2, Skill: 1500, League: 1, AttributeHash: 1<<63 + 1, Pings: datacenter.Pings{1, 2}},
 		}}},
 	}
 }

@@ -48,7 +48,7 @@ func TestTheReleasesPagesReadAsTheyWereWritten(t *testing.T) {
 }
 
 // renamed gives today's names to the types and fields that a release knew by others.
-var renamed = strings.NewReplacer(".Wishes.", ".Details.", "  Cooled ", "  Cooldown ")
+var renamed = strings.NewReplacer(".Wishes.", ".Details.", "  Cooled ", "  Cooldown ", ".Circle=", ".AttributeHash=")
 
 // A field's name decides its place in a line.
 func sorted(line string) []string { return slices.Sorted(strings.FieldsSeq(line)) }

@@ -7,7 +7,7 @@ import (
 	"github.com/caucus/caucus/datacenter"
 	"github.com/caucus/caucus/internal/codec"
 	"github.com/caucus/caucus/registry/model"
-	"github.com/caucus/caucus/runoff"
+	"github.com/caucus/caucus/runoff/forecast"
 )
 
 // Numbered gives the datacenters the IDs that later records use.
@@ -21,19 +21,19 @@ func (r *Numbered) code(c *codec.Codec) {
 // Remembered replaces a pool's recent ballots. An empty history forgets the pool.
 type Remembered struct {
 	Pool    model.PoolKey
-	History runoff.History
+	History forecast.History
 }
 
 func (r *Remembered) code(c *codec.Codec) {
 	r.Pool.Code(c)
 	codec.Integer(c, &r.History.Since)
 	codec.Integer(c, &r.History.Until)
-	codec.List(c, &r.History.Arrivals, func(c *codec.Codec, a *runoff.Arrival) {
+	codec.List(c, &r.History.Arrivals, func(c *codec.Codec, a *forecast.Arrival) {
 		codec.Integer(c, &a.At)
 		codec.Integer(c, &a.Seats)
 		codec.Float(c, &a.Skill)
 		codec.Integer(c, &a.League)
-		codec.Integer(c, &a.Circle)
+		codec.Integer(c, &a.AttributeHash)
 		codec.Pings(c, &a.Pings)
 	})
 	codec.Added(c, func() { r.codeEntries(c) })

@@ -6,7 +6,7 @@ import (
 	"github.com/caucus/caucus/internal/codec"
 	"github.com/caucus/caucus/registry/api"
 	"github.com/caucus/caucus/registry/model"
-	"github.com/caucus/caucus/runoff"
+	"github.com/caucus/caucus/runoff/count"
 )
 
 // pack appends all of an outcome that is not in its header, or in [undelivered]. It
@@ -60,14 +60,14 @@ func codeExplanation(c *codec.Codec, m *model.Match) {
 	}
 }
 
-func codeCount(c *codec.Codec, count *runoff.Count) {
-	codec.Integer(c, &count.Winner)
-	codec.Integer(c, &count.Votes)
-	codec.Integer(c, &count.Skipped)
-	codec.List(c, &count.Rounds, func(c *codec.Codec, r *runoff.Round) {
+func codeCount(c *codec.Codec, record *count.Record) {
+	codec.Integer(c, &record.Winner)
+	codec.Integer(c, &record.Votes)
+	codec.Integer(c, &record.Skipped)
+	codec.List(c, &record.Rounds, func(c *codec.Codec, r *count.Round) {
 		codec.Integer(c, &r.Eliminated)
 		codec.Integer(c, &r.Votes)
-		codec.List(c, &r.Transfers, func(c *codec.Codec, t *runoff.Transfer) {
+		codec.List(c, &r.Transfers, func(c *codec.Codec, t *count.Transfer) {
 			codec.Integer(c, &t.To)
 			codec.Integer(c, &t.Votes)
 		})

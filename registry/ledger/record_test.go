@@ -6,7 +6,7 @@ import (
 
 	"github.com/caucus/caucus/internal/codec"
 	"github.com/caucus/caucus/registry/model"
-	"github.com/caucus/caucus/runoff"
+	"github.com/caucus/caucus/runoff/count"
 )
 
 func written(record Record) []byte {
@@ -22,7 +22,7 @@ func read(data []byte) ([]Record, *codec.Codec) {
 
 // If this fails for a new field, add it to its type's codec, last among the added ones.
 func TestEachRecordKeepsEveryField(t *testing.T) {
-	unstored := func(m *model.Match) { m.Count, m.Numbered, m.Pick = runoff.Count{}, nil, nil }
+	unstored := func(m *model.Match) { m.Count, m.Numbered, m.Pick = count.Record{}, nil, nil }
 	for _, blank := range blanks[1:] {
 		want := blank()
 		fill(reflect.ValueOf(want).Elem(), new(int))

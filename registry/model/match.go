@@ -6,7 +6,7 @@ import (
 	"github.com/caucus/caucus/datacenter"
 	"github.com/caucus/caucus/internal/codec"
 	"github.com/caucus/caucus/registry/api"
-	"github.com/caucus/caucus/runoff"
+	"github.com/caucus/caucus/runoff/count"
 )
 
 // A PoolKey names the tickets that may meet.
@@ -40,7 +40,7 @@ type Match struct {
 
 	// The runoff that chose it, and the IDs that the datacenters had then. They
 	// are not stored, so only the leader that made the match can explain it.
-	Count    runoff.Count
+	Count    count.Record
 	Numbered *datacenter.Directory
 	Pick     *api.Pick // likewise, for a server that was running
 }
@@ -95,7 +95,7 @@ func (m *Match) ExplainCount() *api.Count {
 }
 
 // NameCount puts a runoff in terms of its datacenters' names.
-func NameCount(c runoff.Count, numbered *datacenter.Directory) *api.Count {
+func NameCount(c count.Record, numbered *datacenter.Directory) *api.Count {
 	count := &api.Count{Winner: numbered.Name(c.Winner), Votes: c.Votes, Skipped: c.Skipped}
 	for _, r := range c.Rounds {
 		round := api.Round{Eliminated: numbered.Name(r.Eliminated), Votes: r.Votes}

@@ -53,7 +53,7 @@ func newForecast(r *Rules, arrivals []Arrival, seconds float64) Forecast {
 	f.attributes, f.skillSums = map[uint64]int{}, make([]float64, len(arrivals)+1)
 	for _, a := range arrivals {
 		f.skills, f.leagues = append(f.skills, a.Skill), append(f.leagues, a.League)
-		f.attributes[a.Circle]++
+		f.attributes[a.AttributeHash]++
 	}
 	slices.Sort(f.skills)
 	slices.Sort(f.leagues)

@@ -109,7 +109,7 @@ func TestSharesOfThePlayers(t *testing.T) {
 	r.Tiered = true
 	f := forecast.New(r)
 	for i := range 1000 {
-		f.Record(forecast.Arrival{At: epoch + time.Duration(i)*time.Second, Seats: 1, Pings: westerner, Skill: float64(i), League: i % 10, Circle: uint64(i % 4)})
+		f.Record(forecast.Arrival{At: epoch + time.Duration(i)*time.Second, Seats: 1, Pings: westerner, Skill: float64(i), League: i % 10, AttributeHash: uint64(i % 4)})
 	}
 	update(f, f.LastArrival())
 	inRange, distance := f.SkillShare(500, 50)

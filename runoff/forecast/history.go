@@ -31,12 +31,12 @@ type History struct {
 // An Arrival is a sample of the traffic: one ticket, which may stand for others
 // that came just after it.
 type Arrival struct {
-	At     time.Duration
-	Seats  int // of all the tickets it stands for
-	Skill  float64
-	League int
-	Circle uint64 // a hash of its attributes
-	Pings  datacenter.Pings
+	At            time.Duration
+	Seats         int // of all the tickets it stands for
+	Skill         float64
+	League        int
+	AttributeHash uint64 // equal for tickets with the same attributes; it is stored, so must not change
+	Pings         datacenter.Pings
 	// Entries is the number of pools that the ticket entered, or zero for only this one.
 	Entries int
 }
