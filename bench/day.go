@@ -165,7 +165,7 @@ func (d *day) request(config *model.Config, s *search) model.Request {
 func (d *day) config(policy runoff.Policy, msPerSecond float64) *model.Config {
 	config := &model.Config{
 		Directory: datacenter.NewDirectory(d.World.Datacenters...),
-		Limits:    model.Limits{Tickets: maxWaiting, Versions: len(d.modes())},
+		Limits:    model.Limits{Tickets: maxWaiting, TicketBytes: math.MaxInt64 / 2, Versions: len(d.modes())},
 	}
 	config.Queues = d.queues()
 	for _, q := range config.Queues {

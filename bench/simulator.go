@@ -85,7 +85,7 @@ func (s *simulator) register(request model.Request) *api.Error {
 			}
 		}
 	}
-	return shard.Register(request, "", false, s.now)
+	return shard.Register(request, "", nil, s.now)
 }
 
 // leaguesOf returns a new queue's leagues. No results are played out, so they stay.

@@ -3,7 +3,6 @@ package registry
 import (
 	"cmp"
 	"maps"
-	"slices"
 	"time"
 
 	"github.com/caucus/caucus/registry/api"
@@ -19,7 +18,7 @@ type admission struct {
 }
 
 // admit refuses a new ticket if its own queue is closed, or if it could play in none.
-func (r *Registry) admit(request model.Request, sender string, overloaded bool) (a admission, err *api.Error) {
+func (r *Registry) admit(request model.Request, sender string, busy *api.Error) (a admission, err *api.Error) {
 	a.ticket = new(ticket)
 	own := r.queues.Find(request.Queue.Name)
 	if len(request.Also) > 0 {
@@ -36,14 +35,16 @@ func (r *Registry) admit(request model.Request, sender string, overloaded bool) 
 	if a.entries, unfit, err = r.queues.Admit(own, request.Members, a.also); err != nil {
 		return a, err
 	}
-	a.queue = own.Name
+	a.queue, a.ownWeight = own.Name, int32(weigh(request.Members, &a.entries))
 	maps.Copy(a.ignored, unfit)
 
 	err = cmp.Or(r.checkOpen(own.Name, request, sender), a.entries.CheckJoin(request, r.now))
 	switch limit := r.config.Limits.Tickets; {
 	case err != nil && err.Code != api.ErrBusy: // it will outlast any overload
-	case overloaded:
-		err = api.ErrBusy.Errorf("the registry is behind with its requests").RetryIn(RetryWhenBusy)
+	case busy != nil:
+		err = busy
+	case r.isFull(int(a.ownWeight)):
+		err = r.errFull()
 	case r.ledger.Waiting() >= limit:
 		err = api.ErrBusy.Errorf("%d tickets are waiting, which is the limit", limit).RetryIn(RetryWhenBusy)
 	}
@@ -61,7 +62,7 @@ func (r *Registry) checkOpen(queue string, request model.Request, sender string)
 	case r.ledger.IsDrained(api.Drain{Version: version}):
 		return api.ErrDraining.Errorf("%q is being drained", version).In("version")
 	}
-	if err := r.checkCooldowns(q.Queue, request.Members); err != nil {
+	if err := cmp.Or(q.CheckRoster(request.Members, request.Ticket), r.checkCooldowns(q.Queue, request.Members), request.Closed[q.Name]); err != nil {
 		return err
 	}
 	if err := q.CheckRoom(version, sender, r.config.Limits.Versions); err != nil {
@@ -70,32 +71,15 @@ func (r *Registry) checkOpen(queue string, request model.Request, sender string)
 	return nil
 }
 
-// notEntered says why a waiting ticket is not in the queues that its renewal names.
-func (r *Registry) notEntered(t *ticket, request model.Request) map[string]string {
-	if len(request.Also) == 0 {
-		return nil
-	}
-	missing := []string{request.Queue.Name}
-	for _, other := range request.Also {
-		missing = append(missing, other.Queue)
-	}
-	if missing = slices.DeleteFunc(missing, t.entries.AreIn); len(missing) == 0 {
-		return nil
-	}
-	a, _ := r.admit(request, "", false) // for its reasons alone
-	why := map[string]string{}
-	for _, name := range missing {
-		why[name] = cmp.Or(a.ignored[name], "the ticket was registered without it; cancel that first")
-	}
-	return why
-}
-
 // Estimate returns what a request could expect if it were registered now. It
 // queues nobody, and refuses what Register would refuse for any reason but load.
 func (r *Registry) Estimate(request model.Request, now time.Duration) (api.Estimate, *api.Error) {
 	r.tick(now)
-	a, err := r.admit(request, "", false)
-	if err != nil && err.Code != api.ErrBusy {
+	a, err := r.admit(request, "", nil)
+	if err != nil && err.Code == api.ErrBusy {
+		err = request.Closed[request.Queue.Name]
+	}
+	if err != nil {
 		return api.Estimate{}, err
 	}
 	estimate := a.entries.Preview(request.Members, request.Version, r.now)

@@ -18,13 +18,13 @@ type batch struct {
 
 // RegisterAll is [Registry.Register] for the requests of a batch. They get one
 // [Reply], as soon as each would have had its own. A refusal is noted in its request.
-func (r *Registry) RegisterAll(requests []model.Batched, inbox string, overloaded bool, now time.Duration) {
+func (r *Registry) RegisterAll(requests []model.Batched, inbox string, busy *api.Error, now time.Duration) {
 	r.tick(now)
 	b := &batch{inbox, make([]api.Answer, len(requests)), make([]api.Ticket, len(requests)), len(requests)}
 	for i := range requests {
 		one := &requests[i]
 		if one.Refusal == nil {
-			one.Refusal = r.register(one.Request, &hold{inbox: inbox, batch: b, index: i}, overloaded)
+			one.Refusal = r.register(one.Request, &hold{inbox: inbox, batch: b, index: i}, busy)
 		}
 		if one.Refusal != nil {
 			r.fillIn(b, i, api.Answer{Error: one.Refusal})

@@ -86,7 +86,7 @@ func (s *shard) arrive(n int, request func() model.Request) {
 		r := request()
 		s.now += arrivalGap
 		s.timed(func() {
-			if err := s.registry.Register(r, "", false, s.now); err != nil {
+			if err := s.registry.Register(r, "", nil, s.now); err != nil {
 				s.b.Fatal(err)
 			}
 		})

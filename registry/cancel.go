@@ -1,6 +1,7 @@
 package registry
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -24,15 +25,19 @@ func (r *Registry) Cancel(q *model.Queue, c api.Cancellation, now time.Duration)
 	}
 	meant := t != nil && t.IsIn(q.Name) && isOn(t.Summary())
 	if live := r.live(t); live != nil && meant {
+		var reason string
+		if t.Size() > 1 && c.Player != "" { // for the rest of the party
+			reason = fmt.Sprintf("%q cancelled it", c.Player)
+		}
 		if live.proposal != nil {
 			r.decline(live, c.Player)
 		}
-		live.entries.GiveUp(r.now)
-		r.end(live, api.Cancelled, "")
+		r.giveUp(live, api.Cancelled, reason)
 	}
 	// A ticket that ended in another queue than its own answers in either.
 	e, summary := r.ledger.Outcome(c.Ticket, c.Player)
 	if e != nil && isOn(summary) && (meant || strings.EqualFold(e.Queue, q.Name) || strings.EqualFold(summary.Queue, q.Name)) {
+		r.noteTold(summary, c.Player, ledger.Knows)
 		view := outcomeView(e, summary, e.Match.View())
 		if queue := r.queues.Find(e.Queue); queue != nil && queue.GiveUpSeats(e, summary.Players, r.now) {
 			view.Reason = "any seat still reserved for it was given up"

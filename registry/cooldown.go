@@ -1,9 +1,15 @@
 package registry
 
 import (
+	"cmp"
+	"fmt"
+	"hash/fnv"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/caucus/caucus/registry/api"
+	"github.com/caucus/caucus/registry/internal/sites"
 	"github.com/caucus/caucus/registry/ledger"
 	"github.com/caucus/caucus/registry/model"
 )
@@ -11,28 +17,49 @@ import (
 // forgiveAfter is how long a player must behave, once a cooldown is over, for the next to be the shortest again.
 const forgiveAfter = 6 * time.Hour
 
-// Left says that players left a match of a queue before its end. If the queue has
-// a cooldown, theirs begins. A report that is repeated may or may not have reached
-// an earlier leader, so it starts one only for those who have none on record.
-func (r *Registry) Left(queue string, players []string, repeated bool, now time.Duration) {
-	r.tick(now)
-	q := r.queues.Find(queue)
-	for _, player := range players {
-		if q != nil && (!repeated || r.ledger.Cooldown(q.Name, player, r.now) == nil) {
-			r.startCooldown(q.Queue, player)
-		}
+// offence stands for one round of a match.
+func offence(match string, round int) uint64 {
+	sum := fnv.New64a()
+	fmt.Fprint(sum, round, " ", match)
+	return sum.Sum64()
+}
+
+// left starts the cooldown of a player who left a match before its end. They may have queued again already.
+func (r *Registry) left(q *model.Queue, player string, offence uint64) {
+	if !r.startCooldown(q, player, offence) {
+		return
+	}
+	switch t := r.live(r.ledger.TicketOf(player)); {
+	case t == nil || !t.entries.AreIn(q.Name):
+	case strings.EqualFold(t.stored.Pool().Queue, q.Name) || !r.withdrawFrom(t, q):
+		r.end(t, api.Failed, fmt.Sprintf("%q left a match, and must wait before queueing for %s again", player, q.Name))
 	}
 }
 
-func (r *Registry) startCooldown(q *model.Queue, player string) {
-	if q.Cooldown == 0 {
-		return
+// withdrawFrom takes a ticket out of one of its other queues, unless it could play in none of the rest.
+func (r *Registry) withdrawFrom(t *ticket, q *model.Queue) bool {
+	if p := t.proposal; p != nil {
+		p.callOff(withdrawn)
+		r.dissolve(p, sites.Withdrawn, "a player's cooldown began")
 	}
-	length := q.Cooldown
-	if last := r.ledger.Cooldown(q.Name, player, r.now); last != nil {
-		length = min(max(2*last.For, length), q.MaxCooldown)
+	queued := t.stored.Record()
+	queued.Also = slices.DeleteFunc(slices.Clone(queued.Also), func(a model.Alternative) bool { return strings.EqualFold(a.Queue, q.Name) })
+	return r.change(t, queued) == nil
+}
+
+// startCooldown does nothing in a queue that has none, or for an offence that has been counted.
+func (r *Registry) startCooldown(q *model.Queue, player string, offence uint64) (started bool) {
+	const offencesKept = 8
+	last := cmp.Or(r.ledger.Cooldown(q.Name, player, r.now), new(ledger.Cooldown))
+	if q.Cooldown == 0 || slices.Contains(last.Offences, offence) {
+		return false
 	}
-	r.ledger.Commit(&ledger.Cooldown{Queue: q.Name, Player: player, At: r.now, For: length, Forgiven: r.now + length + forgiveAfter})
+	length := min(max(2*last.For, q.Cooldown), q.MaxCooldown)
+	r.ledger.Commit(&ledger.Cooldown{
+		Queue: q.Name, Player: player, At: r.now, For: length, Forgiven: r.now + length + forgiveAfter,
+		Offences: append([]uint64{offence}, last.Offences[:min(len(last.Offences), offencesKept-1)]...),
+	})
+	return true
 }
 
 // checkCooldowns refuses a party for as long as any of its members must wait.

@@ -16,10 +16,18 @@ import (
 // for one, the others go back to their places.
 func (r *Registry) end(t *ticket, state api.State, reason string) {
 	if t.proposal != nil {
+		t.proposal.callOff(withdrawn)
 		r.dissolve(t.proposal, sites.Withdrawn, "one of its tickets was "+string(state))
 	}
 	t.entries.Remove(r.now)
 	r.close(&ledger.Ended{Queue: t.entries.Queue().Name, State: state, Reason: reason}, t)
+}
+
+// giveUp is end for players who have tired of waiting, which their pools learn from.
+func (r *Registry) giveUp(t *ticket, state api.State, reason string) {
+	r.voteAgain(t)
+	t.entries.GiveUp(r.now)
+	r.end(t, state, reason)
 }
 
 // A delivery is how far a match's allocation has got towards the stream.
@@ -57,6 +65,8 @@ func (r *Registry) close(e *ledger.Ended, tickets ...*ticket) {
 			e.Tickets[i].Queue = own
 		}
 		r.events.Ticket(t.stored, events.Step{Type: api.EventType(e.State), Match: e.Match, Reason: e.Reason}, r.now)
+		e.Tickets[i].Told = t.hearers(e)
+		r.weight -= int64(t.weight)
 		r.ticketAlarms.Clear(t)
 		r.tickets[t.stored.Number()] = nil
 		for h := t.holds; h != nil; h = h.older {

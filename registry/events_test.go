@@ -42,7 +42,7 @@ func TestEventsTellEveryStepAndOutliveTheirLeader(t *testing.T) {
 	id := a.allocations[0].ID
 	a.Confirm("west", api.Confirmation{Match: id, Address: "s:1"}, a.now)
 	for range 2 {
-		a.Result("q", &api.Result{Match: id}, false, a.now)
+		a.Result("q", &api.Result{Match: id}, a.now)
 	}
 	a.Published(unpublished()[0].Serial)
 	a.store()

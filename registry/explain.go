@@ -53,7 +53,11 @@ func (r *Registry) explainWaiting(t *ticket) []api.Explanation {
 	record := api.TicketRecord{
 		ID: queued.Ticket, Players: t.stored.Summary().Players, State: api.Queued, Waited: model.Seconds(r.now - queued.Arrived), Attempts: queued.Attempts,
 	}
-	if t.proposal == nil {
+	switch pool := t.stored.Pool(); {
+	case t.sittingOut:
+		record.Blocker = &api.Blocker{Cause: "dropped", Text: whySittingOut}
+		return []api.Explanation{{Queue: pool.Queue, Version: pool.Version, Ticket: &record}}
+	case t.proposal == nil:
 		return t.entries.Explain(record, r.now)
 	}
 	x := r.explainProposal(t.proposal)

@@ -15,7 +15,7 @@ func (a *serverRig) expectRefusal(player, fields string, want api.Code) {
 	before := len(a.allocations)
 	request, err := wire.Registration(a.config, a.config.Queues[0], []byte(`{"player": "`+player+`", "version": "1", "pings": {"west": 100, "east": 50}`+fields+`}`))
 	if err == nil {
-		err = a.Register(request, player, false, a.now)
+		err = a.Register(request, player, nil, a.now)
 	}
 	if a.store(); err == nil || !errors.Is(err, want) {
 		a.t.Fatalf("%s got %v, want %s", fields, err, want)

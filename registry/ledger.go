@@ -2,6 +2,7 @@ package registry
 
 import (
 	"iter"
+	"time"
 
 	"github.com/caucus/caucus/registry/ledger"
 )
@@ -20,3 +21,16 @@ func (r *Registry) RememberPools() { r.queues.Remember(r.now) }
 
 // Published notes that the events up to a serial number are in their stream.
 func (r *Registry) Published(through int64) { r.events.Published(through) }
+
+// Inherit stores some of what another shard remembered of a queue that this one has gained.
+func (r *Registry) Inherit(records []ledger.Record, now time.Duration) {
+	r.tick(now)
+	for _, record := range records {
+		if c, is := record.(*ledger.Cooldown); is {
+			if own := r.ledger.Cooldown(c.Queue, c.Player, r.now); own != nil && own.At >= c.At {
+				continue
+			}
+		}
+		r.ledger.Commit(record)
+	}
+}

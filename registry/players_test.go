@@ -11,6 +11,7 @@ import (
 	"github.com/caucus/caucus/registry/api"
 	"github.com/caucus/caucus/registry/journal"
 	"github.com/caucus/caucus/registry/ledger"
+	"github.com/caucus/caucus/registry/wire"
 )
 
 const (
@@ -87,8 +88,8 @@ func TestOrdersSayWhoIsComingAndForWhat(t *testing.T) {
 func TestTheLargestRosterFitsInAnAnnotation(t *testing.T) {
 	a := newServerRig(t, twoSites+"[[queue]]\nname = 'q'\nteam_size = 100\n")
 	attributes := api.Attributes{}
-	for i := range 20 {
-		attributes[fmt.Sprint("a", i)] = "<some value>"
+	for i := range 5 {
+		attributes[fmt.Sprint("a", i)] = strings.Repeat("v", api.MaxRosterAttributes/api.MaxPlayers/5-len(`"a0":["",],`))
 	}
 	for party := range 100 {
 		r := api.Registration{Version: "1", Ticket: fmt.Sprintf("%064d", party)}
@@ -106,7 +107,7 @@ func TestTheLargestRosterFitsInAnAnnotation(t *testing.T) {
 	a.expectAllocations(1)
 	got := a.allocations[0]
 	roster := asJSON(join.Roster{Match: got.Match, Pings: got.Pings, Players: got.Players})
-	if len(got.Players) != api.MaxPlayers || len(roster) > 250<<10 || !strings.Contains(roster, `"a0"`) || got.Players[fmt.Sprintf("%064d", 1)].Party == "" {
+	if len(got.Players) != api.MaxPlayers || len(roster) > 250<<10 || !strings.Contains(roster, `"a4"`) || got.Players[fmt.Sprintf("%064d", 1)].Party == "" {
 		t.Errorf("%d players take %d bytes", len(got.Players), len(roster))
 	}
 }
@@ -124,5 +125,25 @@ func TestDataIsMeasuredAsItWillBeSent(t *testing.T) {
 		if (err == nil) != (want == "") || err != nil && !strings.HasPrefix(err.Message, want) {
 			t.Errorf("%.20q gives %v, want %q", data, err, want)
 		}
+	}
+}
+
+func TestAQueueWhoseRatingsAreAwayClosesNoOther(t *testing.T) {
+	a := newServerRig(t, twoSites+"[[queue]]\nname = 'q'\n[[queue]]\nname = 'ranked'\nratings = true\n")
+	ask := func(queue int, also string) (api.Ticket, *api.Error) {
+		request, _ := wire.Registration(a.config, a.config.Queues[queue], fmt.Appendf(nil, `{"player": %q, "version": "1", "pings": {"west": 9}, "also": [%[1]q]}`, also))
+		request.Closed = map[string]*api.Error{"ranked": api.ErrBusy.Errorf("the ratings cannot be read")}
+		if err := a.Register(request, "inbox", nil, a.now); err != nil {
+			return api.Ticket{}, err
+		}
+		return a.Effects().Replies[0].Ticket, nil
+	}
+	for range 2 { // the second is a renewal
+		if ticket, err := ask(0, "ranked"); err != nil || ticket.IgnoredQueues["ranked"] != "the ratings cannot be read" {
+			t.Errorf("got %+v, %v", ticket, err)
+		}
+	}
+	if _, err := ask(1, "q"); err == nil || err.Message != "the ratings cannot be read" {
+		t.Errorf("a ticket for the queue itself gets %v", err)
 	}
 }

@@ -1,7 +1,6 @@
 package registry
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 
@@ -163,12 +162,12 @@ func (r *Registry) dissolve(p *proposal, how sites.Settlement, why string) {
 	r.ledger.Commit(&ledger.Dissolved{Match: p.Match.ID})
 	r.logEach(p, api.EventRequeued, why)
 	r.settle(p, how)
+	p.callOff(noServer)
 	for _, t := range p.tickets {
 		t.proposal = nil
 		t.entries.Return(p.Match.ID, r.now)
 		r.schedule(t)
 		if p.queue.ReadyCheck > 0 {
-			t.offerOff = cmp.Or(t.offerOff, noServer)
 			r.answer(t, func(h *hold) bool { return !p.awaitsPlayer(t, h.player) }) // those who accepted must learn of it
 		}
 	}

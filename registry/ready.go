@@ -1,6 +1,7 @@
 package registry
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/caucus/caucus/registry/api"
@@ -17,13 +18,24 @@ const (
 	stillOn offerOff = iota
 	declined
 	unanswered
+	withdrawn
 	noServer
 )
 
 var offerOffReasons = [...]string{
 	declined:   "the match is off: a player declined it",
 	unanswered: "the match is off: a player did not accept it in time",
+	withdrawn:  "the match is off: a player has left the queue",
 	noServer:   "the match is off: there was no server for it",
+}
+
+// callOff gives the reason to those who were offered the match, unless they have one.
+func (p *proposal) callOff(why offerOff) {
+	for _, t := range p.tickets {
+		if p.queue.ReadyCheck > 0 {
+			t.offerOff = cmp.Or(t.offerOff, why)
+		}
+	}
 }
 
 func (p *proposal) awaits(t *ticket) bool { return slices.Contains(p.Unready, t.stored.ID()) }
@@ -66,41 +78,41 @@ func (r *Registry) accept(p *proposal, t *ticket, player string) {
 	}
 }
 
-// decline must precede the cancelling of a ticket that is set aside. It blames the
-// player who cancels or, if that is not known, the whole party.
+// decline must precede the cancelling of a ticket that is set aside. If it is not
+// known which of a party cancels, none is blamed.
 func (r *Registry) decline(t *ticket, player string) {
-	p := t.proposal
-	for _, other := range p.tickets {
-		if p.queue.ReadyCheck > 0 {
-			other.offerOff = declined
-		}
-	}
-	if len(p.Unready) > 0 {
-		r.blame(p, t, "cancelled", func(member string) bool { return player == "" || member == player })
+	if p := t.proposal; len(p.Unready) > 0 {
+		p.callOff(declined)
+		r.blame(p, t, "cancelled", func(member string) bool { return member == player || t.stored.Size() == 1 })
 	}
 }
 
-// blame starts the cooldowns of those on a ticket who called a ready check off.
-func (r *Registry) blame(p *proposal, t *ticket, how string, guilty func(player string) bool) {
+// blame starts the cooldowns of those on a ticket who called a ready check off, and returns them.
+func (r *Registry) blame(p *proposal, t *ticket, how string, guilty func(player string) bool) []string {
 	players := slices.DeleteFunc(t.stored.Summary().Players, func(player string) bool { return !guilty(player) })
 	for _, player := range players {
-		r.startCooldown(p.queue.Queue, player)
+		r.startCooldown(p.queue.Queue, player, offence(p.Match.ID, 0))
 	}
 	if len(players) > 0 {
 		r.events.Ticket(t.stored, events.Step{Type: api.EventDeclined, Match: p.Match, Players: players, Reason: how}, r.now)
 	}
+	return players
 }
 
 // failReadyCheck ends the tickets that did not accept in time, and puts the others back.
 func (r *Registry) failReadyCheck(p *proposal) {
+	p.callOff(unanswered)
+	late := map[*ticket][]string{}
 	for _, t := range p.tickets {
-		t.offerOff = unanswered
-		r.blame(p, t, "no answer in time", func(member string) bool { return p.awaitsPlayer(t, member) })
+		late[t] = r.blame(p, t, "no answer in time", func(member string) bool { return p.awaitsPlayer(t, member) })
 	}
 	r.dissolve(p, sites.Withdrawn, "a player did not accept in time")
 	for _, t := range p.tickets {
-		if p.awaits(t) {
+		switch {
+		case len(late[t]) == t.stored.Size():
 			r.end(t, api.Expired, "the ready check was not accepted in time")
+		case len(late[t]) > 0:
+			r.end(t, api.Expired, "the ready check was not accepted in time by "+model.Listed(late[t]))
 		}
 	}
 }

@@ -65,11 +65,9 @@ func (r *Registry) continueRebuild() {
 func (r *Registry) readmit(stored *ledger.Ticket, old *ticket) *ticket {
 	t := new(ticket)
 	if old != nil {
-		t.holds, t.heard = old.holds, old.heard
+		t.holds, t.heard, t.dropped, t.weight = old.holds, old.heard, old.dropped, old.weight
 	} else {
-		for _, h := range stored.Holds() {
-			t.holds, t.heard = &hold{inbox: h.Inbox, until: h.Until, older: t.holds}, max(t.heard, h.Until)
-		}
+		t.restoreHolds(stored)
 	}
 	r.track(stored, t)
 
@@ -80,10 +78,12 @@ func (r *Registry) readmit(stored *ledger.Ticket, old *ticket) *ticket {
 		return nil
 	}
 	var err *api.Error
-	if t.entries, _, err = r.queues.Admit(q, stored.Members(), stored.Also()); err != nil {
+	members := stored.Members()
+	if t.entries, _, err = r.queues.Admit(q, members, stored.Also()); err != nil {
 		r.close(&ledger.Ended{Queue: name, State: api.Failed, Reason: "the config changed: " + err.Message}, t)
 		return nil
 	}
+	t.ownWeight = int32(weigh(members, &t.entries))
 	t.entries.AvoidRematch(stored.Arrived(), r.now)
 	t.entries.Restore(stored, r.now)
 	r.schedule(t)

@@ -16,13 +16,13 @@ const RetryWhenBusy = time.Second
 
 // Register queues a new ticket or renews a known one. Unless it returns a
 // refusal, which changes nothing, a [Reply] to inbox follows: at once, or when
-// the request's wait is over. While overloaded, it takes only renewals.
-func (r *Registry) Register(request model.Request, inbox string, overloaded bool, now time.Duration) *api.Error {
+// the request's wait is over. Given a reason why it is busy, it takes only renewals.
+func (r *Registry) Register(request model.Request, inbox string, busy *api.Error, now time.Duration) *api.Error {
 	r.tick(now)
-	return r.register(request, &hold{inbox: inbox}, overloaded)
+	return r.register(request, &hold{inbox: inbox}, busy)
 }
 
-func (r *Registry) register(request model.Request, asked *hold, overloaded bool) *api.Error {
+func (r *Registry) register(request model.Request, asked *hold, busy *api.Error) *api.Error {
 	asked.player, asked.until, asked.ignored.datacenters = request.Members[0].ID, r.now+request.Wait, request.Ignored
 	if request.Ticket != "" {
 		if t := r.live(r.ledger.Ticket(request.Ticket)); t != nil {
@@ -33,7 +33,7 @@ func (r *Registry) register(request model.Request, asked *hold, overloaded bool)
 			if !isFor(summary, request.Members) {
 				return errTicketTaken(summary.ID)
 			}
-			r.reply(asked, outcomeView(e, summary, e.Match.View()))
+			r.tell(asked, e, summary)
 			return nil
 		}
 	}
@@ -41,10 +41,16 @@ func (r *Registry) register(request model.Request, asked *hold, overloaded bool)
 	t, err := r.repeated(request)
 	switch {
 	case t != nil:
-		err = r.renew(t, request)
-		asked.ignored.queues = r.notEntered(t, request)
+		r.heardAgain(t)
+		err = r.renew(t, request, asked)
+	case err == nil && request.Ticket == "" && asked.inbox != "":
+		if e, summary := r.unheard(request, asked.inbox); e != nil {
+			r.tell(asked, e, summary)
+			return nil
+		}
+		fallthrough
 	case err == nil:
-		t, asked.ignored.queues, err = r.enqueue(request, model.Sender(asked.inbox), overloaded)
+		t, asked.ignored.queues, err = r.enqueue(request, asked.inbox, busy)
 	}
 	if err != nil {
 		return err
@@ -103,8 +109,9 @@ func errTicketTaken(id string) *api.Error {
 	return api.ErrBadRequest.Errorf("%q belongs to other players; choose a key that is unique", id).In("ticket")
 }
 
-func (r *Registry) enqueue(request model.Request, sender string, overloaded bool) (*ticket, map[string]string, *api.Error) {
-	a, err := r.admit(request, sender, overloaded)
+func (r *Registry) enqueue(request model.Request, inbox string, busy *api.Error) (*ticket, map[string]string, *api.Error) {
+	sender := model.Sender(inbox)
+	a, err := r.admit(request, sender, busy)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -113,7 +120,10 @@ func (r *Registry) enqueue(request model.Request, sender string, overloaded bool
 		id = r.newID("t")
 	}
 	r.tick(r.ledger.LastArrival() + 1) // no two tickets arrive together, so their times alone give their order
-	r.ledger.Commit(&ledger.Queued{Ticket: id, Pool: model.PoolKey{Queue: a.queue, Version: request.Version}, Arrived: r.now, Members: request.Members, Also: a.also})
+	r.ledger.Commit(&ledger.Queued{
+		Ticket: id, Pool: model.PoolKey{Queue: a.queue, Version: request.Version}, Arrived: r.now, Members: request.Members, Also: a.also,
+		Unnamed: request.Ticket == "" && inbox != "",
+	})
 
 	t := a.ticket
 	r.track(r.ledger.Ticket(id), t)
@@ -121,38 +131,4 @@ func (r *Registry) enqueue(request model.Request, sender string, overloaded bool
 	t.entries.AvoidRematch(r.now, r.now)
 	t.entries.Add(t.stored, sender, r.config.Limits.Versions, r.now)
 	return t, a.ignored, nil
-}
-
-// renew gives a ticket the request's pings, if they are new. It keeps its
-// place, and all else that it was first registered with.
-func (r *Registry) renew(t *ticket, request model.Request) *api.Error {
-	if t.proposal != nil || !t.entries.CanChange() {
-		return nil
-	}
-	queued, moved := t.stored.Record(), false
-	for i := range queued.Members {
-		m := &queued.Members[i]
-		pings := request.Members[slices.IndexFunc(request.Members, func(other model.Member) bool { return other.ID == m.ID })].Pings
-		m.Pings, moved = pings, moved || !slices.Equal(m.Pings, pings)
-	}
-	if !moved {
-		return nil
-	}
-	err := r.reenter(t, queued)
-	if err == nil {
-		r.ledger.Commit(queued)
-	}
-	return err
-}
-
-// reenter admits a ticket that is in its pools again, as a record has it. It keeps its places.
-func (r *Registry) reenter(t *ticket, queued *ledger.Queued) *api.Error {
-	entries, _, err := r.queues.Admit(r.queues.Find(queued.Pool.Queue), queued.Members, queued.Also)
-	if err != nil {
-		return err
-	}
-	entries.AvoidRematch(queued.Arrived, r.now)
-	t.entries.Change(entries, t.stored, r.now)
-	r.schedule(t)
-	return nil
 }

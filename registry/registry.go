@@ -40,6 +40,8 @@ type Registry struct {
 	proposals      map[string]*proposal
 	ticketAlarms   alarm.Heap[*ticket]
 	proposalAlarms alarm.Heap[*proposal]
+	weight         int64    // of all the tickets
+	checked        int      // the number of the ticket whose holds were checked last
 	generation     uint32   // counts the configs
 	rebuild        *rebuild // nil once the last of them is wholly in force
 

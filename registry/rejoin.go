@@ -36,6 +36,9 @@ func (r *Registry) Rejoin(player string, now time.Duration) (LastMatch, *api.Err
 		return LastMatch{At: int64(last.At)}, err
 	}
 	summary := last.Tickets[slices.IndexFunc(last.Tickets, func(s ledger.TicketSummary) bool { return slices.Contains(s.Players, player) })]
+	if e, latest := r.ledger.Outcome("", player); e != nil && latest.ID == summary.ID {
+		r.noteTold(latest, player, ledger.Knows)
+	}
 	last.Match, summary.Players = m, []string{player}
 	return LastMatch{int64(last.At), new(outcomeView(last, summary, m.View()))}, nil
 }

@@ -62,10 +62,10 @@ func TestAPlayerGetsTheirTicketAgainUntilTheTimePasses(t *testing.T) {
 func TestAResultOrTheFleetsWordEndsAMatch(t *testing.T) {
 	a := newServerRig(t, managedSite+"[[datacenter]]\nname = 'east'\nmanaged = true\n"+mapDuel+rejoinFor)
 	result := api.Result{Match: a.duel(), Teams: [][]string{{"ada"}, {"substitute"}}, Round: 1}
-	a.Result("q", &result, false, a.now)
+	a.Result("q", &result, a.now)
 	a.expectBack(result.Match, "ada", "bo")
 	result.Round = 0
-	a.Result("q", &result, false, a.now)
+	a.Result("q", &result, a.now)
 	a.store()
 	for _, restart := range []func(){a.failOver, a.failOverFromCheckpoint} {
 		restart()
@@ -73,7 +73,7 @@ func TestAResultOrTheFleetsWordEndsAMatch(t *testing.T) {
 	}
 
 	next := a.duel()
-	a.Result("q", &result, true, a.now)
+	a.Result("q", &result, a.now)
 	if err := a.End(a.config.Queues[0], "east", next, a.now); err == nil || err.Code != api.ErrForbidden {
 		t.Errorf("another datacenter's word gives %v", err)
 	}

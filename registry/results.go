@@ -9,8 +9,8 @@ import (
 )
 
 // Result takes a match's result, which ends the match unless it is for one round.
-// Repeated says that the queue's ratings had counted it already. Without ratings, any may be a repeat.
-func (r *Registry) Result(queue string, result *api.Result, repeated bool, now time.Duration) {
+// It may be repeated.
+func (r *Registry) Result(queue string, result *api.Result, now time.Duration) {
 	r.tick(now)
 	q := r.queues.Find(queue)
 	if q == nil {
@@ -20,7 +20,9 @@ func (r *Registry) Result(queue string, result *api.Result, repeated bool, now t
 		q.Finish(result.Match, slices.Concat(result.Teams...))
 	}
 	r.events.Result(q.Name, result, r.now)
-	r.Left(queue, result.Leavers, repeated || !q.Ratings, now)
+	for _, player := range result.Leavers {
+		r.left(q.Queue, player, offence(result.Match, result.Round))
+	}
 }
 
 // End takes a datacenter's word that one of a queue's matches is over. It may be repeated.

@@ -112,5 +112,5 @@ func (r *rig) submit(queue, inbox string, body []byte) *api.Error {
 		return err
 	}
 	defer r.store()
-	return r.Register(request, inbox, false, r.now)
+	return r.Register(request, inbox, nil, r.now)
 }

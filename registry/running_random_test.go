@@ -36,7 +36,7 @@ func TestNoSeatIsGivenTwiceThroughFailoversAndRefusals(t *testing.T) {
 					fmt.Sprintf(`"code": "c%d"`, step/50), fmt.Sprintf(`"code": "c%d", "create": true`, step/50),
 				}[random.IntN(4)]
 				player := fmt.Sprint("p", step)
-				_ = a.Register(a.request(player, `, "join": {`+join+`}`), player, false, a.now) // which may not exist
+				_ = a.Register(a.request(player, `, "join": {`+join+`}`), player, nil, a.now) // which may not exist
 				named[player] = true
 			case event < 25:
 				a.register(fmt.Sprint("p", step))

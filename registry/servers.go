@@ -24,5 +24,8 @@ func (r *Registry) Hear(m *model.ServerMessage, inbox string, now time.Duration)
 
 // Rank scores the running servers for a request, and queues nobody.
 func (r *Registry) Rank(request model.Request, now time.Duration) (api.Ranking, *api.Error) {
+	if err := request.Closed[request.Queue.Name]; err != nil {
+		return api.Ranking{}, err
+	}
 	return r.queues.Find(request.Queue.Name).Rank(request, r.tick(now))
 }

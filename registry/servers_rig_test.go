@@ -123,7 +123,7 @@ func (a *serverRig) register(players ...string) {
 func (a *serverRig) registerWith(player, fields string) {
 	a.t.Helper()
 	delete(a.tickets, player)
-	if err := a.Register(a.request(player, fields), player, false, a.now); err != nil {
+	if err := a.Register(a.request(player, fields), player, nil, a.now); err != nil {
 		a.t.Fatal(err)
 	}
 	a.store()

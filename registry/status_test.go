@@ -130,7 +130,7 @@ func BenchmarkStatus(b *testing.B) {
 	for i := range versions {
 		body := fmt.Appendf(nil, `{"player": "p%d", "version": "%[1]d", "pings": {"d%d": 10}}`, i, i%datacenters)
 		request, _ := wire.Registration(parsed, parsed.Queues[0], body)
-		if err := r.Register(request, "", false, 0); err != nil {
+		if err := r.Register(request, "", nil, 0); err != nil {
 			b.Fatal(err)
 		}
 	}

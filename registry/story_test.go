@@ -26,13 +26,15 @@ var rewrite = flag.Bool("rewrite", false, "rewrite the stories with what happens
 // A story is commands, each followed by what players and fleets then hear:
 //
 //	> register QUEUE PLAYERS [DATACENTER=MS | version=V | ticket=KEY | wait=S | skill=N | accept=MATCH]...
-//	                         [also=QUEUE,... | map=VALUE,... | side=N | no_fill=true]...
+//	                         [also=QUEUE,... | map=VALUE,... | side=N | no_fill=true | avoid=PLAYER,...]...
 //	> estimate, with the same words
+//	> repeat|hangup, with the same words, as a gateway sends that player's last request again
 //	> cancel QUEUE PLAYER
 //	> advance TIME
 //	> crash TIME     the leader dies, and a standby takes over that much later
 //	> checkpoint     the same at once, with nothing to read but a checkpoint
-//	> leave QUEUE PLAYER...
+//	> leave QUEUE MATCH PLAYER...
+//	> explain PLAYER
 //	> reload FILE
 //	> drain|undrain datacenter|queue|version NAME
 //	> status
@@ -100,7 +102,19 @@ func (s *story) do(words []string) {
 		ticket, err := s.Cancel(q, api.Cancellation{Player: words[2]}, s.now)
 		s.tell("cancel", ticket, err)
 	case "leave":
-		s.Left(words[1], words[2:], false, s.now)
+		s.Result(words[1], &api.Result{Match: words[2], Leavers: words[3:]}, s.now)
+	case "repeat", "hangup":
+		q, _ := s.config.Queue(words[1])
+		request, _ := wire.Registration(s.config, q, registration(words[2], words[3:]))
+		if request.Repeat = true; words[0] == "hangup" {
+			s.HangUp(request, words[2], s.now)
+		} else if err := s.Register(request, words[2], nil, s.now); err != nil {
+			s.tell(words[2], api.Ticket{}, err)
+		}
+	case "explain":
+		for _, x := range s.Explain(api.Inquiry{ID: words[1]}, s.now) {
+			fmt.Fprintf(&s.told, "%s: %s\n", x.Queue, x.Ticket.Blocker.Text)
+		}
 	case "checkpoint":
 		s.failOverFromCheckpoint()
 	case "advance":
@@ -136,6 +150,8 @@ func expand(players string) (names []string) {
 	return names
 }
 
+func isComma(r rune) bool { return r == ',' }
+
 func registration(who string, settings []string) []byte {
 	r, member := api.Registration{Version: "1"}, api.Member{Pings: map[string]float64{}}
 	for _, setting := range settings {
@@ -153,7 +169,9 @@ func registration(who string, settings []string) []byte {
 		case "no_fill":
 			r.NoFill = must(strconv.ParseBool(value))
 		case "also":
-			r.Also = strings.Split(value, ",")
+			r.Also = append([]string{}, strings.FieldsFunc(value, isComma)...)
+		case "avoid":
+			member.Avoid = append([]string{}, strings.FieldsFunc(value, isComma)...)
 		case "platform", "plaftorm", "map":
 			choices := strings.Split(value, ",")
 			member.Attributes = api.Attributes{key: api.AnyOf(choices[0], choices[1:]...)}
@@ -167,7 +185,7 @@ func registration(who string, settings []string) []byte {
 		r.Party = append(r.Party, member)
 	}
 	if len(r.Party) == 1 {
-		r.Player, r.Pings, r.Skill, r.Attributes, r.Party = member.Player, member.Pings, member.Skill, member.Attributes, nil
+		r.Player, r.Pings, r.Skill, r.Attributes, r.Avoid, r.Party = member.Player, member.Pings, member.Skill, member.Attributes, member.Avoid, nil
 	}
 	return must(json.Marshal(r))
 }
@@ -218,12 +236,15 @@ func (s *story) tell(who string, t api.Ticket, err *api.Error) {
 	if len(t.IgnoredQueues) > 0 {
 		fmt.Fprintf(&s.told, ", not in %v", t.IgnoredQueues)
 	}
+	if len(t.IgnoredFields) > 0 {
+		fmt.Fprintf(&s.told, ", without the new %v", t.IgnoredFields)
+	}
 	if c := t.ReadyCheck; c != nil && c.Accepted {
 		fmt.Fprintf(&s.told, ", ready for %s with %d of %d", c.Match, c.Ready, c.Players)
 	} else if c != nil {
 		fmt.Fprintf(&s.told, ", offered %s for %vs", c.Match, c.Within)
 	}
-	if t.State == api.Queued && t.Reason != "" {
+	if (t.State == api.Queued || t.State == api.Cancelled) && t.Reason != "" {
 		fmt.Fprintf(&s.told, ", %s", t.Reason)
 	}
 	if len(t.Ignored) > 0 {

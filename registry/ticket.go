@@ -12,13 +12,16 @@ import (
 
 // A ticket is what only the leader knows of a player or a party that has not yet ended.
 type ticket struct {
-	stored     *ledger.Ticket
-	entries    queues.Entries
-	proposal   *proposal // nil unless it is set aside for one
-	holds      *hold
-	heard      time.Duration // when its lease began
-	offerOff   offerOff      // why its last ready check was called off
-	generation uint32        // of the config that admitted it
+	stored            *ledger.Ticket
+	entries           queues.Entries
+	proposal          *proposal // nil unless it is set aside for one
+	holds             *hold
+	heard             time.Duration // when its lease began
+	dropped           time.Duration // when its last held request was; zero if it has been renewed since
+	sittingOut        bool
+	ownWeight, weight int32    // without its held requests, and with them
+	offerOff          offerOff // why its last ready check was called off
+	generation        uint32   // of the config that admitted it
 	alarm.Slot
 }
 
@@ -50,6 +53,8 @@ func (r *Registry) takenUp(stored *ledger.Ticket) *ticket {
 	return nil
 }
 
+func (t *ticket) isVoting() bool { return t.proposal == nil && !t.sittingOut }
+
 // isOpen reports whether a ticket has yet to end.
 func (r *Registry) isOpen(t *ticket) bool { return r.tickets[t.stored.Number()] == t }
 
@@ -76,14 +81,15 @@ func (r *Registry) deadlines(t *ticket) (timeout, lapse time.Duration) {
 // schedule sets a ticket's alarm for the first thing that could happen to it.
 func (r *Registry) schedule(t *ticket) {
 	timeout, lapse := r.deadlines(t)
-	at := min(timeout, lapse)
-	if t.proposal == nil {
+	at := min(timeout, lapse, t.sitsOutAt())
+	if t.isVoting() {
 		at = min(at, t.entries.RelentsAt())
 	}
 	for h := t.holds; h != nil; h = h.older {
 		at = min(at, h.until)
 	}
 	r.ticketAlarms.Set(t, at)
+	r.reweigh(t)
 }
 
 // ticketOverdue reports whether a ticket may be due to expire. Nobody may be placed until it has.
@@ -93,12 +99,17 @@ func (r *Registry) ticketOverdue() bool { return r.ticketAlarms.Next() <= r.now 
 func (r *Registry) attend(t *ticket) {
 	switch timeout, lapse := r.deadlines(t); {
 	case timeout <= r.now:
-		r.end(t, api.Expired, "no match within "+t.entries.Queue().Rules.Timeout.String()+": "+t.entries.LongestBlocker(r.now))
+		why := whySittingOut
+		if !t.sittingOut {
+			why = t.entries.LongestBlocker(r.now)
+		}
+		r.end(t, api.Expired, "no match within "+t.entries.Queue().Rules.Timeout.String()+": "+why)
 	case lapse <= r.now:
-		t.entries.GiveUp(r.now)
-		r.end(t, api.Expired, "the lease was not renewed")
-	case t.proposal == nil && t.entries.RelentsAt() <= r.now:
-		_ = r.reenter(t, t.stored.Record()) // it was admitted as it is
+		r.giveUp(t, api.Expired, leaseLapsed)
+	case t.sitsOutAt() <= r.now:
+		r.sitOut(t)
+	case t.isVoting() && t.entries.RelentsAt() <= r.now:
+		r.relent(t)
 	default:
 		r.answer(t, func(h *hold) bool { return h.until <= r.now })
 		r.schedule(t)

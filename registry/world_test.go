@@ -82,9 +82,12 @@ func TestASeatIsBoundedHoweverLargeItsRegistration(t *testing.T) {
 	}
 	a := newServerRig(t, "datacenter = ["+strings.Join(sites, ", ")+"]\n"+worldQueue)
 	a.run("site0", "s", 0)
-	a.registerWith("ada", `, "pings": {`+strings.Join(pings, ", ")+`}, "avoid": [`+strings.Join(avoid[:100], ", ")+`]`)
-	if seat := a.orders["s"].Expect[0]; len(seat.Pings) != 32 || seat.Pings["site199"] != 10 || len(seat.Avoid) != 15 {
+	a.registerWith("ada", `, "pings": {`+strings.Join(pings, ", ")+`}, "avoid": [`+strings.Join(avoid[:31], ", ")+`]`)
+	if seat := a.orders["s"].Expect[0]; len(seat.Pings) != 32 || seat.Pings["site199"] != 10 || len(seat.Avoid) != 31 {
 		t.Fatalf("the seat avoids %d, and has pings %v", len(seat.Avoid), seat.Pings)
+	}
+	if err := a.submit("q", "", []byte(`{"player": "bo", "version": "1", "pings": {"site0": 9}, "avoid": [`+strings.Join(avoid[:32], ", ")+`]}`)); err == nil || err.Field != "avoid" {
+		t.Errorf("a list that its seat could not keep gives %v", err)
 	}
 }
 

@@ -83,6 +83,15 @@ func Float(c *Codec, f *float64) {
 	}
 }
 
+// Fixed codes a number in four bytes, whatever it is.
+func Fixed[T ~uint32](c *Codec, n *T) {
+	if !c.Reading {
+		c.Data = binary.LittleEndian.AppendUint32(c.Data, uint32(*n))
+	} else if data := c.take(4); !c.Short {
+		*n = T(binary.LittleEndian.Uint32(data))
+	}
+}
+
 // Flag codes a truth value.
 func Flag(c *Codec, b *bool) {
 	n := 0

@@ -7,7 +7,9 @@ import "encoding/json"
 const (
 	// MaxData is the most bytes in a player's data, as [json.Marshal] writes it.
 	MaxData = 512
-	// MaxRosterAttributes is the bytes of attributes that a full match's players share equally.
+	// MaxRoster is the bytes of a roster that a full match's players share equally. A player who needs more is refused.
+	MaxRoster = 250 << 10
+	// MaxRosterAttributes is how much of that is left for attributes by 200 players with ids of 64 bytes and the most data.
 	MaxRosterAttributes = 32 << 10
 )
 

@@ -2,8 +2,9 @@ package api
 
 import "encoding/json"
 
-// A Registration asks for a match, for one player or for a Party. Sending it
-// again keeps the ticket's place, renews its lease and returns its state.
+// A Registration asks for a match, for one player or for a Party. Sending it again keeps the
+// ticket's place, renews its lease and returns its state. Each field that it gives then replaces
+// the ticket's: an empty list empties it, and each attribute replaces the one of its name.
 type Registration struct {
 	Version string `json:"version"`
 
@@ -11,24 +12,24 @@ type Registration struct {
 	Player     string             `json:"player,omitempty"`
 	Pings      map[string]float64 `json:"pings,omitempty"`
 	Skill      *float64           `json:"skill,omitempty" min:"-1e9" max:"1e9"`
-	Roles      []string           `json:"roles,omitempty"`
+	Roles      []string           `json:"roles,omitzero"`
 	Attributes Attributes         `json:"attributes,omitempty" choices:"64"`
-	CrossPlay  []string           `json:"cross_play,omitempty"`
-	Avoid      []string           `json:"avoid,omitempty" max:"100"`
-	Friends    []string           `json:"friends,omitempty"`
+	CrossPlay  []string           `json:"cross_play,omitzero"`
+	Avoid      []string           `json:"avoid,omitzero" max:"100"`
+	Friends    []string           `json:"friends,omitzero"`
 	Data       json.RawMessage    `json:"data,omitempty"`
 
 	Party []Member `json:"party,omitempty"`
 
 	// Sides are the teams that the ticket will play on, counted from 0, in a queue
 	// with team_sizes. None means any.
-	Sides []int `json:"sides,omitempty" max:"32"`
+	Sides []int `json:"sides,omitzero" max:"32"`
 	// NoFill keeps strangers off the ticket's team, in a queue that allows it.
 	NoFill bool `json:"no_fill,omitempty"`
 
 	// Also names other queues of the same shard that the ticket would play in as
 	// gladly. It is still one ticket, and its match says which queue won.
-	Also []string `json:"also,omitempty" max:"15"`
+	Also []string `json:"also,omitzero" max:"15"`
 
 	// Join names the one running server that the ticket will play on.
 	Join *Join `json:"join,omitempty"`
@@ -49,11 +50,11 @@ type Member struct {
 	Player     string             `json:"player"`
 	Pings      map[string]float64 `json:"pings"` // milliseconds by datacenter; a missing one is unreachable
 	Skill      *float64           `json:"skill,omitempty" min:"-1e9" max:"1e9"`
-	Roles      []string           `json:"roles,omitempty"`                   // most wanted first; none means any
+	Roles      []string           `json:"roles,omitzero"`                    // most wanted first; none means any
 	Attributes Attributes         `json:"attributes,omitempty" choices:"64"` // such as platform
-	CrossPlay  []string           `json:"cross_play,omitempty"`              // the attributes on which others may differ
-	Avoid      []string           `json:"avoid,omitempty" max:"100"`         // players not to be matched with
-	Friends    []string           `json:"friends,omitempty"`                 // players whose server a drop-in queue prefers
+	CrossPlay  []string           `json:"cross_play,omitzero"`               // the attributes on which others may differ
+	Avoid      []string           `json:"avoid,omitzero" max:"100"`          // players not to be matched with
+	Friends    []string           `json:"friends,omitzero"`                  // players whose server a drop-in queue prefers
 	Data       json.RawMessage    `json:"data,omitempty"`                    // any JSON of up to 512 bytes, for the game server alone
 }
 
@@ -89,6 +90,9 @@ type Ticket struct {
 	Ignored []string `json:"ignored_datacenters,omitempty"`
 	// IgnoredQueues says why the ticket is not in some of the queues that it named.
 	IgnoredQueues map[string]string `json:"ignored_queues,omitempty"`
+	// IgnoredFields says why some of a renewal's fields have not replaced the ticket's yet.
+	IgnoredFields map[string]string `json:"ignored_fields,omitempty"`
+
 	// Tokens holds, by player, what this ticket's players show the game server.
 	Tokens map[string]string `json:"tokens,omitempty"`
 

@@ -37,3 +37,8 @@ func (b *Broker) Dismiss(olderThan time.Duration) {
 		_ = s.DisconnectClientByID(id) // it may have left
 	}
 }
+
+// Listening reports whether anyone, on any node, subscribes to an inbox.
+func (b *Broker) Listening(inbox string) bool {
+	return b.server.Load().GlobalAccount().SubscriptionInterest(inbox)
+}

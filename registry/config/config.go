@@ -120,6 +120,7 @@ func readLimits(root place) model.Limits {
 	age, megabytes := duration{2 * time.Minute, 30 * day}, whole{1, 1 << 20}
 	return model.Limits{
 		Tickets:         read(t, "tickets", 2_000_000, whole{1, 100_000_000}, "Tickets waiting in one shard").value,
+		TicketBytes:     int64(read(t, "ticket_megabytes", 4096, megabytes, "The memory that they may take, with their held requests").value) << 20,
 		Versions:        read(t, "versions", 10_000, whole{1, 1_000_000}, "Game versions in one queue that have anyone waiting").value,
 		Intake:          read(t, "intake", 50_000, whole{1, 1_000_000}, "Requests that a shard has received and not yet got to").value,
 		AllocationAge:   read(t, "allocation_age", time.Hour, age, "How long allocations are kept for a fleet that is away").value,

@@ -25,6 +25,5 @@ func readFairPlay(t place, mode string, q *model.Queue) {
 	longest := read(t, "max_cooldown", min(32*cooldown.value, day), duration{cooldown.value, day},
 		"Each cooldown is twice the last, up to this").defaultIs("32 × `cooldown`").leastIs("`cooldown`")
 	q.Cooldown, q.MaxCooldown = cooldown.value, longest.value
-	cooldown.refuseIf(q.Cooldown > 0 && q.ReadyCheck == 0 && !q.Ratings, "needs ready_check, for those who decline, or ratings, for results that name leavers")
 	longest.refuseIf(q.Cooldown == 0, "needs cooldown")
 }

@@ -148,12 +148,16 @@ func (g *Gate) identify(msg *nats.Msg) (request, bool) {
 	return request{msg, from, asks}, true
 }
 
-// publish does nothing without a subject. What is lost is asked for again.
+// publish does nothing without a subject.
 func (g *Gate) publish(subject, reply string, data []byte) {
-	if subject == "" {
-		return
+	if subject != "" {
+		g.send(&nats.Msg{Subject: subject, Reply: reply, Data: data})
 	}
-	if err := g.conn.PublishMsg(&nats.Msg{Subject: subject, Reply: reply, Data: data}); err != nil {
+}
+
+// send need not succeed: what is lost is asked for again.
+func (g *Gate) send(msg *nats.Msg) {
+	if err := g.conn.PublishMsg(msg); err != nil {
 		g.log.Debug("cannot publish", "error", err)
 	}
 }

@@ -8,19 +8,27 @@ import (
 	"strings"
 	"time"
 
+	"github.com/nats-io/nats.go"
+
 	"github.com/caucus/caucus/registry/access"
 	"github.com/caucus/caucus/registry/api"
 	"github.com/caucus/caucus/registry/internal/subjects"
+	"github.com/caucus/caucus/registry/model"
 	"github.com/caucus/caucus/registry/pass"
 	"github.com/caucus/caucus/registry/wire"
 )
 
 func (g *Gate) servePlayer(r request) {
-	if data, refusal := g.vouch(r, time.Now()); refusal != nil {
+	data, refusal := g.vouch(r, time.Now())
+	if refusal != nil {
 		g.publish(r.Reply, "", g.refusal(refusal))
-	} else {
-		g.publish("caucus."+r.asks, g.returnPath(r.Reply), data)
+		return
 	}
+	vouched := &nats.Msg{Subject: "caucus." + r.asks, Reply: g.returnPath(r.Reply), Data: data}
+	if again := r.Header.Get(model.AgainHeader); again == model.Repeated || again == model.HungUp {
+		vouched.Header = nats.Header{model.AgainHeader: {again}}
+	}
+	g.send(vouched)
 }
 
 // vouch returns the request as the registry may believe it. That is written
@@ -51,7 +59,7 @@ func (g *Gate) vouch(r request, now time.Time) ([]byte, *api.Error) {
 
 // vouchers has a function for each message that a player may send, which rewrites it by their pass.
 var vouchers = map[reflect.Type]func(data []byte, queue string, p pass.Pass) ([]byte, *api.Error){
-	reflect.TypeFor[api.Registration]():  voucher(wire.Decoded[api.Registration], vouchRegistration),
+	reflect.TypeFor[api.Registration]():  voucher(wire.Decoded[registration], vouchRegistration),
 	reflect.TypeFor[api.Cancellation]():  voucher(wire.Decoded[api.Cancellation], vouchCancellation),
 	reflect.TypeFor[api.Rejoin]():        voucher(wire.Optional[api.Rejoin], func(r *api.Rejoin, _ string, p pass.Pass) *api.Error { return vouchPlayer(&r.Player, p) }),
 	reflect.TypeFor[api.StandingQuery](): voucher(wire.Optional[api.StandingQuery], func(q *api.StandingQuery, _ string, p pass.Pass) *api.Error { return vouchPlayer(&q.Player, p) }),
@@ -87,8 +95,14 @@ func vouchCancellation(c *api.Cancellation, _ string, p pass.Pass) *api.Error {
 	return vouchPlayer(&c.Player, p)
 }
 
+// A registration keeps "no_fill": false, which means something in a renewal.
+type registration struct {
+	NoFill *bool `json:"no_fill,omitempty"`
+	api.Registration
+}
+
 // vouchRegistration fills in what the pass fixes, and refuses what contradicts it.
-func vouchRegistration(r *api.Registration, queue string, p pass.Pass) *api.Error {
+func vouchRegistration(r *registration, queue string, p pass.Pass) *api.Error {
 	barred := func(queue string) bool {
 		return len(p.Queues) > 0 && !slices.ContainsFunc(p.Queues, func(q string) bool { return strings.EqualFold(q, queue) })
 	}

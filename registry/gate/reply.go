@@ -28,11 +28,20 @@ func (g *Gate) returnPath(inbox string) string {
 	return g.replies + strings.TrimPrefix(inbox, inboxes)
 }
 
+// Sender returns the inbox that a reply ends up in, which is another if it goes by way of a gate.
+func Sender(inbox string) string {
+	if path, gated := strings.CutPrefix(inbox, replies); gated {
+		_, path, _ = strings.Cut(path, ".")
+		return inboxes + path
+	}
+	return inbox
+}
+
 func (g *Gate) passBack(msg *nats.Msg) {
-	_, path, _ := strings.Cut(strings.TrimPrefix(msg.Subject, replies), ".")
-	name, _, _ := strings.Cut(path, ".")
+	inbox := Sender(msg.Subject)
+	name, _, _ := strings.Cut(strings.TrimPrefix(inbox, inboxes), ".")
 	if to, _ := access.ParseIdentity(name); to.Role == access.Player {
-		g.publish(inboxes+path, "", shareOf(msg.Data, to))
+		g.publish(inbox, "", shareOf(msg.Data, to))
 	}
 }
 

@@ -16,6 +16,7 @@ import (
 	"github.com/caucus/caucus/internal/retry"
 	"github.com/caucus/caucus/registry/access"
 	"github.com/caucus/caucus/registry/api"
+	"github.com/caucus/caucus/registry/model"
 )
 
 const (
@@ -109,7 +110,11 @@ func (e *exchange) forget(inbox string) {
 func (e *exchange) ask(ctx context.Context, from caller, r request) (reply []byte, answered bool) {
 	r.Reply = e.newInbox(from)
 	replies := e.listen(r.Reply)
-	defer e.forget(r.Reply)
+	defer func() {
+		if e.forget(r.Reply); !answered && r.registers {
+			_ = e.conn.PublishMsg(r.marked(model.HungUp)) // if it is lost, the lease lapses
+		}
+	}()
 
 	// Most requests are answered at once, and their bodies need never be read.
 	interrupted := e.interruptions.Watch(interruption.AnyQueue)
@@ -131,16 +136,16 @@ func (e *exchange) ask(ctx context.Context, from caller, r request) (reply []byt
 
 // persist waits on for a request that has been sent once, and that is known to be lost or may yet be answered.
 func (e *exchange) persist(ctx, interrupted context.Context, r request, replies <-chan []byte, lost bool) (reply []byte, answered bool) {
-	terms, pause := r.terms(), time.Duration(0)
+	heldUntil, pause := r.heldUntil(), time.Duration(0)
 	timer := time.NewTimer(patience)
 	defer timer.Stop()
-	deadline := terms.heldUntil.Add(patience)
+	deadline := heldUntil.Add(patience)
 	resendIn := func(d time.Duration) { timer.Reset(min(d, time.Until(deadline))) }
 	backOff := func() {
 		pause = backoff.Next(pause)
 		resendIn(pause/2 + retry.Jitter(pause))
 	}
-	resendIn(time.Until(terms.heldUntil.Add(silence)))
+	resendIn(time.Until(heldUntil.Add(silence)))
 	if lost {
 		backOff()
 	}
@@ -154,16 +159,14 @@ func (e *exchange) persist(ctx, interrupted context.Context, r request, replies 
 			}
 			backOff()
 		case <-interrupted.Done():
-			if terms.repeatable {
-				resendIn(interruption.Delay(interrupted))
-			}
+			resendIn(interruption.Delay(interrupted))
 			interrupted = e.interruptions.Watch(interruption.AnyQueue)
 		case <-timer.C:
 			if !time.Now().Before(deadline) {
 				return nil, false
 			}
-			resendIn(max(0, time.Until(terms.heldUntil)) + silence)
-			if e.conn.PublishMsg(r.again(terms)) != nil {
+			resendIn(max(0, time.Until(heldUntil)) + silence)
+			if e.conn.PublishMsg(r.again(heldUntil)) != nil {
 				backOff()
 			}
 		}

@@ -144,28 +144,32 @@ func TestARequestOutlastsAChangeOfLeader(t *testing.T) {
 	if must(0, json.Unmarshal(again.Data, &asks)); asks.Wait >= 30 || asks.Wait == 0 || len(asks.Novel) != 1 || again.Reply != lost.Reply {
 		t.Errorf("it was repeated as %s", again.Data)
 	}
-	if got := newRequest(again.Subject, again).terms(); time.Until(got.heldUntil) > 29950*time.Millisecond {
+	if got := newRequest(again.Subject, again).heldUntil(); time.Until(got) > 29950*time.Millisecond {
 		t.Errorf("the registry would read %s as a whole new wait", again.Data)
 	}
 	must(0, again.Respond([]byte(`{"state":"matched"}`)))
 	wait().expect(t, 200, "matched")
 }
 
-func TestAHeldRegistrationWithNoTicketIsLeftToTheNewLeader(t *testing.T) {
+func TestARepeatIsMarkedAndSoIsACallerWhoHasGone(t *testing.T) {
 	r := newRig(t, Options{})
 	next := r.hear("caucus.register.duel")
-	wait := r.post("/v1/register/duel", `{"player": "ada", "wait": 30}`)
+	conn := must(net.Dial("tcp", r.address))
+	const body = `{"player": "ada", "wait": 30}`
+	must(fmt.Fprintf(conn, "POST /v1/register/duel HTTP/1.1\r\nHost: caucus\r\nContent-Length: %d\r\n\r\n%s", len(body), body))
 	held := next()
 	must(0, r.registry.Publish("caucus.leader.main", []byte(`{"queues": ["duel"], "resend_within": 0.001}`)))
-	time.Sleep(200 * time.Millisecond)
-	r.post("/v1/register/duel", `{"player": "bo"}`)
-	if second := next(); !strings.Contains(string(second.Data), "bo") {
-		t.Errorf("%s was repeated", second.Data)
-	} else if model.Sender(second.Reply) == model.Sender(held.Reply) {
-		t.Errorf("two callers count as one sender: %s and %s", second.Reply, held.Reply)
+	repeat := next()
+	must(0, conn.Close())
+	for msg, want := range map[*nats.Msg]string{held: "", repeat: model.Repeated, next(): model.HungUp} {
+		if got := msg.Header.Get(model.AgainHeader); got != want || msg.Reply != held.Reply {
+			t.Errorf("%s to %s is marked %q, and not %q", msg.Data, msg.Reply, got, want)
+		}
 	}
-	must(0, held.Respond([]byte(`{"state":"matched"}`)))
-	wait().expect(t, 200, "matched")
+	r.post("/v1/register/duel", `{"player": "bo"}`)
+	if other := next(); model.Sender(other.Reply) == model.Sender(held.Reply) {
+		t.Errorf("two callers count as one sender: %s and %s", other.Reply, held.Reply)
+	}
 }
 
 func TestAStoppingGatewayTellsItsCallersToAskAgain(t *testing.T) {

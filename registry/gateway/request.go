@@ -3,6 +3,7 @@ package gateway
 import (
 	"bytes"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -10,6 +11,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/caucus/caucus/registry/api"
+	"github.com/caucus/caucus/registry/model"
 	"github.com/caucus/caucus/registry/wire"
 )
 
@@ -24,32 +26,31 @@ func newRequest(subject string, msg *nats.Msg) request {
 	return request{msg, strings.HasPrefix(subject, string(api.Register)+"."), time.Now()}
 }
 
-// terms are what decides when a request is sent again.
-type terms struct {
-	heldUntil time.Time // the registry may be silent until then
-	// repeatable is false for a registration that names no ticket. If its repeat
-	// crossed the news of its match, the player would be queued again unawares.
-	repeatable bool
-}
-
-func (r request) terms() terms {
+// heldUntil returns how long the registry may be silent.
+func (r request) heldUntil() time.Time {
 	var asks struct {
-		Ticket string  `json:"ticket"`
-		Wait   float64 `json:"wait" min:"0" max:"30"`
+		Wait float64 `json:"wait" min:"0" max:"30"`
 	}
 	if !r.registers || wire.Decode(r.Data, &asks) != nil {
-		return terms{r.began, true}
+		return r.began
 	}
-	return terms{r.began.Add(time.Duration(asks.Wait * float64(time.Second))), asks.Ticket != ""}
+	return r.began.Add(time.Duration(asks.Wait * float64(time.Second)))
 }
 
-// again returns the message with only what is left of its wait.
-func (r request) again(t terms) *nats.Msg {
-	if !t.heldUntil.After(r.began) {
-		return r.Msg
+// again returns the message with only what is left of its wait. It is marked as a repeat, or else
+// one that names no ticket could cross the news of its match, and queue its player again unawares.
+func (r request) again(heldUntil time.Time) *nats.Msg {
+	msg := r.marked(model.Repeated)
+	if heldUntil.After(r.began) {
+		// Of two values for a field the last counts, and this keeps the fields that only a newer registry knows.
+		fields := slices.Clip(r.Data[:bytes.LastIndexByte(r.Data, '}')])
+		msg.Data = fmt.Appendf(fields, `,"wait":%.3f}`, max(0, time.Until(heldUntil).Seconds()))
 	}
-	// Of two values for a field the last counts, and this keeps the fields that only a newer registry knows.
-	fields := slices.Clip(r.Data[:bytes.LastIndexByte(r.Data, '}')])
-	data := fmt.Appendf(fields, `,"wait":%.3f}`, max(0, time.Until(t.heldUntil).Seconds()))
-	return &nats.Msg{Subject: r.Subject, Reply: r.Reply, Header: r.Header, Data: data}
+	return msg
+}
+
+func (r request) marked(again string) *nats.Msg {
+	header := nats.Header{model.AgainHeader: {again}}
+	maps.Copy(header, r.Header)
+	return &nats.Msg{Subject: r.Subject, Reply: r.Reply, Header: header, Data: r.Data}
 }

@@ -2,6 +2,7 @@ package journal
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/caucus/caucus/registry"
@@ -17,6 +18,7 @@ type Reader struct {
 	ledger *ledger.Ledger
 	last   header
 	bytes  int
+	wanted func(ledger.Record) bool // nil for every record
 
 	// A journal that has been trimmed is read from the start of a checkpoint,
 	// and is not whole until that completes.
@@ -42,6 +44,9 @@ func (r *Reader) Read(sequence uint64, data []byte) error {
 	r.last, r.bytes = h, r.bytes+len(data)
 	r.begun = r.begun || sequence == 1 || h.marks&begins != 0
 	r.whole = r.whole || sequence == 1 || r.begun && h.marks&completes != 0
+	if r.wanted != nil {
+		records = slices.DeleteFunc(records, func(record ledger.Record) bool { return !r.wanted(record) })
+	}
 	if r.begun {
 		r.ledger.Apply(h.at, records)
 	}

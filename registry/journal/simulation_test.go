@@ -227,7 +227,7 @@ func (s *simulation) play(i int) {
 	s.toLeaders(func(n *node) {
 		if request, _ := wire.Registration(s.config, q, data); cancel {
 			_, _ = n.registry.Cancel(q, api.Cancellation{Ticket: ticket}, s.now) // the next registration tells how it went
-		} else if err := n.registry.Register(request, fmt.Sprint(i), false, s.now); err != nil && err.Code != api.ErrAlreadyQueued && err.Code != api.ErrCooldown {
+		} else if err := n.registry.Register(request, fmt.Sprint(i), nil, s.now); err != nil && err.Code != api.ErrAlreadyQueued && err.Code != api.ErrCooldown {
 			s.failf("ticket %s was refused: %v", ticket, err)
 		}
 	})

@@ -42,7 +42,7 @@ queue = [{name = "casual", lease = "0s", timeout = "1h"}]`))
 func (d *desk) register(version string, now time.Duration) {
 	d.players++
 	member := model.Member{ID: fmt.Sprint("player-", d.players), Pings: datacenter.Pings{200}}
-	if err := d.registry.Register(model.Request{Queue: d.config.Queues[0], Version: version, Members: []model.Member{member}}, "", false, now); err != nil {
+	if err := d.registry.Register(model.Request{Queue: d.config.Queues[0], Version: version, Members: []model.Member{member}}, "", nil, now); err != nil {
 		d.t.Fatal(err)
 	}
 }
@@ -143,7 +143,7 @@ func TestAPoolsHistorySurvivesItsLeader(t *testing.T) {
 	estimate := func(leader *registry.Registry) float64 {
 		member := model.Member{ID: "newcomer", Pings: datacenter.Pings{200}}
 		leader.Effects()
-		if err := leader.Register(model.Request{Queue: d.config.Queues[0], Version: "1", Members: []model.Member{member}}, "", false, now); err != nil {
+		if err := leader.Register(model.Request{Queue: d.config.Queues[0], Version: "1", Members: []model.Member{member}}, "", nil, now); err != nil {
 			t.Fatal(err)
 		}
 		return *leader.Effects().Replies[0].Ticket.EstimatedWait

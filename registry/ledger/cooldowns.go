@@ -14,6 +14,7 @@ type Cooldown struct {
 	At            time.Duration
 	For           time.Duration
 	Forgiven      time.Duration // until when it makes their next cooldown longer
+	Offences      []uint64      // stand for the last few that were reported, so that a report counts once
 }
 
 func (r *Cooldown) code(c *codec.Codec) {
@@ -22,7 +23,7 @@ func (r *Cooldown) code(c *codec.Codec) {
 	codec.Integer(c, &r.At)
 	codec.Integer(c, &r.For)
 	codec.Integer(c, &r.Forgiven)
-	codec.Room(c)
+	codec.Added(c, func() { codec.List(c, &r.Offences, codec.Integer[uint64]) })
 }
 
 // MaxCooldowns is the most that a shard remembers. Past it, the nearest to being forgiven go first.

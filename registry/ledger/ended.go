@@ -51,7 +51,10 @@ func (r *Ended) codeSince(c *codec.Codec, at time.Duration) {
 		}
 		codec.Texts(c, &t.Players)
 		c.Names = append(c.Names, t.Players...)
-		codec.Added(c, func() { codec.Text(c, &t.Queue) })
+		codec.Added(c, func() {
+			codec.Text(c, &t.Queue)
+			codec.List(c, &t.Told, codec.Fixed[Hearer])
+		})
 	})
 	codec.Optional(c, &r.Match, model.CodeMatch)
 	c.Names = c.Names[:0]
@@ -87,7 +90,8 @@ type TicketSummary struct {
 	ID      string
 	Arrived time.Duration
 	Players []string
-	Queue   string // the one that it registered for, if it ended in another
+	Queue   string   // the one that it registered for, if it ended in another
+	Told    []Hearer // by player, if the ticket was unnamed
 }
 
 // TimedOut tells an expired ticket that found no match from one whose player went away.

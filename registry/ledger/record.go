@@ -39,6 +39,7 @@ var blanks = [...]func() Record{
 	16: func() Record { return new(Logged) },
 	17: func() Record { return new(Published) },
 	18: func() Record { return new(Unseated) },
+	19: func() Record { return new(Told) },
 }
 
 var kinds = func() map[reflect.Type]kind {

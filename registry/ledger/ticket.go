@@ -26,6 +26,7 @@ type Ticket struct {
 	extra    *extra // nil if it would be empty
 	number   int32
 	attempts uint8
+	unnamed  bool
 }
 
 // An origin is what many tickets have in common.
@@ -71,10 +72,17 @@ func (t *Ticket) member(i int) model.Member {
 // Member returns one of the ticket's players.
 func (t *Ticket) Member(player string) model.Member {
 	t.renumber()
-	return t.member(t.index(player))
+	return t.member(t.Index(player))
 }
 
-func (t *Ticket) index(player string) int {
+// Unnamed reports whether its players gave it no key.
+func (t *Ticket) Unnamed() bool { return t.unnamed }
+
+// Player returns the id of a member, counted from 0.
+func (t *Ticket) Player(i int) string { return t.member(i).ID }
+
+// Index undoes [Ticket.Player], or returns -1.
+func (t *Ticket) Index(player string) int {
 	for i := range t.Size() {
 		if t.member(i).ID == player {
 			return i
@@ -119,7 +127,7 @@ func (t *Ticket) IsIn(queue string) bool {
 
 // Record returns a new record that would create the ticket as it now is.
 func (t *Ticket) Record() *Queued {
-	return &Queued{Ticket: t.id, Pool: t.Pool(), Arrived: t.arrived, Members: t.Members(), Also: t.Also(), Attempts: int(t.attempts)}
+	return &Queued{Ticket: t.id, Pool: t.Pool(), Arrived: t.arrived, Members: t.Members(), Also: t.Also(), Attempts: int(t.attempts), Unnamed: t.unnamed}
 }
 
 // Summary returns what is kept of the ticket once it has ended.

@@ -7,14 +7,15 @@ import (
 	"github.com/caucus/caucus/registry/model"
 )
 
-// Queued puts a ticket in the queue, or gives it new pings.
+// Queued puts a ticket in the queue, or changes it.
 type Queued struct {
 	Ticket   string
 	Pool     model.PoolKey
 	Arrived  time.Duration
 	Members  []model.Member
 	Also     []model.Alternative
-	Attempts int // how many of its matches the fleets have turned down
+	Attempts int  // how many of its matches the fleets have turned down
+	Unnamed  bool // its players gave it no key, and so must be told of its end: see [Told]
 }
 
 func (r *Queued) code(c *codec.Codec) {
@@ -23,7 +24,10 @@ func (r *Queued) code(c *codec.Codec) {
 	codec.Integer(c, &r.Arrived)
 	codec.List(c, &r.Members, model.CodeMember)
 	codec.Integer(c, &r.Attempts)
-	codec.Added(c, func() { codec.List(c, &r.Also, model.CodeAlternative) })
+	codec.Added(c, func() {
+		codec.List(c, &r.Also, model.CodeAlternative)
+		codec.Flag(c, &r.Unnamed)
+	})
 }
 
 func (r *Queued) applyTo(l *Ledger) {
@@ -35,6 +39,7 @@ func (r *Queued) applyTo(l *Ledger) {
 		l.tickets.unlistPlayers(t)
 	}
 	t.origin, t.arrived, t.attempts = l.numbering.originOf(r.Pool), r.Arrived, uint8(r.Attempts)
+	t.unnamed = r.Unnamed
 	l.lastArrival = max(l.lastArrival, r.Arrived)
 	if r.Also != nil || t.extra != nil {
 		t.extra = &extra{also: r.Also, holds: t.Holds()}
@@ -49,6 +54,9 @@ type Held struct {
 	Inbox  string
 	Since  time.Duration
 	Until  time.Duration
+	Member int // which of the ticket's asked, counted from 1; zero if that is not known
+	// Dropped says that the request's sender went away, and that no other is held.
+	Dropped bool
 }
 
 func (r *Held) code(c *codec.Codec) {
@@ -56,7 +64,10 @@ func (r *Held) code(c *codec.Codec) {
 	codec.Text(c, &r.Inbox)
 	codec.Integer(c, &r.Since)
 	codec.Integer(c, &r.Until)
-	codec.Room(c)
+	codec.Added(c, func() {
+		codec.Integer(c, &r.Member)
+		codec.Flag(c, &r.Dropped)
+	})
 }
 
 func (r *Held) applyTo(l *Ledger) {

@@ -45,7 +45,7 @@ func newTickets() tickets { return tickets{names: new(index)} }
 
 func (all *tickets) find(n name) *Ticket {
 	for number := range all.names.under(n.hash()) {
-		if t := all.byNumber[*number]; n.of == ofTicket && t.id == n.id || n.of == ofPlayer && t.index(n.id) >= 0 {
+		if t := all.byNumber[*number]; n.of == ofTicket && t.id == n.id || n.of == ofPlayer && t.Index(n.id) >= 0 {
 			return t
 		}
 	}

@@ -19,9 +19,10 @@ type Config struct {
 
 // Limits bound what a shard takes on. Past them it answers busy.
 type Limits struct {
-	Tickets  int // waiting in one shard
-	Versions int // with a pool in one queue
-	Intake   int // requests read but not yet answered or held
+	Tickets     int   // waiting in one shard
+	TicketBytes int64 // of memory, for those tickets
+	Versions    int   // with a pool in one queue
+	Intake      int   // requests read but not yet answered or held
 
 	// How long allocations are kept, and how many bytes of them.
 	AllocationAge   time.Duration

@@ -19,6 +19,15 @@ type Request struct {
 	Also    []Alternative
 	Ticket  string
 	Accept  string
+
+	// A renewal keeps what it does not state. A list that it does not state is nil, and these say the rest.
+	Skills     []*float64 // by member; nil if none states one
+	StatesFill bool
+
+	// Repeat says that a request with the same inbox may have come before.
+	Repeat bool
+	// Closed says why some of its queues, by name, can take no new ticket just now.
+	Closed  map[string]*api.Error
 	Wait    time.Duration
 	Ignored []string // datacenters that the config lacks
 }
@@ -82,3 +91,12 @@ type Batched struct {
 // PassGrace is how long a player is served after their pass has run out: enough
 // for a held request to be answered, and for the ticket to be cancelled.
 const PassGrace = 2 * api.MaxWait
+
+// AgainHeader marks a registration that a gateway has sent before, with the same inbox.
+const AgainHeader = "Caucus-Again"
+
+// Its values.
+const (
+	Repeated = "repeat" // since no answer came
+	HungUp   = "gone"   // to say that its caller has gone
+)

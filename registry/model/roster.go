@@ -12,11 +12,8 @@ import (
 	"github.com/caucus/caucus/runoff/lineup"
 )
 
-// These bound a seat, so that orders and journal records fit in a message.
-const (
-	seatPings      = 32
-	seatAvoidBytes = 2 << 10
-)
+// seatPings bounds a seat, so that orders and journal records fit in a message.
+const seatPings = 32
 
 // SeatOf puts a player in terms of names, for their server and for the journal.
 func SeatOf(known *datacenter.Directory, q *Queue, p *seats.Player) api.Seat {
@@ -32,9 +29,8 @@ func SeatOf(known *datacenter.Directory, q *Queue, p *seats.Player) api.Seat {
 		return seat
 	}
 	seat.League, seat.Avoid = p.Traits.League, p.Traits.Avoid
-	for i, bytes := 0, 0; i < len(seat.Avoid); i++ {
-		encoded, _ := json.Marshal(seat.Avoid[i]) // a string always encodes, at up to six times its length
-		if bytes += len(encoded); bytes > seatAvoidBytes {
+	for i, bytes := 0, 0; i < len(seat.Avoid); i++ { // a server may report a longer list than a ticket can have
+		if bytes += jsonSize(seat.Avoid[i]); bytes > q.seatAvoidBytes() {
 			seat.Avoid = seat.Avoid[:i]
 		}
 	}

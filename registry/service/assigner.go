@@ -13,6 +13,7 @@ import (
 	"github.com/caucus/caucus/internal/retry"
 	"github.com/caucus/caucus/registry/api"
 	"github.com/caucus/caucus/registry/journal"
+	"github.com/caucus/caucus/registry/ledger"
 	"github.com/caucus/caucus/registry/model"
 	"github.com/caucus/caucus/registry/service/shards"
 )
@@ -35,10 +36,12 @@ type assigner struct {
 	title string
 	plan  atomic.Pointer[plan] // for the leader and its intake
 
-	note     shards.Note
-	revision int                   // of the note, so that an old page is not taken for one that says the same again
-	quiet    map[string]quietSince // by queue that the config moves away
-	config   *model.Config         // the process's, from which the plan was made
+	note      shards.Note
+	origins   shards.Origins
+	inherited chan []ledger.Record  // to the leader, which takes each once it has handed out all earlier pages
+	revision  int                   // of the note, so that an old page is not taken for one that says the same again
+	quiet     map[string]quietSince // by queue that the config moves away
+	config    *model.Config         // the process's, from which the plan was made
 }
 
 // A plan is what a leader must serve, and sign its pages with once it does.
@@ -64,7 +67,7 @@ func homesOf(config *model.Config) shards.Homes {
 // newAssigner carries on from the note of the last leader.
 func newAssigner(s *shard, title, note string) *assigner {
 	config := s.service.config.Load()
-	a := &assigner{shard: s, title: title, note: shards.Parse(note), quiet: map[string]quietSince{}}
+	a := &assigner{shard: s, title: title, note: shards.Parse(note), origins: shards.ParseOrigins(note), inherited: make(chan []ledger.Record), quiet: map[string]quietSince{}}
 	a.publish(config, a.note.Under(homesOf(config), s.name), nil)
 	return a
 }
@@ -74,7 +77,7 @@ func (a *assigner) publish(config *model.Config, note shards.Note, others map[st
 	if !maps.Equal(note, a.note) {
 		a.revision++
 	}
-	next := &plan{served(config, a.name, note), journal.Signature{Leader: a.title, Note: fmt.Sprint(note, " #", a.revision)}, others}
+	next := &plan{served(config, a.name, note), journal.Signature{Leader: a.title, Note: fmt.Sprintf("%v%v #%d", note, a.origins, a.revision)}, others}
 	sameShard := func(a, b *model.Queue) bool { return a.Shard == b.Shard }
 	if last := a.plan.Load(); config == a.config && slices.EqualFunc(last.config.Queues, next.config.Queues, sameShard) {
 		next.config = last.config
@@ -141,6 +144,9 @@ func (a *assigner) run(ctx context.Context) {
 			a.publish(config, note, was.others)
 		}
 
+		if err == nil {
+			err = a.inherit(ctx)
+		}
 		pause := whileSettled
 		if err == nil && a.note.Has(shards.Takes) {
 			pause = whileTaking
@@ -163,7 +169,7 @@ func (a *assigner) step(ctx context.Context, config *model.Config, note shards.N
 	if err := a.awaitStored(ctx); err != nil {
 		return err
 	}
-	others, err := a.others.read(ctx, a.shard, config, note, alone)
+	others, err := a.others.read(ctx, a.shard, config, note, a.origins, alone)
 	if err != nil {
 		return err
 	}
@@ -172,6 +178,34 @@ func (a *assigner) step(ctx context.Context, config *model.Config, note shards.N
 	a.report(homesOf(config), next, others)
 	maps.DeleteFunc(others, func(shard string, _ shards.Note) bool { return a.others.abandoned(shard) })
 	a.publish(config, next, others)
+	return nil
+}
+
+// inherit has the leader store what other shards remembered of the queues that it has gained from them.
+func (a *assigner) inherit(ctx context.Context) error {
+	const atOnce = 256
+	for queue, origin := range a.origins {
+		if hold := a.note[queue]; hold == shards.Serves {
+			records, err := journal.ReadMemory(ctx, a.service.js, origin, queue)
+			if errors.Is(err, journal.ErrDamaged) {
+				a.log.Error("the queue's rejoins and cooldowns cannot be read from its last shard", "queue", queue, "error", err)
+			} else if err != nil {
+				return err
+			}
+			// The last is empty. Once it is taken, no page that lacks the origin can come before the others'.
+			for _, some := range append(slices.Collect(slices.Chunk(records, atOnce)), nil) {
+				select {
+				case a.inherited <- some:
+				case <-ctx.Done():
+					return ctx.Err()
+				}
+			}
+		} else if hold != 0 {
+			continue
+		}
+		delete(a.origins, queue)
+		a.publish(a.config, a.note, a.plan.Load().others)
+	}
 	return nil
 }
 

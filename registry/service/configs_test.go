@@ -3,6 +3,7 @@ package service_test
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -119,6 +120,48 @@ func TestAQueueStaysInItsShardUntilItIsDrainedAndEmpty(t *testing.T) {
 	// The old config is now the one that differs.
 	back := registrytest.Join(t, old.URL, duels)
 	awaitUnready(t, back, "puts queue duel in shard main, but shard other serves it")
+}
+
+func TestRejoinsAndCooldownsMoveWithTheirQueue(t *testing.T) {
+	t.Parallel()
+	const remembers = `"duel", rejoin_for = "1h", cooldown = "1h",`
+	for name, after := range map[string]string{"handed over": duelApart, "taken from a shard that is gone": allApart} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			old := registrytest.Start(t, strings.Replace(duels, `"duel",`, remembers, 1))
+			conn, c := registrytest.Connect(t, old.URL), registrytest.Client(t, old.URL)
+			play := func(a, b string) *api.Match {
+				register(t, c, "duel", player(a))
+				return register(t, c, "duel", player(b)).Match
+			}
+			live, over := play("ada", "bo"), play("cy", "quit")
+			must(c.Report(t.Context(), "duel", api.Result{Match: over.ID, Teams: over.Teams, Places: []int{1, 2}, Leavers: []string{"quit"}}))
+			drain := func(undo bool) {
+				persist(t, func(ctx context.Context) ([]api.Drain, error) {
+					return c.Drain(ctx, api.DrainRequest{Drain: api.Drain{Queue: "duel"}, Undo: undo})
+				})
+			}
+			drain(false)
+			old.Stop()
+
+			toml := strings.Replace(after, `"duel",`, remembers, 1)
+			moved := registrytest.Join(t, old.URL, toml)
+			awaitServer(t, conn, "other")
+			drain(true)
+			remembered := func() bool {
+				ticket, err := c.Rejoin(t.Context(), "ada")
+				_, refusal := c.Estimate(t.Context(), "duel", player("quit"))
+				return err == nil && ticket.Match.ID == live.ID && errors.Is(refusal, api.ErrCooldown)
+			}
+			registrytest.Eventually(t, "the new shard remembers", remembered)
+			if _, err := c.Rejoin(t.Context(), "cy"); !errors.Is(err, api.ErrUnknownTicket) {
+				t.Errorf("a match that was over gives %v", err)
+			}
+			moved.Stop()
+			registrytest.Join(t, old.URL, toml)
+			registrytest.Eventually(t, "its next leader remembers", remembered)
+		})
+	}
 }
 
 func TestProcessesThatStartTogetherServeAQueueOnce(t *testing.T) {

@@ -49,13 +49,14 @@ type leader struct {
 	serving   backlog.Request // the one whose action is running
 	unwritten int             // bytes of the requests served, and their replies, since the last write began
 
-	writing     *journal.Page
-	writeBegan  time.Duration
-	stored      time.Duration // when a page was last stored
-	owedToCalls time.Duration // see advance
-	reconnects  uint64
-	toWrite     chan *journal.Page
-	written     chan error
+	writing      *journal.Page
+	writeBegan   time.Duration
+	stored       time.Duration // when a page was last stored
+	owedToCalls  time.Duration // see advance
+	holdsChecked time.Duration
+	reconnects   uint64
+	toWrite      chan *journal.Page
+	written      chan error
 }
 
 // A call is a request, decoded and ready for the leader.
@@ -134,6 +135,7 @@ func (l *leader) loop(ctx context.Context) error {
 
 		wake, calls, results := now+journal.Heartbeat/4, l.intake.calls, l.ratings.results
 		if working {
+			l.checkHolds(now)
 			l.advance(now)
 			wake = min(wake, l.registry.Wake())
 		}
@@ -147,6 +149,10 @@ func (l *leader) loop(ctx context.Context) error {
 		l.write(now)
 		if !stalled && (!working || l.unwritten > maxUnwritten) {
 			calls, results = nil, nil
+		}
+		inherited := l.intake.assigner.inherited
+		if l.writer.Backlog() > 0 || !working {
+			inherited = nil
 		}
 		l.service.metrics.turned(l.name, l.now()-now)
 
@@ -164,6 +170,8 @@ func (l *leader) loop(ctx context.Context) error {
 			l.serve(c, stalled)
 		case stored := <-results:
 			l.hear(stored, stalled)
+		case records := <-inherited:
+			l.registry.Inherit(records, l.now())
 		case matches := <-l.allocations.delivered:
 			l.delivered(matches)
 		case err := <-l.written:

@@ -35,13 +35,20 @@ func (all otherShards) undecided() bool {
 	return slices.ContainsFunc(slices.Collect(maps.Keys(all)), func(shard string) bool { return !all[shard].written && !all.abandoned(shard) })
 }
 
-// read returns what the other shards hold, having first freed what it may of an abandoned one's.
-func (all otherShards) read(ctx context.Context, s *shard, config *model.Config, own shards.Note, alone bool) (map[string]shards.Note, error) {
+// read returns what the other shards hold, having first freed what it may of an abandoned
+// one's. It adds to origins each queue that this shard wants and another serves.
+func (all otherShards) read(ctx context.Context, s *shard, config *model.Config, own shards.Note, origins shards.Origins, alone bool) (map[string]shards.Note, error) {
 	names, err := journal.Shards(ctx, s.service.js)
 	others := map[string]shards.Note{}
 	for _, name := range names {
 		if err == nil && name != s.name {
-			if err = all.look(ctx, s.service, name); err == nil && (alone || all.abandoned(name)) {
+			err = all.look(ctx, s.service, name)
+			for queue, hold := range all[name].Note {
+				if hold == shards.Serves && (own[queue] == shards.Asks || own[queue] == shards.Takes) {
+					origins[queue] = name
+				}
+			}
+			if err == nil && (alone || all.abandoned(name)) {
 				err = all.free(ctx, s, name, slices.Contains(config.Shards(), name), own)
 			}
 			others[name] = all[name].Note

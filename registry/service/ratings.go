@@ -99,27 +99,29 @@ func (r *ratings) close() {
 	r.done.Wait()
 }
 
-// rate gives a request's players their ratings, in each of its queues that keeps
-// any. Those are in memory, so it never waits: it returns why not, if they have yet to be read.
-func (r *ratings) rate(config *model.Config, request model.Request) *api.Error {
+// rate gives a request's players their ratings, in each of its queues that keeps any. Those are
+// in memory, so it never waits: a queue whose ratings have yet to be read is closed to the request.
+func (r *ratings) rate(config *model.Config, request *model.Request) {
+	rate := func(q *model.Queue, player string, into *model.Strength) {
+		if err := r.strength(q, player, into); err != nil {
+			if request.Closed == nil {
+				request.Closed = map[string]*api.Error{}
+			}
+			request.Closed[q.Name] = err
+		}
+	}
 	for i := range request.Members {
 		m := &request.Members[i]
 		own := model.Strength{Skill: m.Skill}
-		if err := r.strength(request.Queue, m.ID, &own); err != nil {
-			return err
-		}
-		m.Skill = own.Skill
-		if own.League != 0 {
+		rate(request.Queue, m.ID, &own)
+		if m.Skill = own.Skill; own.League != 0 {
 			m.EditDetails().League = own.League
 		}
 		for _, other := range request.Also {
 			q, _ := config.Queue(other.Queue) // the request was decoded by this config
-			if err := r.strength(q, m.ID, &other.Strengths[i]); err != nil {
-				return err
-			}
+			rate(q, m.ID, &other.Strengths[i])
 		}
 	}
-	return nil
 }
 
 // strength leaves what the player stated, unless the queue keeps ratings.

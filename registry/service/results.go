@@ -2,7 +2,6 @@ package service
 
 import (
 	"context"
-	"strings"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -37,29 +36,27 @@ func (l *leader) hear(stored storedResults, stalled bool) {
 			l.intake.refuse(s.Inbox, l.unwritable("the registry cannot write its journal"))
 			continue
 		}
-		l.registry.Result(stored.queue, s.Result, s.Receipt.Repeat, l.now())
+		l.registry.Result(stored.queue, s.Result, l.now())
 		answer(l, s.Inbox, s.Receipt, nil)
 	}
 }
 
-// byUnratedQueue names the queues that have a use for results, and no ratings to take them first.
-func byUnratedQueue(in *intake, config *model.Config) (names []string) {
-	for _, q := range config.QueuesOf(in.name) {
-		if !q.Ratings && (q.RejoinFor > 0 || q.Events) {
-			names = append(names, strings.ToLower(q.Name))
-		}
-	}
-	return names
-}
-
-func decodeResult(_ *intake, _ *model.Config, q *model.Queue, msg *nats.Msg) (action, *api.Error) {
-	if q.Ratings { // since a reload
-		return nil, nil
+func decodeResult(in *intake, _ *model.Config, q *model.Queue, msg *nats.Msg) (action, *api.Error) {
+	if q.Ratings { // its store takes the result first
+		return nil, in.respell(msg)
 	}
 	var result api.Result
 	err := wire.Decode(msg.Data, &result)
 	return func(l *leader, now time.Duration) {
-		l.registry.Result(q.Name, &result, false, now)
+		l.registry.Result(q.Name, &result, now)
 		answer(l, msg.Reply, api.Receipt{Match: result.Match, Round: result.Round, Ratings: []api.Rating{}}, nil)
 	}, err
+}
+
+// decodeForStore leaves a request about ratings to the queue's store. It answers only for a queue that has none.
+func decodeForStore(in *intake, _ *model.Config, q *model.Queue, msg *nats.Msg) (action, *api.Error) {
+	if !q.Ratings {
+		return nil, api.ErrBadRequest.Errorf("%s keeps no ratings: give it ratings = true", q.Name).In("queue")
+	}
+	return nil, in.respell(msg)
 }

@@ -39,7 +39,13 @@ var routes = []route{
 	{topic: "caucus.confirm", tails: byDatacenterAndShard, decode: decodeConfirmation},
 	{topic: api.Capacities, tails: byAnyName, decode: decodeCapacity, published: true},
 	{topic: api.Scaling, tails: byDatacenterAndKind, decode: decodeSignal, published: true},
-	{topic: api.Results, tails: byUnratedQueue, decode: forQueue(0, decodeResult)},
+	{topic: api.Results, tails: byQueue, decode: forQueue(0, decodeResult)},
+	{topic: api.RatingLookup, tails: byQueue, decode: forQueue(0, decodeForStore)},
+	{topic: api.RatingExport, tails: byQueue, decode: forQueue(0, decodeForStore)},
+	{topic: api.RatingImport, tails: byQueue, decode: forQueue(0, decodeForStore)},
+	{topic: api.Seasons, tails: byQueue, decode: forQueue(0, decodeForStore)},
+	{topic: api.Standings, tails: byQueue, decode: forQueue(0, decodeForStore)},
+	{topic: api.Leaderboards, tails: byQueue, decode: forQueue(0, decodeForStore)},
 	{topic: shardRejoin, tails: byShard, decode: decodeRejoin},
 	{topic: shardStatus, tails: byShard, decode: decodeStatus},
 	{topic: shardDrain, tails: byShard, decode: decodeDrain},
@@ -77,14 +83,21 @@ func forQueue(after int, decode decoder[*model.Queue]) decoder[string] {
 		case err != nil:
 		case q.Shard == in.name:
 			return decode(in, config, q, msg)
-		case name != q.Name && name != strings.ToLower(name): // its own shard does not listen for this spelling
-			respelled := &nats.Msg{Subject: strings.TrimSuffix(msg.Subject, name) + strings.ToLower(name), Reply: msg.Reply, Header: msg.Header, Data: msg.Data}
-			if err := in.service.conn.PublishMsg(respelled); err != nil {
-				return nil, api.ErrBusy.Errorf("cannot reach shard %s", q.Shard).RetryIn(registry.RetryWhenBusy)
-			}
+		case name != q.Name: // its own shard listens for that spelling, and for lower case
+			return nil, in.respell(msg)
 		}
 		return nil, nil
 	}
+}
+
+// respell sends a request again with its queue's name in lower case, if it is not so already.
+func (in *intake) respell(msg *nats.Msg) *api.Error {
+	name := strings.LastIndexByte(msg.Subject, '.')
+	subject := msg.Subject[:name] + strings.ToLower(msg.Subject[name:])
+	if subject != msg.Subject && in.service.conn.PublishMsg(&nats.Msg{Subject: subject, Reply: msg.Reply, Header: msg.Header, Data: msg.Data}) != nil {
+		return api.ErrBusy.Errorf("the registry cannot pass the request on").RetryIn(registry.RetryWhenBusy)
+	}
+	return nil
 }
 
 // answer replies once all that the answer rests on is stored.

@@ -29,6 +29,8 @@ type Node interface {
 	DiskError() error
 	// Isolated reports whether it belongs to a cluster, and has a route to no other node.
 	Isolated() bool
+	// Listening reports whether a message to an inbox would reach anyone.
+	Listening(inbox string) bool
 	// Dismiss has leaf nodes, and clients that have been connected for so long, try another node.
 	Dismiss(olderThan time.Duration)
 }

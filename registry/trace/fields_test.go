@@ -97,7 +97,7 @@ func journaled(t *testing.T, queue, text string) (*ledger.Queued, []ledger.Recor
 	request, refusal := wire.Registration(c, q, []byte(text))
 	r := registry.New(c, q.Shard, ledger.New(), "", time.Minute)
 	if refusal == nil {
-		refusal = r.Register(request, "", false, time.Minute)
+		refusal = r.Register(request, "", nil, time.Minute)
 	}
 	if refusal != nil {
 		t.Fatal(refusal)

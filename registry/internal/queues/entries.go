@@ -100,20 +100,19 @@ func (all *Entries) countPlayers(sign int) {
 	}
 }
 
-// CanChange reports whether Change would be quick. Finding an entry's place
-// again is a walk along its pool.
-func (all *Entries) CanChange() bool {
+// AreDeep reports whether Change would be slow. Finding an entry's place again is a walk along its pool.
+func (all *Entries) AreDeep() bool {
 	const deepest = 10_000
 	for e := range all.each {
 		if e.pool.Len() > deepest {
-			return false
+			return true
 		}
 	}
-	return true
+	return false
 }
 
 // Change replaces entries that are in their pools with those admitted for the
-// same ticket with new pings. The ticket keeps its places.
+// same ticket as it now is. The ticket keeps its places.
 func (all *Entries) Change(to Entries, t *ledger.Ticket, now time.Duration) {
 	behind := map[*Queue]*list.Element{} // in the lines for running servers
 	for e := range all.each {
@@ -196,4 +195,22 @@ func (all *Entries) Count(now time.Duration) (Placement, bool) {
 		}
 	}
 	return Placement{}, false
+}
+
+// Weigh returns no less than the bytes of memory that the entries take once they are in their pools.
+func (all *Entries) Weigh() (bytes int) {
+	const perEntry, perPlayer, perValue = 256, 32, 48
+	for e := range all.each {
+		bytes += perEntry + 6*len(e.ticket.Pings)
+		for _, p := range e.ticket.Players {
+			if bytes += perPlayer; p.Traits == nil {
+				continue
+			}
+			bytes += 512 + 2*perValue*len(p.Traits.Attributes)
+			for _, value := range slices.Concat(p.Traits.AnyOf...) {
+				bytes += perValue + len(value)
+			}
+		}
+	}
+	return bytes
 }

@@ -1,7 +1,6 @@
 package queues
 
 import (
-	"encoding/json"
 	"math"
 	"slices"
 	"strings"
@@ -38,21 +37,12 @@ func (q *Queue) profile(player string, m *model.Match) ledger.Profile {
 		return p
 	}
 	p.Data = member.Details.Data
-	room := api.MaxRosterAttributes / q.Rules.Lineup.Size()
 	for _, a := range member.Details.Attributes {
 		played := slices.IndexFunc(m.Attributes, func(other model.Attribute) bool { return strings.EqualFold(other.Name, a.Name) })
 		if played >= 0 && len(api.Choices(a.Value)) > 1 {
 			a.Value = m.Attributes[played].Value
 		}
-		if size := encodedSize(a); size <= room {
-			p.Attributes, room = append(p.Attributes, a), room-size
-		}
+		p.Attributes = append(p.Attributes, a)
 	}
 	return p
-}
-
-// encodedSize is no less than what an attribute adds to a JSON object.
-func encodedSize(a model.Attribute) int {
-	encoded, _ := json.Marshal(append(api.Choices(a.Value), a.Name)) // text always encodes
-	return len(encoded) + 1
 }

@@ -104,3 +104,26 @@ func (n Note) Advance(shard string, others map[string]Note) Note {
 	}
 	return next
 }
+
+// Origins gives, for each queue that a shard gains from another, that other. It is
+// kept beside the note until the shard has stored all that the other remembered of the queue.
+type Origins map[string]string
+
+// String writes words that [Parse] passes over, such as " #ranked<main".
+func (o Origins) String() (text string) {
+	for _, queue := range slices.Sorted(maps.Keys(o)) {
+		text += " #" + queue + "<" + o[queue]
+	}
+	return text
+}
+
+// ParseOrigins finds them in a note.
+func ParseOrigins(text string) Origins {
+	o := Origins{}
+	for word := range strings.FieldsSeq(text) {
+		if queue, shard, is := strings.Cut(word, "<"); is {
+			o[strings.TrimPrefix(queue, "#")] = shard
+		}
+	}
+	return o
+}

@@ -8,6 +8,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/caucus/caucus/internal/log"
+	"github.com/caucus/caucus/registry/ledger"
 )
 
 // A Tail is what the last page of a journal says of its writer. Its zero value is that of an empty journal.
@@ -57,4 +58,20 @@ func Amend(ctx context.Context, js jetstream.JetStream, shard string, tail Tail,
 	}
 	h := header{int64(tail.Sequence + 1), Signature{tail.Leader, note}, tail.header.at, tail.header.marks & Resigning}
 	return stored.Append(ctx, log.Entry{Sequence: tail.Sequence + 1, Data: seal([]byte{Format}, h)})
+}
+
+// ReadMemory returns what a shard remembers of a queue that it has given up.
+func ReadMemory(ctx context.Context, js jetstream.JetStream, shard, queue string) ([]ledger.Record, error) {
+	stored, err := log.Open(ctx, js, jetstream.StreamConfig{Name: StreamName(shard)}, false)
+	if errors.Is(err, jetstream.ErrStreamNotFound) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	r := NewReader()
+	r.wanted = func(record ledger.Record) bool { return ledger.InMemoryOf(queue, record) }
+	if err := (&Stream{log: stored}).Follow(ctx, r, true, func() {}); err != nil {
+		return nil, err
+	}
+	return r.ledger.Memory(queue), nil
 }
