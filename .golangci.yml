@@ -26,6 +26,7 @@ linters:
           list-mode: strict
           allow:
             - $gostd
+            - github.com/caucus/caucus/internal/text
         runoff:
           files: ["**/runoff/**", "!$test"]
           list-mode: strict
@@ -45,8 +46,8 @@ linters:
             - github.com/caucus/caucus/registry/api
             - github.com/caucus/caucus/registry/rating$
             - github.com/caucus/caucus/runoff
-            - golang.org/x/text
             - github.com/caucus/caucus/internal/codec
+            - github.com/caucus/caucus/internal/text
         ledger:
           files: ["**/registry/ledger/*.go", "!$test"]
           list-mode: strict
@@ -56,6 +57,7 @@ linters:
             - github.com/caucus/caucus/fleet/running
             - github.com/caucus/caucus/internal/alarm
             - github.com/caucus/caucus/internal/codec
+            - github.com/caucus/caucus/internal/text
             - github.com/caucus/caucus/registry/api
             - github.com/caucus/caucus/registry/model
             - github.com/caucus/caucus/runoff
@@ -70,6 +72,7 @@ linters:
             - github.com/caucus/caucus/fleet/join
             - github.com/caucus/caucus/fleet/running
             - github.com/caucus/caucus/internal/alarm
+            - github.com/caucus/caucus/internal/text
             - github.com/caucus/caucus/registry/api
             - github.com/caucus/caucus/registry/internal
             - github.com/caucus/caucus/registry/ledger
@@ -101,6 +104,7 @@ linters:
             - github.com/caucus/caucus/internal/interruption
             - github.com/caucus/caucus/internal/retry
             - github.com/caucus/caucus/internal/streams
+            - github.com/caucus/caucus/internal/text
             - github.com/caucus/caucus/registry/access
             - github.com/caucus/caucus/registry/api
             - github.com/caucus/caucus/registry/pass

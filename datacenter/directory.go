@@ -4,7 +4,7 @@
 // It is pure: no clock, no goroutines, no I/O. Every other package may import it.
 package datacenter
 
-import "strings"
+import "github.com/caucus/caucus/internal/text"
 
 // An ID is a datacenter's position in the config. Ties are broken by it.
 type ID uint16
@@ -26,11 +26,11 @@ func sketch(name string) byte {
 	return byte(len(name))*101 + name[0]*31 + name[len(name)/2]*7 + name[len(name)-1]
 }
 
-// NewDirectory numbers the names, which must differ by more than letter case.
+// NewDirectory numbers the names, no two of which may be [text.Same].
 func NewDirectory(names ...string) *Directory {
 	d := &Directory{names: names, ids: make(map[string]ID, len(names))}
 	for id, name := range names {
-		d.ids[strings.ToLower(name)] = ID(id)
+		d.ids[text.Fold(name)] = ID(id)
 		d.ids[name], d.guess[sketch(name)] = ID(id), ID(id)
 	}
 	return d
@@ -45,7 +45,7 @@ func (d *Directory) Name(id ID) string { return d.names[id] }
 // Names returns every name, indexed by ID. The caller must not change them.
 func (d *Directory) Names() []string { return d.names }
 
-// Find looks a name up without regard to case.
+// Find looks a name up, however it is typed.
 func (d *Directory) Find(name string) (ID, bool) {
 	if id := d.guess[sketch(name)]; len(d.names) > 0 && d.names[id] == name {
 		return id, true
@@ -53,7 +53,7 @@ func (d *Directory) Find(name string) (ID, bool) {
 	if id, ok := d.ids[name]; ok {
 		return id, true
 	}
-	id, ok := d.ids[strings.ToLower(name)]
+	id, ok := d.ids[text.Fold(name)]
 	return id, ok
 }
 

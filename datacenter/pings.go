@@ -14,10 +14,14 @@ const (
 )
 
 // PingOf converts milliseconds, which must not be negative. It rounds up, so a
-// ping that is over a limit never comes out within it.
+// ping that is over a limit never comes out within it, and only 0 comes out as 0.
 func PingOf(ms float64) Ping {
 	const floatError = 1e-6 // 0.7 ms must not become 0.8
-	return Ping(min(math.Ceil(ms*float64(Millisecond)-floatError), float64(Unreachable)))
+	ping := Ping(min(math.Ceil(ms*float64(Millisecond)-floatError), float64(Unreachable)))
+	if ping == 0 && ms > 0 {
+		return 1
+	}
+	return ping
 }
 
 // Milliseconds returns the ping as people state it.
@@ -33,6 +37,17 @@ func NoPings(n int) Pings {
 		pings[id] = Unreachable
 	}
 	return pings
+}
+
+// DropZeros makes each ping of 0 unreachable, and returns where those were. Data sets and
+// zero values say 0 for "not measured", so it is called for a player who has any other ping.
+func (p Pings) DropZeros() (unmeasured []ID) {
+	for id, ping := range p {
+		if ping == 0 {
+			p[id], unmeasured = Unreachable, append(unmeasured, ID(id))
+		}
+	}
+	return unmeasured
 }
 
 // Best returns the nearest datacenter and its ping, which may be Unreachable.

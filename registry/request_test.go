@@ -12,6 +12,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/caucus/caucus/datacenter"
+	typed "github.com/caucus/caucus/internal/text"
 	"github.com/caucus/caucus/registry/api"
 	"github.com/caucus/caucus/registry/config"
 	"github.com/caucus/caucus/registry/model"
@@ -56,6 +57,7 @@ var badRegistrations = []struct{ text, field, says string }{
 	{`{"player":"ada","version":"1","pings":{"oregon":031}}`, "body", "malformed JSON"},
 	{`{"player":"ada","version":"1","pings":{"oregon":NaN}}`, "body", "malformed JSON"},
 	{"{\"player\":\"a\nda\",\"version\":\"1\",\"pings\":{\"oregon\":1}}", "body", "malformed JSON"},
+	{"{\"player\":\"ada\",\"version\":\"1\",\"pings\":{\"oregon\n\":1}}", "body", "malformed JSON"},
 	{`[]`, "body", "must be a JSON object"},
 	{`null`, "body", "must be a JSON object"},
 	{`{"player":7}`, "player", "must be a string"},
@@ -121,7 +123,7 @@ func FuzzParseRegistration(f *testing.F) {
 			return
 		}
 		want, refusal := parse(string(must(json.Marshal(r))))
-		if refusal != nil || show(got) != show(want) || got.Version != r.Version || got.Ticket != r.Ticket {
+		if refusal != nil || show(got) != show(want) || got.Version != typed.Normal(r.Version) || got.Ticket != r.Ticket {
 			t.Fatalf("got  %s\nwant %s, %v", show(got), show(want), refusal)
 		}
 		if len(r.Party) == 0 {
@@ -129,7 +131,7 @@ func FuzzParseRegistration(f *testing.F) {
 		}
 		for i, m := range r.Party {
 			for name, ms := range m.Pings {
-				if id, known := builtin.Directory.Find(name); known && got.Members[i].Pings[id] != datacenter.PingOf(ms) {
+				if id, known := builtin.Directory.Find(name); known && ms > 0 && got.Members[i].Pings[id] != datacenter.PingOf(ms) {
 					t.Fatalf("the ping to %s is %v, not %v", name, got.Members[i].Pings[id].Milliseconds(), ms)
 				}
 			}
@@ -152,7 +154,7 @@ func FuzzParseCancellation(f *testing.F) {
 	})
 }
 
-// plainJSON reports whether a document has no nulls, and only keys that are ASCII and distinct within their object.
+// plainJSON reports whether a document has no nulls, and only keys that are normal, ASCII and distinct within their object.
 func plainJSON(data []byte) bool {
 	var value func(*json.Decoder) bool
 	value = func(d *json.Decoder) bool {
@@ -162,7 +164,7 @@ func plainJSON(data []byte) bool {
 			if token == json.Delim('{') {
 				key, _ := d.Token()
 				name := key.(string)
-				if slices.Contains(keys, strings.ToLower(name)) || len(name) != utf8.RuneCountInString(name) {
+				if slices.Contains(keys, strings.ToLower(name)) || len(name) != utf8.RuneCountInString(name) || name != typed.Normal(name) {
 					return false
 				}
 				keys = append(keys, strings.ToLower(name))

@@ -29,7 +29,7 @@ type Request struct {
 	// Closed says why some of its queues, by name, can take no new ticket just now.
 	Closed  map[string]*api.Error
 	Wait    time.Duration
-	Ignored []string // datacenters that the config lacks
+	Ignored []string // datacenters that the config lacks, or whose ping is an unmeasured 0
 }
 
 // An Alternative is another queue that a ticket would play in as gladly.

@@ -82,10 +82,15 @@ func PlayerOf(known *datacenter.Directory, q *Queue, seat *api.Seat) (seats.Play
 	}
 	if len(seat.Pings) > 0 && q.Running.World != nil {
 		p.Pings = datacenter.NoPings(known.Len())
+		measured := false
 		for name, ms := range seat.Pings {
 			if id, ok := known.Find(name); ok {
 				p.Pings[id] = min(p.Pings[id], datacenter.PingOf(ms))
 			}
+			measured = measured || ms > 0
+		}
+		if measured {
+			p.Pings.DropZeros()
 		}
 	}
 	if len(seat.Attributes)+len(seat.Avoid) > 0 || seat.League != 0 {

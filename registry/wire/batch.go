@@ -2,8 +2,8 @@ package wire
 
 import (
 	"reflect"
-	"strings"
 
+	"github.com/caucus/caucus/internal/text"
 	"github.com/caucus/caucus/registry/api"
 	"github.com/caucus/caucus/registry/model"
 )
@@ -17,7 +17,7 @@ func Batch(config *model.Config, q *model.Queue, data []byte) ([]model.Batched, 
 	d, r := decoder{scanner: newScanner(data), datacenters: config.Directory}, new(registration)
 	var batch []model.Batched
 	for key := range d.fields() {
-		if !strings.EqualFold(key, "registrations") {
+		if len(key) > api.MaxText || !text.Same(key, "registrations") {
 			d.skip()
 			continue
 		}
@@ -39,7 +39,7 @@ func Batch(config *model.Config, q *model.Queue, data []byte) ([]model.Batched, 
 // batched reads one registration into r. It leaves the decoder at fault only if that is not JSON.
 func (d *decoder) batched(r *registration, config *model.Config, q *model.Queue) (model.Request, *api.Error) {
 	before := d.scanner
-	*r, d.unknown = registration{}, nil
+	*r, d.ignored = registration{}, nil
 	d.object(reflect.ValueOf(r).Elem(), FormOf(reflect.TypeFor[*registration]()))
 	switch {
 	case d.fault != "":
@@ -52,5 +52,5 @@ func (d *decoder) batched(r *registration, config *model.Config, q *model.Queue)
 	case r.Wait > api.MaxBatchWait.Seconds():
 		return model.Request{}, api.ErrBadRequest.Errorf("may be at most %v in a batch", api.MaxBatchWait.Seconds()).In("wait")
 	}
-	return r.request(config, q, d.unknown)
+	return r.request(config, q, d.ignored)
 }

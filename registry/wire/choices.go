@@ -40,11 +40,11 @@ func (r *registration) alternatives(config *model.Config, own *model.Queue) (als
 // attribute reads one value or, where that is allowed, a list of up to so many.
 func (d *decoder) attribute(most int) string {
 	if most == 0 || d.peek() != '[' {
-		return d.keep(d.scalar(), api.MaxText)
+		return d.keepNormal(d.scalar(), api.MaxText)
 	}
 	choices := make([]string, 0, 8)
 	for range d.items(most) {
-		choices = append(choices, d.keep(d.scalar(), api.MaxText))
+		choices = append(choices, d.keepNormal(d.scalar(), api.MaxText))
 	}
 	if len(choices) == 0 {
 		d.failf("is an empty list; give at least one value")

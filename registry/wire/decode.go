@@ -11,15 +11,18 @@
 //
 // Without a max, [api.MaxText] and [api.MaxList] apply. Keys may be in any letter
 // case, a null counts as left out, and unknown fields are ignored, so that a newer
-// client can use an older registry.
+// client can use an older registry. Values that people type, such as versions, come
+// out in their [text.Normal] form. Ids come out exact.
 package wire
 
 import (
 	"encoding/json"
 	"math"
 	"reflect"
+	"slices"
 
 	"github.com/caucus/caucus/datacenter"
+	"github.com/caucus/caucus/internal/text"
 	"github.com/caucus/caucus/registry/api"
 	"github.com/caucus/caucus/registry/model"
 )
@@ -34,7 +37,7 @@ func Decode[T any](data []byte, message *T) *api.Error {
 type decoder struct {
 	scanner
 	datacenters *datacenter.Directory // to number pings by
-	unknown     []string              // datacenters that are not among those
+	ignored     []string              // sorted: datacenters that are not among those, or were not measured
 	file        *File                 // nil unless the request is in one
 }
 
@@ -60,11 +63,14 @@ func checkSize(data []byte, limit int) *api.Error {
 
 func (d *decoder) object(v reflect.Value, form *Form) {
 	for key := range d.fields() {
-		if f := form.Field(key); f != nil {
-			d.value(v.FieldByIndex(f.index), f)
-		} else {
+		switch f := form.Field(key); {
+		case f == nil:
 			d.file.ignore(key)
 			d.skip()
+		case d.file != nil && d.file.Exported:
+			d.exported(v.FieldByIndex(f.index), f)
+		default:
+			d.value(v.FieldByIndex(f.index), f)
 		}
 	}
 	for _, f := range form.Required {
@@ -77,7 +83,11 @@ func (d *decoder) object(v reflect.Value, form *Form) {
 
 func (d *decoder) value(v reflect.Value, form *Form) {
 	if v.Kind() == reflect.String {
-		v.SetString(d.keep(d.quoted(), int(form.Max)))
+		if form.spelling == normal {
+			v.SetString(d.keepNormal(d.quoted(), int(form.Max)))
+		} else {
+			v.SetString(d.keep(d.quoted(), int(form.Max)))
+		}
 		return
 	}
 	switch p := v.Addr().Interface().(type) {
@@ -125,7 +135,21 @@ func (d *decoder) container(v reflect.Value, form *Form) {
 			v.SetLen(i + 1)
 			d.value(v.Index(i), form.Entry)
 		}
+		if form.Entry.spelling == alsoTrimmed {
+			d.addTrimmed(v.Addr().Interface().(*[]string), int(form.Max))
+		}
 	default:
 		d.object(v, form)
+	}
+}
+
+func (d *decoder) addTrimmed(ids *[]string, limit int) {
+	for _, id := range *ids {
+		if trimmed := text.Trim(id); trimmed != id && !slices.Contains(*ids, trimmed) {
+			*ids = append(*ids, trimmed)
+		}
+	}
+	if len(*ids) > limit {
+		d.failf("has more than %d entries, since an id with spaces around it counts both with them and without", limit)
 	}
 }

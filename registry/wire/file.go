@@ -1,12 +1,8 @@
 package wire
 
 import (
-	"bufio"
-	"bytes"
-	"errors"
-	"io"
-	"iter"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -14,13 +10,13 @@ import (
 	"github.com/caucus/caucus/registry/api"
 )
 
-// MaxLine is the most bytes in a line of a file.
-const MaxLine = 1 << 20
-
 // A File decodes the requests in a file, and remembers the fields that nothing
 // read. Whoever wrote them meant something by them, and should be told.
 type File struct {
 	Expected []string // fields that are known not to be read
+	// Exported says that a database or a spreadsheet wrote the file. A number may then
+	// be in quotes, an id may be a whole number, and "" counts as left out.
+	Exported bool
 	ignored  []string
 }
 
@@ -35,32 +31,37 @@ func (f *File) Ignored() string { return strings.Join(f.ignored, ", ") }
 func (f *File) ignore(field string) {
 	const most, longest = 20, 64
 	field = field[:min(len(field), longest)]
-	same := func(other string) bool { return strings.EqualFold(other, field) }
+	same := func(other string) bool { return text.Same(other, field) }
 	if f != nil && len(f.ignored) < most && !slices.ContainsFunc(f.Expected, same) && !slices.ContainsFunc(f.ignored, same) {
 		f.ignored = append(f.ignored, strings.Clone(field))
 	}
 }
 
-// A Line is one line of a file, or the reason that it could not be read.
-type Line struct {
-	Number int
-	Text   []byte // valid until the next line
-	Fault  *api.Error
-}
-
-// Lines yields the lines that are not blank. One with a fault is the last.
-func Lines(r io.Reader) iter.Seq[Line] {
-	return func(yield func(Line) bool) {
-		lines, number := bufio.NewScanner(text.Reader(r)), 1
-		for lines.Buffer(nil, MaxLine); lines.Scan(); number++ {
-			if line := bytes.TrimSpace(lines.Bytes()); len(line) > 0 && !yield(Line{Number: number, Text: line}) {
-				return
-			}
+// exported is [decoder.value] for a field of a file that is [File.Exported].
+func (d *decoder) exported(v reflect.Value, form *Form) {
+	switch c := d.peek(); {
+	case d.takeWord(`""`):
+	case v.Kind() == reflect.String && (c == '-' || c-'0' <= 9):
+		written := string(d.skip())
+		id := wholeID.FindStringSubmatch(written)
+		if id == nil {
+			d.failf("must be text or a whole number; %.40s may have lost digits, so export it as text", written)
+			return
 		}
-		if err := lines.Err(); errors.Is(err, bufio.ErrTooLong) {
-			yield(Line{Number: number, Fault: api.ErrBadRequest.Errorf("is longer than the limit of %d bytes; the rest was not read", MaxLine)})
-		} else if err != nil {
-			yield(Line{Number: number, Fault: api.ErrBadRequest.Errorf("%v", err)})
+		v.SetString(d.keep(id[1]+id[2], int(form.Max)))
+	case v.Kind() != reflect.String && c == '"':
+		written := d.quoted()
+		inner := decoder{scanner: scanner{json: text.Normal(written)}}
+		if inner.value(v, form); inner.fault == "" && inner.peek() != 0 {
+			inner.failf("must be a plain number, not %.40q", written)
 		}
+		if inner.fault != "" {
+			d.failf("%s", inner.fault)
+		}
+	default:
+		d.value(v, form)
 	}
 }
+
+// wholeID matches digits, and also the 12.0 of a tool that has kept them as a float, if that is too short to be rounded.
+var wholeID = regexp.MustCompile(`^(?:(-?\d+)|(-?\d{1,15})\.0+)$`)

@@ -1,12 +1,16 @@
 package wire
 
 import (
-	"strings"
+	"fmt"
 
 	"github.com/caucus/caucus/fleet/running/zones"
+	"github.com/caucus/caucus/internal/text"
 	"github.com/caucus/caucus/registry/api"
 	"github.com/caucus/caucus/registry/model"
 )
+
+// maxCode is the most bytes in the code of a private server.
+const maxCode = 64
 
 // destination checks where a registration asks to play, and adds that to its details.
 func (r *registration) destination(q *model.Queue, w *model.Details) *api.Error {
@@ -20,11 +24,13 @@ func (r *registration) destination(q *model.Queue, w *model.Details) *api.Error 
 		return nil
 	}
 	join := *r.Join
-	join.Code = plainCode(join.Code)
+	join.Code = text.Upper(join.Code)
 	var fault string
 	switch named := join.Server != "" || join.Player != ""; {
 	case !named && join.Code == "":
 		fault = "needs a server, a player or a code"
+	case len(join.Code) > maxCode: // its server could not report it
+		fault = fmt.Sprintf("its code is %d bytes long once it is normalised; the limit is %d", len(join.Code), maxCode)
 	case join.Server != "" && join.Player != "":
 		fault = "takes a server or a player, not both"
 	case join.Create && named:
@@ -37,6 +43,3 @@ func (r *registration) destination(q *model.Queue, w *model.Details) *api.Error 
 	}
 	return api.ErrBadRequest.Errorf("%s", fault).In("join")
 }
-
-// plainCode undoes what typing or pasting does to a code.
-func plainCode(code string) string { return strings.ToUpper(strings.TrimSpace(code)) }

@@ -6,11 +6,11 @@ import (
 	"math"
 	"reflect"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
 	"github.com/caucus/caucus/datacenter"
+	"github.com/caucus/caucus/internal/text"
 	"github.com/caucus/caucus/registry/api"
 	"github.com/caucus/caucus/registry/model"
 )
@@ -44,18 +44,17 @@ func (f *File) Registration(config *model.Config, q *model.Queue, data []byte) (
 	if err := d.decode(data, api.MaxRequest, reflect.ValueOf(r)); err != nil {
 		return model.Request{}, err
 	}
-	for _, name := range d.unknown {
+	for _, name := range d.ignored {
 		f.ignore("pings." + name)
 	}
-	return r.request(config, q, d.unknown)
+	return r.request(config, q, d.ignored)
 }
 
-// request checks what tags cannot. It is given the datacenters that the registry does not know.
-func (r *registration) request(config *model.Config, q *model.Queue, unknown []string) (model.Request, *api.Error) {
-	slices.Sort(unknown)
+// request checks what tags cannot. It is given the datacenters whose pings do not count.
+func (r *registration) request(config *model.Config, q *model.Queue, ignored []string) (model.Request, *api.Error) {
 	request := model.Request{
 		Queue: q, Version: r.Version, Ticket: r.Ticket, Accept: r.Accept,
-		Wait: time.Duration(r.Wait * float64(time.Second)), Ignored: slices.Compact(unknown),
+		Wait: time.Duration(r.Wait * float64(time.Second)), Ignored: ignored,
 	}
 	switch solo := &r.member; {
 	case len(r.Party) == 0:
@@ -97,12 +96,14 @@ func (m *member) skill(q *model.Queue) float64 {
 // complete checks that nothing required was left out. Tags cannot say so, since
 // the gate and the command line fill in a registration after they have decoded it.
 func complete(r *model.Request, isParty bool) *api.Error {
+	trimmed := make([]string, 0, 8) // the ids so far
 	for i := range r.Members {
+		trimmed = append(trimmed, text.Trim(r.Members[i].ID))
 		var field, fault string
 		switch m := &r.Members[i]; {
 		case m.ID == "":
 			field, fault = "player", "is required"
-		case slices.ContainsFunc(r.Members[:i], func(other model.Member) bool { return other.ID == m.ID }):
+		case slices.Contains(trimmed[:i], trimmed[i]):
 			field, fault = "player", fmt.Sprintf("%q is in the party twice", m.ID)
 		case m.Pings == nil:
 			field, fault = "pings", "is required: milliseconds to at least one datacenter"
@@ -122,92 +123,20 @@ func complete(r *model.Request, isParty bool) *api.Error {
 	return nil
 }
 
-const twoPings = "is given twice, with different pings"
-
-// numberedPings returns nil if the object names no datacenter at all.
-func (d *decoder) numberedPings() datacenter.Pings {
-	pings := d.usualPings()
-	if pings != nil {
-		return pings
-	}
-	for name := range d.fields() {
-		if pings == nil {
-			pings = datacenter.NoPings(d.datacenters.Len())
-		}
-		ping := datacenter.PingOf(d.number(0, api.MaxPing))
-		switch id, known := d.datacenters.Find(name); {
-		case known && pings[id] != datacenter.Unreachable && pings[id] != ping:
-			d.failf(twoPings)
-		case known:
-			pings[id] = ping
-		default:
-			if name := d.keep(name, api.MaxText); len(d.unknown) < api.MaxList {
-				d.unknown = append(d.unknown, name)
-			}
-		}
-	}
-	return pings
-}
-
-// usualPings is a short cut through what is most of a registration. It reads known
-// datacenters, each named once and with a plain number, or else reads nothing and returns nil.
-func (d *decoder) usualPings() datacenter.Pings {
-	if d.peek() != '{' {
-		return nil
-	}
-	pings, rest := datacenter.NoPings(d.datacenters.Len()), d.json[d.at:]
-	for {
-		if rest = afterMark(rest); rest == "" || rest[0] != '"' {
-			return nil
-		}
-		end := 1 + strings.IndexByte(rest[1:], '"')
-		if end == 0 || !strings.HasPrefix(rest[end:], `":`) {
-			return nil
-		}
-		id, known := d.datacenters.Find(rest[1:end])
-		rest = afterMark(rest[end+1:])
-		ms, length := plainNumber(rest)
-		if !known || pings[id] != datacenter.Unreachable || length == 0 || length == len(rest) || ms < 0 || ms > api.MaxPing {
-			return nil
-		}
-		pings[id], rest = datacenter.PingOf(ms), rest[length:]
-		if rest[0] == '}' {
-			d.at = len(d.json) - len(rest) + 1
-			return pings
-		} else if rest[0] != ',' {
-			return nil
-		}
-	}
-}
-
-// afterMark skips a mark of punctuation, and the one space that some encoders put after it.
-func afterMark(text string) string { return strings.TrimPrefix(text[1:], " ") }
-
-// namedPings is for those who have no config to number the datacenters by.
-func (d *decoder) namedPings() map[string]float64 {
-	pings := map[string]float64{}
-	for name := range d.fields() {
-		ms := d.number(0, api.MaxPing)
-		if earlier, twice := pings[name]; twice && datacenter.PingOf(earlier) != datacenter.PingOf(ms) {
-			d.failf(twoPings)
-		}
-		pings[d.keep(name, api.MaxText)] = ms
-	}
-	return pings
-}
-
 func (d *decoder) attributes(choices int) []model.Attribute {
 	var attributes []model.Attribute
+	folded := make([]string, 0, 8) // their names
 	for name := range d.fields() {
-		value := d.attribute(choices)
-		switch i := slices.IndexFunc(attributes, func(a model.Attribute) bool { return strings.EqualFold(a.Name, name) }); {
-		case i >= 0 && !strings.EqualFold(attributes[i].Value, value):
+		name, value := d.keepNormal(name, api.MaxText), d.attribute(choices)
+		key := text.Fold(name)
+		switch i := slices.Index(folded, key); {
+		case i >= 0 && !slices.EqualFunc(api.Choices(attributes[i].Value), api.Choices(value), text.Same):
 			d.failf("is given twice, with different values")
 		case i >= 0:
 		case len(attributes) == api.MaxList:
 			d.failf("is one more than the %d attributes allowed", api.MaxList)
 		default:
-			attributes = append(attributes, model.Attribute{Name: d.keep(name, api.MaxText), Value: value})
+			attributes, folded = append(attributes, model.Attribute{Name: name, Value: value}), append(folded, key)
 		}
 	}
 	return attributes

@@ -2,6 +2,7 @@ package wire
 
 import (
 	"bytes"
+	"slices"
 	"strings"
 
 	"github.com/caucus/caucus/registry/api"
@@ -58,7 +59,21 @@ func Capacity(data []byte) (c api.Capacity, err *api.Error) {
 	case (c.Host != "" || c.Inbox != "") && (!api.IsInbox(c.Inbox) || strings.ContainsAny(c.Inbox, "*> \t\r\n")):
 		err = api.ErrBadRequest.Errorf("must be a subject under _INBOX").In("inbox")
 	}
+	c.Versions = addUp(c.Versions)
 	return c, err
+}
+
+// addUp gives one count to a version that is listed twice, as it is if it was spelt in two ways.
+func addUp(listed []api.Servers) []api.Servers {
+	sums := listed[:0]
+	for _, s := range listed {
+		if i := slices.IndexFunc(sums, func(sum api.Servers) bool { return sum.Version == s.Version }); i >= 0 {
+			sums[i] = api.Servers{Version: s.Version, Ready: sums[i].Ready + s.Ready, Busy: sums[i].Busy + s.Busy, Starting: sums[i].Starting + s.Starting}
+		} else {
+			sums = append(sums, s)
+		}
+	}
+	return sums
 }
 
 // Decoded is [Decode] into a new message.

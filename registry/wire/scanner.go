@@ -14,6 +14,7 @@ import (
 	"unsafe"
 
 	"github.com/caucus/caucus/internal/decimal"
+	"github.com/caucus/caucus/internal/text"
 	"github.com/caucus/caucus/registry/api"
 )
 
@@ -192,6 +193,14 @@ func (s *scanner) keep(text string, limit int) string {
 		s.failf("is not valid UTF-8")
 	}
 	return strings.Clone(text)
+}
+
+// keepNormal is keep for a value that people type. The limit binds both of its spellings.
+func (s *scanner) keepNormal(value string, limit int) string {
+	if len(value) <= limit {
+		value = text.Normal(value)
+	}
+	return s.keep(value, limit)
 }
 
 // scalar reads a string, a number or a boolean, as text.

@@ -9,6 +9,7 @@ import (
 	"github.com/caucus/caucus/datacenter"
 	"github.com/caucus/caucus/fleet/running/seats"
 	"github.com/caucus/caucus/fleet/running/zones"
+	"github.com/caucus/caucus/internal/text"
 	"github.com/caucus/caucus/registry/api"
 	"github.com/caucus/caucus/registry/model"
 )
@@ -26,12 +27,12 @@ func Report(config *model.Config, q *model.Queue, from string, data []byte) (*mo
 		return nil, api.ErrBadRequest.Errorf("must be from 1 to %d, not %d", size, r.Capacity).In("capacity")
 	}
 	info := seats.Info{ID: r.Server, Datacenter: dc, Version: r.Version, Address: r.Address, Secret: r.Secret, Capacity: cmp.Or(r.Capacity, size), Closing: r.Closing, Banned: r.Banned}
-	info.Code, info.Private = plainCode(r.Code), r.Code != ""
+	info.Code, info.Private = text.Upper(r.Code), r.Code != "" // a blank code lets nobody in
 	if len(r.Attributes) > 0 {
 		info.Attributes = map[string]string{}
 	}
 	for name, value := range r.Attributes {
-		info.Attributes[strings.ToLower(name)] = strings.ToLower(value)
+		info.Attributes[text.Fold(name)] = text.Fold(value)
 	}
 	players, err := roster(known, q, "players", r.Players)
 	return &model.ServerMessage{Queue: q, Report: &seats.Report{Info: info, Seq: r.Seq, Players: players}, News: news(&r.WorldNews)}, err
