@@ -13,7 +13,7 @@ func (r *Request) Index(player string) int {
 
 // StatedSkill returns the skill that a member gave, or nil. Their Skill may be a default, or a rating.
 func (r *Request) StatedSkill(member int) *float64 {
-	if r.Skills == nil {
+	if member >= len(r.Skills) {
 		return nil
 	}
 	return r.Skills[member]

@@ -21,7 +21,7 @@ type Request struct {
 	Accept  string
 
 	// A renewal keeps what it does not state. A list that it does not state is nil, and these say the rest.
-	Skills     []*float64 // by member; nil if none states one
+	Skills     []*float64 // by member, as far as the last who states one
 	StatesFill bool
 
 	// Repeat says that a request with the same inbox may have come before.

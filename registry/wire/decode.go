@@ -135,6 +135,9 @@ func (d *decoder) container(v reflect.Value, form *Form) {
 			v.SetLen(i + 1)
 			d.value(v.Index(i), form.Entry)
 		}
+		if v.IsNil() { // an empty list is not one that is left out
+			v.Set(reflect.MakeSlice(v.Type(), 0, 0))
+		}
 		if form.Entry.spelling == alsoTrimmed {
 			d.addTrimmed(v.Addr().Interface().(*[]string), int(form.Max))
 		}

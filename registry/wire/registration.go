@@ -19,7 +19,8 @@ import (
 // longer to build than all the rest takes to read.
 type registration struct {
 	member
-	Party []member
+	Party  []member
+	NoFill *bool `json:"no_fill"` // since a renewal that leaves it out keeps it
 	api.Registration
 }
 
@@ -58,32 +59,36 @@ func (r *registration) request(config *model.Config, q *model.Queue, ignored []s
 	}
 	switch solo := &r.member; {
 	case len(r.Party) == 0:
-		request.Members = []model.Member{solo.model(q)}
+		solo.addTo(&request)
 	case solo.Player != "" || solo.Pings != nil:
 		return model.Request{}, api.ErrBadRequest.Errorf("give either a party, or one player with pings, not both").In("party")
 	}
 	for i := range r.Party {
-		request.Members = append(request.Members, r.Party[i].model(q))
+		r.Party[i].addTo(&request)
 	}
-	if first := &request.Members[0]; len(r.Sides) > 0 || r.NoFill {
-		first.EditDetails().Sides, first.EditDetails().NoFill = r.Sides, r.NoFill
+	if request.StatesFill = r.NoFill != nil; r.Sides != nil || request.StatesFill {
+		first := request.Members[0].EditDetails()
+		first.Sides, first.NoFill = r.Sides, request.StatesFill && *r.NoFill
 	}
 	err := complete(&request, len(r.Party) > 0)
 	if err == nil && (r.Join != nil || r.Position != nil) {
 		err = r.destination(q, request.Members[0].EditDetails())
 	}
-	if err == nil && len(r.Also) > 0 {
+	if err == nil && r.Also != nil {
 		request.Also, err = r.alternatives(config, q)
 	}
 	return request, err
 }
 
-func (m *member) model(q *model.Queue) model.Member {
-	player := model.Member{ID: m.Player, Pings: m.Pings, Skill: m.skill(q)}
-	if len(m.Roles)+len(m.Attributes)+len(m.CrossPlay)+len(m.Avoid)+len(m.Friends)+len(m.Data) > 0 {
+func (m *member) addTo(r *model.Request) {
+	player := model.Member{ID: m.Player, Pings: m.Pings, Skill: m.skill(r.Queue)}
+	if m.Roles != nil || m.Attributes != nil || m.CrossPlay != nil || m.Avoid != nil || m.Friends != nil || m.Data != nil {
 		player.Details = &model.Details{Roles: m.Roles, Attributes: m.Attributes, CrossPlay: m.CrossPlay, Avoid: m.Avoid, Friends: m.Friends, Data: string(m.Data)}
 	}
-	return player
+	if m.Skill != nil {
+		r.Skills = append(append(r.Skills, make([]*float64, len(r.Members)-len(r.Skills))...), m.Skill)
+	}
+	r.Members = append(r.Members, player)
 }
 
 func (m *member) skill(q *model.Queue) float64 {

@@ -48,6 +48,9 @@ func WriteTicket(w io.Writer, t api.Ticket) {
 		fmt.Fprintf(w, ": %s", escape.Line(t.Reason))
 	}
 	fmt.Fprintln(w, Ignoring(t.Ignored, t.IgnoredQueues))
+	for _, field := range slices.Sorted(maps.Keys(t.IgnoredFields)) {
+		Say(w, "  its %s did not change: %s", field, t.IgnoredFields[field])
+	}
 	if t.Match != nil {
 		WriteMatch(w, t.Match, t.Tokens)
 	}
