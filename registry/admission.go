@@ -33,6 +33,9 @@ func (r *Registry) admit(request model.Request, sender string, busy *api.Error) 
 	}
 	var unfit map[string]string
 	if a.entries, unfit, err = r.queues.Admit(own, request.Members, a.also); err != nil {
+		if err.Code == api.ErrNoDatacenter && len(request.Ignored) > 0 { // a refusal has no field for them
+			err.Message += "; pings ignored, as 0 or to no known datacenter: " + model.Listed(request.Ignored)
+		}
 		return a, err
 	}
 	a.queue, a.ownWeight = own.Name, int32(weigh(request.Members, &a.entries))

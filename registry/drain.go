@@ -25,6 +25,11 @@ func (r *Registry) Drain(request api.DrainRequest, now time.Duration) (api.Drain
 		}
 	}
 	r.ledger.Commit(&ledger.Drained{Drain: request.Drain, Undo: request.Undo})
+	for _, stored := range slices.Clone(r.ledger.Drains()) {
+		if request.Undo && ledger.SameDrain(stored, request.Drain) { // as an earlier release spelt it
+			r.ledger.Commit(&ledger.Drained{Drain: stored, Undo: true})
+		}
+	}
 	r.sites.ReadDrains()
 	ofHost, _, _ := strings.Cut(request.Host, "/")
 	if s := r.sites.Find(cmp.Or(request.Datacenter, ofHost)); s != nil {

@@ -4,11 +4,11 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/urfave/cli/v2"
 
 	"github.com/caucus/caucus/internal/escape"
+	"github.com/caucus/caucus/internal/text"
 	"github.com/caucus/caucus/registry/api"
 	"github.com/caucus/caucus/registry/client"
 	"github.com/caucus/caucus/registry/view/terminal"
@@ -37,7 +37,7 @@ func drain(c *cli.Context) error {
 	request := api.DrainRequest{Undo: c.Bool("undo")}
 	field := map[string]*string{
 		"datacenter": &request.Datacenter, "host": &request.Host, "queue": &request.Queue, "version": &request.Version,
-	}[strings.ToLower(c.Args().First())]
+	}[text.Fold(c.Args().First())]
 	if field == nil || c.NArg() != 2 {
 		return usageError(c, "say what to drain, as in: caucus drain datacenter oregon")
 	}
@@ -64,7 +64,7 @@ func sendDrain(c *cli.Context, registry *client.Client, request api.DrainRequest
 func warnIfAbsent(c *cli.Context, registry *client.Client, host string) {
 	status, err := once(c, registry.Status)
 	for _, d := range status.Datacenters {
-		if slices.ContainsFunc(d.Hosts, func(h api.HostStatus) bool { return strings.EqualFold(api.DrainHost(d.Name, h.Name).Host, host) }) {
+		if slices.ContainsFunc(d.Hosts, func(h api.HostStatus) bool { return text.Same(api.DrainHost(d.Name, h.Name).Host, host) }) {
 			return
 		}
 	}

@@ -14,6 +14,7 @@ import (
 
 	"github.com/caucus/caucus/fleet/manager"
 	"github.com/caucus/caucus/fleet/simulated"
+	"github.com/caucus/caucus/internal/text"
 	"github.com/caucus/caucus/registry/api"
 )
 
@@ -44,6 +45,16 @@ func fleetFlags(own ...cli.Flag) []cli.Flag {
 
 func versionsFlag() cli.Flag {
 	return &cli.StringSliceFlag{Name: "version", Value: cli.NewStringSlice("1"), Usage: "a game `VERSION` to run", EnvVars: []string{"CAUCUS_GAME_VERSION"}}
+}
+
+// readVersions returns each version of that flag once, in its normal form.
+func readVersions(c *cli.Context) (versions []string) {
+	for _, typed := range c.StringSlice("version") {
+		if version := text.Normal(typed); version != "" && !slices.Contains(versions, version) {
+			versions = append(versions, version)
+		}
+	}
+	return versions
 }
 
 // A providerOpener returns a provider, and any work that must go on beside it until its context ends.
@@ -135,8 +146,7 @@ Examples:
 			&cli.DurationFlag{Name: "match-length", Value: time.Minute, Usage: "the `TIME` that a match lasts"},
 		),
 		Action: withManager(func(c *cli.Context, _ *slog.Logger) (manager.Provider, func(context.Context) error, error) {
-			versions := slices.Compact(slices.Sorted(slices.Values(c.StringSlice("version"))))
-			return simulated.New(simulated.Config{Versions: versions, Boot: c.Duration("boot"), MatchLength: c.Duration("match-length")}), nil, nil
+			return simulated.New(simulated.Config{Versions: readVersions(c), Boot: c.Duration("boot"), MatchLength: c.Duration("match-length")}), nil, nil
 		}),
 	}
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/caucus/caucus/fleet/agones"
 	"github.com/caucus/caucus/fleet/manager"
+	"github.com/caucus/caucus/internal/text"
 	"github.com/caucus/caucus/registry/node"
 )
 
@@ -58,7 +59,7 @@ func openAgones(c *cli.Context, log *slog.Logger) (manager.Provider, func(contex
 	fleets := map[string]string{}
 	for _, pair := range c.StringSlice("fleet") {
 		version, name, ok := strings.Cut(pair, "=")
-		if !ok || fleets[version] != "" {
+		if version = text.Normal(version); !ok || fleets[version] != "" {
 			return nil, nil, usageError(c, "--fleet takes VERSION=NAME, once for each version, not %q", pair)
 		}
 		fleets[version] = name

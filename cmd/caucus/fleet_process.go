@@ -48,7 +48,7 @@ func openProcesses(c *cli.Context, log *slog.Logger) (manager.Provider, func(con
 	if err != nil {
 		return nil, nil, usageError(c, "--ports: %v", err)
 	}
-	file, versions := c.String("version-file"), c.StringSlice("version")
+	file, versions := c.String("version-file"), readVersions(c)
 	if file != "" {
 		if c.IsSet("version") {
 			return nil, nil, usageError(c, "give --version or --version-file, not both")

@@ -25,7 +25,7 @@ func checkText(args []string) error {
 // warnIgnored names the fields of a file that had no effect, if there are any.
 func warnIgnored(c *cli.Context, path, fields string) {
 	if fields != "" {
-		fmt.Fprintf(c.App.ErrWriter, "warning: %s: these fields are unknown, and were ignored: %s\n", path, escape.Line(fields))
+		fmt.Fprintf(c.App.ErrWriter, "warning: %s: these fields were ignored, as unknown or as a ping of 0: %s\n", path, escape.Line(fields))
 	}
 }
 

@@ -14,6 +14,7 @@ import (
 
 	"github.com/caucus/caucus/datacenter"
 	"github.com/caucus/caucus/datacenter/ping"
+	"github.com/caucus/caucus/internal/text"
 	"github.com/caucus/caucus/registry/client"
 	"github.com/caucus/caucus/registry/view/terminal"
 )
@@ -64,7 +65,7 @@ func pingGiven(c *cli.Context) error {
 		if !named {
 			address = name
 		}
-		if !strings.Contains(address, ":") || beacons[name] != "" {
+		if name, address = text.Normal(name), text.Trim(address); !strings.Contains(address, ":") || beacons[name] != "" {
 			return usageError(c, "give each beacon once, as NAME=HOST:PORT or HOST:PORT, not %q", arg)
 		}
 		beacons[name] = address

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
-	"io"
 	"math"
 	"strconv"
 	"strings"
@@ -118,21 +117,18 @@ func applyFlags(c *cli.Context, r *api.Registration) error {
 			return usageError(c, "--attribute takes NAME=VALUE, such as platform=pc, not %q", attribute)
 		}
 		choices := strings.Split(value, "|")
-		for i := range choices {
-			choices[i] = strings.TrimSpace(choices[i])
-		}
-		r.Attributes[strings.TrimSpace(name)] = api.AnyOf(choices[0], choices[1:]...)
+		r.Attributes[name] = api.AnyOf(choices[0], choices[1:]...)
 	}
 	if c.IsSet("ping") {
 		r.Pings = map[string]float64{}
 	}
 	for _, ping := range c.StringSlice("ping") {
 		name, ms, _ := strings.Cut(ping, "=")
-		value, err := strconv.ParseFloat(strings.TrimSpace(strings.TrimSuffix(ms, "ms")), 64)
+		value, err := strconv.ParseFloat(strings.TrimSpace(strings.TrimSuffix(text.Trim(ms), "ms")), 64)
 		if err != nil || !finite(value) {
 			return usageError(c, "--ping takes DATACENTER=MS, such as oregon=31.5, not %q", ping)
 		}
-		r.Pings[strings.TrimSpace(name)] = value
+		r.Pings[name] = value
 	}
 	return nil
 }
@@ -158,11 +154,9 @@ func readRegistrationFile(c *cli.Context, path string, r *api.Registration) erro
 		return err
 	}
 	defer file.Close()
-	data, err := io.ReadAll(io.LimitReader(text.Reader(file), api.MaxRequest+1))
+	data, err := text.ReadAll(file, api.MaxRequest)
 	if err != nil {
-		return err
-	} else if len(data) > api.MaxRequest {
-		return fmt.Errorf("%s: it is larger than the limit of %d bytes", path, api.MaxRequest)
+		return fmt.Errorf("%s: %w", path, err)
 	}
 	var fields wire.File
 	if fault := fields.Decode(data, r); fault != nil {

@@ -56,7 +56,7 @@ inline std::optional<double> ping_beacon(const std::string& beacon) {
   close(udp.fd);
   if (trips.empty()) return std::nullopt;
   std::sort(trips.begin(), trips.end());
-  return trips[(trips.size() - 1) / 2];
+  return std::max(0.1, trips[(trips.size() - 1) / 2]);  // a coarse clock may give 0, which means "unmeasured"
 }
 
 // Probes them side by side, in under two seconds. One that does not answer is left out.

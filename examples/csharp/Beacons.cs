@@ -47,7 +47,7 @@ namespace Caucus
                         var (size, arrived) = (udp.Client.Receive(reply), Now());
                         if (size != probe.Length || !reply.Skip(2).Take(8).SequenceEqual(nonce) || !sent.TryGetValue(reply[10], out var at)) continue;
                         sent.Remove(reply[10]);
-                        trips.Add(arrived - at);
+                        trips.Add(Math.Max(0.1, arrived - at)); // a coarse clock may give 0, which means "unmeasured"
                     }
                 }
             }

@@ -8,6 +8,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 const PROBES = 3;
 const SPACING = 340; // milliseconds; some ping services answer three a second
 const PATIENCE = 1000; // after the last probe
+const LEAST = 0.1; // a coarse clock may give 0, which means "unmeasured"
 
 /**
  * @param {import("./http.js").Datacenter[]} datacenters
@@ -43,7 +44,7 @@ async function probe(beacon) {
     const at = sent.get(reply[10]);
     if (at === undefined || !nonce.equals(reply.subarray(2, 10))) return;
     sent.delete(reply[10]);
-    if (trips.push(performance.now() - at) === PROBES) socket.emit("answered");
+    if (trips.push(Math.max(LEAST, performance.now() - at)) === PROBES) socket.emit("answered");
   });
   try {
     socket.connect(Number(beacon.slice(colon + 1)), address);

@@ -214,7 +214,8 @@ export async function pingURLs(urls) {
       for (let probe = 0; probe < 3; probe++) {
         const sent = performance.now();
         await fetch(url, { method: "HEAD", mode: "no-cors", cache: "no-store", signal: within(2) });
-        pings[name] = Math.min(pings[name] ?? Infinity, performance.now() - sent); // the first pays for a handshake
+        const trip = Math.max(0.1, performance.now() - sent); // a browser's coarse clock may give 0, which means "unmeasured"
+        pings[name] = Math.min(pings[name] ?? Infinity, trip); // the first pays for a handshake
       }
     }),
   );

@@ -73,6 +73,7 @@ func (l *link) host(ctx context.Context, j job) {
 func (l *link) allocate(ctx context.Context, j job, deadline time.Time) (api.Confirmation, error) {
 	ctx, cancel := context.WithDeadline(ctx, deadline)
 	defer cancel()
+	j.Version, _ = ownVersion(l.Provider, j.Version)
 	server, err := l.Provider.Allocate(ctx, join.Roster{Format: join.Format, Match: j.Match, Pings: j.Pings, Players: j.Players, Bots: j.Bots, Code: j.Code, Secret: rand.Text()})
 	if err != nil {
 		l.complain("refusing a match", "match", j.ID, "version", j.Version, "error", err)

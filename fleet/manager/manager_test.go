@@ -48,6 +48,19 @@ func TestEachMatchGetsItsOwnServerUntilNoneIsLeft(t *testing.T) {
 	r.awaitAcknowledged(3)
 }
 
+func TestAProviderIsAskedInItsOwnSpellingOfAVersion(t *testing.T) {
+	fleet := simulated.New(simulated.Config{Versions: []string{"1\n"}, MatchLength: time.Hour})
+	r := managed(t, fleet)
+	eventually(t, "it has scaled", func() bool {
+		r.scale("main", 1)
+		return fleet.Servers()[0].Ready == 1
+	})
+	r.allocate(allocation("a"))
+	if c := r.answer(keep); c.Address == "" {
+		t.Errorf("got %+v", c)
+	}
+}
+
 func TestAConfirmationIsRepeatedUntilItHasAVerdict(t *testing.T) {
 	fleet := fleetOf(2)
 	r := managed(t, fleet)

@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"github.com/caucus/caucus/fleet/join"
+	"github.com/caucus/caucus/internal/text"
 	"github.com/caucus/caucus/registry/api"
 )
 
@@ -47,3 +48,17 @@ var (
 	ErrFull           = errors.New("no server is ready")
 	ErrUnknownVersion = errors.New("the fleet does not run this version")
 )
+
+// ownVersion returns a version as the provider spells it, since the registry
+// gives it in its normal form. It also reports whether the provider runs it.
+func ownVersion(p Provider, version string) (own string, runs bool) {
+	own = version
+	for _, servers := range p.Servers() {
+		if servers.Version == version {
+			return version, true
+		} else if !runs && text.Normal(servers.Version) == text.Normal(version) {
+			own, runs = servers.Version, true
+		}
+	}
+	return own, runs
+}

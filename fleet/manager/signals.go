@@ -2,7 +2,6 @@ package manager
 
 import (
 	"log/slog"
-	"slices"
 	"sync"
 	"time"
 
@@ -38,23 +37,23 @@ type target struct {
 }
 
 func (s *signals) hear(now time.Time, from *link, signal api.Scale) {
-	runs := func(servers api.Servers) bool { return servers.Version == signal.Version }
-	if signal.Desired < 0 || !slices.ContainsFunc(s.provider.Servers(), runs) {
+	version, runs := ownVersion(s.provider, signal.Version)
+	if signal.Desired < 0 || !runs {
 		return
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	w := s.byVersion[signal.Version]
+	w := s.byVersion[version]
 	if w == nil {
 		w = &targets{bySender: map[sender]target{}, followed: -1}
-		s.byVersion[signal.Version] = w
+		s.byVersion[version] = w
 	}
 	w.bySender[sender{from, signal.Shard}] = target{signal, now}
 	if largest := w.largest(now); largest.Desired != w.followed {
 		w.followed = largest.Desired
 		s.log.Info("scaling", "version", largest.Version, "desired", largest.Desired, "reason", largest.Reason)
 	}
-	s.provider.Scale(signal.Version, w.followed)
+	s.provider.Scale(version, w.followed)
 }
 
 func (w *targets) largest(now time.Time) (largest api.Scale) {

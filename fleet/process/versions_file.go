@@ -3,9 +3,7 @@ package process
 import (
 	"context"
 	"fmt"
-	"io"
 	"log/slog"
-	"os"
 	"slices"
 	"strings"
 	"time"
@@ -19,23 +17,14 @@ import (
 // ReadVersions reads a file with one version on each line. It passes over blank
 // lines, repeats, and what follows a #.
 func ReadVersions(path string) (versions []string, err error) {
-	const limit = 64 << 10
-	file, err := os.Open(path)
+	list, err := text.ReadFile(path, 64<<10)
 	if err != nil {
 		return nil, err
 	}
-	defer file.Close()
-	data, err := io.ReadAll(io.LimitReader(text.Reader(file), limit+1))
-	if err != nil {
-		return nil, err
-	} else if len(data) > limit {
-		return nil, fmt.Errorf("%s is larger than the limit of %d KiB", path, limit>>10)
-	}
-	for i, line := range strings.Split(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data)), "\n") {
-		line, _, _ = strings.Cut(line, "#")
-		switch version := strings.TrimSpace(line); {
-		case strings.ContainsRune(version, utf8.RuneError) || strings.ContainsFunc(version, unicode.IsControl):
-			return nil, fmt.Errorf("%s:%d: %.40q is not a version in UTF-8", path, i+1, version)
+	for line, entry := range text.Entries(list) {
+		switch version := text.Normal(entry); {
+		case strings.ContainsRune(entry, utf8.RuneError) || strings.ContainsFunc(entry, unicode.IsControl):
+			return nil, fmt.Errorf("%s:%d: %.40q is not a version in UTF-8", path, line, entry)
 		case version != "" && !slices.Contains(versions, version):
 			versions = append(versions, version)
 		}

@@ -2,16 +2,14 @@ package access
 
 import (
 	"fmt"
-	"io"
 	"os"
 	"strings"
 	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats.go"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
+	"github.com/caucus/caucus/internal/text"
 	"github.com/caucus/caucus/registry/api"
 )
 
@@ -61,7 +59,7 @@ func Files(credentials, ca string) nats.Option {
 		if credentials == "" {
 			return nil
 		}
-		token, err := readText(credentials)
+		token, err := readToken(credentials)
 		if err != nil {
 			return err
 		}
@@ -72,7 +70,7 @@ func Files(credentials, ca string) nats.Option {
 		last.Store(&token)
 		err = Renewing(func() string {
 			// A file that is being replaced may be missing or empty for a moment.
-			if token, err := readText(credentials); err == nil && token != "" {
+			if token, err := readToken(credentials); err == nil && token != "" {
 				last.Store(&token)
 			}
 			return *last.Load()
@@ -88,15 +86,9 @@ func Files(credentials, ca string) nats.Option {
 // process" sets it for a game server. With none it does nothing.
 func FromEnv() nats.Option { return Files(os.Getenv(EnvCredentials), os.Getenv(EnvCA)) }
 
-func readText(path string) (string, error) {
-	const limit = 1 << 20
-	file, err := os.Open(path)
-	if err != nil {
-		return "", err
-	}
-	defer file.Close()
-	text, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), limit))
-	return strings.TrimSpace(string(text)), err
+func readToken(path string) (string, error) {
+	token, err := text.ReadFile(path, 1<<20)
+	return text.Trim(string(token)), err
 }
 
 // Of returns who a connection is, if it was made with a token.

@@ -9,20 +9,24 @@ import (
 	"strings"
 
 	"github.com/caucus/caucus/internal/decimal"
+	"github.com/caucus/caucus/internal/text"
 )
 
 // Attributes are a studio's own facts about a server or a player. In JSON a
 // value is text, a number or a boolean. A player may instead give a list, made by [AnyOf].
 type Attributes map[string]string
 
-// With returns the attributes with others in place of any that have their names, in any letter case.
+// With returns the attributes with others in place of any that have their names, however those are typed.
 func (a Attributes) With(others Attributes) Attributes {
 	if len(others) == 0 {
 		return a
 	}
-	merged, names := maps.Clone(others), slices.Collect(maps.Keys(others))
+	merged, taken := maps.Clone(others), make(map[string]bool, len(others))
+	for name := range others {
+		taken[text.Fold(name)] = true
+	}
 	for name, value := range a {
-		if !slices.ContainsFunc(names, func(other string) bool { return strings.EqualFold(name, other) }) {
+		if !taken[text.Fold(name)] {
 			merged[name] = value
 		}
 	}
@@ -62,12 +66,12 @@ func (a Attributes) MarshalJSON() ([]byte, error) {
 	return append(data, '}'), nil
 }
 
-func appendText(data []byte, text string) []byte {
-	if strings.ContainsFunc(text, func(r rune) bool { return r < ' ' || r > '~' || strings.ContainsRune(`"\<>&`, r) }) {
-		escaped, _ := json.Marshal(text)
+func appendText(data []byte, value string) []byte {
+	if strings.ContainsFunc(value, func(r rune) bool { return r < ' ' || r > '~' || strings.ContainsRune(`"\<>&`, r) }) {
+		escaped, _ := json.Marshal(value)
 		return append(data, escaped...)
 	}
-	return append(append(append(data, '"'), text...), '"')
+	return append(append(append(data, '"'), value...), '"')
 }
 
 // UnmarshalJSON gives a number one spelling, so 3.0 is "3". A null counts as left out.

@@ -1,8 +1,8 @@
 // Package api is the wire protocol of Caucus: its subjects, its JSON messages,
 // its error codes and its limits.
 //
-// It needs only the standard library. Messages only ever gain fields. In a request,
-// the tags min, max and required give the limits that the registry checks.
+// It needs only the standard library and golang.org/x/text. Messages only ever gain
+// fields. In a request, the tags min, max and required give the limits that the registry checks.
 package api
 
 import (

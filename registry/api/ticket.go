@@ -48,7 +48,7 @@ type Registration struct {
 // A Member is one player of a party.
 type Member struct {
 	Player     string             `json:"player"`
-	Pings      map[string]float64 `json:"pings"` // milliseconds by datacenter; a missing one is unreachable
+	Pings      map[string]float64 `json:"pings"` // milliseconds by datacenter; a missing one is unreachable, and so is a 0 unless all are 0
 	Skill      *float64           `json:"skill,omitempty" min:"-1e9" max:"1e9"`
 	Roles      []string           `json:"roles,omitzero"`                    // most wanted first; none means any
 	Attributes Attributes         `json:"attributes,omitempty" choices:"64"` // such as platform
@@ -86,7 +86,8 @@ type Ticket struct {
 	ReadyCheck    *ReadyCheck `json:"ready_check,omitempty"`
 	Reason        string      `json:"reason,omitempty"` // why it expired or failed, why its last ready check was off, or why its seat is gone
 
-	// Ignored names the pings to datacenters that the registry does not know.
+	// Ignored names the pings that did not count: those to datacenters that the
+	// registry does not know, and those of 0 from a player who has measured others.
 	Ignored []string `json:"ignored_datacenters,omitempty"`
 	// IgnoredQueues says why the ticket is not in some of the queues that it named.
 	IgnoredQueues map[string]string `json:"ignored_queues,omitempty"`

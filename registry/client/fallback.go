@@ -4,13 +4,14 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"maps"
 	"math"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/nats-io/nats.go"
 
+	"github.com/caucus/caucus/internal/text"
 	"github.com/caucus/caucus/registry/api"
 )
 
@@ -81,9 +82,10 @@ func (s *search) regions() []api.Datacenter {
 	return regions
 }
 
+// pingTo reads pings as the registry does, to which a 0 among others is unmeasured.
 func pingTo(pings map[string]float64, datacenter string) float64 {
 	for name, ms := range pings {
-		if strings.EqualFold(name, datacenter) {
+		if text.Same(name, datacenter) && (ms > 0 || slices.Max(slices.Collect(maps.Values(pings))) == 0) {
 			return ms
 		}
 	}

@@ -11,16 +11,12 @@ import (
 	"cmp"
 	_ "embed"
 	"fmt"
-	"io"
-	"os"
 	"slices"
 	"sort"
 	"time"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
 	"github.com/caucus/caucus/datacenter"
+	"github.com/caucus/caucus/internal/text"
 	"github.com/caucus/caucus/registry/model"
 )
 
@@ -57,25 +53,17 @@ func Builtin() *model.Config {
 
 // Load reads a config file. If it could be read but not used, the error is [Faults].
 func Load(path string) (*model.Config, error) {
-	f, err := os.Open(path)
+	data, err := text.ReadFile(path, maxFileSize)
 	if err != nil {
 		return nil, err
 	}
-	defer f.Close()
-	text, err := io.ReadAll(io.LimitReader(transform.NewReader(f, unicode.BOMOverride(transform.Nop)), maxFileSize+1))
-	if err != nil {
-		return nil, err
-	}
-	if len(text) > maxFileSize {
-		return nil, fmt.Errorf("%s is larger than the limit of %d MiB", path, maxFileSize>>20)
-	}
-	return Parse(path, text)
+	return Parse(path, data)
 }
 
 // Parse is [Load] for a config that is already in memory as UTF-8.
-func Parse(name string, text []byte) (*model.Config, error) {
-	doc := &document{file: name, text: text, starts: []int{0}}
-	for line := range bytes.Lines(text) {
+func Parse(name string, data []byte) (*model.Config, error) {
+	doc := &document{file: name, text: withLowerKeys(data), starts: []int{0}}
+	for line := range bytes.Lines(data) {
 		doc.starts = append(doc.starts, doc.starts[len(doc.starts)-1]+len(line))
 	}
 	if doc.isTOML() {

@@ -58,10 +58,32 @@ func TestAConfigMeansTheSameHoweverItIsSaved(t *testing.T) {
 		"CRLF":              strings.ReplaceAll(clean, "\n", "\r\n\r\n"),
 		"UTF-16":            utf16,
 		"letter case":       strings.NewReplacer("classic", "Classic", "max_ping", "Max_Ping", "0s", "0S").Replace(clean),
+		"stray spaces":      strings.NewReplacer(`= "`, `= " `, "\"\n", "\u00a0\"\n").Replace(clean),
+		"CR":                strings.ReplaceAll(clean, "\n", "\r"),
 		"other numerals":    strings.NewReplacer("1000", "1_000.0", `"0s"`, "0").Replace(clean),
 	} {
 		if got, err := load(t, text); err != nil || !reflect.DeepEqual(got, want) {
 			t.Errorf("with %s: %+v, %v", name, got, err)
+		}
+	}
+}
+
+func TestATableInAnotherLetterCaseLosesNothing(t *testing.T) {
+	const clean = least + "[queue.skill]\n[[queue]]\nname = 'b'\nteam_size = 2\n[queue.skill]\nrange = 7\n" +
+		"[[queue.role]]\nname = 'tank'\n[[queue.role]]\nname = 'healer'\n[[queue]]\nname = 'c'\n"
+	want, err := load(t, clean)
+	if err != nil || len(want.Queues) != 3 {
+		t.Fatal(want, err)
+	}
+	for _, header := range []string{"[[queue]]\nname = 'b'", "[[queue]]\nname = 'c'", "[[queue.role]]\nname = 'healer'", "[queue.skill]\nrange"} {
+		key, rest, _ := strings.Cut(header, "\n")
+		if got, err := load(t, strings.Replace(clean, header, strings.ToUpper(key)+"\n"+rest, 1)); err != nil || !reflect.DeepEqual(got, want) {
+			t.Errorf("with %q in upper case: %+v, %v", header, got, err)
+		}
+	}
+	for _, twice := range []string{"max_ping = 50\nMax_Ping = 90", "attributes = ['a']\n'Attributes' = ['b']", "\nskill = {range = 1, RANGE = 2}"} {
+		if _, err := load(t, least+twice); err == nil || !strings.Contains(err.Error(), "caucus.toml:7:") {
+			t.Errorf("%q gives %v", twice, err)
 		}
 	}
 }

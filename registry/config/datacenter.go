@@ -4,22 +4,22 @@ import (
 	"net"
 	"net/url"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/caucus/caucus/datacenter"
 	"github.com/caucus/caucus/fleet"
+	"github.com/caucus/caucus/internal/text"
 	"github.com/caucus/caucus/registry/model"
 )
 
 // readDatacenter is given the kinds of server that the queues need, in lower case.
 func readDatacenter(t place, taken nameSet, kinds map[string]bool) (d model.Datacenter) {
 	d.Name = taken.add(read(t, "name", "", identifier{}, "What players' pings and the subjects call it").required())
-	d.Address = read(t, "address", "", text{}, "Told to players. A managed datacenter gives each match its own").value
+	d.Address = read(t, "address", "", anyText{}, "Told to players. A managed datacenter gives each match its own").value
 	penalty := read(t, "penalty", 0, number{0, 1000}, "Milliseconds added to every ping to it when choosing and scaling, because it is dear")
 	d.Penalty = datacenter.PingOf(penalty.value)
-	d.Beacon = checkBeacon(read(t.see("pings.md"), "beacon", "", text{}, "The UDP `HOST:PORT` that clients ping"))
-	d.Fallback = checkFallback(read(t.see("fleets.md#regional-fallback"), "fallback", "", text{}, "The NATS URL of its regional registry"))
+	d.Beacon = checkBeacon(read(t.see("pings.md"), "beacon", "", anyText{}, "The UDP `HOST:PORT` that clients ping"))
+	d.Fallback = checkFallback(read(t.see("fleets.md#regional-fallback"), "fallback", "", anyText{}, "The NATS URL of its regional registry"))
 
 	latitude := read(t, "latitude", 0, number{-90, 90}, "Its place on the web page's map and in `caucus simulate`'s built-in world").defaultIs("none")
 	longitude := read(t, "longitude", 0, number{-180, 180}, "Goes with `latitude`").defaultIs("none")
@@ -45,7 +45,7 @@ func readKinds(scaling place, defaults fleet.Policy, needed map[string]bool) map
 	policies, taken := map[string]fleet.Policy{}, nameSet{}
 	for _, t := range tables {
 		name := read(t, "name", "", identifier{}, "Some queue's `server_kind`").required()
-		kind := strings.ToLower(taken.add(name))
+		kind := text.Fold(taken.add(name))
 		name.refuseIf(kind != "" && !needed[kind], "no queue has server_kind = %q", kind)
 		policies[kind] = readScaling(t, defaults)
 	}

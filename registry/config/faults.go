@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/caucus/caucus/internal/text"
 )
 
 // A Fault is one thing that is wrong with a config.
@@ -86,13 +88,13 @@ func (d *document) findUnknown(n *node, prefix string) {
 }
 
 // A nameSet finds the names that are used twice.
-type nameSet map[string]string
+type nameSet map[string]bool
 
 const usedTwice = "%q is used twice; letter case does not count"
 
 func (s nameSet) add(name setting[string]) string {
-	folded := strings.ToUpper(name.value)
-	name.refuseIf(folded != "" && strings.EqualFold(s[folded], name.value), usedTwice, name.value)
-	s[folded] = name.value
+	folded := text.Fold(name.value)
+	name.refuseIf(folded != "" && s[folded], usedTwice, name.value)
+	s[folded] = true
 	return name.value
 }

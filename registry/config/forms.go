@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/caucus/caucus/internal/text"
 	"github.com/caucus/caucus/registry/api"
 )
 
@@ -26,7 +27,7 @@ type (
 	oneOf      []string
 	boolean    struct{}
 	identifier struct{}
-	text       struct{}
+	anyText    struct{}
 )
 
 const maxText = 256
@@ -38,7 +39,7 @@ func (f duration) String() string { return fmt.Sprintf("%v to %v", f.least, f.mo
 func (f oneOf) String() string    { return strings.Join(f, " or ") }
 func (boolean) String() string    { return "" }
 func (identifier) String() string { return "a name" }
-func (text) String() string       { return fmt.Sprintf("up to %d bytes", maxText) }
+func (anyText) String() string    { return fmt.Sprintf("up to %d bytes", maxText) }
 
 func (f whole) parse(written string) (int, error) {
 	if n, err := (number{float64(f.least), float64(f.most)}).parse(written); err == nil && n == math.Trunc(n) {
@@ -73,7 +74,7 @@ func (f duration) parse(written string) (time.Duration, error) {
 }
 
 func (f oneOf) parse(written string) (string, error) {
-	if chosen := strings.ToLower(written); slices.Contains(f, chosen) {
+	if chosen := text.Fold(written); slices.Contains(f, chosen) {
 		return chosen, nil
 	}
 	return "", mustBe(written, "%v", f)
@@ -85,13 +86,13 @@ func (boolean) parse(written string) (bool, error) {
 }
 
 func (identifier) parse(written string) (string, error) {
-	if !api.ValidName(written) {
-		return "", mustBe(written, "1 to %d letters, digits, - and _", api.MaxName)
+	if name := text.Normal(written); api.ValidName(name) {
+		return name, nil
 	}
-	return written, nil
+	return "", mustBe(written, "1 to %d letters, digits, - and _", api.MaxName)
 }
 
-func (text) parse(written string) (string, error) {
+func (anyText) parse(written string) (string, error) {
 	if len(written) > maxText {
 		return "", fmt.Errorf("is %d bytes long; the limit is %d", len(written), maxText)
 	}

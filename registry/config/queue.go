@@ -2,10 +2,10 @@ package config
 
 import (
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/caucus/caucus/datacenter"
+	"github.com/caucus/caucus/internal/text"
 	"github.com/caucus/caucus/registry/model"
 	"github.com/caucus/caucus/runoff"
 )
@@ -23,7 +23,7 @@ func readQueue(t place, taken nameSet) *model.Queue {
 	}
 	shard := read(t.see("reliability.md#shards"), "shard", defaultShard, identifier{}, "Queues in one shard share a leader")
 	kind := read(t.see("fleets.md#kinds-of-server"), "server_kind", "", identifier{}, "The kind of server that its matches need")
-	q.Shard, q.ServerKind = strings.ToLower(shard.value), strings.ToLower(kind.value)
+	q.Shard, q.ServerKind = text.Fold(shard.value), text.Fold(kind.value)
 	q.Events = read(t.see("match-to-play.md#events"), "events", false, boolean{}, "Publish each step of its tickets and matches").value
 	q.RejoinFor = read(t.see("match-to-play.md#rejoining"), "rejoin_for", 0, duration{0, day},
 		"How long after a match is made its players can look it up").defaultIs("off").value

@@ -1,7 +1,6 @@
 package config
 
 import (
-	"strings"
 	"time"
 
 	"github.com/caucus/caucus/registry/api"
@@ -50,8 +49,8 @@ func readTiers(ranks place) (tiers []rating.Tier) {
 	below := rating.Tier{From: -1} // the highest so far
 	for i, t := range ranks.tables("tier", 0, 100, "ranks.md", "The tiers, lowest first").value {
 		from := read(t, "from", below.From+1, whole{0, api.MaxPoints}, "Its fewest points").defaultIs("0 in the lowest, else required")
-		name := read(t, "name", "", text{}, "What players are shown").required()
-		name.refuseIf(name.shape == valueShape && strings.TrimSpace(name.written) == "", "is required")
+		name := read(t, "name", "", anyText{}, "What players are shown").required()
+		name.refuseIf(name.shape == valueShape && name.written == "", "is required")
 		tier := rating.Tier{Name: taken.add(name), From: from.value}
 		switch {
 		case i == 0 && tier.From > 0:

@@ -208,7 +208,7 @@ func row(e, table *entry) string {
 	switch form := e.form.(type) {
 	case oneOf:
 		fallback, span = "`"+strconv.Quote(e.fallback)+"`", "`\""+strings.Join(form, "\"`, `\"")+"\"`"
-	case identifier, text, duration:
+	case identifier, anyText, duration:
 		fallback = "`" + strconv.Quote(fallback) + "`"
 	case boolean:
 		fallback = "`" + fallback + "`"

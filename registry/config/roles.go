@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
+	"github.com/caucus/caucus/internal/text"
 	"github.com/caucus/caucus/registry/api"
 	"github.com/caucus/caucus/runoff/lineup"
 )
@@ -59,7 +59,7 @@ func readRole(t place, rules *lineup.Rules, teams []composition) (plain bool) {
 	listed.refuseIf(rules.TeamSizes != nil && listed.value == nil, "is empty; leave it out to give every team the role")
 
 	rule := rules.Roles
-	role := slices.IndexFunc(rule.Roles, func(r lineup.Role) bool { return strings.EqualFold(r.Name, name.value) })
+	role := slices.IndexFunc(rule.Roles, func(r lineup.Role) bool { return text.Same(r.Name, name.value) })
 	if role < 0 || name.value == "" {
 		role, rule.Roles = len(rule.Roles), append(rule.Roles, lineup.Role{Name: name.value, Seats: most.value})
 	}

@@ -1,10 +1,10 @@
 package config
 
 import (
-	"strings"
 	"time"
 
 	"github.com/caucus/caucus/fleet/running/backfill"
+	"github.com/caucus/caucus/internal/text"
 	"github.com/caucus/caucus/registry/api"
 	"github.com/caucus/caucus/registry/model"
 )
@@ -70,9 +70,9 @@ func readSignal(t place, taken nameSet) backfill.Signal {
 	g.Name = taken.add(read(t, "name", "", identifier{}, "What `caucus rank` calls it").required())
 	kind := read(t, "type", "", oneOf{"categorical", "numeric"}, "Whether it scores equality or nearness").defaultIs("required")
 	g.Weight = read(t, "weight", 1, weight, "What it counts").value
-	g.Attribute = strings.ToLower(read(t, "attribute", g.Name, identifier{}, "The server's attribute that it reads").defaultIs("`name`").value)
-	target := read(t, "target", "", text{}, "The value that scores 1").defaultIs("the registration's")
-	g.Target = strings.ToLower(target.value)
+	g.Attribute = text.Fold(read(t, "attribute", g.Name, identifier{}, "The server's attribute that it reads").defaultIs("`name`").value)
+	target := read(t, "target", "", anyText{}, "The value that scores 1").defaultIs("the registration's")
+	g.Target = text.Fold(target.value)
 	switch scale := read(t, "scale", 0, distance, "The distance that scores 0").defaultIs("required if numeric"); {
 	case !kind.given:
 		kind.faultf("is required: categorical or numeric")

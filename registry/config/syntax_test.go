@@ -39,8 +39,8 @@ func TestEveryLineWithALookAlikeIsListed(t *testing.T) {
 
 func TestALookAlikeInQuotesIsNamedIfItsTextIsRefused(t *testing.T) {
 	for line, want := range map[string]string{
-		"timeout = \"5m\u00a0\"": `not "5m\u00a0"; it has U+00A0 (no-break space)`,
-		`mode = "drop–in"`:       `not "drop–in"; it has U+2013 (en dash)`,
+		"timeout = \"5\u00a0m\"": `not "5\u00a0m"; it has U+00A0 (no-break space)`,
+		`mode = "drop·in"`:       `not "drop·in"; it has U+00B7 (middle dot)`,
 		"\"teams\u200b\" = 2":    "unknown key; it has U+200B (zero width space)",
 	} {
 		if _, err := load(t, least+line); err == nil || !strings.HasSuffix(err.Error(), want) {

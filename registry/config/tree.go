@@ -1,10 +1,11 @@
 package config
 
 import (
-	"slices"
-	"strings"
+	"bytes"
 
 	"github.com/pelletier/go-toml/v2/unstable"
+
+	"github.com/caucus/caucus/internal/text"
 )
 
 // A node is a value, a list or a table as it was written. The library's decoder would
@@ -19,7 +20,6 @@ type node struct {
 	written  string
 	children map[string]*node // by name in lower case
 	items    []*node
-	headers  []string // how the [[headers]] of a list have been spelt
 }
 
 type shape int
@@ -28,8 +28,31 @@ const (
 	valueShape shape = iota + 1
 	listShape
 	tableShape
-	otherShape // which no key takes: a date, or a key in two letter cases and two shapes
+	otherShape // which no key takes: a date, or a value that has been refused for its shape
 )
+
+// withLowerKeys returns a copy of a file with its keys in lower case, as far as it is TOML. The library
+// then takes [[Queue]] as one more [[queue]], and refuses a key that is given in two spellings.
+func withLowerKeys(file []byte) []byte {
+	lowered := bytes.Clone(file)
+	var visit func(*unstable.Node)
+	visit = func(n *unstable.Node) {
+		if n.Kind == unstable.Key {
+			key := lowered[n.Raw.Offset:][:n.Raw.Length]
+			if lower := bytes.ToLower(key); len(lower) == len(key) && !bytes.ContainsRune(key, '\\') {
+				copy(key, lower)
+			}
+		}
+		for children := n.Children(); children.Next(); {
+			visit(children.Node())
+		}
+	}
+	var parser unstable.Parser
+	for parser.Reset(file); parser.NextExpression(); {
+		visit(parser.Expression())
+	}
+	return lowered
+}
 
 // tree needs a document of valid TOML.
 func (d *document) tree() *node {
@@ -39,29 +62,23 @@ func (d *document) tree() *node {
 	for parser.Reset(d.text); parser.NextExpression(); {
 		switch e := parser.Expression(); e.Kind {
 		case unstable.Table:
-			n, _ := d.find(root, e)
-			table = n.enter()
+			table = d.find(root, e).enter()
 		case unstable.ArrayTable:
-			list, spelling := d.find(root, e)
-			if !slices.Contains(list.headers, string(spelling)) { // to TOML [[Queue]] is a new list, and a key's last value wins
-				list.items, list.headers = nil, append(list.headers, string(spelling))
-			}
-			list.become(listShape)
+			list := d.find(root, e)
+			list.shape = listShape
 			table = &node{shape: tableShape, line: list.mentions[len(list.mentions)-1]}
 			list.items = append(list.items, table)
 		default:
-			n, _ := d.find(table, e)
-			d.set(n, e.Value())
+			d.set(d.find(table, e), e.Value())
 		}
 	}
 	return root
 }
 
 // find follows a dotted key, and makes the nodes on its way.
-func (d *document) find(n *node, dotted *unstable.Node) (found *node, spelling []byte) {
+func (d *document) find(n *node, dotted *unstable.Node) *node {
 	for key := dotted.Key(); key.Next(); {
-		spelling = append(spelling, key.Node().Data...)
-		table, name, line := n.enter(), strings.ToLower(string(key.Node().Data)), d.lineAt(int(key.Node().Raw.Offset))
+		table, name, line := n.enter(), string(key.Node().Data), d.lineAt(int(key.Node().Raw.Offset))
 		if table.children == nil {
 			table.children = map[string]*node{}
 		}
@@ -71,27 +88,26 @@ func (d *document) find(n *node, dotted *unstable.Node) (found *node, spelling [
 		n = table.children[name]
 		n.mentions = append(n.mentions, line)
 	}
-	return n, spelling
+	return n
 }
 
 func (d *document) set(n *node, value *unstable.Node) {
 	switch children := value.Children(); value.Kind {
 	case unstable.InlineTable:
-		n.become(tableShape)
+		n.shape = tableShape
 		n.inline, n.line = true, d.lineAt(int(value.Raw.Offset))
 		for children.Next() {
-			child, _ := d.find(n, children.Node())
-			d.set(child, children.Node().Value())
+			d.set(d.find(n, children.Node()), children.Node().Value())
 		}
 	case unstable.Array:
-		n.become(listShape)
-		for n.items = nil; children.Next(); {
+		n.shape = listShape
+		for children.Next() {
 			n.items = append(n.items, &node{line: n.line})
 			d.set(n.items[len(n.items)-1], children.Node())
 		}
 	case unstable.String, unstable.Integer, unstable.Float, unstable.Bool:
-		n.become(valueShape)
-		n.written = string(value.Data)
+		n.shape = valueShape
+		n.written = text.Trim(string(value.Data))
 	default:
 		n.shape = otherShape
 	}
@@ -102,13 +118,6 @@ func (n *node) enter() *node {
 	if len(n.items) > 0 {
 		n = n.items[len(n.items)-1]
 	}
-	n.become(tableShape)
+	n.shape = tableShape
 	return n
-}
-
-func (n *node) become(s shape) {
-	if n.shape != 0 && n.shape != s {
-		s = otherShape
-	}
-	n.shape = s
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/nats-io/nats.go"
 
+	"github.com/caucus/caucus/internal/text"
 	"github.com/caucus/caucus/registry/access"
 	"github.com/caucus/caucus/registry/api"
 	"github.com/caucus/caucus/registry/internal/subjects"
@@ -104,14 +105,14 @@ type registration struct {
 // vouchRegistration fills in what the pass fixes, and refuses what contradicts it.
 func vouchRegistration(r *registration, queue string, p pass.Pass) *api.Error {
 	barred := func(queue string) bool {
-		return len(p.Queues) > 0 && !slices.ContainsFunc(p.Queues, func(q string) bool { return strings.EqualFold(q, queue) })
+		return len(p.Queues) > 0 && !slices.ContainsFunc(p.Queues, func(q string) bool { return text.Same(q, queue) })
 	}
 	switch {
 	case barred(queue):
 		return errNotOnPass("queue")
 	case slices.ContainsFunc(r.Also, barred):
 		return errNotOnPass("also")
-	case p.Version != "" && r.Version != "" && r.Version != p.Version:
+	case p.Version != "" && r.Version != "" && r.Version != text.Normal(p.Version):
 		return errNotOnPass("version")
 	case r.Player != "" && r.Player != p.Player:
 		return errNotOnPass("player")

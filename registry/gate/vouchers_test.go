@@ -26,3 +26,15 @@ func TestARenewalWithAPassCanEmptyAListAndTakeStrangersAgain(t *testing.T) {
 		t.Errorf("it becomes %s, %v", data, refusal)
 	}
 }
+
+func TestAPassStandsHoweverItOrTheRequestIsSpelt(t *testing.T) {
+	signed := pass.Pass{Player: "ada", Version: "1\n", Queues: []string{"duel "}, Attributes: api.Attributes{"rank ": "iron"}}
+	vouch := vouchers[reflect.TypeFor[api.Registration]()]
+	got, err := vouch([]byte(`{"version": " 1", "pings": {"a": 1}, "attributes": {"Ｒank\u200b": "gold"}}`), "duel", signed)
+	if err != nil || !strings.Contains(string(got), "iron") || strings.Contains(string(got), "gold") {
+		t.Errorf("got %s, %v", got, err)
+	}
+	if _, err := vouch([]byte(`{"version": "1.0"}`), "duel", signed); err == nil || err.Field != "version" {
+		t.Errorf("another version gives %v", err)
+	}
+}

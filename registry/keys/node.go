@@ -1,7 +1,6 @@
 package keys
 
 import (
-	"bytes"
 	"crypto/ed25519"
 	"crypto/tls"
 	"crypto/x509"
@@ -10,14 +9,12 @@ import (
 	"fmt"
 	"os"
 	"regexp"
-	"strings"
 	"sync/atomic"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nkeys"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
+	"github.com/caucus/caucus/internal/text"
 	"github.com/caucus/caucus/registry/access"
 )
 
@@ -69,7 +66,7 @@ func ReadNode(path string, public KeyPair) (*Node, error) {
 	if n.Issuer, err = readNkey(n.folder.path(issuerFile), nkeys.PrefixByteAccount); err != nil {
 		return nil, err
 	}
-	if n.ca, err = readText(n.folder.CA()); err != nil {
+	if n.ca, err = text.ReadFile(n.folder.CA(), maxFile); err != nil {
 		return nil, err
 	}
 	if !x509.NewCertPool().AppendCertsFromPEM(n.ca) {
@@ -143,11 +140,11 @@ func (p KeyPair) read() (tls.Certificate, error) {
 }
 
 func readNkey(path string, kind nkeys.PrefixByte) (Nkey, error) {
-	seed, err := readText(path)
+	seed, err := text.ReadFile(path, maxFile)
 	if err != nil {
 		return Nkey{}, err
 	}
-	pair, err := nkeys.FromSeed(bytes.TrimSpace(seed))
+	pair, err := nkeys.FromSeed([]byte(text.Trim(string(seed))))
 	if err != nil || nkeys.CompatibleKeyPair(pair, kind) != nil {
 		return Nkey{}, fmt.Errorf("%s is not the seed of a NATS %s key", path, kind)
 	}
@@ -157,12 +154,12 @@ func readNkey(path string, kind nkeys.PrefixByte) (Nkey, error) {
 
 // readSigners takes any number of keys, so that a new one can be brought in before the old one goes.
 func readSigners(path string) ([]ed25519.PublicKey, error) {
-	text, err := readText(path)
+	file, err := text.ReadFile(path, maxFile)
 	if err != nil {
 		return nil, err
 	}
 	var signers []ed25519.PublicKey
-	for block, rest := pem.Decode(text); block != nil; block, rest = pem.Decode(rest) {
+	for block, rest := pem.Decode(file); block != nil; block, rest = pem.Decode(rest) {
 		key, _ := x509.ParsePKIXPublicKey(block.Bytes)
 		signer, ok := key.(ed25519.PublicKey)
 		if !ok {
@@ -178,34 +175,21 @@ func readSigners(path string) ([]ed25519.PublicKey, error) {
 
 // readRevoked refuses a line that is not a token, since whoever wrote it believes that something is revoked.
 func readRevoked(path string) ([]string, error) {
-	text, err := readText(path)
+	list, err := text.ReadFile(path, maxFile)
 	if err != nil {
 		return nil, err
 	}
 	var revoked []string
-	for i, line := range lineEnd.Split(string(text), -1) {
-		line, _, _ = strings.Cut(line, "#")
-		if line = strings.TrimSpace(line); line == "" {
-			continue
+	for line, token := range text.Entries(list) {
+		if !tokenPattern.MatchString(token) {
+			return nil, fmt.Errorf("%s:%d: a line must be one whole token, or a # comment", path, line)
 		}
-		if !tokenPattern.MatchString(line) {
-			return nil, fmt.Errorf("%s:%d: a line must be one whole token, or a # comment", path, i+1)
-		}
-		revoked = append(revoked, line)
+		revoked = append(revoked, token)
 	}
 	return revoked, nil
 }
 
-var (
-	lineEnd      = regexp.MustCompile(`\r\n?|\n`)
-	tokenPattern = regexp.MustCompile(`^eyJ[\w-]+\.[\w-]+\.[\w-]+$`)
-)
+var tokenPattern = regexp.MustCompile(`^eyJ[\w-]+\.[\w-]+\.[\w-]+$`)
 
-func readText(path string) ([]byte, error) {
-	raw, err := os.ReadFile(path)
-	if err != nil {
-		return nil, err
-	}
-	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), raw)
-	return text, err
-}
+// maxFile is room for tens of thousands of revoked tokens.
+const maxFile = 16 << 20

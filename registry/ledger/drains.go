@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/caucus/caucus/internal/codec"
+	"github.com/caucus/caucus/internal/text"
 	"github.com/caucus/caucus/registry/api"
 )
 
@@ -23,9 +24,11 @@ func (r *Drained) code(c *codec.Codec) {
 }
 
 func (r *Drained) applyTo(l *Ledger) {
+	// An earlier release told the spellings of a version apart, and may have undone just one.
+	same := func(other api.Drain) bool { return other.Version == r.Drain.Version && SameDrain(other, r.Drain) }
 	if r.Undo {
-		l.drains = slices.DeleteFunc(l.drains, func(other api.Drain) bool { return sameDrain(other, r.Drain) })
-	} else if !l.IsDrained(r.Drain) {
+		l.drains = slices.DeleteFunc(l.drains, same)
+	} else if !slices.ContainsFunc(l.drains, same) {
 		l.drains = append(l.drains, r.Drain)
 	}
 }
@@ -35,12 +38,13 @@ func (l *Ledger) Drains() []api.Drain { return l.drains }
 
 // IsDrained reports whether a datacenter, a host, a queue or a version is drained.
 func (l *Ledger) IsDrained(d api.Drain) bool {
-	return slices.ContainsFunc(l.drains, func(other api.Drain) bool { return sameDrain(d, other) })
+	return slices.ContainsFunc(l.drains, func(other api.Drain) bool { return SameDrain(d, other) })
 }
 
-func sameDrain(a, b api.Drain) bool {
-	return a.Version == b.Version && strings.EqualFold(a.Queue, b.Queue) && strings.EqualFold(a.Datacenter, b.Datacenter) &&
-		strings.EqualFold(a.Host, b.Host)
+// SameDrain reports whether two drains are of one thing, however each is spelt.
+func SameDrain(a, b api.Drain) bool {
+	return strings.EqualFold(a.Queue, b.Queue) && strings.EqualFold(a.Datacenter, b.Datacenter) && strings.EqualFold(a.Host, b.Host) &&
+		text.Normal(a.Version) == text.Normal(b.Version)
 }
 
 func (l *Ledger) restateDrains(yield func(Record) bool) bool {

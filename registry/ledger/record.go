@@ -66,6 +66,9 @@ func Read(c *codec.Codec) (records []Record) {
 			records = append(records, record)
 		}
 	}
+	for _, record := range records {
+		respell(record)
+	}
 	return records
 }
 

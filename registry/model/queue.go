@@ -12,6 +12,7 @@ import (
 	"github.com/caucus/caucus/fleet/running/backfill"
 	"github.com/caucus/caucus/fleet/running/seats"
 	"github.com/caucus/caucus/fleet/running/zones"
+	"github.com/caucus/caucus/internal/text"
 	"github.com/caucus/caucus/registry/api"
 	"github.com/caucus/caucus/registry/rating"
 	"github.com/caucus/caucus/runoff"
@@ -110,7 +111,7 @@ func (q *Queue) RoleIndex(name string) int {
 	if q.Rules.Lineup.Roles == nil {
 		return seats.NoRole
 	}
-	return slices.IndexFunc(q.Rules.Lineup.Roles.Roles, func(role lineup.Role) bool { return strings.EqualFold(role.Name, name) })
+	return slices.IndexFunc(q.Rules.Lineup.Roles.Roles, func(role lineup.Role) bool { return text.Same(role.Name, name) })
 }
 
 // NotRunning refuses a request that only a queue with running servers takes.

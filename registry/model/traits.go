@@ -2,9 +2,9 @@ package model
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/caucus/caucus/fleet/running/seats"
+	"github.com/caucus/caucus/internal/text"
 	"github.com/caucus/caucus/registry/api"
 	"github.com/caucus/caucus/runoff/lineup"
 )
@@ -23,10 +23,10 @@ func Traits(q *Queue, w *Details) (*lineup.Traits, *api.Error) {
 				return nil, api.ErrBadRequest.Errorf("has %q, which queue %s does not use, and lacks %q, which it does", stray, q.Name, name).In("attributes")
 			}
 		}
-		crossPlay := slices.ContainsFunc(w.CrossPlay, func(other string) bool { return strings.EqualFold(other, name) })
+		crossPlay := slices.ContainsFunc(w.CrossPlay, func(other string) bool { return text.Same(other, name) })
 		choices := api.Choices(w.attribute(name))
 		for j := range choices {
-			choices[j] = strings.ToLower(choices[j])
+			choices[j] = text.Fold(choices[j])
 		}
 		traits.Attributes = append(traits.Attributes, lineup.Attribute{Value: choices[0], CrossPlay: crossPlay})
 		if len(choices) > 1 {
@@ -53,7 +53,7 @@ func Traits(q *Queue, w *Details) (*lineup.Traits, *api.Error) {
 
 func (w *Details) attribute(name string) string {
 	for _, a := range w.Attributes {
-		if strings.EqualFold(a.Name, name) {
+		if text.Same(a.Name, name) {
 			return a.Value
 		}
 	}
@@ -63,7 +63,7 @@ func (w *Details) attribute(name string) string {
 // strayAttribute returns one that is not among the known, and so may be misspelt.
 func (w *Details) strayAttribute(known []string) string {
 	for _, a := range w.Attributes {
-		if !slices.ContainsFunc(known, func(name string) bool { return strings.EqualFold(name, a.Name) }) {
+		if !slices.ContainsFunc(known, func(name string) bool { return text.Same(name, a.Name) }) {
 			return a.Name
 		}
 	}

@@ -1,7 +1,7 @@
 // Package pass lets a studio's backend vouch for a player. A pass is a JSON Web
 // Token, signed with Ed25519, that the game shows to the registry.
 //
-// It needs golang-jwt and the standard library alone.
+// It needs golang-jwt, golang.org/x/text and the standard library alone.
 package pass
 
 import (
@@ -10,12 +10,12 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"os"
 	"slices"
 	"time"
 
 	"github.com/golang-jwt/jwt/v5"
 
+	"github.com/caucus/caucus/internal/text"
 	"github.com/caucus/caucus/registry/api"
 )
 
@@ -85,7 +85,7 @@ func (p Pass) Check() error {
 		switch {
 		case m.Player == "" || len(m.Player) > api.MaxText:
 			return fmt.Errorf("a player's id must be 1 to %d bytes", api.MaxText)
-		case slices.ContainsFunc(members[:i], func(other Member) bool { return other.Player == m.Player }):
+		case slices.ContainsFunc(members[:i], func(other Member) bool { return text.Trim(other.Player) == text.Trim(m.Player) }):
 			return fmt.Errorf("%q is in the party twice", m.Player)
 		case m.Skill != nil && !(math.Abs(*m.Skill) <= api.MaxSkill):
 			return fmt.Errorf("the skill of %q must be within %.0f of zero", m.Player, api.MaxSkill)
@@ -97,7 +97,10 @@ func (p Pass) Check() error {
 	if max(len(p.Version), len(p.Ticket)) > api.MaxText {
 		return fmt.Errorf("the version and the ticket may each have up to %d bytes", api.MaxText)
 	}
-	if i := slices.IndexFunc(p.Queues, func(queue string) bool { return !api.ValidName(queue) }); i >= 0 {
+	if p.Version != "" && text.Normal(p.Version) == "" {
+		return errors.New("the version is blank; leave it out to allow any")
+	}
+	if i := slices.IndexFunc(p.Queues, func(queue string) bool { return !api.ValidName(text.Normal(queue)) }); i >= 0 {
 		return fmt.Errorf("%.64q is not a queue's name: those are letters, digits, - and _", p.Queues[i])
 	}
 	return nil
@@ -128,11 +131,11 @@ type registered struct{ jwt.RegisteredClaims }
 // ReadKey reads an Ed25519 private key from a PEM file, such as the pass.key
 // that "caucus keys init" makes.
 func ReadKey(path string) (ed25519.PrivateKey, error) {
-	text, err := os.ReadFile(path)
+	pem, err := text.ReadFile(path, 1<<20)
 	if err != nil {
 		return nil, err
 	}
-	key, err := jwt.ParseEdPrivateKeyFromPEM(text)
+	key, err := jwt.ParseEdPrivateKeyFromPEM(pem)
 	if err != nil {
 		return nil, errors.New(path + " is not an Ed25519 private key in PEM form")
 	}

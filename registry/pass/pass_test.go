@@ -43,6 +43,7 @@ func TestAPassThatWouldBeRefusedIsNotSigned(t *testing.T) {
 		"1 to 128 bytes":     {},
 		"must be JSON":       {Player: "ada", Data: []byte("{")},
 		"twice":              {Player: "ada", Party: []pass.Member{{Player: "bo"}, {Player: "bo"}}},
+		"is blank":           {Player: "ada", Version: " \n"},
 		"skill":              {Player: "ada", Skill: new(math.NaN())},
 		"not a queue's name": {Player: "ada", Queues: []string{"*"}},
 		"more than 200":      {Player: "ada", Party: crowd(200, 3)},

@@ -51,7 +51,7 @@ func (d *decoder) exported(v reflect.Value, form *Form) {
 		v.SetString(d.keep(id[1]+id[2], int(form.Max)))
 	case v.Kind() != reflect.String && c == '"':
 		written := d.quoted()
-		inner := decoder{scanner: scanner{json: text.Normal(written)}}
+		inner := decoder{scanner: scanner{json: text.Trim(written)}}
 		if inner.value(v, form); inner.fault == "" && inner.peek() != 0 {
 			inner.failf("must be a plain number, not %.40q", written)
 		}

@@ -44,12 +44,12 @@ func routes(t *testing.T, fields string) model.Request {
 }
 
 func show(r model.Request) string {
-	shown := fmt.Sprintf("%q %q %q %v", r.Version, r.Accept, r.Ignored, r.Also)
+	shown := fmt.Appendf(nil, "%q %q %q %v", r.Version, r.Accept, r.Ignored, r.Also)
 	for _, m := range r.Members {
 		details, _ := json.Marshal(m.Details)
-		shown += fmt.Sprintf(" %q %v %s", m.ID, m.Pings, details)
+		shown = fmt.Appendf(shown, " %q %v %s", m.ID, m.Pings, details)
 	}
-	return shown
+	return string(shown)
 }
 
 // untidy returns a text in several spellings, each with something invisible for every ~.

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/caucus/caucus/internal/text"
 	"github.com/caucus/caucus/registry/api"
 	"github.com/caucus/caucus/registry/ledger"
 	"github.com/caucus/caucus/registry/model"
@@ -38,7 +39,7 @@ func (q *Queue) profile(player string, m *model.Match) ledger.Profile {
 	}
 	p.Data = member.Details.Data
 	for _, a := range member.Details.Attributes {
-		played := slices.IndexFunc(m.Attributes, func(other model.Attribute) bool { return strings.EqualFold(other.Name, a.Name) })
+		played := slices.IndexFunc(m.Attributes, func(other model.Attribute) bool { return text.Same(other.Name, a.Name) })
 		if played >= 0 && len(api.Choices(a.Value)) > 1 {
 			a.Value = m.Attributes[played].Value
 		}

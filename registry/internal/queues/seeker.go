@@ -2,7 +2,6 @@ package queues
 
 import (
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/caucus/caucus/datacenter"
@@ -10,6 +9,7 @@ import (
 	"github.com/caucus/caucus/fleet/running/eligible"
 	"github.com/caucus/caucus/fleet/running/seats"
 	"github.com/caucus/caucus/fleet/running/zones"
+	"github.com/caucus/caucus/internal/text"
 	"github.com/caucus/caucus/registry/api"
 	"github.com/caucus/caucus/registry/model"
 	"github.com/caucus/caucus/runoff"
@@ -44,7 +44,7 @@ func (s *servers) seeker(e *Entry, members []model.Member, version string) *seek
 			if k.Attributes == nil {
 				k.Attributes = map[string]string{}
 			}
-			k.Attributes[strings.ToLower(a.Name)] = strings.ToLower(api.Choices(a.Value)[0])
+			k.Attributes[text.Fold(a.Name)] = text.Fold(api.Choices(a.Value)[0])
 		}
 	}
 	k.Friends = k.Friends[:min(len(k.Friends), api.MaxList)]

@@ -59,7 +59,7 @@ func WriteTicket(w io.Writer, t api.Ticket) {
 // Ignoring returns a note, to end a line with, of what a registration named to no effect.
 func Ignoring(datacenters []string, queues map[string]string) (note string) {
 	if len(datacenters) > 0 {
-		note = fmt.Sprintf(" (unknown datacenters ignored: %s)", strings.Join(datacenters, ", "))
+		note = fmt.Sprintf(" (pings ignored, as 0 or to no known datacenter: %s)", strings.Join(datacenters, ", "))
 	}
 	for _, name := range slices.Sorted(maps.Keys(queues)) {
 		note += fmt.Sprintf(" (not in queue %s: %s)", name, queues[name])
