@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/caucus/caucus/datacenter"
+	"github.com/caucus/caucus/internal/text"
 	"github.com/caucus/caucus/registry/api"
 )
 
@@ -22,7 +23,8 @@ type World struct {
 	Cities      []City
 	PingsMadeUp bool // they follow from distance, and were not measured
 
-	upTo []float64 // the weights, added up city by city
+	upTo   []float64 // the weights, added up city by city
+	doubts []doubt   // about the file that it was read from
 }
 
 // A City is where a share of the players live.
@@ -62,7 +64,7 @@ func Builtin(datacenters []api.Datacenter) (*World, error) {
 func Site(city string) (api.Datacenter, error) {
 	var names []string
 	for _, c := range builtinCities {
-		if strings.EqualFold(c.name, city) {
+		if text.Same(c.name, city) {
 			return api.Datacenter{Name: c.name, Latitude: &c.latitude, Longitude: &c.longitude}, nil
 		}
 		names = append(names, c.name)
@@ -76,7 +78,7 @@ func New(datacenters []string, cities []City) *World {
 	w, total := &World{Datacenters: datacenters, Cities: cities}, 0.0
 	var routes []uint64
 	for _, name := range datacenters {
-		routes = append(routes, crc64.Checksum([]byte(strings.ToLower(name)), crc64.MakeTable(crc64.ECMA)))
+		routes = append(routes, crc64.Checksum([]byte(text.Fold(name)), crc64.MakeTable(crc64.ECMA)))
 	}
 	for i, city := range cities {
 		cities[i].routes = routes
@@ -102,7 +104,7 @@ func (w *World) Only(datacenters []string) (*World, error) {
 		}
 	}
 	only := New(datacenters, cities)
-	only.PingsMadeUp = w.PingsMadeUp
+	only.PingsMadeUp, only.doubts = w.PingsMadeUp, w.doubts
 	return only, nil
 }
 

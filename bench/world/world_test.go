@@ -37,9 +37,12 @@ func TestReadCSVAsPeopleSaveIt(t *testing.T) {
 		"spaces":          strings.ReplaceAll(table, ",", " , "),
 		"spare columns":   "," + strings.ReplaceAll(table, "\n", ",\n,"),
 		"headings":        strings.Replace(table, "city,latitude", `"City","LATITUDE"`, 1),
+		"short headings":  strings.Replace(table, "latitude,longitude,weight,west", "Lat,lng,players,west (ms)", 1),
+		"an index":        "," + strings.NewReplacer("\nZ", "\n0,Z", "\nl", "\n1,l").Replace(table),
+		"notes":           "city,notes,latitude,longitude,weight,west,east,,source\nZürich,\"a, b\",47.4,8.5,1.25,150.5 ms,90,new,x\nlima,,−12,-77,3,120,N/A",
 		"another order":   "west,weight,east,longitude,latitude,city\n150.5,1.25,90,8.5,47.4,Zürich\n120,3,,-77,-12,lima",
 	} {
-		if got, err := ReadCSV(strings.NewReader(text)); !reflect.DeepEqual(got, want) {
+		if got, err := ReadCSV(strings.NewReader(text)); err != nil || !reflect.DeepEqual(New(got.Datacenters, got.Cities), want) {
 			t.Errorf("%s: got %+v, %v", name, got, err)
 		}
 	}
@@ -49,6 +52,36 @@ func TestACitysOwnEmptyCellIsNoDistance(t *testing.T) {
 	w, err := ReadCSV(strings.NewReader("city,latitude,longitude,weight,new-york,lima\nNew York,41,-74,1,,\nlima,-12,-77,1,98,"))
 	if err != nil || fmt.Sprint(w.Cities[0].Pings, w.Cities[1].Pings) != "[0 +Inf] [98 0]" {
 		t.Errorf("got %+v, %v", w, err)
+	}
+}
+
+func TestWhatIsDoubtfulInAWorldIsNamed(t *testing.T) {
+	w, err := ReadCSV(strings.NewReader(`id,city,lat,lng,weight,population,oregon,lon,prague,comment
+1,portland,45.5,-122.7,2,0.6,0,140,160,
+2,seattle,47.6,-122.3,2,0.7,9,,0,
+3,prague,50.1,14.4,1,1.3,165,25,0,
+4,johannesburg,-26.2,28.0,1,5.6,0,160,170,`))
+	if err != nil {
+		t.Fatal(err)
+	}
+	var pings [][]float64
+	for _, city := range w.Cities {
+		pings = append(pings, city.Pings)
+	}
+	if got, want := fmt.Sprint(w.Datacenters, pings), "[oregon lon prague] [[0 140 160] [9 +Inf +Inf] [165 25 0] [+Inf 160 170]]"; got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+	oregon, _ := w.Only([]string{"oregon"})
+	want := `column 1, "id", holds no datacenter's pings, and was ignored
+column 6, "population", holds no datacenter's pings, and was ignored
+the 0 in the row of "portland", under "oregon", is taken to mean that the datacenter is in that city; empty the cell if it was not measured
+the 0 in the row of "johannesburg", under "oregon", is too far from the datacenter to be a ping; any such 0 is taken as unmeasured, and so out of reach
+column 10, "comment", holds no datacenter's pings, and was ignored`
+	if got := strings.Join(oregon.Warnings(), "\n"); got != want {
+		t.Errorf("got:\n%s", got)
+	}
+	if all := strings.Join(w.Warnings(), "\n"); !strings.Contains(all, `the first is in the row of "seattle", under "lon"`) {
+		t.Errorf("got:\n%s", all)
 	}
 }
 
@@ -77,11 +110,13 @@ func TestReadCSVNamesTheFaultAndItsLine(t *testing.T) {
 		{"title\n" + table + "x,91,0,1,5,5", `line 5: latitude: "91" must be`},
 		{table + "x,0,0,1,5,-5", `line 4: east: "-5" must be`},
 		{table + "x,0,0,NaN,5,5", `weight: "NaN"`},
-		{table + "x,0,0,1,5 ms,5", `west: "5 ms"`},
+		{table + "x,0,0,1,fast,5", `line 4: west: "fast"`},
 		{table + `x,0,0,"1,250",5,5`, "ambiguous"},
 		{heading + ",west\n" + `x,0,0,"1,250",5`, "ambiguous"},
 		{table + "x,0,0,1,5", "ends before column east"},
 		{table + "x,0,0,1,5,5,5", "column 7, which has no name"},
+		{heading + ",west,\nx,0,0,1,5,5", "column 6, which has no name"},
+		{heading + ",notes\nx,0,0,1,new", "no column holds pings"},
 		{table + ",0,0,1,5,5", "the city has no name"},
 		{table + "LIMA,0,0,1,5,5", "also on line 3"},
 		{table + `"x,0,0,1,5,5`, "line 4: extraneous or missing"},

@@ -22,10 +22,17 @@ func checkText(args []string) error {
 	return nil
 }
 
+// warn says what is doubtful in a file.
+func warn(c *cli.Context, path string, warnings ...string) {
+	for _, warning := range warnings {
+		fmt.Fprintf(c.App.ErrWriter, "warning: %s: %s\n", path, escape.Line(warning))
+	}
+}
+
 // warnIgnored names the fields of a file that had no effect, if there are any.
 func warnIgnored(c *cli.Context, path, fields string) {
 	if fields != "" {
-		fmt.Fprintf(c.App.ErrWriter, "warning: %s: these fields were ignored, as unknown or as a ping of 0: %s\n", path, escape.Line(fields))
+		warn(c, path, "these fields were ignored, as unknown or as a ping of 0: "+fields)
 	}
 }
 

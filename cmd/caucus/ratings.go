@@ -17,8 +17,6 @@ import (
 	"github.com/caucus/caucus/registry/view/terminal"
 )
 
-const ratingLine = `{"player": "ada", "rating": 1720}`
-
 func ratingsCommand() *cli.Command {
 	flags := func(more ...cli.Flag) []cli.Flag { return append(append(connectFlags(), queueFlag()), more...) }
 	return &cli.Command{
@@ -60,11 +58,12 @@ Examples:
 			Name:      "import",
 			Usage:     "Replace the ratings of the players in a file",
 			ArgsUsage: "FILE",
-			Description: `The file is JSON Lines, such as ` + ratingLine + `, with "deviation",
-"matches" and "rank" if known. Other fields are named in a warning. Give - to read standard input.
-A file with a fault changes nothing.
+			Description: `The file is CSV with the columns player and rating, or JSON such as {"player": "ada", "rating": 1720},
+with deviation, matches and rank if known. Anything else is named in a warning. Give - to read
+standard input. A file with a fault changes nothing.
 
-Example:
+Examples:
+  caucus ratings import --queue ranked ratings.csv
   caucus ratings import --queue ranked ratings.jsonl`,
 			Flags:  flags(jsonFlag()),
 			Before: needs("one file", func(c *cli.Context) bool { return c.NArg() == 1 }),

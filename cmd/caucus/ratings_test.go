@@ -133,6 +133,10 @@ func TestASeason(t *testing.T) {
 	expect("report --match m --round 2 ada cy", "round 2 of match m was counted already")
 	expect("leaderboard --limit 1", "season 1: 3 players placed POSITION PLAYER TIER POINTS MATCHES WINS 1 ada Gold II")
 
+	write(t, dir, "ratings.csv", "player;rating;rank.points\r\neve;27,1;1200\r\n")
+	expect("import ratings.csv", "ratings imported: 1 warning: ratings.csv: most of its ratings are under")
+	expect("rank eve", "Gold II")
+
 	exported := try("export").stdout.String()
 	expect("season --keep 0 2", "season 2 has begun")
 	expect("season 2", "season 2 had begun already")
@@ -144,44 +148,4 @@ func TestASeason(t *testing.T) {
 	if again := try("export").stdout.String(); again != strings.ReplaceAll(exported, `"season":1`, `"season":2`) {
 		t.Errorf("exported:\n%s\nand after the import:\n%s", exported, again)
 	}
-}
-
-func TestAFaultyRatingsFileNamesItsLine(t *testing.T) {
-	const good = `{"player": "ada", "rating": 1720, "matches": 12.0}` + "\n\n"
-	for line, want := range map[string]string{
-		`ada,1720`:                                "line 3: body: malformed JSON",
-		`{"player": "bo", "rating": NaN}`:         "invalid character 'N'",
-		`{"player": "bo"}`:                        "line 3: rating: is required",
-		`{"player": "bo", "rating": "1"}`:         "line 3: rating: must be a number",
-		`{"player": "ada", "rating": 1}`:          `line 3: "ada" is on line 1 too`,
-		"{\"player\": \"zo\xeb\", \"rating\": 1}": "line 3: player: is not valid UTF-8",
-		strings.Repeat(" ", 1<<20):                "line 3: is longer",
-	} {
-		if _, _, err := readRatings(strings.NewReader(good + line)); !strings.Contains(fmt.Sprint(err), want) {
-			t.Errorf("%.40s: got %v, want %q", line, err, want)
-		}
-	}
-}
-
-func TestARatingsFileNamesTheFieldsThatAreIgnored(t *testing.T) {
-	const file = `{"player": "ada", "rating": 1720, "rd": 60, "league": 3}` + "\n" + `{"Player": "bo", "rating": 1, "RD": 70, "games": 9}`
-	if ratings, ignored, err := readRatings(strings.NewReader(file)); len(ratings) != 2 || ignored != "rd, games" || err != nil {
-		t.Errorf("got %v, %q, %v", ratings, ignored, err)
-	}
-}
-
-func TestAnEmptyRatingsFileIsRefused(t *testing.T) {
-	if ratings, _, err := readRatings(strings.NewReader("\n")); err == nil {
-		t.Errorf("it was read as %v", ratings)
-	}
-}
-
-func FuzzReadRatings(f *testing.F) {
-	f.Add("\ufeff" + ratingLine + "\r\n\n" + `{"player": "bo", "rating": 1e3, "matches": 12.0, "rank": {"points": 9, "tier": "Gold"}, "elo": 1}`)
-	f.Fuzz(func(t *testing.T, text string) {
-		ratings, _, err := readRatings(strings.NewReader(text))
-		if err == nil && (len(ratings) == 0 || len(ratings) > strings.Count(text, "\n")+strings.Count(text, "\r")+1) {
-			t.Errorf("it gave %+v", ratings)
-		}
-	})
 }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math"
 	"os"
 	"slices"
 	"strconv"
@@ -273,18 +272,8 @@ func studiedWorld(c *cli.Context, loaded *model.Config) (*world.World, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w; add that column, or choose others with --datacenters", path, err)
 	}
-	warnOfEmptyCells(c, path, earth)
+	warn(c, path, earth.Warnings()...)
 	return earth, nil
-}
-
-// warnOfEmptyCells is for the tables in which one means "not measured".
-func warnOfEmptyCells(c *cli.Context, path string, earth *world.World) {
-	for _, city := range earth.Cities {
-		if i := slices.Index(city.Pings, math.Inf(1)); i >= 0 {
-			fmt.Fprintf(c.App.ErrWriter, "warning: %s: an empty cell means out of reach; the first is in the row of %q, under %q\n", path, city.Name, earth.Datacenters[i])
-			return
-		}
-	}
 }
 
 // builtinWorld places each datacenter where the config says, or else where the
