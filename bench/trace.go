@@ -19,8 +19,8 @@ const (
 	maxStatedStay = 7 * 24 * 3600 // seconds
 )
 
-// A Trace is JSON Lines in order of time: registrations and cancellations, each
-// with its time and its queue.
+// A Trace is JSON Lines or a JSON array, in order of time: registrations and
+// cancellations, each with its time and its queue.
 type Trace struct {
 	Name string
 	io.Reader

@@ -111,7 +111,7 @@ func TestReadCSVNamesTheFaultAndItsLine(t *testing.T) {
 		{table + "x,0,0,1,5,-5", `line 4: east: "-5" must be`},
 		{table + "x,0,0,NaN,5,5", `weight: "NaN"`},
 		{table + "x,0,0,1,fast,5", `line 4: west: "fast"`},
-		{table + `x,0,0,"1,250",5,5`, "ambiguous"},
+		{table + `x,0,0,"1,25",5,5`, "ambiguous"},
 		{heading + ",west\n" + `x,0,0,"1,250",5`, "ambiguous"},
 		{table + "x,0,0,1,5", "ends before column east"},
 		{table + "x,0,0,1,5,5,5", "column 7, which has no name"},

@@ -26,6 +26,8 @@ var ErrNoHeadings = errors.New("no row names the columns")
 type Sheet struct {
 	Headings []string // in their normal form
 	Line     int      // on which the present row begins
+	// Thousands, if set, has 1,250 read as 1250 where nothing shows which it is, and is told of that.
+	Thousands func(cell string, n float64)
 
 	rows    *csv.Reader
 	room    *io.LimitedReader // for the next row

@@ -28,6 +28,8 @@ var (
 	rounded = regexp.MustCompile(`^\d([.,]\d+)?[eE]\+\d+$`)
 	// A data frame takes a whole column of ids for floats.
 	floated = regexp.MustCompile(`^\d{1,15}\.0$`)
+	// A spreadsheet may end in a row about all the others.
+	summary = regexp.MustCompile(`^(?i)((grand )?totals?|sum|average|mean):?$`)
 )
 
 // A table is a CSV file of ratings. A column that it lacks is -1.
@@ -50,6 +52,9 @@ func (f *file) readCSV(r io.Reader) error {
 	} else if err != nil {
 		return err
 	}
+	s.Thousands = func(cell string, n float64) {
+		f.warnf("line %d: %s was read as %v, and the rest likewise", s.Line, cell, n)
+	}
 	t := &table{Sheet: s, file: f}
 	t.player, t.rating = t.find("player", otherPlayer), t.find("rating", otherRating)
 	t.deviation, t.matches = t.find("deviation", otherDeviation), t.find("matches", otherMatches)
@@ -57,6 +62,9 @@ func (f *file) readCSV(r io.Reader) error {
 	t.warnOfTheRest()
 	for s.Next() {
 		f.add(t.read(), s.Line)
+	}
+	if n := len(f.ratings); n > 1 && summary.MatchString(f.ratings[n-1].Player) {
+		s.Fail(fmt.Errorf("line %d: %q seems to sum up the rest; delete that row, or move it up if it is a player's", f.lines[n-1], f.ratings[n-1].Player))
 	}
 	if !slices.ContainsFunc(f.ratings, func(r api.ImportedRating) bool { return !floated.MatchString(r.Player) }) {
 		for i := range f.ratings {

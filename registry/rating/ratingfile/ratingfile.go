@@ -10,6 +10,8 @@ import (
 	"iter"
 	"regexp"
 
+	"golang.org/x/text/unicode/norm"
+
 	"github.com/caucus/caucus/internal/text"
 	"github.com/caucus/caucus/registry/api"
 	"github.com/caucus/caucus/registry/wire"
@@ -78,15 +80,15 @@ func (f *file) checkPlayers() error {
 	if len(f.ratings) == 0 {
 		return errors.New("it has no ratings") // as a failed export leaves it
 	}
-	lineOf, padded := make(map[string]int, len(f.ratings)), false
+	lineOf, warned := make(map[string]int, len(f.ratings)), false
 	for i, r := range f.ratings {
 		if first, again := lineOf[r.Player]; again {
 			return fmt.Errorf("line %d: %q is on line %d too", f.lines[i], r.Player, first)
 		}
 		lineOf[r.Player] = f.lines[i]
-		if !padded && text.Trim(r.Player) != r.Player {
-			padded = true
-			f.warnf("line %d: ids are exact, so %+q is not the player %q", f.lines[i], r.Player, text.Trim(r.Player))
+		if typed := norm.NFC.String(text.Trim(r.Player)); !warned && typed != r.Player {
+			warned = true
+			f.warnf("line %d: ids are exact, so %+q is not the player %+q", f.lines[i], r.Player, typed)
 		}
 	}
 	return nil
