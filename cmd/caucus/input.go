@@ -32,7 +32,7 @@ func warn(c *cli.Context, path string, warnings ...string) {
 // warnIgnored names the fields of a file that had no effect, if there are any.
 func warnIgnored(c *cli.Context, path, fields string) {
 	if fields != "" {
-		warn(c, path, "these fields were ignored, as unknown or as a ping of 0: "+fields)
+		warn(c, path, "these fields are unknown or are pings of 0, and were ignored: "+fields)
 	}
 }
 

@@ -2,7 +2,6 @@ package main
 
 import (
 	"encoding/json"
-	"fmt"
 	"strings"
 	"testing"
 
@@ -55,7 +54,7 @@ func TestARegistrationFileIsReadAsTheRegistryWould(t *testing.T) {
 		`{"roles": "tank"}`:                        "-: roles: must be a list",
 		"{\n\"player\": \"ada\",\n}\n":             "malformed JSON on line 3",
 		"{\"player\": \"zo\xeb\"}":                 "-: player: is not valid UTF-8",
-		strings.Repeat(" ", api.MaxRequest) + "{}": fmt.Sprint("limit of ", api.MaxRequest),
+		strings.Repeat(" ", api.MaxRequest) + "{}": "limit of 128 KiB",
 	} {
 		if got := registrationFrom("--file -", file); !strings.Contains(got, want) {
 			t.Errorf("%.60q gives %s; want %s", file, got, want)

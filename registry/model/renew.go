@@ -3,7 +3,8 @@ package model
 import (
 	"cmp"
 	"slices"
-	"strings"
+
+	"github.com/caucus/caucus/internal/text"
 )
 
 // Index returns a player's place among the request's members, or -1.
@@ -84,7 +85,7 @@ func replaceList[S ~[]T, T comparable](old *S, given S) bool {
 func replaceAttributes(old *[]Attribute, given []Attribute) (differs bool) {
 	all := slices.Clone(*old)
 	for _, a := range given {
-		i := slices.IndexFunc(all, func(other Attribute) bool { return strings.EqualFold(other.Name, a.Name) })
+		i := slices.IndexFunc(all, func(other Attribute) bool { return text.Same(other.Name, a.Name) })
 		if i < 0 {
 			i, all = len(all), append(all, Attribute{})
 		}
