@@ -195,3 +195,20 @@ func TestReplayReportsAFailedDisk(t *testing.T) {
 		t.Errorf("reading: got %v", err)
 	}
 }
+
+func TestReplayEndsMatchesByTheirLengthOrTheirLimit(t *testing.T) {
+	for setting, want := range map[string]string{
+		`max_length = "11m"`:                    `"how":"finished","length":600`,
+		`max_length = "9m"`:                     `"how":"overran","length":540`,
+		`max_length = "1m", mode = "backfill"`:  `"how":"overran","length":60`,
+		`max_length = "11m", mode = "backfill"`: `"how":"finished"`,
+		`max_length = "2s", mode = "open-world", world = { max = [100, 100], zone_size = 10 }`: `"how":"overran"`,
+	} {
+		config := parse(t, `datacenter = [{ name = "west" }]`+"\n"+`queue = [{ name = "q", team_size = 1, `+setting+` }]`)
+		var out strings.Builder
+		_, err := Replay(config, ReplayOptions{Events: true}, &out, Trace{"trace", strings.NewReader(joins(0, "q", "ada") + joins(1, "q", "bo"))})
+		if err != nil || !strings.Contains(out.String(), want) {
+			t.Errorf("%s gives %v and\n%s", setting, err, &out)
+		}
+	}
+}

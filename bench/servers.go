@@ -37,7 +37,7 @@ type gameServers struct {
 
 	// stated holds the stays that are known and not modelled, by the first player of a waiting ticket.
 	stated map[string]time.Duration
-	// tell, unless it is nil, hears that a player has "moved" to a server or "left" it, or that it has "stopped".
+	// tell, unless it is nil, hears that a player has "moved" to a server or "left" it, or that it "overran" or has "stopped".
 	tell func(what string, s *gameServer, player string)
 }
 
@@ -208,6 +208,16 @@ func (all *gameServers) stop(s *gameServer) {
 	s.stopped, s.update = true, seats.Update{} // or the registry would give their seats away
 	delete(all.byID, s.ID)
 	all.usage.countServer(s.Datacenter, -1, all.sim.now)
+}
+
+// overran stops a match's server, if it has one, as a fleet would. The registry has closed it already.
+func (all *gameServers) overran(match string) {
+	if s := all.byID[match]; s != nil {
+		all.told("overran", s, "")
+		all.stop(s)
+		all.alarms.Clear(s)
+		all.pending, s.isPending = slices.DeleteFunc(all.pending, func(other *gameServer) bool { return other == s }), false
+	}
 }
 
 func (all *gameServers) told(what string, s *gameServer, player string) {

@@ -25,9 +25,17 @@ type simulator struct {
 	shards  []*registry.Registry
 	now     time.Duration
 	servers *gameServers
+	playing []played // oldest first
 
 	outcome func(*ledger.Ended)
 	logged  func(event string) // nil unless the queues' events are wanted
+}
+
+// played is a match that the registry follows, and that has no running server to say when it is over.
+type played struct {
+	queue          *model.Queue
+	datacenter, id string
+	ends           time.Duration
 }
 
 func newSimulator(config *model.Config, stays Stays, outcome func(*ledger.Ended), logged func(string)) *simulator {
@@ -112,10 +120,10 @@ func (s *simulator) endTickets() {
 	}
 }
 
-// finish goes on until every player has left, and every server has stopped.
+// finish goes on until every match is over, every player has left, and every server has stopped.
 func (s *simulator) finish() {
 	s.endTickets()
-	for len(s.servers.byID) > 0 {
+	for len(s.servers.byID)+len(s.playing) > 0 {
 		s.step(alarm.Never)
 	}
 }
@@ -123,18 +131,34 @@ func (s *simulator) finish() {
 // step does the next thing that falls due up to a time, and reports whether there was one.
 func (s *simulator) step(to time.Duration) bool {
 	shard := slices.MinFunc(s.shards, func(a, b *registry.Registry) int { return cmp.Compare(a.Wake(), b.Wake()) })
-	wake, playing := shard.Wake(), s.servers.wake()
-	if min(wake, playing) > to {
+	wake, servers, ending := shard.Wake(), s.servers.wake(), alarm.Never
+	if len(s.playing) > 0 {
+		ending = s.playing[0].ends
+	}
+	next := min(wake, servers, ending)
+	if next > to {
 		return false
 	}
-	s.now = max(s.now, min(wake, playing))
-	if playing < wake {
-		s.servers.advance()
-	} else {
+	switch s.now = max(s.now, next); next {
+	case wake:
 		shard.Advance(s.now)
 		s.collect(shard)
+	case servers:
+		s.servers.advance()
+	default:
+		s.finishOldest()
 	}
 	return true
+}
+
+func (s *simulator) finishOldest() {
+	m := s.playing[0]
+	if s.playing = s.playing[1:]; s.servers.stays.MatchLength > m.queue.FollowsFor(false) {
+		return // the registry has not waited so long
+	}
+	shard := s.shardOf(m.queue)
+	_ = shard.End(m.queue, m.datacenter, api.Ending{Match: m.id}, s.now) // only another datacenter is refused
+	s.collect(shard)
 }
 
 // collect carries out a shard's effects, and all that game servers do about them.
@@ -155,8 +179,15 @@ func (s *simulator) take(shard *registry.Registry) {
 				matches = append(matches, r.Match.ID)
 				s.servers.expect(r)
 			}
+			if q, _ := s.config.Queue(r.Queue); r.Followed && q.Running == nil {
+				s.playing = append(s.playing, played{q, r.Match.Datacenter, r.Match.ID, s.now + s.servers.stays.MatchLength})
+			}
 			for _, t := range r.Tickets {
 				delete(s.servers.stated, t.Players[0])
+			}
+		case *ledger.Finished:
+			if q, _ := s.config.Queue(r.Queue); r.Ending != nil && r.Ending.How == api.Overran && q.MaxLength > 0 {
+				s.servers.overran(r.Match)
 			}
 		case *ledger.Logged:
 			s.logged(r.Event)

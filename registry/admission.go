@@ -21,6 +21,9 @@ type admission struct {
 func (r *Registry) admit(request model.Request, sender string, busy *api.Error) (a admission, err *api.Error) {
 	a.ticket = new(ticket)
 	own := r.queues.Find(request.Queue.Name)
+	if err := r.queues.CheckValues(own, request.Members, request.Also); err != nil {
+		return a, err
+	}
 	if len(request.Also) > 0 {
 		a.ignored = map[string]string{}
 	}

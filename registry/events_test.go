@@ -70,7 +70,7 @@ func TestEventsTellEveryStepAndOutliveTheirLeader(t *testing.T) {
 	}
 	const want = "queued bo, offered ada, offered bo, declined bo, requeued ada, requeued bo, cancelled bo, " +
 		"queued cy, offered ada, offered cy, accepted ada, declined cy, requeued ada, requeued cy, expired cy, " +
-		"queued di, offered ada, offered di, accepted ada, accepted di, matched ada, matched di, result"
+		"queued di, offered ada, offered di, accepted ada, accepted di, matched ada, matched di, result, ended"
 	if got := strings.Join(story, ", "); got != want {
 		t.Errorf("got  %s\nwant %s", got, want)
 	}

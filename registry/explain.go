@@ -19,17 +19,19 @@ func (r *Registry) Explain(inquiry api.Inquiry, now time.Duration) []api.Explana
 	if t := r.waitingTicket(inquiry); t != nil {
 		found = r.explainWaiting(t)
 	} else if e, summary := r.endedTicket(inquiry.ID); e != nil {
-		x := explainOutcome(e, r.now)
+		x := r.explainOutcome(e)
 		x.Ticket = &api.TicketRecord{
 			ID: summary.ID, Players: summary.Players, State: e.State,
-			Waited: model.Seconds(e.At - summary.Arrived), Ago: model.Seconds(r.now - e.At), Reason: e.Reason,
+			Waited: model.Seconds(summary.Waited(e.At)), Ago: model.Seconds(r.now - e.At), Reason: e.Reason,
 		}
 		found = append(found, x)
 	}
 	if p := r.proposal(inquiry.ID); p != nil {
 		found = append(found, r.explainProposal(p))
 	} else if e := r.ledger.Started(inquiry.ID); e != nil {
-		found = append(found, explainOutcome(e, r.now))
+		found = append(found, r.explainOutcome(e))
+	} else if q, life := r.findLife(inquiry.ID); life != nil {
+		found = append(found, r.explainOutcome(r.ledger.RecentMatch(q.Name, life.Match)))
 	}
 	return append(found, r.queues.ExplainServer(inquiry.ID, r.now)...)
 }
@@ -45,13 +47,25 @@ func (r *Registry) endedTicket(id string) (*ledger.Ended, ledger.TicketSummary) 
 	if e, summary := r.ledger.Outcome("", id); e != nil {
 		return e, summary
 	}
-	return r.ledger.Outcome(id, "")
+	if e, summary := r.ledger.Outcome(id, ""); e != nil {
+		return e, summary
+	}
+	var last *ledger.Ended // a player may be in a match that began long ago
+	for _, q := range r.queues.All() {
+		if e := r.ledger.LastMatch(q.Name, id); e != nil && r.ledger.Life(q.Name, e.Match.ID) != nil && (last == nil || e.At > last.At) {
+			last = e
+		}
+	}
+	if last == nil {
+		return nil, ledger.TicketSummary{}
+	}
+	return last, last.TicketOf(id)
 }
 
 func (r *Registry) explainWaiting(t *ticket) []api.Explanation {
 	queued := t.stored.Record()
 	record := api.TicketRecord{
-		ID: queued.Ticket, Players: t.stored.Summary().Players, State: api.Queued, Waited: model.Seconds(r.now - queued.Arrived), Attempts: queued.Attempts,
+		ID: queued.Ticket, Players: t.stored.Summary().Players, State: api.Queued, Waited: model.Seconds(r.now - t.stored.Since()), Attempts: queued.Attempts,
 	}
 	switch pool := t.stored.Pool(); {
 	case t.sittingOut:
@@ -78,12 +92,15 @@ func (r *Registry) explainProposal(p *proposal) api.Explanation {
 	return x
 }
 
-func explainOutcome(e *ledger.Ended, now time.Duration) api.Explanation {
+func (r *Registry) explainOutcome(e *ledger.Ended) api.Explanation {
 	if e.Match == nil {
 		return api.Explanation{Queue: e.Queue}
 	}
 	x := explainMatch(e.Match, e.Tickets, e.At)
-	x.Match.Ago = model.Seconds(now - e.At)
+	x.Match.Ago = model.Seconds(r.now - e.At)
+	if life := r.ledger.Life(e.Queue, e.Match.ID); life != nil {
+		x.Match.Life = new(r.describe(life))
+	}
 	return x
 }
 
@@ -92,7 +109,7 @@ func explainMatch(m *model.Match, tickets []ledger.TicketSummary, until time.Dur
 	waited := map[string]float64{}
 	for _, summary := range tickets {
 		for _, player := range summary.Players {
-			waited[player] = model.Seconds(until - summary.Arrived)
+			waited[player] = model.Seconds(summary.Waited(until))
 		}
 	}
 	record := &api.MatchRecord{ID: m.ID, Datacenter: m.Datacenter, Joined: m.Running, Pick: m.Pick, Bots: m.Bots, Count: m.ExplainCount(), Attributes: m.View().Attributes, Teams: make([][]api.Share, len(m.Teams))}

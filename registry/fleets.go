@@ -34,7 +34,7 @@ func (r *Registry) Confirm(datacenter string, c api.Confirmation, now time.Durat
 		r.retry(p, sites.Refused, site.Name+" refused: "+c.Refused)
 	default:
 		m := *p.Match
-		m.Address, m.Server, m.Secret = c.Address, c.Server, c.Secret
+		m.Address, m.Server, m.Secret, m.Password = c.Address, c.Server, c.Secret, c.Password
 		r.settle(p, sites.Confirmed)
 		r.start(&m, p.queue, site, p.tickets, p.delivery())
 	}

@@ -24,7 +24,7 @@ func (r *Registry) Published(through int64) { r.events.Published(through) }
 
 // Inherit stores some of what another shard remembered of a queue that this one has gained.
 func (r *Registry) Inherit(records []ledger.Record, now time.Duration) {
-	r.tick(now)
+	r.overrunAt, r.remindAt = r.tick(now), r.now
 	for _, record := range records {
 		if c, is := record.(*ledger.Cooldown); is {
 			if own := r.ledger.Cooldown(c.Queue, c.Player, r.now); own != nil && own.At >= c.At {

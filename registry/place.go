@@ -39,6 +39,11 @@ func (r *Registry) place(p queues.Placement) {
 		r.end(tickets[0], api.Failed, p.Failure)
 		return
 	}
+	if p.Match.Running {
+		p.Match.Password = r.ledger.Password(p.Queue.Name, p.Match.ID)
+	} else {
+		p.Match.Values = p.Queue.Chosen(p.Match.Attributes)
+	}
 	switch opening := r.proposals[p.Match.ID]; {
 	case p.Match.Running:
 		r.start(p.Match, p.Queue, p.Site, tickets, delivered)

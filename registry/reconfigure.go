@@ -32,6 +32,7 @@ func (r *Registry) Reconfigure(config *model.Config, now time.Duration) {
 
 	r.config, r.proposals = config, map[string]*proposal{}
 	r.generation++
+	r.overrunAt, r.remindAt = r.now, r.now
 	r.ticketAlarms, r.proposalAlarms = alarm.Heap[*ticket]{}, alarm.Heap[*proposal]{}
 	r.sites.Configure(config.Directory, config.Datacenters, config.Shards(), r.now)
 	r.queues.Configure(config.QueuesOf(r.shard), widened)
@@ -84,7 +85,7 @@ func (r *Registry) readmit(stored *ledger.Ticket, old *ticket) *ticket {
 		return nil
 	}
 	t.ownWeight = int32(weigh(members, &t.entries))
-	t.entries.AvoidRematch(stored.Arrived(), r.now)
+	t.entries.AvoidRematch(stored.Since(), r.now)
 	t.entries.Restore(stored, r.now)
 	r.schedule(t)
 	return t

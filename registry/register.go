@@ -122,13 +122,13 @@ func (r *Registry) enqueue(request model.Request, inbox string, busy *api.Error)
 	r.tick(r.ledger.LastArrival() + 1) // no two tickets arrive together, so their times alone give their order
 	r.ledger.Commit(&ledger.Queued{
 		Ticket: id, Pool: model.PoolKey{Queue: a.queue, Version: request.Version}, Arrived: r.now, Members: request.Members, Also: a.also,
-		Unnamed: request.Ticket == "" && inbox != "",
+		Credit: r.credit(request, a.also), Unnamed: request.Ticket == "" && inbox != "",
 	})
 
 	t := a.ticket
 	r.track(r.ledger.Ticket(id), t)
 	r.events.Ticket(t.stored, events.Step{Type: api.EventQueued}, r.now)
-	t.entries.AvoidRematch(r.now, r.now)
+	t.entries.AvoidRematch(t.stored.Since(), r.now)
 	t.entries.Add(t.stored, sender, r.config.Limits.Versions, r.now)
 	return t, a.ignored, nil
 }

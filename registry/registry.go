@@ -1,5 +1,5 @@
-// Package registry is the life of a ticket, as a state machine: it is registered,
-// its requests are held, it may be proposed for a match, and it ends exactly once.
+// Package registry is the life of a ticket and of a match, as a state machine. A ticket is registered, its
+// requests are held, it may be proposed for a match, and it ends exactly once. So does a match that is followed.
 // The rest belongs to four owners, which it wires together:
 //
 //	ledger           all that is stored
@@ -40,10 +40,12 @@ type Registry struct {
 	proposals      map[string]*proposal
 	ticketAlarms   alarm.Heap[*ticket]
 	proposalAlarms alarm.Heap[*proposal]
-	weight         int64    // of all the tickets
-	checked        int      // the number of the ticket whose holds were checked last
-	generation     uint32   // counts the configs
-	rebuild        *rebuild // nil once the last of them is wholly in force
+	overrunAt      time.Duration // when a match may next have overrun
+	remindAt       time.Duration // when datacenters are next told which servers to stop
+	weight         int64         // of all the tickets
+	checked        int           // the number of the ticket whose holds were checked last
+	generation     uint32        // counts the configs
+	rebuild        *rebuild      // nil once the last of them is wholly in force
 
 	now      time.Duration
 	returned time.Duration // when the registry was last away; every lease runs from then at least
@@ -105,7 +107,7 @@ func (r *Registry) Wake() time.Duration {
 	if r.rebuild != nil {
 		return r.now
 	}
-	return min(r.ticketAlarms.Next(), r.proposalAlarms.Next(), r.sites.Wake(), r.queues.Wake(), r.ledger.NextExpiry())
+	return min(r.ticketAlarms.Next(), r.proposalAlarms.Next(), r.sites.Wake(), r.queues.Wake(), r.overrunAt, r.remindAt, r.ledger.NextExpiry())
 }
 
 // Advance does some of the work that has come due. It stops early rather than
@@ -135,6 +137,10 @@ func (r *Registry) step() bool {
 		r.timeOut(r.proposalAlarms.First())
 	case r.sites.Wake() <= r.now:
 		r.sites.Advance(r.now)
+	case r.overrunAt <= r.now:
+		r.endOverruns()
+	case r.remindAt <= r.now:
+		r.remindToStop()
 	case r.rebuild == nil && r.queues.Wake() <= r.now:
 		if placement, ok := r.queues.Next(r.now); ok {
 			r.place(placement)

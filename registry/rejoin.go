@@ -1,7 +1,6 @@
 package registry
 
 import (
-	"slices"
 	"time"
 
 	"github.com/caucus/caucus/registry/api"
@@ -24,7 +23,7 @@ func (r *Registry) Rejoin(player string, now time.Duration) (LastMatch, *api.Err
 		if q.Shard != r.shard || q.RejoinFor == 0 {
 			continue
 		}
-		if e := r.ledger.LastMatch(q.Name, player, r.now); e != nil && (last == nil || e.At > last.At) {
+		if e := r.ledger.LastMatch(q.Name, player); e != nil && (last == nil || e.At > last.At) {
 			last, in = e, r.queues.Find(q.Name)
 		}
 	}
@@ -35,7 +34,7 @@ func (r *Registry) Rejoin(player string, now time.Duration) (LastMatch, *api.Err
 	if m == nil {
 		return LastMatch{At: int64(last.At)}, err
 	}
-	summary := last.Tickets[slices.IndexFunc(last.Tickets, func(s ledger.TicketSummary) bool { return slices.Contains(s.Players, player) })]
+	summary := last.TicketOf(player)
 	if e, latest := r.ledger.Outcome("", player); e != nil && latest.ID == summary.ID {
 		r.noteTold(latest, player, ledger.Knows)
 	}

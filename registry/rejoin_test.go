@@ -74,11 +74,11 @@ func TestAResultOrTheFleetsWordEndsAMatch(t *testing.T) {
 
 	next := a.duel()
 	a.Result("q", &result, a.now)
-	if err := a.End(a.config.Queues[0], "east", next, a.now); err == nil || err.Code != api.ErrForbidden {
+	if err := a.End(a.config.Queues[0], "east", api.Ending{Match: next}, a.now); err == nil || err.Code != api.ErrForbidden {
 		t.Errorf("another datacenter's word gives %v", err)
 	}
 	a.expectBack(next, "ada", "bo")
-	if err := a.End(a.config.Queues[0], "West", next, a.now); err != nil {
+	if err := a.End(a.config.Queues[0], "West", api.Ending{Match: next}, a.now); err != nil {
 		t.Fatal(err)
 	}
 	a.expectBack("", "ada", "bo")
@@ -134,7 +134,7 @@ func TestRejoiningFollowsAMigration(t *testing.T) {
 	check()
 	to.Players, from.Players = append(to.Players, a.orders["to"].Migration.Receive[0].Seat), nil
 	a.wait(2 * time.Second)
-	if err := a.End(a.config.Queues[0], "west", "from", a.now); err != nil {
+	if err := a.End(a.config.Queues[0], "west", api.Ending{Match: "from"}, a.now); err != nil {
 		t.Fatal(err)
 	}
 	a.failOver()
@@ -142,8 +142,8 @@ func TestRejoiningFollowsAMigration(t *testing.T) {
 	check()
 }
 
-// BenchmarkRejoinMemory gives what a ledger keeps for each player who can rejoin, with ids as long as UUIDs.
-func BenchmarkRejoinMemory(b *testing.B) {
+// BenchmarkLiveMatchMemory gives what a ledger keeps for each match that is followed, with ids as long as UUIDs.
+func BenchmarkLiveMatchMemory(b *testing.B) {
 	heap := func() float64 {
 		var stats runtime.MemStats
 		runtime.GC()
@@ -160,7 +160,7 @@ func BenchmarkRejoinMemory(b *testing.B) {
 						ID: fmt.Sprintf("m%015d", n), Address: fmt.Sprintf("203.0.113.1:%d", n), Server: fmt.Sprintf("%022d", n),
 						Secret: fmt.Sprintf("%026d", n), Teams: make([][]model.Seat, 2),
 					}
-					e := ledger.Ended{At: time.Duration(n + 1), Queue: "q", State: api.Matched, Match: m, Recall: time.Hour}
+					e := ledger.Ended{At: time.Duration(n + 1), Queue: "q", State: api.Matched, Match: m, Recall: time.Hour, Followed: true}
 					for i := range 2 * size {
 						player := fmt.Sprintf("%036d", n)
 						m.Teams[i%2] = append(m.Teams[i%2], model.Seat{Player: player, Ping: 300, Best: 200})
@@ -169,7 +169,7 @@ func BenchmarkRejoinMemory(b *testing.B) {
 					}
 					l.Apply(0, []ledger.Record{&ledger.Recent{Ended: e}})
 				}
-				b.ReportMetric((heap()-before)/players, "B/player")
+				b.ReportMetric((heap()-before)/players*float64(2*size), "B/match")
 				runtime.KeepAlive(l)
 			}
 		})

@@ -3,6 +3,7 @@ package registry
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"github.com/caucus/caucus/registry/api"
 	"github.com/caucus/caucus/registry/internal/queues"
@@ -19,6 +20,11 @@ func (r *Registry) renew(t *ticket, request model.Request, asked *hold) *api.Err
 		changed = append(changed, "also")
 	}
 	queued.Also = also
+	if slices.Contains(changed, "attributes") {
+		if err := r.queues.CheckValues(r.queues.Find(queued.Pool.Queue), request.Members, also); err != nil {
+			return err
+		}
+	}
 
 	var notNow string
 	switch {
@@ -34,10 +40,12 @@ func (r *Registry) renew(t *ticket, request model.Request, asked *hold) *api.Err
 			return err
 		}
 	}
+	if min(request.Waited, request.Queue.Rules.Timeout) > t.stored.Credit()+time.Millisecond {
+		asked.ignored.fields = with(nil, "waited", "only a new ticket is given credit")
+	}
 	if notNow != "" {
-		asked.ignored.fields = map[string]string{}
 		for _, field := range changed {
-			asked.ignored.fields[field] = notNow
+			asked.ignored.fields = with(asked.ignored.fields, field, notNow)
 		}
 	}
 	asked.ignored.queues = r.notEntered(t, request, closed)
@@ -127,7 +135,7 @@ func (r *Registry) relent(t *ticket) {
 // reenter replaces the entries of a ticket that is in no proposal. It keeps its places.
 func (r *Registry) reenter(t *ticket, entries queues.Entries) {
 	r.voteAgain(t)
-	entries.AvoidRematch(t.stored.Arrived(), r.now)
+	entries.AvoidRematch(t.stored.Since(), r.now)
 	t.entries.Change(entries, t.stored, r.now)
 	r.schedule(t)
 }

@@ -136,7 +136,7 @@ func TestASeatThatIsGoneHasAReason(t *testing.T) {
 		"banned":                  func(a *serverRig, s *api.Report) { s.Banned = []string{"ada"}; a.beat() },
 		"stopped": func(a *serverRig, _ *api.Report) {
 			clear(a.reports)
-			_ = a.End(a.config.Queues[0], "west", "s", a.now)
+			_ = a.End(a.config.Queues[0], "west", api.Ending{Match: "s"}, a.now)
 			a.register("next")
 			a.expectAllocations(1)
 		},

@@ -13,7 +13,7 @@ func (r *Registry) Hear(m *model.ServerMessage, inbox string, now time.Duration)
 	q := r.queues.Find(m.Queue.Name)
 	heard, err := q.Hear(m, r.tick(now))
 	if err == nil && m.Stopped {
-		r.events.Ended(q.Name, r.sites.All[m.Update.Datacenter].Name, m.Update.Server, r.now)
+		err = r.End(m.Queue, r.sites.All[m.Update.Datacenter].Name, api.Ending{Match: m.Update.Server}, r.now)
 	}
 	if err == nil {
 		r.placeSome(q.Fill) // a seat that has opened is for those who wait, not for the next to come

@@ -11,6 +11,7 @@ import (
 
 	"github.com/caucus/caucus/registry/api"
 	"github.com/caucus/caucus/registry/journal"
+	"github.com/caucus/caucus/registry/ledger"
 	"github.com/caucus/caucus/registry/model"
 	"github.com/caucus/caucus/registry/wire"
 )
@@ -31,11 +32,13 @@ type serverRig struct {
 	tickets     map[string]api.Ticket // by first player
 	allocations []*api.Allocation
 	signal      api.Scale
+	stops       []string             // the matches whose servers a host was told to stop
+	endings     map[string][]api.How // by match
 }
 
 func newServerRig(t *testing.T, toml string) *serverRig {
 	t.Helper()
-	a := &serverRig{reports: map[string]*api.Report{}, orders: map[string]api.Orders{}, tickets: map[string]api.Ticket{}}
+	a := &serverRig{reports: map[string]*api.Report{}, orders: map[string]api.Orders{}, tickets: map[string]api.Ticket{}, endings: map[string][]api.How{}}
 	a.start(t, toml, time.Hour, a.note)
 	a.wait(2 * time.Second)
 	return a
@@ -50,6 +53,16 @@ func (a *serverRig) note(page *journal.Page) {
 	}
 	for _, s := range page.Signals {
 		a.signal = s
+	}
+	for _, o := range page.HostOrders {
+		if o.Stop != nil {
+			a.stops = append(a.stops, o.Stop.ID)
+		}
+	}
+	for _, record := range page.Records {
+		if f, ok := record.(*ledger.Finished); ok && f.Ending != nil {
+			a.endings[f.Match] = append(a.endings[f.Match], f.Ending.How)
+		}
 	}
 	a.allocations = append(a.allocations, page.Allocations...)
 }

@@ -119,7 +119,7 @@ func (r *Registry) attend(t *ticket) {
 // view returns the state of a ticket that is still queued, for one of its players.
 func (r *Registry) view(t *ticket, player string) api.Ticket {
 	view := api.Ticket{
-		ID: t.stored.ID(), State: api.Queued, Waited: model.Seconds(r.now - t.stored.Arrived()),
+		ID: t.stored.ID(), State: api.Queued, Waited: model.Seconds(r.now - t.stored.Since()),
 		EstimatedWait: new(0.0), Lease: model.Seconds(t.entries.Queue().Lease),
 	}
 	if p := t.proposal; p == nil {

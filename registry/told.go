@@ -42,6 +42,11 @@ func (r *Registry) unheard(request model.Request, inbox string) (*ledger.Ended, 
 		return nil, summary
 	}
 	by := summary.HeardBy(player)
+	if by == ledger.Untold && e.Match != nil {
+		if life := r.ledger.Life(e.Queue, e.Match.ID); life != nil && life.Ending != nil {
+			return nil, summary // there is nothing to go to
+		}
+	}
 	sameSearch := isFor(summary, request.Members) && strings.EqualFold(cmp.Or(summary.Queue, e.Queue), request.Queue.Name) &&
 		(e.Match == nil || e.Match.Pool.Version == request.Version)
 	if sameSearch && (by == ledger.Untold || request.Repeat && by == ledger.HearerOf(inbox)) {

@@ -25,13 +25,13 @@ func texts(n, bytes int, of ...int) (all []string) {
 
 func TestTheLargestTicketsStayWithinTheLimitInBytes(t *testing.T) {
 	const megabytes = 8
-	toml := fmt.Sprintf("limits = {ticket_megabytes = %d}\ndatacenter = [{name = 'west'}]\n", megabytes)
-	var queues []string
+	var queues, tables []string
 	for i := range 16 {
 		queues = append(queues, fmt.Sprint("q", i))
-		toml += fmt.Sprintf("[[queue]]\nname = 'q%d'\nteam_size = 5\nattributes = %s\n", i, must(json.Marshal(strings.Fields("a b c d e f g h i j k l m n o p"))))
+		tables = append(tables, fmt.Sprintf("[[queue]]\nname = 'q%d'\nteam_size = 5\nattributes = %s\n", i, must(json.Marshal(strings.Fields("a b c d e f g h i j k l m n o p")))))
 	}
-	toml += "[[queue]]\nname = 'huge'\nteams = 1\nteam_size = 200\n"
+	toml := fmt.Sprintf("limits = {ticket_megabytes = %d}\ndatacenter = [{name = 'west'}]\n", megabytes) + strings.Join(tables, "") +
+		"[[queue]]\nname = 'huge'\nteams = 1\nteam_size = 200\n"
 	lists := func(i, values, bytes int) api.Attributes {
 		attributes := api.Attributes{}
 		for j, name := range "abcdefghijklmnop" {

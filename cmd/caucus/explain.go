@@ -17,7 +17,8 @@ func explainCommand() *cli.Command {
 		Name:      "explain",
 		Usage:     "Show why a player is still waiting, why a match went where it did, or who is on a server",
 		ArgsUsage: "PLAYER|TICKET|MATCH|SERVER",
-		Description: `It prints the engine's own record, which is kept until two minutes after a ticket ends.
+		Description: `It prints the engine's own record, which is kept until two minutes after a ticket ends,
+or ten after a match that is followed does.
 
 Examples:
   caucus explain ada
@@ -39,9 +40,7 @@ func explain(c *cli.Context, registry *client.Client) error {
 	if err != nil {
 		return err
 	}
-	for _, shard := range all.Unanswered {
-		terminal.Say(c.App.ErrWriter, "caucus: no leader answers for shard %s, which may know more", shard)
-	}
+	warnOfUnanswered(c, all.Unanswered)
 	if c.Bool("json") {
 		return printJSON(c, all)
 	}

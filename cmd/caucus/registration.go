@@ -28,6 +28,7 @@ func registrationFlags() []cli.Flag {
 		&cli.StringFlag{Name: "code", Usage: "play only on the private server with this `CODE`"},
 		&cli.BoolFlag{Name: "create", Usage: "open a private server with the --code"},
 		&cli.Float64SliceFlag{Name: "position", Usage: "where the player will appear in an open world, as `X,Y`"},
+		&cli.DurationFlag{Name: "waited", Usage: "credit the ticket with this `TIME` of waiting, as a backend may", DefaultText: "none"},
 		&cli.StringFlag{Name: "file", Usage: "read the registration, such as a party's, as JSON from `FILE`, or - for standard input"},
 	)
 }
@@ -97,6 +98,9 @@ func applyFlags(c *cli.Context, r *api.Registration) error {
 	}
 	if c.IsSet("no-fill") {
 		r.NoFill = c.Bool("no-fill")
+	}
+	if c.IsSet("waited") {
+		r.Waited = c.Duration("waited").Seconds()
 	}
 	if c.IsSet("skill") {
 		if r.Skill = new(c.Float64("skill")); !finite(*r.Skill) {

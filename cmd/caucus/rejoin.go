@@ -44,5 +44,5 @@ func rejoin(c *cli.Context, registry *client.Client) error {
 }
 
 func matchedTicket(m *client.Match) api.Ticket {
-	return api.Ticket{ID: m.Ticket, State: api.Matched, Waited: m.Waited.Seconds(), Match: &m.Match, Tokens: m.Tokens, Ignored: m.Ignored}
+	return api.Ticket{ID: m.Ticket, State: api.Matched, Waited: m.Waited.Seconds(), Match: &m.Match, Tokens: m.Tokens, Password: m.Password, Ignored: m.Ignored}
 }

@@ -18,7 +18,7 @@ func TestEachRolesPermissions(t *testing.T) {
 		},
 		access.Backend: {
 			`caucus.register.* caucus.batch.* caucus.cancel.* caucus.estimate.* caucus.rejoin caucus.datacenters caucus.status
-			caucus.result.* caucus.rating.* caucus.standing.* caucus.leaderboard.* caucus.as.backend-x.$JS.>`,
+			caucus.result.* caucus.rating.* caucus.standing.* caucus.leaderboard.* caucus.matches caucus.stop caucus.as.backend-x.$JS.>`,
 			`_INBOX.backend-x.> caucus.leader.* caucus.alloc.*`,
 		},
 		access.Fleet: {
@@ -27,7 +27,7 @@ func TestEachRolesPermissions(t *testing.T) {
 		},
 		access.Operator: {
 			`caucus.cancel.* caucus.datacenters caucus.status caucus.explain caucus.drain caucus.estimate.* caucus.rank.*
-			caucus.rating.* caucus.standing.* caucus.leaderboard.* caucus.ratings.> caucus.as.operator-x.$JS.>`,
+			caucus.rating.* caucus.standing.* caucus.leaderboard.* caucus.ratings.> caucus.matches caucus.stop caucus.as.operator-x.$JS.>`,
 			`_INBOX.operator-x.> caucus.leader.* caucus.alloc.* caucus.scale.>`,
 		},
 		access.Viewer: {`caucus.datacenters caucus.status`, `_INBOX.viewer-x.> caucus.leader.*`},

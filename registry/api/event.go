@@ -24,7 +24,7 @@ const (
 	EventFailed    EventType = "failed"
 
 	EventResult EventType = "result"
-	EventEnded  EventType = "ended" // a datacenter said that a match is over
+	EventEnded  EventType = "ended" // a match is over, and How says how
 	// EventLost says that the queue's events were dropped from its time until the next, since the stream could not be written.
 	EventLost EventType = "lost"
 )
@@ -40,6 +40,8 @@ type Event struct {
 	Version string        `json:"version,omitempty"`
 	Players []EventPlayer `json:"players,omitempty"`
 	Waited  *float64      `json:"waited,omitempty"` // seconds since the ticket was queued
+	How     How           `json:"how,omitempty"`
+	Length  *float64      `json:"length,omitempty"` // seconds for which an ended match was played
 	Reason  string        `json:"reason,omitempty"`
 
 	Match      string            `json:"match,omitempty"`

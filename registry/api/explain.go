@@ -128,6 +128,8 @@ type MatchRecord struct {
 	Pick *Pick `json:"pick,omitempty"`
 	// With neither Pick nor Count, an earlier leader made the match: they are not journaled.
 	Count *Count `json:"count,omitempty"`
+
+	Life *LiveMatch `json:"life,omitempty"` // what has become of it, if it is followed
 }
 
 // A Share is one player's part in a match, and what it cost them.

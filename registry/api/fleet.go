@@ -23,13 +23,16 @@ type Capacity struct {
 // UnnamedHost is what the registry calls a manager that gives no host.
 const UnnamedHost = "unnamed"
 
-// A HostOrder is sent to the inbox in a host's [Capacity]. It has one of its fields.
+// A HostOrder is sent to the inbox in a host's [Capacity]. It has one of its fields, or an Allocation and its Token.
 type HostOrder struct {
 	Allocation *Allocation `json:"allocation,omitempty"` // repeated every second until it is confirmed
+	Token      string      `json:"token,omitempty"`      // for the server of that match alone, if the registry is secured
 	Scale      *Scale      `json:"scale,omitempty"`      // the host's part of the target
 	// Release lists matches that were called off, for which the manager before this one may have taken servers.
 	Release []string `json:"release,omitempty"`
-	Ignored string   `json:"ignored,omitempty"` // why the manager's reports do not count
+	// Stop is a match that has been ended while its server runs. It is repeated until the manager sends an [Ending].
+	Stop    *Match `json:"stop,omitempty"`
+	Ignored string `json:"ignored,omitempty"` // why the manager's reports do not count
 }
 
 // Servers counts the healthy game servers of one version.
@@ -43,11 +46,12 @@ type Servers struct {
 // A Confirmation is a fleet manager's answer to an [Allocation]: a server, or
 // the reason that it has none. It is a request, repeated until it gets a [Verdict].
 type Confirmation struct {
-	Match   string `json:"match" required:"true" max:"512"`
-	Address string `json:"address,omitempty" max:"512"`
-	Server  string `json:"server,omitempty" max:"512"`
-	Secret  string `json:"secret,omitempty" max:"512"` // signs the players' join tokens
-	Refused string `json:"refused,omitempty" max:"131072"`
+	Match    string `json:"match" required:"true" max:"512"`
+	Address  string `json:"address,omitempty" max:"512"`
+	Server   string `json:"server,omitempty" max:"512"`
+	Secret   string `json:"secret,omitempty" max:"512"`   // signs the players' join tokens
+	Password string `json:"password,omitempty" max:"512"` // of the server, for the match's players alone
+	Refused  string `json:"refused,omitempty" max:"131072"`
 }
 
 // A Verdict answers a [Confirmation].

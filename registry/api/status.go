@@ -1,5 +1,7 @@
 package api
 
+import "slices"
+
 // Status is the reply on [StatusSubject]: all shards as one. Times are in
 // seconds and pings in milliseconds. Totals count from each leader's takeover.
 type Status struct {
@@ -113,6 +115,10 @@ type QueueStatus struct {
 	Expired   int `json:"expired"`
 	Failed    int `json:"failed"`
 
+	// Playing counts the matches that are followed, and have yet to end. Endings counts those that have.
+	Playing int           `json:"playing,omitempty"`
+	Endings *MatchEndings `json:"endings,omitempty"` // nil until there are any
+
 	// Sums over the players matched, for the mean between any two readings.
 	TotalWait      float64 `json:"total_wait"`
 	TotalPing      float64 `json:"total_ping"`
@@ -175,4 +181,18 @@ type Datacenter struct {
 	// Where it is on a map, if the config says.
 	Latitude  *float64 `json:"latitude,omitempty"`
 	Longitude *float64 `json:"longitude,omitempty"`
+}
+
+// MatchEndings counts matches by how they ended.
+type MatchEndings struct {
+	Finished  int `json:"finished"`
+	Crashed   int `json:"crashed"`
+	Abandoned int `json:"abandoned"`
+	Overran   int `json:"overran"`
+	Stopped   int `json:"stopped"`
+}
+
+// Of returns the count for one way to end.
+func (e *MatchEndings) Of(how How) *int {
+	return [...]*int{&e.Finished, &e.Crashed, &e.Abandoned, &e.Overran, &e.Stopped}[slices.Index(Hows(), how)]
 }

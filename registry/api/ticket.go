@@ -39,6 +39,9 @@ type Registration struct {
 	// Ticket is a key of the caller's choosing. With one, a repeat that arrives
 	// after the ticket ended gets its outcome and not a second ticket.
 	Ticket string `json:"ticket,omitempty"`
+	// Waited is seconds of waiting to credit to a new ticket, as a priority. A player needs it in their pass.
+	Waited float64 `json:"waited,omitempty" min:"0" max:"86400"`
+
 	// Wait holds the reply until the ticket ends or this many seconds pass.
 	Wait float64 `json:"wait,omitempty" min:"0" max:"30"`
 	// Accept answers the [ReadyCheck] for the match with this id.
@@ -97,7 +100,9 @@ type Ticket struct {
 	// Tokens holds, by player, what this ticket's players show the game server.
 	Tokens map[string]string `json:"tokens,omitempty"`
 
-	Match *Match `json:"match,omitempty"`
+	// Password is the server's, if it has one.
+	Password string `json:"password,omitempty"`
+	Match    *Match `json:"match,omitempty"`
 }
 
 // An Estimate is what a ticket could expect if it were registered now.
@@ -147,6 +152,9 @@ type Allocation struct {
 	Code string `json:"code,omitempty"` // of a private server, which must put it in each [Report]
 	Kind string `json:"kind,omitempty"` // of server that its queue needs
 	Host string `json:"host,omitempty"` // the one that is asked for the server, in a managed datacenter
+
+	// Values has one of the config's own for each attribute that lists its values, and so nothing that a player wrote.
+	Values map[string]string `json:"values,omitempty"`
 
 	// A managed datacenter must send a [Confirmation] to the subject Confirm
 	// within this many seconds. Its players hear of the match only then.

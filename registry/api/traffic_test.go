@@ -131,7 +131,7 @@ func (i *inspector) inspect(msg *nats.Msg) {
 	delete(i.unseen, schema)
 }
 
-var internal = regexp.MustCompile(`^caucus\.((journal|ledger|mark|restoring|status|drain|rejoin|explain)\.|process$)`)
+var internal = regexp.MustCompile(`^caucus\.((journal|ledger|mark|restoring|status|drain|rejoin|explain|matches|stop)\.|process$)`)
 
 func TestRealTrafficFitsTheSchemas(t *testing.T) {
 	i, url := newInspector(t), registrytest.NATS(t)
@@ -206,9 +206,11 @@ func playRanked(ctx context.Context, t *testing.T, c *client.Client) {
 	rivals.Wait()
 	must(c.Explain(ctx, api.Inquiry{ID: match.ID}))
 	must(c.Rejoin(ctx, "ada"))
+	must(c.Matches(ctx, api.MatchQuery{Queue: "ranked"}))
 	if err := c.End(ctx, "oregon", "ranked", match.ID); err != nil {
 		t.Fatal(err)
 	}
+	must(c.Stop(ctx, api.Stop{Match: match.ID}))
 	must(c.Report(ctx, "ranked", api.Result{Match: match.ID, Teams: match.Teams, Places: []int{1, 2}}))
 	must(c.Ratings(ctx, "ranked", "ada", "nobody"))
 	must(c.ImportRatings(ctx, "ranked", []api.ImportedRating{{Player: "eve", Rating: new(1800.0)}}))

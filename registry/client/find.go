@@ -33,6 +33,8 @@ type Match struct {
 	// Tokens holds, by player, what the ticket's players show the game server.
 	// Only a managed datacenter gives them.
 	Tokens map[string]string
+	// Password is the server's, if it has one.
+	Password string
 	// Ignored names the datacenters whose pings did not count, as in [api.Ticket].
 	Ignored []string
 }
@@ -108,7 +110,7 @@ func matchOf(t api.Ticket) (*Match, error) {
 	if !isPlayable(t) {
 		return nil, &Unmatched{t}
 	}
-	return &Match{Match: *t.Match, Ticket: t.ID, Waited: duration(t.Waited), Tokens: t.Tokens, Ignored: t.Ignored}, nil
+	return &Match{Match: *t.Match, Ticket: t.ID, Waited: duration(t.Waited), Tokens: t.Tokens, Password: t.Password, Ignored: t.Ignored}, nil
 }
 
 // isTransient reports whether a request that failed is worth repeating.

@@ -22,13 +22,3 @@ func (c *Client) Rejoin(ctx context.Context, player string) (*Match, error) {
 		}
 	}
 }
-
-// End says, for a datacenter, that a match is over, so that nobody is sent back
-// to it. A result does that too. It is safe to send again.
-func (c *Client) End(ctx context.Context, datacenter, queue, match string) error {
-	if !api.ValidName(datacenter) {
-		return api.ErrBadRequest.Errorf("%.64q is not a name: those are letters, digits, - and _", datacenter).In("datacenter")
-	}
-	_, err := askQueue[api.Ending](ctx, c, api.Endings(datacenter), queue, api.Ending{Match: match})
-	return err
-}

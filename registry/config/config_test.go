@@ -1,6 +1,7 @@
 package config
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -214,6 +215,21 @@ func TestATableMeansTheSameHoweverItIsWritten(t *testing.T) {
 	} {
 		if got, err := load(t, text); err != nil || !reflect.DeepEqual(got, want) {
 			t.Errorf("%s\ngives %+v, %v", text, got, err)
+		}
+	}
+}
+
+func TestValuesAreOfTheQueuesAttributesAndDistinct(t *testing.T) {
+	for values, want := range map[string]string{
+		`{ MAP = ["Dust", 2] }`:       "",
+		`{ mode = ["ctf"] }`:          "queue[0].values.mode: is not one of the queue's attributes",
+		`{ map = [] }`:                "queue[0].values.map: must have 1 to 64 values, not 0",
+		`{ map = ["dust", "*"] }`:     `queue[0].values.map: cannot have "*", which stands for all of them`,
+		`{ map = ["dust", "Dust "] }`: `queue[0].values.map: "Dust" is used twice; letter case does not count`,
+	} {
+		_, err := load(t, "[[datacenter]]\nname = 'a'\n[[queue]]\nname = 'q'\nattributes = ['Map']\nvalues = "+values)
+		if want == "" && err != nil || want != "" && fmt.Sprint(err) != "caucus.toml:6: "+want {
+			t.Errorf("%s gives %v", values, err)
 		}
 	}
 }

@@ -1,7 +1,6 @@
 package config
 
 import (
-	"fmt"
 	"time"
 
 	"github.com/caucus/caucus/datacenter"
@@ -27,12 +26,10 @@ func readQueue(t place, taken nameSet) *model.Queue {
 	q.Events = read(t.see("match-to-play.md#events"), "events", false, boolean{}, "Publish each step of its tickets and matches").value
 	q.RejoinFor = read(t.see("match-to-play.md#rejoining"), "rejoin_for", 0, duration{0, day},
 		"How long after a match is made its players can look it up").defaultIs("off").value
+	q.MaxLength = read(t.see("match-to-play.md#how-a-match-ends"), "max_length", 0, duration{time.Second, 30 * day},
+		"Then a match is ended, and a managed server stopped").defaultIs("off").value
 
-	const maxAttributes = 16
-	attributes := readList(t.see("fair-matches.md#attributes-and-avoid-lists"), "attributes", "", identifier{},
-		fmt.Sprintf("Up to %d values on which players must agree", maxAttributes))
-	attributes.refuseIf(len(attributes.value) > maxAttributes, "has %d entries; the limit is %d", len(attributes.value), maxAttributes)
-	q.Rules.Lineup.Attributes = attributes.value
+	readAttributes(t, q)
 
 	mode := read(t.see("running-servers.md"), "mode", matchMode, oneOf{matchMode, backfillMode, dropInMode, openWorldMode},
 		"Whether tickets join running servers. The last two change the defaults of `teams`, `team_size`, `min_players` and `fill_time`")

@@ -89,7 +89,9 @@ func TestEveryKeyInTheReferenceIsAcceptedAndNoOther(t *testing.T) {
 		if seen[e.path] || e.meaning == "" {
 			t.Errorf("%s is declared twice, or has no meaning", e.path)
 		}
-		seen[e.path] = true
+		if seen[e.path] = true; strings.HasPrefix(e.path, "queue[0].values.") { // the user chooses its name
+			continue
+		}
 		for key, unknown := range map[string]bool{e.header(): false, e.header() + "x": true} {
 			if _, err := Parse("test.toml", []byte(key+" = 1")); strings.Contains(fmt.Sprint(err), key+": unknown key") != unknown {
 				t.Errorf("%s gives %v", key, err)

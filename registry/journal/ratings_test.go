@@ -52,10 +52,10 @@ func (s *simulation) rate(n *node) {
 		draft, batch = n.book.DraftRewrite(), nil
 	}
 	for _, result := range batch {
-		draft.Count(result, simulatedRules)
+		draft.Count(result, 0, simulatedRules)
 	}
 	if season := 1 + s.results/20; len(batch) > 0 {
-		_, _ = draft.BeginSeason(&api.NewSeason{Season: season}, simulatedRules.Ranks) // refused only if it is past
+		_, _ = draft.BeginSeason(&api.NewSeason{Season: season}, simulatedRules.Ranks, 0) // refused only if it is past
 	}
 	if entry, _ := draft.Entry(); !draft.Empty() {
 		if err := s.rated.store.Append(context.Background(), entry); err != nil && (s.planted != blindResult || !errors.Is(err, log.ErrMoved)) {

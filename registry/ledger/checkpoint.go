@@ -23,7 +23,7 @@ func (l *Ledger) Checkpoint() iter.Seq[Record] {
 			restate(l.Reservations(), yield) &&
 			restate(l.Migrations(), yield) &&
 			l.restateCooldowns(yield) &&
-			l.restateRecent(yield) &&
+			l.restateMatches(yield) &&
 			l.restateOutcomes(outcomes, undelivered, yield) &&
 			l.restateLostSeats(yield)
 	}

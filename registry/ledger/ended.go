@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"slices"
 	"time"
 
 	"github.com/caucus/caucus/internal/codec"
@@ -26,6 +27,8 @@ type Ended struct {
 	Grace time.Duration
 	// Recall is how long the match stays among its queue's recent ones. Zero means not at all.
 	Recall time.Duration
+	// Followed says that the match has a [Life].
+	Followed bool
 	// Over is true of a recent match that has finished.
 	Over bool
 }
@@ -54,6 +57,7 @@ func (r *Ended) codeSince(c *codec.Codec, at time.Duration) {
 		codec.Added(c, func() {
 			codec.Text(c, &t.Queue)
 			codec.List(c, &t.Told, codec.Fixed[Hearer])
+			codec.Integer(c, &t.Credit)
 		})
 	})
 	codec.Optional(c, &r.Match, model.CodeMatch)
@@ -64,6 +68,7 @@ func (r *Ended) codeSince(c *codec.Codec, at time.Duration) {
 		codec.Integer(c, &r.Recall)
 		codec.List(c, &r.Profiles, codeProfile)
 		codec.Flag(c, &r.Over)
+		codec.Flag(c, &r.Followed)
 	})
 }
 
@@ -79,9 +84,7 @@ func (r *Ended) applyTo(l *Ledger) {
 	if r.At/time.Minute > l.outcomes.latest/time.Minute {
 		l.forgetQuietQueues(r.At)
 	}
-	if r.Recall > 0 {
-		l.recall(*r)
-	}
+	l.remember(*r)
 	l.outcomes.add(r)
 }
 
@@ -89,10 +92,14 @@ func (r *Ended) applyTo(l *Ledger) {
 type TicketSummary struct {
 	ID      string
 	Arrived time.Duration
+	Credit  time.Duration
 	Players []string
 	Queue   string   // the one that it registered for, if it ended in another
 	Told    []Hearer // by player, if the ticket was unnamed
 }
+
+// Waited returns how long the ticket had waited by some time, with its credit.
+func (t TicketSummary) Waited(until time.Duration) time.Duration { return until - t.Arrived + t.Credit }
 
 // TimedOut tells an expired ticket that found no match from one whose player went away.
 func (r *Ended) TimedOut(config *model.Config) bool {
@@ -109,3 +116,8 @@ func (r *Delivered) code(c *codec.Codec) {
 }
 
 func (r *Delivered) applyTo(l *Ledger) { l.outcomes.deliver(r.Match) }
+
+// TicketOf returns that of one of its players.
+func (r *Ended) TicketOf(player string) TicketSummary {
+	return r.Tickets[slices.IndexFunc(r.Tickets, func(t TicketSummary) bool { return slices.Contains(t.Players, player) })]
+}

@@ -35,7 +35,7 @@ type Ledger struct {
 	tickets     tickets
 	proposals   map[string]*Proposed // by match
 	outcomes    outcomes
-	recent      map[string]*outcomes // matches, by queue
+	matches     map[string]*matches // by queue
 	cooldowns   cooldowns
 	outbox      outbox
 	drains      []api.Drain
@@ -60,7 +60,7 @@ func New() *Ledger {
 		tickets:      newTickets(),
 		proposals:    map[string]*Proposed{},
 		outcomes:     outcomes{undelivered: map[string]undelivered{}},
-		recent:       map[string]*outcomes{},
+		matches:      map[string]*matches{},
 		cooldowns:    cooldowns{byPlayer: map[inQueue]*cooldown{}},
 		histories:    map[inQueue]*history{},
 		reservations: map[inQueue]*Reserved{},
@@ -104,8 +104,8 @@ func (l *Ledger) LastArrival() time.Duration { return l.lastArrival }
 // Size counts the tickets, waiting or lately ended, the seats and the events that a checkpoint would restate.
 func (l *Ledger) Size() int {
 	size := l.Waiting() + l.outcomes.tickets + len(l.reservations) + len(l.cooldowns.byPlayer) + len(l.outbox.events)
-	for _, recent := range l.recent {
-		size += recent.tickets
+	for _, m := range l.matches {
+		size += m.recent.tickets
 	}
 	return size
 }

@@ -33,7 +33,7 @@ func (l *Ledger) Memory(queue string) (records []Record) {
 		case *Ended:
 			r.Undelivered, r.Profiles = false, nil // that stays the old shard's business
 		case *Recent:
-			if r.Over {
+			if r.Over && !r.Followed {
 				records = append(records, &Finished{Queue: r.Queue, Match: r.Match.ID})
 			}
 		}

@@ -22,7 +22,6 @@ type outcomes struct {
 	latest time.Duration // when the last of them ended
 	away   time.Duration // the total time for which the registry is known to have been unreachable
 
-	recalledUntil time.Duration // of a queue's recent matches: when the last of them is too old
 }
 
 // undelivered is what is kept of a match only until its fleet has it.
@@ -95,17 +94,18 @@ func (l *Ledger) Expire(now time.Duration, most int) {
 // WasAway keeps every outcome for so much longer, since nobody could ask for it.
 func (l *Ledger) WasAway(d time.Duration) { l.outcomes.away += d }
 
-func (o *outcomes) add(e *Ended) {
+// add returns none if the outcome is here already.
+func (o *outcomes) add(e *Ended) outcome {
 	// Only a checkpoint restates outcomes, which may be here already or be older than ones that are.
 	restated := e.At <= o.latest
 	if restated && o.endedSince(name{ofTicket, e.Tickets[0].ID}, e.At) {
-		return
+		return outcome{}
 	}
 	o.latest = max(o.latest, e.At)
-	o.keep(e)
+	return o.keep(e)
 }
 
-func (o *outcomes) keep(e *Ended) {
+func (o *outcomes) keep(e *Ended) outcome {
 	serial := o.packed.push(e, o.away-e.Grace)
 	o.tickets += len(e.Tickets)
 	if e.Undelivered {
@@ -126,6 +126,7 @@ func (o *outcomes) keep(e *Ended) {
 			}
 		}
 	}
+	return o.packed.get(serial)
 }
 
 func (o *outcomes) deliver(match string) {

@@ -54,7 +54,8 @@ func TestAnOutcomeKeepsEveryField(t *testing.T) {
 	fill(reflect.ValueOf(&want).Elem(), new(int))
 	want.Match.Numbered = datacenter.NewDirectory("west")
 	want.Match.Teams[1][0].Player = want.Tickets[1].Players[1]
-	want.Grace = 0 // which is kept as the time at which it is forgotten
+	want.Followed = false // which only the memory of matches keeps
+	want.Grace = 0        // which is kept as the time at which it is forgotten
 
 	l := New()
 	l.Commit(&want)

@@ -28,29 +28,46 @@ func (kept outcome) unpack() *Ended {
 	return e
 }
 
-// has looks for a name where [Ended.codeSince] puts it, without unpacking anything.
-func (kept outcome) has(n name) bool {
-	if !kept.exists() {
-		return false
+func (kept outcome) has(n name) (found bool) {
+	if kept.exists() {
+		kept.names(func(of nameKind, id []byte) bool {
+			found = of == n.of && string(id) == n.id
+			return !found
+		})
 	}
+	return found
+}
+
+func (kept outcome) matchID() (match []byte) {
+	kept.names(func(of nameKind, id []byte) bool {
+		if of == ofMatch {
+			match = id
+		}
+		return true
+	})
+	return match
+}
+
+// names finds them where [Ended.codeSince] puts them, without unpacking anything.
+func (kept outcome) names(yield func(nameKind, []byte) bool) {
 	c := &codec.Codec{Data: kept.packed(), Reading: true}
-	is := func(of nameKind) bool { return string(c.Bytes()) == n.id && of == n.of }
 	_, _, _ = c.Bytes(), c.Bytes(), c.Bytes() // its queue, state and reason
 	for range c.Length(0) {
-		if is(ofTicket) {
-			return true
+		if !yield(ofTicket, c.Bytes()) {
+			return
 		}
 		codec.Integer(c, new(time.Duration))
 		for range c.Length(0) {
-			if is(ofPlayer) {
-				return true
+			if !yield(ofPlayer, c.Bytes()) {
+				return
 			}
 		}
 		c.Bytes() // the ticket's added fields
 	}
 	var isMatch bool
-	codec.Flag(c, &isMatch)
-	return isMatch && is(ofMatch)
+	if codec.Flag(c, &isMatch); isMatch {
+		yield(ofMatch, c.Bytes())
+	}
 }
 
 func codeExplanation(c *codec.Codec, m *model.Match) {

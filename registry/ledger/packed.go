@@ -27,11 +27,13 @@ type block struct {
 // A header is the part of an outcome that is read often, or that changes.
 type header struct {
 	at, recall        time.Duration
+	until             time.Duration // of a recent match: when it is next looked at, to be forgotten
 	away              time.Duration // the registry's total time unreachable, when it ended
 	from, to          uint32        // in its block's data
 	tickets           int32
 	directory         uint8 // among its block's
 	undelivered, over bool
+	failed            bool // its players are owed their wait
 }
 
 // An outcome is an [Ended] in a packedQueue. The zero value stands for none.

@@ -39,7 +39,7 @@ func (p *Profile) addTo(player api.Player) api.Player {
 func Players(tickets []TicketSummary, profiles []Profile, at time.Duration) map[string]api.Player {
 	players := make(map[string]api.Player, len(tickets))
 	for _, t := range tickets {
-		player := api.Player{Ticket: t.ID, Waited: model.Seconds(at - t.Arrived)}
+		player := api.Player{Ticket: t.ID, Waited: model.Seconds(t.Waited(at))}
 		if len(t.Players) > 1 {
 			player.Party = t.ID
 		}

@@ -25,6 +25,7 @@ type Ticket struct {
 
 	extra    *extra // nil if it would be empty
 	number   int32
+	credit   int32 // milliseconds
 	attempts uint8
 	unnamed  bool
 }
@@ -53,6 +54,12 @@ func (t *Ticket) Pool() model.PoolKey { return t.origin.Value().pool }
 
 // Arrived returns when the ticket was first registered.
 func (t *Ticket) Arrived() time.Duration { return t.arrived }
+
+// Credit returns the waiting that it was given on arrival.
+func (t *Ticket) Credit() time.Duration { return time.Duration(t.credit) * time.Millisecond }
+
+// Since returns when it counts as having begun to wait.
+func (t *Ticket) Since() time.Duration { return t.arrived - t.Credit() }
 
 // Size returns the number of its members.
 func (t *Ticket) Size() int {
@@ -127,7 +134,7 @@ func (t *Ticket) IsIn(queue string) bool {
 
 // Record returns a new record that would create the ticket as it now is.
 func (t *Ticket) Record() *Queued {
-	return &Queued{Ticket: t.id, Pool: t.Pool(), Arrived: t.arrived, Members: t.Members(), Also: t.Also(), Attempts: int(t.attempts), Unnamed: t.unnamed}
+	return &Queued{Ticket: t.id, Pool: t.Pool(), Arrived: t.arrived, Members: t.Members(), Also: t.Also(), Attempts: int(t.attempts), Credit: t.Credit(), Unnamed: t.unnamed}
 }
 
 // Summary returns what is kept of the ticket once it has ended.
@@ -136,7 +143,7 @@ func (t *Ticket) Summary() TicketSummary {
 	for i := range players {
 		players[i] = t.member(i).ID
 	}
-	return TicketSummary{ID: t.id, Arrived: t.arrived, Players: players}
+	return TicketSummary{ID: t.id, Arrived: t.arrived, Credit: t.Credit(), Players: players}
 }
 
 // MaxHolds lets every member wait on the ticket, each with a retry or two.

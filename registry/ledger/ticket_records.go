@@ -14,8 +14,9 @@ type Queued struct {
 	Arrived  time.Duration
 	Members  []model.Member
 	Also     []model.Alternative
-	Attempts int  // how many of its matches the fleets have turned down
-	Unnamed  bool // its players gave it no key, and so must be told of its end: see [Told]
+	Attempts int           // how many of its matches the fleets have turned down
+	Credit   time.Duration // of waiting, beside that since it arrived
+	Unnamed  bool          // its players gave it no key, and so must be told of its end: see [Told]
 }
 
 func (r *Queued) code(c *codec.Codec) {
@@ -27,6 +28,7 @@ func (r *Queued) code(c *codec.Codec) {
 	codec.Added(c, func() {
 		codec.List(c, &r.Also, model.CodeAlternative)
 		codec.Flag(c, &r.Unnamed)
+		codec.Integer(c, &r.Credit)
 	})
 }
 
@@ -39,7 +41,7 @@ func (r *Queued) applyTo(l *Ledger) {
 		l.tickets.unlistPlayers(t)
 	}
 	t.origin, t.arrived, t.attempts = l.numbering.originOf(r.Pool), r.Arrived, uint8(r.Attempts)
-	t.unnamed = r.Unnamed
+	t.unnamed, t.credit = r.Unnamed, int32(r.Credit.Milliseconds())
 	l.lastArrival = max(l.lastArrival, r.Arrived)
 	if r.Also != nil || t.extra != nil {
 		t.extra = &extra{also: r.Also, holds: t.Holds()}

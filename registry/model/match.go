@@ -25,14 +25,16 @@ type Match struct {
 	Datacenter string
 	Teams      [][]Seat
 	Attributes []Attribute // those on which all its players agree
+	Values     []Attribute // as [Queue.Chosen] gives them, for a new server
 	Bots       []api.Bot   // the empty seats, in a queue with bots
 
-	Code    string // of the private server that it opens; empty for any other
-	Kind    string // of server that its queue needs; empty if it names none
-	Host    string // whose manager is asked for the server; empty unless the datacenter is managed
-	Address string
-	Server  string
-	Secret  string // signs join tokens; only a managed datacenter has one
+	Code     string // of the private server that it opens; empty for any other
+	Kind     string // of server that its queue needs; empty if it names none
+	Host     string // whose manager is asked for the server; empty unless the datacenter is managed
+	Address  string
+	Server   string
+	Secret   string // signs join tokens; only a managed datacenter has one
+	Password string // likewise
 
 	// Running means that the server was running already. Teams then has only
 	// the players who join it, and ID is the server's.
@@ -69,6 +71,8 @@ func CodeMatch(c *codec.Codec, m *Match) {
 		codec.Text(c, &m.Kind)
 		codec.Text(c, &m.Host)
 		codec.Text(c, &m.Code)
+		codec.Text(c, &m.Password)
+		codec.List(c, &m.Values, CodeAttribute)
 	})
 }
 
@@ -133,7 +137,7 @@ func (m *Match) View() *api.Match {
 
 // Allocation returns what the fleet is told of a match.
 func (m *Match) Allocation() *api.Allocation {
-	a := &api.Allocation{Match: *m.View(), Bots: m.Bots, Code: m.Code, Kind: m.Kind, Host: m.Host, Pings: make(map[string]float64, len(m.Teams)*len(m.Teams[0]))}
+	a := &api.Allocation{Match: *m.View(), Values: ByName(m.Values), Bots: m.Bots, Code: m.Code, Kind: m.Kind, Host: m.Host, Pings: make(map[string]float64, len(m.Teams)*len(m.Teams[0]))}
 	for _, team := range m.Teams {
 		for _, seat := range team {
 			a.Pings[seat.Player] = seat.Ping.Milliseconds()
@@ -146,3 +150,6 @@ func (m *Match) Allocation() *api.Allocation {
 func Seconds(d time.Duration) float64 {
 	return float64(max(d, 0).Round(time.Millisecond).Milliseconds()) / 1000
 }
+
+// MatchStart is how long a match counts as only starting. If it crashes by then, nobody has played.
+const MatchStart = time.Minute

@@ -3,6 +3,7 @@
 package model
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -60,8 +61,12 @@ type Queue struct {
 	// doubles each time, up to MaxCooldown. Zero means none.
 	Cooldown, MaxCooldown time.Duration
 
+	Values []Values // of those of its attributes that list theirs
+
 	// RejoinFor is how long after a match is made its players can look it up. Zero means not at all.
 	RejoinFor time.Duration
+	// MaxLength is how long a match may be played before it is ended and its server stopped. Zero means no limit.
+	MaxLength time.Duration
 	// Events says that each step of its tickets and matches is published.
 	Events bool
 
@@ -122,4 +127,24 @@ func NotRunning(q *Queue) *api.Error {
 // UnknownDatacenter refuses a request for a datacenter that the config lacks.
 func UnknownDatacenter(known *datacenter.Directory, name string) *api.Error {
 	return api.ErrBadRequest.Errorf("no datacenter is named %.64q; the config has %s", name, Listed(known.Names())).In("datacenter")
+}
+
+// EndsWithin returns the time by which the queue's matches must have ended, given whether their
+// datacenter is managed. It is zero where no word of their end is owed.
+func (q *Queue) EndsWithin(managed bool) time.Duration {
+	const untilItsServerExits, untilItsResult = 24 * time.Hour, 6 * time.Hour
+	switch {
+	case q.MaxLength > 0:
+		return q.MaxLength
+	case managed:
+		return untilItsServerExits
+	case q.Ratings || q.Cooldown > 0:
+		return max(untilItsResult, q.RejoinFor)
+	}
+	return 0
+}
+
+// FollowsFor returns how long they are followed if nothing ends them sooner, or zero.
+func (q *Queue) FollowsFor(managed bool) time.Duration {
+	return cmp.Or(q.EndsWithin(managed), q.RejoinFor)
 }

@@ -19,6 +19,7 @@ type Request struct {
 	Also    []Alternative
 	Ticket  string
 	Accept  string
+	Waited  time.Duration // to credit
 
 	// A renewal keeps what it does not state. A list that it does not state is nil, and these say the rest.
 	Skills     []*float64 // by member, as far as the last who states one
@@ -71,11 +72,12 @@ func (a Alternative) Members(members []Member) []Member {
 
 // A ServerMessage is a well-formed [api.Report] or [api.Update], in the terms of one config.
 type ServerMessage struct {
-	Queue   *Queue
-	Report  *seats.Report // or else
-	Update  *seats.Update
-	Stopped bool
-	News    zones.News
+	Queue    *Queue
+	Report   *seats.Report // or else
+	Update   *seats.Update
+	Stopped  bool
+	Confined bool // its sender has a token for this server alone, and so is trusted no further
+	News     zones.News
 }
 
 // Sender names the connection that waits on an inbox, as far as that can be told:
@@ -100,3 +102,14 @@ const (
 	Repeated = "repeat" // since no answer came
 	HungUp   = "gone"   // to say that its caller has gone
 )
+
+// MatchHeader is added by the gate to what a game server sends. It names the only match that the message may concern.
+const MatchHeader = "Caucus-Match"
+
+// Server returns the sender's id, and the players that it lists as being there or as having come.
+func (m *ServerMessage) Server() (id string, listed []seats.Player) {
+	if m.Report != nil {
+		return m.Report.ID, m.Report.Players
+	}
+	return m.Update.Server, m.Update.Joined
+}

@@ -98,7 +98,7 @@ func PlayerOf(known *datacenter.Directory, q *Queue, seat *api.Seat) (seats.Play
 		for _, name := range slices.Sorted(maps.Keys(seat.Attributes)) {
 			details.Attributes = append(details.Attributes, Attribute{name, seat.Attributes[name]})
 		}
-		p.Traits, _ = Traits(q, details) // only roles can be at fault
+		p.Traits, _ = statedTraits(q, details) // only roles can be at fault
 	}
 	return p, nil
 }

@@ -1,6 +1,7 @@
 package model
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/caucus/caucus/fleet/running/seats"
@@ -12,9 +13,17 @@ import (
 // Traits translates details into the terms of a queue's rules, and drops
 // those that it has no rule for.
 func Traits(q *Queue, w *Details) (*lineup.Traits, *api.Error) {
-	if w == nil {
+	if w == nil && q.Values == nil {
 		return nil, nil
 	}
+	traits, err := statedTraits(q, cmp.Or(w, new(Details)))
+	if err == nil && q.Values != nil {
+		err = q.confine(traits)
+	}
+	return traits, err
+}
+
+func statedTraits(q *Queue, w *Details) (*lineup.Traits, *api.Error) {
 	rules := &q.Rules.Lineup
 	traits := &lineup.Traits{Avoid: w.Avoid, League: w.League}
 	for i, name := range rules.Attributes {

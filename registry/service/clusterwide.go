@@ -33,9 +33,22 @@ func (s *Service) serveClusterWide(ctx context.Context, group *errgroup.Group) e
 		s.serveRejoins(ctx, group),
 		s.serveBatches(ctx, group, api.StatusSubject, many, func([]byte) []byte { return s.encodeStatus(s.Status(ctx)) }, statusGap),
 		s.serveBatches(ctx, group, api.DatacentersSubject, many, func([]byte) []byte { return encode(s.Datacenters()) }, 0),
-		s.serveBatches(ctx, group, api.ExplainSubject, 1, func(request []byte) []byte { return s.answerInquiry(ctx, request) }, 0),
+		s.serveBatches(ctx, group, api.ExplainSubject, 1, answering(ctx, s.explain), 0),
+		s.serveBatches(ctx, group, api.MatchesSubject, 1, answering(ctx, s.matches), 0),
+		s.serveBatches(ctx, group, api.StopSubject, 1, answering(ctx, s.stop), 0),
 		s.serveBatches(ctx, group, api.DrainSubject, 1, func(request []byte) []byte { return s.drain(ctx, request) }, 0),
 	)
+}
+
+// answering encodes a reply, or its refusal.
+func answering[T any](ctx context.Context, ask func(context.Context, []byte) (T, *api.Error)) func(request []byte) []byte {
+	return func(request []byte) []byte {
+		reply, err := ask(ctx, request)
+		if err != nil {
+			return encode(api.Refusal{Error: err})
+		}
+		return encode(reply)
+	}
 }
 
 // serveBatches gives the answer to one request to as many as size that are waiting, and then rests.

@@ -151,7 +151,7 @@ func TestRejoinsAndCooldownsMoveWithTheirQueue(t *testing.T) {
 			remembered := func() bool {
 				ticket, err := c.Rejoin(t.Context(), "ada")
 				_, refusal := c.Estimate(t.Context(), "duel", player("quit"))
-				return err == nil && ticket.Match.ID == live.ID && errors.Is(refusal, api.ErrCooldown)
+				return err == nil && ticket.ID == live.ID && errors.Is(refusal, api.ErrCooldown)
 			}
 			registrytest.Eventually(t, "the new shard remembers", remembered)
 			if _, err := c.Rejoin(t.Context(), "cy"); !errors.Is(err, api.ErrUnknownTicket) {

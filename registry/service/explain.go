@@ -53,11 +53,3 @@ func (s *Service) explain(ctx context.Context, request []byte) (all api.Explanat
 	}
 	return all, unknown
 }
-
-func (s *Service) answerInquiry(ctx context.Context, request []byte) []byte {
-	all, err := s.explain(ctx, request)
-	if err != nil {
-		return encode(api.Refusal{Error: err})
-	}
-	return encode(all)
-}

@@ -24,6 +24,7 @@ var (
 // Only a shard's leader reports these.
 var (
 	waitingGauge    = gauge("waiting_players", "Players in the queue.", "queue")
+	playingGauge    = gauge("live_matches", "Matches that are followed, and have yet to end.", "queue")
 	oldestGauge     = gauge("oldest_wait_seconds", "The age of the oldest ticket.", "queue")
 	timeoutGauge    = gauge("queue_timeout_seconds", "The queue's timeout.", "queue")
 	votesGauge      = gauge("first_choices", "Waiting players whose first choice the datacenter is.", "shard", "datacenter")
@@ -68,6 +69,7 @@ func (g gauges) Collect(out chan<- prometheus.Metric) {
 	for _, a := range askShards[api.Status](context.Background(), g.service, led, shardStatus, nil) {
 		for _, q := range a.reply.Queues {
 			set(waitingGauge, float64(q.Waiting), q.Name)
+			set(playingGauge, float64(q.Playing), q.Name)
 			set(oldestGauge, q.Oldest, q.Name)
 			set(timeoutGauge, q.Timeout, q.Name)
 			setRunning(set, q)

@@ -26,8 +26,8 @@ type metrics struct {
 	service  *Service
 	registry *prometheus.Registry
 
-	tickets, timeouts, matches, placed, refusals, terms, journalBytes *prometheus.CounterVec
-	wait, ping, extraPing, write, turn                                *prometheus.HistogramVec
+	tickets, timeouts, matches, endings, placed, refusals, terms, journalBytes *prometheus.CounterVec
+	wait, ping, extraPing, write, turn                                         *prometheus.HistogramVec
 }
 
 func newMetrics(s *Service) *metrics {
@@ -64,6 +64,7 @@ func newMetrics(s *Service) *metrics {
 		tickets:      counter("tickets_ended_total", "Tickets that have ended, by how.", "queue", "state"),
 		timeouts:     counter("tickets_timed_out_total", "Expired tickets that waited out the queue's timeout.", "queue"),
 		matches:      counter("matches_total", "Matches made.", "queue"),
+		endings:      counter("matches_ended_total", "Followed matches that have ended, by how.", "queue", "how"),
 		placed:       counter("players_placed_total", "Players sent to a datacenter.", "datacenter"),
 		refusals:     counter("refusals_total", "Requests refused, by error code.", "shard", "code"),
 		terms:        counter("takeovers_total", "Times that this process became a shard's leader.", "shard"),
@@ -97,7 +98,7 @@ func (m *metrics) declare(config *model.Config) {
 		m.turn.WithLabelValues(shard.name)
 		for _, code := range []api.Code{
 			api.ErrBadRequest, api.ErrUnknownQueue, api.ErrUnknownTicket, api.ErrNoDatacenter,
-			api.ErrAlreadyQueued, api.ErrDraining, api.ErrForbidden, api.ErrBusy, api.ErrOutOfStep, api.ErrCooldown, api.ErrUnknownServer,
+			api.ErrAlreadyQueued, api.ErrDraining, api.ErrForbidden, api.ErrBusy, api.ErrOutOfStep, api.ErrCooldown, api.ErrUnknownServer, api.ErrUnknownMatch,
 		} {
 			m.refusals.WithLabelValues(shard.name, string(code))
 		}
@@ -110,6 +111,9 @@ func (m *metrics) declare(config *model.Config) {
 func (m *metrics) declareQueue(name string) {
 	for _, state := range []api.State{api.Matched, api.Cancelled, api.Expired, api.Failed} {
 		m.tickets.WithLabelValues(name, string(state))
+	}
+	for _, how := range api.Hows() {
+		m.endings.WithLabelValues(name, string(how))
 	}
 	m.timeouts.WithLabelValues(name)
 	m.matches.WithLabelValues(name)
@@ -129,6 +133,20 @@ func (m *metrics) turned(shard string, took time.Duration) {
 func (m *metrics) stored(shard string, bytes int, took time.Duration) {
 	m.journalBytes.WithLabelValues(shard).Add(float64(bytes))
 	m.write.WithLabelValues(shard).Observe(took.Seconds())
+}
+
+// count is given the records of each page that is stored.
+func (m *metrics) count(records []ledger.Record) {
+	for _, record := range records {
+		switch r := record.(type) {
+		case *ledger.Ended:
+			m.ended(r)
+		case *ledger.Finished:
+			if r.Ending != nil {
+				m.endings.WithLabelValues(r.Queue, string(r.Ending.How)).Inc()
+			}
+		}
+	}
 }
 
 func (m *metrics) ended(e *ledger.Ended) {

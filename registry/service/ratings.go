@@ -42,6 +42,10 @@ func (r *ratings) stores() map[ratedQueue]runningStore {
 	return nil
 }
 
+func (r *ratings) of(q *model.Queue) *store.Store {
+	return r.stores()[ratedQueue{q.Name, q.Leagues}].Store
+}
+
 // keep starts and stops stores to suit a config and the process's part in the shard. It never waits.
 func (r *ratings) keep(s *shard, config *model.Config, leading bool) {
 	before, running := maps.Clone(r.stores()), map[ratedQueue]runningStore{}
@@ -129,7 +133,7 @@ func (r *ratings) strength(q *model.Queue, player string, into *model.Strength) 
 	if !q.Ratings {
 		return nil
 	}
-	l := r.stores()[ratedQueue{q.Name, q.Leagues}]
+	l := r.of(q)
 	skill, league, ok := l.Lookup(player)
 	if !ok {
 		return api.ErrBusy.Errorf("%v", cmp.Or(l.Fault(), store.ErrLoading)).RetryIn(registry.RetryWhenBusy)

@@ -1,6 +1,7 @@
 package service
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -41,16 +42,31 @@ func (l *leader) hear(stored storedResults, stalled bool) {
 	}
 }
 
-func decodeResult(in *intake, _ *model.Config, q *model.Queue, msg *nats.Msg) (action, *api.Error) {
-	if q.Ratings { // its store takes the result first
-		return nil, in.respell(msg)
-	}
+func decodeResult(_ *intake, _ *model.Config, q *model.Queue, msg *nats.Msg) (action, *api.Error) {
+	return decodeResultFrom(q, "", msg)
+}
+
+// decodeResultFrom takes the datacenter that reports the result, or "" for a backend, which is believed.
+func decodeResultFrom(q *model.Queue, datacenter string, msg *nats.Msg) (action, *api.Error) {
 	var result api.Result
 	err := wire.Decode(msg.Data, &result)
 	return func(l *leader, now time.Duration) {
-		l.registry.Result(q.Name, &result, now)
-		answer(l, msg.Reply, api.Receipt{Match: result.Match, Round: result.Round, Ratings: []api.Rating{}}, nil)
-	}, err
+		var err *api.Error
+		if datacenter != "" {
+			err = l.registry.CheckResult(q, datacenter, &result)
+		}
+		switch {
+		case err != nil:
+		case q.Ratings: // its store takes the result first, and then tells the leader
+			err = l.ratings.of(q).Report(&result, l.registry.Began(q, result.Match), msg.Reply)
+		default:
+			l.registry.Result(q.Name, &result, now)
+			answer(l, msg.Reply, api.Receipt{Match: result.Match, Round: result.Round, Ratings: []api.Rating{}}, nil)
+		}
+		if err != nil {
+			l.refuse(msg.Reply, err)
+		}
+	}, cmp.Or(err, checkOwn(msg, result.Match, "match"))
 }
 
 // decodeForStore leaves a request about ratings to the queue's store. It answers only for a queue that has none.

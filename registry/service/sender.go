@@ -50,9 +50,7 @@ func (l *leader) send(ctx context.Context, pages <-chan *journal.Page) {
 	tap := l.service.options.Recorder.Tap(l.epoch)
 	for page := range pages {
 		tap.Take(l.service.config.Load(), page.Records)
-		for e := range page.Outcomes() {
-			l.service.metrics.ended(e)
-		}
+		l.service.metrics.count(page.Records)
 		l.events.take(page.Records)
 		l.allocations.take(ctx, page.Allocations)
 		l.sendReplies(&encoder, page.Replies)

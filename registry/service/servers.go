@@ -1,6 +1,7 @@
 package service
 
 import (
+	"cmp"
 	"strings"
 	"time"
 
@@ -11,7 +12,7 @@ import (
 	"github.com/caucus/caucus/registry/wire"
 )
 
-// gameServers is followed by a datacenter, "report", "update" or "end", and a queue.
+// gameServers is followed by a datacenter, "report", "update", "result" or "end", and a queue.
 const gameServers api.Topic = "caucus.server"
 
 func byDatacenterVerbAndQueue(in *intake, config *model.Config) []string {
@@ -32,20 +33,35 @@ func decodeServerMessage(_ *intake, config *model.Config, q *model.Queue, msg *n
 		m, err = wire.Update(config, q, datacenter, msg.Data)
 	case "end":
 		return decodeEnding(q, datacenter, msg)
+	case "result":
+		return decodeResultFrom(q, datacenter, msg)
 	default:
-		err = api.ErrBadRequest.Errorf("a game server sends a report, an update or an end, not %.64q", verb).In("subject")
+		err = api.ErrBadRequest.Errorf("a game server sends a report, an update, a result or an end, not %.64q", verb).In("subject")
 	}
+	if err != nil {
+		return nil, err
+	}
+	id, _ := m.Server()
+	m.Confined = msg.Header.Get(model.MatchHeader) != ""
 	return func(l *leader, now time.Duration) {
 		if err := l.registry.Hear(m, msg.Reply, now); err != nil {
 			l.refuse(msg.Reply, err)
 		}
-	}, err
+	}, checkOwn(msg, id, "server")
+}
+
+// checkOwn refuses a message about any match but its sender's, if it has a token for one.
+func checkOwn(msg *nats.Msg, match, field string) *api.Error {
+	if own := msg.Header.Get(model.MatchHeader); own != "" && own != match {
+		return api.ErrForbidden.Errorf("is not the match that its token is for").In(field)
+	}
+	return nil
 }
 
 func decodeEnding(q *model.Queue, datacenter string, msg *nats.Msg) (action, *api.Error) {
 	var ending api.Ending
 	err := wire.Decode(msg.Data, &ending)
 	return func(l *leader, now time.Duration) {
-		answer(l, msg.Reply, ending, l.registry.End(q, datacenter, ending.Match, now))
-	}, err
+		answer(l, msg.Reply, ending, l.registry.End(q, datacenter, ending, now))
+	}, cmp.Or(err, checkOwn(msg, ending.Match, "match"))
 }

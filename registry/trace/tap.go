@@ -72,6 +72,7 @@ type line struct {
 	NoFill   bool         `json:"no_fill,omitempty"`
 	Join     *api.Join    `json:"join,omitempty"`
 	Position *api.Point   `json:"position,omitempty"`
+	Waited   float64      `json:"waited,omitempty"`
 	Party    []api.Member `json:"party,omitempty"`
 	*api.Member
 }
@@ -83,6 +84,7 @@ func (e entry) line() line {
 		return l
 	}
 	l.Queue, l.Version = e.queued.Pool.Queue, e.queued.Pool.Version
+	l.Waited = model.Seconds(e.queued.Credit)
 	for _, other := range e.queued.Also {
 		l.Also = append(l.Also, other.Queue)
 	}

@@ -55,7 +55,7 @@ func (f *File) Registration(config *model.Config, q *model.Queue, data []byte) (
 func (r *registration) request(config *model.Config, q *model.Queue, ignored []string) (model.Request, *api.Error) {
 	request := model.Request{
 		Queue: q, Version: r.Version, Ticket: r.Ticket, Accept: r.Accept,
-		Wait: time.Duration(r.Wait * float64(time.Second)), Ignored: ignored,
+		Wait: time.Duration(r.Wait * float64(time.Second)), Waited: time.Duration(r.Waited * float64(time.Second)), Ignored: ignored,
 	}
 	switch solo := &r.member; {
 	case len(r.Party) == 0:

@@ -27,6 +27,9 @@ type Player struct {
 	// Since is when the seat was given. Of two servers that list one player,
 	// the one with the later seat is right.
 	Since time.Duration
+
+	// Stranger says that only a server which is not trusted has them there.
+	Stranger bool
 }
 
 // Info is what a server says of itself, apart from its players.

@@ -74,7 +74,7 @@ func (log *Log) Ticket(t *ledger.Ticket, step Step, now time.Duration) {
 		return
 	}
 	e := api.Event{
-		Type: step.Type, Queue: pool.Queue, Version: pool.Version, Ticket: t.ID(), Waited: new(model.Seconds(now - t.Arrived())), Reason: step.Reason,
+		Type: step.Type, Queue: pool.Queue, Version: pool.Version, Ticket: t.ID(), Waited: new(model.Seconds(now - t.Since())), Reason: step.Reason,
 	}
 	if m != nil {
 		if m != log.match {
@@ -112,9 +112,16 @@ func (log *Log) Result(queue string, result *api.Result, now time.Duration) {
 	log.reported(api.Event{Type: api.EventResult, Queue: queue, Match: result.Match, Result: result}, result.Round, now)
 }
 
-// Ended logs a datacenter's word that a match is over.
-func (log *Log) Ended(queue, datacenter, match string, now time.Duration) {
-	log.reported(api.Event{Type: api.EventEnded, Queue: queue, Match: match, Datacenter: datacenter}, 0, now)
+// Ended logs the end of a match. One that was not followed has no time at which it began.
+func (log *Log) Ended(life *ledger.Life, now time.Duration) {
+	e := api.Event{
+		Type: api.EventEnded, Queue: life.Queue, Version: life.Version, Match: life.Match, Datacenter: life.Datacenter,
+		How: life.Ending.How, Reason: life.Ending.Reason,
+	}
+	if life.Players > 0 {
+		e.Length = new(model.Seconds(now - life.Began))
+	}
+	log.reported(e, 0, now)
 }
 
 // reported logs what may be reported again, under an id that will then be the same.

@@ -15,7 +15,7 @@ func TestEventsThatCannotBePublishedAreBoundedAndTheLossIsTold(t *testing.T) {
 	log.Configure([]*model.Queue{{Name: "q", Events: true}})
 	const size = 1 << 20
 	for range 2 * MaxUnpublished / size {
-		log.Ended("q", "west", strings.Repeat("m", size), 1)
+		log.Ended(&ledger.Life{Queue: "q", Match: strings.Repeat("m", size), Ending: new(ledger.Ending)}, 1)
 	}
 	waiting, bytes := l.Unpublished()
 	if last := waiting[len(waiting)-1]; bytes > MaxUnpublished+2*size || !strings.Contains(last.Event, `"type":"lost"`) {
@@ -25,7 +25,7 @@ func TestEventsThatCannotBePublishedAreBoundedAndTheLossIsTold(t *testing.T) {
 	standby := ledger.New()
 	log.Published(waiting[len(waiting)-3].Serial)
 	for record := range l.Checkpoint() {
-		log.Ended("q", "west", "later", 1)
+		log.Ended(&ledger.Life{Queue: "q", Match: "later", Ending: new(ledger.Ending)}, 1)
 		waiting, _ = l.Unpublished()
 		standby.Apply(0, []ledger.Record{record, waiting[len(waiting)-1]})
 	}

@@ -111,6 +111,40 @@ func (qs *Queues) admitAlso(a model.Alternative, members []model.Member) (Entry,
 	return q.admit(a.Members(members))
 }
 
+// CheckValues refuses a value that a ticket could play in none of its queues that use the attribute.
+func (qs *Queues) CheckValues(own *Queue, members []model.Member, also []model.Alternative) *api.Error {
+	if own.Values == nil && len(also) == 0 {
+		return nil
+	}
+	all := []*Queue{own}
+	for _, a := range also {
+		if q := qs.Find(a.Queue); q != nil {
+			all = append(all, q)
+		}
+	}
+	for _, m := range members {
+		for i := 0; m.Details != nil && i < len(m.Details.Attributes); i++ {
+			if err := checkValues(all, m.Details.Attributes[i]); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func checkValues(all []*Queue, a model.Attribute) *api.Error {
+	first := slices.IndexFunc(all, func(q *Queue) bool { return q.ValuesOf(a.Name) != nil })
+	if first < 0 {
+		return nil
+	}
+	for _, value := range api.Choices(a.Value) {
+		if !slices.ContainsFunc(all, func(q *Queue) bool { return q.Plays(a.Name, value) }) {
+			return all[first].ValuesOf(a.Name).Refuse(all[first].Queue, value)
+		}
+	}
+	return nil
+}
+
 // Admit gives a ticket an entry in each of its queues in which it could ever play,
 // and says by name why it could not in the others. With no entry at all, it returns
 // the reason of the ticket's own queue.

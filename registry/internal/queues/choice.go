@@ -46,7 +46,7 @@ func (s *servers) choose(k *seeker, p *runoff.Pool, now time.Duration) (backfill
 // ownSeat sends players back to a server that still lists them.
 func (s *servers) ownSeat(k *seeker, now time.Duration) (backfill.Placement, bool) {
 	for _, p := range k.Party.Players {
-		if server := s.seats.Where(p.ID); server != nil {
+		if server := s.seats.Where(p.ID); server != nil && !server.Player(p.ID).Stranger {
 			found, bar := s.seat(k, server, now)
 			return found, bar == eligible.None
 		}

@@ -23,7 +23,7 @@ type Entry struct {
 // enter counts an entry into its pool, but not yet into the runoff.
 func (e *Entry) enter(t *ledger.Ticket, now time.Duration) {
 	q := e.queue
-	e.ticket.ID, e.ticket.Arrived, e.pool = t.ID(), t.Arrived(), q.poolFor(t.Pool().Version, now)
+	e.ticket.ID, e.ticket.Arrived, e.pool = t.ID(), t.Since(), q.poolFor(t.Pool().Version, now)
 	e.pool.count(1)
 	if q.servers != nil {
 		q.servers.line.add(e)
@@ -50,6 +50,7 @@ func (e *Entry) leave(now time.Duration) {
 func (e *Entry) arrive(now time.Duration) {
 	if s := e.queue.servers; s != nil {
 		s.release(e, anyServer)
+		s.line.credit(e)
 	}
 	e.pool.lastArrival = now
 	if !e.queue.isReady() || e.named {

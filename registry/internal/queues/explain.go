@@ -45,7 +45,7 @@ func (all *Entries) Explain(record api.TicketRecord, now time.Duration) (found [
 	for e := range all.each {
 		record.Vote, record.Blocker = e.explain(now)
 		if record.Vote != nil {
-			record.Vote.ExpiresIn = model.Seconds(e.ticket.Arrived + all.Queue().Rules.Timeout - now)
+			record.Vote.ExpiresIn = model.Seconds(e.queue.shard.ledger.Ticket(record.ID).Arrived() + all.Queue().Rules.Timeout - now)
 		}
 		found = append(found, api.Explanation{Queue: e.queue.Name, Version: e.pool.key.Version, Ticket: new(record)})
 	}

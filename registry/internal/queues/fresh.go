@@ -21,11 +21,11 @@ func (q *Queue) Recall() time.Duration {
 	return q.RejoinFor
 }
 
-// AvoidRematch has a ticket that arrived at some time avoid its players' last
+// AvoidRematch has a ticket that has waited since some time avoid its players' last
 // opponents, in the queues where it is young enough to. It must not have been added yet.
-func (all *Entries) AvoidRematch(arrived, now time.Duration) {
+func (all *Entries) AvoidRematch(since, now time.Duration) {
 	for e := range all.each {
-		if now < arrived+e.queue.FreshFor {
+		if now < since+e.queue.FreshFor {
 			for i := range e.ticket.Players {
 				e.avoidLastOpponents(&e.ticket.Players[i], now)
 			}
@@ -34,7 +34,7 @@ func (all *Entries) AvoidRematch(arrived, now time.Duration) {
 }
 
 func (e *Entry) avoidLastOpponents(p *lineup.Player, now time.Duration) {
-	last := e.queue.shard.ledger.LastMatch(e.queue.Name, p.ID, now)
+	last := e.queue.shard.ledger.LastMatch(e.queue.Name, p.ID)
 	if last == nil || now >= last.At+opponentsRecalled {
 		return
 	}

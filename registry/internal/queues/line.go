@@ -31,6 +31,14 @@ type line struct {
 
 func (l *line) add(e *Entry) { l.places[e.ticket.ID] = l.waiting.PushBack(e) }
 
+// credit moves an entry ahead of those that count as having waited less.
+func (l *line) credit(e *Entry) {
+	place := l.places[e.ticket.ID]
+	for ahead := place.Prev(); ahead != nil && ahead.Value.(*Entry).ticket.Arrived > e.ticket.Arrived; ahead = place.Prev() {
+		l.waiting.MoveBefore(place, ahead)
+	}
+}
+
 func (l *line) moveToBack(e *Entry) { l.waiting.MoveToBack(l.places[e.ticket.ID]) }
 
 func (l *line) entryOf(ticket string) *Entry { return l.places[ticket].Value.(*Entry) }

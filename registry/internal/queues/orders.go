@@ -43,6 +43,13 @@ func (q *Queue) Hear(m *model.ServerMessage, now time.Duration) (Heard, *api.Err
 	if r := q.shard.rebuild; r != nil && len(r.reservations)+len(r.migrations) > 0 {
 		return Heard{}, api.ErrBusy.Errorf("the registry is restoring its reservations").RetryIn(s.Heartbeat / 4)
 	}
+	id, listed := m.Server()
+	if life := s.ledger.Life(q.Name, id); life != nil && life.Stop && !m.Stopped {
+		return Heard{}, api.ErrForbidden.Errorf("its match has been ended, as %s", life.Ending.How).In("server")
+	}
+	if m.Confined {
+		q.distrust(id, listed, now)
+	}
 	server, err := s.take(m, now)
 	switch {
 	case errors.Is(err, seats.ErrOutOfStep):
@@ -56,9 +63,7 @@ func (q *Queue) Hear(m *model.ServerMessage, now time.Duration) (Heard, *api.Err
 	}
 
 	heard := Heard{server: server}
-	if m.Stopped {
-		q.stop(server)
-	} else if s.world != nil {
+	if !m.Stopped && s.world != nil {
 		heard.refused = s.world.Hear(server, &m.News, now)
 	}
 	q.schedule(now)

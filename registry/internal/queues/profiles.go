@@ -40,7 +40,7 @@ func (q *Queue) profile(player string, m *model.Match) ledger.Profile {
 	p.Data = member.Details.Data
 	for _, a := range member.Details.Attributes {
 		played := slices.IndexFunc(m.Attributes, func(other model.Attribute) bool { return text.Same(other.Name, a.Name) })
-		if played >= 0 && len(api.Choices(a.Value)) > 1 {
+		if played >= 0 && (len(api.Choices(a.Value)) > 1 || a.Value == model.AnyValue) {
 			a.Value = m.Attributes[played].Value
 		}
 		p.Attributes = append(p.Attributes, a)

@@ -56,6 +56,9 @@ func New(shard string, l *ledger.Ledger, newID func() string) *Queues {
 	return qs
 }
 
+// All returns them in the config's order.
+func (qs *Queues) All() []*Queue { return qs.all }
+
 // Find returns nil unless this shard has the queue.
 func (qs *Queues) Find(name string) *Queue { return findQueue(qs.all, name) }
 

@@ -6,7 +6,6 @@ import (
 	"github.com/caucus/caucus/fleet/running/seats"
 	"github.com/caucus/caucus/fleet/running/zones"
 	"github.com/caucus/caucus/registry/api"
-	"github.com/caucus/caucus/registry/internal/sites"
 	"github.com/caucus/caucus/registry/ledger"
 	"github.com/caucus/caucus/registry/model"
 )
@@ -36,7 +35,7 @@ func (s *servers) follow(sent *model.Match, player string, now time.Duration) (*
 	if r := s.ledger.Reservation(s.queue.Name, player); r != nil && r.Server == sent.ID {
 		return sent, nil
 	}
-	if server := s.seats.Where(player); server != nil {
+	if server := s.seats.Where(player); server != nil && (!server.Player(player).Stranger || s.world != nil) { // no record says who has migrated
 		return s.seatedOn(s.destination(server, player), server.Player(player), sent)
 	}
 	switch server := s.seats.Server(sent.ID); {
@@ -74,53 +73,8 @@ func (s *servers) seatedOn(server *seats.Server, p *seats.Player, sent *model.Ma
 	m, site := *sent, s.sites.All[server.Datacenter]
 	if server.ID != sent.ID {
 		m = model.Match{ID: server.ID, Pool: sent.Pool, Running: true, Teams: make([][]model.Seat, max(len(sent.Teams), p.Team+1))}
-		m.Teams[p.Team] = []model.Seat{{Player: p.ID}}
+		m.Teams[p.Team], m.Password = []model.Seat{{Player: p.ID}}, s.ledger.Password(s.queue.Name, server.ID)
 	}
 	m.Datacenter, m.Address, m.Secret = site.Name, server.Address, server.Secret
 	return &m, nil
-}
-
-// Finish notes that a match is over, for these of its players and all that it began with.
-func (q *Queue) Finish(match string, players []string) {
-	if l := q.shard.ledger; q.RejoinFor > 0 && l.IsUnfinished(q.Name, match, players) {
-		l.Commit(&ledger.Finished{Queue: q.Name, Match: match, Players: players})
-	}
-}
-
-// End takes a datacenter's word that a match is over, and so that its server takes nobody more.
-func (q *Queue) End(site *sites.Site, match string, now time.Duration) *api.Error {
-	var server *seats.Server
-	var hosts []string // the datacenters that it is known to be in
-	if e := q.shard.ledger.RecentMatch(q.Name, match); e != nil {
-		hosts = append(hosts, e.Match.Datacenter)
-	}
-	if s := q.servers; s != nil {
-		if server = s.seats.Server(match); server != nil && server.State != seats.Silent {
-			hosts = append(hosts, s.sites.All[server.Datacenter].Name)
-		} else if name := s.promisedIn(match); name != "" {
-			hosts = append(hosts, name)
-		}
-	}
-	for _, name := range hosts {
-		if q.shard.Sites.Find(name) != site {
-			return api.ErrForbidden.Errorf("is not played in %s", site.Name).In("match")
-		}
-	}
-	if server == nil {
-		q.Finish(match, nil)
-	} else {
-		q.stop(server)
-		q.schedule(now)
-	}
-	return nil
-}
-
-// stop closes a server that has said its last.
-func (q *Queue) stop(server *seats.Server) {
-	var players []string
-	for p := range server.Seats() {
-		players = append(players, p.ID)
-	}
-	q.Finish(server.ID, players)
-	q.servers.seats.Stop(server)
 }

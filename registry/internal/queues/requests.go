@@ -43,7 +43,7 @@ func (s *servers) requestServer(version string, id datacenter.ID) {
 		r.match = shard.newID()
 		shard.requests = append(shard.requests, s.sites.AskOnce(site, &model.Match{
 			ID: r.match, Pool: model.PoolKey{Queue: s.queue.Name, Version: version},
-			Datacenter: site.Name, Kind: s.queue.ServerKind, Address: site.Address, Teams: [][]model.Seat{nil},
+			Datacenter: site.Name, Kind: s.queue.ServerKind, Address: site.Address, Teams: [][]model.Seat{nil}, Values: s.queue.Chosen(nil),
 		}, s.now))
 	}
 }

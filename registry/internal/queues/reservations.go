@@ -28,7 +28,7 @@ func (q *Queue) Reserve(m *model.Match, now time.Duration) {
 			t := s.ledger.TicketOf(p.ID)
 			s.ledger.Commit(&ledger.Reserved{
 				Queue: q.Name, Server: m.ID, Datacenter: m.Datacenter, Seat: model.SeatOf(s.sites.Directory, q.Queue, &p),
-				Ticket: t.ID(), Waited: now - t.Arrived(), Profile: q.profile(p.ID, m), Played: m.Attributes, Code: cmp.Or(m.Code, s.seats.Server(m.ID).Code),
+				Ticket: t.ID(), Waited: now - t.Since(), Profile: q.profile(p.ID, m), Played: m.Attributes, Code: cmp.Or(m.Code, s.seats.Server(m.ID).Code),
 			})
 		}
 	}

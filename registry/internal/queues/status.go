@@ -13,7 +13,8 @@ import (
 // outcomes are how a queue's tickets have ended under this leader.
 type outcomes struct {
 	ledger.Totals
-	joined int // of the players matched, those sent to a server that was open already
+	endings api.MatchEndings
+	joined  int // of the players matched, those sent to a server that was open already
 
 	waits  []time.Duration // a ring, of the tickets matched last
 	oldest int             // its start
@@ -59,6 +60,10 @@ func (q *Queue) status(now time.Duration) api.QueueStatus {
 	if waits := slices.Sorted(slices.Values(o.waits)); len(waits) > 0 {
 		percentile := func(p int) float64 { return model.Seconds(waits[(len(waits)*p+99)/100-1]) }
 		status.WaitP50, status.WaitP95, status.WaitP99 = percentile(50), percentile(95), percentile(99)
+	}
+	_, status.Playing = q.shard.ledger.Live(q.Name)
+	if status.Playing > 0 || o.endings != (api.MatchEndings{}) {
+		status.Endings = new(o.endings)
 	}
 	if q.servers != nil {
 		status.Running = q.servers.status()

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/caucus/caucus/registry/api"
+	"github.com/caucus/caucus/registry/ledger"
 	"github.com/caucus/caucus/registry/model"
 )
 
@@ -170,4 +171,15 @@ func (all *Sites) Settle(s *Site, m *model.Match, how Settlement, now time.Durat
 	h.claims--
 	delete(h.unsettled, m.ID)
 	all.reviewHost(s, h, now)
+}
+
+// Stop tells a match's host to stop its server, if the host can be told anything.
+func (all *Sites) Stop(s *Site, life *ledger.Life) {
+	if !s.Managed {
+		return
+	}
+	if h := s.fleet.find(life.Host); h != nil && h.named() && h.manager.exists {
+		m := &api.Match{ID: life.Match, Queue: life.Queue, Version: life.Version, Datacenter: s.Name, Teams: [][]string{}}
+		all.order(s, h.name, h.manager.inbox, api.HostOrder{Stop: m})
+	}
 }

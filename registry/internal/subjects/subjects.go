@@ -49,6 +49,7 @@ var All = []Subject{
 	{Pattern: "server.<datacenter>.report.<queue>", Message: of[api.Report](), Reply: of[api.Orders](), Senders: "fleet", Family: gameServers, MaxBytes: api.MaxReport},
 	{Pattern: "server.<datacenter>.update.<queue>", Message: of[api.Update](), Reply: of[api.Orders](), Senders: "fleet", Family: gameServers, MaxBytes: api.MaxReport},
 	{Pattern: "server.<datacenter>.end.<queue>", Message: of[api.Ending](), Reply: of[api.Ending](), Senders: "fleet", Family: gameServers},
+	{Pattern: "server.<datacenter>.result.<queue>", Message: of[api.Result](), Reply: of[api.Receipt](), Senders: "fleet", Family: gameServers},
 
 	{Pattern: "result.<queue>", Message: of[api.Result](), Reply: of[api.Receipt](), Senders: "backend fleet"},
 	{Pattern: "rating.<queue>", Message: of[api.RatingQuery](), Reply: of[api.Ratings](), Senders: "backend operator"},
@@ -61,6 +62,8 @@ var All = []Subject{
 	{Pattern: "status", Reply: of[api.Status](), Senders: "backend operator viewer"},
 	{Pattern: "explain", Message: of[api.Inquiry](), Reply: of[api.Explanations](), Senders: "operator"},
 	{Pattern: "rank.<queue>", Message: of[api.Registration](), Reply: of[api.Ranking](), Senders: "operator"},
+	{Pattern: "matches", Message: of[api.MatchQuery](), Reply: of[api.Matches](), Senders: "backend operator"},
+	{Pattern: "stop", Message: of[api.Stop](), Reply: of[api.LiveMatch](), Senders: "backend operator"},
 	{Pattern: "drain", Message: of[api.DrainRequest](), Reply: of[api.Drains](), Senders: "operator"},
 }
 

@@ -3,15 +3,18 @@ package store
 import (
 	"context"
 	"slices"
+	"time"
 
-	"github.com/caucus/caucus/internal/backlog"
 	"github.com/caucus/caucus/registry/api"
 )
 
 // A request waits for Run. Exactly one of result, imported, season and cursor is set.
 type request struct {
-	backlog.Request
+	inbox string
+	done  func() // frees its room
+
 	result   *api.Result
+	began    time.Duration // its match
 	imported *api.Import
 	season   *api.NewSeason
 	cursor   *api.RatingCursor
@@ -78,20 +81,20 @@ func (s *Store) serve(ctx context.Context, first request) error {
 		case err != nil:
 			s.refuse(r)
 		case r.refusal != nil:
-			s.reply(r.Reply, api.Refusal{Error: r.refusal})
+			s.reply(r.inbox, api.Refusal{Error: r.refusal})
 		case r.season != nil:
-			s.reply(r.Reply, api.Season{Season: r.season.Season, Repeat: r.repeat})
+			s.reply(r.inbox, api.Season{Season: r.season.Season, Repeat: r.repeat})
 		case r.imported != nil:
-			s.reply(r.Reply, s.report(r.players()))
+			s.reply(r.inbox, s.report(r.players()))
 		default:
 			receipt := api.Receipt{Match: r.result.Match, Round: r.result.Round, Repeat: r.repeat, Ratings: s.report(r.players()).Ratings}
-			stored := Stored{r.result, receipt, r.Reply}
+			stored := Stored{r.result, receipt, r.inbox}
 			if !api.IsInbox(stored.Inbox) {
 				stored.Inbox = ""
 			}
 			results = append(results, stored)
 		}
-		r.Done()
+		r.done()
 	}
 	if len(results) > 0 {
 		s.listener(ctx, results)
@@ -105,12 +108,12 @@ func (s *Store) draft(d *Draft, r *request, rules *Rules) (repeat bool, refusal 
 	switch {
 	case r.result != nil:
 		if refusal = rules.Check(r.result); refusal == nil {
-			repeat = !d.Count(r.result, rules)
+			repeat = !d.Count(r.result, r.began, rules)
 		}
 	case rules.Ranks == nil && (r.season != nil || r.imported != nil && slices.ContainsFunc(r.imported.Ratings, hasRank)):
 		refusal = s.noRanks()
 	case r.season != nil:
-		repeat, refusal = d.BeginSeason(r.season, rules.Ranks)
+		repeat, refusal = d.BeginSeason(r.season, rules.Ranks, time.Duration(time.Now().UnixNano()))
 	case r.imported != nil:
 		d.Adopt(r.imported.Ratings, rules.Ranks)
 	}

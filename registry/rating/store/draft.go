@@ -3,6 +3,7 @@ package store
 import (
 	"cmp"
 	"encoding/json"
+	"time"
 
 	"github.com/caucus/caucus/internal/log"
 	"github.com/caucus/caucus/registry/api"
@@ -90,7 +91,7 @@ func (d *Draft) Adopt(ratings []api.ImportedRating, ranks *rating.Ranks) {
 }
 
 // BeginSeason adds a soft reset, unless that season has begun already.
-func (d *Draft) BeginSeason(s *api.NewSeason, ranks *rating.Ranks) (repeat bool, _ *api.Error) {
+func (d *Draft) BeginSeason(s *api.NewSeason, ranks *rating.Ranks, now time.Duration) (repeat bool, _ *api.Error) {
 	const defaultKeep = 0.5
 	switch present := d.season(); {
 	case s.Season == present:
@@ -100,7 +101,7 @@ func (d *Draft) BeginSeason(s *api.NewSeason, ranks *rating.Ranks) (repeat bool,
 	case len(d.book.ladder.resets)+len(d.Resets) >= api.MaxSeasons-1:
 		return false, api.ErrBadRequest.Errorf("a queue may have %d seasons", api.MaxSeasons).In("season")
 	}
-	d.Resets = append(d.Resets, reset{Season: s.Season, Toward: ranks.Start, Keep: *cmp.Or(s.Keep, new(defaultKeep))})
+	d.Resets = append(d.Resets, reset{Season: s.Season, At: now, Toward: ranks.Start, Keep: *cmp.Or(s.Keep, new(defaultKeep))})
 	return false, nil
 }
 
@@ -109,6 +110,16 @@ func (d *Draft) season() int {
 		return d.Resets[n-1].Season
 	}
 	return d.book.ladder.season()
+}
+
+// seasonBegan returns zero for the first season, and for one whose time was not stored.
+func (d *Draft) seasonBegan() time.Duration {
+	for _, resets := range [][]reset{d.Resets, d.book.ladder.resets} {
+		if len(resets) > 0 {
+			return resets[len(resets)-1].At
+		}
+	}
+	return 0
 }
 
 func (d *Draft) set(player string, r rating.Rating) {

@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 	"sort"
+	"time"
 
 	"github.com/tidwall/btree"
 
@@ -25,9 +26,10 @@ type rank struct {
 // A reset begins a season. It is applied to each rank as that is read, so it is
 // one small record however many players there are.
 type reset struct {
-	Season int     `json:"season"`
-	Toward int     `json:"toward"`
-	Keep   float64 `json:"keep"` // the share kept of the points above Toward
+	Season int           `json:"season"`
+	At     time.Duration `json:"at,omitempty"` // since the Unix epoch
+	Toward int           `json:"toward"`
+	Keep   float64       `json:"keep"` // the share kept of the points above Toward
 }
 
 // after returns the rank as the resets that it has missed leave it.

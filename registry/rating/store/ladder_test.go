@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/caucus/caucus/internal/log"
 	"github.com/caucus/caucus/registry/api"
@@ -50,7 +51,7 @@ func (q *ladderRig) store(d *store.Draft) {
 func (q *ladderRig) count(d *store.Draft, r api.Result) {
 	q.matches++
 	r.Match = fmt.Sprint(q.matches)
-	d.Count(&r, &q.rules)
+	d.Count(&r, 0, &q.rules)
 }
 
 func (q *ladderRig) report(r api.Result) {
@@ -61,7 +62,7 @@ func (q *ladderRig) report(r api.Result) {
 
 func (q *ladderRig) season(number int, keep float64) {
 	d := q.Draft()
-	if _, err := d.BeginSeason(&api.NewSeason{Season: number, Keep: &keep}, ranks); err != nil {
+	if _, err := d.BeginSeason(&api.NewSeason{Season: number, Keep: &keep}, ranks, 0); err != nil {
 		q.Fatal(err)
 	}
 	q.store(d)
@@ -133,7 +134,7 @@ func TestSeasonsAreBounded(t *testing.T) {
 	for season := 2; season <= api.MaxSeasons; season++ {
 		q.season(season, 1)
 	}
-	if _, err := q.Draft().BeginSeason(&api.NewSeason{Season: api.MaxSeasons + 1}, ranks); err == nil {
+	if _, err := q.Draft().BeginSeason(&api.NewSeason{Season: api.MaxSeasons + 1}, ranks, 0); err == nil {
 		t.Error("one more began")
 	}
 }
@@ -147,7 +148,7 @@ func TestTheLeaderboardIsEveryoneSortedInAnyBookOfTheLog(t *testing.T) {
 		for range rng.IntN(12) {
 			if rng.IntN(150) == 0 {
 				season++
-				_, _ = d.BeginSeason(&api.NewSeason{Season: season}, ranks)
+				_, _ = d.BeginSeason(&api.NewSeason{Season: season}, ranks, 0)
 				single.season(season, 0.5)
 			}
 			pair := rng.Perm(20)
@@ -347,4 +348,24 @@ func FuzzAnyRecordThatIsReadLeavesAUsableBook(f *testing.F) {
 			t.Errorf("%q have the ratings %+v", q.Players(), got)
 		}
 	})
+}
+
+func TestAMatchFromAnEarlierSeasonMovesRatingsAndEarnsNoPoints(t *testing.T) {
+	const seasonBegan = 100 * time.Hour
+	for began, matches := range map[time.Duration]int{seasonBegan - 1: 0, seasonBegan: 1, 0: 1} {
+		for _, together := range []bool{false, true} {
+			q := newLadderRig(t, ranks)
+			d := q.Draft()
+			_, _ = d.BeginSeason(&api.NewSeason{Season: 2}, ranks, seasonBegan)
+			if !together {
+				q.store(d)
+				d = q.Draft()
+			}
+			d.Count(&api.Result{Match: "m", Teams: [][]string{{"ada"}, {"bo"}}, Places: []int{1, 2}}, began, &q.rules)
+			q.store(d)
+			if s := q.Standing("ada", ranks); s.Matches != matches || (s.Points > ranks.Start) != (matches > 0) || q.Lookup("ada").Matches != 1 {
+				t.Errorf("a match that began at %v leaves %+v and %+v", began, s, q.Lookup("ada"))
+			}
+		}
+	}
 }

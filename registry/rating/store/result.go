@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math"
 	"slices"
+	"time"
 
 	"github.com/caucus/caucus/registry/api"
 	"github.com/caucus/caucus/registry/rating"
@@ -37,8 +38,9 @@ func (r *Rules) Check(result *api.Result) *api.Error {
 	return nil
 }
 
-// Count adds a result, and reports false if it was counted before.
-func (d *Draft) Count(result *api.Result, rules *Rules) bool {
+// Count adds a result, and reports false if it was counted before. A match that is known to have begun
+// in an earlier season moves ratings, but earns no points in this one.
+func (d *Draft) Count(result *api.Result, began time.Duration, rules *Rules) bool {
 	key := keyOf(result)
 	if d.book.matches[key] > 0 || slices.ContainsFunc(d.Matches, func(m counted) bool { return m.Key == key }) {
 		return false
@@ -55,10 +57,13 @@ func (d *Draft) Count(result *api.Result, rules *Rules) bool {
 		return true
 	}
 	rating.Rate(teams)
-	ids := slices.Concat(result.Teams...)
+	ids, ranks := slices.Concat(result.Teams...), rules.Ranks
+	if began != 0 && began < d.seasonBegan() {
+		ranks = nil
+	}
 	for _, team := range teams {
 		for i, p := range team.Players {
-			d.played(ids[i], p, rules.Ranks)
+			d.played(ids[i], p, ranks)
 		}
 		ids = ids[len(team.Players):]
 	}

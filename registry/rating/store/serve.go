@@ -48,21 +48,17 @@ func (s *Store) subscribe() (unsubscribe func(), err error) {
 		}
 	}
 	serve(map[api.Topic]handler{
-		api.Results: func(r backlog.Request) *api.Error {
-			var result api.Result
-			return s.enqueue(request{Request: r, result: &result}, wire.Decode(r.Data, &result))
-		},
 		api.RatingImport: func(r backlog.Request) *api.Error {
 			var imported api.Import
-			return s.enqueue(request{Request: r, imported: &imported}, wire.Decode(r.Data, &imported))
+			return s.enqueue(request{inbox: r.Reply, done: r.Done, imported: &imported}, wire.Decode(r.Data, &imported))
 		},
 		api.RatingExport: func(r backlog.Request) *api.Error {
 			cursor, err := wire.Optional[api.RatingCursor](r.Data)
-			return s.enqueue(request{Request: r, cursor: &cursor}, err)
+			return s.enqueue(request{inbox: r.Reply, done: r.Done, cursor: &cursor}, err)
 		},
 		api.Seasons: func(r backlog.Request) *api.Error {
 			var season api.NewSeason
-			return s.enqueue(request{Request: r, season: &season}, wire.Decode(r.Data, &season))
+			return s.enqueue(request{inbox: r.Reply, done: r.Done, season: &season}, wire.Decode(r.Data, &season))
 		},
 	})
 	serve(map[api.Topic]handler{
@@ -92,6 +88,12 @@ func (s *Store) unloaded() *api.Error {
 	return s.busy(ErrLoading)
 }
 
+// Report takes a result, unless it refuses it at once. The [Listener] is given it once it is stored. Its match
+// began at some Unix time, or zero if that is not known. It never waits, and any goroutine may call it.
+func (s *Store) Report(result *api.Result, began time.Duration, inbox string) *api.Error {
+	return s.enqueue(request{inbox: inbox, done: func() {}, result: result, began: began}, nil)
+}
+
 // enqueue hands r to Run, unless it is at fault or Run cannot take it.
 func (s *Store) enqueue(r request, fault *api.Error) *api.Error {
 	if refusal := cmp.Or(fault, s.unloaded()); refusal != nil {
@@ -113,7 +115,7 @@ func (s *Store) export(r request) {
 		number, ours := strings.CutPrefix(r.cursor.Cursor, s.run)
 		n, err := strconv.Atoi(number)
 		if !ours || err != nil || n < 0 || n > len(players) {
-			s.reply(r.Reply, api.Refusal{Error: api.ErrBadRequest.Errorf("is not from the present leader; start the export again").In("cursor")})
+			s.reply(r.inbox, api.Refusal{Error: api.ErrBadRequest.Errorf("is not from the present leader; start the export again").In("cursor")})
 			return
 		}
 		offset = n
@@ -123,7 +125,7 @@ func (s *Store) export(r request) {
 	if end < len(players) {
 		page.Cursor = fmt.Sprint(s.run, end)
 	}
-	s.reply(r.Reply, page)
+	s.reply(r.inbox, page)
 }
 
 // refuseFor answers requests for a while without trying the stream. An export
@@ -139,7 +141,7 @@ func (s *Store) refuseFor(ctx context.Context, d time.Duration) {
 			} else {
 				s.refuse(r)
 			}
-			r.Done()
+			r.done()
 		case <-ctx.Done():
 			return
 		}
@@ -147,7 +149,7 @@ func (s *Store) refuseFor(ctx context.Context, d time.Duration) {
 }
 
 func (s *Store) refuse(r request) {
-	s.reply(r.Reply, api.Refusal{Error: s.busy(errors.New("the ratings cannot be stored now"))})
+	s.reply(r.inbox, api.Refusal{Error: s.busy(errors.New("the ratings cannot be stored now"))})
 }
 
 func (s *Store) reply(inbox string, answer any) {

@@ -1,5 +1,5 @@
 // Package store keeps one queue's ratings in JetStream, and serves the
-// queue's subjects for results, lookups, ranks, seasons, export and import.
+// queue's subjects for lookups, ranks, seasons, export and import. Results come by [Store.Report].
 //
 // Every rating is held in memory. The stream is a log of records, each written
 // in one message that names the sequence it must follow. So a result is stored

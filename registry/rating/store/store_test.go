@@ -24,6 +24,7 @@ import (
 	"github.com/caucus/caucus/internal/log"
 	"github.com/caucus/caucus/registry/api"
 	"github.com/caucus/caucus/registry/rating/store"
+	"github.com/caucus/caucus/registry/wire"
 )
 
 const (
@@ -87,6 +88,7 @@ func (s *site) start(setups ...func(*store.Store)) (l *store.Store, kill func())
 	for _, setup := range setups {
 		setup(l)
 	}
+	s.relayResults(nc, l)
 	ctx, cancel := context.WithCancel(context.Background())
 	done := make(chan error)
 	go func() { done <- l.Run(ctx) }()
@@ -94,6 +96,21 @@ func (s *site) start(setups ...func(*store.Store)) (l *store.Store, kill func())
 	s.Cleanup(kill)
 	s.await("the ratings to load", func() bool { _, _, ok := l.Lookup(""); return ok })
 	return l, kill
+}
+
+// relayResults does the leader's part.
+func (s *site) relayResults(nc *nats.Conn, l *store.Store) {
+	_, err := nc.Subscribe(api.Results.For(queue), func(msg *nats.Msg) {
+		result, refusal := wire.Decoded[api.Result](msg.Data)
+		if refusal == nil {
+			refusal = l.Report(&result, 0, msg.Reply)
+		}
+		if refusal != nil {
+			data, _ := json.Marshal(api.Refusal{Error: refusal})
+			_ = msg.Respond(data)
+		}
+	})
+	must(s, errors.Join(err, nc.Flush()))
 }
 
 // refusal runs a store until it finds that it cannot read its stream, and returns why.
@@ -426,6 +443,7 @@ func TestAStandbyFollowsThroughARewriteAndTakesOver(t *testing.T) {
 
 	kill()
 	stop()
+	s.relayResults(s.connect(), standby)
 	s.await("the takeover", func() bool {
 		err := s.try(api.RatingLookup, api.RatingQuery{Players: []string{"ada"}}, new(api.Ratings), time.Second)
 		if errors.Is(err, api.ErrBusy) {

@@ -112,6 +112,9 @@ func explainMatch(w *strings.Builder, m *api.MatchRecord, pool string) {
 	} else {
 		Say(w, "Started %s ago.", Span(m.Ago))
 	}
+	if m.Life != nil {
+		Say(w, "Since:  %s", Fate(*m.Life))
+	}
 	if m.Kind != "" {
 		Say(w, "Kind:   %s", m.Kind)
 	}

@@ -71,6 +71,7 @@ func panesOf(r vitals.Report) []pane {
 	panes := []pane{
 		queuePane(r),
 		datacenterPane(r),
+		newPane("matches", func(w io.Writer) Table { return matchTable(w, s.Queues) }),
 		newPane("modes", func(w io.Writer) Table { return offerTable(w, s) }),
 		fleetPane(s.Datacenters),
 		hostPane(vitals.Hosts(s)),

@@ -33,6 +33,7 @@ func WriteStatus(w io.Writer, s api.Status) error {
 	hosts := vitals.Hosts(s)
 	add(len(hosts) > 0, hostTable(w, hosts))
 	add(len(s.Queues) > 0, queueTable(w, s))
+	add(slices.ContainsFunc(s.Queues, isFollowed), matchTable(w, s.Queues))
 	add(len(vitals.Offers(s)) > 0, offerTable(w, s))
 	add(slices.ContainsFunc(s.Queues, func(q api.QueueStatus) bool { return q.Running != nil }), runningTable(w, s.Queues))
 	add(true, shardTable(w, s.Shards))

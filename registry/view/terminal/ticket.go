@@ -54,6 +54,9 @@ func WriteTicket(w io.Writer, t api.Ticket) {
 	if t.Match != nil {
 		WriteMatch(w, t.Match, t.Tokens)
 	}
+	if t.Password != "" {
+		Say(w, "  password: %s", t.Password)
+	}
 }
 
 // Ignoring returns a note, to end a line with, of what a registration named to no effect.

@@ -46,6 +46,9 @@ func (r *Registry) start(m *model.Match, q *queues.Queue, site *sites.Site, tick
 		t.entries.Remove(r.now)
 	}
 	e := &ledger.Ended{Queue: m.Pool.Queue, State: api.Matched, Match: m, Undelivered: allocation != delivered, Recall: q.Recall()}
+	if length := q.FollowsFor(site.Managed); length > 0 && !m.Running {
+		e.Followed, r.overrunAt = true, min(r.overrunAt, r.now+length)
+	}
 	if e.Undelivered {
 		e.Profiles = q.Profiles(m)
 	}
@@ -89,7 +92,10 @@ func summaries(tickets []*ticket) []ledger.TicketSummary {
 
 // outcomeView returns one ticket's share of an outcome. All of them share one view of the match.
 func outcomeView(e *ledger.Ended, summary ledger.TicketSummary, m *api.Match) api.Ticket {
-	view := api.Ticket{ID: summary.ID, State: e.State, Waited: model.Seconds(e.At - summary.Arrived), Reason: e.Reason, Match: m}
+	view := api.Ticket{ID: summary.ID, State: e.State, Waited: model.Seconds(summary.Waited(e.At)), Reason: e.Reason, Match: m}
+	if m != nil {
+		view.Password = e.Match.Password
+	}
 	if m != nil && e.Match.Secret != "" {
 		view.Tokens = make(map[string]string, len(summary.Players))
 		for _, player := range summary.Players {

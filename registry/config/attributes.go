@@ -1,0 +1,53 @@
+package config
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/caucus/caucus/internal/text"
+	"github.com/caucus/caucus/registry/model"
+)
+
+func readAttributes(t place, q *model.Queue) {
+	const maxAttributes = 16
+	attributes := readList(t.see("fair-matches.md#attributes-and-avoid-lists"), "attributes", "", identifier{},
+		fmt.Sprintf("Up to %d things on which players must agree", maxAttributes))
+	attributes.refuseIf(len(attributes.value) > maxAttributes, "has %d entries; the limit is %d", len(attributes.value), maxAttributes)
+	q.Rules.Lineup.Attributes = attributes.value
+
+	values, names := t.table("values", "modes-and-maps.md#the-values-that-exist", "The only values that some of `attributes` may have"), attributes.value
+	if t.doc.describing {
+		names = []string{"NAME"}
+	}
+	taken := nameSet{}
+	for _, name := range names {
+		if key := strings.ToLower(name); !taken[key] {
+			taken[key] = true
+			readValues(values, name, q)
+		}
+	}
+	for _, key := range slices.Sorted(maps.Keys(values.children)) {
+		if !taken[key] {
+			readList(values, key, "", anyText{}, "").faultf("is not one of the queue's attributes")
+		}
+	}
+}
+
+func readValues(t place, attribute string, q *model.Queue) {
+	const most = 64
+	list := readList(t, strings.ToLower(attribute), "", anyText{}, fmt.Sprintf("1 to %d values of the attribute with this name", most)).defaultIs("any")
+	if !list.given {
+		return
+	}
+	list.refuseIf(len(list.value) == 0 || len(list.value) > most, "must have 1 to %d values, not %d", most, len(list.value))
+	v, taken := model.Values{Attribute: attribute}, nameSet{}
+	for _, value := range list.value {
+		value = text.Normal(value)
+		list.refuseIf(value == "" || value == model.AnyValue, "cannot have %q, which stands for all of them", value)
+		taken.add(setting[string]{list.place, value})
+		v.Spelled, v.Folded = append(v.Spelled, value), append(v.Folded, text.Fold(value))
+	}
+	q.Values = append(q.Values, v)
+}
