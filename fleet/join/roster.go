@@ -21,7 +21,10 @@ type Roster struct {
 	Players map[string]api.Player `json:"players,omitempty"` // by id, with their data
 	Bots    []api.Bot             `json:"bots,omitempty"`    // the empty seats, for the server to fill
 	Code    string                `json:"code,omitempty"`    // of a private server
+	Values  map[string]string     `json:"values,omitempty"`  // as in [api.Allocation]
 	Secret  string                `json:"secret"`
+	// Token lets the server speak to a secured registry, of this match alone.
+	Token string `json:"token,omitempty"`
 }
 
 // ParseRoster reads a roster as a fleet manager writes it.

@@ -15,6 +15,9 @@ type Capacity struct {
 	// Kind is that of all the host's servers. Only queues that name it get them.
 	Kind  string `json:"kind,omitempty" max:"64"`
 	Limit int    `json:"limit,omitempty" min:"0" max:"1e7"` // the most servers that it can run, if it knows
+	// BootsWithin says that the host keeps no server ready, but starts one for each allocation, and may take so
+	// many seconds to confirm it. It can take as many matches as its Limit leaves room for.
+	BootsWithin float64 `json:"boots_within,omitempty" min:"0" max:"3600"`
 	// Started is in milliseconds since 1970. Of two managers with one Host, the older is heeded.
 	Started  int64 `json:"started,omitempty" min:"0" max:"1e15"`
 	Stopping bool  `json:"stopping,omitempty"` // this is its last report
