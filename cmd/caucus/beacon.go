@@ -32,7 +32,7 @@ func beacon(c *cli.Context) error {
 	}
 	address, err := net.ResolveUDPAddr("udp", c.String("listen"))
 	if err != nil {
-		return usageError(c, "--listen: %v", err)
+		return addressError(c, "listen", err)
 	}
 	conn, err := net.ListenUDP("udp", address)
 	if err != nil {

@@ -67,7 +67,7 @@ func openAgones(c *cli.Context, log *slog.Logger) (manager.Provider, func(contex
 	token := strings.TrimSpace(c.String("webhook-token")) // a Secret made from a file ends in a line feed
 	address, err := net.ResolveTCPAddr("tcp", c.String("webhook"))
 	if err != nil {
-		return nil, nil, usageError(c, "--webhook: %v", err)
+		return nil, nil, addressError(c, "webhook", err)
 	} else if !address.IP.IsLoopback() && token == "" {
 		return nil, nil, usageError(c, "a --webhook beyond loopback needs a --webhook-token, or anyone could misreport the fleets")
 	}

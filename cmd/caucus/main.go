@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"strings"
 	"syscall"
 
@@ -27,7 +28,11 @@ const (
 
 var errInterrupted = cli.Exit("interrupted", exitInterrupted)
 
-func main() { os.Exit(run(os.Args)) }
+func main() {
+	// Go ends a crash with exitUsage, which tells a supervisor not to restart. This ends it by SIGABRT.
+	debug.SetTraceback("crash")
+	os.Exit(run(os.Args))
+}
 
 func run(args []string) int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)

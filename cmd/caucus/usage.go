@@ -1,7 +1,9 @@
 package main
 
 import (
+	"errors"
 	"fmt"
+	"net"
 	"regexp"
 	"slices"
 	"strings"
@@ -12,6 +14,15 @@ import (
 // usageError is for a command line that cannot be right, whatever is running.
 func usageError(c *cli.Context, format string, args ...any) error {
 	return cli.Exit(fmt.Sprintf("%s\nsee '%s --help'", fmt.Sprintf(format, args...), c.Command.HelpName), exitUsage)
+}
+
+// addressError is wrong usage if the address is malformed. A name that is not found may be later, as at boot.
+func addressError(c *cli.Context, flag string, err error) error {
+	host, _, _ := net.SplitHostPort(c.String(flag))
+	if lookup, failed := errors.AsType[*net.DNSError](err); failed && lookup.Name == host {
+		return fmt.Errorf("--%s: %w", flag, err)
+	}
+	return usageError(c, "--%s: %v", flag, err)
 }
 
 // needs checks a command line before the command connects to anything.

@@ -35,7 +35,7 @@ registry:
   tlsSecret: ""
   # NATS is on port 4222, and WebSocket on 4223.
   service: {type: ClusterIP, annotations: {}}
-  # More flags for "caucus serve", such as --fsync or --max-connections=20000.
+  # More flags for "caucus serve", such as --max-connections=20000.
   args: []
   resources: {requests: {cpu: "1", memory: 1Gi}}
   nodeSelector: {}
