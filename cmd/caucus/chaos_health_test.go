@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"io"
 	"net/http"
 	"slices"
 	"sync"
@@ -66,7 +67,7 @@ func (c *cluster) expectProblem(kind string) {
 }
 
 // A sample is what a client of one node got from one shard, and whether a load
-// balancer would have sent it there: the node was ready, and so was a registry of that shard.
+// balancer would have sent it there: the node was ready, and some registry said that it served the shard.
 type sample struct{ served, ready bool }
 
 // A healthWatch has a client on each node, which never moves to another.
@@ -97,12 +98,25 @@ func (w *healthWatch) sample(conn *nats.Conn, node, shard string) {
 	request := fmt.Appendf(nil, `{"player":"watch-%s","version":"watch-%[1]s","pings":{"west":1}}`, node)
 	reply, err := conn.Request("caucus.register."+shard, request, prober.Timeout)
 	s := sample{served: err == nil && bytes.Contains(reply.Data, []byte(`"queued"`))}
-	s.ready = isReady(w.web[node]) && (shard == "nodes" || isReady(w.web["x"]) || isReady(w.web["y"]))
+	s.ready = isReady(w.web[node]) && (s.served || w.saysItServes(shard))
 
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	key := fmt.Sprintf("node %s, shard %s", node, shard)
 	w.samples[key] = append(w.samples[key], s)
+}
+
+// saysItServes is false when the alert for a shard would fire. All stay ready in an outage that all share.
+func (c *cluster) saysItServes(shard string) bool {
+	for _, web := range c.web {
+		if response, err := prober.Get("http://" + web + "/metrics"); err == nil {
+			metrics, _ := io.ReadAll(response.Body)
+			if response.Body.Close(); bytes.Contains(metrics, fmt.Appendf(nil, "caucus_ready{shard=%q} 1", shard)) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // audit checks that the last fault did not hide, and that no alarm outlasts it.

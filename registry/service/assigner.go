@@ -269,7 +269,7 @@ func (a *assigner) report(homes shards.Homes, note shards.Note, others map[strin
 	for _, queue := range slices.Sorted(maps.Keys(note)) {
 		if rival, _ := shards.Rival(others, queue); note[queue] == shards.Asks && rival != "" && a.others.abandoned(rival) {
 			text := fmt.Sprintf("queue %s is still held by shard %s, which has no leader to hand it over", queue, rival)
-			a.service.problems.noteUnready(api.Problem{Kind: configDiffers, Where: "shard " + a.name, Text: text, Critical: true})
+			a.service.problems.note(api.Problem{Kind: configDiffers, Where: "shard " + a.name, Text: text, Critical: true})
 			return
 		} else if note[queue] == shards.Serves && homes[queue] != a.name {
 			text := fmt.Sprintf("queue %s moves to shard %s once it is drained and empty", queue, homes[queue])

@@ -181,6 +181,6 @@ func (c *comparison) report() {
 	if problem.Text == "" {
 		c.problems.clear(configDiffers, c.where())
 	} else {
-		c.problems.noteUnready(problem)
+		c.problems.note(problem)
 	}
 }

@@ -49,7 +49,7 @@ func (g gauges) Collect(out chan<- prometheus.Metric) {
 		out <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, value, labels...)
 	}
 	found := map[string]float64{}
-	for _, p := range g.service.ownProblems() {
+	for _, p := range g.service.problems.list() {
 		found[p.Kind]++
 	}
 	for _, kind := range problemKinds {
@@ -59,7 +59,7 @@ func (g gauges) Collect(out chan<- prometheus.Metric) {
 	for _, shard := range g.service.shards {
 		leading := shard.health.leading.Load()
 		set(leaderGauge, oneIf(leading), shard.name)
-		set(readyGauge, oneIf(shard.health.ready() == nil), shard.name)
+		set(readyGauge, oneIf(shard.health.serving()), shard.name)
 		set(stuckGauge, oneIf(shard.health.healthy() != nil), shard.name)
 		// A leader that is out of touch may have been replaced, and would repeat its successor's load.
 		if leading && !shard.health.inTouch.silentFor(stalledAfter) {

@@ -11,7 +11,6 @@ import (
 	"github.com/caucus/caucus/internal/retry"
 	"github.com/caucus/caucus/registry/journal"
 	"github.com/caucus/caucus/registry/ledger"
-	"github.com/caucus/caucus/registry/rating/store"
 )
 
 const (
@@ -28,6 +27,7 @@ type shardHealth struct {
 	leading       atomic.Bool
 	turning       heartbeat // the leader's loop turned
 	inTouch       heartbeat // this process stored a page, or read one that the leader stored
+	firstInTouch  heartbeat // the first time that it did
 	undeliverable atomic.Bool
 
 	writer            atomic.Pointer[string] // whose page that was
@@ -38,6 +38,9 @@ type shardHealth struct {
 func (h *shardHealth) sawWrite(leader *string) {
 	h.writer.Store(leader)
 	h.inTouch.beat()
+	if !h.firstInTouch.ever() {
+		h.firstInTouch.beat()
+	}
 }
 
 func (h *shardHealth) report() shardReport {
@@ -60,17 +63,19 @@ func (h *heartbeat) silentFor(d time.Duration) bool {
 	return last != nil && time.Since(*last) > d
 }
 
-func (h *shardHealth) ready() error {
+// following fails unless this process writes the journal, or sees it written.
+func (h *shardHealth) following() error {
 	switch {
 	case !h.inTouch.ever():
 		return errors.New("starting")
 	case h.inTouch.silentFor(stalledAfter):
 		return errors.New("the journal is not being written")
-	case h.undeliverable.Load():
-		return errUndeliverable
 	}
 	return nil
 }
+
+// serving reports whether this process serves the shard, or could take it over.
+func (h *shardHealth) serving() bool { return h.following() == nil && !h.undeliverable.Load() }
 
 func (h *shardHealth) healthy() error {
 	if h.leading.Load() && h.turning.silentFor(stuckAfter) {
@@ -89,34 +94,10 @@ func (s *Service) check(each func(*shardHealth) error) error {
 	return errors.Join(problems...)
 }
 
-// ready gives the causes first, and then their effects on the shards.
-func (s *Service) ready() error {
-	var reasons []error
-	for _, f := range s.problems.list() {
-		if f.unready {
-			reasons = append(reasons, fmt.Errorf("%s: %s", f.Where, f.Text))
-		}
-	}
-	if s.options.Node != nil && !s.caughtUp.Load() {
-		reasons = append(reasons, fmt.Errorf("%s: catching up with its streams", s.node()))
-	}
-	for _, shard := range s.shards {
-		for q, l := range shard.ratings.stores() {
-			if fault := l.Fault(); errors.Is(fault, store.ErrLoading) && !s.wasReady.Load() {
-				reasons = append(reasons, fmt.Errorf("queue %s: %w", q.name, fault))
-			}
-		}
-	}
-	err := errors.Join(append(reasons, s.check((*shardHealth).ready))...)
-	if err == nil {
-		s.wasReady.Store(true) // ratings that load later, after a reload or a restore, do so in every process at once
-	}
-	return err
-}
-
-// AwaitReady returns once the service leads, or could take over, each of its shards.
+// AwaitReady returns once the service leads, or could take over, each of its shards. It
+// does not wait long for one that cannot start while others have.
 func (s *Service) AwaitReady(ctx context.Context) error {
-	for s.check((*shardHealth).ready) != nil {
+	for !s.begun() {
 		if !retry.Sleep(ctx, 5*time.Millisecond) {
 			return context.Cause(ctx)
 		}
@@ -125,7 +106,7 @@ func (s *Service) AwaitReady(ctx context.Context) error {
 }
 
 // Handler serves /healthz, which fails if a restart would help; /readyz, which
-// fails while a shard cannot serve or the process has a problem; and /metrics.
+// fails while clients would do better at another process; and /metrics.
 func (s *Service) Handler() *http.ServeMux {
 	probe := func(check func() error) http.HandlerFunc {
 		return func(w http.ResponseWriter, _ *http.Request) {

@@ -10,7 +10,6 @@ import (
 
 	"github.com/caucus/caucus/internal/registrytest"
 	"github.com/caucus/caucus/registry/api"
-	"github.com/caucus/caucus/registry/config"
 	"github.com/caucus/caucus/registry/service"
 )
 
@@ -28,22 +27,8 @@ func (p fullPipe) Write(line []byte) (int, error) {
 // startWith runs a service that leads, with options of the test's own.
 func startWith(t *testing.T, toml string, options service.Options) *registrytest.Registry {
 	t.Helper()
-	parsed, err := config.Parse("caucus.toml", []byte(toml))
-	if err != nil {
-		t.Fatal(err)
-	}
-	r := &registrytest.Registry{URL: registrytest.NATS(t)}
-	if r.Service, err = service.New(registrytest.Connect(t, r.URL), parsed, options); err != nil {
-		t.Fatal(err)
-	}
-	var running sync.WaitGroup
-	running.Go(func() {
-		if err := r.Run(t.Context()); err != nil {
-			t.Error(err)
-		}
-	})
-	t.Cleanup(running.Wait)
-	registrytest.Eventually(t, "it is ready", func() bool { status, _ := get(r, "/readyz"); return status == http.StatusOK })
+	r := launch(t, registrytest.NATS(t), toml, options)
+	awaitReadiness(t, r)
 	return r
 }
 

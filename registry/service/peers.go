@@ -33,6 +33,9 @@ type report struct {
 	Problems []api.Problem          `json:"problems,omitempty"`
 	Leaving  bool                   `json:"leaving,omitempty"`
 
+	Hosted     bool     `json:"hosted,omitempty"`     // its NATS server is not its own
+	Hindrances []string `json:"hindrances,omitempty"` // their kinds
+
 	received time.Time
 }
 
@@ -46,16 +49,21 @@ type shardReport struct {
 type peers struct {
 	mu     sync.Mutex
 	latest map[string]report
+	hosted bool // this process is
+	most   int  // the most alike processes that were heard at once, less those that have left since
 }
 
 func (p *peers) take(r report) {
+	alike, _ := p.alike()
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	r.received = time.Now()
 	if r.Leaving {
 		delete(p.latest, r.ID)
+		p.most = max(p.most-1, 0)
 	} else {
 		p.latest[r.ID] = r
+		p.most = max(p.most, len(alike))
 	}
 }
 
@@ -64,6 +72,15 @@ func (p *peers) heard() []report {
 	defer p.mu.Unlock()
 	maps.DeleteFunc(p.latest, func(_ string, r report) bool { return time.Since(r.received) > reportLasts })
 	return slices.Collect(maps.Values(p.latest))
+}
+
+// alike returns the processes that are hosted if this one is, and otherwise the nodes. It
+// reports whether they and this one are a majority of all such that have been heard.
+func (p *peers) alike() (_ []report, majority bool) {
+	alike := slices.DeleteFunc(p.heard(), func(r report) bool { return r.Hosted != p.hosted })
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return alike, len(alike) > 0 && 2*(len(alike)+1) > p.most+1
 }
 
 // say reports whether some process has just said something of a shard.
@@ -102,8 +119,12 @@ func (s *Service) exchangeReports(ctx context.Context) error {
 }
 
 func (s *Service) report() report {
-	r := report{ID: s.id, Name: s.options.Name, Format: journal.Format, Hears: map[string]string{}, Shards: map[string]shardReport{}, Problems: s.ownProblems()}
+	r := report{ID: s.id, Name: s.options.Name, Format: journal.Format, Hears: map[string]string{}, Shards: map[string]shardReport{}, Problems: s.problems.list()}
 	r.Problems = r.Problems[:min(len(r.Problems), problemsPerReport)]
+	r.Hosted = s.peers.hosted
+	for _, h := range s.hindrances() {
+		r.Hindrances = append(r.Hindrances, h.kind)
+	}
 	for _, other := range s.peers.heard() {
 		r.Hears[other.ID] = other.Name
 	}

@@ -29,23 +29,13 @@ var problemKinds = []string{diskFull, replicaBehind, cutOff, ratingsDamaged, rat
 type problems struct {
 	log   *slog.Logger
 	mu    sync.Mutex
-	found map[problemKey]finding
+	found map[problemKey]api.Problem
 }
 
 type problemKey struct{ kind, where string }
 
-type finding struct {
-	api.Problem
-	unready bool // it fails this process's readiness
-}
-
-// noteUnready notes a problem that makes this process unready, in place of any of the same kind and place.
-func (p *problems) noteUnready(problem api.Problem) { p.put(finding{problem, true}) }
-
-// note is for a problem that sending traffic elsewhere would not help.
-func (p *problems) note(problem api.Problem) { p.put(finding{problem, false}) }
-
-func (p *problems) put(f finding) {
+// note takes a problem in place of any of the same kind and place.
+func (p *problems) note(f api.Problem) {
 	key := problemKey{f.Kind, f.Where}
 	p.mu.Lock()
 	_, known := p.found[key]
@@ -72,23 +62,23 @@ func (p *problems) clear(kind, where string) {
 }
 
 // replace makes these the only problems of their kind.
-func (p *problems) replace(kind string, found []finding) {
+func (p *problems) replace(kind string, found []api.Problem) {
 	for _, old := range p.list() {
-		if old.Kind == kind && !slices.ContainsFunc(found, func(f finding) bool { return f.Kind == kind && f.Where == old.Where }) {
+		if old.Kind == kind && !slices.ContainsFunc(found, func(f api.Problem) bool { return f.Kind == kind && f.Where == old.Where }) {
 			p.clear(kind, old.Where)
 		}
 	}
 	for _, f := range found {
 		if f.Kind == kind {
-			p.put(f)
+			p.note(f)
 		}
 	}
 }
 
-func (p *problems) list() []finding {
+func (p *problems) list() []api.Problem {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return slices.SortedFunc(maps.Values(p.found), func(a, b finding) int { return compareProblems(a.Problem, b.Problem) })
+	return slices.SortedFunc(maps.Values(p.found), compareProblems)
 }
 
 func compareProblems(a, b api.Problem) int {
@@ -109,7 +99,7 @@ func (s *Service) node() string {
 // allProblems returns those of every process in hearing. Where several have
 // found the same one, the gravest account of it stands.
 func (s *Service) allProblems() []api.Problem {
-	all := s.ownProblems()
+	all := s.problems.list()
 	for _, r := range s.peers.heard() {
 		all = append(all, r.Problems...)
 	}
@@ -117,11 +107,4 @@ func (s *Service) allProblems() []api.Problem {
 		return cmp.Or(compareProblems(a, b), cmp.Compare(oneIf(b.Critical), oneIf(a.Critical)))
 	})
 	return slices.CompactFunc(all, func(a, b api.Problem) bool { return compareProblems(a, b) == 0 })
-}
-
-func (s *Service) ownProblems() (own []api.Problem) {
-	for _, f := range s.problems.list() {
-		own = append(own, f.Problem)
-	}
-	return own
 }

@@ -18,14 +18,14 @@ func (s *Service) watchReplicas(ctx context.Context) {
 	var before map[string][]string
 	for pause := time.Duration(0); retry.Sleep(ctx, pause); {
 		behind, complete := s.replicasBehind(ctx)
-		var found []finding
+		var found []api.Problem
 		for node, streams := range behind {
 			if before[node] != nil {
 				text := "it is down or behind with " + streams[0]
 				if len(streams) > 1 {
 					text += fmt.Sprintf(" and %d more", len(streams)-1)
 				}
-				found = append(found, finding{api.Problem{Kind: replicaBehind, Where: node, Text: text + ", so stop no other node"}, node == s.node()})
+				found = append(found, api.Problem{Kind: replicaBehind, Where: node, Text: text + ", so stop no other node"})
 			}
 		}
 		s.problems.replace(replicaBehind, found)

@@ -38,25 +38,25 @@ type Node interface {
 // checkSelf keeps the problems current that can be found without asking anyone.
 func (s *Service) checkSelf(ctx context.Context) {
 	for connected := time.Now(); retry.Sleep(ctx, reportEvery); {
-		var found []finding
+		var found []api.Problem
 		why := s.whyCutOff()
 		if why == "" {
 			connected = time.Now()
 		}
 		isCutOff := time.Since(connected) > cutOffAfter
 		if isCutOff {
-			found = append(found, finding{api.Problem{Kind: cutOff, Where: s.where(), Text: why, Critical: true}, true})
+			found = append(found, api.Problem{Kind: cutOff, Where: s.where(), Text: why, Critical: true})
 		}
 		if node := s.options.Node; node != nil {
 			// Its clients' connections are sound, so they would stay until the cut was mended.
-			if node.Isolated() && s.check((*shardHealth).ready) != nil || isCutOff && s.unreachableShard() != nil {
+			if node.Isolated() && s.check((*shardHealth).following) != nil || isCutOff && s.unreachableShard() != nil {
 				node.Dismiss(dismissAfter)
 			}
 			if err := node.DiskError(); err != nil {
-				found = append(found, finding{api.Problem{
+				found = append(found, api.Problem{
 					Kind: diskFull, Where: s.node(), Text: fmt.Sprintf("it cannot write to its disk, and will recover when there is room: %v", err),
-					Critical: s.check((*shardHealth).ready) != nil,
-				}, true})
+					Critical: s.check((*shardHealth).following) != nil,
+				})
 			}
 		}
 		for _, shard := range s.shards {
@@ -108,7 +108,7 @@ func (s *Service) unreachableShard() *shard {
 	return nil
 }
 
-func (s *shard) ratingsProblems() (found []finding) {
+func (s *shard) ratingsProblems() (found []api.Problem) {
 	for q, l := range s.ratings.stores() {
 		fault := l.Fault()
 		if fault == nil || errors.Is(fault, store.ErrLoading) {
@@ -118,8 +118,7 @@ func (s *shard) ratingsProblems() (found []finding) {
 		if errors.Is(fault, log.ErrDamaged) || errors.Is(fault, store.ErrFormat) {
 			p.Kind = ratingsDamaged
 		}
-		// Every process sees a restore at once, and the other queues go on.
-		found = append(found, finding{p, !errors.Is(fault, log.ErrRestoring)})
+		found = append(found, p)
 	}
 	return found
 }

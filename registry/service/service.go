@@ -26,6 +26,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/caucus/caucus/internal/streams"
+	"github.com/caucus/caucus/registry/api"
 	"github.com/caucus/caucus/registry/gate"
 	"github.com/caucus/caucus/registry/model"
 	"github.com/caucus/caucus/registry/trace"
@@ -84,8 +85,8 @@ func New(conn *nats.Conn, config *model.Config, options Options) (*Service, erro
 	options.Name, options.Requests = cmp.Or(options.Name, "caucus"), cmp.Or(options.Requests, conn)
 	s := &Service{options: options, conn: conn, log: cmp.Or(options.Log, slog.New(slog.DiscardHandler))}
 	s.js = &streams.Account{JetStream: js, Needs: s.needs, Replicas: options.Replicas, Log: s.log}
-	s.id, s.peers.latest = rand.Text(), map[string]report{}
-	s.problems.log, s.problems.found = s.log, map[problemKey]finding{}
+	s.id, s.peers.latest, s.peers.hosted = rand.Text(), map[string]report{}, options.Node == nil
+	s.problems.log, s.problems.found = s.log, map[problemKey]api.Problem{}
 	s.config.Store(config)
 	s.metrics = newMetrics(s)
 

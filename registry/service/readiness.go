@@ -1,0 +1,94 @@
+package service
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/caucus/caucus/registry/rating/store"
+)
+
+// Readiness answers one question: would another process serve this one's clients better?
+// Any node passes a request on to any leader, so it would not if the fault is in one queue
+// or one shard. Nor would it if every other has the same fault, and then to be unready
+// would only turn a refusal that gives its cause into a connection that fails.
+
+// startingFor is how long, once it serves a shard, a process waits for the rest of its start.
+// What has not started by then has a fault.
+const startingFor = 15 * time.Second
+
+// The kinds of hindrance that are no kind of problem.
+const (
+	stalled    = "stalled"
+	catchingUp = "catching_up"
+)
+
+// A hindrance is a fault that makes a process unready, unless the others have it too.
+type hindrance struct {
+	kind string
+	err  error
+}
+
+// hindrances gives the causes first, and then their effect on the shards.
+func (s *Service) hindrances() (found []hindrance) {
+	for _, p := range s.problems.list() {
+		if p.Where == s.where() || p.Where == s.node() { // not a queue's, a shard's or another node's
+			found = append(found, hindrance{p.Kind, fmt.Errorf("%s: %s", p.Where, p.Text)})
+		}
+	}
+	if s.options.Node != nil && !s.caughtUp.Load() {
+		found = append(found, hindrance{catchingUp, fmt.Errorf("%s: catching up with its streams", s.node())})
+	}
+	follows := func(shard *shard) bool { return shard.health.following() == nil }
+	if !s.begun() || !slices.ContainsFunc(s.shards, follows) {
+		if err := s.check((*shardHealth).following); err != nil {
+			found = append(found, hindrance{stalled, err})
+		}
+	}
+	return found
+}
+
+// shared reports whether the others are no better off. Only a majority can know that:
+// fewer may be one side of a cut, with all well on the other.
+func (s *Service) shared(kind string) bool {
+	alike, majority := s.peers.alike()
+	if kind == stalled { // those with other shards are well, and no help
+		return majority && !slices.ContainsFunc(s.shards, func(shard *shard) bool {
+			return s.peers.say(shard.name, func(r shardReport) bool { return r.Writer != "" })
+		})
+	}
+	return majority && !slices.ContainsFunc(alike, func(r report) bool { return !slices.Contains(r.Hindrances, kind) })
+}
+
+// begun reports whether every shard has started, or has had the time to since the first did.
+func (s *Service) begun() bool {
+	waiting, overdue := false, false
+	for _, shard := range s.shards {
+		waiting = waiting || !shard.health.inTouch.ever()
+		overdue = overdue || shard.health.firstInTouch.silentFor(startingFor)
+	}
+	return !waiting || overdue
+}
+
+func (s *Service) ready() error {
+	var reasons []error
+	begun := s.begun()
+	for _, h := range s.hindrances() {
+		if !begun || !s.shared(h.kind) {
+			reasons = append(reasons, h.err)
+		}
+	}
+	for _, shard := range s.shards {
+		for q, l := range shard.ratings.stores() {
+			if fault := l.Fault(); errors.Is(fault, store.ErrLoading) && !s.wasReady.Load() {
+				reasons = append(reasons, fmt.Errorf("queue %s: %w", q.name, fault))
+			}
+		}
+	}
+	err := errors.Join(reasons...)
+	if err == nil {
+		s.wasReady.Store(true) // ratings that load later, after a reload or a restore, do so in every process at once
+	}
+	return err
+}
