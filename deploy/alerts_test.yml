@@ -185,7 +185,16 @@ tests:
       - {series: 'caucus_datacenter_health{shard="main",datacenter="east",health="silent"}', values: '0 1x5'}
       - {series: 'caucus_duplicate_managers{shard="main",datacenter="west"}', values: '0 1x5'}
       - {series: 'caucus_duplicate_managers{shard="main",datacenter="restarting"}', values: '0 0 0 1 1 0'}
+      - {series: 'caucus_failing_hosts{shard="main",datacenter="west"}', values: '0 1x5'}
+      - {series: 'caucus_failing_hosts{shard="main",datacenter="restarting"}', values: '0 0 0 0 1 0'}
     alert_rule_test:
+      - alertname: CaucusHostFailing
+        eval_time: 4m
+        exp_alerts:
+          - exp_labels: {severity: critical, datacenter: west}
+            exp_annotations:
+              summary: A fleet manager in west cannot host matches
+              runbook: docs/operating.md#a-host-is-in-trouble
       - alertname: CaucusHostSilent
         eval_time: 4m
         exp_alerts:

@@ -201,7 +201,7 @@ func TestTheChartOfTheManualMakesAMatchAndReloadsItsConfig(t *testing.T) {
 	config := codeBlocks(t, "security.md", "toml")[0]
 	write(t, k.dir, "values.yaml", codeBlocks(t, "deploying.md", "yaml")[0])
 	write(t, k.dir, "token", "t0ken\n")
-	allocator := startAllocator(t, k.dir)
+	allocator := startAllocator(t, k.dir).URL
 	install := func(config string) {
 		write(t, k.dir, "caucus.toml", config)
 		k.apply(render(t, "-f", filepath.Join(k.dir, "values.yaml"), "--set-file", "config="+filepath.Join(k.dir, "caucus.toml"), "--set", "agones.allocator="+allocator))

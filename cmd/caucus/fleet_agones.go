@@ -91,7 +91,7 @@ func openAgones(c *cli.Context, log *slog.Logger) (manager.Provider, func(contex
 	log.Info("waiting for the autoscalers to call", "webhook", listener.Addr().String())
 	return provider, func(ctx context.Context) error {
 		server := node.ServeHTTP(listener, provider.Webhook(token), log)
-		<-ctx.Done()
+		provider.Run(ctx)
 		return server.Close()
 	}, nil
 }

@@ -17,7 +17,7 @@ import (
 
 // startAllocator gives out one server, and writes the three files by which to reach it.
 // Package agones has the faithful stand-in. This one is for tests of the wiring.
-func startAllocator(t *testing.T, dir string) (url string) {
+func startAllocator(t *testing.T, dir string) *httptest.Server {
 	allocator := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		var request struct {
 			GameServerSelectors []struct{ GameServerState string }
@@ -37,7 +37,7 @@ func startAllocator(t *testing.T, dir string) (url string) {
 	for _, name := range []string{"client.crt", "allocator.crt"} {
 		write(t, dir, name, string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: allocator.Certificate().Raw})))
 	}
-	return allocator.URL
+	return allocator
 }
 
 // autoscale tells a webhook that a fleet has two servers ready, and returns its answer.
@@ -56,11 +56,12 @@ func TestAnAgonesFleetIsScaledByItsWebhookAndHostsAMatch(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
 	allocator := startAllocator(t, dir)
-	url := registrytest.Start(t, "[[queue]]\nname = 'duel'\nteams = 2\nteam_size = 1\n"+
-		"[[datacenter]]\nname = 'oregon'\nmanaged = true\n[datacenter.scaling]\nmin = 7\n").URL
+	registry := registrytest.Start(t, "[[queue]]\nname = 'duel'\nteams = 2\nteam_size = 1\n"+
+		"[[datacenter]]\nname = 'oregon'\nmanaged = true\n[datacenter.scaling]\nmin = 7\n")
+	url := registry.URL
 	manage := func(trust ...string) *program {
 		return start(t, dir, append([]string{"fleet", "agones", "--nats", url, "--datacenter", "oregon", "--fleet", "1=shooter",
-			"--allocator", allocator, "--allocator-cert", "client.crt", "--allocator-key", "client.key",
+			"--allocator", allocator.URL, "--allocator-cert", "client.crt", "--allocator-key", "client.key",
 			"--webhook", "127.0.0.1:0", "--webhook-token", "t0ken"}, trust...)...)
 	}
 	misnamed := manage("--allocator-ca", "allocator.crt", "--allocator-name", "allocator.test")
@@ -77,4 +78,18 @@ func TestAnAgonesFleetIsScaledByItsWebhookAndHostsAMatch(t *testing.T) {
 
 	start(t, dir, "register", "--nats", url, "--queue", "duel", "--player", "ada", "--ping", "oregon=20")
 	start(t, dir, "register", "--nats", url, "--queue", "duel", "--player", "bo", "--ping", "oregon=20").await(`in oregon at 192\.0\.2\.7:7654`)
+
+	// The autoscaler goes on counting ready servers, which no match can have.
+	allocator.Close()
+	registrytest.Eventually(t, "status shows the problem, and no ready server", func() bool {
+		autoscale(t, "t0ken", webhook, "default", "shooter")
+		status := registry.Status(t.Context())
+		return len(status.Problems) == 1 && status.Problems[0].Kind == "host_failing" && status.Datacenters[0].Servers().Ready == 0
+	})
+	finish(t, dir, "top", "--nats", url, "--interval", "100ms").await("host oregon/agones: it cannot use the Agones allocator")
+	metrics := httptest.NewRecorder()
+	registry.Handler().ServeHTTP(metrics, httptest.NewRequest(http.MethodGet, "/metrics", nil))
+	if !strings.Contains(metrics.Body.String(), `caucus_failing_hosts{datacenter="oregon",shard="main"} 1`) {
+		t.Error("the metrics do not show it")
+	}
 }

@@ -2,7 +2,6 @@ package agones
 
 import (
 	"context"
-	"crypto/rand"
 	"crypto/sha256"
 	"encoding/json"
 	"errors"
@@ -100,9 +99,11 @@ func (p *Provider) call(ctx context.Context, match string, r request) (response,
 	got, err := p.allocator.allocate(ctx, r)
 	switch {
 	case err == nil:
+		p.health.tried(nil)
 		p.calls.Store(match, got.call)
 		time.AfterFunc(2*api.OutcomeKept, func() { p.calls.CompareAndDelete(match, got.call) })
 	case !errors.Is(err, manager.ErrFull):
+		p.health.tried(err)
 		p.log.Warn("the allocator failed", "match", match, "error", err)
 		err = errAllocator
 	}
@@ -126,20 +127,6 @@ func (p *Provider) Release(ctx context.Context, match string) error {
 		return nil
 	}
 	return err
-}
-
-// Check makes a call that can take no server. It fails if the allocator and the
-// config disagree, as about a certificate. An allocator that is down is only logged.
-func (p *Provider) Check(ctx context.Context) error {
-	_, status, err := p.allocator.post(ctx, request{Selectors: []selector{holder(rand.Text())}})
-	switch {
-	case err == nil || status == p.config.FullStatus:
-		return nil
-	case status/100 == 5 || unreachable(err):
-		p.log.Warn("the allocator could not be checked, and matches are refused until it answers", "error", err)
-		return nil
-	}
-	return fmt.Errorf("the allocator at %s: %w", p.config.Allocator, err)
 }
 
 // holder selects the server that has a match.

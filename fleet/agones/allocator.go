@@ -59,7 +59,7 @@ func newAllocator(config Config) (*allocator, error) {
 	if err != nil || base.Scheme != "https" || base.Host == "" {
 		return nil, fmt.Errorf("allocator %q is not an https:// URL", config.Allocator)
 	}
-	secure, err := clientTLS(config)
+	secure, err := clientTLS(config, base.Hostname())
 	if err != nil {
 		return nil, err
 	}
@@ -68,6 +68,7 @@ func newAllocator(config Config) (*allocator, error) {
 		return nil, err
 	}
 	transport := &http.Transport{TLSClientConfig: secure, ForceAttemptHTTP2: true, MaxIdleConnsPerHost: 64, IdleConnTimeout: time.Minute}
+	transport.HTTP2 = &http.HTTP2Config{SendPingTimeout: probeEvery, PingTimeout: attemptWithin} // or all calls would share a dead connection
 	return &allocator{
 		url:        base.JoinPath("gameserverallocation").String(),
 		namespace:  config.Namespace,

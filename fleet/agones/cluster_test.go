@@ -21,6 +21,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -32,6 +33,8 @@ import (
 type cluster struct {
 	t      testing.TB
 	config agones.Config
+	server *httptest.Server
+	secure *atomic.Pointer[tls.Config]
 
 	mu      sync.Mutex
 	servers []*gameServer
@@ -94,24 +97,31 @@ func newCluster(t testing.TB, states ...string) *cluster {
 
 // listen starts an allocator with new certificates, and sets the config to fit it.
 func (c *cluster) listen(names ...string) {
-	client, certFile, keyFile := newCertificate(c.t)
-	_, ownCert, ownKey := newCertificate(c.t, names...)
 	routes := http.NewServeMux()
 	routes.HandleFunc("POST /gameserverallocation", c.allocate)
-	server := httptest.NewUnstartedServer(routes)
-	server.TLS = &tls.Config{
-		Certificates: []tls.Certificate{must(tls.LoadX509KeyPair(ownCert, ownKey))},
-		ClientAuth:   tls.RequireAndVerifyClientCert, ClientCAs: x509.NewCertPool(),
-	}
-	server.TLS.ClientCAs.AddCert(client)
-	server.EnableHTTP2, server.Config.ErrorLog = true, log.New(io.Discard, "", 0)
-	server.StartTLS()
-	c.t.Cleanup(server.Close)
+	c.server = httptest.NewUnstartedServer(routes)
+	secure := new(atomic.Pointer[tls.Config])
+	c.secure, c.server.TLS = secure, &tls.Config{GetConfigForClient: func(*tls.ClientHelloInfo) (*tls.Config, error) { return secure.Load(), nil }}
+	c.server.EnableHTTP2, c.server.Config.ErrorLog = true, log.New(io.Discard, "", 0)
+	c.server.StartTLS()
+	c.t.Cleanup(c.server.Close)
 
-	c.config = agones.Config{
-		Allocator: server.URL, Namespace: "games", Fleets: map[string]string{"1": "shooter"}, Port: "game",
-		CertFile: certFile, KeyFile: keyFile, PinFile: ownCert, Log: slog.New(slog.DiscardHandler),
+	c.config = agones.Config{Allocator: c.server.URL, Namespace: "games", Fleets: map[string]string{"1": "shooter"}, Port: "game", Log: slog.New(slog.DiscardHandler)}
+	c.config.PinFile, c.config.CertFile, c.config.KeyFile = c.upgrade(names...)
+}
+
+// upgrade restarts the allocator with new certificates for both ends, as its chart does, and returns their files.
+func (c *cluster) upgrade(names ...string) (ownCert, certFile, keyFile string) {
+	client, certFile, keyFile := newCertificate(c.t)
+	_, ownCert, ownKey := newCertificate(c.t, names...)
+	secure := &tls.Config{
+		Certificates: []tls.Certificate{must(tls.LoadX509KeyPair(ownCert, ownKey))}, NextProtos: []string{"h2"},
+		ClientAuth: tls.RequireAndVerifyClientCert, ClientCAs: x509.NewCertPool(),
 	}
+	secure.ClientCAs.AddCert(client)
+	c.secure.Store(secure)
+	c.server.CloseClientConnections()
+	return ownCert, certFile, keyFile
 }
 
 type allocation struct {

@@ -77,14 +77,28 @@ func (f *fleet) foundEmpty() {
 	f.servers.Ready = 0
 }
 
-func (f *fleet) report() (_ api.Servers, known bool) {
+// report counts the ready servers as starting while none can be taken, so that they are neither offered nor replaced.
+func (f *fleet) report(outOfReach bool) (_ api.Servers, known bool) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	servers := f.servers
-	if time.Now().Before(f.restsUntil) {
+	if outOfReach || time.Now().Before(f.restsUntil) {
 		servers.Ready, servers.Starting = 0, servers.Starting+servers.Ready
 	}
 	return servers, time.Since(f.heard) < statusLife
+}
+
+// problem returns why the fleet gets no matches, or "". Its manager began at started.
+func (f *fleet) problem(started time.Time) string {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	switch {
+	case time.Now().Before(f.restsUntil):
+		return fmt.Sprintf("the servers of fleet %s do not fit its settings; see its log", f.name)
+	case !f.adopted && min(time.Since(started), time.Since(f.heard)) >= statusLife:
+		return fmt.Sprintf("the autoscaler of fleet %s does not call it; check the webhook's URL and token", f.name)
+	}
+	return ""
 }
 
 func (f *fleet) abandoned() bool {

@@ -37,10 +37,11 @@ type Config struct {
 	// "" means a public one if the node has any, and otherwise the one that Agones chose.
 	AddressType string
 
-	CertFile, KeyFile string // read again for each connection, so they can be rotated
+	// These files are read again for each connection, so they can be rotated.
+	CertFile, KeyFile string
 	CAFile            string // signed the allocator's certificate; "" means the system's roots
 	ServerName        string // the name on that certificate; "" means the host in Allocator
-	PinFile           string // or else that very certificate, read again for each connection
+	PinFile           string // or else that very certificate
 
 	// RosterKeys is a folder of keys, each in a file of its own. See [KeyLabel].
 	RosterKeys string
@@ -51,11 +52,12 @@ type Config struct {
 	Log *slog.Logger
 }
 
-// A Provider is a [manager.Provider], and the [http.Handler] for the webhook.
+// A Provider is a [manager.Provider], and the [http.Handler] for the webhook. [Provider.Run] must run beside it.
 type Provider struct {
 	config    Config
 	log       *slog.Logger
 	allocator *allocator
+	health    health
 	started   time.Time
 	fleets    fleets
 	calls     sync.Map // by match, the callLabel of the server that it was last given
@@ -80,7 +82,7 @@ func New(config Config) (*Provider, error) {
 
 	p := &Provider{
 		config: config, log: config.Log, started: time.Now(), refusals: rate.Sometimes{Interval: time.Minute},
-		fleets: fleets{log: config.Log},
+		fleets: fleets{log: config.Log}, health: health{doubted: make(chan struct{}, 1)},
 	}
 	for _, version := range slices.Sorted(maps.Keys(config.Fleets)) {
 		if _, err := p.fleets.add(config.Fleets[version], version, false); err != nil {
@@ -98,8 +100,9 @@ func New(config Config) (*Provider, error) {
 // has not called lately. To call that empty would get it scaled to zero.
 func (p *Provider) Servers() []api.Servers {
 	all := []api.Servers{}
+	_, outOfReach := p.health.state()
 	for _, f := range p.fleets.all() {
-		if servers, known := f.report(); known {
+		if servers, known := f.report(outOfReach); known {
 			all = append(all, servers)
 		}
 	}

@@ -1,6 +1,7 @@
 package agones_test
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"log"
@@ -33,6 +34,7 @@ func ExampleNew() {
 	}
 	// The FleetAutoscaler calls this. Give the provider to a manager.Manager too.
 	http.Handle("POST /scale", provider.Webhook(os.Getenv("WEBHOOK_TOKEN")))
+	go provider.Run(context.Background())
 }
 
 func roster(match string) join.Roster {
@@ -235,6 +237,9 @@ func TestSettingsThatDoNotFitAFleetCostItOneServer(t *testing.T) {
 		}
 		c.autoscale(p)
 		wantServers(t, p, api.Servers{Version: "1", Busy: 1, Starting: 7})
+		if !strings.Contains(p.Problem(), "do not fit") {
+			t.Errorf("the problem is %q", p.Problem())
+		}
 	}
 }
 
@@ -282,13 +287,17 @@ func TestCountsFollowTheWebhookAndTheAllocationsBetween(t *testing.T) {
 
 func TestAFleetWhoseAutoscalerFallsSilentIsNotReported(t *testing.T) {
 	c := newCluster(t, "READY")
-	p := must(agones.New(c.config))
 	synctest.Test(t, func(t *testing.T) {
+		p := must(agones.New(c.config))
 		c.autoscale(p)
 		time.Sleep(time.Minute)
 		wantServers(t, p, api.Servers{Version: "1", Ready: 1})
+		before := p.Problem()
 		time.Sleep(time.Minute)
 		wantServers(t, p)
+		if before != "" || !strings.Contains(p.Problem(), "does not call") {
+			t.Errorf("the problem was %q, and is %q", before, p.Problem())
+		}
 	})
 }
 

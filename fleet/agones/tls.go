@@ -1,6 +1,7 @@
 package agones
 
 import (
+	"cmp"
 	"crypto/tls"
 	"crypto/x509"
 	"encoding/pem"
@@ -10,8 +11,9 @@ import (
 	"slices"
 )
 
-// clientTLS reads each of the config's files once, so that a bad one is an error now.
-func clientTLS(config Config) (*tls.Config, error) {
+// clientTLS reads the config's files for each connection, and once now so that a bad one is an error.
+// host is the allocator's.
+func clientTLS(config Config, host string) (*tls.Config, error) {
 	secure := &tls.Config{
 		ServerName: config.ServerName,
 		GetClientCertificate: func(*tls.CertificateRequestInfo) (*tls.Certificate, error) {
@@ -31,14 +33,33 @@ func clientTLS(config Config) (*tls.Config, error) {
 		_, err := readCertificates(config.PinFile)
 		return secure, err
 	case config.CAFile != "":
-		authorities, err := readCertificates(config.CAFile)
-		secure.RootCAs = x509.NewCertPool()
-		for _, authority := range authorities {
-			secure.RootCAs.AddCert(authority)
+		secure.InsecureSkipVerify = true // the usual check has its authorities for good, so it is made here
+		secure.VerifyConnection = func(state tls.ConnectionState) error {
+			return checkChain(config.CAFile, cmp.Or(config.ServerName, host), state.PeerCertificates)
 		}
+		_, err := readCertificates(config.CAFile)
 		return secure, err
 	}
 	return secure, nil
+}
+
+func checkChain(path, name string, shown []*x509.Certificate) error {
+	authorities, err := readCertificates(path)
+	if err != nil {
+		return err
+	}
+	if _, err := shown[0].Verify(x509.VerifyOptions{DNSName: name, Roots: poolOf(authorities), Intermediates: poolOf(shown[1:])}); err != nil {
+		return &tls.CertificateVerificationError{UnverifiedCertificates: shown, Err: err}
+	}
+	return nil
+}
+
+func poolOf(certificates []*x509.Certificate) *x509.CertPool {
+	pool := x509.NewCertPool()
+	for _, certificate := range certificates {
+		pool.AddCert(certificate)
+	}
+	return pool
 }
 
 func checkPin(path string, shown *x509.Certificate) error {

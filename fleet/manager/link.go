@@ -156,6 +156,9 @@ func (l *link) publish(c api.Capacity) error {
 	if limited, ok := l.Provider.(Limited); ok {
 		c.Limit = limited.Limit()
 	}
+	if troubled, ok := l.Provider.(Troubled); ok {
+		c.Problem = fmt.Sprintf("%.256s", troubled.Problem()) // characters, of up to four bytes
+	}
 	c.Inbox, c.Started = l.inbox, l.started.UnixMilli()
 	data, err := json.Marshal(c)
 	if err != nil {

@@ -36,6 +36,13 @@ type Limited interface {
 	Limit() int
 }
 
+// A Troubled is a [Provider] that can say what keeps it from hosting. The registry
+// shows that to operators. It is for the provider to count no such server as ready.
+type Troubled interface {
+	// Problem returns words that can follow the host's name, or "" if all is well.
+	Problem() string
+}
+
 // A Server is where a match will be played.
 type Server struct {
 	ID      string // unique within the datacenter

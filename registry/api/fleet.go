@@ -21,6 +21,8 @@ type Capacity struct {
 	// Started is in milliseconds since 1970. Of two managers with one Host, the older is heeded.
 	Started  int64 `json:"started,omitempty" min:"0" max:"1e15"`
 	Stopping bool  `json:"stopping,omitempty"` // this is its last report
+	// Problem says what keeps the host from taking matches, for operators to read.
+	Problem string `json:"problem,omitempty" max:"1024"`
 }
 
 // UnnamedHost is what the registry calls a manager that gives no host.

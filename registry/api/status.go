@@ -88,6 +88,8 @@ type HostStatus struct {
 	Limit    int      `json:"limit,omitempty"`
 	// Duplicate says that a second manager runs under its name, and is ignored.
 	Duplicate bool `json:"duplicate,omitempty"`
+	// Failing says that its manager reports a problem, which is among the status's.
+	Failing bool `json:"failing,omitempty"`
 }
 
 // A QueueStatus is the load on one queue.

@@ -35,6 +35,7 @@ var (
 	kindGauge       = gauge("kind_servers", "A managed datacenter's servers of one kind: ready, busy, starting and wanted.", "shard", "datacenter", "kind", "state")
 	hostsGauge      = gauge("hosts", "A managed datacenter's hosts that have this health: open, full, silent, stopped or drained.", "shard", "datacenter", "health")
 	duplicatesGauge = gauge("duplicate_managers", "A managed datacenter's hosts under whose name two managers run.", "shard", "datacenter")
+	failingGauge    = gauge("failing_hosts", "A managed datacenter's hosts whose managers report a problem.", "shard", "datacenter")
 )
 
 type setGauge = func(desc *prometheus.Desc, value float64, labels ...string)
@@ -94,6 +95,8 @@ func setDatacenter(set setGauge, shard string, d api.DatacenterStatus) {
 		set(wantedGauge, float64(total.Wanted), shard, d.Name)
 		setKinds(set, shard, d)
 		setHosts(set, shard, d)
+	} else if len(d.Hosts) > 0 { // which run no version, perhaps because of a problem
+		setHosts(set, shard, d)
 	}
 }
 
@@ -114,15 +117,17 @@ func setKinds(set setGauge, shard string, d api.DatacenterStatus) {
 
 // setHosts counts them, since hosts' names come and go.
 func setHosts(set setGauge, shard string, d api.DatacenterStatus) {
-	hosts, duplicates := map[api.Health]float64{}, 0.0
+	hosts, duplicates, failing := map[api.Health]float64{}, 0.0, 0.0
 	for _, h := range d.Hosts {
 		hosts[h.Health]++
 		duplicates += oneIf(h.Duplicate)
+		failing += oneIf(h.Failing)
 	}
 	for _, health := range []api.Health{api.Open, api.Full, api.Silent, api.Stopped, api.Drained} {
 		set(hostsGauge, hosts[health], shard, d.Name, string(health))
 	}
 	set(duplicatesGauge, duplicates, shard, d.Name)
+	set(failingGauge, failing, shard, d.Name)
 }
 
 func oneIf(b bool) float64 {

@@ -94,7 +94,7 @@ func (all *Sites) Report(c api.Capacity, now time.Duration) {
 	if succeeded || h.Silent(now) {
 		clear(h.shares) // it starts afresh, and needs its targets at once
 	}
-	h.manager, h.stopped, h.limit = from, c.Stopping, c.Limit
+	h.manager, h.stopped, h.limit, h.problem = from, c.Stopping, c.Limit, c.Problem
 	all.recount(s, h, c, now)
 	all.remind(s, h, succeeded, now)
 	all.reviewHost(s, h, now)

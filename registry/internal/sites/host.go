@@ -22,7 +22,8 @@ type host struct {
 	limit int    // the most servers that it can run; 0 if its manager does not say
 
 	drained bool
-	stopped bool // its manager said that it was exiting
+	stopped bool   // its manager said that it was exiting
+	problem string // what it says is wrong
 
 	manager        manager       // the one that is heeded; zero until one has reported
 	rival          manager       // the last that reported under the same name, and was ignored

@@ -43,7 +43,7 @@ func (s *Site) Status(now time.Duration) api.DatacenterStatus {
 		})
 	}
 	for _, h := range s.fleet.hosts {
-		if h.manager.exists && (h.named() || len(s.fleet.hosts) > 1 || now < h.duplicateUntil) {
+		if h.manager.exists && (h.named() || len(s.fleet.hosts) > 1 || now < h.duplicateUntil || h.failing(now)) {
 			status.Hosts = append(status.Hosts, h.status(now))
 		}
 	}
@@ -54,7 +54,7 @@ func (h *host) status(now time.Duration) api.HostStatus {
 	total := h.total()
 	status := api.HostStatus{
 		Name: h.name, Kind: h.kind, Health: h.health(now), Versions: h.Versions(),
-		Ready: total.Ready, Busy: total.Busy, Starting: total.Starting, Limit: h.limit, Duplicate: now < h.duplicateUntil,
+		Ready: total.Ready, Busy: total.Busy, Starting: total.Starting, Limit: h.limit, Duplicate: now < h.duplicateUntil, Failing: h.failing(now),
 	}
 	for _, share := range h.shares {
 		status.Wanted += share.sent.Desired
@@ -77,6 +77,8 @@ func (all *Sites) Problems(now time.Duration) (found []api.Problem) {
 				note("duplicate_manager", duplicateManager)
 			case h.manager.exists && h.health(now) == api.Silent:
 				note("host_silent", "its manager has stopped reporting, and the other hosts take its matches")
+			case h.failing(now):
+				note("host_failing", h.problem)
 			case h.inService(now) && h.stuck():
 				note("host_stuck", "the servers that it was asked for are long overdue; see its manager's log")
 			}
@@ -84,6 +86,8 @@ func (all *Sites) Problems(now time.Duration) (found []api.Problem) {
 	}
 	return found
 }
+
+func (h *host) failing(now time.Duration) bool { return h.problem != "" && h.inService(now) }
 
 func (h *host) stuck() bool {
 	for _, share := range h.shares {

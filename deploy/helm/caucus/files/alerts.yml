@@ -163,6 +163,14 @@ groups:
           summary: A host in {{ $labels.datacenter }} has stopped reporting
           runbook: docs/operating.md#a-host-is-in-trouble
 
+      - alert: CaucusHostFailing
+        expr: max by (datacenter) (caucus_failing_hosts) > 0
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: A fleet manager in {{ $labels.datacenter }} cannot host matches
+          runbook: docs/operating.md#a-host-is-in-trouble
+
       - alert: CaucusDuplicateManager
         expr: max by (datacenter) (caucus_duplicate_managers) > 0
         for: 2m
