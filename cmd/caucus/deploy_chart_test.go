@@ -41,6 +41,10 @@ type object struct {
 			Spec     podSpec
 		}
 		Groups []map[string]any
+
+		PodManagementPolicy string                `yaml:"podManagementPolicy"`
+		UpdateStrategy      struct{ Type string } `yaml:"updateStrategy"`
+		policySpec          `yaml:",inline"`
 	}
 }
 

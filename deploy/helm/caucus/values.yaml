@@ -29,6 +29,9 @@ registry:
   # False in a region's cluster, which has only gateways and managers.
   enabled: true
   replicas: 3
+  # An admission policy holds a rollout while any other node is down. It is cluster-wide, and takes the rights for that.
+  # With false nothing restarts by itself, and you replace the pods: see docs/deploying.md.
+  guardRollouts: true
   storage: 20Gi
   storageClass: ""
   # A kubernetes.io/tls Secret to show clients, in place of the node's own certificate.

@@ -46,6 +46,11 @@ spec:
   serviceName: {{ $name }}-nodes
   replicas: {{ $values.replicas }}
   podManagementPolicy: Parallel # one node alone is never ready
+  {{- if eq (toString $values.guardRollouts) "false" }}
+  updateStrategy: {type: OnDelete, rollingUpdate: null} # without the policy, a rolling update could stop a second node
+  {{- else }}
+  updateStrategy: {type: RollingUpdate, rollingUpdate: {partition: 0}} # the defaults, which Helm can remove only if it set them
+  {{- end }}
   minReadySeconds: 10 # a replica that is behind shows only some seconds after an election
   selector:
     matchLabels: {{- include "caucus.labels" $part | nindent 6 }}
@@ -84,7 +89,7 @@ spec:
           livenessProbe:
             httpGet: {scheme: HTTPS, port: web, path: /healthz}
             timeoutSeconds: 5
-          # It takes 20 s to fail, which outlasts an election, when no node is ready.
+          # It takes 20 s to fail, which outlasts an election.
           readinessProbe:
             httpGet: {scheme: HTTPS, port: web, path: /readyz}
             periodSeconds: 5
