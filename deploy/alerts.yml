@@ -133,6 +133,13 @@ groups:
           summary: "A match cannot be stored for its fleet"
           runbook: docs/operating.md#an-allocation-cannot-be-stored
 
+      - alert: CaucusReaderLostMessages
+        expr: max by (kind) (caucus_problems{kind=~"events_lost|allocations_lost"}) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "A stream dropped what a reader had yet to read: {{ $labels.kind }}"
+          runbook: docs/operating.md#a-reader-has-lost-events-or-allocations
+
   - name: caucus-datacenters
     rules:
       - alert: CaucusNoDatacenter

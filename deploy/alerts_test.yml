@@ -362,3 +362,17 @@ tests:
             exp_annotations:
               summary: A match cannot be stored for its fleet
               runbook: docs/operating.md#an-allocation-cannot-be-stored
+
+  - name: a reader is away for too long
+    interval: 1m
+    input_series:
+      - {series: 'caucus_problems{instance="a",kind="events_lost"}', values: '0 1x4'}
+      - {series: 'caucus_problems{instance="a",kind="allocations_lost"}', values: '0x5'}
+    alert_rule_test:
+      - alertname: CaucusReaderLostMessages
+        eval_time: 1m
+        exp_alerts:
+          - exp_labels: {severity: warning, kind: events_lost}
+            exp_annotations:
+              summary: "A stream dropped what a reader had yet to read: events_lost"
+              runbook: docs/operating.md#a-reader-has-lost-events-or-allocations

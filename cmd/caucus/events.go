@@ -4,7 +4,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"os"
+	"os/signal"
 	"sync"
+	"syscall"
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
@@ -20,6 +23,7 @@ func eventsCommand() *cli.Command {
 		Usage: "Follow the steps of tickets and matches, as JSON Lines",
 		Description: `It prints the events that are kept, and then each new one until it is interrupted.
 Only queues with events = true have any. An event may come twice, with the same id.
+One of the type "lost" stands for any that were dropped before they were read.
 
 Examples:
   caucus events --queue duel --since 10m
@@ -52,7 +56,25 @@ func followEvents(c *cli.Context, registry *client.Client) error {
 		query.Since = time.Now().Add(-c.Duration("since"))
 	}
 	lines := json.NewEncoder(c.App.Writer)
-	if err := registry.Events(c.Context, query, func(e api.Event) error { return lines.Encode(e) }); c.Err() == nil {
+	handle := func(e api.Event) error { return lines.Encode(e) }
+	if query.Subscriber != "" {
+		signal.Ignore(syscall.SIGPIPE) // so that it lives to give back what it has not printed
+		awaitRead := watchPipe(os.Stdout)
+		handle = func(e api.Event) error {
+			err := lines.Encode(e)
+			if err == nil && awaitRead != nil {
+				err = awaitRead(c.Context)
+			}
+			switch {
+			case err == nil:
+				return nil
+			case awaitRead != nil:
+				return fmt.Errorf("%w; event %s is the first that was not read, and is kept for the next run", err, e.ID)
+			}
+			return fmt.Errorf("%w; event %s is kept for the next run, but any before it that were printed and not read are lost", err, e.ID)
+		}
+	}
+	if err := registry.Events(c.Context, query, handle); c.Err() == nil {
 		return err
 	}
 	return nil

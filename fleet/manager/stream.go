@@ -9,6 +9,8 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/caucus/caucus/internal/gaps"
+	"github.com/caucus/caucus/internal/retry"
 	"github.com/caucus/caucus/internal/streams"
 	"github.com/caucus/caucus/registry/access"
 	"github.com/caucus/caucus/registry/api"
@@ -24,10 +26,11 @@ func (l *link) serveFromStream(ctx context.Context) error {
 	// An allocation is stamped by the NATS server's clock, which may not be ours.
 	skew := time.Since(consumer.CachedInfo().TimeStamp)
 
+	missed := gaps.NewReader(l.conn, api.AllocationStream, consumer.CachedInfo().Name)
 	session, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
 	consuming, err := consumer.Consume(
-		func(msg jetstream.Msg) { l.take(ctx, msg, skew) },
+		func(msg jetstream.Msg) { l.take(ctx, msg, skew); missed.Handled(msg) },
 		jetstream.PullHeartbeat(time.Second), jetstream.PullMaxMessages(streams.Batch(consumer, jetstream.DefaultMaxMessages)),
 		jetstream.ConsumeErrHandler(func(_ jetstream.ConsumeContext, err error) { fail(err) }),
 	)
@@ -39,8 +42,20 @@ func (l *link) serveFromStream(ctx context.Context) error {
 		consuming.Stop()
 		<-closed
 	}()
+	l.working.Go(func() { l.logGaps(session, missed) })
 	l.Log.Info("taking allocations")
 	return l.report(session)
+}
+
+// logGaps goes by the clock, and not by batches: a manager always has a pull waiting.
+func (l *link) logGaps(ctx context.Context, missed *gaps.Reader) {
+	defer missed.Leave(ctx)
+	for pause := time.Duration(0); retry.Sleep(ctx, pause); pause = reportEvery {
+		_ = missed.Check(ctx, nil, func(gap gaps.Gap) error {
+			l.Log.Error("allocations were lost, and their matches got no server here", "since", gap.Since, "because", gap.Reason)
+			return nil
+		})
+	}
 }
 
 // take starts work on an allocation from JetStream, and acknowledges it when that is done.

@@ -25,7 +25,8 @@ const (
 
 	EventResult EventType = "result"
 	EventEnded  EventType = "ended" // a match is over, and How says how
-	// EventLost says that the queue's events were dropped from its time until the next, since the stream could not be written.
+	// EventLost says that events are missing between its time and the next's: the stream could not be
+	// written, or dropped them before this reader had them. Without a queue, they may be any queue's.
 	EventLost EventType = "lost"
 )
 

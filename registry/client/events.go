@@ -10,6 +10,7 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/caucus/caucus/internal/gaps"
 	"github.com/caucus/caucus/registry/access"
 	"github.com/caucus/caucus/registry/api"
 )
@@ -27,6 +28,7 @@ type EventQuery struct {
 
 // Events calls handle with each event, until ctx ends or handle fails. It waits out
 // any outage. An event may come twice, so a handler should know a repeat by its ID.
+// In place of any that were dropped before it had read them, it gets an [api.EventLost].
 func (c *Client) Events(ctx context.Context, q EventQuery, handle func(api.Event) error) error {
 	name, queue := cmp.Or(q.Subscriber, rand.Text()), cmp.Or(q.Queue, "*")
 	if !api.ValidName(name) || !api.ValidName(queue) && queue != "*" {
@@ -43,5 +45,8 @@ func (c *Client) Events(ctx context.Context, q EventQuery, handle func(api.Event
 	if err != nil {
 		return err
 	}
-	return follow(ctx, c, js, api.EventStream, config, q.Waiting, handle)
+	lost := func(gap gaps.Gap) error {
+		return handle(api.Event{ID: gap.ID, Type: api.EventLost, Time: gap.Since, Queue: strings.Trim(queue, "*"), Reason: gap.Reason})
+	}
+	return feed[api.Event]{Client: c, js: js, stream: api.EventStream, config: config, waiting: q.Waiting, handle: handle, lost: lost}.follow(ctx)
 }

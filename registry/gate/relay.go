@@ -8,6 +8,7 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/caucus/caucus/internal/gaps"
 	"github.com/caucus/caucus/internal/streams"
 	"github.com/caucus/caucus/registry/access"
 	"github.com/caucus/caucus/registry/api"
@@ -19,6 +20,8 @@ func (g *Gate) relay(r request) {
 		subject := r.asks
 		if request, ok := strings.CutPrefix(subject, jetstream.DefaultAPIPrefix); ok {
 			subject = streams.API(g.conn) + request
+		} else if consumer, ok := strings.CutPrefix(subject, gaps.GatedSubject); ok {
+			subject = gaps.Subject + consumer
 		}
 		g.publish(subject, r.Reply, r.Data)
 		return
@@ -29,7 +32,8 @@ func (g *Gate) relay(r request) {
 	}{jetstream.APIError{Code: http.StatusForbidden, Description: "forbidden to " + r.from.String()}}))
 }
 
-// mayRelay allows what it takes to keep a pull consumer of one's own on the allocations, or one on the events.
+// mayRelay allows what it takes to keep a pull consumer of one's own on the allocations, or one on the events,
+// and to ask the registry what it has missed.
 func mayRelay(from access.Identity, subject string, body []byte) bool {
 	if rest, ok := strings.CutPrefix(subject, "$JS.ACK."); ok {
 		// The stream and the consumer come before five numbers. In the longer
@@ -40,6 +44,10 @@ func mayRelay(from access.Identity, subject string, body []byte) bool {
 			tokens = tokens[2:]
 		}
 		return len(tokens) >= short && owns(from, tokens[0], tokens[1])
+	}
+	if target, ok := strings.CutPrefix(subject, gaps.GatedSubject); ok {
+		stream, consumer, _ := strings.Cut(target, ".")
+		return !strings.ContainsAny(consumer, ".*>") && owns(from, stream, consumer)
 	}
 	for _, operation := range []string{"INFO", "DELETE", "MSG.NEXT", "CREATE"} {
 		target, ok := strings.CutPrefix(subject, "$JS.API.CONSUMER."+operation+".")

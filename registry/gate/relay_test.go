@@ -5,10 +5,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"strings"
 	"sync"
 	"testing"
 
+	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/caucus/caucus/fleet/gameserver"
@@ -24,6 +26,7 @@ func TestFleets(t *testing.T) {
 	onEachServer(t, func(t *testing.T, s *site) {
 		t.Run("allocations are read and acknowledged", s.allocationsAreRead)
 		t.Run("events are read by backends and operators", s.eventsAreRead)
+		t.Run("a reader is told of a gap", s.aReaderIsToldOfAGap)
 		t.Run("a game server gets its orders", s.aGameServerGetsItsOrders)
 		t.Run("nothing else is relayed", s.nothingElseIsRelayed)
 		t.Run("a fleet cannot steer a reply", s.aFleetCannotSteerAReply)
@@ -87,6 +90,31 @@ func (s *site) eventsAreRead(t *testing.T) {
 	}
 }
 
+func (s *site) aReaderIsToldOfAGap(t *testing.T) {
+	ctx, cancel := context.WithTimeout(t.Context(), patience)
+	defer cancel()
+	js := must(jetstream.New(s.inside))
+	reader, query := s.as(t, backend), client.EventQuery{Queue: "ladder", Subscriber: "away"}
+	next := func() (first api.EventType) {
+		_ = reader.Events(ctx, query, func(e api.Event) error { first = e.Type; return io.EOF })
+		return first
+	}
+	before := next()
+	check(t, must(js.Stream(ctx, api.EventStream)).Purge(ctx))
+	if after := next(); before != api.EventResult || after != api.EventLost {
+		t.Errorf("it got %q and then %q", before, after)
+	}
+
+	must(js.Publish(ctx, api.Allocations.For("tokyo"), []byte("{}")))
+	check(t, must(js.Stream(ctx, api.AllocationStream)).Purge(ctx))
+	fleet := s.as(t, tokyo)
+	told, stop := context.WithCancelCause(ctx)
+	fleet.conn.SetErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) { stop(err) })
+	if _ = fleet.Allocations(told, "tokyo", "fleet", nil); !errors.Is(context.Cause(told), client.ErrLost) {
+		t.Errorf("the fleet was told %v", context.Cause(told))
+	}
+}
+
 func (s *site) aGameServerGetsItsOrders(t *testing.T) {
 	server := gameserver.New(s.as(t, tokyo).conn, gameserver.Config{Queue: "plaza", Datacenter: "tokyo", Version: "1", Address: "tokyo.example.com:7777"})
 	var running sync.WaitGroup
@@ -136,6 +164,8 @@ func (s *site) nothingElseIsRelayed(t *testing.T) {
 		{"$JS.ACK" + stream + "fleet@tokyo.1.1.1.1.1"},
 		{"$JS.ACK._.hash" + stream + "fleet-tokyo.1.1.1.1.1"},
 		{"$JS.ACK" + stream + "fleet-oregon" + stream + "fleet-tokyo.1.1.1.1.1"},
+		{"$JS.PLACE" + stream + "fleet@tokyo", "{}"},
+		{"$JS.PLACE" + stream + "fleet@oregon.fleet@tokyo", "{}"},
 		{"$JS.API.STREAM.MSG.GET." + api.AllocationStream, `{"seq": 1}`},
 		{"$JS.API.STREAM.PURGE." + api.AllocationStream},
 		{"$JS.API.STREAM.DELETE.CAUCUS_JOURNAL_MAIN"},

@@ -20,10 +20,12 @@ const (
 	ratingsUnavailable = "ratings_unavailable"
 	undeliverable      = "undeliverable"
 	eventsUnwritten    = "events_unwritten"
+	eventsLost         = "events_lost"
+	allocationsLost    = "allocations_lost"
 	configDiffers      = "config_differs"
 )
 
-var problemKinds = []string{diskFull, replicaBehind, cutOff, ratingsDamaged, ratingsUnavailable, undeliverable, eventsUnwritten, configDiffers}
+var problemKinds = []string{diskFull, replicaBehind, cutOff, ratingsDamaged, ratingsUnavailable, undeliverable, eventsUnwritten, eventsLost, allocationsLost, configDiffers}
 
 // problems is what is wrong, as far as this process has found. Any goroutine may use it.
 type problems struct {

@@ -24,6 +24,9 @@ const (
 	catchingUp = "catching_up"
 )
 
+// hinderingKinds are those of the problems that are hindrances to the process or the node that they name.
+var hinderingKinds = []string{diskFull, replicaBehind, cutOff, configDiffers}
+
 // A hindrance is a fault that makes a process unready, unless the others have it too.
 type hindrance struct {
 	kind string
@@ -33,7 +36,7 @@ type hindrance struct {
 // hindrances gives the causes first, and then their effect on the shards.
 func (s *Service) hindrances() (found []hindrance) {
 	for _, p := range s.problems.list() {
-		if p.Where == s.where() || p.Where == s.node() { // not a queue's, a shard's or another node's
+		if slices.Contains(hinderingKinds, p.Kind) && (p.Where == s.where() || p.Where == s.node()) {
 			found = append(found, hindrance{p.Kind, fmt.Errorf("%s: %s", p.Where, p.Text)})
 		}
 	}
