@@ -48,10 +48,8 @@ func (f feed[T]) follow(ctx context.Context) error {
 		cancel()
 		switch {
 		case err == nil:
-			for more := true; more; {
-				if more, err = f.readBatch(ctx, consumer, missed); err != nil {
-					return err
-				}
+			if err := f.consume(ctx, consumer, missed); err != nil {
+				return err
 			}
 			quietSince = time.Now()
 		case lasting(err):
@@ -73,12 +71,24 @@ func lasting(err error) bool {
 	return errors.Is(err, streams.ErrLimit) || refused && refusal.Code == http.StatusForbidden
 }
 
-// readBatch handles each message of one pull as it comes. It reports no more
-// when the consumer may have been lost, and should be set up again.
+// consume returns nil when the consumer may have been lost, and should be set up again.
+func (f feed[T]) consume(ctx context.Context, consumer jetstream.Consumer, missed *gaps.Reader) (err error) {
+	if consumer.CachedInfo().NumPending == 0 { // the first batch may be long in coming
+		err = missed.Check(ctx, nil, f.lost)
+	}
+	for more := true; more && err == nil && ctx.Err() == nil; {
+		more, err = f.readBatch(ctx, consumer, missed)
+	}
+	return err
+}
+
+// readBatch handles each message of one pull as it comes, and reports whether the pull ended well.
 func (f feed[T]) readBatch(ctx context.Context, consumer jetstream.Consumer, missed *gaps.Reader) (more bool, _ error) {
-	const size, lasts = 512, 2 * time.Second
-	pulling, stop := context.WithCancel(ctx)
+	const size, lasts, inFlight = 256, 2 * time.Second, 50 * time.Millisecond
+	pulling, stop := context.WithCancel(context.WithoutCancel(ctx))
 	defer stop()
+	stopSoon := func() { time.AfterFunc(inFlight, stop) } // so that what is on its way can be given back too
+	defer context.AfterFunc(ctx, stopSoon)()
 	batch, err := consumer.Fetch(streams.Batch(consumer, size), jetstream.FetchContext(expiring{pulling, time.Now().Add(lasts)}), jetstream.FetchHeartbeat(lasts/4))
 	if err != nil {
 		return false, nil
@@ -95,7 +105,7 @@ func (f feed[T]) readBatch(ctx context.Context, consumer jetstream.Consumer, mis
 		missed.Handled(msg)
 	}
 	var left []jetstream.Msg
-	for stop(); msg != nil; msg = <-batch.Messages() {
+	for stopSoon(); msg != nil; msg = <-batch.Messages() {
 		left = append(left, msg)
 	}
 	if len(left) > 0 {
