@@ -22,6 +22,8 @@ const (
 type Stream struct {
 	Created     time.Time
 	First, Last uint64 // of the messages that it keeps
+	// Whole is the time since which it has kept all that was stored.
+	Whole time.Time `json:"-"`
 }
 
 // A Consumer is what JetStream says of one now. Ask for it before the [Stream].
@@ -30,7 +32,8 @@ type Consumer struct {
 	Subjects []string // none for all
 	Unnamed  bool
 
-	Start uint64 // the last message before those that it wants, if it has had none
+	Since time.Time // from when it wants messages, if it says
+	Start uint64    // the last message before those that it wants, if it has had none
 	// All up to this message, and up to this delivery, are acknowledged or dropped.
 	Floor, FloorDelivery uint64
 	Idle                 bool // nothing waits to be delivered or acknowledged
@@ -39,8 +42,9 @@ type Consumer struct {
 // A Place is how far a reader has got with nothing missed, other than what it was told of.
 type Place struct {
 	Seq      uint64    `json:"seq"`
-	Time     time.Time `json:"time"`               // no message that it has yet to read was stored before this
-	Replaced bool      `json:"replaced,omitempty"` // it was in a stream that is gone
+	Time     time.Time `json:"time"`                // no message that it has yet to read was stored before this
+	Replaced bool      `json:"replaced,omitempty"`  // it was in a stream that is gone
+	TooEarly bool      `json:"too_early,omitempty"` // it is known only by its time, which is before the stream's first
 }
 
 // A Gap is a loss to one reader.
@@ -82,7 +86,7 @@ func (b *Book) Gap(subjects []string, from Place, next uint64) *Gap {
 	switch maybe, surely := b.Trail.Between(subjects, from.Seq, before); {
 	case from.Replaced:
 		gap.Reason = "the stream was replaced, and any that were unread went with it"
-	case surely:
+	case surely && !from.TooEarly:
 		gap.Reason = "the stream dropped some before they were read"
 	case maybe:
 		gap.Reason = "the stream may have dropped some before they were read"
@@ -100,6 +104,7 @@ func (b *Book) Observe(s Stream, now time.Time) {
 		b.Stream = s
 	}
 	b.Stream.First, b.Stream.Last = max(b.Stream.First, s.First), max(b.Stream.Last, s.Last)
+	b.Stream.Whole = s.Whole
 }
 
 // Restart forgets the stream, whose sequence numbers now stand for other messages. Every reader has a gap.
@@ -144,7 +149,10 @@ func (b *Book) Answer(c Consumer, q Question, now time.Time) Answer {
 		r.Replaced = r.Replaced || !q.Stream.IsZero() // the book may have been lost with the stream
 	} else if q.Told != nil {
 		// The stream may have dropped more since, though only what the reader then had in hand.
-		r.Seq, r.Delivery, r.Replaced, r.LostAt = max(r.Seq, *q.Told, c.Floor), c.FloorDelivery, false, now
+		if !r.TooEarly { // to ask for more than is kept is no fault of the registry's
+			r.LostAt = now
+		}
+		r.Place, r.Delivery = Place{Seq: max(r.Seq, *q.Told, c.Floor), Time: r.Time}, c.FloorDelivery
 	}
 	if run := q.Run; q.Stream.Equal(b.Stream.Created) && !r.Replaced && run.Last > 0 && run.First <= r.Delivery+1 && run.Seq <= b.Stream.Last {
 		r.Seq, r.Delivery, r.Time = max(r.Seq, run.Seq), max(r.Delivery, run.Last), run.Time
@@ -160,7 +168,7 @@ func (b *Book) follow(r *record, c Consumer, next uint64, now time.Time) *Gap {
 		}
 		return gap
 	}
-	r.behindSince = time.Time{}
+	r.behindSince, r.TooEarly = time.Time{}, false
 	if next == 0 || c.Floor < next {
 		r.Seq, r.Delivery = max(r.Seq, c.Floor), max(r.Delivery, c.FloorDelivery)
 	}
@@ -170,7 +178,7 @@ func (b *Book) follow(r *record, c Consumer, next uint64, now time.Time) *Gap {
 	return nil
 }
 
-// recordOf returns nil if the book is full. A new reader has lost nothing that was dropped before it came.
+// recordOf returns nil if the book is full. A new reader has lost nothing that was dropped before it came, unless it asks for that.
 func (b *Book) recordOf(c Consumer, next uint64) *record {
 	r := b.Readers[c.Name]
 	if r == nil {
@@ -178,7 +186,9 @@ func (b *Book) recordOf(c Consumer, next uint64) *record {
 			return nil
 		}
 		r = &record{Place: Place{Seq: c.Floor, Time: b.Stream.Created.UTC()}, Delivery: c.FloorDelivery}
-		if c.FloorDelivery == 0 {
+		if !c.Since.IsZero() && c.Since.Before(b.Stream.Whole) {
+			r.Place = Place{Time: c.Since, TooEarly: true}
+		} else if c.FloorDelivery == 0 {
 			r.Seq = max(c.Start, max(next, b.Stream.First, 1)-1)
 		}
 		if b.Readers == nil {

@@ -45,7 +45,7 @@ type story struct {
 }
 
 func (s *story) ask(first, floor uint64, q Question) *Gap {
-	s.Observe(Stream{created, first, 1000}, s.now)
+	s.Observe(Stream{Created: created, First: first, Last: 1000}, s.now)
 	q.Stream = created
 	return s.Answer(Consumer{Name: "c", Floor: floor, FloorDelivery: floor}, q, s.now).Gap
 }

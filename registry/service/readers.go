@@ -152,7 +152,7 @@ func (w *readerWatch) take(stream jetstream.Stream) {
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.book.Observe(gaps.Stream{Created: info.Created, First: info.State.FirstSeq, Last: info.State.LastSeq}, time.Now())
+	w.book.Observe(stateOf(info), time.Now())
 	first := w.book.Stream.First
 	for patience := time.Now().Add(trailWithin); w.tracer.running() && w.book.Trail.Through+1 < first; {
 		if time.Now().After(patience) {
@@ -203,6 +203,22 @@ func (w *readerWatch) report() {
 	w.problems.note(api.Problem{Kind: w.kind, Where: where, Text: fmt.Sprintf("%s were gone before they were read by %s", w.holds, who)})
 }
 
+func stateOf(info *jetstream.StreamInfo) gaps.Stream {
+	state := info.State
+	s := gaps.Stream{Created: info.Created, First: state.FirstSeq, Last: state.LastSeq}
+	if state.FirstSeq <= 1 {
+		return s
+	}
+	if s.Whole = state.FirstTime; state.Msgs == 0 {
+		s.Whole = state.LastTime
+	}
+	// One with room to spare has dropped only what was too old.
+	if tooOld := info.TimeStamp.Add(-info.Config.MaxAge); int64(state.Bytes) < info.Config.MaxBytes/2 && tooOld.Before(s.Whole) {
+		s.Whole = tooOld
+	}
+	return s
+}
+
 func consumersOf(ctx context.Context, stream jetstream.Stream) (durable []gaps.Consumer, _ error) {
 	list := stream.ListConsumers(ctx)
 	for info := range list.Info() {
@@ -223,6 +239,9 @@ func consumerOf(info *jetstream.ConsumerInfo) gaps.Consumer {
 	}
 	if strings.ContainsAny(strings.Join(c.Subjects, ""), "*>") {
 		c.Subjects = nil
+	}
+	if since := info.Config.OptStartTime; since != nil && info.AckFloor.Consumer == 0 {
+		c.Since = *since
 	}
 	if info.Delivered.Consumer == 0 {
 		c.Start = info.Delivered.Stream

@@ -146,6 +146,22 @@ func TestAnotherQueuesEventsAreNoLoss(t *testing.T) {
 	}
 }
 
+func TestAReaderThatAsksForMoreThanIsKeptIsTold(t *testing.T) {
+	r := startStreams(t)
+	began := time.Now()
+	r.flood(busy)
+	later := time.Now()
+	r.put(quiet, "a")
+	for since, want := range map[time.Time]string{began: "lost a", later: "a"} {
+		if got := r.read(client.EventQuery{Since: since}, "a", nil); got != want {
+			t.Errorf("from %v it got %q, want %q", since.Sub(began), got, want)
+		}
+	}
+	if problems := r.Status(t.Context()).Problems; len(problems) > 0 {
+		t.Errorf("that is a problem: %+v", problems)
+	}
+}
+
 func TestWhatWasDeliveredAndNeverHandledIsLost(t *testing.T) {
 	r := startStreams(t)
 	r.put(quiet, "a", "b")
