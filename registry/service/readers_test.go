@@ -49,7 +49,20 @@ func (r *streamRig) put(subject string, ids ...string) {
 	}
 }
 
-func (r *streamRig) flood(subject string) { r.put(subject, slices.Repeat([]string{"flood"}, 100)...) }
+// flood replaces all that a stream has, though never before the registry has seen it.
+func (r *streamRig) flood(subject string) {
+	stream := must(r.js.Stream(r.t.Context(), must(r.js.StreamNameBySubject(r.t.Context(), subject))))
+	for range 5 {
+		r.put(subject, slices.Repeat([]string{"flood"}, 20)...)
+		registrytest.Eventually(r.t, "the registry has seen them", func() (seen bool) {
+			seen = true
+			for consumer := range stream.ListConsumers(r.t.Context()).Info() {
+				seen = seen && (!consumer.Config.HeadersOnly || consumer.NumPending == 0 || consumer.NumWaiting == 0)
+			}
+			return seen
+		})
+	}
+}
 
 func (r *streamRig) restart(meanwhile func()) {
 	r.Stop()
@@ -176,8 +189,8 @@ func TestAnUnnamedReaderIsToldWhenItFallsBehindOrItsStreamIsReplaced(t *testing.
 	got := r.read(client.EventQuery{}, "c", func(id string) {
 		switch id {
 		case "a": // it stalls for longer than its pull lasts
-			consumers := must(r.js.Stream(t.Context(), api.EventStream))
-			registrytest.Eventually(t, "the pull ends", func() bool { return (<-consumers.ListConsumers(t.Context()).Info()).NumWaiting == 0 })
+			stream := must(r.js.Stream(t.Context(), api.EventStream))
+			registrytest.Eventually(t, "the pull ends", func() bool { return (<-stream.ListConsumers(t.Context()).Info()).NumWaiting == 0 })
 			r.flood(busy)
 			r.put(quiet, "b")
 		case "b":
