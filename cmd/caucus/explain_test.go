@@ -3,7 +3,6 @@ package main
 import (
 	"encoding/json"
 	"net/http"
-	"regexp"
 	"testing"
 
 	"github.com/caucus/caucus/internal/registrytest"
@@ -18,14 +17,7 @@ func TestExplainFromWaitingToAFailover(t *testing.T) {
 	if leader.url(); leader.get("/") != http.StatusOK {
 		t.Error("serve has no web page")
 	}
-	expect := func(code int, pattern string, args ...string) string {
-		t.Helper()
-		p := finish(t, dir, append(args, "--nats", url)...)
-		if out := p.stdout.String() + p.stderr.String(); p.exitCode() != code || !regexp.MustCompile(pattern).MatchString(out) {
-			t.Fatalf("%q exited with %d, and should print %s:\n%s", args, p.exitCode(), pattern, out)
-		}
-		return p.stdout.String()
-	}
+	expect := commandsAt(t, dir, url)
 	arrive := func(player string, west, east float64) {
 		t.Helper()
 		r := api.Registration{Player: player, Version: "1", Pings: map[string]float64{"west": west, "central": 45, "east": east}}

@@ -174,3 +174,15 @@ func write(t testing.TB, dir, name, text string) {
 }
 
 func freeAddress() string { return must(loopback.FreeAddress()) }
+
+// commandsAt returns a way to run a command against a registry, check what it prints, and have its output.
+func commandsAt(t *testing.T, dir, url string) func(code int, pattern string, args ...string) string {
+	return func(code int, pattern string, args ...string) string {
+		t.Helper()
+		p := finish(t, dir, append(args, "--nats", url)...)
+		if out := p.stdout.String() + p.stderr.String(); p.exitCode() != code || !regexp.MustCompile(pattern).MatchString(out) {
+			t.Fatalf("%q exited with %d, and should print %s:\n%s", args, p.exitCode(), pattern, out)
+		}
+		return p.stdout.String()
+	}
+}

@@ -96,6 +96,8 @@ interface Queue {
   waiting: number;
   also_waiting?: number;
   oldest: number;
+  playing?: number;
+  endings?: { crashed: number };
   running?: { servers: number; players: number };
 }
 

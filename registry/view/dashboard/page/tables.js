@@ -50,6 +50,12 @@ function drawQueues({ status, queues, total, queue_states, unanswered = [] }) {
     figure("Failed", ({ flow }) => flow.failed, (failed) => marked(failed ? "critical" : "", number(failed))),
     figure("Matched in all", (q) => q.total.matched),
   ];
+  if (rows.some((q) => q.playing || q.endings)) {
+    columns.push(
+      figure("Live matches", (q) => q.playing ?? (q.endings ? 0 : NaN)),
+      figure("Crashed in all", (q) => q.endings?.crashed ?? NaN, (crashed) => marked(crashed ? "warning" : "", number(crashed))),
+    );
+  }
   if (rows.some((q) => q.running)) {
     columns.push({
       name: "Players on servers", kind: "number",
