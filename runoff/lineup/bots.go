@@ -13,11 +13,11 @@ type Bot struct {
 //
 // Their skill brings each team's mean as near to the players' as it can, but no bot is
 // stronger than the strongest party or weaker than the weakest.
-func (r *Rules) bots(chosen []*candidate, teams [][]Seat) (bots []Bot) {
+func (r *Rules) bots(chosen []*candidate, places draw, teams [][]Seat) (bots []Bot) {
 	var all teamTally
 	totals, weakest, strongest := make([]teamTally, len(teams)), math.Inf(1), math.Inf(-1)
 	for _, c := range chosen {
-		skill, t := r.SkillOf(c.party), &totals[c.team]
+		skill, t := r.SkillOf(c.party), &totals[places[c.team]]
 		t.players, t.skill = t.players+c.size, t.skill+skill*float64(c.size)
 		all.players, all.skill = all.players+c.size, all.skill+skill*float64(c.size)
 		weakest, strongest = min(weakest, skill), max(strongest, skill)

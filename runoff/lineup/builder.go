@@ -19,6 +19,8 @@ type Builder struct {
 	parties []*Party
 	result  []int
 	simple  bool // the result is the first Size parties, all solo
+	lot     lot
+	draw    draw
 
 	candidates []candidate
 	ranked     []*candidate
@@ -67,6 +69,9 @@ func (b *Builder) Start(now time.Duration, w Window, parties []*Party) {
 	s.steps, s.granted, s.work, s.individualFailures = 0, 0, 0, 0
 	b.stage, b.blocker = finished, None
 	b.parties, b.result = parties[:min(len(parties), r.Candidates())], b.result[:0]
+	if b.lot = lotFor(now, parties[0]); r.sided() {
+		b.draw = b.draw.drawn(r, r.TeamCount(), b.lot) // parties choose among places, so the search must know them
+	}
 	if b.simple = r.Plain() && leadsWithSolos(parties, r.Size()); b.simple {
 		for i := range r.Size() {
 			b.result = append(b.result, i)
@@ -153,19 +158,27 @@ func leadsWithSolos(parties []*Party, n int) bool {
 	})
 }
 
-// Lineup returns the teams of the last search, which must have succeeded.
+// Lineup returns the teams of the last search, which must have succeeded. Those
+// that are alike come in an order that is drawn by lot.
 func (b *Builder) Lineup() Lineup {
 	r, shape := b.rules, &b.search.shape
 	if b.simple {
 		shape.setEven(r, r.Size(), r.Teams)
 	}
-	seats, teams := make([]Seat, shape.players+shape.blanks), make([][]Seat, len(shape.teams))
+	places := len(shape.teams)
+	if r.fillsLater() {
+		places = r.TeamCount()
+	}
+	if !r.sided() {
+		b.draw = b.draw.drawn(r, places, b.lot)
+	}
+	seats, teams := make([]Seat, shape.players+shape.blanks), make([][]Seat, places)
 	for n, t := range shape.teams {
-		teams[n], seats = seats[:0:t.room], seats[t.room:]
+		teams[b.draw[n]], seats = seats[:0:t.room], seats[t.room:]
 	}
 	seat := func(p *Party, team int) {
 		for i := range p.Players {
-			teams[team] = append(teams[team], Seat{Player: &p.Players[i]})
+			teams[b.draw[team]] = append(teams[b.draw[team]], Seat{Player: &p.Players[i]})
 		}
 	}
 
@@ -181,13 +194,12 @@ func (b *Builder) Lineup() Lineup {
 		seat(c.party, c.team)
 	}
 	if r.Roles != nil {
-		for n, team := range teams {
-			b.search.divider.assignRoles(chosen, n, team)
+		for n := range shape.teams {
+			b.search.divider.assignRoles(chosen, n, teams[b.draw[n]])
 		}
 	}
 	if !r.Bots {
 		return Lineup{Teams: teams}
 	}
-	teams = append(teams, make([][]Seat, r.TeamCount()-len(teams))...)
-	return Lineup{teams, r.bots(chosen, teams)}
+	return Lineup{teams, r.bots(chosen, b.draw, teams)}
 }

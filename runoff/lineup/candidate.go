@@ -92,7 +92,8 @@ func (b *Builder) describe(now time.Duration, c *candidate) {
 	if r.mutual() {
 		c.reach = b.terms.rangeOf(p, c.skill)
 	}
-	if c.sides = r.sidesFor(p); c.sides != 0 {
+	if r.sided() {
+		c.sides = b.draw.teamsAt(r.sidesFor(p))
 		for range c.size {
 			b.takers = append(b.takers, taker{allowed: c.sides})
 		}

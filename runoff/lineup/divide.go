@@ -218,12 +218,7 @@ func (d *divider) repeats(n int) bool {
 	if alike := n > 0 && d.shape.teams[n] == d.shape.teams[n-1]; !alike || !r.sided() {
 		return alike
 	}
-	for role := 0; r.Roles != nil && role < len(r.Roles.Roles); role++ {
-		if r.Roles.Quota(n, role) != r.Roles.Quota(n-1, role) {
-			return false
-		}
-	}
-	return !slices.ContainsFunc(d.members, func(m member) bool { return m.plays(n) != m.plays(n-1) })
+	return r.alike(n, n-1) && !slices.ContainsFunc(d.members, func(m member) bool { return m.plays(n) != m.plays(n-1) })
 }
 
 // leastGap bounds the gap from below by how far t must end from the mean of the

@@ -27,7 +27,7 @@ func ExampleBuilder() {
 			fmt.Println(now, team[0].Player.ID, team[1].Player.ID)
 		}
 	}
-	// Output:
+	// Unordered output:
 	// 0s too few players within the skill range
 	// 30s cy di
 	// 30s ada bo

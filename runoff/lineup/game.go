@@ -53,6 +53,7 @@ type Place struct {
 // Join returns where p would sit in a game, or the rule that keeps it out. It gets
 // the team that it favours, which is -1 for none, if the rules allow. Otherwise it
 // gets the emptiest that they do, and of those the one that evens the game most.
+// A tie between teams that are alike is settled by lot.
 func (r *Rules) Join(now time.Duration, p *Party, g *Game, favoured int) (best Place, blocker Blocker) {
 	t := r.terms(now, r.Window(now, p, nil), p)
 	if blocker = r.Welcomes(p, g); blocker == None && !g.Custom {
@@ -66,6 +67,7 @@ func (r *Rules) Join(now time.Duration, p *Party, g *Game, favoured int) (best P
 
 	blocker = PartySizes
 	var emptiest, narrowest float64
+	lot, tied := lotFor(now, p), 0
 	for n := range teams {
 		filled := float64(teams[n].players) / float64(r.SizeOf(n))
 		if blocker == None && filled > emptiest && n != favoured {
@@ -76,7 +78,11 @@ func (r *Rules) Join(now time.Duration, p *Party, g *Game, favoured int) (best P
 		case refusal == None && n == favoured:
 			return Place{n, roles}, None
 		case refusal == None && (blocker != None || filled < emptiest || gap < narrowest):
-			best, blocker, emptiest, narrowest = Place{n, roles}, None, filled, gap
+			best, blocker, emptiest, narrowest, tied = Place{n, roles}, None, filled, gap, 1
+		case refusal == None && gap == narrowest && r.alike(n, best.Team):
+			if tied++; lot.below(tied) == 0 {
+				best = Place{n, roles}
+			}
 		case refusal != None && blocker != None:
 			blocker = further(blocker, refusal)
 		}

@@ -2,8 +2,8 @@ package lineup
 
 // A Lineup is the players of one match, team by team.
 type Lineup struct {
-	Teams [][]Seat
-	Bots  []Bot // under Rules.Bots, where Teams has every team, even an empty one
+	Teams [][]Seat // under Rules.Bots or DropIn it has every team, even an empty one
+	Bots  []Bot
 }
 
 // A Seat is one player's place on a team.

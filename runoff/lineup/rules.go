@@ -16,8 +16,7 @@ type Rules struct {
 	TeamSize int
 
 	// TeamSizes, if set, takes the place of Teams and TeamSize. Its teams, at most
-	// MaxSides, are sides that keep their order: each plays in every match, and a party
-	// may choose among them.
+	// MaxSides, are sides: each plays in every match, and a party may choose among them.
 	TeamSizes []int
 
 	MaxParty int // players; zero leaves the limit to the size of a team

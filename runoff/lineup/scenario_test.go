@@ -220,8 +220,12 @@ func TestLargeTeamsMirrorEachOther(t *testing.T) {
 func TestBotsTakeTheRolesLeftAndEvenTheTeams(t *testing.T) {
 	r := &lineup.Rules{Teams: 2, TeamSize: 3, MinPlayers: 1, Bots: true, Roles: &lineup.RoleRule{Roles: make([]lineup.Role, 3), Quotas: [][]lineup.Quota{{{Least: 1, Most: 1}, {Least: 1, Most: 1}, {Most: 2}}}}}
 	b := lineup.NewBuilder(r)
-	build(t, oracle{r, epoch}, b, slices.Concat(solos(1, 0, 1600, wanting(damage)), solos(1, 0, 1400, wanting(damage))))
-	if got, want := fmt.Sprint(b.Lineup().Bots), "[{0 0 1450} {0 1 1450} {1 0 1550} {1 1 1550}]"; got != want {
+	ts, _ := build(t, oracle{r, epoch}, b, slices.Concat(solos(1, 0, 1600, wanting(damage)), solos(1, 0, 1400, wanting(damage))))
+	want := "[{0 0 1450} {0 1 1450} {1 0 1550} {1 1 1550}]"
+	if ts[0][0].Skill() == 1400 {
+		want = "[{0 0 1550} {0 1 1550} {1 0 1450} {1 1 1450}]"
+	}
+	if got := fmt.Sprint(b.Lineup().Bots); got != want {
 		t.Errorf("got %v, want %v", got, want)
 	}
 }
