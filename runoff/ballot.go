@@ -89,9 +89,6 @@ func (p *Pool) newVoter(t *Ticket) *voter {
 	}
 	p.reviews.Set(v, Never)
 	p.voters++
-	if e := p.election; p.rules.Policy == Classic {
-		e.byAge = e.insertByAge(e.byAge, v)
-	}
 	return v
 }
 
@@ -129,9 +126,6 @@ func (p *Pool) detach(v *voter) {
 // discard takes a detached voter off the rolls.
 func (p *Pool) discard(v *voter) {
 	p.election.recast(v, noTerms, nil)
-	if e := p.election; p.rules.Policy == Classic {
-		e.byAge = e.without(e.byAge, v)
-	}
 	v.Ticket = nil
 	if len(p.spare) < 1024 {
 		p.spare = append(p.spare, v)

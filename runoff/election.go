@@ -38,7 +38,7 @@ type election struct {
 	count      count.Runoff
 
 	// The classic policy counts every voter after each change.
-	byAge   []*voter // oldest first
+	byAge   []*voter // oldest first; one who is held back has no ballot, and is left out
 	recheck bool
 	classic classicCount
 }

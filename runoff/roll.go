@@ -62,6 +62,11 @@ func (e *election) recast(v *voter, terms terms, ballot []datacenter.ID) {
 		e.addResidents(v, terms.home, v.size)
 	}
 	old := v.ballot
+	if e.rules.Policy == Classic && len(old) == 0 && len(ballot) > 0 {
+		e.byAge = e.insertByAge(e.byAge, v)
+	} else if e.rules.Policy == Classic && len(old) > 0 && len(ballot) == 0 {
+		e.byAge = e.without(e.byAge, v)
+	}
 	e.work += 10 * (len(old) + len(ballot))
 	for _, id := range ballot {
 		for ; len(old) > 0 && old[0] < id; old = old[1:] {
