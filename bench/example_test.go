@@ -18,5 +18,5 @@ func ExampleReplay() {
 		log.Fatal(err)
 	}
 	// Output:
-	// {"at":4.5,"event":"match","id":"m3","queue":"duel","version":"1","datacenter":"oregon","teams":[["ada"],["bo"]]}
+	// {"at":4.5,"event":"match","id":"m3","queue":"duel","version":"1","datacenter":"oregon","teams":[["bo"],["ada"]]}
 }

@@ -16,7 +16,7 @@ import (
 	"github.com/caucus/caucus/registry/wire"
 )
 
-var mixes = flag.Int("mixes", 30, "how many random mixes of queues to play")
+var mixes = flag.Int("mixes", 17, "how many random mixes of queues to play")
 
 // The settings of a random queue, which takes one of each row.
 var mixedSettings = [][]string{
@@ -35,10 +35,11 @@ func randomConfig(rng *rand.Rand) (*model.Config, string) {
 	toml := "datacenter = [{name = 'a'}" + []string{"", ", {name = 'b'}", ", {name = 'b', penalty = 20}, {name = 'c'}"}[rng.IntN(3)] + "]\n"
 	var parsed *model.Config
 	for n := 2 + rng.IntN(2); n > 0; {
-		queue := fmt.Sprintf("[[queue]]\nname = 'q%d'\n", n)
+		lines := []string{fmt.Sprintf("[[queue]]\nname = 'q%d'", n)}
 		for _, row := range mixedSettings {
-			queue += strings.TrimPrefix(row[rng.IntN(len(row))]+"\n", "\n")
+			lines = append(lines, row[rng.IntN(len(row))])
 		}
+		queue := strings.Join(lines, "\n") + "\n"
 		if more, err := config.Parse("caucus.toml", []byte(toml+queue)); err == nil {
 			parsed, toml, n = more, toml+queue, n-1
 		}

@@ -214,7 +214,7 @@ func (s *story) retell(page *journal.Page) {
 		}
 	}
 	for _, a := range page.Allocations {
-		fmt.Fprintf(&s.told, "%s: host %s, %v\n", a.Datacenter, a.ID, a.Teams)
+		fmt.Fprintf(&s.told, "%s: host %s, %v\n", a.Datacenter, a.ID, s.teamsOf(a))
 		if a.Bots != nil {
 			fmt.Fprintf(&s.told, "with bots %s\n", must(json.Marshal(a.Bots)))
 		}
@@ -262,4 +262,12 @@ func (s *story) status() {
 		fmt.Fprintf(&s.told, "%s: %d waiting, oldest %vs, median wait %vs, %d matched, %d cancelled, %d expired, %d failed\n",
 			q.Name, q.Waiting, q.Oldest, q.WaitP50, q.Matched, q.Cancelled, q.Expired, q.Failed)
 	}
+}
+
+// teamsOf puts teams in order where only chance tells them apart, so that no story depends on it.
+func (s *story) teamsOf(a *api.Allocation) [][]string {
+	if q, _ := s.config.Queue(a.Queue); q == nil || q.Rules.Lineup.TeamSizes != nil || a.Bots != nil {
+		return a.Teams
+	}
+	return slices.SortedFunc(slices.Values(a.Teams), slices.Compare)
 }

@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -128,7 +129,7 @@ queue = [{ name = "duel", team_size = 1, lease = "0s" }, { name = "flaky", lease
 
 	for config, host := range map[string]string{"caucus.toml": "west", "east.toml": "east"} {
 		p := finish(t, dir, "replay", "--config", config, "trace.jsonl")
-		if !strings.Contains(p.stdout.String(), `"datacenter":"`+host+`","teams":[["ada"],["bo"]]`) ||
+		if !regexp.MustCompile(`"datacenter":"`+host+`","teams":\[\["(ada"\],\["bo|bo"\],\["ada)"\]\]`).MatchString(p.stdout.String()) ||
 			!strings.Contains(p.stderr.String(), "2 matched, 0 expired, 2 cancelled; lines refused: 0") {
 			t.Errorf("under %s:\n%s%s", config, &p.stdout, &p.stderr)
 		}

@@ -129,7 +129,8 @@ func TestASubscriberGoesOnFromWhereItFailed(t *testing.T) {
 		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 		defer cancel()
 		err := c.Allocations(ctx, "*", "fleet", func(a api.Allocation) error {
-			if heard = append(heard, a.Teams[0][0]); a.Teams[0][0] == "cy" {
+			first := min(a.Teams[0][0], a.Teams[1][0])
+			if heard = append(heard, first); first == "cy" {
 				return io.EOF
 			}
 			return nil

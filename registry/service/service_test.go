@@ -74,7 +74,7 @@ func TestPlayersAndTheirFleetHearOfOneMatch(t *testing.T) {
 	hostile := "a.b *>\r\nPUB x 0\r\n\x1b[2J\"é"
 	register(t, c, "duel", player(hostile))
 	match := register(t, c, "DUEL", player("steam:7656")).Match
-	if match == nil || match.Datacenter != "West" || match.Address != "west.example:7777" || match.Teams[0][0] != hostile {
+	if match == nil || match.Datacenter != "West" || match.Address != "west.example:7777" || min(match.Teams[0][0], match.Teams[1][0]) != hostile {
 		t.Fatalf("the match is %+v", match)
 	}
 
