@@ -39,7 +39,6 @@ type voter struct {
 
 	// How it last fared as an anchor.
 	relaxedAt     uint64 // the election's tick when its rules last relaxed
-	blocker       lineup.Blocker
 	missingRole   uint32 // the roles that it was short of, as bits
 	missingRoleAt datacenter.ID
 }
@@ -83,10 +82,6 @@ func (p *Pool) newVoter(t *Ticket) *voter {
 		v.attributeHash, v.strict = hashAttributes(&p.rules.Lineup, &t.Party)
 	}
 	t.voter = v
-	if t.Arrived < p.now {
-		p.blameLane(t, &t.blocked)
-		p.blame(t, &t.blocked, Blocker{Cause: Backlog}, p.now)
-	}
 	p.reviews.Set(v, Never)
 	p.voters++
 	return v

@@ -1,7 +1,9 @@
 package runoff
 
 import (
+	"iter"
 	"math"
+	"slices"
 
 	"github.com/caucus/caucus/runoff/lineup"
 )
@@ -9,14 +11,13 @@ import (
 // A bracket is the lanes of one attribute hash and one wide band of skill. All that a
 // ticket could ever play with is in its own bracket or the two beside it. Until
 // those hold enough seats for a match, and takers for each role, it does not
-// vote. So tickets that cannot play cost no timers and no searches.
+// vote. So tickets that cannot play cost no reviews and no searches.
 type bracket struct {
 	key       bracketKey
 	lanes     []*lane
 	seats     int
-	roleSeats []int          // seats, by role; nil unless every role must be taken willingly
-	lacked    lineup.Blocker // what last kept it from being viable
-	viable    bool           // it and its neighbours had enough seats for a match, when last checked
+	roleSeats []int // seats, by role; nil unless every role must be taken willingly
+	viable    bool  // it and its neighbours had enough seats for a match, when last checked
 }
 
 type bracketKey struct {
@@ -75,21 +76,12 @@ func (p *Pool) openAround(s *bracket) {
 		return
 	}
 	for _, s := range p.backlog.around(s) {
-		if s == nil || s.viable {
-			continue
-		}
-		if rule := p.shortage(s); rule != lineup.None {
-			s.lacked = rule
+		if s == nil || s.viable || !p.hasEnough(s) {
 			continue
 		}
 		s.viable = true
-		blockedBy := Blocker{Cause: Rule, Rule: s.lacked}
-		if p.seats < p.rules.fewest() {
-			blockedBy = Blocker{Cause: TooFew}
-		}
 		for _, l := range s.lanes {
 			if !l.open() {
-				l.blockedBy, l.blockedUntil = blockedBy.kind(), p.now
 				p.backlog.openLane(l)
 			}
 			p.backlog.markPending(l)
@@ -103,8 +95,30 @@ func (b *backlog) around(s *bracket) [3]*bracket {
 	return [3]*bracket{b.brackets[below], s, b.brackets[above]}
 }
 
-// shortage returns the rule that keeps a bracket from being viable, if any does.
-func (p *Pool) shortage(s *bracket) lineup.Blocker {
+// lanesLike yields every lane: first one, then the rest of its bracket, then those beside that.
+func (b *backlog) lanesLike(first *lane) iter.Seq[*lane] {
+	return func(yield func(*lane) bool) {
+		if !yield(first) {
+			return
+		}
+		around := b.around(first.bracket)
+		for _, s := range [...]*bracket{around[1], around[0], around[2]} {
+			for i := 0; s != nil && i < len(s.lanes); i++ {
+				if s.lanes[i] != first && !yield(s.lanes[i]) {
+					return
+				}
+			}
+		}
+		for l := range b.byHead.All() {
+			if !slices.Contains(around[:], l.bracket) && !yield(l) {
+				return
+			}
+		}
+	}
+}
+
+// hasEnough reports whether a bracket is viable now.
+func (p *Pool) hasEnough(s *bracket) bool {
 	r := &p.rules.Lineup
 	var seats int
 	var takers [lineup.MaxRoles]int
@@ -117,18 +131,15 @@ func (p *Pool) shortage(s *bracket) lineup.Blocker {
 			takers[role] += n
 		}
 	}
-	switch {
-	case seats < p.rules.fewest() && r.Skill != nil:
-		return lineup.SkillRange
-	case seats < p.rules.fewest():
-		return lineup.Attributes
+	if seats < p.rules.fewest() {
+		return false
 	}
 	for role := range s.roleSeats {
 		if need, _ := r.RoleSeats(1 << role); takers[role] < need {
-			return lineup.Roles
+			return false
 		}
 	}
-	return lineup.None
+	return true
 }
 
 // swapDelete overwrites one element with the last, and drops the last.

@@ -99,77 +99,42 @@ type Choice struct {
 
 // Blocker returns why a waiting ticket has no match, as of the last call to Next.
 func (p *Pool) Blocker(t *Ticket, now time.Duration) Blocker {
-	need := p.rules.Lineup.Fewest(now, &t.Party)
-	switch {
-	case t.lane == nil:
+	if t.lane == nil {
 		return Blocker{}
-	case p.homeOf(t, nil) == nowhere:
-		return Blocker{Cause: NoDatacenter}
-	case p.seats < need:
-		return Blocker{Cause: TooFew, Have: p.seats, Need: need}
-	case !t.lane.open():
-		return Blocker{Cause: Rule, Rule: p.shortage(t.lane.bracket)}
-	case t.voter == nil:
-		return Blocker{Cause: Backlog}
 	}
-	return p.voterBlocker(t.voter, now)
+	blocker, _ := p.blocker(t, maxPeers, now)
+	return blocker
 }
 
-// voterBlocker returns what blocks a voter, as the rolls stand.
-func (p *Pool) voterBlocker(v *voter, now time.Duration) Blocker {
-	if len(v.ballot) == 0 || v.holdAt(now) != nil {
+// blocker also returns the work that it took. What would stop a ticket however
+// long it waited for its turn, and whatever ping it took, comes first.
+func (p *Pool) blocker(t *Ticket, peers int, now time.Duration) (_ Blocker, work int) {
+	q := inquiry{Pool: p, ticket: t, at: now, most: peers, spent: 50 + p.datacenters}
+	if obstacle := q.obstacle(); obstacle.Cause != 0 {
+		return obstacle, q.spent
+	}
+	return p.reasonToWait(t.voter, q.need, now), q.spent
+}
+
+// reasonToWait is for the voter, if it has one, of a ticket that could play.
+func (p *Pool) reasonToWait(v *voter, need int, now time.Duration) Blocker {
+	switch {
+	case v == nil:
+		return Blocker{Cause: Backlog}
+	case len(v.ballot) == 0 || v.holdAt(now) != nil:
 		return Blocker{Cause: HeldBack}
 	}
-	need := p.rules.Lineup.Fewest(now, &v.Party)
-	p.work += 50 + 2*len(v.ballot)
-	rolls := p.election.rolls
-	fullest := &rolls[slices.MaxFunc(v.ballot, func(a, b datacenter.ID) int { return rolls[a].seats - rolls[b].seats })]
+	have := 0
+	for _, id := range v.ballot {
+		have = max(have, p.election.rolls[id].seats)
+	}
 	switch {
-	case fullest.seats < need && p.seats < need:
-		return Blocker{Cause: TooFew, Have: p.seats, Need: need}
-	case fullest.seats < need:
-		return Blocker{Cause: Scattered, Have: fullest.seats, Need: need}
-	}
-	if rule := cmp.Or(p.outOfWindow(v, fullest, need), v.blocker, fullest.blocker); rule > lineup.TooFew {
-		return Blocker{Cause: Rule, Rule: rule}
-	}
-	if p.rules.Policy == Classic {
+	case have < need:
+		return Blocker{Cause: Scattered, Have: have, Need: need}
+	case p.rules.Policy == Classic:
 		return Blocker{Cause: Outvoted}
 	}
 	return Blocker{Cause: NotWorthIt}
-}
-
-// outOfWindow returns the rule, if any, that leaves v too few of a roll's voters.
-func (p *Pool) outOfWindow(v *voter, r *roll, need int) lineup.Blocker {
-	if !p.rules.splitsPool() || len(r.voters) == 0 {
-		return lineup.None
-	}
-	var inRange, inLeague, accepted int
-	for _, u := range r.voters[:min(len(r.voters), maxSearched)] {
-		p.work += 2
-		if accepted >= need {
-			break
-		}
-		if !v.window.HasSkill(u.skill) {
-			continue
-		}
-		inRange += u.size
-		if v.window.HasLeague(u.league) {
-			inLeague += u.size
-		}
-		if v.accepts(u) {
-			accepted += u.size
-		}
-	}
-	switch {
-	case inRange < need:
-		return lineup.SkillRange
-	case inLeague < need:
-		return lineup.League
-	case accepted < need:
-		return lineup.Attributes
-	}
-	return lineup.None
 }
 
 // Explain returns how the pool sees a waiting ticket, as of the last call to Next.

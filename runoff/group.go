@@ -163,7 +163,7 @@ func (f *finder) resumeAttempt(into *proposal, skipped func()) (found, done bool
 			return false, false
 		}
 		switch {
-		case a.anchor.blocker == lineup.None:
+		case len(f.group) > 0:
 			found = a.offers[0] == offerLocals || f.surplus(f.group) >= 0
 			a.offers = a.offers[1:]
 		case a.list != nil && a.exhaustive && a.list.NextPage():
@@ -239,7 +239,6 @@ func (f *finder) gatherWidely(anchor *voter) int {
 		// If all accept one another, the best group of all bounds each anchor's.
 		f.noSurplus = !f.rules.splitsPool() && f.rules.Lineup.MinPlayers == 0 && f.pick(f.field, false) == 0
 	}
-	anchor.blocker = lineup.None
 	if f.noSurplus {
 		return 0
 	}
@@ -293,8 +292,8 @@ func (f *finder) resumeListing() bool {
 	return true
 }
 
-// resumeBuild reports whether the builder has finished. If so it sets the anchor's
-// blocker, and leaves the lineup's voters in f.group.
+// resumeBuild reports whether the builder has finished. If so it leaves the lineup's
+// voters in f.group, which is empty if there is none.
 func (f *finder) resumeBuild() bool {
 	a, before := &f.attempt, f.builder.Steps()
 	done := f.builder.Resume(f.workLeft()/workPerStep + 1)
@@ -302,11 +301,8 @@ func (f *finder) resumeBuild() bool {
 	if !done {
 		return false
 	}
-	chosen, blocker := f.builder.Result()
-	if blocker == lineup.TooFew && a.list != nil {
-		blocker = max(blocker, a.list.Blocker())
-	}
-	a.anchor.blocker, a.offered, a.building, f.group = blocker, 0, false, f.group[:0]
+	chosen, _ := f.builder.Result()
+	a.offered, a.building, f.group = 0, false, f.group[:0]
 	for _, i := range chosen {
 		f.group = append(f.group, f.listed[i])
 	}

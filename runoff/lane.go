@@ -22,8 +22,8 @@ type lane struct {
 	reach        uint64     // the datacenters that its tickets can reach, as bits
 	bracket      *bracket
 	overflow     *overflow     // nil until its front is first full
-	blockedUntil time.Duration // when its tickets last became able to vote
-	blockedBy    blockerKind   // what had stopped them
+	blockedUntil time.Duration // when it was last sampled for those at its back
+	blockedBy    sample        // what blocked them
 	voting       int32         // seats, in its front
 	index        int32         // in its bracket's lanes
 	alarm.Slot                 // in the backlog's byHead
@@ -212,9 +212,6 @@ func (p *Pool) reopenLanes() bool {
 			l.cursor = l.head
 			if l.overflow != nil {
 				l.overflow.next = l.head
-			}
-			if l.voting == 0 {
-				l.blockedBy, l.blockedUntil = Blocker{Cause: NoDatacenter}.kind(), p.now
 			}
 		}
 		b.markPending(l)

@@ -1,10 +1,6 @@
 package runoff
 
-import (
-	"slices"
-
-	"github.com/caucus/caucus/runoff/lineup"
-)
+import "slices"
 
 // For each value that an anchor lists, a narrowing tries so many, and in a sweep
 // so many. Its work thus follows the sum of the anchor's lists, not their product.
@@ -52,7 +48,6 @@ func (f *finder) startNarrowing() {
 			first.voters = append(first.voters, v)
 		}
 	}
-	anchor.blocker = lineup.Attributes
 }
 
 // narrow tries one more value. If that completes a choice of values, it plans the

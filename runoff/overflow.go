@@ -4,7 +4,6 @@ import (
 	"time"
 
 	"github.com/caucus/caucus/internal/alarm"
-	"github.com/caucus/caucus/runoff/lineup"
 )
 
 // The tickets of a lane are alike, but not the same: they differ a little in
@@ -98,7 +97,7 @@ func (p *Pool) serveOverflow() {
 		p.overflows.Set(o, l.stuckAt())
 		return
 	}
-	if _, strict := hashAttributes(&p.rules.Lineup, &t.Party); strict && p.shortage(l.bracket) != lineup.None {
+	if _, strict := hashAttributes(&p.rules.Lineup, &t.Party); strict && !p.hasEnough(l.bracket) {
 		l.bracket.viable = false // no choice of voters would help, until it is viable again
 		return
 	}

@@ -7,9 +7,10 @@ const (
 	workPerCall, timePerWork = 500_000, 2 * time.Nanosecond
 
 	// Work that finds no match is followed by a rest of so long for each unit.
-	roundRest = 4 * timePerWork   // rounds get about a quarter of a core
-	sweepRest = 10 * timePerWork  // sweeps get about a tenth
-	rollRest  = 250 * timePerWork // a crowded roll takes its arrivals in batches
+	roundRest  = 4 * timePerWork   // rounds get about a quarter of a core
+	sweepRest  = 10 * timePerWork  // sweeps get about a tenth
+	sampleRest = 100 * timePerWork // samples of what blocks tickets get about a hundredth
+	rollRest   = 250 * timePerWork // a crowded roll takes its arrivals in batches
 	// roundCredit is how much rest the rounds may put off, so that a brief spell of failures delays nobody.
 	roundCredit = 100 * time.Millisecond
 	// sweepDelay is how long a match puts off the next slice of a sweep. A pool that is
@@ -30,7 +31,7 @@ type pacer struct {
 	voters     int
 
 	work      int // done in all
-	slowWork  int // what slowness has added to it
+	slowWork  int // what slowness has added to it, and work that must not lengthen a round
 	budget    int // for one call
 	workLimit int // at which this call stops
 

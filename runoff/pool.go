@@ -12,7 +12,8 @@ import (
 )
 
 // A Pool is the waiting tickets of one queue and one game version. After any
-// change, and at each Wake, call Next until it has no more matches.
+// change, and at each Wake, call Next until it has no more matches. At each
+// NextSample, call Sample.
 //
 // A Pool is not safe for concurrent use.
 type Pool struct {
@@ -46,10 +47,11 @@ type Pool struct {
 	overflows alarm.Heap[*overflow]
 	stuck     []*overflow // those that are due, in the order of their turns
 	extras    alarm.Heap[*extra]
-	unsampled []*voter
-	sampleAt  time.Duration
 	spare     []*voter        // to be reused
 	ballot    []datacenter.ID // likewise
+
+	sampler   sampler
+	explainer *lineup.Explainer // nil until it is needed
 }
 
 // NewPool returns an empty pool in which every datacenter is usable.
@@ -121,6 +123,9 @@ func (p *Pool) Return(t *Ticket, now time.Duration) {
 	p.enqueue(t)
 	p.account(t, t.Seats())
 	p.tickets++
+	if timeout := p.timeoutOf(t); timeout < p.rules.Timeout {
+		p.sampler.next = min(p.sampler.next, now+timeout/samplesPerTimeout)
+	}
 }
 
 // Remove takes a ticket out of the pool, if it is in it. A search that Next has
@@ -199,7 +204,7 @@ func (p *Pool) update() bool {
 		p.asOf = p.now
 	}
 	// Extra voters come before new ones, who may be all that a stuck lane needs.
-	done := p.election == nil || p.sampleBlockers() && p.withdrawRemoved() && p.admitExtras()
+	done := p.election == nil || p.withdrawRemoved() && p.admitExtras()
 	done = done && p.updateForecast() && p.reviewDue() && p.openLanes() && p.reopenLanes() && p.admit()
 	p.updating = !done
 	return done

@@ -108,7 +108,7 @@ func (f *finder) rolesFillable(place int) bool {
 		}
 		f.work += (len(takers) - i) / 2
 		if need > 0 {
-			anchor.blocker, anchor.missingRole, anchor.missingRoleAt = lineup.Roles, g.roles, f.id
+			anchor.missingRole, anchor.missingRoleAt = g.roles, f.id
 			return false
 		}
 	}

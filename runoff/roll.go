@@ -7,7 +7,6 @@ import (
 
 	"github.com/caucus/caucus/datacenter"
 	"github.com/caucus/caucus/runoff/count"
-	"github.com/caucus/caucus/runoff/lineup"
 )
 
 // A roll lists the voters that accept one datacenter. It is searched only when
@@ -24,7 +23,6 @@ type roll struct {
 	restUntil      time.Duration
 	sweep          sweep
 	proposal       proposal
-	blocker        lineup.Blocker // what stopped the last search
 
 	changed, proposed bool // whether it is on those lists of the election
 }
@@ -181,12 +179,7 @@ func firstFrom(voters []*voter, from queuePlace) int {
 	return sort.Search(len(voters), func(i int) bool { return !voters[i].queued.before(from) })
 }
 
-func byAge(a, b *voter) int {
-	if a.queued.before(b.queued) {
-		return -1
-	}
-	return 1
-}
+func byAge(a, b *voter) int { return a.queued.compare(b.queued) }
 
 func (e *election) without(voters []*voter, v *voter) []*voter {
 	i := slices.Index(voters, v)

@@ -30,7 +30,7 @@
 // Some files only watch, and decide nothing:
 //
 //	estimate.go  how long a ticket will wait; correction.go learns from its errors
-//	explain.go   why it waits, with blocked.go
+//	explain.go   why it waits; obstacle.go finds the rule in its way, and blocked.go keeps count
 //	load.go      how many wait for each datacenter
 //
 // The published algorithm is in classic.go. Three packages know nothing of a pool:
@@ -144,6 +144,14 @@ func (a queuePlace) before(b queuePlace) bool {
 		return a.arrived < b.arrived
 	}
 	return int32(a.serial-b.serial) < 0 // serials wrap
+}
+
+// compare is for two tickets, which never share a place.
+func (a queuePlace) compare(b queuePlace) int {
+	if a.before(b) {
+		return -1
+	}
+	return 1
 }
 
 func (t *Ticket) place() queuePlace     { return queuePlace{t.Arrived, t.serial} }

@@ -238,7 +238,7 @@ func TestASurplusRoleStaysFirstInLine(t *testing.T) {
 		s.Return(m.Tickets[0], s.now)
 		s.pass(time.Second)
 		s.blocked(surplus[0], Blocker{Cause: Rule, Rule: lineup.Roles})
-		s.blocked(surplus[499], Blocker{Cause: Backlog})
+		s.blocked(surplus[499], Blocker{Cause: Rule, Rule: lineup.Roles})
 	}
 }
 

@@ -130,7 +130,6 @@ func (e *election) resumeSearch() (found, done bool) {
 				return found, done
 			}
 		}
-		r.blocker = anchor.blocker
 		if e.finder.noSurplus && r.residents < fewest {
 			break
 		}

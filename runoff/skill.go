@@ -3,8 +3,6 @@ package runoff
 import (
 	"math"
 	"slices"
-
-	"github.com/caucus/caucus/runoff/lineup"
 )
 
 // Where skill has a price, a ticket's home is a band of skill as well as a
@@ -80,7 +78,6 @@ type bandResult struct {
 // anchors of like skill fail alike. So the first of them looks for any group at all,
 // and if there is none the rest are not tried.
 func (f *finder) gatherBySkill(anchor *voter) int {
-	anchor.blocker = lineup.None
 	ordinary := anchor.allowance == 0 && !anchor.takesAny && f.popularity == nil && !f.attempt.exhaustive
 	alike := slices.IndexFunc(f.bandResults, func(s bandResult) bool {
 		return math.Abs(s.of.skill-anchor.skill) <= alikeBands*s.of.band && s.of.attributeHash == anchor.attributeHash && s.of.league == anchor.league

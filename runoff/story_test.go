@@ -61,8 +61,11 @@ func (s *story) arrive(tickets ...*Ticket) []*Ticket {
 }
 
 func (s *story) pass(d time.Duration) {
-	for end := s.now + d; ; s.now = min(s.Wake(), end) {
-		if s.matches = append(s.matches, drain(s.Pool, s.now)...); s.now == end {
+	for end := s.now + d; ; s.now = min(s.Wake(), s.NextSample(), end) {
+		if s.matches = append(s.matches, drain(s.Pool, s.now)...); s.NextSample() <= s.now {
+			s.Sample(s.now)
+		}
+		if s.now == end {
 			return
 		}
 	}

@@ -64,9 +64,12 @@ func (b *Builder) Build(now time.Duration, w Window, parties []*Party) ([]int, B
 
 // Start begins the search that [Builder.Build] makes, for a caller that cannot
 // wait for all of it. The parties must not change until it ends.
-func (b *Builder) Start(now time.Duration, w Window, parties []*Party) {
+func (b *Builder) Start(now time.Duration, w Window, parties []*Party) { b.start(now, w, parties, 1) }
+
+// start begins a search for a lineup that has the first party, or the first two.
+func (b *Builder) start(now time.Duration, w Window, parties []*Party, required int) {
 	r, s := b.rules, &b.search
-	s.steps, s.granted, s.work, s.individualFailures = 0, 0, 0, 0
+	s.steps, s.granted, s.work, s.individualFailures, s.required = 0, 0, 0, 0, required
 	b.stage, b.blocker = finished, None
 	b.parties, b.result = parties[:min(len(parties), r.Candidates())], b.result[:0]
 	if b.lot = lotFor(now, parties[0]); r.sided() {

@@ -54,7 +54,8 @@ func (b *Builder) filter(now time.Duration, parties []*Party) Blocker {
 			return blocker
 		}
 	}
-	if offered -= b.dropUnopposed(); offered < r.Fewest(now, anchor) || b.candidates[0].party != anchor {
+	offered -= b.dropUnopposed()
+	if last := b.search.required - 1; offered < r.Fewest(now, anchor) || len(b.candidates) <= last || b.candidates[last].index != last {
 		return LikeParties
 	}
 	for i := range b.candidates {
@@ -142,7 +143,7 @@ func sum[N int | float64](xs []N) (total N) {
 	return total
 }
 
-// rank puts the candidates in the order in which to try them, anchor first.
+// rank puts the candidates in the order in which to try them, after those that are required.
 func (b *Builder) rank(cost func(*candidate) float64) {
 	b.ranked = b.ranked[:0]
 	for i := range b.candidates {
@@ -150,12 +151,12 @@ func (b *Builder) rank(cost func(*candidate) float64) {
 		c.cost = cost(c)
 		b.ranked = append(b.ranked, c)
 	}
-	slices.SortFunc(b.ranked[1:], func(x, y *candidate) int {
+	slices.SortFunc(b.ranked[b.search.required:], func(x, y *candidate) int {
 		return cmp.Or(cmp.Compare(x.cost, y.cost), x.index-y.index)
 	})
 	b.search.steps += 4 * len(b.ranked)
 	if b.rules.TeamCount() > 1 {
-		pairUp(b.ranked)
+		pairUp(b.ranked[b.search.required-1:])
 	}
 }
 

@@ -18,7 +18,7 @@ type Blocker uint8
 // The blockers, in the order in which a search meets them. It meets Side with PartySizes.
 const (
 	None        Blocker = iota
-	TooFew              // even with no rules, the candidates could not fill a match
+	TooFew              // even with no rules, the candidates could not make the teams
 	Attributes          // too few agree on an attribute
 	League              // too few are in neighbouring leagues
 	SkillRange          // too few are within the skill range
@@ -33,7 +33,7 @@ const (
 
 var blockerText = [...]string{
 	None:        "nothing blocks a match",
-	TooFew:      "too few players",
+	TooFew:      "too few players for the teams that a match must have",
 	Attributes:  "too few players with matching attributes",
 	League:      "too few players in neighbouring leagues",
 	SkillRange:  "too few players within the skill range",

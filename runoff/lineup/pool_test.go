@@ -13,9 +13,12 @@ import (
 
 // runUntil plays out a pool's timers from now, and hands over each match.
 func runUntil(p *runoff.Pool, now, end time.Duration, matched func(time.Duration, runoff.Match)) {
-	for ; now <= end; now = max(now, p.Wake()) {
+	for ; now <= end; now = max(now, min(p.Wake(), p.NextSample())) {
 		for m, ok := p.Next(now); ok; m, ok = p.Next(now) {
 			matched(now, m)
+		}
+		if p.NextSample() <= now {
+			p.Sample(now)
 		}
 	}
 }

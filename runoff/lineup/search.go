@@ -26,6 +26,7 @@ type search struct {
 	ranked    []*candidate
 	conflicts []conflict
 	fewest    int    // players
+	required  int    // how many of the first ranked must be chosen
 	left      budget // for this run, as of the start of this shape
 	granted   budget // to this shape
 	work      budget // left of that
@@ -204,7 +205,7 @@ func (s *search) descend() {
 		s.next++
 	}
 	switch {
-	case s.next == len(s.ranked) || s.spare < s.vacant || s.abandoned:
+	case s.next == len(s.ranked) || s.spare < s.vacant || s.abandoned || len(s.path) < min(s.required, s.next):
 		s.abandoned = len(s.outliers) > 0
 		s.undo()
 	case s.work.spend(4 + (len(s.ranked)-s.next)/8):
@@ -217,7 +218,7 @@ func (s *search) descend() {
 // choose adds the candidate of rank i to the match, if it fits.
 func (s *search) choose(i int) {
 	c, made := s.ranked[i], choice{i, len(s.barred), s.individualFailures}
-	if c.size > s.vacant {
+	if c.size > s.vacant || c.size == s.vacant && i+1 < s.required {
 		s.fail(PartySizes)
 		s.reject(made)
 		return

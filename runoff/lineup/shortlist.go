@@ -50,7 +50,6 @@ type Shortlist struct {
 	listed  []listing // but for the anchor
 	scarce  []*Party  // on the second page: those of the first whose kind did not overflow
 	kinds   []tally
-	blocker Blocker // the last rule, in their order, to have kept a party off the list
 }
 
 type listing struct {
@@ -79,13 +78,13 @@ func (s *Shortlist) Full() bool { return 1+len(s.listed) >= s.builder.rules.Cand
 
 // Offer reports whether p belongs on the list, and if so counts it.
 func (s *Shortlist) Offer(p *Party) bool {
-	if p == s.terms.anchor || s.Full() || s.keepsOff(s.terms.outsideWindow(p)) {
+	if p == s.terms.anchor || s.Full() || s.terms.outsideWindow(p) != None {
 		return false
 	}
 	kind := s.kindOf(p)
 	t := &s.kinds[kind]
 	wanted := t.offered < t.skip+t.quota
-	if wanted && s.keepsOff(s.terms.clashes(s.terms.anchor, p)) { // the dearest test comes last
+	if wanted && s.terms.clashes(s.terms.anchor, p) != None { // the dearest test comes last
 		return false
 	}
 	if wanted && t.common && slices.ContainsFunc(s.scarce, func(q *Party) bool { return s.terms.clashes(p, q) == Avoid }) {
@@ -97,15 +96,6 @@ func (s *Shortlist) Offer(p *Party) bool {
 	s.listed = append(s.listed, listing{p, kind})
 	return true
 }
-
-func (s *Shortlist) keepsOff(blocker Blocker) bool {
-	s.blocker = max(s.blocker, blocker)
-	return blocker != None
-}
-
-// Blocker returns a rule that kept a party off the list, or None. It is the true
-// cause when a search of the list finds too few.
-func (s *Shortlist) Blocker() Blocker { return s.blocker }
 
 // Hides reports, after a search of the list has failed, whether parties that it
 // had no room for might have done better.

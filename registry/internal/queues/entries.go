@@ -120,6 +120,11 @@ func (all *Entries) Change(to Entries, t *ledger.Ticket, now time.Duration) {
 			behind[e.queue] = s.line.places[t.ID()].Next()
 		}
 	}
+	for i := range min(all.len(), to.len()) {
+		if old, e := all.at(i), to.at(i); old.queue == e.queue {
+			e.ticket.Succeed(&old.ticket)
+		}
+	}
 	all.Remove(now)
 	*all = to
 	all.Restore(t, now)

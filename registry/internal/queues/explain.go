@@ -1,6 +1,7 @@
 package queues
 
 import (
+	"strings"
 	"time"
 
 	"github.com/caucus/caucus/fleet/running/eligible"
@@ -8,6 +9,7 @@ import (
 	"github.com/caucus/caucus/registry/api"
 	"github.com/caucus/caucus/registry/model"
 	"github.com/caucus/caucus/runoff"
+	"github.com/caucus/caucus/runoff/lineup"
 )
 
 // maxChoices bounds an explained ballot, however many datacenters there are.
@@ -26,9 +28,31 @@ var causeCodes = map[runoff.Cause]string{
 
 var rebuilding = api.Blocker{Cause: "backlog", Text: "the registry is rebuilding the queue"}
 
-// LongestBlocker says what has kept a ticket from a match in its first queue for longest, in words fit for a player.
+// unheard is why no server is opened for a moment after a start, a failover or a reload.
+const unheard = "the running servers have yet to report"
+
+// LongestBlocker says what has kept a ticket from a match for longest, in words fit
+// for a player. If it has several queues, it names those of which each reason is true.
 func (all *Entries) LongestBlocker(now time.Duration) string {
-	e := &all.first
+	if all.len() == 1 {
+		return all.first.longestBlocker(now)
+	}
+	var reasons []string
+	queues := map[string][]string{}
+	for e := range all.each {
+		reason := e.longestBlocker(now)
+		if queues[reason] == nil {
+			reasons = append(reasons, reason)
+		}
+		queues[reason] = append(queues[reason], e.queue.Name)
+	}
+	for i, reason := range reasons {
+		reasons[i] = reason + " (" + strings.Join(queues[reason], ", ") + ")"
+	}
+	return strings.Join(reasons, "; ")
+}
+
+func (e *Entry) longestBlocker(now time.Duration) string {
 	if e.isUnsorted() {
 		return rebuilding.Text
 	}
@@ -37,7 +61,18 @@ func (all *Entries) LongestBlocker(now time.Duration) string {
 	}
 	before := e.pool.Work()
 	defer func() { e.queue.spend(e.pool.Work() - before) }()
-	return e.pool.LongestBlocker(&e.ticket, now).String()
+	return e.describe(e.pool.LongestBlocker(&e.ticket, now), now).Text
+}
+
+// describe adds to the runoff's reason what only the queue knows.
+func (e *Entry) describe(b runoff.Blocker, now time.Duration) *api.Blocker {
+	switch couldPlay := b.Cause == runoff.Backlog || b.Cause == runoff.NotWorthIt || b.Cause == runoff.Outvoted; {
+	case couldPlay && now < e.pool.opensFrom():
+		return &api.Blocker{Cause: "server", Text: unheard}
+	case b.Rule == lineup.Avoid && e.queue.FreshFor > 0:
+		return &api.Blocker{Cause: causeCodes[b.Cause], Text: "avoid lists, or having just met, keep the players apart"}
+	}
+	return &api.Blocker{Cause: causeCodes[b.Cause], Text: b.String()}
 }
 
 // Explain returns how each of its pools sees a ticket, of which record has the rest.
@@ -80,7 +115,7 @@ func (e *Entry) explain(now time.Duration) (*api.Vote, *api.Blocker) {
 		vote.Home, vote.Fill, vote.Limit = all.All[seen.Home].Name, model.Seconds(seen.Fill), seen.Limit.Milliseconds()
 		vote.Count = model.NameCount(seen.Count, all.Directory)
 	}
-	return vote, &api.Blocker{Cause: causeCodes[seen.Blocker.Cause], Text: seen.Blocker.String()}
+	return vote, e.describe(seen.Blocker, now)
 }
 
 // ExplainServer returns what each queue knows of a running server.

@@ -201,6 +201,8 @@ func (s *servers) keepPrivate(info *seats.Info) {
 func (s *servers) waitsFor(e *Entry, now time.Duration) string {
 	k := s.seeker(e, s.ledger.Ticket(e.ticket.ID).Members(), e.pool.key.Version)
 	switch _, bar, err := s.look(k, now); {
+	case now < s.heardBy() && (k.join.Create || bar == eligible.Private && err != nil):
+		return unheard
 	case k.join.Create:
 		return "no datacenter within max_ping has a server for it yet"
 	case err != nil:

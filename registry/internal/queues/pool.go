@@ -33,6 +33,20 @@ type pool struct {
 	remembered  time.Duration // when its history was last committed
 	stranded    stranded
 	view        *view // for status; nil if the pool has changed since
+	sampleAlarm sampleAlarm
+}
+
+// A sampleAlarm is set for when a pool should next note what blocks its tickets.
+type sampleAlarm struct {
+	alarm.Slot
+	pool *pool
+}
+
+func (a *sampleAlarm) set() { a.pool.queue.shard.samples.Set(a, a.pool.NextSample()) }
+
+func (a *sampleAlarm) sample(now time.Duration) {
+	a.pool.queue.shard.budget.spent += a.pool.Sample(now)
+	a.set()
 }
 
 func (q *Queue) poolFor(version string, now time.Duration) *pool {
@@ -43,7 +57,7 @@ func (q *Queue) poolFor(version string, now time.Duration) *pool {
 		Pool: q.newRunoff(version, now), key: model.PoolKey{Queue: q.Name, Version: version},
 		queue: q, lastArrival: now, remembered: now,
 	}
-	q.pools[version] = p
+	q.pools[version], p.sampleAlarm.pool = p, p
 	p.count(0)
 	p.recall(now)
 	return p
@@ -89,6 +103,9 @@ func (p *pool) schedule(now time.Duration) {
 	p.view = nil
 	takeTurn(&p.queue.due, p, min(max(p.Wake(), p.opensFrom()), p.rememberAt(), p.dropAt()), now)
 	p.queue.schedule(now)
+	if a := &p.sampleAlarm; p.NextSample() < p.queue.shard.samples.At(a) {
+		a.set()
+	}
 }
 
 // opensFrom returns when the runoff may next open a server. A drop-in queue
@@ -141,6 +158,7 @@ func (p *pool) next(now time.Duration) (placement Placement, ok bool) {
 func (p *pool) drop(now time.Duration) {
 	q := p.queue
 	q.due.Clear(p)
+	q.shard.samples.Clear(&p.sampleAlarm)
 	q.schedule(now)
 	delete(q.pools, p.key.Version)
 	q.idle.Remove(p.idle)

@@ -25,6 +25,7 @@ type Queues struct {
 	all     []*Queue
 	running []*servers // of the queues that have running servers
 	due     alarm.Heap[*Queue]
+	samples alarm.Heap[*sampleAlarm] // they wait for all that is due
 	ledger  *ledger.Ledger
 	newID   func() string // for a match
 
@@ -80,11 +81,17 @@ func (qs *Queues) findExactly(name string) *Queue {
 }
 
 // Wake returns when Next has work, which may be at once.
-func (qs *Queues) Wake() time.Duration { return qs.due.Next() }
+func (qs *Queues) Wake() time.Duration { return min(qs.due.Next(), qs.samples.Next()) }
 
 // Next does a little of the work that is most overdue, which may yield a
 // placement. Call it only once the queues are open, and Wake has come.
-func (qs *Queues) Next(now time.Duration) (Placement, bool) { return qs.due.First().next(now) }
+func (qs *Queues) Next(now time.Duration) (Placement, bool) {
+	if qs.due.Next() > now {
+		qs.samples.First().sample(now)
+		return Placement{}, false
+	}
+	return qs.due.First().next(now)
+}
 
 // Recheck tells the pools that need one build whether a site is usable.
 func (qs *Queues) Recheck(s *sites.Site, b sites.Build, now time.Duration) {

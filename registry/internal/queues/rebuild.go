@@ -23,7 +23,7 @@ type rebuild struct {
 // Call [Queues.Rebuild] until it is done, restore each ticket, and then [Queues.Open].
 func (qs *Queues) Configure(configs []*model.Queue, widened bool) {
 	before := qs.all
-	qs.all, qs.running, qs.due = nil, nil, alarm.Heap[*Queue]{}
+	qs.all, qs.running, qs.due, qs.samples = nil, nil, alarm.Heap[*Queue]{}, alarm.Heap[*sampleAlarm]{}
 	penalties := qs.Sites.Penalties()
 	for _, config := range configs {
 		q := &Queue{Queue: config, shard: qs, pools: map[string]*pool{}, unproven: map[string]int{}}
