@@ -18,8 +18,8 @@ func rankCommand() *cli.Command {
 	return &cli.Command{
 		Name:  "rank",
 		Usage: "Show how a queue's running servers score for a player",
-		Description: `It queues nobody. The player would be sent to the first server listed, unless a new
-one costs less. Each signal is shown as its value, from 0 to 1, times its weight.
+		Description: `It queues nobody. It says where the player would be sent and why, and lists the servers in
+the order that decides. Each signal is shown as its value, from 0 to 1, times its weight.
 
 Example:
   caucus rank --queue plaza --player ada --ping oregon=31 --friend bo --attribute language=fr`,
@@ -44,7 +44,7 @@ func rank(c *cli.Context, registry *client.Client, r api.Registration) error {
 		return err
 	}
 	var text strings.Builder
-	terminal.WriteRanking(&text, ranking.Servers, ranking.NewServer)
+	terminal.WriteRanking(&text, ranking)
 	_, err = io.WriteString(c.App.Writer, text.String())
 	return err
 }

@@ -143,9 +143,9 @@ type Share struct {
 
 // A Pick is how a running server was chosen for a ticket.
 type Pick struct {
-	// By is cost, own_seat, join or position. More may be added.
+	// By is cost, score, own_seat, join or position. More may be added.
 	By string `json:"by"`
-	// If it was by cost: that server, the best of a few other datacenters, and the new server that it beat.
+	// If it was by cost or score: that server, the best of a few other datacenters, and the new server that it beat.
 	Servers   []RankedServer `json:"servers,omitempty"`
 	NewServer *NewServer     `json:"new_server,omitempty"`
 }

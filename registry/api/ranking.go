@@ -7,8 +7,10 @@ const Rank Topic = "caucus.rank"
 // A Ranking lists the best servers that would take a ticket now, best first.
 type Ranking struct {
 	Servers []RankedServer `json:"servers"`
-	Running int            `json:"running"` // servers of the queue, eligible or not
-	Vacant  int            `json:"vacant"`  // those that take players and have a free seat
+	// By says why the ticket would go to the first, as in a [Pick]. It is empty if it would go to none of them.
+	By      string `json:"by,omitempty"`
+	Running int    `json:"running"` // servers of the queue, eligible or not
+	Vacant  int    `json:"vacant"`  // those that take players and have a free seat
 
 	// NewServer is what they compete with. Without it, any seat within max_ping is taken.
 	NewServer *NewServer `json:"new_server,omitempty"`
@@ -23,7 +25,8 @@ type NewServer struct {
 }
 
 // A RankedServer is a server's score, and the terms that sum to it. The score picks
-// among the servers of one datacenter. Between datacenters, the least Cost − Worth wins.
+// among the servers of one datacenter. Between datacenters, the least Cost − Worth wins,
+// unless the queue goes by score alone.
 type RankedServer struct {
 	Server     string   `json:"server"`
 	Datacenter string   `json:"datacenter"`

@@ -129,6 +129,15 @@ func (p *Placer) Compare(t *Ticket, terms Terms, n int, now time.Duration) (offe
 	return offers, joins
 }
 
+// Price returns the offer of a seat that no search found.
+func (p *Placer) Price(t *Ticket, found Placement, terms Terms) Offer {
+	found.Score = 0
+	for i, value := range p.Values(found.Server, t) {
+		found.Score += p.config.Signals[i].Weight * value
+	}
+	return (&search{Placer: p, ticket: t}).price(found, terms)
+}
+
 func (o Offer) compare(other Offer) int {
 	return cmp.Or(cmp.Compare(o.net(), other.net()), cmp.Compare(o.Server.Serial, other.Server.Serial))
 }

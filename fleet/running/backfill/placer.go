@@ -75,6 +75,9 @@ func NewPlacer(config Config, servers *seats.Servers) *Placer {
 // Vacant counts the servers that have a seat to give.
 func (p *Placer) Vacant() int { return len(p.leaves) }
 
+// Suppose calls ask as if the seats that are reserved for some players had been released.
+func (p *Placer) Suppose(released []string, ask func()) { p.servers.Suppose(released, p.index, ask) }
+
 // Values returns the value of each of the config's signals, before weighting.
 func (p *Placer) Values(s *seats.Server, t *Ticket) []float64 {
 	values := make([]float64, len(p.config.Signals))

@@ -2,6 +2,7 @@ package seats
 
 import (
 	"container/list"
+	"slices"
 	"time"
 )
 
@@ -56,6 +57,33 @@ func (all *Servers) Release(player string) {
 		s.State = Silent // no reservation is left to time it out
 	}
 	all.changed(s)
+}
+
+// Suppose calls ask as if the seats that are reserved for some players had been released,
+// and then puts them back. No watcher hears of it, so follow is called with each server
+// that is altered, both ways. Neither function may change anything.
+func (all *Servers) Suppose(released []string, follow func(*Server), ask func()) {
+	for _, player := range released {
+		r := all.reserved[player]
+		if r == nil {
+			continue
+		}
+		s := all.servers[r.Server]
+		before := *s
+		delete(all.reserved, player)
+		if s.Expected = without(slices.Clone(s.Expected), r); all.present[player] == s {
+			s.returning--
+		}
+		if s.State == Opening && len(s.Expected) == 0 {
+			s.State = Silent
+		}
+		follow(s)
+		defer func() {
+			*s, all.reserved[player] = before, r
+			follow(s)
+		}()
+	}
+	ask()
 }
 
 // Reservation returns the seat that is kept for a player, or nil.

@@ -9,14 +9,11 @@ import (
 	"github.com/caucus/caucus/fleet/running/eligible"
 	"github.com/caucus/caucus/fleet/running/zones"
 	"github.com/caucus/caucus/registry/api"
-	"github.com/caucus/caucus/registry/model"
 	"github.com/caucus/caucus/runoff"
 )
 
-const (
-	rankedServers = 10 // in a ranking
-	pickedAmong   = 3  // in the record of a pick, which is kept for every join
-)
+// pickedAmong is how many servers are in the record of a pick, which is kept for every join.
+const pickedAmong = 3
 
 // choose returns the seats for a ticket that names no server. The pick is nil if there
 // are none, or if it is better off waiting for a new server.
@@ -40,7 +37,11 @@ func (s *servers) choose(k *seeker, p *runoff.Pool, now time.Duration) (backfill
 	if len(offers) == 0 {
 		return backfill.Placement{}, nil
 	}
-	return offers[0].Placement, &api.Pick{By: "cost", Servers: s.ranked(k, offers[:min(len(offers), pickedAmong)]), NewServer: alternative}
+	by := "cost"
+	if !s.priced {
+		by = "score"
+	}
+	return offers[0].Placement, &api.Pick{By: by, Servers: s.ranked(k, offers[:min(len(offers), pickedAmong)]), NewServer: alternative}
 }
 
 // ownSeat sends players back to a server that still lists them.
@@ -81,7 +82,7 @@ func (s *servers) nearPosition(k *seeker, offers []backfill.Offer, terms backfil
 		return backfill.Placement{}, false
 	}
 	otherwise := terms.Limit.Milliseconds()
-	if s.priced && len(offers) > 0 {
+	if s.pricesMoves && len(offers) > 0 {
 		otherwise = offers[0].Cost
 	}
 	for _, server := range s.world.ServersAt(k.Version, *k.position) {
@@ -105,28 +106,4 @@ func (s *servers) ranked(k *seeker, offers []backfill.Offer) []api.RankedServer 
 		}
 	}
 	return all
-}
-
-// Rank scores the running servers for a request, and queues nobody.
-func (q *Queue) Rank(request model.Request, now time.Duration) (api.Ranking, *api.Error) {
-	s := q.servers
-	if s == nil {
-		return api.Ranking{}, model.NotRunning(q.Queue)
-	}
-	e, err := q.admit(request.Members)
-	if err != nil {
-		return api.Ranking{}, err
-	}
-	e.ticket.Arrived = now
-	k := s.seeker(&e, request.Members, request.Version)
-	terms, alternative := s.terms(k, q.runoffOf(request.Version, now), now)
-	offers, joins := s.byScore(k, rankedServers, now), true
-	if s.priced {
-		offers, joins = s.placer.Compare(&k.Ticket, terms, rankedServers, now)
-	}
-	if alternative != nil {
-		alternative.Chosen = !joins
-	}
-	running, _, _ := s.seats.Counts()
-	return api.Ranking{Servers: s.ranked(k, offers), Running: running, Vacant: s.placer.Vacant(), NewServer: alternative}, nil
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/caucus/caucus/registry/internal/sites"
 	"github.com/caucus/caucus/registry/ledger"
 	"github.com/caucus/caucus/registry/model"
+	"github.com/caucus/caucus/runoff"
 )
 
 // servers are the running servers of one queue.
@@ -24,9 +25,11 @@ type servers struct {
 
 	seats  *seats.Servers
 	placer *backfill.Placer
-	priced bool // running and new servers compete by cost, and not by score alone
 	rules  eligible.Rules
 	world  *zones.World // nil unless the queue is an open world
+
+	priced      bool // running and new servers compete by cost, and not by score alone
+	pricesMoves bool // its world weighs the ping of bringing players together
 
 	line      line
 	named     named
@@ -42,10 +45,11 @@ func newServers(q *Queue) *servers {
 	s.named = named{entries: map[*Entry]*namedEntry{}, creating: map[string]*Entry{}}
 	s.rules = eligible.Rules{Lineup: &q.Rules.Lineup, MaxPing: q.Rules.MaxPing, MaxLead: s.MaxLead}
 	s.placer = backfill.NewPlacer(backfill.Config{Rules: &q.Rules.Lineup, MaxPing: q.Rules.MaxPing, MaxLead: s.MaxLead, Signals: s.Signals}, s.seats)
-	s.priced = s.placer.WeighsPing() && !s.ByScore
+	weighsPing := s.placer.WeighsPing() && !s.ByScore
+	s.priced = weighsPing && q.Rules.Policy != runoff.Classic
 	if s.World != nil {
 		config := *s.World
-		if s.priced {
+		if s.pricesMoves = weighsPing; weighsPing {
 			config.Prices = &zones.Prices{Penalties: q.rules.Penalties, MsPerSecond: q.rules.MsPerSecond, Company: s.placer.CompanyWorth()}
 		}
 		s.world = zones.NewWorld(config, s.seats, zones.Watcher{

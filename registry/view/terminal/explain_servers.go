@@ -13,7 +13,7 @@ func explainPick(w *strings.Builder, pick *api.Pick) {
 	switch {
 	case len(pick.Servers) > 0:
 		Say(w, "It joined a running server, the first of these:")
-		WriteRanking(w, pick.Servers, pick.NewServer)
+		writeServers(w, pick.Servers, pick.By, pick.NewServer)
 	case pick.By == "own_seat":
 		Say(w, "It went back to a running server that still had its seat.")
 	case pick.By == "position":
@@ -54,8 +54,25 @@ func explainServer(w *strings.Builder, s *api.ServerRecord, pool string) {
 	Say(w, "")
 }
 
-// WriteRanking writes servers with each term of their scores.
-func WriteRanking(w *strings.Builder, servers []api.RankedServer, alternative *api.NewServer) {
+// WriteRanking writes where a player would go, and the servers that would take them.
+func WriteRanking(w *strings.Builder, r api.Ranking) {
+	switch first := r.Servers[0].Server; r.By {
+	case "own_seat":
+		Say(w, "The player would go back to %s, which still has their seat.", first)
+	case "position":
+		Say(w, "The player would go to %s, which has players where they will appear.", first)
+	case "join":
+		Say(w, "The player would go to %s, which they named.", first)
+	case "":
+		Say(w, "The player would get a new server, since each of these costs more.")
+	default:
+		Say(w, "The player would go to %s.", first)
+	}
+	writeServers(w, r.Servers, r.By, r.NewServer)
+}
+
+// writeServers writes servers with each term of their scores, and how they were compared.
+func writeServers(w *strings.Builder, servers []api.RankedServer, by string, alternative *api.NewServer) {
 	headings := []string{"SERVER", "DATACENTER", "PLAYERS", "COST", "WORTH", "SCORE"}
 	for _, signal := range servers[0].Signals {
 		headings = append(headings, strings.ToUpper(signal.Name))
@@ -72,11 +89,13 @@ func WriteRanking(w *strings.Builder, servers []api.RankedServer, alternative *a
 		t.Row(cells...)
 	}
 	t.Flush()
-	if alternative == nil {
-		return
+	switch by {
+	case "score":
+		Say(w, "The highest score wins.")
+	case "cost":
+		Say(w, "The highest score wins in each datacenter, and between datacenters the lowest cost less worth.")
 	}
-	Say(w, "A new server in %s would fill in about %s, so a seat may cost up to %v ms.", alternative.Datacenter, Span(alternative.Fill), alternative.Limit)
-	if alternative.Chosen {
-		Say(w, "These all cost more, so the player would get the new one.")
+	if alternative != nil {
+		Say(w, "A new server in %s would fill in about %s, so a seat may cost up to %v ms.", alternative.Datacenter, Span(alternative.Fill), alternative.Limit)
 	}
 }
