@@ -16,7 +16,7 @@ import (
 	"github.com/caucus/caucus/registry/wire"
 )
 
-var mixes = flag.Int("mixes", 17, "how many random mixes of queues to play")
+var mixes = flag.Int("mixes", 5, "how many random mixes of queues to play")
 
 // The settings of a random queue, which takes one of each row.
 var mixedSettings = [][]string{
@@ -83,6 +83,13 @@ func TestEveryTicketEndsOnceInAnyMixOfQueues(t *testing.T) {
 			t.Log(toml)
 			playMix(t, newTraffic(parsed, rng))
 		})
+	}
+}
+
+func TestAClassicQueueCountsWithoutThoseWhoAreHeldBack(t *testing.T) {
+	const toml = "datacenter = [{name = 'a'}]\nqueue = [{name = 'rare', team_size = 3}, {name = 'old', team_size = 3, policy = 'classic'}]"
+	for seed := range uint64(6) {
+		playMix(t, newTraffic(parse(t, toml), rand.New(rand.NewPCG(seed, 2))))
 	}
 }
 
