@@ -14,7 +14,7 @@ func TestNoOutputHasRawControlCharacters(t *testing.T) {
 	const controls = "\u009b\u202e\x7f"
 	const ada, bo = "ada" + controls, "bo" + controls
 	dir := workspace(t, "datacenter = [{name = 'west'}]\nqueue = [{name = 'duel', team_size = 1, ratings = true}]")
-	server := start(t, dir, "serve", "--listen", "127.0.0.1:0", "--http=", "--record", "trace.jsonl", "--log-level", "debug")
+	server := start(t, dir, "serve", "--listen", "127.0.0.1:0", "--http=", "--name", controls, "--record", "trace.jsonl", "--log-level", "debug")
 	caucus := func(args ...string) *program {
 		return start(t, dir, append([]string{"CAUCUS_NATS=" + server.url()}, args...)...)
 	}
@@ -35,11 +35,14 @@ func TestNoOutputHasRawControlCharacters(t *testing.T) {
 	}
 
 	first := register(ada)
-	output(register(bo))
+	var ticket api.Ticket
+	if err := json.Unmarshal([]byte(output(register(bo))), &ticket); err != nil {
+		t.Fatal(err)
+	}
 	output(first)
 	output(caucus("explain", "--json", ada))
 	output(caucus("ratings", "report", "--queue", "duel", "--match", "m", ada, bo))
-	output(caucus("drain", "version", controls))
+	output(caucus("stop", ticket.Match.ID, "--reason", controls))
 	output(caucus("status", "--json"))
 	var exported api.Rating
 	if err := json.NewDecoder(strings.NewReader(output(caucus("ratings", "export", "--queue", "duel")))).Decode(&exported); err != nil || exported.Player != ada && exported.Player != bo {

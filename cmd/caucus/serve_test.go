@@ -134,7 +134,7 @@ func TestMistakesAreNamedAndHaveHonestExitCodes(t *testing.T) {
 	finish(t, dir, "status", "--jsno").expect(exitUsage, "jsno")
 	finish(t, dir, "serve", "caucus.toml").expect(exitUsage, "unexpected argument")
 	finish(t, dir, "register", "--player", "ada", "--ping", "west").expect(exitUsage, "DATACENTER=MS")
-	finish(t, dir, "version", "--json").expect(0, `"journal_format":1`)
+	finish(t, dir, "version", "--json").expect(0, `"journal_format":2`)
 
 	absent := finish(t, dir, "status", "--nats", "nats://me:hush@"+freeAddress())
 	if absent.expect(exitFailure, "caucus serve"); strings.Contains(absent.stderr.String(), "hush") {

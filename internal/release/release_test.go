@@ -3,6 +3,7 @@ package release
 import (
 	"archive/zip"
 	"bytes"
+	"context"
 	"crypto/tls"
 	"crypto/x509"
 	"encoding/json"
@@ -191,7 +192,9 @@ func answersForTheDataFolder(t *testing.T, r release) {
 func (r release) checkRatings(t *testing.T, c *client.Client) {
 	var ratings api.Ratings
 	registrytest.Eventually(t, "the ratings are loaded", func() bool {
-		ratings, _ = c.ExportRatings(t.Context(), "ranked", "")
+		ctx, cancel := context.WithTimeout(t.Context(), time.Second) // one that comes as the leader starts is not answered
+		defer cancel()
+		ratings, _ = c.ExportRatings(ctx, "ranked", "")
 		return len(ratings.Ratings) > 0
 	})
 	equal(t, "ratings", ratings, r.ratings)
