@@ -17,8 +17,8 @@ linters:
     - unparam
     - usestdlibvars
   settings:
-    # Imports run cmd, node, service, registry, queues, ledger, model, runoff, datacenter, and never back. The core
-    # knows nothing of NATS, and the promised packages compile neither its server nor Prometheus.
+    # Imports run cmd, node, service, registry, queues, ledger, model, runoff, rules, datacenter, and never back. The
+    # core knows nothing of NATS, and the promised packages compile neither its server nor Prometheus.
     depguard:
       rules:
         datacenter:
@@ -27,6 +27,11 @@ linters:
           allow:
             - $gostd
             - github.com/caucus/caucus/internal/text
+        rules:
+          files: ["**/runoff/rules/*.go", "!$test"]
+          list-mode: strict
+          allow:
+            - $gostd
         runoff:
           files: ["**/runoff/**", "!$test"]
           list-mode: strict

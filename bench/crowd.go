@@ -5,6 +5,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -13,6 +14,7 @@ import (
 	"github.com/caucus/caucus/registry/model"
 	"github.com/caucus/caucus/registry/rating"
 	"github.com/caucus/caucus/runoff/lineup"
+	"github.com/caucus/caucus/runoff/rules"
 )
 
 // These are assumptions.
@@ -31,6 +33,7 @@ type ticket struct {
 	pings    datacenter.Pings // its worst player's
 	modes    []int            // the favourite first, as with maps; neither is empty
 	maps     []int
+	language int // of all its players, from 1; zero for none
 }
 
 type player struct {
@@ -57,19 +60,26 @@ type mode struct {
 }
 
 func newMode(q *model.Queue) mode {
-	m := mode{rules: &q.Rules.Lineup}
-	if m.rules.Leagues != nil {
+	m := mode{rules: new(q.Rules.Lineup)}
+	if m.rules.On(rules.League) != nil {
 		m.leagues = leaguesOf(q)
+	}
+	// Players differ in nothing else that a rule can be about, but for their maps, which rooms keep apart.
+	m.rules.Near = slices.DeleteFunc(slices.Clone(m.rules.Near), func(n rules.Near) bool { return n.Number >= rules.FirstOwn })
+	if i := q.ShareIndex(languageAttribute); i >= 0 && m.rules.Share[i].Ms == 0 {
+		m.rules.Share = m.rules.Share[i : i+1]
+	} else {
+		m.rules.Share = nil
 	}
 	return m
 }
 
 // party returns a ticket as the mode's rules see it. It is false if they could never seat it.
-func (m mode) party(t *ticket) (lineup.Party, bool) {
-	party := lineup.Party{Arrived: t.arrived, Players: make([]lineup.Player, len(t.players))}
+func (m mode) party(t *ticket) (rules.Party, bool) {
+	party := rules.Party{Arrived: t.arrived, Players: make([]rules.Player, len(t.players))}
 	roles := rolesOf(m.rules)
 	for i, p := range t.players {
-		var traits lineup.Traits
+		var traits rules.Traits
 		if m.leagues != nil {
 			traits.League = m.leagues.Of(p.skill)
 		}
@@ -82,7 +92,10 @@ func (m mode) party(t *ticket) (lineup.Party, bool) {
 			}
 		}
 		party.Players[i].Skill = p.skill
-		if traits.League > 0 || traits.Roles != nil {
+		if t.language > 0 && m.rules.Share != nil {
+			traits.Choices = []rules.Choice{{Values: []string{strconv.Itoa(t.language)}}}
+		}
+		if traits.League > 0 || traits.Roles != nil || traits.Choices != nil {
 			party.Players[i].Traits = new(traits)
 		}
 	}
@@ -125,6 +138,9 @@ func (c *ticketMaker) ticket(at time.Duration, city *world.City) (t *ticket, can
 	if c.Patience > 0 {
 		seconds := min(c.Patience.Seconds()*math.Exp(patienceSpread*c.habits.NormFloat64()), c.Queue.Rules.Timeout.Seconds())
 		t.patience = max(time.Duration(seconds*float64(time.Second)), 1)
+	}
+	if len(c.Languages) > 0 {
+		t.language = 1 + c.pick(c.Languages)
 	}
 	if len(t.players) > 1 || len(t.modes) > 1 || len(c.Roles) > 0 {
 		c.fit(t)
@@ -252,6 +268,9 @@ func (s *Study) kinds() (kinds []kind) {
 		add(s.Maps > 1, fmt.Sprint("prefers map ", i+1), func(t *ticket, _ *player) bool { return t.maps[0] == i })
 	}
 	add(s.Maps > 1, "accepts one map", func(t *ticket, _ *player) bool { return len(t.maps) == 1 })
+	for i, share := range s.Languages {
+		add(share > 0, fmt.Sprint("speaks language ", i+1), func(t *ticket, _ *player) bool { return t.language == i+1 })
+	}
 	for _, role := range s.roleNames() {
 		add(len(s.Roles) > 0, "prefers to be "+role, func(_ *ticket, p *player) bool { return len(p.roles) > 0 && p.roles[0] == role })
 	}

@@ -80,7 +80,7 @@ func (d *day) playEngine(config *model.Config, tickets iter.Seq[*ticket]) (*tall
 		}
 		skill := meanSkillOf(group)
 		for i, ended := range e.Tickets {
-			o := outcome{ticket: group[i], matched: e.Match != nil, wait: e.At - ended.Arrived, skill: skill}
+			o := outcome{ticket: group[i], matched: e.Match != nil, wait: e.At - ended.Arrived, skill: skill, foreign: group[i].foreignIn(group)}
 			if o.matched {
 				o.host, _ = config.Directory.Find(e.Match.Datacenter)
 			}
@@ -150,6 +150,9 @@ func (d *day) request(config *model.Config, s *search) model.Request {
 		}
 		if d.Maps > 1 {
 			m.EditDetails().Attributes = []model.Attribute{{Name: mapAttribute, Value: api.AnyOf(maps[0], maps[1:]...)}}
+		}
+		if s.language > 0 {
+			m.EditDetails().Attributes = append(m.EditDetails().Attributes, model.Attribute{Name: languageAttribute, Value: strconv.Itoa(s.language)})
 		}
 	}
 	for _, mode := range s.modes[1:] {

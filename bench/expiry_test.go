@@ -26,7 +26,7 @@ func TestAnExpiredTicketIsToldItsTrueReason(t *testing.T) {
 		"classic":           {"team_size = 1\nskill = {}\npolicy = 'classic'", line(0, "ada", strong) + line(1, "bo", weak), "too few players within the skill range"},
 		"alike in skill, on other maps": {
 			"team_size = 1\nskill = {}\nattributes = ['map']", line(0, "ada", weak+`, "attributes": {"map": "dust"}`) + line(1, "bo", weak+`, "attributes": {"map": "nuke"}`),
-			"too few players with matching attributes",
+			"too few players with the same map",
 		},
 		"new pings at the last moment": {
 			"team_size = 1\nskill = {}", line(0, "ada", strong) + line(5, "bo", weak) + line(301, "bo", weak), "too few players within the skill range",

@@ -11,16 +11,18 @@ import (
 
 	"github.com/caucus/caucus/registry/model"
 	"github.com/caucus/caucus/runoff/lineup"
+	"github.com/caucus/caucus/runoff/rules"
 )
 
 // The limits of habits.
 const (
-	maxModes = 8
-	maxMaps  = 16
+	maxModes     = 8
+	maxMaps      = 16
+	maxLanguages = 16
 )
 
-// mapAttribute is the attribute in which simulated players name their maps.
-const mapAttribute = "map"
+// The attributes in which simulated players name their maps, and their language.
+const mapAttribute, languageAttribute = "map", "language"
 
 // Habits are how a study's players queue. With the zero value each comes alone,
 // for one queue, takes any role and never gives up.
@@ -34,6 +36,8 @@ type Habits struct {
 	// counting the study's own queue first, is the favourite of 1/n as many as the first.
 	Also []*model.Queue
 	Maps int
+	// Languages are the shares of tickets that speak each, on any scale.
+	Languages []float64
 	// Roles are the shares of players who most want each role, by its name, on any scale.
 	Roles map[string]float64
 	// Flexible is the chance that a ticket also accepts each queue and map that is not
@@ -71,6 +75,8 @@ func (s *Study) checkHabits() error {
 		return errors.New("the shares of parties must be from 0 to 1000000000, and not all 0")
 	case len(wanted) > 0 && !shares(wanted):
 		return errors.New("the shares of roles must be from 0 to 1000000000, and not all 0")
+	case len(s.Languages) > maxLanguages || len(s.Languages) > 0 && !shares(s.Languages):
+		return fmt.Errorf("the shares of languages must be at most %d numbers from 0 to 1000000000, and not all 0", maxLanguages)
 	case s.Patience < 0:
 		return errors.New("the patience cannot be negative")
 	case s.Maps < 0 || s.Maps > maxMaps:
@@ -87,8 +93,9 @@ func (s *Study) checkHabits() error {
 			return fmt.Errorf("queue %s is named twice", q.Name)
 		case q.Shard != s.Queue.Shard:
 			return fmt.Errorf("queues %s and %s are in different shards, so no ticket can wait in both", s.Queue.Name, q.Name)
-		case q.Rules.MaxPing != own.MaxPing || q.Rules.Timeout != own.Timeout || q.Rules.MsPerSecond != own.MsPerSecond || msPerSkill(q) != msPerSkill(s.Queue):
-			return fmt.Errorf("queues %s and %s need the same max_ping, timeout, ms_per_second and ms_per_skill, to be given one cost", s.Queue.Name, q.Name)
+		case q.Rules.MaxPing != own.MaxPing || q.Rules.Timeout != own.Timeout || q.Rules.MsPerSecond != own.MsPerSecond || msPerSkill(q) != msPerSkill(s.Queue) ||
+			msPerLanguage(q) != msPerLanguage(s.Queue):
+			return fmt.Errorf("queues %s and %s need the same max_ping, timeout, ms_per_second, ms_per_skill and price of language, to be given one cost", s.Queue.Name, q.Name)
 		}
 	}
 	return nil
@@ -113,12 +120,21 @@ func rolesOf(rules *lineup.Rules) []lineup.Role {
 	return rules.Roles.Roles
 }
 
-// withMaps returns a queue's attributes, with the map among them.
-func withMaps(attributes []string) []string {
-	if slices.ContainsFunc(attributes, func(name string) bool { return strings.EqualFold(name, mapAttribute) }) {
-		return attributes
+// withMaps returns a queue's Share rules, with a firm one on the map in place of any other.
+func withMaps(all []rules.Share) []rules.Share {
+	isMap := func(s rules.Share) bool { return strings.EqualFold(s.Name, mapAttribute) }
+	if slices.ContainsFunc(all, func(s rules.Share) bool { return isMap(s) && s.Firm() }) {
+		return all
 	}
-	return append(slices.Clone(attributes), mapAttribute)
+	set := rules.Set{Share: slices.DeleteFunc(slices.Clone(all), isMap)}
+	return slices.Insert(set.Share, set.Firm(), rules.Share{Name: mapAttribute})
+}
+
+// agreesOn reports whether a queue has a rule on some attribute in which the study's players do not differ.
+func (s *Study) agreesOn(q *model.Queue) bool {
+	return q.DefaultNumbers != nil || slices.ContainsFunc(q.Rules.Lineup.Share, func(rule rules.Share) bool {
+		return (s.Maps < 2 || !strings.EqualFold(rule.Name, mapAttribute)) && (len(s.Languages) == 0 || !strings.EqualFold(rule.Name, languageAttribute))
+	})
 }
 
 // byRank returns the shares of n things, of which the ith has 1/i of the first's.
@@ -164,16 +180,19 @@ func (s *Study) notes() (notes []string) {
 	note(len(s.Also) > 0, "A ticket has a favourite queue, and accepts each other one with a chance of %v%%. Every policy honours that.", flexible)
 	note(s.Maps > 1, "A ticket has a favourite of %d maps, and accepts each other one with a chance of %v%%. Every policy honours that.", s.Maps, flexible)
 	note(len(s.Roles) > 0, "A player has a favourite role, and accepts each other one with a chance of %v%%. Friends whose roles clash take any.", flexible)
-	note(some(func(q *model.Queue) bool { return q.Rules.Lineup.Skill != nil || q.Rules.Lineup.Leagues != nil }),
+	note(some(func(q *model.Queue) bool {
+		return q.Rules.Lineup.Skill() != nil || q.Rules.Lineup.On(rules.League) != nil
+	}),
 		"Skills are normal, with a deviation of %v. Every policy obeys the rules on skill.", s.SkillDeviation)
 	note(msPerSkill(s.Queue) > 0, "Cost also has %v for each point between a player's skill and their match's mean.", msPerSkill(s.Queue))
 	note(msPerSkill(s.Queue) > 0 && !s.hasServers(), "The window widens its range of skill as the config says, untuned.")
 	note(s.penalties() != nil, "Cost also has the penalty of the datacenter played in, which every policy but nearest adds to its ping when choosing.")
 	note(len(s.Roles) == 0 && len(s.roleNames()) > 0, "Players take any role, so real waits will be longer.")
-	note(s.Maps < 2 && some(func(q *model.Queue) bool { return len(q.Rules.Lineup.Attributes) > 0 }),
-		"Players agree on every attribute, so real waits will be longer.")
-	note(s.Maps > 1 && some(func(q *model.Queue) bool { return len(withMaps(q.Rules.Lineup.Attributes)) > 1 }),
-		"Players agree on every other attribute, so real waits will be longer.")
+	differ := s.Maps > 1 || len(s.Languages) > 0
+	note(len(s.Languages) > 0 && msPerLanguage(s.Queue) > 0,
+		"Cost also has %v times the part of the others in a player's match who speak another language. Only the runoff weighs that.", msPerLanguage(s.Queue))
+	note(!differ && some(s.agreesOn), "Players agree on every attribute, so real waits will be longer.")
+	note(differ && some(s.agreesOn), "Players agree on every other attribute, so real waits will be longer.")
 	note(some(func(q *model.Queue) bool { return q.ReadyCheck > 0 }), "Players accept every ready check at once.")
 	stays := s.Stays.orDefaults()
 	note(s.hasServers(), "Half of all players would leave their server within %v. A server starts at once, and stops when it has been empty for %v.", stays.Stay, lingers)

@@ -15,6 +15,7 @@ import (
 	"github.com/caucus/caucus/registry/ledger"
 	"github.com/caucus/caucus/registry/model"
 	"github.com/caucus/caucus/registry/rating"
+	"github.com/caucus/caucus/runoff/rules"
 )
 
 // A simulator is every shard of a config, in a world with free servers
@@ -78,7 +79,7 @@ func (s *simulator) register(request model.Request) *api.Error {
 	shard := s.shardOf(request.Queue)
 	defer s.collect(shard)
 	request.Wait = 0
-	if q := request.Queue; q.Rules.Lineup.Leagues != nil {
+	if q := request.Queue; q.Rules.Lineup.On(rules.League) != nil {
 		leagues := leaguesOf(q)
 		for i := range request.Members {
 			m := &request.Members[i]
@@ -86,7 +87,7 @@ func (s *simulator) register(request model.Request) *api.Error {
 		}
 	}
 	for _, other := range request.Also {
-		if q, _ := s.config.Queue(other.Queue); q != nil && q.Rules.Lineup.Leagues != nil {
+		if q, _ := s.config.Queue(other.Queue); q != nil && q.Rules.Lineup.On(rules.League) != nil {
 			leagues := leaguesOf(q)
 			for i := range other.Strengths {
 				other.Strengths[i].League = leagues.Of(other.Strengths[i].Skill)

@@ -96,16 +96,23 @@ func (s *Study) queues() (all []*model.Queue) {
 		rules := q.Rules
 		rules.Penalties = s.penalties()
 		if s.Maps > 1 {
-			rules.Lineup.Attributes = withMaps(rules.Lineup.Attributes)
+			rules.Lineup.Share = withMaps(rules.Lineup.Share)
 		}
-		all = append(all, &model.Queue{Name: q.Name, Rules: rules, Leagues: q.Leagues, Running: q.Running})
+		all = append(all, &model.Queue{Name: q.Name, Rules: rules, Leagues: q.Leagues, Running: q.Running, DefaultNumbers: make([]float64, len(q.DefaultNumbers))})
 	}
 	return all
 }
 
 func msPerSkill(q *model.Queue) float64 {
-	if skill := q.Rules.Lineup.Skill; skill != nil {
-		return skill.MsPerSkill
+	if skill := q.Rules.Lineup.Skill(); skill != nil {
+		return skill.Ms
+	}
+	return 0
+}
+
+func msPerLanguage(q *model.Queue) float64 {
+	if i := q.ShareIndex(languageAttribute); i >= 0 {
+		return q.Rules.Lineup.Share[i].Ms
 	}
 	return 0
 }

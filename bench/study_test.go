@@ -272,7 +272,7 @@ func TestPenaltiesAndSkillArePricedAlike(t *testing.T) {
 
 	s = smallStudy(t, "[queue.skill]")
 	free := untuned(t, s)
-	s.Queue.Rules.Lineup.Skill.MsPerSkill = 0.1
+	s.Queue.Rules.Lineup.Skill().Ms = 0.1
 	priced := untuned(t, s)
 	if priced[0].Wait != free[0].Wait {
 		t.Errorf("the price of skill changed the window's wait from %v to %v", free[0].Wait, priced[0].Wait)

@@ -23,6 +23,7 @@ type outcome struct {
 	wait    time.Duration // if it was matched; any other waits for as long as it would
 	host    datacenter.ID
 	skill   float64 // its match's mean
+	foreign float64 // the part of the others in its match who speak another language
 }
 
 func meanSkillOf(group []*ticket) float64 {
@@ -36,10 +37,23 @@ func meanSkillOf(group []*ticket) float64 {
 	return total / float64(players)
 }
 
+func (t *ticket) foreignIn(group []*ticket) float64 {
+	if t.language == 0 {
+		return 0
+	}
+	others, foreign := -1, 0
+	for _, u := range group {
+		if others += len(u.players); u.language != t.language {
+			foreign += len(u.players)
+		}
+	}
+	return float64(foreign) / float64(max(1, others))
+}
+
 // sums are totals whose Wait is over all players, matched or not.
 type sums struct {
 	ledger.Totals
-	other float64 // the matched players' costs in penalties and skill
+	other float64 // the matched players' costs in penalties and wishes
 }
 
 // A tally adds up one policy's day, in memory that does not grow with the players.
@@ -104,6 +118,9 @@ func (t *tally) add(o outcome) {
 
 func (t *tally) otherCost(o outcome, p *player) float64 {
 	cost := msPerSkill(t.day.Queue) * math.Abs(p.skill-o.skill)
+	if o.foreign > 0 {
+		cost += msPerLanguage(t.day.Queue) * o.foreign
+	}
 	if t.day.Penalties != nil {
 		cost += t.day.Penalties[o.host]
 	}

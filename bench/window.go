@@ -188,7 +188,7 @@ func (b *baseline) host(group []*entry) {
 	}
 	skill := meanSkillOf(tickets)
 	for _, e := range group {
-		b.leave(e.waiter, outcome{ticket: e.ticket, matched: true, wait: b.now - e.arrived, host: host, skill: skill})
+		b.leave(e.waiter, outcome{ticket: e.ticket, matched: true, wait: b.now - e.arrived, host: host, skill: skill, foreign: e.foreignIn(tickets)})
 	}
 }
 

@@ -7,20 +7,21 @@ import (
 
 	"github.com/caucus/caucus/registry/model"
 	"github.com/caucus/caucus/runoff/lineup"
+	"github.com/caucus/caucus/runoff/rules"
 )
 
 // A windowMode is one queue under a window.
 type windowMode struct {
 	mode
 	rooms   [][maxMaps]room // by datacenter and map
-	ladder  lineup.Ladder
+	ladder  rules.Ladder
 	builder *lineup.Builder
 	// anySkill has the rules on parties and roles alone. It is nil if a match may be short.
 	anySkill *lineup.Builder
 	varied   bool // some ticket has been a party, or has wanted a role
 
 	field   []*entry // for a builder, as are
-	parties []*lineup.Party
+	parties []*rules.Party
 }
 
 // A room is those who accept one mode, map and datacenter, oldest first.
@@ -36,10 +37,9 @@ func (r room) placeOf(e *entry) int {
 type entry struct {
 	*waiter
 	mode    *windowMode
-	party   lineup.Party
-	skill   float64 // the party's, as is the league
-	league  int
-	reach   lineup.Window // the skills and leagues that it accepts
+	party   rules.Party
+	at      rules.Point
+	reach   rules.Window  // the skills and leagues that it accepts
 	relaxes time.Duration // when the rules next ask less of it
 
 	widened bool // just now, it began to accept more as an anchor
@@ -48,16 +48,13 @@ type entry struct {
 
 func newWindowMode(q *model.Queue, datacenters int) *windowMode {
 	m := &windowMode{mode: newMode(q), rooms: make([][maxMaps]room, datacenters)}
-	m.rules = new(*m.rules)
-	m.rules.Attributes = nil // a room has one map, and on the rest all agree
-	if m.rules.Skill != nil {
-		m.rules.Skill = new(*m.rules.Skill)
-		m.rules.Skill.MsPerSkill = 0 // a window widens by the clock
+	if skill := m.rules.Skill(); skill != nil {
+		skill.Ms = 0 // a window widens by the clock
 	}
 	m.builder = lineup.NewBuilder(m.rules)
-	if rules := *m.rules; rules.MinPlayers == 0 {
-		rules.Skill, rules.Leagues = nil, nil
-		m.anySkill = lineup.NewBuilder(&rules)
+	if teams := *m.rules; teams.MinPlayers == 0 {
+		teams.Set = rules.Set{}
+		m.anySkill = lineup.NewBuilder(&teams)
 	}
 	return m
 }
@@ -65,9 +62,9 @@ func newWindowMode(q *model.Queue, datacenters int) *windowMode {
 func (m *windowMode) enter(e *entry, w *waiter) {
 	*e = entry{waiter: w, mode: m}
 	e.party, _ = m.party(w.ticket) // a ticket names only the modes that fit it
-	e.skill, e.league = m.rules.SkillOf(&e.party), e.party.League()
-	m.varied = m.varied || len(w.players) > 1 || w.players[0].roles != nil
-	m.ladder.Observe(m.rules, &e.party)
+	e.at = m.rules.PointOf(&e.party)
+	m.varied = m.varied || len(w.players) > 1 || w.players[0].roles != nil || e.party.Players[0].Stated().Choices != nil
+	m.ladder.Observe(&m.rules.Set, &e.party)
 }
 
 // relax brings the entry up to date with its wait, and returns when it next needs that.
@@ -79,12 +76,8 @@ func (e *entry) relax(now time.Duration) time.Duration {
 	}
 	takesAnyParty := len(e.players) > 1 && (waited == rules.LikePartiesFor/2 || waited == rules.LikePartiesFor)
 	takesAnyRole := rules.Roles != nil && waited == rules.Roles.FillAfter
-	e.eased = takesAnyParty || takesAnyRole || e.widened && rules.Skill != nil && rules.Skill.Mutual
+	e.eased = takesAnyParty || takesAnyRole || e.widened && rules.Mutual()
 	return e.relaxes
-}
-
-func (e *entry) within(w *lineup.Window) bool {
-	return w.MinSkill <= e.skill && e.skill <= w.MaxSkill && w.MinLeague <= e.league && e.league <= w.MaxLeague
 }
 
 // gather returns the match that e makes possible in a room, anchored at or
@@ -107,7 +100,7 @@ func (e *entry) gather(r room, from int, best []*entry, now time.Duration) []*en
 			break
 		}
 		seats -= len(anchor.players)
-		if !e.within(&anchor.reach) {
+		if !anchor.reach.Has(&e.at) {
 			continue
 		}
 		if group := m.build(m.builder, anchor, anchor.reach, r[i:], now); group != nil {
@@ -124,10 +117,10 @@ func (e *entry) mightPlay(r room, now time.Duration) bool {
 	return !m.varied || m.anySkill == nil || m.build(m.anySkill, e, everyone, r, now) != nil
 }
 
-var everyone = new(lineup.Rules).Window(0, new(lineup.Party), nil)
+var everyone = new(lineup.Rules).Window(0, new(rules.Party), nil)
 
 // build returns a lineup of an anchor and some others, or nil.
-func (m *windowMode) build(builder *lineup.Builder, anchor *entry, reach lineup.Window, others room, now time.Duration) []*entry {
+func (m *windowMode) build(builder *lineup.Builder, anchor *entry, reach rules.Window, others room, now time.Duration) []*entry {
 	var shortlist *lineup.Shortlist
 	if m.varied && len(others) > m.rules.Candidates() { // or a healer could be lost behind the crowd
 		shortlist = builder.Shortlist(now, reach, &anchor.party)
@@ -135,7 +128,7 @@ func (m *windowMode) build(builder *lineup.Builder, anchor *entry, reach lineup.
 	m.field, m.parties = append(m.field[:0], anchor), append(m.parties[:0], &anchor.party)
 	seats := len(anchor.players)
 	for _, other := range others {
-		if other != anchor && other.within(&reach) && (shortlist == nil || shortlist.Offer(&other.party)) {
+		if other != anchor && reach.Has(&other.at) && (shortlist == nil || shortlist.Offer(&other.party)) {
 			m.field, m.parties = append(m.field, other), append(m.parties, &other.party)
 			seats += len(other.party.Players)
 		}

@@ -12,6 +12,7 @@ import (
 	"github.com/caucus/caucus/registry/model"
 	"github.com/caucus/caucus/runoff"
 	"github.com/caucus/caucus/runoff/lineup"
+	"github.com/caucus/caucus/runoff/rules"
 )
 
 func arrives(at time.Duration, skill float64, ms ...float64) *ticket {
@@ -41,8 +42,8 @@ func TestWindowStories(t *testing.T) {
 	const never = -1
 	duel := lineup.Rules{Teams: 2, TeamSize: 1}
 	ranked, leagues, short := duel, duel, lineup.Rules{Teams: 2, TeamSize: 2, MinPlayers: 2, FillTime: 9 * time.Second}
-	ranked.Skill = &lineup.SkillRule{Range: 100, MaxRange: 700, WidenOver: time.Minute, MaxTeamGap: math.Inf(1)}
-	leagues.Leagues = &lineup.LeagueRule{Reach: 1, MaxReach: 2, StretchAfter: 7 * time.Second}
+	ranked.Near, ranked.TeamGap = []rules.Near{{Name: "skill", Range: rules.Limit{Start: 100, End: 700, Over: time.Minute}}}, rules.Fixed(math.Inf(1))
+	leagues.Near = []rules.Near{rules.Leagues(1, 2, 7*time.Second, 2)}
 	champion := arrives(1, leaguesOf(&model.Queue{Leagues: 9})[1]+1, 10, 50) // two leagues up
 
 	// Each meets a player of skill 0, with pings of 10 and 50, who came at 0.

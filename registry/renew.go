@@ -126,12 +126,6 @@ func (r *Registry) change(t *ticket, queued *ledger.Queued) *api.Error {
 	return nil
 }
 
-// relent admits a ticket again, now that it would take a rematch.
-func (r *Registry) relent(t *ticket) {
-	entries, _, _ := r.queues.Admit(r.queues.Find(t.stored.Pool().Queue), t.stored.Members(), t.stored.Also()) // it was admitted as it is
-	r.reenter(t, entries)
-}
-
 // reenter replaces the entries of a ticket that is in no proposal. It keeps its places.
 func (r *Registry) reenter(t *ticket, entries queues.Entries) {
 	r.voteAgain(t)

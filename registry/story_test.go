@@ -26,7 +26,7 @@ var rewrite = flag.Bool("rewrite", false, "rewrite the stories with what happens
 // A story is commands, each followed by what players and fleets then hear:
 //
 //	> register QUEUE PLAYERS [DATACENTER=MS | version=V | ticket=KEY | wait=S | skill=N | accept=MATCH]...
-//	                         [also=QUEUE,... | map=VALUE,... | side=N | no_fill=true | avoid=PLAYER,...]...
+//	                         [also=QUEUE,... | map=VALUE,... | level=N | side=N | no_fill=true | avoid=PLAYER,...]...
 //	> estimate, with the same words
 //	> repeat|hangup, with the same words, as a gateway sends that player's last request again
 //	> cancel QUEUE PLAYER
@@ -172,9 +172,9 @@ func registration(who string, settings []string) []byte {
 			r.Also = append([]string{}, strings.FieldsFunc(value, isComma)...)
 		case "avoid":
 			member.Avoid = append([]string{}, strings.FieldsFunc(value, isComma)...)
-		case "platform", "plaftorm", "map":
+		case "platform", "plaftorm", "map", "language", "level":
 			choices := strings.Split(value, ",")
-			member.Attributes = api.Attributes{key: api.AnyOf(choices[0], choices[1:]...)}
+			member.Attributes = member.Attributes.With(api.Attributes{key: api.AnyOf(choices[0], choices[1:]...)})
 		case "skill":
 			member.Skill = new(must(strconv.ParseFloat(value, 64)))
 		default:

@@ -82,9 +82,6 @@ func (r *Registry) deadlines(t *ticket) (timeout, lapse time.Duration) {
 func (r *Registry) schedule(t *ticket) {
 	timeout, lapse := r.deadlines(t)
 	at := min(timeout, lapse, t.sitsOutAt())
-	if t.isVoting() {
-		at = min(at, t.entries.RelentsAt())
-	}
 	for h := t.holds; h != nil; h = h.older {
 		at = min(at, h.until)
 	}
@@ -108,8 +105,6 @@ func (r *Registry) attend(t *ticket) {
 		r.giveUp(t, api.Expired, leaseLapsed)
 	case t.sitsOutAt() <= r.now:
 		r.sitOut(t)
-	case t.isVoting() && t.entries.RelentsAt() <= r.now:
-		r.relent(t)
 	default:
 		r.answer(t, func(h *hold) bool { return h.until <= r.now })
 		r.schedule(t)

@@ -7,7 +7,7 @@ import (
 	"github.com/caucus/caucus/datacenter"
 	"github.com/caucus/caucus/internal/alarm"
 	"github.com/caucus/caucus/runoff/count"
-	"github.com/caucus/caucus/runoff/lineup"
+	"github.com/caucus/caucus/runoff/rules"
 )
 
 // A voter is a ticket that has cast a ballot.
@@ -18,18 +18,20 @@ type voter struct {
 	first  datacenter.ID   // the best of them
 
 	// Copied from the ticket, so that a search follows no pointers.
-	queued        queuePlace
-	costs         datacenter.Pings
-	size          int // seats
-	skill         float64
-	league        int
-	attributeHash uint64   // see hashAttributes
-	strict        bool     // it meets only those with the same hash
-	inOthers      bool     // it has entries in other pools
-	roles         uint32   // as bits
-	playersRoles  []uint32 // each player's; empty for a solo
-	window        lineup.Window
-	values        [][]valueKey // that it accepts, by attribute; nil unless the pool has a popularity
+	queued       queuePlace
+	costs        datacenter.Pings
+	size         int // seats
+	profile      rules.Profile
+	keyWork      int      // of pricing its values; zero unless a Share rule is a wish
+	circle       uint64   // see [rules.Set.Circle]
+	strict       bool     // it meets only those of its circle
+	droppable    bool     // a Share rule that is not firm limits its match
+	shuns        bool     // it holds out against a rematch
+	inOthers     bool     // it has entries in other pools
+	roles        uint32   // as bits
+	playersRoles []uint32 // each player's; empty for a solo
+	window       rules.Window
+	values       [][]rules.Key // that it accepts, by firm rule; nil unless the pool has a popularity
 
 	alarm.Slot               // its next review
 	since      time.Duration // when it began to vote
@@ -77,9 +79,14 @@ func (p *Pool) newVoter(t *Ticket) *voter {
 		v = new(voter)
 	}
 	*v = voter{Ticket: t, terms: noTerms, ballot: v.ballot, playersRoles: v.playersRoles[:0], queued: t.place(), costs: t.costs(), inOthers: t.linked() != nil, size: t.Seats(), since: p.now}
-	if p.rules.splitsPool() {
-		v.skill, v.league = p.rules.skillOf(t), t.League()
-		v.attributeHash, v.strict = hashAttributes(&p.rules.Lineup, &t.Party)
+	if r := &p.rules.Lineup; r.Splits() {
+		v.profile.At, v.profile.Seats = r.PointOf(&t.Party), v.size
+		v.circle, v.strict = r.Circle(&t.Party)
+		for rule := p.firm; rule < len(r.Share); rule++ {
+			if v.profile.Keys = p.valuesOf(t); r.Share[rule].Ms > 0 {
+				v.keyWork += 10 * (1 + len(v.profile.Keys[rule]))
+			}
+		}
 	}
 	t.voter = v
 	p.reviews.Set(v, Never)
@@ -179,7 +186,7 @@ func (p *Pool) review(v *voter) {
 	p.ballot = p.appendBallot(p.ballot[:0], v.Ticket, terms.limit)
 	changed := terms != v.terms || !slices.Equal(p.ballot, v.ballot) || v.size > 1
 	if p.popularity != nil {
-		values := p.valuesOf(v.Ticket)
+		values := p.firmValuesOf(v.Ticket)
 		if hold != nil {
 			values, due = hold.values, min(due, hold.until)
 		}
@@ -188,9 +195,13 @@ func (p *Pool) review(v *voter) {
 		p.work += listWork(values)
 	}
 
-	// Roles, party sizes and mutual ranges relax for a voter in any group. The other
+	v.droppable = v.window.SharesFrom(p.firm)
+
+	// Roles, party sizes, rematches and mutual ranges relax for a voter in any group. The other
 	// rules relax only for the group that it anchors.
-	changed = changed || r.Skill != nil && r.Skill.Mutual && window != v.window
+	shunned := v.shuns
+	v.shuns = r.Apart.Shuns(p.now, &v.Party)
+	changed = changed || shunned != v.shuns || r.Mutual() && window != v.window
 	roles := v.roles
 	if r.Roles != nil {
 		v.reviewRoles(p.rules, p.now)

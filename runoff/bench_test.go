@@ -9,7 +9,7 @@ import (
 
 	"github.com/caucus/caucus/datacenter"
 	"github.com/caucus/caucus/runoff/forecast"
-	"github.com/caucus/caucus/runoff/lineup"
+	"github.com/caucus/caucus/runoff/rules"
 )
 
 // A rig drives a pool at 50,000 arrivals a second, and times its longest call.
@@ -109,7 +109,8 @@ func (g *rig) mixed() *Ticket {
 
 func ranked() *Rules {
 	r := casual(2, 6)
-	r.Lineup.Skill, r.Lineup.Roles = bySkill(), byRole(4)
+	bySkill(&r.Lineup)
+	r.Lineup.Roles = byRole(4)
 	return r
 }
 
@@ -124,7 +125,8 @@ func BenchmarkDatacenters(b *testing.B) {
 
 func BenchmarkRules(b *testing.B) {
 	classic, skill := casual(2, 6), casual(2, 6)
-	classic.Policy, skill.Lineup.Skill = Classic, bySkill()
+	classic.Policy = Classic
+	bySkill(&skill.Lineup)
 	for _, c := range []struct {
 		name  string
 		rules *Rules
@@ -148,7 +150,7 @@ func BenchmarkChoices(b *testing.B) {
 		b.Run(name, func(b *testing.B) {
 			g := newRig(r, 32)
 			g.register(b, false, func() *Ticket {
-				if r.Lineup.Attributes != nil {
+				if r.Lineup.Share != nil {
 					return listing(g.solo(), g.someOf(sixMaps...))
 				}
 				return g.solo()
@@ -163,7 +165,7 @@ func BenchmarkBacklog(b *testing.B) {
 	stranded := datacenter.NoPings(32)
 	stranded[closed] = 20 * datacenter.Millisecond
 	platforms := casual(2, 6)
-	platforms.Lineup.Attributes = []string{"platform"}
+	platforms.Lineup.Share = []rules.Share{{Name: "platform"}}
 	for _, c := range []struct {
 		name  string
 		rules *Rules
@@ -173,7 +175,7 @@ func BenchmarkBacklog(b *testing.B) {
 		{"skill-outliers", ranked(), func(t *Ticket, i int) { t.Players[0].Skill = float64(10_000 + 1000*i) }},
 		{"missing-role", ranked(), func(t *Ticket, _ int) { t.Players[0].Traits = roleTraits[damage] }},
 		{"lone-attributes", platforms, func(t *Ticket, _ int) {
-			t.Players[0].Traits = &lineup.Traits{Attributes: []lineup.Attribute{{Value: t.ID}}}
+			t.Players[0].Traits = &rules.Traits{Choices: []rules.Choice{{Values: []string{t.ID}}}}
 		}},
 	} {
 		for _, waiting := range []int{10_000, 1_000_000} {

@@ -17,7 +17,10 @@ const (
 )
 
 // A blockerKind is a Blocker without the seats that it has. The zero value is none.
+// Causes that name a rule have a range of kinds each, and the others two, for their need.
 type blockerKind uint8
+
+const ruleKinds, wishKinds blockerKind = 64, 128
 
 // A sample is a Blocker in two bytes.
 type sample struct {
@@ -26,22 +29,30 @@ type sample struct {
 }
 
 func (r *Rules) sampleOf(b Blocker) sample {
-	detail := blockerKind(b.Rule)
-	if b.Need == r.Lineup.Size() {
-		detail = 1
+	switch {
+	case b.Cause == Rule:
+		return sample{kind: ruleKinds + blockerKind(b.Rule)}
+	case b.Cause == NotWorthIt:
+		return sample{kind: wishKinds + blockerKind(b.Rule)}
+	case b.Need == r.Lineup.Size():
+		return sample{blockerKind(b.Cause)<<1 | 1, uint8(b.Have)}
 	}
-	return sample{blockerKind(b.Cause)<<4 | detail, uint8(b.Have)}
+	return sample{blockerKind(b.Cause) << 1, uint8(b.Have)}
 }
 
 func (r *Rules) blockerOf(s sample) Blocker {
-	cause, detail := Cause(s.kind>>4), s.kind&15
-	switch {
+	switch cause := Cause(s.kind >> 1); {
+	case s.kind >= wishKinds:
+		return Blocker{Cause: NotWorthIt, Rule: lineup.Blocker(s.kind - wishKinds)}
+	case s.kind >= ruleKinds:
+		return Blocker{Cause: Rule, Rule: lineup.Blocker(s.kind - ruleKinds)}
 	case cause != TooFew && cause != Scattered:
-		return Blocker{Cause: cause, Rule: lineup.Blocker(detail)}
-	case detail == 1:
+		return Blocker{Cause: cause}
+	case s.kind&1 == 1:
 		return Blocker{Cause: cause, Have: int(s.have), Need: r.Lineup.Size()}
+	default:
+		return Blocker{Cause: cause, Have: int(s.have), Need: r.fewest()}
 	}
-	return Blocker{Cause: cause, Have: int(s.have), Need: r.fewest()}
 }
 
 // A blockedTime divides a ticket's wait among the three blockers that took most

@@ -2,13 +2,12 @@ package runoff
 
 import (
 	"iter"
-	"math"
 	"slices"
 
 	"github.com/caucus/caucus/runoff/lineup"
 )
 
-// A bracket is the lanes of one attribute hash and one wide band of skill. All that a
+// A bracket is the lanes of one circle and one wide band of the first Near rule. All that a
 // ticket could ever play with is in its own bracket or the two beside it. Until
 // those hold enough seats for a match, and takers for each role, it does not
 // vote. So tickets that cannot play cost no reviews and no searches.
@@ -21,27 +20,8 @@ type bracket struct {
 }
 
 type bracketKey struct {
-	attributeHash uint64
-	band          int64
-}
-
-// hashAttributes hashes a party's attribute values. A party is strict if it allows no
-// cross-play, and then meets only those with the same hash.
-func hashAttributes(r *lineup.Rules, party *lineup.Party) (hash uint64, strict bool) {
-	strict = true
-	for i := range r.Attributes {
-		for n := range party.Players {
-			strict = strict && !party.Players[n].Attribute(i).CrossPlay
-		}
-		hash = mix(mixText(hash, party.Players[0].Attribute(i).Value), 1<<8)
-	}
-	return hash, strict
-}
-
-// band divides the ladder into bands of a width, and returns the one that holds skill.
-func band(skill, width float64) int64 {
-	const far = 1 << 60
-	return int64(max(-far, min(far, math.Floor(skill/max(width, 1e-6)))))
+	circle uint64
+	band   int64
 }
 
 func (b *backlog) bracketAt(key bracketKey) *bracket {
@@ -72,7 +52,7 @@ func (p *Pool) countInBracket(s *bracket, t *Ticket, seats int) {
 
 // openAround opens the brackets that a new ticket in s has made viable.
 func (p *Pool) openAround(s *bracket) {
-	if p.rules.Lineup.Skill == nil && s.viable {
+	if len(p.rules.Lineup.Near) == 0 && s.viable {
 		return
 	}
 	for _, s := range p.backlog.around(s) {
@@ -91,7 +71,7 @@ func (p *Pool) openAround(s *bracket) {
 
 // around returns a bracket between the two beside it, which may be nil.
 func (b *backlog) around(s *bracket) [3]*bracket {
-	below, above := bracketKey{s.key.attributeHash, s.key.band - 1}, bracketKey{s.key.attributeHash, s.key.band + 1}
+	below, above := bracketKey{s.key.circle, s.key.band - 1}, bracketKey{s.key.circle, s.key.band + 1}
 	return [3]*bracket{b.brackets[below], s, b.brackets[above]}
 }
 

@@ -9,24 +9,22 @@ import (
 
 	"github.com/caucus/caucus/datacenter"
 	"github.com/caucus/caucus/runoff/lineup"
+	"github.com/caucus/caucus/runoff/rules"
 )
 
 var sixMaps = []string{"dust", "nuke", "train", "mirage", "vertigo", "inferno"}
 
 func withMaps(teamSize int) *Rules {
 	r := casual(2, teamSize)
-	r.Lineup.Attributes = []string{"map"}
+	r.Lineup.Share = []rules.Share{{Name: "map"}}
 	return r
 }
 
 // listing gives a ticket's players a list of values for each attribute.
 func listing(t *Ticket, lists ...[]string) *Ticket {
-	traits := &lineup.Traits{}
+	traits := &rules.Traits{}
 	for _, list := range lists {
-		traits.Attributes = append(traits.Attributes, lineup.Attribute{Value: list[0]})
-		if len(list) > 1 {
-			traits.AnyOf = lists
-		}
+		traits.Choices = append(traits.Choices, rules.Choice{Values: list})
 	}
 	for i := range t.Players {
 		t.Players[i].Traits = traits
@@ -43,7 +41,7 @@ func TestAMatchHasOneValueThatAllAccept(t *testing.T) {
 	r.Lineup.Teams = 3
 	s := newStory(t, r)
 	a, b, c := s.wants("dust", "nuke"), s.wants("nuke", "train"), s.wants("train", "dust")
-	s.blocked(a[0], Blocker{Cause: Rule, Rule: lineup.Attributes})
+	s.blocked(a[0], Blocker{Cause: Rule, Rule: lineup.Share})
 	if got, want := s.Explain(c[0], s.now).Values, []ValueChoice{{0, "train", 2}, {0, "dust", 2}}; !slices.Equal(got, want) {
 		t.Errorf("its values are %v, want %v", got, want)
 	}
@@ -83,7 +81,7 @@ func TestTheFirstListMayComeInTheMiddleOfARound(t *testing.T) {
 func TestCrossPlayNamesNoValue(t *testing.T) {
 	s := newStory(t, withMaps(1))
 	a, b := listing(s.party(1, westerner...), sixMaps[:2]), listing(s.party(1, westerner...), sixMaps[2:3])
-	a.Players[0].Traits.Attributes[0].CrossPlay, b.Players[0].Traits.Attributes[0].CrossPlay = true, true
+	a.Players[0].Traits.Choices[0].CrossPlay, b.Players[0].Traits.Choices[0].CrossPlay = true, true
 	if m := s.played(west, s.arrive(a, b)); !slices.Equal(m.Values, []string{""}) {
 		t.Errorf("they play %q", m.Values)
 	}
@@ -185,7 +183,7 @@ func TestALinkedTicketCountsOnce(t *testing.T) {
 func TestWorkFollowsTheSumOfTheLists(t *testing.T) {
 	work := func(attributes int) time.Duration {
 		r := casual(2, 3)
-		r.Lineup.Attributes = make([]string, attributes)
+		r.Lineup.Share = make([]rules.Share, attributes)
 		s := newStory(t, r)
 		for i := range 12 {
 			// Each leaves out a value of every attribute, and no six agree on the last.

@@ -12,8 +12,7 @@ import (
 //	playing at a datacenter   the ping to it, and its penalty
 //	a second of waiting       Rules.MsPerSecond
 //	leaving without a match   forecast.UnmatchedMs, times the chance of it
-//	a point of skill from     SkillRule.MsPerSkill
-//	the mean of the match
+//	a wish that is not met    the Ms of its rule
 //
 // Limits are never traded. A datacenter beyond MaxPing has no price.
 
@@ -103,14 +102,3 @@ func (p *Pool) price(t *Ticket) {
 
 // waitCost returns the cost of a wait that is certain to end in a match.
 func (r *Rules) waitCost(wait time.Duration) cost { return costOf(r.MsPerSecond * wait.Seconds()) }
-
-// pricesSkill reports whether skill is traded, and not only limited.
-func (r *Rules) pricesSkill() bool {
-	return r.Lineup.Skill != nil && r.Lineup.Skill.MsPerSkill > 0 && r.Policy == Runoff
-}
-
-// skillCost returns the cost of being so far from the mean skill of a match.
-func (r *Rules) skillCost(points float64) cost { return costOf(r.Lineup.Skill.MsPerSkill * points) }
-
-// skillWorth returns the points of skill that cost so much.
-func (r *Rules) skillWorth(c cost) float64 { return c.milliseconds() / r.Lineup.Skill.MsPerSkill }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/caucus/caucus/datacenter"
+	"github.com/caucus/caucus/runoff/rules"
 )
 
 func TestAPenaltyCountsInChoosingButNotAgainstMaxPing(t *testing.T) {
@@ -81,14 +82,14 @@ func TestImpatientPlayersAreMatchedSooner(t *testing.T) {
 
 func pricedSkill(teamSize int, msPerSkill float64) *Rules {
 	r := casual(2, teamSize)
-	r.Lineup.Skill = bySkill()
-	r.Lineup.Skill.MsPerSkill = msPerSkill
+	bySkill(&r.Lineup)
+	r.Lineup.Skill().Ms = msPerSkill
 	return r
 }
 
 func TestAPlayerAloneSitsThroughNoWidening(t *testing.T) {
 	r := pricedSkill(1, 0.2)
-	r.Lineup.Skill.MaxTeamGap = math.Inf(1)
+	r.Lineup.TeamGap = rules.Fixed(math.Inf(1))
 	s := newStory(t, r)
 	s.played(west, s.arrive(withSkill(1500, s.solos(1, westerner...))...), s.arrive(withSkill(2100, s.solos(1, westerner...))...))
 

@@ -6,7 +6,6 @@ import (
 
 	"github.com/caucus/caucus/datacenter"
 	"github.com/caucus/caucus/runoff/count"
-	"github.com/caucus/caucus/runoff/lineup"
 )
 
 // An election holds the ballots of a pool's voters, and decides matches from them in rounds.
@@ -45,7 +44,7 @@ type election struct {
 
 func newElection(r *Rules, usable []bool, pace *pacer) *election {
 	e := &election{pacer: pace, rules: r, usable: usable, ceiling: r.ceiling(), rolls: make([]roll, len(usable)), restUntil: Never}
-	e.finder = finder{pacer: pace, rules: r, rolls: e.rolls, builder: lineup.NewBuilder(&r.Lineup), roleGroups: roleGroups(&r.Lineup)}
+	e.finder = newFinder(r, pace, e.rolls)
 	return e
 }
 

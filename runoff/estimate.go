@@ -152,14 +152,14 @@ func (p *Pool) peers(t *Ticket, home datacenter.ID) (residents, voters int) {
 	}
 	r, roll := &p.rules.Lineup, &p.election.rolls[home]
 	switch {
-	case !p.rules.splitsPool() || p.rules.Policy == Classic:
+	case !p.rules.Lineup.Splits() || p.rules.Policy == Classic:
 		return residents + roll.residents, voters + roll.seats
 	case len(roll.voters) > maxCounted:
 		return r.Size() / 2, r.Size() / 2
 	}
-	skill, league := p.rules.skillOf(t), t.League()
+	at := r.PointOf(&t.Party)
 	for _, v := range roll.voters {
-		if v.window.HasSkill(skill) && v.window.HasLeague(league) && (len(r.Attributes) == 0 || !v.removed && r.Compatible(&v.Party, &t.Party)) {
+		if v.window.Has(&at) && (len(r.Share) == 0 || !v.removed && r.Compatible(p.now, &v.window, &v.Party, &t.Party)) {
 			voters += v.size
 			if v.home == home {
 				residents += v.size

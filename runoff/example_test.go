@@ -7,6 +7,7 @@ import (
 	"github.com/caucus/caucus/datacenter"
 	"github.com/caucus/caucus/runoff"
 	"github.com/caucus/caucus/runoff/lineup"
+	"github.com/caucus/caucus/runoff/rules"
 )
 
 // Two players on opposite coasts meet at a datacenter that is neither's first choice.
@@ -22,7 +23,7 @@ func Example() {
 
 	var now time.Duration
 	register := func(player string, pings ...datacenter.Ping) {
-		party := lineup.Party{Arrived: now, Players: []lineup.Player{{ID: player}}}
+		party := rules.Party{Arrived: now, Players: []rules.Player{{ID: player}}}
 		pool.Add(&runoff.Ticket{ID: player, Party: party, Pings: pings}, now)
 	}
 	register("ada", 20*ms, 45*ms, 90*ms)

@@ -9,6 +9,7 @@ import (
 	"github.com/caucus/caucus/datacenter"
 	"github.com/caucus/caucus/runoff/count"
 	"github.com/caucus/caucus/runoff/lineup"
+	"github.com/caucus/caucus/runoff/rules"
 )
 
 // A Cause is a kind of reason why a ticket has no match.
@@ -36,12 +37,12 @@ const (
 // A Blocker is why a ticket has no match yet.
 type Blocker struct {
 	Cause      Cause
-	Rule       lineup.Blocker // which, if the cause is Rule
+	Rule       lineup.Blocker // which, if the cause is Rule. If it is NotWorthIt, any wish that it holds out for
 	Have, Need int            // seats, if the cause is TooFew or Scattered
 }
 
-// String returns the reason in words fit for a player.
-func (b Blocker) String() string {
+// Describe returns a reason in words fit for a player.
+func (r *Rules) Describe(b Blocker) string {
 	switch b.Cause {
 	case NoDatacenter:
 		return "no datacenter within max_ping has room"
@@ -50,10 +51,16 @@ func (b Blocker) String() string {
 	case Scattered:
 		return fmt.Sprintf("too few players nearby: at most %d of %d accept the same datacenter", b.Have, b.Need)
 	case Rule:
-		return b.Rule.String()
+		return r.Lineup.Describe(b.Rule)
 	case Outvoted:
 		return "the runoff eliminates every datacenter that enough players share"
 	case NotWorthIt:
+		switch rule := b.Rule.Rule(); {
+		case rule >= rules.FirstNear:
+			return "waiting for players nearer by, or nearer in " + r.Lineup.Name(rule) + ", is better than a match now"
+		case rule != rules.None:
+			return "waiting for players nearer by, or with the same " + r.Lineup.Name(rule) + ", is better than a match now"
+		}
 		return "waiting for players nearer by is better than the ping of a match now"
 	case Backlog:
 		return "older tickets are ahead in the queue"
@@ -81,7 +88,7 @@ type Explanation struct {
 
 // A ValueChoice is one value of an attribute that a ticket accepts.
 type ValueChoice struct {
-	Attribute int // an index into the rules' Attributes
+	Attribute int // an index into the rules' Share
 	Value     string
 	Seats     int // of those who accept both it and the ticket's home
 }
@@ -134,7 +141,7 @@ func (p *Pool) reasonToWait(v *voter, need int, now time.Duration) Blocker {
 	case p.rules.Policy == Classic:
 		return Blocker{Cause: Outvoted}
 	}
-	return Blocker{Cause: NotWorthIt}
+	return Blocker{Cause: NotWorthIt, Rule: lineup.BlockerOf(v.wish)}
 }
 
 // Explain returns how the pool sees a waiting ticket, as of the last call to Next.
@@ -167,8 +174,8 @@ func (p *Pool) valueChoices(t *Ticket, home datacenter.ID) (choices []ValueChoic
 		return nil
 	}
 	voters := p.election.rolls[home].voters
-	for attribute := range p.rules.Lineup.Attributes {
-		seats := map[valueKey]int{}
+	for attribute := range p.firm {
+		seats := map[rules.Key]int{}
 		for _, v := range voters[:min(len(voters), maxPicked)] {
 			if v.values == nil {
 				continue // it has not been reviewed since the first list came
@@ -177,8 +184,8 @@ func (p *Pool) valueChoices(t *Ticket, home datacenter.ID) (choices []ValueChoic
 				seats[key] += v.size
 			}
 		}
-		for _, value := range p.rules.Lineup.Common(attribute, &t.Party) {
-			choices = append(choices, ValueChoice{attribute, value, seats[keyOf(attribute, value)]})
+		for _, value := range rules.Common(attribute, &t.Party) {
+			choices = append(choices, ValueChoice{attribute, value, seats[rules.KeyOf(attribute, value)]})
 		}
 	}
 	return choices

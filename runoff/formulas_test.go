@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/caucus/caucus/datacenter"
+	"github.com/caucus/caucus/runoff/rules"
 )
 
 // These are the oracle's formulas. Each is copied from docs/algorithm.md with its
@@ -158,13 +159,10 @@ func (o *oracle) saving(stakes, t, k int) int {
 const anyValue = "*"
 
 func (o *oracle) listsOf(t *Ticket) (lists [][]string) {
-	for i := range o.pool.rules.Lineup.Attributes {
+	for i := range o.pool.rules.Lineup.Share {
 		traits := t.Players[0].Traits
-		list := slices.Clone(traits.AnyOf[i])
-		if list == nil {
-			list = []string{traits.Attributes[i].Value}
-		}
-		if traits.Attributes[i].CrossPlay {
+		list := slices.Clone(traits.Choices[i].Values)
+		if traits.Choices[i].CrossPlay {
 			list = append(list, anyValue)
 		}
 		lists = append(lists, list)
@@ -172,11 +170,11 @@ func (o *oracle) listsOf(t *Ticket) (lists [][]string) {
 	return lists
 }
 
-func tallyKey(attribute int, value string) valueKey {
+func tallyKey(attribute int, value string) rules.Key {
 	if value == anyValue {
-		return crossPlay
+		return rules.CrossPlay
 	}
-	return keyOf(attribute, value)
+	return rules.KeyOf(attribute, value)
 }
 
 func (o *oracle) tally(attribute int, value string) valueTally {

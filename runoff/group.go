@@ -6,6 +6,7 @@ import (
 
 	"github.com/caucus/caucus/datacenter"
 	"github.com/caucus/caucus/runoff/lineup"
+	"github.com/caucus/caucus/runoff/rules"
 )
 
 // workPerStep converts the steps of a lineup.Builder to units of work.
@@ -21,10 +22,12 @@ type proposal struct {
 // It reuses its memory, so that only a match allocates.
 type finder struct {
 	*pacer
-	rules      *Rules
-	rolls      []roll      // only for who waits at each home
-	popularity *popularity // nil until tickets list several values, and every voter's are known
-	builder    *lineup.Builder
+	rules            *Rules
+	rolls            []roll      // only for who waits at each home
+	popularity       *popularity // nil until tickets list several values, and every voter's are known
+	builder          *lineup.Builder
+	wishes           bool // see Rules.wishes
+	anchorsFailAlike bool // if their numbers are alike, whatever their values and their waits
 
 	// The search, and what has been worked out for it so far.
 	id           datacenter.ID
@@ -38,12 +41,21 @@ type finder struct {
 	// The anchor.
 	attempt                               attempt
 	narrowing                             narrowing
-	meanSkill                             float64 // of the group being weighed, where skill is priced
+	company                               rules.Company // being weighed, where there are wishes
+	profiles                              []*rules.Profile
 	locals, field, closest, listed, group []*voter
-	parties                               []*lineup.Party
+	parties                               []*rules.Party
 	ranking                               []rankedVoter
 	homes                                 []homeTally
 	knapsack                              knapsack
+}
+
+func newFinder(r *Rules, pace *pacer, rolls []roll) finder {
+	l := &r.Lineup
+	return finder{
+		pacer: pace, rules: r, rolls: rolls, builder: lineup.NewBuilder(l), roleGroups: roleGroups(l), wishes: r.wishes(),
+		anchorsFailAlike: l.Firm() == len(l.Share) && !slices.ContainsFunc(l.Near, func(n rules.Near) bool { return n.DropAfter > 0 }),
+	}
 }
 
 // begin turns to the voters for another datacenter.
@@ -84,7 +96,7 @@ var (
 	// A lineup may need others than the best group, for their roles or their skill.
 	// If those cost too much ping, it is offered fewer of them, and then none.
 	allFirst = []offer{offerAll, offerSome, offerBest}
-	// Where skill is priced, a lineup that the builder prefers is seldom the
+	// Where there are wishes, a lineup that the builder prefers is seldom the
 	// cheapest, so it is offered the best group first and then more.
 	bestFirst   = []offer{offerBest, offerSome, offerAll}
 	onlyLocals  = []offer{offerLocals}
@@ -131,7 +143,7 @@ func (f *finder) planOffers(younger []*voter) {
 	switch fewest := f.rules.Lineup.Fewest(f.now, &anchor.Party); {
 	case seats < fewest:
 		return
-	case f.rules.pricesSkill():
+	case f.wishes:
 		offers = bestFirst
 	case anchor.home != id || locals < fewest:
 		offers = allFirst
@@ -195,8 +207,8 @@ func (a *attempt) giveUpOffer() {
 func (f *finder) makeOffer() {
 	a := &f.attempt
 	if a.best == 0 && a.offers[0] != offerLocals {
-		if f.rules.pricesSkill() {
-			a.best = f.gatherBySkill(a.anchor)
+		if f.wishes {
+			a.best = f.gatherByWishes(a.anchor)
 		} else {
 			a.best = f.gatherWidely(a.anchor)
 		}
@@ -219,8 +231,8 @@ func (f *finder) makeOffer() {
 		return
 	}
 	a.field, a.list = field, nil
-	if a.exhaustive && f.rules.Lineup.Skill != nil {
-		f.closest = f.rank(f.closest[:0], field, func(v *voter) cost { return -cost(1000 * math.Abs(v.skill-a.anchor.skill)) })
+	if a.exhaustive && len(f.rules.Lineup.Near) > 0 {
+		f.closest = f.rank(f.closest[:0], field, func(v *voter) cost { return -cost(1000 * math.Abs(v.profile.At[0]-a.anchor.profile.At[0])) })
 		a.field = f.closest
 	}
 	if len(field) > f.rules.Lineup.Size() {
@@ -237,7 +249,7 @@ func (f *finder) gatherWidely(anchor *voter) int {
 		f.ranked = f.rank(f.ranked, f.searched, f.preference)
 		f.field = append(f.field[:0], f.ranked...)
 		// If all accept one another, the best group of all bounds each anchor's.
-		f.noSurplus = !f.rules.splitsPool() && f.rules.Lineup.MinPlayers == 0 && f.pick(f.field, false) == 0
+		f.noSurplus = !f.rules.Lineup.Splits() && f.rules.Lineup.MinPlayers == 0 && f.pick(f.field, false) == 0
 	}
 	if f.noSurplus {
 		return 0
@@ -252,9 +264,19 @@ func (f *finder) gatherWidely(anchor *voter) int {
 	return f.pick(f.field, true)
 }
 
-// accepts reports whether u is within v's window, and their attribute hashes let them meet.
+// accepts reports whether u is within v's window, and their values might let them meet.
 func (v *voter) accepts(u *voter) bool {
-	return v.window.HasSkill(u.skill) && v.window.HasLeague(u.league) && (v.attributeHash == u.attributeHash || !v.strict && !u.strict)
+	return (v.circle == u.circle || !v.strict && !u.strict) && v.window.Has(&u.profile.At) && (!v.droppable || v.overlaps(u))
+}
+
+// overlaps reports whether u has a value in common with v under each rule that limits v's match.
+func (v *voter) overlaps(u *voter) bool {
+	for rule, keys := range v.profile.Keys {
+		if v.window.Shares(rule) && !slices.ContainsFunc(keys, func(key rules.Key) bool { return slices.Contains(u.profile.Keys[rule], key) }) {
+			return false
+		}
+	}
+	return true
 }
 
 func (f *finder) startListing() {
@@ -268,7 +290,7 @@ func (f *finder) resumeListing() bool {
 	a, r := &f.attempt, &f.rules.Lineup
 	// Reading a player's traits takes much longer than the rest.
 	perPlayer := 10
-	if r.Roles != nil || len(r.Attributes) > 0 {
+	if r.Roles != nil || len(r.Share) > 0 {
 		perPlayer = 50
 	}
 	for ; a.offered < len(a.field) && (a.list == nil || !a.list.Full()); a.offered++ {

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/caucus/caucus/datacenter"
-	"github.com/caucus/caucus/runoff/lineup"
+	"github.com/caucus/caucus/runoff/rules"
 )
 
 // A hardPool is traffic in which most searches are long, and fail.
@@ -23,8 +23,8 @@ type hardPool struct {
 func hardPools() []hardPool {
 	skilled := func(teams, teamSize int, gap float64) *Rules {
 		r := casual(teams, teamSize)
-		r.Lineup.Skill = bySkill()
-		r.Lineup.Skill.MaxTeamGap = gap
+		bySkill(&r.Lineup)
+		r.Lineup.TeamGap = rules.Fixed(gap)
 		return r
 	}
 	classic := func(r *Rules) *Rules {
@@ -33,7 +33,7 @@ func hardPools() []hardPool {
 	}
 	ranked := func() *Rules {
 		r := skilled(2, 5, 50)
-		r.Lineup.Roles, r.Lineup.Attributes = byRole(3), []string{"platform"}
+		r.Lineup.Roles, r.Lineup.Share = byRole(3), []rules.Share{{Name: "platform"}}
 		return r
 	}
 	squad := func(g *rig) *Ticket { return g.strangers(1 + g.IntN(4)) }
@@ -62,10 +62,10 @@ func (g *rig) strangers(players int) *Ticket {
 func (g *rig) fewHealers() *Ticket {
 	for {
 		t := g.strangers(max(1, g.IntN(5)-1))
-		platform := []lineup.Attribute{{Value: fmt.Sprint(g.IntN(3)), CrossPlay: g.IntN(2) == 0}}
+		platform := []rules.Choice{{Values: []string{fmt.Sprint(g.IntN(3))}, CrossPlay: g.IntN(2) == 0}}
 		for i := range t.Players {
 			role := []int{healer, tank, damage}[min(2, int(math.Ceil(float64(g.IntN(50))/9)))]
-			traits := &lineup.Traits{Roles: []int{role}, Attributes: platform}
+			traits := &rules.Traits{Roles: []int{role}, Choices: platform}
 			for n := 5 * (g.IntN(5) / 4); n > 0; n-- {
 				traits.Avoid = append(traits.Avoid, fmt.Sprint(g.IntN(g.serial)))
 			}

@@ -3,6 +3,8 @@ package runoff
 import (
 	"slices"
 	"time"
+
+	"github.com/caucus/caucus/runoff/rules"
 )
 
 // Left alone, flexible players go to whichever match fills first, which is the
@@ -26,7 +28,7 @@ type hold struct {
 	until time.Duration
 	// values are what the two both accept. There are none if the other ticket is
 	// in another pool, and the entry then does not vote.
-	values [][]valueKey
+	values [][]rules.Key
 }
 
 // holdAt returns a ticket's hold, if it has one in force.
@@ -41,7 +43,7 @@ func (t *Ticket) holdAt(now time.Duration) *hold {
 // there is one. For linked entries it acts when the last of them arrives.
 func (p *Pool) holdBack(t *Ticket) {
 	entries := t.linked()
-	if entries == nil && p.popularity != nil && hasList(&t.Party) {
+	if entries == nil && p.popularity != nil && p.hasList(t) {
 		entries = []*Ticket{t}
 		t.detailed().pool = p
 	}
@@ -62,7 +64,7 @@ func (p *Pool) holdBack(t *Ticket) {
 	for _, e := range entries {
 		switch pool := e.details.pool; {
 		case e == entry && pool.popularity != nil:
-			e.details.hold = &hold{until: until, values: shared(pool.valuesOf(e), oldest.values)}
+			e.details.hold = &hold{until: until, values: shared(pool.firmValuesOf(e), oldest.values)}
 		case e != entry && !oldest.waitsIn(pool):
 			e.details.hold = &hold{until: until}
 		}
@@ -72,14 +74,14 @@ func (p *Pool) holdBack(t *Ticket) {
 // oldestToHoldFor returns the oldest voter at an entry's home that has earned a
 // hold, could play with the entry, and has fewer choices than it.
 func (p *Pool) oldestToHoldFor(t *Ticket, now time.Duration) (oldest *voter) {
-	r := p.rules
+	r, at := p.rules, p.rules.Lineup.PointOf(&t.Party)
 	for _, v := range p.neighbours(t, now) {
 		earned := min(scale(v.fill, holdAfter*float64(r.Lineup.Size())), scale(r.Timeout, lastCallFrom))
 		switch {
 		case v.removed || v.fill == 0 || now-v.Arrived < earned:
 		case scale(v.fill, holdFills) > scale(r.Timeout, longestHold):
 		case oldest != nil && oldest.Arrived <= v.Arrived:
-		case v.window.HasSkill(r.skillOf(t)) && v.window.HasLeague(t.League()) && r.Lineup.Compatible(&v.Party, &t.Party) && p.hasFewerChoices(v, t):
+		case v.window.Has(&at) && r.Lineup.Compatible(now, &v.window, &v.Party, &t.Party) && p.hasFewerChoices(v, t):
 			oldest = v
 		}
 	}
@@ -113,7 +115,7 @@ func (p *Pool) hasFewerChoices(v *voter, t *Ticket) bool {
 		}
 	}
 	for attribute, accepted := range v.values {
-		if slices.ContainsFunc(p.valuesOf(t)[attribute], func(key valueKey) bool { return !slices.Contains(accepted, key) }) {
+		if slices.ContainsFunc(p.valuesOf(t)[attribute], func(key rules.Key) bool { return !slices.Contains(accepted, key) }) {
 			return true
 		}
 	}
@@ -121,10 +123,10 @@ func (p *Pool) hasFewerChoices(v *voter, t *Ticket) bool {
 }
 
 // shared returns the values of a that are also in b, unless b is not yet known.
-func shared(a, b [][]valueKey) [][]valueKey {
+func shared(a, b [][]rules.Key) [][]rules.Key {
 	both := slices.Clone(a)
 	for attribute, values := range b {
-		both[attribute] = slices.DeleteFunc(slices.Clone(a[attribute]), func(key valueKey) bool { return !slices.Contains(values, key) })
+		both[attribute] = slices.DeleteFunc(slices.Clone(a[attribute]), func(key rules.Key) bool { return !slices.Contains(values, key) })
 	}
 	return both
 }

@@ -6,11 +6,11 @@ import (
 
 	"github.com/caucus/caucus/datacenter"
 	"github.com/caucus/caucus/internal/alarm"
-	"github.com/caucus/caucus/runoff/lineup"
+	"github.com/caucus/caucus/runoff/rules"
 )
 
 // A lane queues tickets that could stand in for one another: they share a first
-// choice, a bracket, a narrow band of skill, a party size and their roles.
+// choice, a bracket, a narrow band of each number, a party size and their roles.
 //
 // Only the front of a lane votes, unless it is stuck, so a backlog of any depth
 // costs only memory.
@@ -173,7 +173,7 @@ func (p *Pool) admit() bool {
 // is unusable, since its votes then scatter.
 func (p *Pool) hasRoom(l *lane) bool {
 	front := max(2*p.rules.Lineup.Size(), 32)
-	if p.rules.Lineup.Skill != nil {
+	if len(p.rules.Lineup.Near) > 0 {
 		front = front * 5 / 8 // the lanes of neighbouring bands add to the choice
 	}
 	if !p.usable[l.cursor.nearest] || l.cursor.place().before(l.newest) {
@@ -223,19 +223,21 @@ func (p *Pool) reopenLanes() bool {
 // laneFor returns the lane in which t belongs, which may be new.
 func (p *Pool) laneFor(t *Ticket) *lane {
 	r, b := &p.rules.Lineup, &p.backlog
-	hash, strict := hashAttributes(r, &t.Party)
-	where := bracketKey{attributeHash: hash}
-	key := mix(hash, uint64(t.nearest)<<32|uint64(t.Seats()))
-	if t.Sides != 0 {
-		key = mix(key, uint64(t.Sides))
-	}
-	if s := r.Skill; s != nil {
-		where.band = band(r.SkillOf(&t.Party), 2*max(s.Range, s.MaxRange))
-		key = mix(mix(key, uint64(where.band)), uint64(band(r.SkillOf(&t.Party), s.Range)))
+	where, strict := bracketKey{}, true
+	key := uint64(t.Sides)<<32 | uint64(t.nearest)<<16 | uint64(t.Seats())
+	if r.Splits() {
+		if where.circle, strict = r.Circle(&t.Party); len(r.Near) > 0 {
+			where.band = rules.Band(r.Near[0].Of(&t.Party), 2*r.Near[0].Widest())
+		}
+		key = r.Alike(rules.Mix(rules.Mix(0, key), uint64(where.band)), &t.Party, rules.Roughly)
 	}
 	for _, player := range t.Players {
 		if player.Traits != nil {
-			key = mixTraits(key, player.Traits)
+			var roles uint64
+			for _, role := range player.Traits.Roles {
+				roles |= 1 << role
+			}
+			key = rules.Mix(rules.Mix(0, key), roles)
 		}
 	}
 
@@ -247,26 +249,12 @@ func (p *Pool) laneFor(t *Ticket) *lane {
 		b.lanes[key] = l
 		// Under the published algorithm, even a ticket that cannot play affects the count.
 		const mostToCount = 1000
-		counts := p.rules.Policy == Classic && p.rules.splitsPool() && p.tickets < mostToCount
+		counts := p.rules.Policy == Classic && p.rules.Lineup.Splits() && p.tickets < mostToCount
 		if l.bracket.viable || !strict || counts || p.popularity != nil {
 			b.openLane(l)
 		}
 	}
 	return l
-}
-
-// mixTraits hashes what makes a player fit one seat and not another.
-func mixTraits(key uint64, traits *lineup.Traits) uint64 {
-	var roles, crossPlay uint64
-	for _, role := range traits.Roles {
-		roles |= 1 << role
-	}
-	for i, a := range traits.Attributes {
-		if a.CrossPlay {
-			crossPlay |= 1 << i
-		}
-	}
-	return mix(mix(mix(key, roles), crossPlay), uint64(traits.League))
 }
 
 // openLanes opens those that a first list of values has given hope, and reports

@@ -33,7 +33,7 @@ type terms struct {
 	stake     cost            // of that wait
 	expected  cost            // of the match that it would bring
 	allowance cost            // what it would pay above that, to be done waiting
-	band      float64         // see prospect
+	bargain
 }
 
 var noTerms = terms{home: nowhere}
@@ -52,6 +52,9 @@ func (p *Pool) termsOf(t *Ticket, now time.Duration) (terms, time.Duration) {
 	costs := t.costs()
 	atHome := cost(costs[prospect.home])
 	room := cost(p.ceiling) - atHome
+	if p.lack != nil {
+		room += costOf(2 * r.Lineup.ShareMs()) // the greatest burden
+	}
 	v := terms{home: prospect.home, limit: p.ceiling, takesAny: true, expected: atHome, allowance: room}
 	if prospect.tier == nil {
 		return v, Never
@@ -66,10 +69,9 @@ func (p *Pool) termsOf(t *Ticket, now time.Duration) (terms, time.Duration) {
 		return v, Never
 	}
 
-	var skill cost
-	if r.pricesSkill() {
-		skill, v.band = r.skillCost(prospect.distance), prospect.band
-		v.expected, room = v.expected+skill, room+r.skillCost(r.widestBand())
+	if p.wishes {
+		v.bargain = prospect.bargain
+		v.expected, room = v.expected+v.price, room+p.dearest(t)
 	}
 	if v.home != t.nearest {
 		// A match is hosted where it costs its players least, and each has a say in that.
@@ -77,7 +79,7 @@ func (p *Pool) termsOf(t *Ticket, now time.Duration) (terms, time.Duration) {
 	}
 	v.takesAny, v.stake = false, w.stake
 	v.allowance = min(max(w.allowance, cost(float64(room)*w.lastCall)), room)
-	v.limit = datacenter.Ping(min(atHome+skill+v.allowance+cost(maxStakes*float64(v.stake)), cost(p.ceiling)))
+	v.limit = datacenter.Ping(min(atHome+v.price+v.allowance+cost(maxStakes*float64(v.stake)), cost(p.ceiling)))
 	if v.allowance == room && p.forecast.Patience == nil { // nothing is left to give before the end of last call
 		return v, t.Arrived + (scale(r.Timeout, lastCallTo) - 1).Truncate(r.step()) + r.step()
 	}

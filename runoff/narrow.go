@@ -1,6 +1,10 @@
 package runoff
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/caucus/caucus/runoff/rules"
+)
 
 // For each value that an anchor lists, a narrowing tries so many, and in a sweep
 // so many. Its work thus follows the sum of the anchor's lists, not their product.
@@ -10,15 +14,15 @@ const triesPerValue, sweepTriesPerValue = 4, 64
 // voters accept. It fixes one attribute at a time, trying the most neglected value
 // first, and goes back as soon as too few voters are left.
 type narrowing struct {
-	levels []level    // one for each attribute, and one for the outcome
-	chosen []valueKey // a value of each attribute so far
-	tries  int        // left
+	levels []level     // one for each attribute, and one for the outcome
+	chosen []rules.Key // a value of each attribute so far
+	tries  int         // left
 }
 
 // A level is the choice of one attribute's value.
 type level struct {
-	voters  []*voter   // who accept the values chosen before it
-	options []valueKey // the anchor's, most neglected first
+	voters  []*voter    // who accept the values chosen before it
+	options []rules.Key // the anchor's, most neglected first
 	next    int
 }
 

@@ -6,6 +6,7 @@ import (
 
 	"github.com/caucus/caucus/datacenter"
 	"github.com/caucus/caucus/runoff/lineup"
+	"github.com/caucus/caucus/runoff/rules"
 )
 
 // The election cannot say why a ticket has no match: it never sees those who do not
@@ -70,7 +71,7 @@ func (q *inquiry) obstacle() Blocker {
 		if q.spent += workPerStep * (steps - left); blocker == lineup.None {
 			return Blocker{}
 		}
-		if tried, steps = append(tried, id), left; blocker.Compare(rule) > 0 {
+		if tried, steps = append(tried, id), left; blocker > rule {
 			rule = blocker
 		}
 	}
@@ -127,8 +128,8 @@ func (q *inquiry) fullestFirst() (ids []datacenter.ID, seats []int) {
 }
 
 // near returns the peers who are within MaxPing of a datacenter.
-func (q *inquiry) near(id datacenter.ID) []*lineup.Party {
-	parties := make([]*lineup.Party, 0, len(q.peers))
+func (q *inquiry) near(id datacenter.ID) []*rules.Party {
+	parties := make([]*rules.Party, 0, len(q.peers))
 	for _, u := range q.peers {
 		if u.Pings[id] <= q.rules.MaxPing {
 			parties = append(parties, &u.Party)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/caucus/caucus/datacenter"
 	"github.com/caucus/caucus/runoff/lineup"
+	"github.com/caucus/caucus/runoff/rules"
 )
 
 // An oracle is the algorithm as docs/algorithm.md tells it. It has no indexes and
@@ -103,7 +104,7 @@ func (o *oracle) classic(now time.Duration) verdict {
 
 // legal returns a lineup of the first ticket and some of the others, or nil.
 func legal(r *Rules, tickets []*Ticket, now time.Duration) (group []*Ticket) {
-	var parties []*lineup.Party
+	var parties []*rules.Party
 	for _, t := range tickets {
 		parties = append(parties, &t.Party)
 	}

@@ -97,7 +97,7 @@ func (p *Pool) serveOverflow() {
 		p.overflows.Set(o, l.stuckAt())
 		return
 	}
-	if _, strict := hashAttributes(&p.rules.Lineup, &t.Party); strict && !p.hasEnough(l.bracket) {
+	if _, strict := p.rules.Lineup.Circle(&t.Party); strict && !p.hasEnough(l.bracket) {
 		l.bracket.viable = false // no choice of voters would help, until it is viable again
 		return
 	}

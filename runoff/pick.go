@@ -5,8 +5,6 @@ import (
 	"math"
 	"math/bits"
 	"slices"
-
-	"github.com/caucus/caucus/datacenter"
 )
 
 // rank appends some voters, the highest preference first. Ties keep their order.
@@ -40,15 +38,15 @@ func (f *finder) preference(v *voter) cost {
 	switch {
 	case !v.takesAny:
 		return f.slack(v)
-	case f.rules.pricesSkill():
-		return first - f.rules.skillCost(math.Abs(v.skill-f.meanSkill))
+	case f.wishes:
+		return first/2 - costOf(f.company.Distance(&v.profile)) - f.wishCost(v)
 	}
 	return first
 }
 
 // A knapsack is the memory that pick reuses.
 type knapsack struct {
-	homes      []datacenter.ID
+	homes      []line
 	best, next []cost  // the greatest surplus so far, by seats taken
 	taken      []int16 // how many of each home's seats gave it
 	rest       []*voter

@@ -9,6 +9,7 @@ import (
 	"github.com/caucus/caucus/internal/alarm"
 	"github.com/caucus/caucus/runoff/forecast"
 	"github.com/caucus/caucus/runoff/lineup"
+	"github.com/caucus/caucus/runoff/rules"
 )
 
 // A Pool is the waiting tickets of one queue and one game version. After any
@@ -21,6 +22,8 @@ type Pool struct {
 	rules       *Rules
 	datacenters int
 	ceiling     datacenter.Ping // see Rules.ceiling
+	firm        int             // see [rules.Set.Firm]
+	wishes      bool            // see Rules.wishes
 	usable      []bool          // by datacenter
 	usableMask  uint64          // the usable ones, as the bits of a lane's reach
 	asOf        time.Duration   // the instant up to which the voters are being updated
@@ -32,11 +35,12 @@ type Pool struct {
 	waits          waits
 
 	backlog backlog
-	ladder  lineup.Ladder
+	ladder  rules.Ladder
 
 	forecast   *forecast.Forecaster
 	newcomers  []waitAhead // by home, under the latest forecast
 	popularity *popularity
+	lack       []float64 // by home; nil unless a Share rule is a wish. See noteLack
 
 	// Only the front of each lane votes, so voters follow the variety of the tickets, not their number.
 	election  *election          // nil until there are enough tickets for anyone to vote
@@ -55,15 +59,19 @@ type Pool struct {
 }
 
 // NewPool returns an empty pool in which every datacenter is usable.
-func NewPool(rules *Rules, datacenters int) *Pool {
-	return &Pool{
+func NewPool(r *Rules, datacenters int) *Pool {
+	p := &Pool{
 		pacer: pacer{budget: workPerCall, roundsAt: fromTheStart},
-		rules: rules, datacenters: datacenters, ceiling: rules.ceiling(),
+		rules: r, datacenters: datacenters, ceiling: r.ceiling(), firm: r.Lineup.Firm(), wishes: r.wishes(),
 		usable: slices.Repeat([]bool{true}, datacenters), usableMask: ^uint64(0) >> max(0, 64-datacenters),
 		demand:   make([]demand, datacenters),
 		backlog:  backlog{lanes: map[uint64]*lane{}, brackets: map[bracketKey]*bracket{}},
-		forecast: forecast.New(rules.forecastRules(datacenters)),
+		forecast: forecast.New(r.forecastRules(datacenters)),
 	}
+	if p.wishes && r.Lineup.ShareMs() > 0 {
+		p.lack = make([]float64, datacenters)
+	}
+	return p
 }
 
 // Len returns the number of waiting tickets.
@@ -97,10 +105,10 @@ func (p *Pool) Oldest() *Ticket {
 // Add queues a new arrival.
 func (p *Pool) Add(t *Ticket, now time.Duration) {
 	p.recordArrival(t, now)
-	p.ladder.Observe(&p.rules.Lineup, &t.Party)
+	p.ladder.Observe(&p.rules.Lineup.Set, &t.Party)
 	p.Return(t, now)
 	if p.popularity != nil {
-		p.popularity.noteArrival(&p.rules.Lineup, &t.Party)
+		p.popularity.noteArrival(&t.Party)
 	}
 	if p.popularity != nil || t.linked() != nil {
 		p.holdBack(t)
@@ -185,6 +193,9 @@ func (p *Pool) Next(now time.Duration) (Match, bool) {
 	m, ok := p.election.decide(known)
 	if ok {
 		m.Values = p.settleValues(m.Tickets)
+	}
+	if ok && p.lack != nil {
+		p.noteLack(m.Tickets)
 	}
 	for _, t := range m.Tickets {
 		p.noteWait(t)

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/caucus/caucus/datacenter"
-	"github.com/caucus/caucus/runoff/lineup"
+	"github.com/caucus/caucus/runoff/rules"
 )
 
 // A trial is a pool under random events, with an oracle that keeps the same queue.
@@ -42,10 +42,10 @@ func newTrial(t *testing.T, seed uint64, policy Policy) *trial {
 func (tr *trial) addRules() {
 	r := &tr.rules.Lineup
 	if tr.IntN(2) == 0 {
-		r.Skill = bySkill()
-		r.Skill.WidenOver = 30 * time.Second
+		bySkill(r)
+		r.Skill().Range.Over = 30 * time.Second
 		if tr.seed%4 == 2 {
-			r.Skill.MsPerSkill = 0.1
+			r.Skill().Ms = 0.1
 		}
 	}
 	if r.TeamSize == 3 && tr.IntN(2) == 0 {
@@ -55,10 +55,27 @@ func (tr *trial) addRules() {
 		r.MinPlayers, r.FillTime = r.Size()-2, 10*time.Second
 	}
 	if tr.IntN(3) == 0 {
-		r.Attributes = []string{"platform"}
+		r.Share = []rules.Share{{Name: "platform"}}
 	}
 	if tr.IntN(3) == 0 {
 		r.LikePartiesFor = 10 * time.Second
+	}
+}
+
+// addOwnRules adds some of a studio's, as limits or as wishes.
+func (tr *trial) addOwnRules() {
+	r, drop := &tr.rules.Lineup, func() rules.Drop { return rules.Drop(time.Duration(tr.IntN(2)) * 15 * time.Second) }
+	switch tr.IntN(3) {
+	case 0:
+		r.Share = append(r.Share, rules.Share{Name: "language", Ms: 40, DropAfter: drop()})
+	case 1:
+		r.Share = append(r.Share, rules.Share{Name: "language", DropAfter: rules.Drop(15 * time.Second)})
+	}
+	if tr.IntN(2) == 0 {
+		r.Near = append(r.Near, rules.Near{
+			Name: "level", Number: rules.FirstOwn, Range: rules.Stepped(5, rules.Step{After: 8 * time.Second, To: 10}),
+			Mutual: tr.IntN(2) == 0, Ms: float64(2 * tr.IntN(2)), DropAfter: drop(),
+		})
 	}
 }
 
@@ -69,18 +86,27 @@ func (tr *trial) arrival(varied bool) *Ticket {
 		if varied && tr.IntN(4) == 0 {
 			t = tr.ticket(tr.now, 1+tr.IntN(r.TeamSize), t.Pings)
 		}
-		platform := lineup.Attribute{Value: []string{"pc", "console"}[tr.IntN(2)], CrossPlay: tr.IntN(3) == 0}
+		platform := rules.Choice{Values: []string{[]string{"pc", "console"}[tr.IntN(2)]}, CrossPlay: tr.IntN(3) == 0}
 		for i := range t.Players {
-			traits := &lineup.Traits{}
+			traits := &rules.Traits{}
 			if r.Roles != nil {
 				traits.Roles = []int{tr.IntN(3)}
 			}
-			if r.Attributes != nil {
-				traits.Attributes = []lineup.Attribute{platform}
+			if r.Firm() > 0 {
+				traits.Choices = []rules.Choice{platform}
 			}
 			if tr.lists {
-				traits.Attributes = append(traits.Attributes, lineup.Attribute{})
-				traits.AnyOf = [][]string{nil, tr.someOf("dust", "nuke", "train")}
+				maps := tr.someOf("dust", "nuke", "train")
+				if tr.pool.popularity == nil { // the oracle reads its tallies, which begin with a list
+					maps = []string{"dust", "nuke"}
+				}
+				traits.Choices = append(traits.Choices, rules.Choice{Values: maps})
+			}
+			if r.Firm() < len(r.Share) {
+				traits.Choices = append(traits.Choices, rules.Choice{Values: []string{[]string{"en", "en", "fr", "is"}[tr.IntN(4)]}})
+			}
+			if r.On(rules.FirstOwn) != nil {
+				traits.Numbers = []float64{float64(tr.IntN(20))}
 			}
 			t.Players[i].Traits = traits
 		}
@@ -169,7 +195,7 @@ func (tr *trial) take(foreseen ...*Ticket) (Match, bool) {
 		tr.Fatalf("seed %d: %v is no legal lineup", tr.seed, ids(m.Tickets))
 	}
 	for _, t := range m.Tickets {
-		if tr.lists && slices.ContainsFunc(t.Players, func(p lineup.Player) bool { return !p.Accepts(1, m.Values[1]) }) {
+		if tr.lists && slices.ContainsFunc(t.Players, func(p rules.Player) bool { return !p.Accepts(1, m.Values[1]) }) {
 			tr.Fatalf("seed %d: ticket %s does not accept %q", tr.seed, t.ID, m.Values[1])
 		}
 	}
@@ -263,6 +289,7 @@ func TestClassicAgreesWithOracle(t *testing.T) {
 func TestClassicAgreesWithOracleUnderRules(t *testing.T) {
 	forSeeds(t, 21, Classic, func(tr *trial) {
 		tr.addRules()
+		tr.addOwnRules()
 		tr.run(true, tr.agree)
 	})
 }
@@ -272,7 +299,7 @@ func TestRunoffAgreesWithOracle(t *testing.T) {
 }
 
 func (tr *trial) addLists() {
-	tr.lists, tr.rules.Lineup.Attributes = true, []string{"platform", "map"}
+	tr.lists, tr.rules.Lineup.Share = true, []rules.Share{{Name: "platform"}, {Name: "map"}}
 }
 
 // In a backlog only the front of each lane votes. Among those who do, every match is the oracle's.
@@ -333,11 +360,16 @@ func TestNoChangeIsOverlooked(t *testing.T) {
 	forSeeds(t, 35, Runoff, func(tr *trial) {
 		tr.addRules()
 		// A new pool has fewer voters with a rare attribute, and so weighs other groups.
-		tr.rules.Lineup.Attributes = nil
+		tr.rules.Lineup.Share = nil
+		tr.addOwnRules()
 		tr.run(true, func() {
 			tr.takeAll()
+			for before := -1; tr.pool.lack != nil && before != tr.matches; tr.takeAll() {
+				before = tr.matches
+				tr.pool.reviewAll() // terms drift with each match, and the pool follows only at a review
+			}
 			fresh := NewPool(tr.rules, tr.pool.datacenters)
-			fresh.forecast, fresh.newcomers = tr.pool.forecast, make([]waitAhead, fresh.datacenters)
+			fresh.forecast, fresh.lack, fresh.newcomers = tr.pool.forecast, tr.pool.lack, make([]waitAhead, fresh.datacenters)
 			for id := range datacenter.ID(fresh.datacenters) {
 				fresh.SetUsable(id, tr.pool.usable[id], tr.now)
 			}
@@ -357,6 +389,7 @@ func TestNobodyWhoCouldPlayIsLeftAtLastCall(t *testing.T) {
 		if tr.addRules(); tr.seed%5 == 0 {
 			tr.addLists()
 		}
+		tr.addOwnRules()
 		tr.run(true, tr.takeAll)
 		r := tr.rules
 		for end := tr.now + r.Timeout*9/10; tr.now < end; tr.now = min(tr.pool.Wake(), end) {

@@ -5,13 +5,18 @@ import (
 
 	"github.com/caucus/caucus/datacenter"
 	"github.com/caucus/caucus/runoff/forecast"
+	"github.com/caucus/caucus/runoff/rules"
 )
 
 // forecastRules returns what the standing runoff needs to know.
 func (r *Rules) forecastRules(datacenters int) forecast.Rules {
+	var numbers []rules.Number
+	for i := range r.Lineup.Near {
+		numbers = append(numbers, r.Lineup.Near[i].Number)
+	}
 	return forecast.Rules{
 		Datacenters: datacenters, Size: r.Lineup.Size(), Fewest: r.fewest(), Timeout: r.Timeout, MsPerSecond: r.MsPerSecond,
-		Costs: r.costs, Ceiling: r.ceiling(), Tiered: r.Policy == Runoff && r.splitsPool(),
+		Costs: r.costs, Ceiling: r.ceiling(), Tiered: r.Policy == Runoff && r.Lineup.Splits(), Numbers: numbers,
 	}
 }
 
@@ -19,9 +24,14 @@ func (r *Rules) forecastRules(datacenters int) forecast.Rules {
 func (p *Pool) recordArrival(t *Ticket, now time.Duration) {
 	r := p.rules
 	a := forecast.Arrival{At: now, Seats: t.Seats(), Pings: r.playerPings(t), Entries: len(t.linked())}
-	if !r.Lineup.Plain() {
-		a.Skill, a.League = r.skillOf(t), t.League()
-		a.AttributeHash, _ = hashAttributes(&r.Lineup, &t.Party)
+	if l := &r.Lineup; l.Splits() {
+		a.AttributeHash, _ = l.Circle(&t.Party)
+		for i := range l.Near {
+			a.SetNumber(l.Near[i].Number, l.Near[i].Of(&t.Party))
+		}
+		for rule := p.firm; rule < len(l.Share); rule++ {
+			a.AddValues(p.valuesOf(t)[rule])
+		}
 	}
 	p.forecast.Record(a)
 }
@@ -55,36 +65,73 @@ type prospect struct {
 	tier *forecast.Tier // nil if there is too little history to tell
 	home datacenter.ID  // its best standing datacenter; nowhere if none is usable
 	rate float64        // seats a second that arrive there, of those who could play with it
+	bargain
+}
 
-	// Where skill is priced: how far from its own skill it counts those players, and
-	// how far from their match's mean that should leave it.
-	band, distance float64
+// The odds of a ticket are the shares of the players that each of its rules lets it meet.
+type odds struct {
+	values   float64     // under all the Share rules
+	near     rules.Point // under each Near rule
+	flexible float64     // see flexibility
+}
+
+// share takes the rules to be independent, but for skill and leagues, which go together.
+func (o *odds) share(s *rules.Set) float64 {
+	share, strength := o.values, 1.0
+	for i := range s.Near {
+		if s.Near[i].Number < rules.FirstOwn {
+			strength = min(strength, o.near[i])
+		} else {
+			share *= o.near[i]
+		}
+	}
+	return share * strength
 }
 
 func (p *Pool) prospectOf(t *Ticket, now time.Duration) prospect {
-	f, r := p.forecast, p.rules
+	f, r := p.forecast, &p.rules.Lineup
 	if len(f.Tiers) <= 1 {
 		return p.prospectAmong(t, 1, p.flexibility(t))
 	}
-	// A young ticket is also met by older ones, whose windows have widened.
-	if s := r.Lineup.Skill; s != nil {
-		now = max(now, t.Arrived+s.WidenOver/2)
-	}
-	w := r.Lineup.Window(now, &t.Party, &p.ladder)
-	share, flexible := 1.0, 1.0
+	o := odds{values: 1, flexible: 1}
 	if p.popularity != nil {
-		share, flexible = p.popularity.share(p.valuesOf(t))
-	} else if hash, strict := hashAttributes(&r.Lineup, &t.Party); strict {
-		share = f.AttributeShare(hash)
+		o.values, o.flexible = p.popularity.share(p.firmValuesOf(t))
+	} else if circle, strict := r.Circle(&t.Party); strict && p.firm > 0 {
+		o.values = f.CircleShare(circle)
 	}
-	flexible *= p.flexibility(t)
-	inLeague := f.LeagueShare(w.MinLeague, w.MaxLeague)
-	if r.pricesSkill() {
-		return p.bestBand(t, share, flexible, inLeague)
+	o.flexible *= p.flexibility(t)
+	for rule := p.firm; rule < len(r.Share); rule++ {
+		if r.Share[rule].Limits(now-t.Arrived) && !t.CrossPlay(rule) {
+			o.values *= p.valueShare(t, p.valuesOf(t)[rule])
+		}
 	}
-	skill := r.skillOf(t)
-	inRange, _ := f.SkillShare(skill, min(w.MaxSkill-skill, r.farthestOpponent()))
-	return p.prospectAmong(t, share*min(inLeague, inRange), flexible)
+
+	// A young ticket is also met by older ones, whose windows have widened.
+	widened := now
+	if len(r.Near) > 0 {
+		widened = max(now, t.Arrived+r.Near[0].Range.Over/2)
+	}
+	w := r.Window(widened, &t.Party, &p.ladder)
+	for i := range r.Near {
+		n, x, s := &r.Near[i], r.Near[i].Of(&t.Party), w.Spans[i]
+		if n.Number == rules.Skill {
+			reach := min(s.Hi-x, p.rules.farthestOpponent(n))
+			s = rules.Span{Lo: x - reach, Hi: x + reach}
+		}
+		o.near[i], _ = f.NumberShare(n.Number, s, x)
+	}
+	if p.wishes {
+		return p.bestBargain(t, o, &w, now)
+	}
+	return p.prospectAmong(t, o.share(&r.Set), o.flexible)
+}
+
+// valueShare returns the share of the players around a ticket who accept the best shared of some values.
+func (p *Pool) valueShare(t *Ticket, keys []rules.Key) (share float64) {
+	for _, key := range keys {
+		share = max(share, p.forecast.ValueShare(key, t.nearest))
+	}
+	return share
 }
 
 // prospectAmong returns the prospect of a ticket that could meet a share of the players.

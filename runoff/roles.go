@@ -4,13 +4,14 @@ import (
 	"time"
 
 	"github.com/caucus/caucus/runoff/lineup"
+	"github.com/caucus/caucus/runoff/rules"
 )
 
 // Where there are roles, most searches fail for want of the scarce one. Counting
 // its few takers tells so at a hundredth of the cost of trying to build teams.
 
 // rolesOf returns, as bits, the roles that any player of a party would take now.
-func (r *Rules) rolesOf(party *lineup.Party, now time.Duration) (roles uint32) {
+func (r *Rules) rolesOf(party *rules.Party, now time.Duration) (roles uint32) {
 	for i := range party.Seats() {
 		roles |= r.Lineup.Roles.Takes(now, party, i)
 	}
@@ -54,7 +55,7 @@ func (f *finder) listTakers(voters []*voter) {
 	for place, v := range voters {
 		for i := range f.roleGroups {
 			if g := &f.roleGroups[i]; v.roles&g.roles != 0 {
-				g.takers = append(g.takers, taker{v.skill, int32(place), int32(v.seatsIn(g))})
+				g.takers = append(g.takers, taker{v.profile.At[0], int32(place), int32(v.seatsIn(g))})
 			}
 		}
 	}
@@ -82,8 +83,8 @@ func (v *voter) reviewRoles(r *Rules, now time.Duration) {
 
 // A taker is a voter that would take some role.
 type taker struct {
-	skill        float64
-	place, seats int32 // its place is on the roll
+	number       float64 // under the first Near rule
+	place, seats int32   // its place is on the roll
 }
 
 // rolesFillable reports whether the anchor at some place on a roll might find takers
@@ -102,7 +103,7 @@ func (f *finder) rolesFillable(place int) bool {
 		need, takers := int32(g.needed), g.takers
 		i := len(takers) - 1
 		for ; i >= 0 && need > 0 && int(takers[i].place) >= place; i-- {
-			if t := takers[i]; anchor.window.HasSkill(t.skill) {
+			if t := takers[i]; anchor.window.Spans[0].Has(t.number) {
 				need -= t.seats
 			}
 		}

@@ -27,7 +27,7 @@ type roll struct {
 	changed, proposed bool // whether it is on those lists of the election
 }
 
-// A changeSpan covers the skills and roles of the voters who have changed. The
+// A changeSpan covers the first numbers and roles of the voters who have changed. The
 // zero value is empty.
 type changeSpan struct {
 	lo, hi   float64
@@ -35,7 +35,7 @@ type changeSpan struct {
 	nonEmpty bool
 }
 
-func (v *voter) span() changeSpan { return changeSpan{v.skill, v.skill, v.roles, true} }
+func (v *voter) span() changeSpan { return changeSpan{v.profile.At[0], v.profile.At[0], v.roles, true} }
 
 func (a *changeSpan) include(b changeSpan) {
 	if !a.nonEmpty {
@@ -50,7 +50,7 @@ func (a *changeSpan) couldHelp(anchor *voter, id datacenter.ID) bool {
 	if anchor.missingRole != 0 && anchor.missingRoleAt == id && a.roles&anchor.missingRole == 0 {
 		return false
 	}
-	return a.nonEmpty && a.lo <= anchor.window.MaxSkill && anchor.window.MinSkill <= a.hi
+	return a.nonEmpty && a.lo <= anchor.window.Spans[0].Hi && anchor.window.Spans[0].Lo <= a.hi
 }
 
 // recast replaces a voter's terms and ballot, and moves it between the rolls.

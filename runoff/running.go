@@ -15,7 +15,7 @@ const playingPart = 0.5
 type NewServer struct {
 	Home  datacenter.ID
 	Fill  time.Duration   // the mean wait there for the rest of a server's players
-	Limit datacenter.Ping // the cost at Home, the price of that wait, and any allowance
+	Limit datacenter.Ping // the cost at Home, the price of that wait and of its wishes, and any allowance
 }
 
 // NewServer prices a new server for a ticket, which need not be in the pool. If
@@ -35,7 +35,7 @@ func (p *Pool) NewServer(t *Ticket, dropIn bool, now time.Duration) (NewServer, 
 	if dropIn {
 		stake = cost(playingPart * float64(stake))
 	}
-	limit := min(cost(t.costs()[v.home])+stake+v.allowance, cost(p.ceiling))
+	limit := min(cost(t.costs()[v.home])+stake+v.allowance+v.own, cost(p.ceiling))
 	return NewServer{v.home, v.fill, datacenter.Ping(limit)}, true
 }
 

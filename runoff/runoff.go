@@ -21,7 +21,7 @@
 // Every choice on the way is priced by cost.go, and all the work is rationed by pacer.go.
 // What else a ticket may trade has files of its own:
 //
-//	skill.go     how close in skill a match is
+//	wish.go      how close a match is in skill, and in whatever else has a price
 //	link.go      which of several queues it plays in
 //	values.go    which of several maps, or other values; narrow.go searches them
 //	holdback.go  flexible players are held back for the rare choices
@@ -33,8 +33,8 @@
 //	explain.go   why it waits; obstacle.go finds the rule in its way, and blocked.go keeps count
 //	load.go      how many wait for each datacenter
 //
-// The published algorithm is in classic.go. Three packages know nothing of a pool:
-// forecast holds the standing runoff, count an instant runoff, and lineup makes teams.
+// The published algorithm is in classic.go. Four packages know nothing of a pool: forecast holds the
+// standing runoff, count an instant runoff, rules says who may play together, and lineup makes teams.
 //
 // The package is pure: no clock, no goroutines, no I/O. An instant is a
 // duration since an epoch of the caller's choosing, and never goes backwards.
@@ -47,10 +47,11 @@ import (
 	"github.com/caucus/caucus/datacenter"
 	"github.com/caucus/caucus/runoff/count"
 	"github.com/caucus/caucus/runoff/lineup"
+	"github.com/caucus/caucus/runoff/rules"
 )
 
 // Never is when a pool with nothing to do wakes.
-const Never = lineup.Never
+const Never = rules.Never
 
 // A Policy is a way of choosing matches.
 type Policy uint8
@@ -79,18 +80,14 @@ type Rules struct {
 // fewest returns the seats of the smallest match that the rules ever allow.
 func (r *Rules) fewest() int { return cmp.Or(r.Lineup.MinPlayers, r.Lineup.Size()) }
 
-func (r *Rules) skillOf(t *Ticket) float64 { return r.Lineup.SkillOf(&t.Party) }
-
-// splitsPool reports whether a ticket may meet only some of the others.
-func (r *Rules) splitsPool() bool {
-	return r.Lineup.Skill != nil || r.Lineup.Leagues != nil || len(r.Lineup.Attributes) > 0
-}
+// wishes reports whether any rule is traded, and not only a limit.
+func (r *Rules) wishes() bool { return r.Policy == Runoff && r.Lineup.Wishes() }
 
 // A Ticket is one player or one party in search of a match. A pool may keep its
 // Pings after it has left, so they must never be changed or reused.
 type Ticket struct {
 	ID string
-	lineup.Party
+	rules.Party
 	Pings datacenter.Pings // the party's worst
 
 	prev, next *Ticket  // neighbours in the lane
@@ -109,7 +106,7 @@ type details struct {
 	costs     datacenter.Pings // nil if they are its Pings
 	linked    []*Ticket        // see Link
 	pool      *Pool            // that it was last queued in
-	values    [][]valueKey     // nil until they are needed; see Pool.valuesOf
+	values    [][]rules.Key    // nil until they are needed; see Pool.valuesOf
 	hold      *hold
 	guess     *guess // nil unless its wait is to be learned from
 }
@@ -169,17 +166,3 @@ type Match struct {
 
 // nowhere stands for no datacenter at all.
 const nowhere = count.Nowhere
-
-// mix folds n into the hash h.
-func mix(h, n uint64) uint64 {
-	h = (h + n + 1) * 0x9e3779b97f4a7c15
-	h = (h ^ h>>32) * 0xd6e8feb86659fd93
-	return h ^ h>>32
-}
-
-func mixText(h uint64, text string) uint64 {
-	for _, c := range []byte(text) {
-		h = mix(h, uint64(c))
-	}
-	return h
-}

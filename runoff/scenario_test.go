@@ -8,6 +8,7 @@ import (
 	"github.com/caucus/caucus/datacenter"
 	"github.com/caucus/caucus/runoff/count"
 	"github.com/caucus/caucus/runoff/lineup"
+	"github.com/caucus/caucus/runoff/rules"
 )
 
 var westerner, easterner = []float64{20, 45, 90}, []float64{90, 45, 20}
@@ -109,7 +110,7 @@ func TestAVisitorComesOnlyFromAnEmptyHome(t *testing.T) {
 
 func TestThinSkillBandsArePooled(t *testing.T) {
 	r := casual(2, 6)
-	r.Lineup.Skill = &lineup.SkillRule{Range: 50, MaxRange: 50, MaxTeamGap: 50}
+	r.Lineup.Near, r.Lineup.TeamGap = []rules.Near{{Name: "skill", Range: rules.Fixed(50)}}, rules.Fixed(50)
 	s := newStory(t, r)
 	for _, ms := range [][]float64{{20, 40, 60}, {40, 20, 40}, {60, 40, 20}} {
 		for band := range 50 {
@@ -124,7 +125,7 @@ func TestThinSkillBandsArePooled(t *testing.T) {
 
 func TestAThinBandHasFewerDatacentersThanACrowdedOne(t *testing.T) {
 	r := casual(2, 6)
-	r.Lineup.Skill = &lineup.SkillRule{Range: 50, MaxRange: 50, MaxTeamGap: 50}
+	r.Lineup.Near, r.Lineup.TeamGap = []rules.Near{{Name: "skill", Range: rules.Fixed(50)}}, rules.Fixed(50)
 	s := newStory(t, r)
 	places := [][]float64{{20, 40, 60}, {40, 20, 40}, {40, 20, 40}, {60, 40, 20}}
 	for i := range 1600 {
@@ -244,13 +245,13 @@ func TestASurplusRoleStaysFirstInLine(t *testing.T) {
 
 func TestAnOutlierCostsNothingUntilItHasCompany(t *testing.T) {
 	r := casual(2, 1)
-	r.Lineup.Skill = bySkill()
-	r.Lineup.Skill.MaxTeamGap = 600
+	bySkill(&r.Lineup)
+	r.Lineup.TeamGap = rules.Fixed(600)
 	s := newStory(t, r)
 	outlier := s.arrive(withSkill(9000, s.solos(1, westerner...))...)
 	s.arrive(withSkill(1500, s.solos(1, westerner...))...)
 	s.pass(2 * restAfter)
-	if s.blocked(outlier[0], Blocker{Cause: Rule, Rule: lineup.SkillRange}); s.Wake() != Never {
+	if s.blocked(outlier[0], Blocker{Cause: Rule, Rule: lineup.Near}); s.Wake() != Never {
 		t.Errorf("an idle pool wakes in %v", s.Wake()-s.now)
 	}
 	s.played(west, outlier, s.arrive(withSkill(9600, s.solos(1, westerner...))...))
@@ -258,7 +259,7 @@ func TestAnOutlierCostsNothingUntilItHasCompany(t *testing.T) {
 
 func TestTheStuckDoNotBlockNewcomers(t *testing.T) {
 	r := casual(2, 5)
-	r.Lineup.Skill = bySkill()
+	bySkill(&r.Lineup)
 	s := newStory(t, r)
 	for range 400 {
 		s.arrive(s.party(3, westerner...))

@@ -107,6 +107,6 @@ func (s *story) blocked(t *Ticket, want Blocker) {
 		s.Fatalf("%v played, want no match", ids(s.matches[0].Tickets))
 	}
 	if got := s.Blocker(t, s.now); got != want {
-		s.Fatalf("blocked by %q, want %q", got, want)
+		s.Fatalf("blocked by %+v, want %+v", got, want)
 	}
 }

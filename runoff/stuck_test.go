@@ -8,6 +8,7 @@ import (
 
 	"github.com/caucus/caucus/datacenter"
 	"github.com/caucus/caucus/runoff/lineup"
+	"github.com/caucus/caucus/runoff/rules"
 )
 
 // A jam is many tickets that cannot play, and a few, in the same lanes, that can.
@@ -36,7 +37,7 @@ func times(n int, ticket func(i int) *Ticket) (tickets []*Ticket) {
 func fixedRange(teams, teamSize int, gap float64) func() *Rules {
 	return func() *Rules {
 		r := casual(teams, teamSize)
-		r.Lineup.Skill = &lineup.SkillRule{Range: 150, MaxRange: 150, MaxTeamGap: gap}
+		r.Lineup.Near, r.Lineup.TeamGap = []rules.Near{{Name: "skill", Range: rules.Fixed(150)}}, rules.Fixed(gap)
 		return r
 	}
 }
@@ -76,14 +77,14 @@ var jams = []jam{
 			for j := range depth / 2 {
 				avoid = append(avoid, stuck[(i+1+j)%depth].ID)
 			}
-			t.Players[0].Traits = &lineup.Traits{Avoid: avoid}
+			t.Players[0].Traits = &rules.Traits{Avoid: avoid}
 		}
 		return stuck, able
 	}},
 	{"all avoid one tank", withRoles(plain(3)), 300, func(s *story, depth int) (stuck, able []*Ticket) {
 		able, stuck = supports(s, westerner...), s.solos(depth, westerner...)
 		for _, t := range stuck {
-			t.Players[0].Traits = &lineup.Traits{Roles: []int{damage}, Avoid: []string{able[1].ID}}
+			t.Players[0].Traits = &rules.Traits{Roles: []int{damage}, Avoid: []string{able[1].ID}}
 		}
 		able = append(able, withRole(damage, s.solos(2, westerner...))...)
 		return stuck, able
@@ -102,14 +103,14 @@ var jams = []jam{
 	}},
 	{"attributes within parties", func() *Rules {
 		r := casual(2, 3)
-		r.Lineup.Attributes = []string{"platform"}
+		r.Lineup.Share = []rules.Share{{Name: "platform"}}
 		return r
 	}, 500, func(s *story, depth int) (stuck, able []*Ticket) {
 		on := func(crossPlay bool, platforms ...string) func(int) *Ticket {
 			return func(int) *Ticket {
 				t := s.party(len(platforms), westerner...)
 				for i, platform := range platforms {
-					t.Players[i].Traits = &lineup.Traits{Attributes: []lineup.Attribute{{Value: platform, CrossPlay: crossPlay}}}
+					t.Players[i].Traits = &rules.Traits{Choices: []rules.Choice{{Values: []string{platform}, CrossPlay: crossPlay}}}
 				}
 				return t
 			}
@@ -275,7 +276,7 @@ func TestTheLongestBlockerOutlastsTheLatest(t *testing.T) {
 	expect := func(s *story, ticket *Ticket, latest Cause, longest Blocker) {
 		t.Helper()
 		if now, most := s.Blocker(ticket, s.now), s.LongestBlocker(ticket, s.now); now.Cause != latest || most != longest {
-			t.Errorf("blocked by %q, and longest by %q; want %q", now, most, longest)
+			t.Errorf("blocked by %+v, and longest by %+v; want %+v", now, most, longest)
 		}
 	}
 	uneven := Blocker{Cause: Rule, Rule: lineup.TeamGap}

@@ -1,7 +1,6 @@
 package runoff
 
 import (
-	"math"
 	"slices"
 
 	"github.com/caucus/caucus/datacenter"
@@ -18,7 +17,7 @@ const (
 
 // A homeTally is the part of a group that shares a home.
 type homeTally struct {
-	home  datacenter.ID
+	home  line
 	seats int
 	stake cost
 }
@@ -31,8 +30,8 @@ type homeTally struct {
 func (f *finder) surplus(group []*voter) cost {
 	var surplus cost
 	homes := f.homes[:0]
-	if f.rules.pricesSkill() {
-		f.meanSkill = meanSkill(group)
+	if f.wishes {
+		f.gather(group)
 	}
 	for _, v := range group {
 		surplus += cost(v.size) * f.slack(v)
@@ -54,8 +53,8 @@ func (f *finder) surplus(group []*voter) cost {
 // slack returns how much more a voter would pay than a match at the datacenter costs it.
 func (f *finder) slack(v *voter) cost {
 	slack := v.expected + v.allowance - cost(v.costs[f.id])
-	if v.band > 0 {
-		slack -= f.rules.skillCost(math.Abs(v.skill - f.meanSkill))
+	if f.wishes {
+		slack -= f.wishCost(v)
 	}
 	if v.inOthers && !v.takesAny {
 		slack -= f.delayElsewhere(v)
@@ -76,18 +75,18 @@ func (f *finder) waitSaved(stake cost, taken, waiting int) cost {
 	return cost(savingWeight * float64(stake) * (float64(n-2*waiting+taken) + spareSeats) / float64(max(1, n-1)))
 }
 
-// waitingAt returns the seats waiting at a home that the anchor could play with.
-func (f *finder) waitingAt(anchor *voter, home datacenter.ID) int {
-	if home == nowhere {
+// waitingAt returns the seats waiting in a line that the anchor could play with.
+func (f *finder) waitingAt(anchor *voter, l line) int {
+	if l.home == nowhere {
 		return 0
 	}
-	r := &f.rolls[home]
-	if !f.rules.splitsPool() {
+	r := &f.rolls[l.home]
+	if !f.rules.Lineup.Splits() {
 		return r.residents
 	}
 	seats, voters := 0, r.voters[:min(len(r.voters), maxPicked)]
 	for _, v := range voters {
-		if v.home == home && f.suits(anchor, v) && (v.band == 0 || math.Abs(v.skill-f.meanSkill) <= peerBands*v.band) {
+		if v.home == l.home && v.holds == l.holds && f.suits(anchor, v) && (!f.wishes || f.isPeer(v)) {
 			seats += v.size
 		}
 	}
@@ -95,11 +94,17 @@ func (f *finder) waitingAt(anchor *voter, home datacenter.ID) int {
 	return seats
 }
 
-// queuesAt returns the home at which v would otherwise wait for a match. One that
+// A line is those at a home who wait for the same match: all of them, unless some hold out for a value.
+type line struct {
+	home  datacenter.ID
+	holds uint16
+}
+
+// queuesAt returns the line in which v would otherwise wait for a match. One that
 // takes any match is not waiting for any home in particular.
-func (v *voter) queuesAt() datacenter.ID {
+func (v *voter) queuesAt() line {
 	if v.takesAny {
-		return nowhere
+		return line{home: nowhere}
 	}
-	return v.home
+	return line{v.home, v.holds}
 }

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/caucus/caucus/datacenter"
-	"github.com/caucus/caucus/runoff/lineup"
+	"github.com/caucus/caucus/runoff/rules"
 )
 
 const (
@@ -15,51 +15,41 @@ const (
 	maxTallies = 2048
 )
 
-// A valueKey is the hash of one value of one attribute.
-type valueKey uint64
-
-// crossPlay is listed like a value, by a party that allows it: a match may then
-// agree on it in place of a real one.
-const crossPlay valueKey = 0
-
-func keyOf(attribute int, value string) valueKey {
-	return valueKey(mixText(mix(0, uint64(attribute)), value) | 1)
-}
-
-// valuesOf returns, for each attribute, what the whole of a party accepts. They are
+// valuesOf returns, for each Share rule, what the whole of a party accepts. They are
 // worked out once, and must not be changed.
-func (p *Pool) valuesOf(t *Ticket) [][]valueKey {
-	d, r := t.detailed(), &p.rules.Lineup
-	for attribute := len(d.values); attribute < len(r.Attributes); attribute++ {
-		common := r.Common(attribute, &t.Party)
-		keys := make([]valueKey, 0, len(common)+1)
-		for _, value := range common {
-			keys = append(keys, keyOf(attribute, value))
-		}
-		if t.CrossPlay(attribute) {
-			keys = append(keys, crossPlay)
-		}
-		d.values = append(d.values, keys)
+func (p *Pool) valuesOf(t *Ticket) [][]rules.Key {
+	d := t.detailed()
+	if d.values == nil {
+		d.values = p.rules.Lineup.Keys(&t.Party)
 	}
 	return d.values
 }
 
+// firmValuesOf returns those of the firm rules, which alone a popularity follows.
+func (p *Pool) firmValuesOf(t *Ticket) [][]rules.Key { return p.valuesOf(t)[:p.firm] }
+
 // listWork returns the work of finding and weighing a party's values.
-func listWork(values [][]valueKey) (work int) {
+func listWork(values [][]rules.Key) (work int) {
 	for _, keys := range values {
 		work += len(keys) * (100 + 10*len(keys))
 	}
 	return work
 }
 
-func hasList(party *lineup.Party) bool {
-	return slices.ContainsFunc(party.Players, func(p lineup.Player) bool { return p.Traits != nil && p.Traits.AnyOf != nil })
+// hasList reports whether a ticket accepts several values under a firm rule.
+func (p *Pool) hasList(t *Ticket) bool {
+	for rule := range p.firm {
+		if t.Lists(rule) {
+			return true
+		}
+	}
+	return false
 }
 
 // A popularity tallies how much each value of each attribute has lately been
 // wanted and played. A pool has one from the first ticket that lists several values.
 type popularity struct {
-	tallies   map[valueKey]*valueTally
+	tallies   map[rules.Key]*valueTally
 	crossPlay []float64 // seats that allow it, by attribute
 	seats     float64
 }
@@ -74,24 +64,24 @@ type valueTally struct {
 }
 
 // noteLists starts the pool's popularity, if t is the first to need it. Tickets with
-// different attribute hashes may meet from then on, so every lane may vote.
+// different circles may meet from then on, so every lane may vote.
 func (p *Pool) noteLists(t *Ticket) {
-	if attributes := len(p.rules.Lineup.Attributes); attributes > 0 && p.popularity == nil && hasList(&t.Party) {
-		p.popularity = &popularity{tallies: map[valueKey]*valueTally{}, crossPlay: make([]float64, attributes)}
+	if p.popularity == nil && p.hasList(t) {
+		p.popularity = &popularity{tallies: map[rules.Key]*valueTally{}, crossPlay: make([]float64, p.firm)}
 		p.backlog.toOpen = slices.Collect(p.backlog.byHead.All())
 		p.reviewAll()
 	}
 }
 
-func (pop *popularity) noteArrival(r *lineup.Rules, party *lineup.Party) {
+func (pop *popularity) noteArrival(party *rules.Party) {
 	seats := float64(len(party.Players))
-	for attribute := range r.Attributes {
+	for attribute := range pop.crossPlay {
 		if party.CrossPlay(attribute) {
 			pop.crossPlay[attribute] += seats
 		}
-		values := r.Common(attribute, party)
+		values := rules.Common(attribute, party)
 		for _, value := range values {
-			key := keyOf(attribute, value)
+			key := rules.KeyOf(attribute, value)
 			if pop.tallies[key] == nil && len(pop.tallies) < maxTallies {
 				pop.tallies[key] = &valueTally{attribute: attribute, value: value}
 			}
@@ -118,7 +108,7 @@ func (pop *popularity) halve() {
 	}
 }
 
-func (pop *popularity) tally(key valueKey) valueTally {
+func (pop *popularity) tally(key rules.Key) valueTally {
 	if t := pop.tallies[key]; t != nil {
 		return *t
 	}
@@ -126,7 +116,7 @@ func (pop *popularity) tally(key valueKey) valueTally {
 }
 
 // byNeglect orders values by how much less they have been played than wanted.
-func (pop *popularity) byNeglect(a, b valueKey) int {
+func (pop *popularity) byNeglect(a, b rules.Key) int {
 	x, y := pop.tally(a), pop.tally(b)
 	return cmp.Compare(y.wanted-y.played, x.wanted-x.played)
 }
@@ -134,7 +124,7 @@ func (pop *popularity) byNeglect(a, b valueKey) int {
 // share returns the part of the players who accept the most popular of some
 // values, and the flexibility that the rest of them give. Attributes are taken to be
 // independent, so the work follows the sum of the lists and not their product.
-func (pop *popularity) share(values [][]valueKey) (share, flexible float64) {
+func (pop *popularity) share(values [][]rules.Key) (share, flexible float64) {
 	share, flexible = 1, 1
 	for attribute, keys := range values {
 		accepted, wanted := 0.5, 0.5
@@ -142,7 +132,7 @@ func (pop *popularity) share(values [][]valueKey) (share, flexible float64) {
 			t := pop.tally(key)
 			accepted, wanted = max(accepted, t.accepted+0.5), wanted+t.wanted
 		}
-		if slices.Contains(keys, crossPlay) {
+		if slices.Contains(keys, rules.CrossPlay) {
 			accepted, wanted = max(accepted, pop.crossPlay[attribute]), max(wanted, pop.crossPlay[attribute])
 		}
 		share, flexible = share*accepted/(pop.seats+0.5), flexible*flexibility(wanted, accepted)
@@ -151,30 +141,34 @@ func (pop *popularity) share(values [][]valueKey) (share, flexible float64) {
 }
 
 // settleValues returns the values that a match plays. Where its players have
-// several in common, that is the most neglected.
+// several in common, that is the most neglected. Where they
+// need have none and do not, it is the commonest.
 func (p *Pool) settleValues(tickets []*Ticket) []string {
 	r := &p.rules.Lineup
-	if len(r.Attributes) == 0 {
+	if len(r.Share) == 0 {
 		return nil
 	}
-	parties, seats := make([]*lineup.Party, 0, len(tickets)), 0
+	parties, seats := make([]*rules.Party, 0, len(tickets)), 0
 	for _, t := range tickets {
 		parties, seats = append(parties, &t.Party), seats+t.Seats()
 	}
-	values := make([]string, len(r.Attributes))
+	values := make([]string, len(r.Share))
 	for attribute := range values {
-		common := r.Common(attribute, parties...)
+		common := rules.Common(attribute, parties...)
 		if len(common) == 0 {
+			if attribute >= p.firm {
+				values[attribute] = rules.Commonest(attribute, parties...)
+			}
 			continue
 		}
 		values[attribute] = common[0]
-		if p.popularity == nil {
+		if p.popularity == nil || attribute >= p.firm {
 			continue
 		}
 		values[attribute] = slices.MinFunc(common, func(a, b string) int {
-			return p.popularity.byNeglect(keyOf(attribute, a), keyOf(attribute, b))
+			return p.popularity.byNeglect(rules.KeyOf(attribute, a), rules.KeyOf(attribute, b))
 		})
-		if tally := p.popularity.tallies[keyOf(attribute, values[attribute])]; tally != nil {
+		if tally := p.popularity.tallies[rules.KeyOf(attribute, values[attribute])]; tally != nil {
 			tally.played += float64(seats)
 		}
 	}
@@ -183,7 +177,7 @@ func (p *Pool) settleValues(tickets []*Ticket) []string {
 
 // A ValueLoad is how one value of an attribute, such as a map, has lately fared.
 type ValueLoad struct {
-	Attribute int // an index into the rules' Attributes
+	Attribute int // an index into the rules' Share
 	Value     string
 	// Wanted and Played are shares of the seats. A player's want is divided evenly
 	// among the values that they accept.
@@ -194,7 +188,7 @@ type ValueLoad struct {
 }
 
 // Values returns the most wanted values of each attribute, at most
-// [lineup.MaxAnyOf] of each. There are none until some ticket has listed several.
+// [rules.MaxValues] of each. There are none until some ticket has listed several.
 func (p *Pool) Values() []ValueLoad {
 	pop := p.popularity
 	if pop == nil {
@@ -215,7 +209,7 @@ func (p *Pool) Values() []ValueLoad {
 		slices.SortFunc(values, func(a, b ValueLoad) int {
 			return cmp.Or(cmp.Compare(b.Wanted, a.Wanted), cmp.Compare(a.Value, b.Value))
 		})
-		loads[attribute] = values[:min(len(values), lineup.MaxAnyOf)]
+		loads[attribute] = values[:min(len(values), rules.MaxValues)]
 	}
 	return slices.Concat(loads...)
 }

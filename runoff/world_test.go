@@ -8,6 +8,7 @@ import (
 
 	"github.com/caucus/caucus/datacenter"
 	"github.com/caucus/caucus/runoff/lineup"
+	"github.com/caucus/caucus/runoff/rules"
 )
 
 // epoch is a live clock's reading, so that tests meet its large numbers.
@@ -20,8 +21,9 @@ func casual(teams, teamSize int) *Rules {
 	}
 }
 
-func bySkill() *lineup.SkillRule {
-	return &lineup.SkillRule{Range: 150, MaxRange: 600, WidenOver: 2 * time.Minute, MaxTeamGap: 50}
+func bySkill(r *lineup.Rules) {
+	r.Near = []rules.Near{{Name: "skill", Range: rules.Limit{Start: 150, End: 600, Over: 2 * time.Minute}}}
+	r.TeamGap = rules.Fixed(50)
 }
 
 const tank, healer, damage = 0, 1, 2
@@ -92,10 +94,10 @@ func entriesOf(t *Ticket, n int) []*Ticket {
 func (w *world) ticket(now time.Duration, players int, pings datacenter.Pings) *Ticket {
 	w.serial++
 	t := &Ticket{ID: strconv.Itoa(w.serial), Pings: pings}
-	t.Arrived, t.Players = now, make([]lineup.Player, players)
+	t.Arrived, t.Players = now, make([]rules.Player, players)
 	skill := math.Round(1500 + 300*w.NormFloat64())
 	for i := range t.Players {
-		t.Players[i] = lineup.Player{ID: t.ID, Skill: skill + float64(10*i)}
+		t.Players[i] = rules.Player{ID: t.ID, Skill: skill + float64(10*i)}
 		if i > 0 {
 			t.Players[i].ID += "+" + strconv.Itoa(i)
 		}
@@ -103,7 +105,7 @@ func (w *world) ticket(now time.Duration, players int, pings datacenter.Pings) *
 	return t
 }
 
-var roleTraits = [...]*lineup.Traits{{Roles: []int{tank}}, {Roles: []int{healer}}, {Roles: []int{damage}}}
+var roleTraits = [...]*rules.Traits{{Roles: []int{tank}}, {Roles: []int{healer}}, {Roles: []int{damage}}}
 
 // drain returns every match that the pool has at one instant.
 func drain(p *Pool, now time.Duration) (matches []Match) {

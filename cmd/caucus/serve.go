@@ -209,7 +209,7 @@ func greet(w io.Writer, n *node.Node, path string) {
 		fmt.Fprintf(w, "  caucus register%s --queue duel --player bo --ping oregon=12,salt-lake=45\n", elsewhere)
 	} else {
 		queue, skill := n.Config.Queues[0], ""
-		if queue.Rules.Lineup.Skill != nil && !queue.Ratings {
+		if queue.Rules.Lineup.Skill() != nil && !queue.Ratings {
 			skill = " --skill 1500"
 		}
 		fmt.Fprintf(w, "  caucus register%s --queue %s --player ada --ping %s=30%s\n", elsewhere, queue.Name, n.Config.Datacenters[0].Name, skill)

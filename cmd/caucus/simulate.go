@@ -55,6 +55,7 @@ Examples:
 			&cli.Float64SliceFlag{Category: players, Name: "parties", Usage: "the `SHARES` of tickets with 1, 2, 3... players", DefaultText: "all alone"},
 			&cli.DurationFlag{Category: players, Name: "patience", Usage: "half would give up within this `TIME`", DefaultText: "none do"},
 			&cli.IntFlag{Category: players, Name: "maps", Value: 1, Usage: "they choose among `N` maps"},
+			&cli.Float64SliceFlag{Category: players, Name: "languages", Usage: "the `SHARES` of tickets with each value of the attribute language", DefaultText: "all alike"},
 			&cli.StringSliceFlag{Category: players, Name: "roles", Usage: "the share who most want each role, as `NAME=SHARE,...`", DefaultText: "all take any"},
 			&cli.Float64Flag{Category: players, Name: "flexible", Value: 0.4, Usage: "the `CHANCE` of accepting each queue, map or role beside the favourite"},
 			stayFlag(players), matchLengthFlag(players),
@@ -177,7 +178,7 @@ func newStudy(c *cli.Context) (*bench.Study, error) {
 		SkillDeviation: c.Float64("skill-deviation"), TradeOffs: c.Bool("json") || c.String("report") != "",
 		Base: bench.Scenario{Rate: c.Float64("rate")},
 		Habits: bench.Habits{
-			Parties: c.Float64Slice("parties"), Patience: c.Duration("patience"),
+			Parties: c.Float64Slice("parties"), Patience: c.Duration("patience"), Languages: c.Float64Slice("languages"),
 			Also: queues[1:], Maps: c.Int("maps"), Roles: roles, Flexible: c.Float64("flexible"), Stays: stays(c),
 		},
 	}

@@ -22,7 +22,7 @@ import (
 	"github.com/caucus/caucus/registry/journal"
 	"github.com/caucus/caucus/registry/model"
 	"github.com/caucus/caucus/registry/wire"
-	"github.com/caucus/caucus/runoff/lineup"
+	"github.com/caucus/caucus/runoff/rules"
 )
 
 var (
@@ -132,7 +132,7 @@ var edits = func() (edits []edit) {
 	for _, value := range values {
 		edits = append(edits, func(any) any { return value })
 	}
-	for _, n := range []int{lineup.MaxAvoid, api.MaxList, 256, api.MaxRatings, seats.MaxRoster} {
+	for _, n := range []int{rules.MaxAvoid, api.MaxList, 256, api.MaxRatings, seats.MaxRoster} {
 		edits = append(edits, grow(n), grow(n+1))
 	}
 	return edits
@@ -241,7 +241,7 @@ func TestTheTagsStateTheProtocolsLimits(t *testing.T) {
 	for limit, fields := range map[float64][]string{
 		api.MaxWait.Seconds(): {"registration.wait"},
 		api.MaxSkill:          {"registration.skill", "registration.party.skill", "report.players.skill"},
-		lineup.MaxAvoid:       {"registration.avoid", "registration.party.avoid"},
+		rules.MaxAvoid:        {"registration.avoid", "registration.party.avoid"},
 		api.MaxPlayers:        {"registration.party"},
 		seats.MaxRoster:       {"report.players", "report.positions", "update.left", "update.joined"},
 		api.MaxRatings:        {"rating-query.players", "import.ratings"},

@@ -46,7 +46,10 @@ type Blocker struct {
 	// Cause is no_datacenter, too_few, scattered, rule, outvoted, not_worth_it,
 	// backlog, reserved, server, ready_check or confirmation. More may be added.
 	Cause string `json:"cause"`
-	Text  string `json:"text"`
+	// Rule is the limit between players that is in the way, or the wish that the ticket
+	// waits for: an attribute's name, skill, league or avoid.
+	Rule string `json:"rule,omitempty"`
+	Text string `json:"text"`
 }
 
 // A Vote is a waiting ticket's part in its pool's runoff.

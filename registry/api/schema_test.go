@@ -144,7 +144,7 @@ func limit(s *jsonschema.Schema, definitions jsonschema.Definitions, t reflect.T
 }
 
 func limitObject(s *jsonschema.Schema, definitions jsonschema.Definitions, t reflect.Type, form *wire.Form) {
-	s.Required, s.AllOf = nil, rules(t.Name())
+	s.Required, s.AllOf = nil, requirements(t.Name())
 	for _, f := range form.Required {
 		s.AllOf = append(s.AllOf, given(f.Name, text()))
 	}
@@ -161,8 +161,8 @@ func limitObject(s *jsonschema.Schema, definitions jsonschema.Definitions, t ref
 	}
 }
 
-// rules states what the decoder checks of a type in code, and not by tags.
-func rules(kind string) []*jsonschema.Schema {
+// requirements states what the decoder checks of a type in code, and not by tags.
+func requirements(kind string) []*jsonschema.Schema {
 	type all = []*jsonschema.Schema
 	pings := given("pings", &jsonschema.Schema{Type: "object", Not: &jsonschema.Schema{AdditionalProperties: &jsonschema.Schema{Type: "null"}}})
 	switch kind {

@@ -8,16 +8,24 @@ import (
 
 	"github.com/caucus/caucus/internal/text"
 	"github.com/caucus/caucus/registry/model"
+	"github.com/caucus/caucus/runoff/rules"
 )
 
 func readAttributes(t place, q *model.Queue) {
-	const maxAttributes = 16
 	attributes := readList(t.see("fair-matches.md#attributes-and-avoid-lists"), "attributes", "", identifier{},
-		fmt.Sprintf("Up to %d things on which players must agree", maxAttributes))
-	attributes.refuseIf(len(attributes.value) > maxAttributes, "has %d entries; the limit is %d", len(attributes.value), maxAttributes)
-	q.Rules.Lineup.Attributes = attributes.value
+		fmt.Sprintf("Up to %d things on which players must agree", rules.MaxShare))
+	attributes.refuseIf(len(attributes.value) > rules.MaxShare, "has %d entries; the limit is %d", len(attributes.value), rules.MaxShare)
+	for _, name := range attributes.value {
+		q.Rules.Lineup.Share = append(q.Rules.Lineup.Share, rules.Share{Name: name})
+	}
+}
 
-	values, names := t.table("values", "modes-and-maps.md#the-values-that-exist", "The only values that some of `attributes` may have"), attributes.value
+func readAllValues(t place, q *model.Queue) {
+	values := t.table("values", "modes-and-maps.md#the-values-that-exist", "The only values that some attributes may have, of those in `attributes` or a rule's `same`")
+	var names []string
+	for _, s := range q.Rules.Lineup.Share {
+		names = append(names, s.Name)
+	}
 	if t.doc.describing {
 		names = []string{"NAME"}
 	}

@@ -17,9 +17,9 @@ func readFairPlay(t place, mode string, q *model.Queue) {
 
 	t = t.see("fair-matches.md#rematches-and-cooldowns")
 	fresh := read(t, "fresh_opponents_for", 0, duration{0, day}, "How long a ticket avoids its players' last opponents; under `timeout`").defaultIs("off")
-	q.FreshFor = fresh.value
-	fresh.refuseIf(q.FreshFor > 0 && q.Running != nil, "is for matches that start whole, not for a queue with running servers")
-	fresh.refuseIf(q.FreshFor >= q.Rules.Timeout, "must be shorter than the timeout (%v), but is %v", q.Rules.Timeout, q.FreshFor)
+	q.Rules.Lineup.Apart.RematchAfter = fresh.value
+	fresh.refuseIf(fresh.value > 0 && q.Running != nil, "is for matches that start whole, not for a queue with running servers")
+	fresh.refuseIf(fresh.value >= q.Rules.Timeout, "must be shorter than the timeout (%v), but is %v", q.Rules.Timeout, fresh.value)
 
 	cooldown := read(t, "cooldown", 0, duration{0, day}, "How long a player who declines or leaves a match cannot queue here").defaultIs("off")
 	longest := read(t, "max_cooldown", min(32*cooldown.value, day), duration{cooldown.value, day},

@@ -38,6 +38,8 @@ func readQueue(t place, taken nameSet) *model.Queue {
 	readShape(t, mode.value, q)
 	readSkill(t, q)
 	readRatings(t, q)
+	readRules(t, q)
+	readAllValues(t, q)
 	readRunning(t, mode, q)
 	readFairPlay(t, mode.value, q)
 	return q

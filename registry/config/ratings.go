@@ -6,7 +6,7 @@ import (
 	"github.com/caucus/caucus/registry/api"
 	"github.com/caucus/caucus/registry/model"
 	"github.com/caucus/caucus/registry/rating"
-	"github.com/caucus/caucus/runoff/lineup"
+	"github.com/caucus/caucus/runoff/rules"
 )
 
 // readRatings reads the ratings, and the leagues and ranks that rest on them.
@@ -28,7 +28,9 @@ func readLeagues(t place, q *model.Queue) {
 		q.Leagues = count
 	}
 	if reach.given { // otherwise leagues are for show alone
-		q.Rules.Lineup.Leagues = &lineup.LeagueRule{Lowest: 1, Highest: count, Reach: reach.value, MaxReach: maxReach.value, StretchAfter: stretch.value}
+		rule := rules.Leagues(reach.value, maxReach.value, stretch.value, q.Rules.Lineup.Size())
+		rule.Ends = rules.Span{Lo: 1, Hi: float64(count)}
+		q.Rules.Lineup.Near = append(q.Rules.Lineup.Near, rule)
 	} else if maxReach.given || stretch.given {
 		reach.faultf("is required with max_reach or stretch_after")
 	}

@@ -43,7 +43,7 @@ func readSignals(servers place, q *model.Queue) (signals []backfill.Signal) {
 	const page = "running-servers.md#which-server"
 	skillScale := read(servers, "skill_scale", 400, distance, "The distance in skill that scores 0").value
 	skill := 0.0
-	if q.Rules.Lineup.Skill != nil || q.Ratings {
+	if q.Rules.Lineup.Skill() != nil || q.Ratings {
 		skill = 1
 	}
 	taken := nameSet{}

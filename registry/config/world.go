@@ -34,9 +34,9 @@ func readWorld(queue place, mode setting[string], q *model.Queue) *zones.Config 
 	if t.given != (mode.value == openWorldMode) {
 		mode.faultf("%q and a [queue.world] table go together", openWorldMode)
 	}
-	sorted := rules.Teams > 1 || rules.Roles != nil || rules.Leagues != nil || len(rules.Attributes) > 0 || rules.Skill != nil
+	sorted := rules.Teams > 1 || rules.Roles != nil || rules.Splits()
 	mode.refuseIf(t.given && sorted && mode.value != matchMode,
-		"an open world gathers players by zone alone, so it has one team and no skill, roles, leagues or attributes")
+		"an open world gathers players by zone alone, so it has one team and no skill, roles, leagues, attributes or rules")
 	return ifGiven(t, world)
 }
 

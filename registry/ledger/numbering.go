@@ -8,6 +8,7 @@ import (
 	"github.com/caucus/caucus/internal/codec"
 	"github.com/caucus/caucus/registry/model"
 	"github.com/caucus/caucus/runoff/forecast"
+	"github.com/caucus/caucus/runoff/rules"
 )
 
 // Numbered gives the datacenters the IDs that later records use.
@@ -36,7 +37,13 @@ func (r *Remembered) code(c *codec.Codec) {
 		codec.Integer(c, &a.AttributeHash)
 		codec.Pings(c, &a.Pings)
 	})
-	codec.Added(c, func() { r.codeEntries(c) })
+	codec.Added(c, func() {
+		r.codeEntries(c)
+		for i := range r.History.Arrivals {
+			codec.List(c, &r.History.Arrivals[i].Numbers, codec.Float)
+			codec.List(c, &r.History.Arrivals[i].Values, codec.Integer[rules.Key])
+		}
+	})
 }
 
 func (r *Remembered) codeEntries(c *codec.Codec) {

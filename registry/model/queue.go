@@ -55,8 +55,6 @@ type Queue struct {
 	EachMember bool          // must accept a ready check, and not just one for the party
 	Running    *Running      // nil unless tickets may join running servers
 
-	// FreshFor is how long a ticket holds out for others than its players' last opponents.
-	FreshFor time.Duration
 	// Cooldown keeps a player who declines or leaves a match out of the queue. It
 	// doubles each time, up to MaxCooldown. Zero means none.
 	Cooldown, MaxCooldown time.Duration
@@ -75,6 +73,9 @@ type Queue struct {
 	Ratings      bool
 	Leagues      int // how many the ratings are divided into
 	DefaultSkill *float64
+
+	// DefaultNumbers has, for each of the studio's own numbers, that of a player who gives none, or NaN.
+	DefaultNumbers []float64
 
 	Ranks *rating.Ranks // nil unless players earn a visible rank, which needs Ratings
 }

@@ -3,13 +3,15 @@ package model
 import (
 	"encoding/json"
 	"maps"
+	"math"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/caucus/caucus/datacenter"
 	"github.com/caucus/caucus/fleet/running/seats"
 	"github.com/caucus/caucus/registry/api"
-	"github.com/caucus/caucus/runoff/lineup"
+	"github.com/caucus/caucus/runoff/rules"
 )
 
 // seatPings bounds a seat, so that orders and journal records fit in a message.
@@ -17,13 +19,13 @@ const seatPings = 32
 
 // SeatOf puts a player in terms of names, for their server and for the journal.
 func SeatOf(known *datacenter.Directory, q *Queue, p *seats.Player) api.Seat {
-	rules := &q.Rules.Lineup
+	l := &q.Rules.Lineup
 	seat := api.Seat{Player: p.ID, Party: p.Party, Team: p.Team, Since: p.Since.Milliseconds(), Skill: p.Skill, Pings: nearest(known, p.Pings, q.Rules.MaxPing)}
 	if p.Data != "" {
 		seat.Data = json.RawMessage(p.Data)
 	}
 	if p.Role != seats.NoRole {
-		seat.Role = rules.Roles.Roles[p.Role].Name
+		seat.Role = l.Roles.Roles[p.Role].Name
 	}
 	if p.Traits == nil {
 		return seat
@@ -34,13 +36,18 @@ func SeatOf(known *datacenter.Directory, q *Queue, p *seats.Player) api.Seat {
 			seat.Avoid = seat.Avoid[:i]
 		}
 	}
-	if len(p.Traits.Attributes) > 0 {
+	if len(p.Traits.Choices)+len(p.Traits.Numbers) > 0 {
 		seat.Attributes = api.Attributes{}
 	}
-	for i, attribute := range p.Traits.Attributes {
-		seat.Attributes[rules.Attributes[i]] = attribute.Value
-		if attribute.CrossPlay {
-			seat.CrossPlay = append(seat.CrossPlay, rules.Attributes[i])
+	for i, c := range p.Traits.Choices {
+		seat.Attributes[l.Share[i].Name] = c.Values[0]
+		if c.CrossPlay {
+			seat.CrossPlay = append(seat.CrossPlay, l.Share[i].Name)
+		}
+	}
+	for i, x := range p.Traits.Numbers {
+		if !math.IsNaN(x) {
+			seat.Attributes[q.ownNear()[i].Name] = strconv.FormatFloat(x, 'g', -1, 64)
 		}
 	}
 	return seat
@@ -63,18 +70,18 @@ func nearest(known *datacenter.Directory, pings datacenter.Pings, limit datacent
 	return named
 }
 
-// PlayerOf undoes [SeatOf]. It refuses a team or a role that the queue lacks.
+// PlayerOf undoes [SeatOf]. It refuses a team or a role that the queue lacks, and a number that is none.
 func PlayerOf(known *datacenter.Directory, q *Queue, seat *api.Seat) (seats.Player, *api.Error) {
-	rules := &q.Rules.Lineup
+	l := &q.Rules.Lineup
 	p := seats.Player{
-		Player: lineup.Player{ID: seat.Player, Skill: seat.Skill},
+		Player: rules.Player{ID: seat.Player, Skill: seat.Skill},
 		Party:  seat.Party, Team: seat.Team, Role: q.RoleIndex(seat.Role), Since: time.Duration(seat.Since) * time.Millisecond,
 	}
 	switch {
-	case p.Team < 0 || p.Team >= rules.TeamCount():
-		return p, api.ErrBadRequest.Errorf("must be from 0 to %d, not %d", rules.TeamCount()-1, p.Team).In("team")
-	case rules.Roles != nil && p.Role == seats.NoRole:
-		return p, api.ErrBadRequest.Errorf("must be one of %s, not %.64q", RoleNames(rules.Roles), seat.Role).In("role")
+	case p.Team < 0 || p.Team >= l.TeamCount():
+		return p, api.ErrBadRequest.Errorf("must be from 0 to %d, not %d", l.TeamCount()-1, p.Team).In("team")
+	case l.Roles != nil && p.Role == seats.NoRole:
+		return p, api.ErrBadRequest.Errorf("must be one of %s, not %.64q", RoleNames(l.Roles), seat.Role).In("role")
 	}
 
 	if q.Running.World != nil {
@@ -98,7 +105,9 @@ func PlayerOf(known *datacenter.Directory, q *Queue, seat *api.Seat) (seats.Play
 		for _, name := range slices.Sorted(maps.Keys(seat.Attributes)) {
 			details.Attributes = append(details.Attributes, Attribute{name, seat.Attributes[name]})
 		}
-		p.Traits, _ = statedTraits(q, details) // only roles can be at fault
+		var err *api.Error
+		p.Traits, err = statedTraits(q, details)
+		return p, err
 	}
 	return p, nil
 }

@@ -5,7 +5,7 @@ import (
 
 	"github.com/caucus/caucus/internal/text"
 	"github.com/caucus/caucus/registry/api"
-	"github.com/caucus/caucus/runoff/lineup"
+	"github.com/caucus/caucus/runoff/rules"
 )
 
 // AnyValue stands for all of an attribute's [Values].
@@ -33,7 +33,7 @@ func (q *Queue) Plays(attribute, value string) bool {
 	if v := q.ValuesOf(attribute); v != nil {
 		return value == "" || value == AnyValue || slices.Contains(v.Folded, text.Fold(value))
 	}
-	return slices.ContainsFunc(q.Rules.Lineup.Attributes, func(name string) bool { return text.Same(name, attribute) })
+	return q.ShareIndex(attribute) >= 0
 }
 
 // Refuse names a value that is not allowed.
@@ -42,29 +42,17 @@ func (v *Values) Refuse(q *Queue, value string) *api.Error {
 }
 
 // confine leaves a player only those of their choices that the queue has, and all that it has if they gave none.
-func (q *Queue) confine(traits *lineup.Traits) *api.Error {
+func (q *Queue) confine(traits *rules.Traits) *api.Error {
 	for i := range q.Values {
 		v := &q.Values[i]
-		a := slices.Index(q.Rules.Lineup.Attributes, v.Attribute)
-		if traits.AnyOf == nil {
-			traits.AnyOf = make([][]string, len(traits.Attributes))
+		c := &traits.Choices[q.ShareIndex(v.Attribute)]
+		first := c.Values[0]
+		if first == "" || slices.Contains(c.Values, AnyValue) {
+			c.Values = slices.Clone(v.Folded)
 		}
-		first, choices := traits.Attributes[a].Value, traits.AnyOf[a]
-		if choices == nil {
-			choices = []string{first}
-		}
-		if first == "" || slices.Contains(choices, AnyValue) {
-			choices = slices.Clone(v.Folded)
-		}
-		if choices = slices.DeleteFunc(choices, func(c string) bool { return !slices.Contains(v.Folded, c) }); len(choices) == 0 {
+		if c.Values = slices.DeleteFunc(c.Values, func(value string) bool { return !slices.Contains(v.Folded, value) }); len(c.Values) == 0 {
 			return v.Refuse(q, first)
 		}
-		if traits.Attributes[a].Value, traits.AnyOf[a] = choices[0], choices; len(choices) == 1 {
-			traits.AnyOf[a] = nil
-		}
-	}
-	if !slices.ContainsFunc(traits.AnyOf, func(choices []string) bool { return choices != nil }) {
-		traits.AnyOf = nil
 	}
 	return nil
 }

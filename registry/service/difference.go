@@ -7,6 +7,7 @@ import (
 
 	"github.com/caucus/caucus/registry/api"
 	"github.com/caucus/caucus/registry/model"
+	"github.com/caucus/caucus/runoff/rules"
 )
 
 // difference returns the first way that matters in which a config differs from
@@ -82,11 +83,16 @@ func rulesOf(q *model.Queue) string {
 			parts = append(parts, fmt.Sprint("role quotas ", lineup.Roles.Quotas))
 		}
 	}
-	for _, attribute := range lineup.Attributes {
-		parts = append(parts, "attribute "+strings.ToLower(attribute))
+	for _, s := range lineup.Share {
+		parts = append(parts, "attribute "+strings.ToLower(s.Name))
+	}
+	for _, n := range lineup.Near {
+		if n.Number >= rules.FirstOwn {
+			parts = append(parts, "number "+strings.ToLower(n.Name))
+		}
 	}
 	for part, has := range map[string]bool{
-		"a skill rule": lineup.Skill != nil, "ratings": q.Ratings, "running servers": q.Running != nil, "a world": q.Running != nil && q.Running.World != nil,
+		"a skill rule": lineup.Skill() != nil, "ratings": q.Ratings, "running servers": q.Running != nil, "a world": q.Running != nil && q.Running.World != nil,
 	} {
 		if has {
 			parts = append(parts, part)

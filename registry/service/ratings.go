@@ -12,6 +12,7 @@ import (
 	"github.com/caucus/caucus/registry/api"
 	"github.com/caucus/caucus/registry/model"
 	"github.com/caucus/caucus/registry/rating/store"
+	"github.com/caucus/caucus/runoff/rules"
 )
 
 // ratings has a store for each of a shard's queues that keeps its own. They
@@ -139,7 +140,7 @@ func (r *ratings) strength(q *model.Queue, player string, into *model.Strength) 
 		return api.ErrBusy.Errorf("%v", cmp.Or(l.Fault(), store.ErrLoading)).RetryIn(registry.RetryWhenBusy)
 	}
 	into.Skill = skill
-	if q.Rules.Lineup.Leagues != nil {
+	if q.Rules.Lineup.On(rules.League) != nil {
 		into.League = league
 	}
 	return nil

@@ -112,7 +112,7 @@ func complete(r *model.Request, isParty bool) *api.Error {
 			field, fault = "player", fmt.Sprintf("%q is in the party twice", m.ID)
 		case m.Pings == nil:
 			field, fault = "pings", "is required: milliseconds to at least one datacenter"
-		case math.IsNaN(m.Skill) && r.Queue.Rules.Lineup.Skill != nil && !r.Queue.Ratings:
+		case math.IsNaN(m.Skill) && r.Queue.Rules.Lineup.Skill() != nil && !r.Queue.Ratings:
 			field, fault = "skill", "is required, because queue "+r.Queue.Name+" matches by skill"
 		default:
 			continue

@@ -6,10 +6,17 @@ import (
 	"sort"
 
 	"github.com/caucus/caucus/datacenter"
+	"github.com/caucus/caucus/runoff/rules"
 )
 
 // tiers is how many shares of the players a Tiered forecast covers.
 const tiers = 20
+
+const (
+	everywhere datacenter.ID = math.MaxUint16
+	// worldPrior is how many of a datacenter's own samples the world's share of a value counts as.
+	worldPrior = 10
+)
 
 // A Forecast is the result of a standing runoff. The zero value knows nothing.
 type Forecast struct {
@@ -20,10 +27,22 @@ type Forecast struct {
 	Rate, OwnRate float64
 
 	// The samples of a Tiered forecast, for the share of players that a ticket could meet.
-	skills     []float64 // sorted
-	skillSums  []float64 // of the skills before each index
-	leagues    []int     // sorted
-	attributes map[uint64]int
+	samples int
+	numbers [rules.MaxNear]spread // by [rules.Number]
+	circles map[uint64]int
+	values  map[valueAt]int // with rules.CrossPlay for all who have any
+}
+
+// A spread is the samples of one number.
+type spread struct {
+	sorted []float64
+	sums   []float64 // of those before each index
+}
+
+// A valueAt is a value among the players nearest one datacenter, or among all.
+type valueAt struct {
+	key     rules.Key
+	nearest datacenter.ID
 }
 
 // A Tier is the forecast for tickets that could meet some share of the players.
@@ -50,17 +69,46 @@ func newForecast(r *Rules, arrivals []Arrival, seconds float64) Forecast {
 	if !r.Tiered {
 		return f
 	}
-	f.attributes, f.skillSums = map[uint64]int{}, make([]float64, len(arrivals)+1)
-	for _, a := range arrivals {
-		f.skills, f.leagues = append(f.skills, a.Skill), append(f.leagues, a.League)
-		f.attributes[a.AttributeHash]++
+	f.samples, f.circles, f.values = len(arrivals), map[uint64]int{}, map[valueAt]int{}
+	for i := range arrivals {
+		f.sample(r, &arrivals[i])
 	}
-	slices.Sort(f.skills)
-	slices.Sort(f.leagues)
-	for i, skill := range f.skills {
-		f.skillSums[i+1] = f.skillSums[i] + skill
+	for i := range f.numbers {
+		s := &f.numbers[i]
+		slices.Sort(s.sorted)
+		s.sums = make([]float64, len(s.sorted)+1)
+		for i, x := range s.sorted {
+			s.sums[i+1] = s.sums[i] + x
+		}
 	}
 	return f
+}
+
+func (f *Forecast) sample(r *Rules, a *Arrival) {
+	f.circles[a.AttributeHash]++
+	for _, n := range r.Numbers {
+		s := &f.numbers[n]
+		switch own := int(n) - int(rules.FirstOwn); {
+		case n == rules.Skill:
+			s.sorted = append(s.sorted, a.Skill)
+		case n == rules.League:
+			s.sorted = append(s.sorted, float64(a.League))
+		case own < len(a.Numbers):
+			s.sorted = append(s.sorted, a.Numbers[own])
+		}
+	}
+	if len(a.Values) == 0 {
+		return
+	}
+	nearest, _ := r.Costs(a.Pings).Best()
+	for _, at := range [...]datacenter.ID{nearest, everywhere} {
+		f.values[valueAt{rules.CrossPlay, at}]++
+		for _, key := range a.Values {
+			if key != rules.CrossPlay {
+				f.values[valueAt{key, at}]++
+			}
+		}
+	}
 }
 
 // TierFor returns the forecast for a share of the players, or nil if it would be a guess.
@@ -74,26 +122,35 @@ func (f *Forecaster) TierFor(share float64) *Tier {
 	return &f.Tiers[min(max(int(0.5-2*math.Log2(share)), 0), tiers-1)]
 }
 
-// AttributeShare returns the share of the players whose attributes have a hash.
-func (f *Forecast) AttributeShare(hash uint64) float64 { return f.shareOf(f.attributes[hash]) }
+// CircleShare returns the share of the players who are in a circle.
+func (f *Forecast) CircleShare(circle uint64) float64 { return shareOf(f.circles[circle], f.samples) }
 
-// LeagueShare returns the share of the players from one league to another.
-func (f *Forecast) LeagueShare(lo, hi int) float64 {
-	return f.shareOf(sort.SearchInts(f.leagues, hi+1) - sort.SearchInts(f.leagues, lo))
+// ValueShare returns the share who accept a value, of the players nearest a datacenter. A language
+// that is rare in the world may be common there.
+func (f *Forecast) ValueShare(key rules.Key, nearest datacenter.ID) float64 {
+	world := shareOf(f.values[valueAt{key, everywhere}], f.values[valueAt{rules.CrossPlay, everywhere}])
+	return (float64(f.values[valueAt{key, nearest}]) + worldPrior*world) / (float64(f.values[valueAt{rules.CrossPlay, nearest}]) + worldPrior)
 }
 
-// SkillShare returns the share of the players within reach of a skill, and how far from
-// it they are on average.
-func (f *Forecast) SkillShare(skill, reach float64) (share, distance float64) {
+// NumberShare returns the share of the players whose number is within a span, and how far
+// they are on average from x, which is too.
+func (f *Forecast) NumberShare(n rules.Number, within rules.Span, x float64) (share, distance float64) {
+	s := &f.numbers[n]
 	upTo := func(most float64) int {
-		return sort.Search(len(f.skills), func(i int) bool { return f.skills[i] > most })
+		return sort.Search(len(s.sorted), func(i int) bool { return s.sorted[i] > most })
 	}
-	from, middle, to := sort.SearchFloat64s(f.skills, skill-reach), upTo(skill), upTo(skill+reach)
-	below := skill*float64(middle-from) - (f.skillSums[middle] - f.skillSums[from])
-	above := f.skillSums[to] - f.skillSums[middle] - skill*float64(to-middle)
-	return f.shareOf(to - from), max(0, below+above) / float64(max(1, to-from))
+	from, middle, to := sort.SearchFloat64s(s.sorted, within.Lo), upTo(x), upTo(within.Hi)
+	below := x*float64(middle-from) - (s.sums[middle] - s.sums[from])
+	above := s.sums[to] - s.sums[middle] - x*float64(to-middle)
+	return shareOf(to-from, len(s.sorted)), max(0, below+above) / float64(max(1, to-from))
 }
 
-func (f *Forecast) shareOf(samples int) float64 {
-	return (float64(samples) + 0.5) / (float64(len(f.skills)) + 0.5)
+// Farthest returns the greatest distance of any player's number from x.
+func (f *Forecast) Farthest(n rules.Number, x float64) float64 {
+	if all := f.numbers[n].sorted; len(all) > 0 {
+		return max(x-all[0], all[len(all)-1]-x)
+	}
+	return 0
 }
+
+func shareOf(some, all int) float64 { return (float64(some) + 0.5) / (float64(all) + 0.5) }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/caucus/caucus/datacenter"
 	"github.com/caucus/caucus/runoff/forecast"
+	"github.com/caucus/caucus/runoff/rules"
 )
 
 // epoch is a live clock's reading, so that tests meet its large numbers.
@@ -16,7 +17,7 @@ const epoch = 1_800_000_000 * time.Second
 // Two neighbouring datacenters, 3 ms apart.
 var westerner, easterner = datacenter.Pings{200, 230}, datacenter.Pings{230, 200}
 
-func rules(datacenters int) forecast.Rules {
+func queueOf(datacenters int) forecast.Rules {
 	return forecast.Rules{
 		Datacenters: datacenters, Size: 12, Fewest: 12, Timeout: 5 * time.Minute, MsPerSecond: 1,
 		Costs: func(pings datacenter.Pings) datacenter.Pings { return pings }, Ceiling: 180 * datacenter.Millisecond,
@@ -49,7 +50,7 @@ func expect(t *testing.T, f *forecast.Forecaster, rate float64, standing ...data
 }
 
 func TestMoreTrafficSustainsMoreDatacenters(t *testing.T) {
-	f := forecast.New(rules(2))
+	f := forecast.New(queueOf(2))
 	now := traffic(f, epoch, 20*time.Minute, 2*time.Second)
 	expect(t, f, 1, 0)
 	if want := (forecast.Load{Host: 0}); f.Loads[1] != want || !f.Loads[0].Standing {
@@ -62,7 +63,7 @@ func TestMoreTrafficSustainsMoreDatacenters(t *testing.T) {
 }
 
 func TestAShortHistoryForecastsNothing(t *testing.T) {
-	f := forecast.New(rules(2))
+	f := forecast.New(queueOf(2))
 	now := traffic(f, epoch, 11*time.Second, time.Second)
 	if gap := f.ColdGap(now); f.TierFor(1) != nil || gap < 5 {
 		t.Errorf("22 seats give the tier %+v, and a gap of %.1f s", f.TierFor(1), gap)
@@ -72,7 +73,7 @@ func TestAShortHistoryForecastsNothing(t *testing.T) {
 }
 
 func TestTheRunoffRestsInSilence(t *testing.T) {
-	f := forecast.New(rules(2))
+	f := forecast.New(queueOf(2))
 	now := traffic(f, epoch, time.Minute, time.Second)
 	for end := now + 6*time.Minute; f.Due() <= end; {
 		now = f.Due()
@@ -87,7 +88,7 @@ func TestTheRunoffRestsInSilence(t *testing.T) {
 }
 
 func TestTheLastForecastHoldsWhileARunoffIsPaused(t *testing.T) {
-	f := forecast.New(rules(2))
+	f := forecast.New(queueOf(2))
 	now := traffic(f, epoch, time.Minute, time.Second)
 	before := f.Seats
 	f.Recall(f.History(now), now) // which makes a runoff due
@@ -97,7 +98,7 @@ func TestTheLastForecastHoldsWhileARunoffIsPaused(t *testing.T) {
 }
 
 func TestAnOutageIsNoLull(t *testing.T) {
-	old, f := forecast.New(rules(2)), forecast.New(rules(2))
+	old, f := forecast.New(queueOf(2)), forecast.New(queueOf(2))
 	now := traffic(old, epoch, time.Minute, 100*time.Millisecond)
 	f.Recall(old.History(now), now+4*time.Minute)
 	update(f, now+4*time.Minute)
@@ -105,20 +106,33 @@ func TestAnOutageIsNoLull(t *testing.T) {
 }
 
 func TestSharesOfThePlayers(t *testing.T) {
-	r := rules(2)
-	r.Tiered = true
+	r := queueOf(2)
+	r.Tiered, r.Numbers = true, []rules.Number{rules.Skill, rules.League, rules.FirstOwn}
 	f := forecast.New(r)
+	const english, french = 1, 3
 	for i := range 1000 {
-		f.Record(forecast.Arrival{At: epoch + time.Duration(i)*time.Second, Seats: 1, Pings: westerner, Skill: float64(i), League: i % 10, AttributeHash: uint64(i % 4)})
+		a := forecast.Arrival{At: epoch + time.Duration(i)*time.Second, Seats: 1, Pings: westerner, Skill: float64(i), League: i % 10, AttributeHash: uint64(i % 4)}
+		if i >= 500 { // the rest came before the queue had these rules
+			a.Numbers, a.Values = []float64{float64(i % 2)}, []rules.Key{english}
+		}
+		if i >= 900 {
+			a.Pings, a.Values = datacenter.Pings{westerner[1], westerner[0]}, []rules.Key{french}
+		}
+		f.Record(a)
 	}
 	update(f, f.LastArrival())
-	inRange, distance := f.SkillShare(500, 50)
+	inRange, distance := f.NumberShare(rules.Skill, rules.Span{Lo: 450, Hi: 550}, 500)
+	inLeague, _ := f.NumberShare(rules.League, rules.Span{Lo: 2, Hi: 4}, 3)
+	inLevel, _ := f.NumberShare(rules.FirstOwn, rules.Span{Lo: 1, Hi: 1}, 1)
 	for name, c := range map[string][2]float64{
-		"attributes": {f.AttributeShare(3), 0.25},
-		"leagues":    {f.LeagueShare(2, 4), 0.3},
-		"skill":      {inRange, 0.101},
-		"distance":   {distance, 50 * 51 / 101.0},
-		"tier":       {f.TierFor(0.22).Share, 0.25},
+		"attributes":   {f.CircleShare(3), 0.25},
+		"leagues":      {inLeague, 0.3},
+		"level":        {inLevel, 0.5},
+		"french there": {f.ValueShare(french, 1), 102 / 110.0},
+		"french here":  {f.ValueShare(french, 0), 2 / 410.0},
+		"skill":        {inRange, 0.101},
+		"distance":     {distance, 50 * 51 / 101.0},
+		"tier":         {f.TierFor(0.22).Share, 0.25},
 	} {
 		if math.Abs(c[0]-c[1]) > 0.001 {
 			t.Errorf("%s: got %.4f, want %.4f", name, c[0], c[1])
@@ -127,7 +141,7 @@ func TestSharesOfThePlayers(t *testing.T) {
 }
 
 func TestThoseWhoAreMatchedShowOnlyThatTheyWaitedSoLong(t *testing.T) {
-	f := forecast.New(rules(2))
+	f := forecast.New(queueOf(2))
 	if stake, risk := f.Stake(0, 40*time.Second); stake != 40 || risk != 0 {
 		t.Errorf("among the patient the stake is %v, and the risk %v", stake, risk)
 	}

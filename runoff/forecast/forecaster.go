@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/caucus/caucus/datacenter"
+	"github.com/caucus/caucus/runoff/rules"
 )
 
 // Rules are what a forecast needs to know of a queue.
@@ -24,7 +25,8 @@ type Rules struct {
 	// Costs returns what each datacenter costs a player. One over Ceiling is out of reach.
 	Costs   func(datacenter.Pings) datacenter.Pings
 	Ceiling datacenter.Ping
-	Tiered  bool // a ticket may meet only a share of the others
+	Tiered  bool           // a ticket may meet only a share of the others
+	Numbers []rules.Number // that decide which
 }
 
 // MinHistory returns the fewest seats of history to forecast from. With less, a

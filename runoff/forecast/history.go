@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/caucus/caucus/datacenter"
+	"github.com/caucus/caucus/runoff/rules"
 )
 
 const (
@@ -35,10 +36,32 @@ type Arrival struct {
 	Seats         int // of all the tickets it stands for
 	Skill         float64
 	League        int
-	AttributeHash uint64 // equal for tickets with the same attributes; it is stored, so must not change
+	Numbers       []float64   // a studio's own
+	AttributeHash uint64      // its circle: see [rules.Set.Circle]
+	Values        []rules.Key // its favourites under the rules that are not firm
 	Pings         datacenter.Pings
 	// Entries is the number of pools that the ticket entered, or zero for only this one.
 	Entries int
+}
+
+// SetNumber notes one of the ticket's numbers. A studio's own must come in order.
+func (a *Arrival) SetNumber(n rules.Number, x float64) {
+	switch n {
+	case rules.Skill:
+		a.Skill = x
+	case rules.League:
+		a.League = int(x)
+	default:
+		a.Numbers = append(a.Numbers, x)
+	}
+}
+
+// AddValues notes the first few that the ticket accepts under one rule.
+func (a *Arrival) AddValues(keys []rules.Key) {
+	const kept = 4
+	if a.Values = append(a.Values, keys[:min(len(keys), kept)]...); len(a.Values) == 0 {
+		a.Values = []rules.Key{rules.CrossPlay} // to tell it from a sample that is older than the rule
+	}
 }
 
 // ownSeats returns the pool's part of the seats, so that a ticket in several counts once.
@@ -179,7 +202,11 @@ func (f *Forecaster) LastArrival() time.Duration { return f.history.latest }
 func (f *Forecaster) History(now time.Duration) History {
 	h := &f.history
 	arrivals := slices.Clone(h.arrivals)
-	if fit := max(1, historyBytes/(40+2*f.Datacenters)); len(arrivals) > fit {
+	most := 0
+	for i := range arrivals {
+		most = max(most, len(arrivals[i].Numbers)+len(arrivals[i].Values))
+	}
+	if fit := max(1, historyBytes/(40+2*f.Datacenters+11*most)); len(arrivals) > fit {
 		arrivals = thin(arrivals, period{arrivals: arrivals}.seats()/fit+1, h.random)
 	}
 	return History{Since: h.since, Until: now, Arrivals: arrivals}

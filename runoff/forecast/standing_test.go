@@ -122,7 +122,7 @@ func penalized(pings datacenter.Pings) datacenter.Pings {
 
 func TestStandingRunoffAgreesWithOracle(t *testing.T) {
 	for seed := range uint64(200) {
-		dice, r := rand.New(rand.NewPCG(seed, 0)), rules(12)
+		dice, r := rand.New(rand.NewPCG(seed, 0)), queueOf(12)
 		r.Tiered, r.MsPerSecond = true, []float64{1, 0, 1, 10}[seed%4]
 		if seed%3 == 0 {
 			r.Costs = penalized

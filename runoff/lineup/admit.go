@@ -6,21 +6,19 @@ import (
 	"math"
 	"slices"
 	"strings"
+
+	"github.com/caucus/caucus/runoff/rules"
 )
 
-// Limits on rules and players.
+// Limits on rules.
 const (
-	MaxRoles  = 32  // in a RoleRule
-	MaxSides  = 32  // in Rules.TeamSizes
-	MaxAvoid  = 100 // players on one avoid list
-	MaxAnyOf  = 64  // values in one list of an attribute
-	MaxLeague = 100
-	MaxSkill  = 1e9 // either side of zero
+	MaxRoles = 32 // in a RoleRule
+	MaxSides = 32 // in Rules.TeamSizes
 )
 
 // Admit returns why p could never be seated under these rules, or nil.
 // Every other function assumes that its parties were admitted.
-func (r *Rules) Admit(p *Party) error {
+func (r *Rules) Admit(p *rules.Party) error {
 	switch size := len(p.Players); {
 	case size == 0:
 		return errors.New("a party needs at least one player")
@@ -43,38 +41,17 @@ func (r *Rules) Admit(p *Party) error {
 			return err
 		}
 	}
-	if len(p.Players) == 1 {
-		return nil
-	}
-	if s, skills := r.Skill, p.skills(); s != nil && s.MaxPartySpread > 0 && skills.hi-skills.lo > s.MaxPartySpread {
-		return fmt.Errorf("the party's skills are further apart than this queue's limit of %g", s.MaxPartySpread)
-	}
-	for i, name := range r.Attributes {
-		if !agreeOn(i, p, p) {
-			return fmt.Errorf("the party's players differ in %s, and not all of them allow cross-play", name)
-		}
-	}
-	if p.avoids(p) {
-		return errors.New("a player is on the avoid list of their own party")
-	}
-	return nil
+	return r.Set.Admit(p)
 }
 
-func (r *Rules) admitPlayer(p *Player) error {
-	traits := p.traits()
-	for i, name := range r.Attributes {
-		if n := len(p.anyOf(i)); n > MaxAnyOf {
-			return fmt.Errorf("a list of %d values of %s is over the limit of %d", n, name, MaxAnyOf)
-		}
-	}
+func (r *Rules) admitPlayer(p *rules.Player) error {
+	traits := p.Stated()
 	unknown := func(role int) bool { return role < 0 || role >= len(r.Roles.Roles) }
 	switch {
-	case math.IsNaN(p.Skill) || math.Abs(p.Skill) > MaxSkill:
-		return fmt.Errorf("skill %g is not between -%g and %g", p.Skill, MaxSkill, MaxSkill)
-	case traits.League < 0 || traits.League > MaxLeague:
-		return fmt.Errorf("league %d is not between 0 and %d", traits.League, MaxLeague)
-	case len(traits.Avoid) > MaxAvoid:
-		return fmt.Errorf("an avoid list of %d is over the limit of %d", len(traits.Avoid), MaxAvoid)
+	case math.IsNaN(p.Skill) || math.Abs(p.Skill) > rules.MaxNumber:
+		return fmt.Errorf("skill %g is not between -%g and %g", p.Skill, rules.MaxNumber, rules.MaxNumber)
+	case traits.League < 0 || traits.League > rules.MaxLeague:
+		return fmt.Errorf("league %d is not between 0 and %d", traits.League, rules.MaxLeague)
 	case len(traits.Roles) > MaxRoles:
 		return fmt.Errorf("a list of %d roles is over the limit of %d", len(traits.Roles), MaxRoles)
 	case r.Roles != nil && slices.ContainsFunc(traits.Roles, unknown):
@@ -84,7 +61,7 @@ func (r *Rules) admitPlayer(p *Player) error {
 }
 
 // admitRoles returns an error unless some team that p will play on has roles for it.
-func (r *Rules) admitRoles(p *Party) error {
+func (r *Rules) admitRoles(p *rules.Party) error {
 	var teams []string
 	for n := range max(1, len(r.TeamSizes)) {
 		if r.sided() && !r.sidesFor(p).has(n) {

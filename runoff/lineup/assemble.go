@@ -38,7 +38,7 @@ var anySkill = band{math.Inf(-1), math.Inf(1)}
 
 // manyTeams reports whether the rules call for an assembler.
 func (r *Rules) manyTeams() bool {
-	return r.Skill != nil && !r.sided() && !math.IsInf(r.Skill.MaxTeamGap, 1) && r.Size() >= largeMatch && r.Teams > r.TeamSize
+	return r.Skill() != nil && !r.sided() && !math.IsInf(r.TeamGap.Widest(), 1) && r.Size() >= largeMatch && r.Teams > r.TeamSize
 }
 
 // start begins with a search that has itself just been started.
@@ -62,7 +62,7 @@ func (a *assembler) start(s *search) {
 	}
 
 	// Most teams can be made around the mean, but the anchor's may not reach it.
-	gap, mean := r.Skill.TeamGapAfter(r.now-r.anchor.Arrived), total/float64(seats)
+	gap, mean := r.TeamGap.After(r.Now-r.Anchor.Arrived), total/float64(seats)
 	a.bands = a.bands[:0]
 	for _, centre := range [...]float64{mean, a.densest(gap), (2*mean + anchor.skill) / 3, (mean + 2*anchor.skill) / 3, anchor.skill} {
 		if anchor.size == r.TeamSize {
@@ -153,9 +153,9 @@ func (a *assembler) makeTeam(leader *candidate) {
 	}
 	for _, c := range a.chosen[first:] {
 		a.barConflicts(c)
-		a.barOutOfRange(0, c)
+		a.barOutOfRange(0, c, 0)
 	}
-	a.barDisagreeing(0)
+	a.barDisagreeing(0, 0)
 	a.teams++
 }
 
@@ -169,9 +169,7 @@ func (a *assembler) add(c *candidate, first, room int, total float64, size, from
 		return false
 	}
 	a.tries -= 4
-	clashes := func(mate *candidate) bool {
-		return mate == c || !r.Compatible(mate.party, c.party) || r.mutual() && c.outOfRange(mate)
-	}
+	clashes := func(mate *candidate) bool { return mate == c || r.clash(mate, c) }
 	if slices.ContainsFunc(a.chosen[first:], clashes) || !a.team.seatAll(c.takers) {
 		return false
 	}

@@ -5,11 +5,11 @@ import (
 	"time"
 
 	"github.com/caucus/caucus/runoff/lineup"
+	"github.com/caucus/caucus/runoff/rules"
 )
 
 func BenchmarkBuild(b *testing.B) {
-	impossible := widening()
-	impossible.MaxTeamGap = 0
+	impossible := rules.Fixed(0)
 	for _, c := range []struct {
 		name    string
 		rules   lineup.Rules
@@ -18,15 +18,15 @@ func BenchmarkBuild(b *testing.B) {
 	}{
 		{"plain 6v6", lineup.Rules{Teams: 2, TeamSize: 6}, 12, true},
 		{"parties 6v6", lineup.Rules{Teams: 2, TeamSize: 6}, 12, false},
-		{"skill 6v6", lineup.Rules{Teams: 2, TeamSize: 6, Skill: widening()}, 14, true},
-		{"skill, parties and roles 5v5", lineup.Rules{Teams: 2, TeamSize: 5, Skill: widening(), Roles: trinity(), LikePartiesFor: time.Minute}, 14, false},
-		{"skill and parties 100v100", lineup.Rules{Teams: 2, TeamSize: 100, Skill: widening()}, 250, false},
-		{"hopeless 5v5", lineup.Rules{Teams: 2, TeamSize: 5, Skill: impossible}, 128, true},
-		{"hopeless 100v100", lineup.Rules{Teams: 2, TeamSize: 100, Skill: impossible}, 600, true},
+		{"skill 6v6", lineup.Rules{Teams: 2, TeamSize: 6, Set: widening(), TeamGap: rules.Fixed(50)}, 14, true},
+		{"skill, parties and roles 5v5", lineup.Rules{Teams: 2, TeamSize: 5, Set: widening(), TeamGap: rules.Fixed(50), Roles: trinity(), LikePartiesFor: time.Minute}, 14, false},
+		{"skill and parties 100v100", lineup.Rules{Teams: 2, TeamSize: 100, Set: widening(), TeamGap: rules.Fixed(50)}, 250, false},
+		{"hopeless 5v5", lineup.Rules{Teams: 2, TeamSize: 5, Set: widening(), TeamGap: impossible}, 128, true},
+		{"hopeless 100v100", lineup.Rules{Teams: 2, TeamSize: 100, Set: widening(), TeamGap: impossible}, 600, true},
 	} {
 		b.Run(c.name, func(b *testing.B) {
 			r, d, now := &c.rules, newDice(1), epoch+time.Minute
-			pools := make([][]*lineup.Party, 32)
+			pools := make([][]*rules.Party, 32)
 			for i := range pools {
 				pools[i] = d.pool(r, c.parties)
 				for _, p := range pools[i] {

@@ -4,6 +4,8 @@ import (
 	"math"
 	"slices"
 	"time"
+
+	"github.com/caucus/caucus/runoff/rules"
 )
 
 // A Builder searches for lineups under one set of rules. It keeps its working
@@ -16,7 +18,7 @@ type Builder struct {
 	shortlist Shortlist
 
 	terms   terms
-	parties []*Party
+	parties []*rules.Party
 	result  []int
 	simple  bool // the result is the first Size parties, all solo
 	lot     lot
@@ -25,7 +27,8 @@ type Builder struct {
 	candidates []candidate
 	ranked     []*candidate
 	takers     []taker
-	agreements []agreement
+	agreements []rules.Agreement
+	reaches    []rules.Reach
 	sizes      []int // how many candidates have each
 	skills     []float64
 	conflicts  []conflict
@@ -55,8 +58,8 @@ func NewBuilder(r *Rules) *Builder { return &Builder{rules: r} }
 // order, valid until the next search, or else the rule that blocks.
 //
 // The window is the anchor's. It binds a match only if the anchor is its oldest
-// party, so under a skill or league rule older parties are ignored.
-func (b *Builder) Build(now time.Duration, w Window, parties []*Party) ([]int, Blocker) {
+// party, so under rules that relax with its wait, older parties are ignored.
+func (b *Builder) Build(now time.Duration, w rules.Window, parties []*rules.Party) ([]int, Blocker) {
 	b.Start(now, w, parties)
 	b.Resume(math.MaxInt / 2)
 	return b.Result()
@@ -64,10 +67,12 @@ func (b *Builder) Build(now time.Duration, w Window, parties []*Party) ([]int, B
 
 // Start begins the search that [Builder.Build] makes, for a caller that cannot
 // wait for all of it. The parties must not change until it ends.
-func (b *Builder) Start(now time.Duration, w Window, parties []*Party) { b.start(now, w, parties, 1) }
+func (b *Builder) Start(now time.Duration, w rules.Window, parties []*rules.Party) {
+	b.start(now, w, parties, 1)
+}
 
 // start begins a search for a lineup that has the first party, or the first two.
-func (b *Builder) start(now time.Duration, w Window, parties []*Party, required int) {
+func (b *Builder) start(now time.Duration, w rules.Window, parties []*rules.Party, required int) {
 	r, s := b.rules, &b.search
 	s.steps, s.granted, s.work, s.individualFailures, s.required = 0, 0, 0, 0, required
 	b.stage, b.blocker = finished, None
@@ -75,13 +80,13 @@ func (b *Builder) start(now time.Duration, w Window, parties []*Party, required 
 	if b.lot = lotFor(now, parties[0]); r.sided() {
 		b.draw = b.draw.drawn(r, r.TeamCount(), b.lot) // parties choose among places, so the search must know them
 	}
-	if b.simple = r.Plain() && leadsWithSolos(parties, r.Size()); b.simple {
+	if b.simple = r.Plain() && r.leadsWithSolos(now, parties); b.simple {
 		for i := range r.Size() {
 			b.result = append(b.result, i)
 		}
 		return
 	}
-	b.terms = r.terms(now, w, parties[0])
+	b.terms = r.terms(now, &w, parties[0])
 	if b.blocker = b.filter(now, b.parties); b.blocker != None {
 		return
 	}
@@ -155,9 +160,10 @@ func (b *Builder) Result() ([]int, Blocker) { return b.result, b.blocker }
 // It is the same on every machine.
 func (b *Builder) Steps() int { return 2*len(b.parties) + b.search.spent() }
 
-func leadsWithSolos(parties []*Party, n int) bool {
-	return len(parties) >= n && !slices.ContainsFunc(parties[:n], func(p *Party) bool {
-		return p.Seats() > 1 || len(p.Players[0].traits().Avoid) > 0
+func (r *Rules) leadsWithSolos(now time.Duration, parties []*rules.Party) bool {
+	n := r.Size()
+	return len(parties) >= n && !slices.ContainsFunc(parties[:n], func(p *rules.Party) bool {
+		return p.Seats() > 1 || p.Players[0].Traits != nil && r.Apart.Binds(now, p)
 	})
 }
 
@@ -179,7 +185,7 @@ func (b *Builder) Lineup() Lineup {
 	for n, t := range shape.teams {
 		teams[b.draw[n]], seats = seats[:0:t.room], seats[t.room:]
 	}
-	seat := func(p *Party, team int) {
+	seat := func(p *rules.Party, team int) {
 		for i := range p.Players {
 			teams[b.draw[team]] = append(teams[b.draw[team]], Seat{Player: &p.Players[i]})
 		}

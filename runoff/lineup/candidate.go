@@ -5,20 +5,23 @@ import (
 	"math"
 	"slices"
 	"time"
+
+	"github.com/caucus/caucus/runoff/rules"
 )
 
 // A candidate is a party as one search sees it.
 type candidate struct {
-	party      *Party
+	party      *rules.Party
 	index      int     // among the caller's parties
 	size       int     // in seats
 	skill      float64 // zero in a queue without a skill rule
-	reach      float64 // its own range, where ranges are mutual
+	number     float64 // under the first Near rule
 	sides      roleSet // none in a queue without TeamSizes
 	leeway     int
-	takers     []taker     // none in a queue without roles
-	sideTakers []taker     // its seats, which take sides in place of roles
-	agreements []agreement // with the anchor, by attribute
+	takers     []taker           // none in a queue without roles
+	sideTakers []taker           // its seats, which take sides in place of roles
+	agreements []rules.Agreement // with the anchor, by Share rule
+	reaches    []rules.Reach     // by Near rule; none unless one is mutual
 	kind       kind
 	cost       float64 // the lowest is tried first
 
@@ -26,16 +29,14 @@ type candidate struct {
 	team   int
 }
 
-// outOfRange reports whether mutual ranges keep two candidates apart.
-func (c *candidate) outOfRange(other *candidate) bool {
-	return math.Abs(c.skill-other.skill) > min(c.reach, other.reach)
-}
-
 // filter keeps the parties that anchor could play with now. If those are too few,
 // it names the rule that made them so.
-func (b *Builder) filter(now time.Duration, parties []*Party) Blocker {
+func (b *Builder) filter(now time.Duration, parties []*rules.Party) Blocker {
 	r, anchor := b.rules, parties[0]
-	b.candidates, b.takers, b.agreements = b.candidates[:0], b.takers[:0], b.agreements[:0]
+	b.candidates, b.takers, b.agreements, b.reaches = b.candidates[:0], b.takers[:0], b.agreements[:0], b.reaches[:0]
+	if rule := r.Divides(now-anchor.Arrived, anchor); rule != rules.None {
+		return BlockerOf(rule)
+	}
 	var players [TeamGap + 1]int // by the rule that excludes them
 	offered := 0
 	for i, p := range parties {
@@ -49,12 +50,14 @@ func (b *Builder) filter(now time.Duration, parties []*Party) Blocker {
 			b.candidates = append(b.candidates, candidate{party: p, index: i, size: p.Seats(), leeway: r.leeway(now, p)})
 		}
 	}
-	for blocker := TooFew; blocker <= TeamGap; blocker++ {
-		if offered -= players[blocker]; offered < r.Fewest(now, anchor) {
-			return blocker
+	if fewest := r.Fewest(now, anchor); players[None] < fewest {
+		for blocker := TooFew; ; blocker++ {
+			if offered -= players[blocker]; offered < fewest {
+				return blocker
+			}
 		}
 	}
-	offered -= b.dropUnopposed()
+	offered = players[None] - b.dropUnopposed()
 	if last := b.search.required - 1; offered < r.Fewest(now, anchor) || len(b.candidates) <= last || b.candidates[last].index != last {
 		return LikeParties
 	}
@@ -87,11 +90,10 @@ func (b *Builder) dropUnopposed() (players int) {
 func (b *Builder) describe(now time.Duration, c *candidate) {
 	r, p := b.rules, c.party
 	c.kind = r.kind(now, p)
-	if r.Skill != nil {
-		c.skill = r.SkillOf(p)
-	}
-	if r.mutual() {
-		c.reach = b.terms.rangeOf(p, c.skill)
+	if len(r.Near) > 0 {
+		if c.number = r.Near[0].Of(p); r.Skill() != nil {
+			c.skill = c.number
+		}
 	}
 	if r.sided() {
 		c.sides = b.draw.teamsAt(r.sidesFor(p))
@@ -106,19 +108,14 @@ func (b *Builder) describe(now time.Duration, c *candidate) {
 		}
 		c.takers = b.takers[len(b.takers)-c.size:]
 	}
-	for attribute := range r.Attributes {
-		anchor := b.parties[0]
-		b.agreements = append(b.agreements, agreementOf(attribute, anchor, p))
-		b.search.steps += c.size * len(anchor.Players[0].anyOf(attribute)) * (2 + len(p.Players[0].anyOf(attribute))) / 4
-	}
-	c.agreements = b.agreements[len(b.agreements)-len(r.Attributes):]
+	b.describeBetween(c)
 }
 
 // gapUnreachable reports whether the anchor is so strong that the weakest teammates
 // against the strongest opponents would still leave too great a gap, or the reverse.
 func (b *Builder) gapUnreachable() bool {
 	r, anchor := b.rules, &b.candidates[0]
-	if r.Skill == nil || r.sided() || r.Teams == 1 {
+	if r.Skill() == nil || r.sided() || r.Teams == 1 {
 		return false
 	}
 	b.skills = b.skills[:0]
@@ -166,20 +163,16 @@ func (b *Builder) difficulty(c *candidate) float64 {
 	return float64(c.size*c.size) * (1 + math.Abs(c.skill-b.candidates[0].skill))
 }
 
-// cost is c's distance from the anchor, as a share of the greatest allowed, less
+// cost is c's distance from the anchor under the first Near rule, as a share of the greatest allowed, less
 // credit for its wait. The credit soon outweighs any distance, so a stream of
 // closer newcomers cannot keep a long waiter out.
 func (r *Rules) cost(now time.Duration, anchor, c *candidate) float64 {
-	waited := float64(now - c.party.Arrived)
-	switch {
-	case r.Skill != nil:
-		widest := max(r.Skill.Range, r.Skill.MaxRange, math.SmallestNonzeroFloat32)
-		patience := cmp.Or(r.Skill.WidenOver/2, time.Minute)
-		return math.Abs(c.skill-anchor.skill)/widest - waited/float64(patience)
-	case r.Leagues != nil:
-		return float64(distance(c.party.League(), anchor.party.League())) - waited/float64(r.Leagues.step())
+	if len(r.Near) == 0 {
+		return 0
 	}
-	return 0
+	limit := &r.Near[0].Range
+	widest, patience := max(limit.Widest(), math.SmallestNonzeroFloat32), cmp.Or(limit.Over/2, time.Minute)
+	return math.Abs(c.number-anchor.number)/widest - float64(now-c.party.Arrived)/float64(patience)
 }
 
 // pairUp moves behind each party the next one of its size, so that they are
@@ -197,35 +190,4 @@ func pairUp(ranked []*candidate) {
 			i++
 		}
 	}
-}
-
-// A conflict is two candidates of which one avoids the other.
-type conflict struct{ a, b *candidate }
-
-// findConflicts resolves the avoid lists once, so that the search compares no ids.
-func (b *Builder) findConflicts() {
-	b.conflicts = b.conflicts[:0]
-	clear(b.byPlayer)
-	for _, c := range b.ranked {
-		for i := range c.party.Players {
-			for _, id := range c.party.Players[i].traits().Avoid {
-				b.search.steps += 2
-				if other := b.candidateOf(id); other != nil {
-					b.conflicts = append(b.conflicts, conflict{c, other})
-				}
-			}
-		}
-	}
-}
-
-func (b *Builder) candidateOf(player string) *candidate {
-	if len(b.byPlayer) == 0 {
-		b.byPlayer = make(map[string]*candidate, len(b.ranked))
-		for _, c := range b.ranked {
-			for i := range c.party.Players {
-				b.byPlayer[c.party.Players[i].ID] = c
-			}
-		}
-	}
-	return b.byPlayer[player]
 }

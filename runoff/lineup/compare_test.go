@@ -16,6 +16,7 @@ import (
 	"github.com/caucus/caucus/datacenter"
 	"github.com/caucus/caucus/runoff"
 	"github.com/caucus/caucus/runoff/lineup"
+	"github.com/caucus/caucus/runoff/rules"
 )
 
 var tracePath = flag.String("arrivals", "", "a trace of solo players with skills, for BenchmarkAgainstSearchRange")
@@ -93,7 +94,7 @@ func readArrivals(b *testing.B, path string) (all []*arrival) {
 func playCaucus(arrivals []*arrival) (matches []played) {
 	pool := runoff.NewPool(&runoff.Rules{
 		MaxPing: comparedMaxPing, Timeout: comparedTimeout, MsPerSecond: 1,
-		Lineup: lineup.Rules{Teams: 2, TeamSize: comparedTeamSize, Skill: comparedSkill},
+		Lineup: lineup.Rules{Teams: 2, TeamSize: comparedTeamSize, Set: comparedSkill, TeamGap: rules.Fixed(50)},
 	}, len(arrivals[0].pings))
 	matched := func(now time.Duration, m runoff.Match) {
 		match := played{at: now.Seconds(), host: m.Datacenter}
@@ -117,7 +118,7 @@ func playCaucus(arrivals []*arrival) (matches []played) {
 	}
 	for i, a := range arrivals {
 		advance(time.Duration(a.at * float64(time.Second)))
-		ticket := &runoff.Ticket{Party: lineup.Party{Arrived: now, Players: []lineup.Player{{ID: strconv.Itoa(i), Skill: a.skill}}}, Pings: a.pings}
+		ticket := &runoff.Ticket{Party: rules.Party{Arrived: now, Players: []rules.Player{{ID: strconv.Itoa(i), Skill: a.skill}}}, Pings: a.pings}
 		pool.Add(ticket, now)
 		unexpired = append(unexpired, ticket)
 	}
@@ -168,8 +169,8 @@ func draft(players []*arrival) {
 
 // balance picks the most even teams, as Caucus does.
 func balance(players []*arrival) {
-	r := &lineup.Rules{Teams: 2, TeamSize: comparedTeamSize, Skill: &lineup.SkillRule{Range: math.Inf(1), MaxTeamGap: math.Inf(1)}}
-	pool, of := []*lineup.Party{}, map[*lineup.Player]*arrival{}
+	r := &lineup.Rules{Teams: 2, TeamSize: comparedTeamSize, Set: rules.Set{Near: []rules.Near{{Name: "skill", Range: rules.Fixed(math.Inf(1))}}}, TeamGap: rules.Fixed(math.Inf(1))}
+	pool, of := []*rules.Party{}, map[*rules.Player]*arrival{}
 	for _, a := range players {
 		p := party(0, a.skill)
 		pool, of[&p.Players[0]] = append(pool, p), a

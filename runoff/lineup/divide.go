@@ -199,11 +199,11 @@ func (d *divider) place(i, taken int) {
 		t.vacant, t.excess, m.team = t.vacant-m.size, excess+m.excess, n
 		switch {
 		case !m.plays(n):
-			d.blocker = further(d.blocker, Side)
+			d.blocker = max(d.blocker, Side)
 		case d.leastGap(t, taken+m.size) > d.limit:
 			d.blocker = TeamGap
 		case !t.seating.seatAll(m.takers):
-			d.blocker = further(d.blocker, Roles)
+			d.blocker = max(d.blocker, Roles)
 		default:
 			d.place(i+1, taken+m.size)
 			t.seating.unseat(len(m.takers))
@@ -246,7 +246,7 @@ func (d *divider) consider() {
 	}
 	for i := range d.members {
 		if d.lacksRival(&d.members[i]) {
-			d.blocker = further(d.blocker, LikeParties)
+			d.blocker = max(d.blocker, LikeParties)
 			return
 		}
 	}
@@ -276,7 +276,7 @@ func (d *divider) score(gap float64) score {
 			t := &d.teams[i]
 			m.fullest = max(m.fullest, float64(t.room-t.vacant)/float64(t.room))
 		}
-	case r.Skill != nil && d.exact() && len(d.members) > len(d.teams) && r.LargestTeam()*r.TeamCount() == r.Size():
+	case r.Skill() != nil && d.exact() && len(d.members) > len(d.teams) && r.LargestTeam()*r.TeamCount() == r.Size():
 		d.work.spend(d.shape.players / 4)
 		m.unevenness += mismatchWeight * d.ranks.mismatch(d.members, len(d.teams))
 	}

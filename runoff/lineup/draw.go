@@ -3,6 +3,8 @@ package lineup
 import (
 	"math/rand/v2"
 	"time"
+
+	"github.com/caucus/caucus/runoff/rules"
 )
 
 // A search fills its first team first, with the strongest, the oldest or the most
@@ -14,7 +16,7 @@ type lot struct{ rand.PCG }
 
 // lotFor is seeded by the clock alone. So a replay draws the same lots each time, and
 // no player can steer or foresee one: it would take the leader's clock to the nanosecond.
-func lotFor(now time.Duration, p *Party) (l lot) {
+func lotFor(now time.Duration, p *rules.Party) (l lot) {
 	l.Seed(uint64(now), uint64(p.Arrived))
 	return l
 }

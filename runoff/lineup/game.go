@@ -4,44 +4,39 @@ import (
 	"math"
 	"slices"
 	"time"
+
+	"github.com/caucus/caucus/runoff/rules"
 )
 
 // A Game is a match under way, as a party that would join it finds it. The party
 // is its anchor: the terms are those of a new match in which it had waited longest.
 type Game struct {
 	Seated []Seated
-	// Values has, for each of Rules.Attributes, what the game itself says is
-	// played, or "" if that is left to its players. It may be nil.
-	Values []string
+	Values []string // see [rules.Game]
 	// MaxLead is by how many players a party may put its team ahead of every
 	// other. Zero means no limit.
 	MaxLead int
 	// Custom games are among people who chose one another. Only seats, sides and roles bind them.
 	Custom bool
 
-	everyone, one Party // scratch space
+	whole rules.Game  // scratch space
+	one   rules.Party // likewise
 }
 
 // Seated is a player in a game.
 type Seated struct {
-	Player
+	rules.Player
 	Party      string        // the same for those who came together; empty for a solo
 	Team, Role int           // out of range if unknown
 	Since      time.Duration // their skill range widens from then
 }
 
-// Welcomes returns the attribute or avoid list that keeps p from a game's players, or None.
-func (r *Rules) Welcomes(p *Party, g *Game) Blocker {
-	everyone := g.all()
-	for attribute := range r.Attributes {
-		if !g.Custom && !g.agrees(attribute, p, everyone) {
-			return Attributes
-		}
+// Welcomes returns the Share rule or avoid list that keeps p from a game's players, or None.
+func (r *Rules) Welcomes(now time.Duration, p *rules.Party, g *Game) Blocker {
+	if g.Custom {
+		return None
 	}
-	if !g.Custom && (p.avoids(everyone) || everyone.avoids(p)) {
-		return Avoid
-	}
-	return None
+	return BlockerOf(r.Unwelcome(now, p, g.Whole()))
 }
 
 // A Place is where a party would sit in a game.
@@ -54,10 +49,10 @@ type Place struct {
 // the team that it favours, which is -1 for none, if the rules allow. Otherwise it
 // gets the emptiest that they do, and of those the one that evens the game most.
 // A tie between teams that are alike is settled by lot.
-func (r *Rules) Join(now time.Duration, p *Party, g *Game, favoured int) (best Place, blocker Blocker) {
-	t := r.terms(now, r.Window(now, p, nil), p)
-	if blocker = r.Welcomes(p, g); blocker == None && !g.Custom {
-		blocker = t.outOfGameRange(g)
+func (r *Rules) Join(now time.Duration, p *rules.Party, g *Game, favoured int) (best Place, blocker Blocker) {
+	t := r.terms(now, new(r.Window(now, p, nil)), p)
+	if blocker = r.Welcomes(now, p, g); blocker == None && !g.Custom {
+		blocker = BlockerOf(t.Beyond(&g.whole, g.parties))
 	}
 	if blocker != None {
 		return best, blocker
@@ -84,7 +79,7 @@ func (r *Rules) Join(now time.Duration, p *Party, g *Game, favoured int) (best P
 				best = Place{n, roles}
 			}
 		case refusal != None && blocker != None:
-			blocker = further(blocker, refusal)
+			blocker = max(blocker, refusal)
 		}
 	}
 	return best, blocker
@@ -105,71 +100,13 @@ func (r *Rules) Openings(g *Game) (room int, roles uint32) {
 	return room, roles
 }
 
-// Played returns the value of an attribute that a game would have with p in it,
-// or "" if they differ. An empty game that names none takes p's first choice.
-func (r *Rules) Played(attribute int, p *Party, g *Game) string {
-	if value := g.value(attribute); value != "" {
-		return value
-	}
-	for _, value := range r.Common(attribute, p, g.all()) {
-		if value != "" {
-			return value
-		}
-	}
-	return ""
-}
-
-func (g *Game) value(attribute int) string {
-	if attribute < len(g.Values) {
-		return g.Values[attribute]
-	}
-	return ""
-}
-
-// agrees lets a game's own value speak for its players, who may have come for an
-// earlier one. Those who came by cross-play speak for themselves.
-func (g *Game) agrees(attribute int, p, everyone *Party) bool {
-	value, empty := g.value(attribute), len(everyone.Players) == 0
-	switch {
-	case value == "":
-	case p.accepts(attribute, value):
-		return p.CrossPlay(attribute) || !slices.ContainsFunc(everyone.Players, func(other Player) bool {
-			return other.Attribute(attribute).CrossPlay && !other.Accepts(attribute, value)
-		})
-	case p.CrossPlay(attribute):
-	case empty || !p.accepts(attribute, ""): // those who name no value go only among their like
-		return false
-	}
-	return empty || agreeOn(attribute, p, everyone)
-}
-
-// outOfGameRange returns the range that keeps the anchor from a game's players, or None.
-func (t *terms) outOfGameRange(g *Game) Blocker {
-	everyone := g.all()
-	switch {
-	case len(g.Seated) == 0:
-		return None
-	case !t.window.HasLeague(everyone.League()):
-		return League
-	case !t.window.HasSkill(everyone.Skill()):
-		return SkillRange
-	case t.mutual():
-		for _, p := range g.parties {
-			if t.outOfRange(p) {
-				return SkillRange
-			}
-		}
-	}
-	return None
-}
-
 // joinTeam returns the anchor's roles on one team, and the gap that it would leave.
 func (t *terms) joinTeam(g *Game, teams []teamTally, n int) (roles []int, gap float64, _ Blocker) {
-	p, before := t.anchor, teams[n]
+	p, before := t.Anchor, teams[n]
 	if before.players+len(p.Players) > t.SizeOf(n) {
 		return nil, 0, PartySizes
 	}
-	roles, seated := t.SeatOn(t.now, p, n, before.roles)
+	roles, seated := t.SeatOn(t.Now, p, n, before.roles)
 	teams[n].players += len(p.Players)
 	teams[n].skill += t.SkillOf(p) * float64(len(p.Players))
 	gap, teams[n] = gapBetween(teams), before
@@ -206,12 +143,12 @@ func (r *Rules) roomWithinLead(g *Game, teams []teamTally, n int) int {
 
 // lacksRival reports whether the anchor, on a team, would hold out for an opposing party of like size.
 func (t *terms) lacksRival(g *Game, team int) bool {
-	leeway := t.leeway(t.now, t.anchor)
+	leeway := t.leeway(t.Now, t.Anchor)
 	if leeway == anySize {
 		return false
 	}
 	for on, p := range g.parties {
-		if on != team && distance(len(p.Players), t.anchor.Seats()) <= leeway {
+		if on != team && distance(len(p.Players), t.Anchor.Seats()) <= leeway {
 			return false
 		}
 	}
@@ -239,12 +176,12 @@ func (r *Rules) tally(g *Game) []teamTally {
 			}
 		}
 	}
-	if r.Skill == nil || r.Skill.BestWeight == 0 {
+	if skill := r.Skill(); skill == nil || skill.BestWeight == 0 {
 		return teams
 	}
 	for n, p := range g.parties {
 		if 0 <= n && n < len(teams) {
-			teams[n].skill += r.SkillOf(p)*float64(len(p.Players)) - p.totalSkill()
+			teams[n].skill += r.SkillOf(p)*float64(len(p.Players)) - p.TotalSkill()
 		}
 	}
 	return teams
@@ -262,23 +199,24 @@ func gapBetween(teams []teamTally) float64 {
 	return max(0, highest-lowest)
 }
 
-// all returns the game's players as one party, which is valid until the next call.
-func (g *Game) all() *Party {
-	g.everyone.Players = g.everyone.Players[:0]
+// Whole returns the game as the rules between players see it. That is valid until the next call.
+func (g *Game) Whole() *rules.Game {
+	all := g.whole.Everyone.Players[:0]
 	for i := range g.Seated {
-		g.everyone.Players = append(g.everyone.Players, g.Seated[i].Player)
+		all = append(all, g.Seated[i].Player)
 	}
-	return &g.everyone
+	g.whole.Everyone.Players, g.whole.Values = all, g.Values
+	return &g.whole
 }
 
 // parties yields each party and its team. A party is valid until the next is yielded.
-func (g *Game) parties(yield func(int, *Party) bool) {
+func (g *Game) parties(yield func(int, *rules.Party) bool) {
 	for i, first := range g.Seated {
 		with := func(other Seated) bool { return other.Party == first.Party && other.Team == first.Team }
 		if first.Party != "" && slices.ContainsFunc(g.Seated[:i], with) {
 			continue
 		}
-		g.one = Party{Arrived: first.Since, Players: append(g.one.Players[:0], first.Player)}
+		g.one = rules.Party{Arrived: first.Since, Players: append(g.one.Players[:0], first.Player)}
 		for j := i + 1; first.Party != "" && j < len(g.Seated); j++ {
 			if with(g.Seated[j]) {
 				g.one.Players = append(g.one.Players, g.Seated[j].Player)

@@ -2,23 +2,17 @@ package lineup
 
 import (
 	"math"
-	"slices"
+	"time"
+
+	"github.com/caucus/caucus/runoff/rules"
 )
 
 // upTo returns the rules without those that are blamed after the last.
 func (r *Rules) upTo(last Blocker) *Rules {
-	relaxed, lifted := *r, func(rule Blocker) bool { return rule.Compare(last) > 0 }
-	if lifted(Attributes) {
-		relaxed.Attributes = nil
-	}
-	if lifted(League) {
-		relaxed.Leagues = nil
-	}
-	if lifted(SkillRange) {
-		relaxed.Skill = nil
-	} else if lifted(TeamGap) && r.Skill != nil {
-		relaxed.Skill = new(*r.Skill)
-		relaxed.Skill.TeamGap, relaxed.Skill.MaxTeamGap = 0, math.Inf(1)
+	relaxed, lifted := *r, func(rule Blocker) bool { return rule > last }
+	relaxed.Set = r.UpTo(min(last, Avoid).Rule())
+	if lifted(TeamGap) {
+		relaxed.TeamGap = rules.Fixed(math.Inf(1))
 	}
 	if lifted(Roles) {
 		relaxed.Roles = nil
@@ -31,21 +25,21 @@ func (r *Rules) upTo(last Blocker) *Rules {
 
 // partiesUpTo does the same for the rules that parties bring with them, and returns
 // the new place of the one at own.
-func (r *Rules) partiesUpTo(last Blocker, parties []*Party, own int) (relaxed []*Party, place int) {
-	keepsLists, keepsSizes := Avoid.Compare(last) <= 0, PartySizes.Compare(last) <= 0
-	if Side.Compare(last) <= 0 {
+func (r *Rules) partiesUpTo(now time.Duration, last Blocker, parties []*rules.Party, own int) (relaxed []*rules.Party, place int) {
+	keepsLists, keepsSizes := Avoid <= last, PartySizes <= last
+	if Side <= last {
 		return parties, own
 	}
-	relaxed = make([]*Party, 0, len(parties))
+	relaxed = make([]*rules.Party, 0, len(parties))
 	for i, p := range parties {
 		if i == own {
 			place = len(relaxed)
 		}
 		switch {
-		case p.Sides == 0 && (keepsSizes || p.Seats() == 1) && (keepsLists || !p.hasAvoidList()):
+		case p.Sides == 0 && (keepsSizes || p.Seats() == 1) && (keepsLists || !r.Apart.Binds(now, p)):
 			relaxed = append(relaxed, p)
 		case keepsSizes:
-			relaxed = append(relaxed, &Party{Arrived: p.Arrived, Players: p.Players, EmptySeats: p.EmptySeats})
+			relaxed = append(relaxed, &rules.Party{Arrived: p.Arrived, Players: p.Players, EmptySeats: p.EmptySeats})
 		default:
 			relaxed = r.appendSolos(relaxed, p, keepsLists)
 		}
@@ -53,26 +47,30 @@ func (r *Rules) partiesUpTo(last Blocker, parties []*Party, own int) (relaxed []
 	return relaxed, place
 }
 
-// appendSolos splits a party into one for each seat, with the skill and league of the whole.
-func (r *Rules) appendSolos(parties []*Party, p *Party, keepsLists bool) []*Party {
+// appendSolos splits a party into one for each seat, with the numbers of the whole.
+func (r *Rules) appendSolos(parties []*rules.Party, p *rules.Party, keepsLists bool) []*rules.Party {
 	type solo struct {
-		party  Party
-		player [1]Player
-		traits Traits
+		party  rules.Party
+		player [1]rules.Player
+		traits rules.Traits
 	}
-	solos, skill, league := make([]solo, p.Seats()), r.SkillOf(p), p.League()
+	solos, skill, whole := make([]solo, p.Seats()), r.SkillOf(p), rules.Traits{}
+	for i := range r.Near {
+		switch n := &r.Near[i]; {
+		case n.Number == rules.League:
+			whole.League = int(n.Of(p))
+		case n.Number >= rules.FirstOwn:
+			whole.Numbers = append(whole.Numbers, n.Of(p))
+		}
+	}
 	for i := range solos {
 		s, player := &solos[i], &p.Players[i%len(p.Players)]
-		s.traits, s.player[0] = *player.traits(), Player{player.ID, skill, &s.traits}
-		if s.traits.League = league; !keepsLists {
-			s.traits.Avoid = nil
+		s.traits, s.player[0] = *player.Stated(), rules.Player{ID: player.ID, Skill: skill, Traits: &s.traits}
+		if s.traits.League, s.traits.Numbers = whole.League, whole.Numbers; !keepsLists {
+			s.traits.Avoid, s.traits.Met = nil, nil
 		}
-		s.party = Party{Arrived: p.Arrived, Players: s.player[:]}
+		s.party = rules.Party{Arrived: p.Arrived, Players: s.player[:]}
 		parties = append(parties, &s.party)
 	}
 	return parties
-}
-
-func (p *Party) hasAvoidList() bool {
-	return slices.ContainsFunc(p.Players, func(player Player) bool { return len(player.traits().Avoid) > 0 })
 }

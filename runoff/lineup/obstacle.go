@@ -3,36 +3,32 @@ package lineup
 import (
 	"slices"
 	"time"
+
+	"github.com/caucus/caucus/runoff/rules"
 )
-
-// inOrder is the order in which rules take the blame, when more than one would keep a party out.
-var inOrder = []Blocker{TooFew, Attributes, League, SkillRange, Avoid, PartySizes, Side, Roles, LikeParties, TeamGap}
-
-// Compare orders two blockers by which takes the blame first. None is before all.
-func (b Blocker) Compare(other Blocker) int {
-	return slices.Index(inOrder, b) - slices.Index(inOrder, other)
-}
 
 // An Explainer finds the rule that keeps a party out of every lineup. A failed search
 // knows only where it gave up, which may be for a rule that made no difference. So an
 // Explainer lifts the rules, and puts them back one by one until the party cannot play.
 type Explainer struct {
 	rules   *Rules
-	ladder  *Ladder
+	ladder  *rules.Ladder
 	builder Builder
 	now     time.Duration
 	left    int // steps
-	able    []*Party
+	able    []*rules.Party
 }
 
 // NewExplainer returns an Explainer for r, which must not change afterwards.
-func NewExplainer(r *Rules, ladder *Ladder) *Explainer { return &Explainer{rules: r, ladder: ladder} }
+func NewExplainer(r *Rules, ladder *rules.Ladder) *Explainer {
+	return &Explainer{rules: r, ladder: ladder}
+}
 
 // Obstacle returns the rule that keeps p out of every lineup of some parties, or None.
 // They come oldest first, have seats enough, and p is one of them. It takes about so
 // many steps at most, and returns how many are left. If they run out it goes by what
 // stopped the search under all the rules.
-func (x *Explainer) Obstacle(now time.Duration, p *Party, parties []*Party, steps int) (_ Blocker, left int) {
+func (x *Explainer) Obstacle(now time.Duration, p *rules.Party, parties []*rules.Party, steps int) (_ Blocker, left int) {
 	own, spare := slices.Index(parties, p), steps/3
 	x.now, x.left = now, steps-spare
 	guess := x.search(x.rules, own, parties)
@@ -40,12 +36,20 @@ func (x *Explainer) Obstacle(now time.Duration, p *Party, parties []*Party, step
 	if guess == None {
 		return None, x.left
 	}
-	inUse := slices.DeleteFunc(slices.Clone(inOrder), func(rule Blocker) bool { return !x.rules.uses(rule, parties) })
+	if rule := x.rules.Divides(now-parties[0].Arrived, p); rule != rules.None {
+		return BlockerOf(rule), x.left // lifting the rules splits the party, and would hide this
+	}
+	var inUse []Blocker
+	for rule := TooFew; rule <= TeamGap; rule++ {
+		if x.rules.uses(now, rule, parties) {
+			inUse = append(inUse, rule)
+		}
+	}
 	for i, rule := range inUse {
 		if i == len(inUse)-1 {
 			return rule, x.left
 		}
-		relaxed, place := x.rules.partiesUpTo(rule, parties, own)
+		relaxed, place := x.rules.partiesUpTo(now, rule, parties, own)
 		x.left -= 2 * len(relaxed)
 		if blocked := x.search(x.rules.upTo(rule), place, relaxed) != None; x.left <= 0 {
 			break
@@ -57,38 +61,36 @@ func (x *Explainer) Obstacle(now time.Duration, p *Party, parties []*Party, step
 }
 
 // uses reports whether a rule could keep any of some parties out of a match.
-func (r *Rules) uses(rule Blocker, parties []*Party) bool {
+func (r *Rules) uses(now time.Duration, rule Blocker, parties []*rules.Party) bool {
 	switch rule {
 	case TooFew:
 		return r.MinPlayers > 0 && !r.fillsLater()
-	case Attributes:
-		return len(r.Attributes) > 0
-	case League:
-		return r.Leagues != nil
-	case SkillRange, TeamGap:
-		return r.Skill != nil
+	case TeamGap:
+		return r.Skill() != nil
 	case Avoid:
-		return slices.ContainsFunc(parties, (*Party).hasAvoidList)
+		return slices.ContainsFunc(parties, func(p *rules.Party) bool { return r.Apart.Binds(now, p) })
 	case PartySizes:
-		return slices.ContainsFunc(parties, func(p *Party) bool { return p.Seats() > 1 })
+		return slices.ContainsFunc(parties, func(p *rules.Party) bool { return p.Seats() > 1 })
 	case Side:
 		return r.sided()
 	case Roles:
 		return r.Roles != nil
+	case LikeParties:
+		return r.LikePartiesFor > 0
 	}
-	return r.LikePartiesFor > 0
+	return r.Has(rule.Rule())
 }
 
 // search returns None if the party at some place can play, with itself or an older one as
 // the anchor. So it does if it runs out of steps before anything has gone wrong.
-func (x *Explainer) search(r *Rules, own int, parties []*Party) Blocker {
+func (x *Explainer) search(r *Rules, own int, parties []*rules.Party) Blocker {
 	p := parties[own]
-	if r.Skill == nil && r.Leagues == nil && r.MinPlayers == 0 { // one anchor is as good as another
+	if !r.Anchored() && r.MinPlayers == 0 { // one anchor is as good as another
 		return x.searchWith(r, p, p, parties)
 	}
 	blocker := x.searchWith(r, p, p, parties[own:])
 	for i := 0; i < own && blocker != None && x.left > 0; i++ {
-		if rule := x.searchWith(r, parties[i], p, parties[i:]); rule == None || rule.Compare(blocker) > 0 {
+		if rule := x.searchWith(r, parties[i], p, parties[i:]); rule == None || rule > blocker {
 			blocker = rule
 		}
 	}
@@ -96,7 +98,7 @@ func (x *Explainer) search(r *Rules, own int, parties []*Party) Blocker {
 }
 
 // searchWith looks for a lineup that has both an anchor and p.
-func (x *Explainer) searchWith(r *Rules, anchor, p *Party, parties []*Party) Blocker {
+func (x *Explainer) searchWith(r *Rules, anchor, p *rules.Party, parties []*rules.Party) Blocker {
 	b := &x.builder
 	b.rules, x.left = r, x.left-4
 	list := b.Shortlist(x.now, r.Window(x.now, anchor, x.ladder), anchor)
@@ -108,11 +110,11 @@ func (x *Explainer) searchWith(r *Rules, anchor, p *Party, parties []*Party) Blo
 	}
 	required := len(x.able)
 	for _, other := range parties {
-		if other != anchor && other != p && (len(parties) <= r.Candidates() || r.Compatible(p, other) && list.Offer(other)) {
+		if other != anchor && other != p && (len(parties) <= r.Candidates() || list.terms.compatible(p, other) && list.Offer(other)) {
 			x.able = append(x.able, other)
 		}
 	}
-	b.start(x.now, list.terms.window, x.able, required)
+	b.start(x.now, list.terms.Terms.Window, x.able, required)
 	done := b.Resume(x.left)
 	switch x.left -= 2*len(parties) + b.Steps(); {
 	case !done && b.search.blocker == TooFew:

@@ -1,6 +1,7 @@
 package lineup_test
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -9,6 +10,7 @@ import (
 	"time"
 
 	"github.com/caucus/caucus/runoff/lineup"
+	"github.com/caucus/caucus/runoff/rules"
 )
 
 // An oracle states the rules literally, sharing no code with the search.
@@ -17,16 +19,16 @@ type oracle struct {
 	now time.Duration
 }
 
-type teams [][]*lineup.Party
+type teams [][]*rules.Party
 
-func traits(p *lineup.Player) lineup.Traits {
+func traits(p *rules.Player) rules.Traits {
 	if p.Traits == nil {
-		return lineup.Traits{}
+		return rules.Traits{}
 	}
 	return *p.Traits
 }
 
-func players(parties ...*lineup.Party) (all []*lineup.Player) {
+func players(parties ...*rules.Party) (all []*rules.Player) {
 	for _, p := range parties {
 		for i := range p.Players {
 			all = append(all, &p.Players[i])
@@ -36,7 +38,7 @@ func players(parties ...*lineup.Party) (all []*lineup.Player) {
 }
 
 // seats counts those that some parties take, or keep empty.
-func seats(parties ...*lineup.Party) (n int) {
+func seats(parties ...*rules.Party) (n int) {
 	for _, p := range parties {
 		n += len(p.Players) + int(p.EmptySeats)
 	}
@@ -57,17 +59,19 @@ func (o oracle) quota(team, role int) lineup.Quota {
 	return lineup.Quota{Most: o.Roles.Roles[role].Seats}
 }
 
-func (o oracle) skill(p *lineup.Party) float64 {
+// number returns the one at which a party is matched under a rule.
+func number(n *rules.Near, p *rules.Party) float64 {
 	mean, best := 0.0, math.Inf(-1)
-	for _, player := range p.Players {
-		mean, best = mean+player.Skill/float64(len(p.Players)), max(best, player.Skill)
+	for _, player := range players(p) {
+		x := append([]float64{player.Skill, float64(traits(player).League)}, traits(player).Numbers...)[n.Number]
+		mean, best = mean+x, max(best, x)
 	}
-	return (1-o.Skill.BestWeight)*mean + o.Skill.BestWeight*best
+	return (1-n.BestWeight)*mean/float64(len(p.Players)) + n.BestWeight*best
 }
 
-func (o oracle) totalSkill(parties ...*lineup.Party) (total float64) {
+func (o oracle) totalSkill(parties ...*rules.Party) (total float64) {
 	for _, p := range parties {
-		total += o.skill(p) * float64(seats(p))
+		total += number(o.Skill(), p) * float64(seats(p))
 	}
 	return total
 }
@@ -86,31 +90,51 @@ func (o oracle) gap(ts teams) float64 {
 	return slices.Max(means) - slices.Min(means)
 }
 
-// widened returns a limit on its way from start to end, for a party.
-func (o oracle) widened(start, end float64, p *lineup.Party) float64 {
-	steps := math.Floor(60 * min(1, float64(o.now-p.Arrived)/float64(o.Skill.WidenOver)))
-	return start + (end-start)*steps/60
+// widened returns how far a limit has grown for a party.
+func (o oracle) widened(l rules.Limit, p *rules.Party) float64 {
+	waited := o.now - p.Arrived
+	if l.Steps != nil {
+		taken := slices.DeleteFunc(slices.Clone(l.Steps), func(s rules.Step) bool { return s.After > waited })
+		return append([]rules.Step{{To: l.Start}}, taken...)[len(taken)].To
+	}
+	if l.Start == l.End {
+		return l.Start
+	}
+	jumps := float64(cmp.Or(l.Jumps, 60))
+	return l.Start + (l.End-l.Start)*math.Floor(jumps*min(1, float64(waited)/float64(l.Over)))/jumps
 }
 
-func oldest(set []*lineup.Party) *lineup.Party {
-	return slices.MinFunc(set, func(a, b *lineup.Party) int { return int(a.Arrived - b.Arrived) })
+func (o oracle) dropped(after rules.Drop, p *rules.Party) bool {
+	return after != 0 && o.now-p.Arrived >= time.Duration(after)
+}
+
+// reaches reports whether a number is within a party's own range.
+func (o oracle) reaches(n *rules.Near, p *rules.Party, x float64) bool {
+	if n.Number == rules.League {
+		return slices.Contains(o.leagues(n, p), int(x))
+	}
+	return o.dropped(n.DropAfter, p) || math.Abs(x-number(n, p)) <= o.widened(n.Range, p)
+}
+
+func oldest(set []*rules.Party) *rules.Party {
+	return slices.MinFunc(set, func(a, b *rules.Party) int { return int(a.Arrived - b.Arrived) })
 }
 
 // A casting is the roles that a lineup gave. With none, any casting may be tried.
 type casting struct {
-	players map[*lineup.Player]int
+	players map[*rules.Player]int
 	bots    map[int][]int // by team
 }
 
 // check returns the rules that l, a lineup of set, breaks.
-func (o oracle) check(l lineup.Lineup, set []*lineup.Party) (teams, error) {
-	partyOf := map[*lineup.Player]*lineup.Party{}
+func (o oracle) check(l lineup.Lineup, set []*rules.Party) (teams, error) {
+	partyOf := map[*rules.Player]*rules.Party{}
 	for _, party := range set {
 		for _, p := range players(party) {
 			partyOf[p] = party
 		}
 	}
-	ts, given := make(teams, len(l.Teams)), casting{map[*lineup.Player]int{}, map[int][]int{}}
+	ts, given := make(teams, len(l.Teams)), casting{map[*rules.Player]int{}, map[int][]int{}}
 	for _, bot := range l.Bots {
 		given.bots[bot.Team] = append(given.bots[bot.Team], bot.Role)
 	}
@@ -141,13 +165,13 @@ func (o oracle) check(l lineup.Lineup, set []*lineup.Party) (teams, error) {
 	return ts, errors.Join(o.checkSet(set), o.checkTeams(ts))
 }
 
-func (o oracle) takes(party *lineup.Party, p *lineup.Player, role int) bool {
+func (o oracle) takes(party *rules.Party, p *rules.Player, role int) bool {
 	wants := traits(p).Roles
 	return len(wants) == 0 || slices.Contains(wants, role) || o.Roles.FillAfter > 0 && o.now-party.Arrived >= o.Roles.FillAfter
 }
 
 // checkSet checks the rules that do not depend on who is on which team.
-func (o oracle) checkSet(set []*lineup.Party) error {
+func (o oracle) checkSet(set []*rules.Party) error {
 	first := oldest(set)
 	all, waited := players(set...), o.now-first.Arrived
 	if n := seats(set...); n != o.Size() && (o.MinPlayers == 0 || n < o.MinPlayers || waited < o.FillTime) {
@@ -155,50 +179,49 @@ func (o oracle) checkSet(set []*lineup.Party) error {
 	}
 	for _, p := range set {
 		for _, q := range set {
-			if s := o.Skill; s != nil && (q == first || s.Mutual) && math.Abs(o.skill(p)-o.skill(q)) > o.widened(s.Range, s.MaxRange, q) {
-				return errors.New("out of the skill range")
+			for _, n := range o.Near {
+				if (q == first || n.Mutual) && !o.reaches(&n, q, number(&n, p)) {
+					return fmt.Errorf("out of the %s range", n.Name)
+				}
+			}
+			for _, mine := range players(p) {
+				shunned := traits(mine).Avoid
+				if o.now-p.Arrived < o.Apart.RematchAfter {
+					shunned = slices.Concat(shunned, traits(mine).Met)
+				}
+				if slices.ContainsFunc(players(q), func(other *rules.Player) bool { return other != mine && slices.Contains(shunned, other.ID) }) {
+					return fmt.Errorf("%s avoids another", mine.ID)
+				}
 			}
 		}
-		if o.Leagues != nil && !slices.Contains(o.leagues(first), p.League()) {
-			return errors.New("out of the leagues' reach")
-		}
 	}
-	for _, p := range all {
-		for _, q := range all {
-			if p != q && slices.Contains(traits(p).Avoid, q.ID) {
-				return fmt.Errorf("%s avoids %s", p.ID, q.ID)
-			}
+	for i, rule := range o.Share {
+		if rule.Ms > 0 || o.dropped(rule.DropAfter, first) {
+			continue
 		}
-	}
-	for i, name := range o.Attributes {
 		crossPlay, takers := 0, map[string]int{}
 		for _, p := range all {
-			values := []string{p.Traits.Attributes[i].Value}
-			if i < len(p.Traits.AnyOf) {
-				values = p.Traits.AnyOf[i]
-			}
-			for _, value := range values {
+			for _, value := range p.Traits.Choices[i].Values {
 				takers[value]++
 			}
-			if p.Traits.Attributes[i].CrossPlay {
+			if p.Traits.Choices[i].CrossPlay {
 				crossPlay++
 			}
 		}
 		if crossPlay < len(all) && slices.Max(slices.Collect(maps.Values(takers))) < len(all) {
-			return fmt.Errorf("the players differ in %s", name)
+			return fmt.Errorf("the players differ in %s", rule.Name)
 		}
 	}
 	return nil
 }
 
 // leagues returns the nearest to p's: as many as its reach takes in at the middle.
-func (o oracle) leagues(p *lineup.Party) []int {
-	l, own := o.Leagues, p.League()
-	reach := min(l.Reach+int((o.now-p.Arrived)/l.StretchAfter), l.MaxReach)
+func (o oracle) leagues(l *rules.Near, p *rules.Party) []int {
+	own, reach := int(number(l, p)), int(o.widened(l.Range, p))
 	near := []int{own}
 	for away := 1; away <= 2*reach; away++ {
 		for _, league := range []int{own - away, own + away} {
-			if len(near) <= 2*reach && (l.Highest == 0 || l.Lowest <= league && league <= l.Highest) {
+			if len(near) <= 2*reach && (l.Ends.Hi == 0 || l.Ends.Lo <= float64(league) && float64(league) <= l.Ends.Hi) {
 				near = append(near, league)
 			}
 		}
@@ -248,14 +271,8 @@ func (o oracle) checkTeams(ts teams) error {
 	if !o.legalSizes(sizes) {
 		return fmt.Errorf("teams of %v", sizes)
 	}
-	if s := o.Skill; s != nil {
-		limit := s.MaxTeamGap
-		if s.TeamGap > 0 {
-			limit = o.widened(s.TeamGap, s.MaxTeamGap, oldest(slices.Concat(ts...)))
-		}
-		if o.gap(ts) > limit+1e-6 {
-			return fmt.Errorf("a gap of %v", o.gap(ts))
-		}
+	if o.Skill() != nil && o.gap(ts) > o.widened(o.TeamGap, oldest(slices.Concat(ts...)))+1e-6 {
+		return fmt.Errorf("a gap of %v", o.gap(ts))
 	}
 	for n, team := range ts {
 		for _, p := range team {
@@ -268,7 +285,7 @@ func (o oracle) checkTeams(ts teams) error {
 			} else if waited >= o.LikePartiesFor/2 {
 				leeway = 1
 			}
-			if !slices.ContainsFunc(slices.Concat(slices.Concat(ts[:n]...), slices.Concat(ts[n+1:]...)), func(q *lineup.Party) bool {
+			if !slices.ContainsFunc(slices.Concat(slices.Concat(ts[:n]...), slices.Concat(ts[n+1:]...)), func(q *rules.Party) bool {
 				return max(seats(p)-seats(q), seats(q)-seats(p)) <= leeway
 			}) {
 				return errors.New("a party faces none of like size")
@@ -313,7 +330,7 @@ func (o oracle) castable(ts teams, given casting) bool {
 }
 
 // casts returns the sets of roles, as bits, that team n can have within its quotas.
-func (o oracle) casts(n int, team []*lineup.Party, given casting) map[int]bool {
+func (o oracle) casts(n int, team []*rules.Party, given casting) map[int]bool {
 	var takers []func(role int) bool
 	for _, party := range team {
 		for _, p := range players(party) {
@@ -357,10 +374,10 @@ func (o oracle) casts(n int, team []*lineup.Party, given casting) map[int]bool {
 }
 
 // divisions calls yield with the legal ways to put all of set on teams, while it returns true.
-func (o oracle) divisions(set []*lineup.Party, yield func(teams) bool) {
+func (o oracle) divisions(set []*rules.Party, yield func(teams) bool) {
 	full := o.sizes()
-	var place func(set []*lineup.Party, ts teams) bool
-	place = func(set []*lineup.Party, ts teams) bool {
+	var place func(set []*rules.Party, ts teams) bool
+	place = func(set []*rules.Party, ts teams) bool {
 		if len(set) == 0 {
 			return o.checkTeams(ts) != nil || !o.castable(ts, casting{}) || yield(ts)
 		}
@@ -379,9 +396,9 @@ func (o oracle) divisions(set []*lineup.Party, yield func(teams) bool) {
 }
 
 // largest returns the most seats taken in any legal match that has pool[0], or zero.
-func (o oracle) largest(pool []*lineup.Party) (most int) {
+func (o oracle) largest(pool []*rules.Party) (most int) {
 	for mask := 1; mask < 1<<len(pool); mask += 2 {
-		var set []*lineup.Party
+		var set []*rules.Party
 		for i, p := range pool {
 			if mask&(1<<i) != 0 {
 				set = append(set, p)

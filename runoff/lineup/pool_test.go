@@ -8,7 +8,7 @@ import (
 
 	"github.com/caucus/caucus/datacenter"
 	"github.com/caucus/caucus/runoff"
-	"github.com/caucus/caucus/runoff/lineup"
+	"github.com/caucus/caucus/runoff/rules"
 )
 
 // runUntil plays out a pool's timers from now, and hands over each match.
@@ -28,22 +28,22 @@ func TestAPoolMakesEveryLegalMatchAndNoOther(t *testing.T) {
 	matches := 0
 	for seed := range 600 {
 		d := newDice(seed)
-		rules := &runoff.Rules{MaxPing: maxPing, Timeout: 5 * time.Minute, MsPerSecond: 1, Lineup: *d.smallRules()}
-		pool, parties := runoff.NewPool(rules, datacenters), d.pool(&rules.Lineup, 3+d.IntN(9))
-		if l := rules.Lineup.Leagues; l != nil {
-			l.StretchAfter = 5 * time.Second // too short for so few to make a crowd
+		queue := &runoff.Rules{MaxPing: maxPing, Timeout: 5 * time.Minute, MsPerSecond: 1, Lineup: *d.smallRules()}
+		pool, parties := runoff.NewPool(queue, datacenters), d.pool(&queue.Lineup, 3+d.IntN(9))
+		if l := queue.Lineup.On(rules.League); l != nil {
+			l.Range.Over = 5 * time.Second // too short for so few to make a crowd
 		}
 
 		var waiting []*runoff.Ticket
 		matched := func(now time.Duration, m runoff.Match) {
-			var set []*lineup.Party
+			var set []*rules.Party
 			for _, ticket := range m.Tickets {
 				if !slices.Contains(waiting, ticket) || ticket.Pings[m.Datacenter] > maxPing {
 					t.Fatalf("seed %d: ticket %s cannot play there", seed, ticket.ID)
 				}
 				set = append(set, &ticket.Party)
 			}
-			if _, err := (oracle{&rules.Lineup, now}).check(m.Lineup, set); err != nil {
+			if _, err := (oracle{&queue.Lineup, now}).check(m.Lineup, set); err != nil {
 				t.Fatalf("seed %d: %v", seed, err)
 			}
 			waiting = slices.DeleteFunc(waiting, func(ticket *runoff.Ticket) bool { return slices.Contains(m.Tickets, ticket) })
@@ -54,14 +54,14 @@ func TestAPoolMakesEveryLegalMatchAndNoOther(t *testing.T) {
 		reachable := 1 + (datacenters-1)*(seed%2)
 		noneLeft := func(now time.Duration) {
 			for id := range datacenters {
-				var near []*lineup.Party
+				var near []*rules.Party
 				for _, ticket := range waiting {
 					if ticket.Pings[id] <= maxPing {
 						near = append(near, &ticket.Party)
 					}
 				}
 				for i := range near {
-					if (oracle{&rules.Lineup, now}).largest(near[i:]) > 0 {
+					if (oracle{&queue.Lineup, now}).largest(near[i:]) > 0 {
 						t.Errorf("seed %d: at %v a legal match is waiting", seed, now-epoch)
 						return
 					}
@@ -80,7 +80,7 @@ func TestAPoolMakesEveryLegalMatchAndNoOther(t *testing.T) {
 			waiting = append(waiting, ticket)
 			pool.Add(ticket, now)
 		}
-		last := epoch + rules.Timeout - time.Second
+		last := epoch + queue.Timeout - time.Second
 		for reachable == 1 && now < epoch+3*time.Minute {
 			runUntil(pool, now, now+15*time.Second, matched)
 			now += 15 * time.Second

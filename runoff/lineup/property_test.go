@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/caucus/caucus/runoff/lineup"
+	"github.com/caucus/caucus/runoff/rules"
 )
 
 // epoch is as large as a live clock's reading.
@@ -31,10 +32,11 @@ func (d dice) rules(teams, teamSize int) *lineup.Rules {
 		r.LikePartiesFor = time.Minute
 	}
 	if d.oneIn(3) {
-		r.Attributes = []string{"platform", "map"}[:1+d.IntN(2)]
+		r.Share = []rules.Share{{Name: "platform"}, {Name: "map"}}[:1+d.IntN(2)]
 	}
 	if d.oneIn(2) {
-		r.Skill = &lineup.SkillRule{Range: 150, MaxRange: 600, WidenOver: time.Minute, MaxTeamGap: []float64{10, 60, 200, math.Inf(1)}[d.IntN(4)]}
+		r.Near = []rules.Near{{Name: "skill", Range: rules.Limit{Start: 150, End: 600, Over: time.Minute}}}
+		r.TeamGap = rules.Fixed([]float64{10, 60, 200, math.Inf(1)}[d.IntN(4)])
 	}
 	if d.oneIn(2) && teamSize > 1 {
 		r.Roles = &lineup.RoleRule{Roles: make([]lineup.Role, min(teamSize, 2+d.IntN(3))), FillAfter: time.Duration(d.IntN(2)) * 45 * time.Second}
@@ -43,7 +45,7 @@ func (d dice) rules(teams, teamSize int) *lineup.Rules {
 		}
 	}
 	if d.oneIn(4) {
-		r.Leagues = &lineup.LeagueRule{Reach: 1, MaxReach: 2, StretchAfter: 30 * time.Second}
+		r.Near = append(r.Near, rules.Leagues(1, 2, 30*time.Second, r.Size()))
 	}
 	return r
 }
@@ -59,7 +61,31 @@ func (d dice) smallRules() *lineup.Rules {
 		r.MinPlayers = min(r.MinPlayers, r.Size())
 	}
 	d.addShapes(r)
+	d.addOwnRules(r)
 	return r
+}
+
+// addOwnRules adds a studio's own, of every shape: limits, wishes, and limits that relax.
+func (d dice) addOwnRules(r *lineup.Rules) {
+	drop := func() rules.Drop { return rules.Drop(time.Duration(d.IntN(3)) * 35 * time.Second) }
+	for i := range max(0, d.IntN(5)-2) {
+		n := rules.Near{Name: fmt.Sprint("number", i), Number: rules.FirstOwn + rules.Number(i), Mutual: d.oneIn(2), DropAfter: drop(), Ms: float64(d.IntN(2)), BestWeight: float64(d.IntN(3)) / 2}
+		n.Range = []rules.Limit{
+			rules.Fixed(6.1), {Start: 2.1, End: 8.1, Over: 2 * time.Minute}, rules.Stepped(2.1, rules.Step{After: 30 * time.Second, To: 5.1}, rules.Step{After: 70 * time.Second, To: 8.1}),
+		}[d.IntN(3)]
+		r.Near = append(r.Near, n)
+	}
+	for i := range max(0, d.IntN(5)-2) {
+		s := rules.Share{Name: fmt.Sprint("value", i), DropAfter: drop(), Ms: float64(d.IntN(2)) * 40}
+		if s.Firm() {
+			r.Share = slices.Insert(r.Share, 0, s)
+		} else {
+			r.Share = append(r.Share, s)
+		}
+	}
+	if d.oneIn(4) {
+		r.Apart.RematchAfter = 40 * time.Second
+	}
 }
 
 // addShapes adds the rules on short matches, quotas and fairness.
@@ -73,14 +99,19 @@ func (d dice) addShapes(r *lineup.Rules) {
 		r.MinPlayers, r.FillTime = 2+d.IntN(r.Size()/2), 20*time.Second
 		r.MinTeams, r.EqualTeams = d.IntN(r.Teams+1), d.oneIn(3) && r.LargestTeam()*r.TeamCount() == r.Size()
 	}
-	if s := r.Skill; s != nil {
+	if s := r.Skill(); s != nil {
 		s.Mutual, s.BestWeight = d.oneIn(3), float64(d.IntN(3))/2
-		if d.oneIn(3) && s.MaxTeamGap < 1000 {
-			s.TeamGap, s.WidenOver = s.MaxTeamGap/8, 2*time.Minute
+		switch gap, n := r.TeamGap.End, d.IntN(6); {
+		case gap > 1000:
+		case n < 2:
+			s.Range.Over = 2 * time.Minute
+			r.TeamGap = rules.Limit{Start: gap / 8, End: gap, Over: s.Range.Over}
+		case n == 2:
+			r.TeamGap = rules.Stepped(gap/8, rules.Step{After: 65 * time.Second, To: gap})
 		}
 	}
-	if r.Leagues != nil && d.oneIn(2) {
-		r.Leagues.Highest = 3
+	if l := r.On(rules.League); l != nil && d.oneIn(2) {
+		l.Ends.Hi = 3
 	}
 	if r.Roles == nil {
 		return
@@ -99,28 +130,34 @@ func (d dice) addShapes(r *lineup.Rules) {
 }
 
 // pool returns n admitted parties that arrive within a minute, oldest first.
-func (d dice) pool(r *lineup.Rules, n int) (pool []*lineup.Party) {
+func (d dice) pool(r *lineup.Rules, n int) (pool []*rules.Party) {
 	avoiding, keepsSeats := d.oneIn(3), r.MinPlayers > 0 && r.Size() < 20 && d.oneIn(3)
 	for len(pool) < n {
-		p := &lineup.Party{Arrived: epoch + time.Duration(len(pool))*time.Minute/time.Duration(n), Players: make([]lineup.Player, 1)}
+		p := &rules.Party{Arrived: epoch + time.Duration(len(pool))*time.Minute/time.Duration(n), Players: make([]rules.Player, 1)}
 		if d.oneIn(3) {
-			p.Players = make([]lineup.Player, 1+d.IntN(min(5, r.LargestTeam())))
+			p.Players = make([]rules.Player, 1+d.IntN(min(5, r.LargestTeam())))
 		}
 		for i := range p.Players {
-			t := &lineup.Traits{League: d.IntN(4)}
+			t := &rules.Traits{League: d.IntN(4)}
 			if r.Roles != nil {
 				t.Roles = d.Perm(len(r.Roles.Roles))[:d.IntN(3)]
 			}
-			for range r.Attributes {
-				t.Attributes = append(t.Attributes, lineup.Attribute{Value: []string{"a", "a", "a", "b"}[d.IntN(4)], CrossPlay: !d.oneIn(4)})
+			for range r.Share {
+				t.Choices = append(t.Choices, rules.Choice{Values: []string{[]string{"a", "a", "a", "b"}[d.IntN(4)]}, CrossPlay: !d.oneIn(4)})
+			}
+			for range r.Near {
+				t.Numbers = append(t.Numbers, float64(d.IntN(10)))
+			}
+			if r.Apart.RematchAfter > 0 && d.oneIn(2) {
+				t.Met = []string{fmt.Sprintf("%d.0", d.IntN(n))}
 			}
 			if avoiding && d.oneIn(4) {
 				t.Avoid = []string{fmt.Sprintf("%d.0", d.IntN(n))}
 			}
-			p.Players[i] = lineup.Player{ID: fmt.Sprintf("%d.%d", len(pool), i), Skill: 1500 + 200*d.NormFloat64(), Traits: t}
+			p.Players[i] = rules.Player{ID: fmt.Sprintf("%d.%d", len(pool), i), Skill: 1500 + 200*d.NormFloat64(), Traits: t}
 		}
 		if r.TeamSizes != nil && d.oneIn(2) {
-			p.Sides = lineup.Sides(d.IntN(1 << len(r.TeamSizes)))
+			p.Sides = rules.Sides(d.IntN(1 << len(r.TeamSizes)))
 		}
 		if keepsSeats && d.oneIn(4) {
 			p.EmptySeats = int32(r.LargestTeam() - len(p.Players))
@@ -133,13 +170,13 @@ func (d dice) pool(r *lineup.Rules, n int) (pool []*lineup.Party) {
 }
 
 // build runs one search for pool[0], and has the oracle check what it finds.
-func build(t *testing.T, o oracle, b *lineup.Builder, pool []*lineup.Party) (teams, lineup.Blocker) {
+func build(t *testing.T, o oracle, b *lineup.Builder, pool []*rules.Party) (teams, lineup.Blocker) {
 	t.Helper()
 	chosen, blocker := b.Build(o.now, o.Window(o.now, pool[0], nil), pool)
 	if blocker != lineup.None {
 		return nil, blocker
 	}
-	var set []*lineup.Party
+	var set []*rules.Party
 	for _, i := range chosen {
 		set = append(set, pool[i])
 	}
@@ -152,14 +189,14 @@ func build(t *testing.T, o oracle, b *lineup.Builder, pool []*lineup.Party) (tea
 
 // addLists has most parties list values of the first attribute, such that any two
 // lists overlap and many threes do not.
-func (d dice) addLists(pool []*lineup.Party) {
+func (d dice) addLists(pool []*rules.Party) {
 	for _, party := range pool {
 		if d.oneIn(5) {
 			continue
 		}
 		list, crossPlay := [][]string{{"a", "b"}, {"b", "c"}, {"c", "a"}, {"c", "b", "a"}}[d.IntN(4)], d.oneIn(4)
 		for _, p := range party.Players {
-			p.Traits.Attributes[0], p.Traits.AnyOf = lineup.Attribute{Value: list[0], CrossPlay: crossPlay}, [][]string{list}
+			p.Traits.Choices[0] = rules.Choice{Values: list, CrossPlay: crossPlay}
 		}
 	}
 }
@@ -168,8 +205,8 @@ func TestManyTeamsShareOneValue(t *testing.T) {
 	found := 0
 	for seed := range 20 {
 		d := newDice(seed)
-		skill := &lineup.SkillRule{Range: 600, MaxRange: 600, WidenOver: time.Minute, MaxTeamGap: 200}
-		o := oracle{&lineup.Rules{Teams: 10, TeamSize: 3, Attributes: []string{"map"}, Skill: skill}, epoch + time.Minute}
+		set := rules.Set{Share: []rules.Share{{Name: "map"}}, Near: []rules.Near{{Name: "skill", Range: rules.Fixed(600)}}}
+		o := oracle{&lineup.Rules{Teams: 10, TeamSize: 3, Set: set, TeamGap: rules.Fixed(200)}, epoch + time.Minute}
 		pool := d.pool(o.Rules, 100)
 		d.addLists(pool)
 		if _, blocker := build(t, o, lineup.NewBuilder(o.Rules), pool); blocker == lineup.None {
@@ -181,13 +218,19 @@ func TestManyTeamsShareOneValue(t *testing.T) {
 	}
 }
 
+// everyBlocker has those that the dice's rules can bring about.
+var everyBlocker = []lineup.Blocker{
+	lineup.None, lineup.TooFew, lineup.Share, lineup.Share + 1, lineup.Share + 2, lineup.Near, lineup.Near + 1, lineup.Near + 2,
+	lineup.Avoid, lineup.PartySizes, lineup.Side, lineup.Roles, lineup.LikeParties, lineup.TeamGap,
+}
+
 func TestFindsTheLargestLineupThatBruteForceDoes(t *testing.T) {
 	blockers, outOfSteps := map[lineup.Blocker]int{}, 0
 	for seed := range 3000 {
 		d := newDice(seed)
 		o := oracle{d.smallRules(), epoch + time.Minute + time.Duration(d.IntN(2)*d.IntN(40))*time.Second}
 		pool, b := d.pool(o.Rules, 3+d.IntN(8)), lineup.NewBuilder(o.Rules)
-		if pool = pool[d.IntN(3):]; len(o.Attributes) > 0 && seed%2 == 0 {
+		if pool = pool[d.IntN(3):]; len(o.Share) > 0 && seed%2 == 0 {
 			d.addLists(pool)
 		}
 		want := o.largest(pool)
@@ -205,9 +248,9 @@ func TestFindsTheLargestLineupThatBruteForceDoes(t *testing.T) {
 	if outOfSteps > 9 {
 		t.Errorf("%d searches in 9,000 ran out of steps and missed a lineup", outOfSteps)
 	}
-	for blocker := lineup.None; blocker <= lineup.Side; blocker++ {
+	for _, blocker := range everyBlocker {
 		if blockers[blocker] == 0 {
-			t.Errorf("no case came to %q", blocker)
+			t.Errorf("no case came to %v", blocker)
 		}
 	}
 }
@@ -217,13 +260,13 @@ func TestLargeLineupsAreFoundAndObeyEveryRule(t *testing.T) {
 		for seed := range 8 {
 			d := newDice(seed)
 			o := oracle{d.rules(shape[0], shape[1]), epoch + time.Minute}
-			o.Attributes = o.Attributes[:min(1, len(o.Attributes))]
-			if o.Skill != nil {
-				o.Skill.MaxTeamGap = max(o.Skill.MaxTeamGap, 800/float64(o.TeamSize*o.TeamSize))
+			o.Share = o.Share[:min(1, len(o.Share))]
+			if o.Skill() != nil {
+				o.TeamGap = rules.Fixed(max(o.TeamGap.End, 800/float64(o.TeamSize*o.TeamSize)))
 			}
 			pool := d.pool(o.Rules, o.Candidates())
-			pool[0] = &lineup.Party{Arrived: epoch, Players: []lineup.Player{{ID: "anchor", Skill: 1500, Traits: &lineup.Traits{
-				League: 2, Attributes: []lineup.Attribute{{Value: "a"}},
+			pool[0] = &rules.Party{Arrived: epoch, Players: []rules.Player{{ID: "anchor", Skill: 1500, Traits: &rules.Traits{
+				League: 2, Choices: []rules.Choice{{Values: []string{"a"}}},
 			}}}}
 			if _, blocker := build(t, o, lineup.NewBuilder(o.Rules), pool); blocker != lineup.None {
 				t.Errorf("%d teams of %d, seed %d: %v", shape[0], shape[1], seed, blocker)
@@ -237,10 +280,11 @@ func TestLargeLineupsHaveTheirShapes(t *testing.T) {
 		for seed := range 12 {
 			d := newDice(seed)
 			o := oracle{d.rules(2, 8), epoch + 2*time.Minute}
-			o.TeamSizes, o.Attributes, o.Leagues = sizes, nil, nil
+			o.TeamSizes, o.Share = sizes, nil
+			o.Near = slices.DeleteFunc(o.Near, func(n rules.Near) bool { return n.Number == rules.League })
 			d.addShapes(o.Rules)
-			if o.Skill != nil {
-				o.Skill.MaxTeamGap = 200
+			if o.Skill() != nil {
+				o.TeamGap = rules.Fixed(200)
 			}
 			pool := d.pool(o.Rules, o.Candidates())
 			pool[0] = party(0, 1500)
@@ -256,8 +300,8 @@ func TestBotsGiveEveryAnchorAMatch(t *testing.T) {
 		d, shape := newDice(seed), [][2]int{{2, 5}, {25, 4}, {2, 40}, {8, 3}}[seed%4]
 		o := oracle{d.rules(shape[0], shape[1]), epoch + time.Minute}
 		o.Bots, o.MinPlayers, o.FillTime = true, 1, time.Minute
-		if o.Skill != nil && seed%3 == 0 {
-			o.Skill.MaxTeamGap = 0
+		if o.Skill() != nil && seed%3 == 0 {
+			o.TeamGap = rules.Fixed(0)
 		}
 		if _, blocker := build(t, o, lineup.NewBuilder(o.Rules), d.pool(o.Rules, 1+d.IntN(o.Size()))); blocker != lineup.None {
 			t.Errorf("seed %d: %v", seed, blocker)
@@ -292,11 +336,11 @@ func TestPausesChangeNothing(t *testing.T) {
 func TestManyTeamsAreFoundUnderATightGap(t *testing.T) {
 	for seed := range 30 {
 		d, shape := newDice(seed), [][2]int{{50, 4}, {20, 3}, {30, 2}, {60, 1}, {10, 5}}[seed%5]
-		o := oracle{&lineup.Rules{Teams: shape[0], TeamSize: shape[1], Skill: &lineup.SkillRule{Range: 2000, MaxRange: 2000, MaxTeamGap: 50}}, epoch}
+		o := oracle{&lineup.Rules{Teams: shape[0], TeamSize: shape[1], Set: rules.Set{Near: []rules.Near{{Name: "skill", Range: rules.Fixed(2000)}}}, TeamGap: rules.Fixed(50)}, epoch}
 		if seed%2 == 0 {
 			o.MinPlayers = o.Size() / 2
 		}
-		var pool []*lineup.Party
+		var pool []*rules.Party
 		add := func(players int, skill float64) {
 			pool = append(pool, party(0, slices.Repeat([]float64{skill}, players)...))
 		}
@@ -322,15 +366,15 @@ func TestSmallMatchesAreBalancedExactly(t *testing.T) {
 	for seed := range 40 {
 		d := newDice(seed)
 		shape := [][2]int{{2, 3}, {2, 5}, {2, 6}, {3, 3}, {4, 2}}[seed%5]
-		o := oracle{&lineup.Rules{Teams: shape[0], TeamSize: shape[1], Skill: &lineup.SkillRule{Range: 1e4, MaxRange: 1e4, WidenOver: 1, MaxTeamGap: math.Inf(1)}}, epoch}
-		pool := []*lineup.Party{party(0, 1500+d.Float64()*300, 1400)}
+		o := oracle{&lineup.Rules{Teams: shape[0], TeamSize: shape[1], Set: rules.Set{Near: []rules.Near{{Name: "skill", Range: rules.Fixed(1e4)}}}, TeamGap: rules.Fixed(math.Inf(1))}, epoch}
+		pool := []*rules.Party{party(0, 1500+d.Float64()*300, 1400)}
 		for len(pool) < o.Size()-1 {
 			pool = append(pool, party(0, 1500+300*d.NormFloat64()))
 		}
 		unevenness := func(ts teams) float64 {
 			byRank := make([][]float64, o.TeamSize)
 			for _, team := range ts {
-				for rank, p := range slices.SortedFunc(slices.Values(players(team...)), func(a, b *lineup.Player) int { return cmp.Compare(a.Skill, b.Skill) }) {
+				for rank, p := range slices.SortedFunc(slices.Values(players(team...)), func(a, b *rules.Player) int { return cmp.Compare(a.Skill, b.Skill) }) {
 					byRank[rank] = append(byRank[rank], p.Skill)
 				}
 			}
@@ -349,11 +393,11 @@ func TestSmallMatchesAreBalancedExactly(t *testing.T) {
 }
 
 func TestRolesAreCastWithTheLeastRegret(t *testing.T) {
-	rules := &lineup.Rules{Teams: 2, TeamSize: 6, Roles: &lineup.RoleRule{Roles: []lineup.Role{{Seats: 1}, {Seats: 2}, {Seats: 1}, {Seats: 2}}}}
+	r := &lineup.Rules{Teams: 2, TeamSize: 6, Roles: &lineup.RoleRule{Roles: []lineup.Role{{Seats: 1}, {Seats: 2}, {Seats: 1}, {Seats: 2}}}}
 	for seed := range 300 {
 		d, open, p := newDice(seed), []int{1, 2, 1, 2}, party(0, make([]float64, 5)...)
 		for i := range p.Players {
-			p.Players[i].Traits = &lineup.Traits{Roles: d.Perm(4)[:1+d.IntN(4)]}
+			p.Players[i].Traits = &rules.Traits{Roles: d.Perm(4)[:1+d.IntN(4)]}
 		}
 		const impossible = 100
 		var least func(i int) int
@@ -371,7 +415,7 @@ func TestRolesAreCastWithTheLeastRegret(t *testing.T) {
 			return best
 		}
 		got := impossible
-		if roles, ok := rules.SeatOn(epoch, p, 0, nil); ok {
+		if roles, ok := r.SeatOn(epoch, p, 0, nil); ok {
 			got = 0
 			for i, role := range roles {
 				got += slices.Index(p.Players[i].Traits.Roles, role)
@@ -391,7 +435,7 @@ func TestRolesAreCastWithinQuotasWithTheLeastRegret(t *testing.T) {
 			q.Least, q.Most = q.Least+d.IntN(2), q.Most+1+d.IntN(2)
 		}
 		for i := range p.Players {
-			p.Players[i].Traits = &lineup.Traits{Roles: d.Perm(4)[:1+d.IntN(4)]}
+			p.Players[i].Traits = &rules.Traits{Roles: d.Perm(4)[:1+d.IntN(4)]}
 		}
 		const impossible = 100
 		regret := func(roles []int) (total int) {
@@ -434,8 +478,8 @@ func TestNothingRelaxesBetweenTheInstantsNamed(t *testing.T) {
 			chosen, _ := b.Build(now, w, pool)
 			return fmt.Sprint(w, len(chosen) > 0)
 		}
-		for now := pool[len(pool)-1].Arrived; now != lineup.Never; {
-			next := lineup.Never
+		for now := pool[len(pool)-1].Arrived; now != rules.Never; {
+			next := rules.Never
 			for _, p := range pool {
 				next = min(next, r.Relaxes(now, p))
 			}

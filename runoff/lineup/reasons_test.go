@@ -10,6 +10,7 @@ import (
 	"github.com/caucus/caucus/datacenter"
 	"github.com/caucus/caucus/runoff"
 	"github.com/caucus/caucus/runoff/lineup"
+	"github.com/caucus/caucus/runoff/rules"
 )
 
 // A ruleSet has a bit for each Blocker. The bit of None stands for max_ping.
@@ -30,18 +31,23 @@ type account struct {
 // relaxed returns the queue's rules, without those that are not in force.
 func (a account) relaxed(inForce ruleSet) oracle {
 	r := a.rules.Lineup
-	if r.Skill != nil {
-		if r.Skill = new(*r.Skill); inForce.lacks(lineup.SkillRange) {
-			r.Skill.Range, r.Skill.MaxRange = 1e9, 1e9
+	r.Near, r.Share = slices.Clone(r.Near), slices.Clone(r.Share)
+	for i := range r.Near {
+		if inForce.lacks(lineup.Near + lineup.Blocker(i)) {
+			r.Near[i].Range = rules.Fixed(1e4)
+			if r.Near[i].Number == rules.League {
+				r.Near[i].Range = rules.Fixed(5)
+			}
 		}
-		if inForce.lacks(lineup.TeamGap) {
-			r.Skill.TeamGap, r.Skill.MaxTeamGap = 0, math.Inf(1)
+	}
+	for i := range r.Share {
+		if inForce.lacks(lineup.Share + lineup.Blocker(i)) {
+			r.Share[i].Ms = 1
 		}
 	}
 	for rule, lift := range map[lineup.Blocker]func(){
 		lineup.TooFew:      func() { r.DropIn = true },
-		lineup.Attributes:  func() { r.Attributes = nil },
-		lineup.League:      func() { r.Leagues = nil },
+		lineup.TeamGap:     func() { r.TeamGap = rules.Fixed(math.Inf(1)) },
 		lineup.Roles:       func() { r.Roles = nil },
 		lineup.LikeParties: func() { r.LikePartiesFor = 0 },
 	} {
@@ -53,23 +59,33 @@ func (a account) relaxed(inForce ruleSet) oracle {
 }
 
 // partiesOf returns a ticket's party, without the wishes that are not in force.
-func (a account) partiesOf(t *runoff.Ticket, inForce ruleSet) (parties []*lineup.Party) {
+func (a account) partiesOf(t *runoff.Ticket, inForce ruleSet) (parties []*rules.Party) {
 	p := t.Party
 	if p.Players = slices.Clone(p.Players); inForce.lacks(lineup.Side) {
 		p.Sides = 0
 	}
 	for i := 0; inForce.lacks(lineup.Avoid) && i < len(p.Players); i++ {
 		p.Players[i].Traits = new(*p.Players[i].Traits)
-		p.Players[i].Traits.Avoid = nil
+		p.Players[i].Traits.Avoid, p.Players[i].Traits.Met = nil, nil
 	}
 	if !inForce.lacks(lineup.PartySizes) {
-		return []*lineup.Party{&p}
+		return []*rules.Party{&p}
 	}
 	for seat := range p.Seats() {
 		solo := p.Players[seat%len(p.Players)]
-		solo.Skill, solo.Traits = a.rules.Lineup.SkillOf(&p), new(*solo.Traits)
-		solo.Traits.League = p.League()
-		parties = append(parties, &lineup.Party{Arrived: p.Arrived, Sides: p.Sides, Players: []lineup.Player{solo}})
+		solo.Traits = new(*solo.Traits)
+		solo.Traits.Numbers = slices.Clone(solo.Traits.Numbers)
+		for _, n := range a.rules.Lineup.Near {
+			switch x := number(&n, &p); n.Number {
+			case rules.Skill:
+				solo.Skill = x
+			case rules.League:
+				solo.Traits.League = int(x)
+			default:
+				solo.Traits.Numbers[n.Number-rules.FirstOwn] = x
+			}
+		}
+		parties = append(parties, &rules.Party{Arrived: p.Arrived, Sides: p.Sides, Players: []rules.Player{solo}})
 	}
 	return parties
 }
@@ -91,7 +107,7 @@ func (a account) canPlay(t *runoff.Ticket, inForce ruleSet) bool {
 }
 
 // anyMatch reports whether a set can play, with or without some of the rest.
-func (o oracle) anyMatch(set, rest []*lineup.Party) (legal bool) {
+func (o oracle) anyMatch(set, rest []*rules.Party) (legal bool) {
 	if seats(set...) > o.Size() {
 		return false
 	}
@@ -112,12 +128,28 @@ func (a account) toBlame(t *runoff.Ticket, rule ruleSet) bool {
 	if lastStraw(rule-1) || lastStraw(everyRule&^rule) {
 		return true
 	}
-	for others := range everyRule {
+	inUse := everyRule
+	for b := lineup.Share; b < lineup.Avoid; b++ {
+		if !a.rules.Lineup.Has(b.Rule()) {
+			inUse &^= 1 << b
+		}
+	}
+	for others := inUse; others > 0; others = (others - 1) & inUse {
 		if lastStraw(others) {
 			return true
 		}
 	}
-	return false
+	return lastStraw(0)
+}
+
+// differs reports whether a ticket's own players disagree under a Share rule that binds even the oldest ticket.
+func (a account) differs(t *runoff.Ticket, rule lineup.Blocker) bool {
+	if rule < lineup.Share || rule >= lineup.Near {
+		return false
+	}
+	o, alone := a.relaxed(1<<rule), t.Party
+	o.Near, o.MinPlayers, o.FillTime, alone.Arrived = nil, 1, 0, a.waiting[0].Arrived
+	return o.checkSet([]*rules.Party{&alone}) != nil
 }
 
 func (a account) isTrue(t *runoff.Ticket, b runoff.Blocker) bool {
@@ -128,7 +160,7 @@ func (a account) isTrue(t *runoff.Ticket, b runoff.Blocker) bool {
 		}
 		return !canPlay && b.Have == all && all < b.Need
 	case b.Cause == runoff.Rule:
-		return !canPlay && a.toBlame(t, 1<<b.Rule)
+		return !canPlay && (a.differs(t, b.Rule) || a.toBlame(t, 1<<b.Rule))
 	case b.Cause == runoff.Scattered && !canPlay:
 		return b.Have < b.Need && a.toBlame(t, nearby)
 	default:
@@ -142,12 +174,12 @@ func randomAccount(d dice) (a *account, tickets []*runoff.Ticket) {
 		Policy: runoff.Policy(d.IntN(2)), MaxPing: 100 * datacenter.Millisecond, Timeout: 5 * time.Minute, MsPerSecond: 1, Lineup: *d.smallRules(),
 	}}
 	r := &a.rules.Lineup
-	if r.Leagues != nil {
-		r.Leagues.MaxReach = r.Leagues.Reach // its stretch depends on the crowd
+	if l := r.On(rules.League); l != nil {
+		l.Range.End = l.Range.Start // its stretch depends on the crowd
 	}
 	a.pool = runoff.NewPool(a.rules, 2)
 	parties, places := d.pool(r, 3+d.IntN(6)), [][2]float64{{20, 60}, {60, 20}, {20, 999}, {999, 20}}[:2+d.IntN(3)]
-	if len(r.Attributes) > 0 && d.oneIn(2) {
+	if len(r.Share) > 0 && d.oneIn(2) {
 		d.addLists(parties)
 	}
 	for i, party := range parties {
@@ -185,13 +217,13 @@ func TestAWaitingTicketIsToldATrueReason(t *testing.T) {
 		for _, ticket := range a.waiting {
 			b := a.pool.Blocker(ticket, a.now)
 			if told[b.Rule]++; !a.isTrue(ticket, b) {
-				t.Errorf("seed %d: ticket %s is told %q", seed, ticket.ID, b)
+				t.Errorf("seed %d: ticket %s is told %v", seed, ticket.ID, b)
 			}
 		}
 	}
-	for rule := lineup.TooFew; rule <= lineup.Side; rule++ {
+	for _, rule := range everyBlocker[1:] {
 		if told[rule] == 0 {
-			t.Errorf("nobody was told %q", rule)
+			t.Errorf("nobody was told %v", rule)
 		}
 	}
 }
@@ -216,7 +248,7 @@ func TestAnExpiredTicketIsToldWhatBlockedItLongest(t *testing.T) {
 			for len(a.waiting) > 0 && a.now-a.waiting[0].Arrived >= a.rules.Timeout {
 				ticket := a.waiting[0]
 				if b := a.pool.LongestBlocker(ticket, a.now); lasted[spellOf(ticket, b)] < longest[ticket]-a.rules.Timeout/8 {
-					t.Errorf("seed %d: ticket %s is told %q, which lasted %v against %v", seed, ticket.ID, b, lasted[spellOf(ticket, b)], longest[ticket])
+					t.Errorf("seed %d: ticket %s is told %v, which lasted %v against %v", seed, ticket.ID, b, lasted[spellOf(ticket, b)], longest[ticket])
 				}
 				a.pool.Remove(ticket)
 				a.waiting, expired = a.waiting[1:], expired+1

@@ -4,6 +4,8 @@ import (
 	"math/bits"
 	"slices"
 	"time"
+
+	"github.com/caucus/caucus/runoff/rules"
 )
 
 // A roleSet has one bit for each role.
@@ -20,17 +22,17 @@ type taker struct {
 }
 
 // wants returns the roles asked for by one of the party's seats, which may be kept empty.
-func (p *Party) wants(seat int) []int {
+func wants(p *rules.Party, seat int) []int {
 	if seat >= len(p.Players) {
 		return nil
 	}
-	return p.Players[seat].traits().Roles
+	return p.Players[seat].Stated().Roles
 }
 
 // Takes returns, as bits, the roles that a seat of a party would take now. Every bit is
 // set if it asks for none, or has waited long enough to take any.
-func (r *RoleRule) Takes(now time.Duration, p *Party, seat int) (roles uint32) {
-	wants := p.wants(seat)
+func (r *RoleRule) Takes(now time.Duration, p *rules.Party, seat int) (roles uint32) {
+	wants := wants(p, seat)
 	if len(wants) == 0 || r.FillAfter > 0 && now-p.Arrived >= r.FillAfter {
 		return ^uint32(0)
 	}
@@ -40,8 +42,8 @@ func (r *RoleRule) Takes(now time.Duration, p *Party, seat int) (roles uint32) {
 	return roles
 }
 
-func (r *RoleRule) taker(now time.Duration, p *Party, seat int) taker {
-	return taker{p.wants(seat), roleSet(r.Takes(now, p, seat)) & r.all()}
+func (r *RoleRule) taker(now time.Duration, p *rules.Party, seat int) taker {
+	return taker{wants(p, seat), roleSet(r.Takes(now, p, seat)) & r.all()}
 }
 
 func (r *RoleRule) all() roleSet { return 1<<len(r.Roles) - 1 }
@@ -69,7 +71,7 @@ func (t taker) asGoodAs(role int) roleSet {
 // SeatOn returns the role of each player of p on a team where taken[i] players have
 // role i, or false if p does not fit or will not play there. Without roles, it
 // returns none, and leaves it to the caller to count the team's players.
-func (r *Rules) SeatOn(now time.Duration, p *Party, team int, taken []int) ([]int, bool) {
+func (r *Rules) SeatOn(now time.Duration, p *rules.Party, team int, taken []int) ([]int, bool) {
 	if willing := !r.sided() || r.sidesFor(p).has(team); !willing || r.Roles == nil {
 		return nil, willing
 	}

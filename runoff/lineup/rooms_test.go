@@ -40,7 +40,7 @@ type room []*arrival
 
 func (s searchRange) admits(now float64, r room, a *arrival) bool {
 	host, waited := r[0], now-r[0].at
-	if math.Abs(a.skill-host.skill) > min(s.skill+s.skillPerSecond*waited, comparedSkill.MaxRange) {
+	if math.Abs(a.skill-host.skill) > min(s.skill+s.skillPerSecond*waited, comparedSkill.Skill().Range.End) {
 		return false
 	}
 	ping := a.pings[host.nearest]

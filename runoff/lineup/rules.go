@@ -1,5 +1,5 @@
-// Package lineup decides who may play together and on which team: parties,
-// skill, roles, attributes, avoid lists and leagues.
+// Package lineup searches for teams: it packs parties, casts roles and evens skill,
+// among those whom package rules lets play together.
 //
 // It is pure, and knows nothing of datacenters or NATS. Times are durations
 // since an epoch of the caller's choosing.
@@ -8,6 +8,8 @@ package lineup
 import (
 	"slices"
 	"time"
+
+	"github.com/caucus/caucus/runoff/rules"
 )
 
 // Rules say what a legal lineup is. Only Teams and TeamSize, or else TeamSizes, are required.
@@ -39,12 +41,13 @@ type Rules struct {
 	// size: its own size for the first half, and within one for the second.
 	LikePartiesFor time.Duration
 
-	// Attributes name the values on which players must agree, such as platform.
-	Attributes []string
+	rules.Set
 
-	Skill   *SkillRule
-	Roles   *RoleRule
-	Leagues *LeagueRule
+	// TeamGap limits the gap between the teams' mean skills, by the wait of the
+	// oldest party. It binds only under a rule on skill, and may be infinite.
+	TeamGap rules.Limit
+
+	Roles *RoleRule
 }
 
 // Size returns the number of seats in a full match.
@@ -93,35 +96,18 @@ func (r *Rules) leastOn(team int) int {
 
 // Plain reports whether any Size solo players without traits make a match.
 func (r *Rules) Plain() bool {
-	return r.Skill == nil && r.Roles == nil && r.Leagues == nil && len(r.Attributes) == 0 && !r.sided()
+	return !r.Splits() && r.Roles == nil && !r.sided()
 }
 
-// A SkillRule keeps a match near the skill of its oldest ticket.
-type SkillRule struct {
-	Range      float64 // on arrival
-	MaxRange   float64 // after WidenOver
-	WidenOver  time.Duration
-	MaxTeamGap float64 // between the teams' mean skills; +Inf for no limit
-
-	// TeamGap, if not zero, is the limit on arrival. It widens to MaxTeamGap as the
-	// range does.
-	TeamGap float64
-
-	// Mutual keeps every two parties of a match within the range of each.
-	Mutual bool
-
-	// MaxPartySpread limits a party's best skill less its worst. Zero means no limit.
-	MaxPartySpread float64
-	// BestWeight moves a party's skill from its mean, at 0, to its best player's, at 1.
-	BestWeight float64
-
-	// Adaptive starts the range wider where the ladder is thinly populated.
-	Adaptive bool
-
-	// MsPerSkill is the ping that a player would trade for a match whose mean is one
-	// point nearer their own skill. If it is set, whoever chooses among lineups
-	// weighs skill by it, and the range is the widest from the start.
-	MsPerSkill float64
+// sidesFor returns the teams that p will play on and fits on, as a set of the kind
+// that a roleSeating matches.
+func (r *Rules) sidesFor(p *rules.Party) (sides roleSet) {
+	for n, size := range r.TeamSizes {
+		if (p.Sides == 0 || p.Sides&(1<<n) != 0) && p.Seats() <= size {
+			sides |= 1 << n
+		}
+	}
+	return sides
 }
 
 // A RoleRule is the composition of every team.
@@ -153,18 +139,4 @@ func (r *RoleRule) Quota(team, role int) Quota {
 type Role struct {
 	Name  string
 	Seats int
-}
-
-// A LeagueRule keeps a match within neighbouring leagues.
-type LeagueRule struct {
-	Reach    int // leagues on either side of the oldest ticket's
-	MaxReach int // when few are online
-
-	// Lowest and Highest are the leagues at the ends, if they differ. A reach that would
-	// pass one end goes further the other way, and so takes in as many leagues.
-	Lowest, Highest int
-
-	// StretchAfter is the wait that adds a league to the reach when few are
-	// online. It takes four times as long when many are. Zero means 30 seconds.
-	StretchAfter time.Duration
 }

@@ -287,19 +287,18 @@ func (s *search) divide() bool {
 // i, and reports whether the rest might still fill the vacant seats.
 func (s *search) viable(i, vacant int) bool {
 	r, c := s.rules, s.ranked[i]
-	if len(r.Attributes) > 0 && i > 0 {
-		s.barDisagreeing(i)
-		if s.spare < vacant {
-			return s.fail(Attributes)
+	if i > 0 {
+		if blocker := s.barDisagreeing(i, vacant); blocker != None {
+			return s.fail(blocker)
 		}
 	}
 
 	unbarred, mark := s.spare, len(s.barred)
-	s.barOutOfRange(i, c)
+	outOfRange := s.barOutOfRange(i, c, vacant)
 	inRange := s.spare
 	s.barConflicts(c)
 	avoided := s.spare
-	if r.Skill != nil && c.size == r.LargestTeam() && r.TeamCount() > 1 {
+	if r.Skill() != nil && c.size == r.LargestTeam() && r.TeamCount() > 1 {
 		// Whole teams have their mean skills already.
 		s.barIf(i, func(other *candidate) bool {
 			return other.size == c.size && math.Abs(other.skill-c.skill) > r.gap
@@ -313,8 +312,8 @@ func (s *search) viable(i, vacant int) bool {
 	}
 
 	switch {
-	case inRange < vacant && inRange < unbarred:
-		return s.fail(SkillRange)
+	case outOfRange != None:
+		return s.fail(outOfRange)
 	case avoided < vacant && avoided < inRange:
 		return s.fail(Avoid)
 	case s.spare < vacant && s.spare < avoided:
@@ -331,28 +330,8 @@ func (s *search) viable(i, vacant int) bool {
 }
 
 func (s *search) fail(blocker Blocker) bool {
-	s.blocker = further(s.blocker, blocker)
+	s.blocker = max(s.blocker, blocker)
 	return false
-}
-
-func (s *search) barConflicts(c *candidate) {
-	s.work.spend(len(s.conflicts) / 32)
-	for _, f := range s.conflicts {
-		switch c {
-		case f.a:
-			s.bar(f.b)
-		case f.b:
-			s.bar(f.a)
-		}
-	}
-}
-
-// barOutOfRange bars the candidates below rank i that mutual ranges keep from c.
-func (s *search) barOutOfRange(i int, c *candidate) {
-	if s.rules.mutual() {
-		s.steps += (len(s.ranked) - i) / 8
-		s.barIf(i, c.outOfRange)
-	}
 }
 
 // barIf bars the candidates below rank i that are unfit.

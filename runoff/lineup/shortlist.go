@@ -3,10 +3,12 @@ package lineup
 import (
 	"slices"
 	"time"
+
+	"github.com/caucus/caucus/runoff/rules"
 )
 
-// A kind is a hash of a party's size, sides, roles and attributes. Parties of one kind
-// differ only in skill and in whom they avoid.
+// A kind is a hash of a party's size, sides, roles and values. Parties of one kind
+// differ only in their numbers and in whom they avoid.
 type kind uint64
 
 func (k kind) with(n uint64) kind {
@@ -14,25 +16,13 @@ func (k kind) with(n uint64) kind {
 	return k ^ k>>29
 }
 
-func (r *Rules) kind(now time.Duration, p *Party) kind {
+func (r *Rules) kind(now time.Duration, p *rules.Party) kind {
 	k := kind(1).with(uint64(p.Seats()) | uint64(p.Sides)<<32).with(uint64(r.leeway(now, p)))
-	for i := range p.Players {
-		player := &p.Players[i]
-		if r.Roles != nil {
-			k = k.with(uint64(roleSet(r.Roles.Takes(now, p, i)) & r.Roles.all()))
-		}
-		for j := range r.Attributes {
-			for _, value := range player.values(j) {
-				for _, c := range []byte(value) {
-					k = k.with(uint64(c))
-				}
-				k = k.with(1 << 8)
-			}
-			k = k.with(1 << 9)
-			if player.Attribute(j).CrossPlay {
-				k = k.with(1 << 10)
-			}
-		}
+	for i := 0; r.Roles != nil && i < len(p.Players); i++ {
+		k = k.with(uint64(roleSet(r.Roles.Takes(now, p, i)) & r.Roles.all()))
+	}
+	if len(r.Share) > 0 {
+		k = kind(r.Alike(uint64(k), p, rules.InValues))
 	}
 	return k
 }
@@ -47,13 +37,13 @@ type Shortlist struct {
 	builder *Builder
 	terms   terms
 	page    int
-	listed  []listing // but for the anchor
-	scarce  []*Party  // on the second page: those of the first whose kind did not overflow
+	listed  []listing      // but for the anchor
+	scarce  []*rules.Party // on the second page: those of the first whose kind did not overflow
 	kinds   []tally
 }
 
 type listing struct {
-	party *Party
+	party *rules.Party
 	kind  int // an index into kinds
 }
 
@@ -67,9 +57,9 @@ type tally struct {
 }
 
 // Shortlist starts a list that holds only anchor, and ends the previous one.
-func (b *Builder) Shortlist(now time.Duration, w Window, anchor *Party) *Shortlist {
+func (b *Builder) Shortlist(now time.Duration, w rules.Window, anchor *rules.Party) *Shortlist {
 	s := &b.shortlist
-	*s = Shortlist{builder: b, terms: b.rules.terms(now, w, anchor), listed: s.listed[:0], scarce: s.scarce[:0], kinds: s.kinds[:0]}
+	*s = Shortlist{builder: b, terms: b.rules.terms(now, &w, anchor), listed: s.listed[:0], scarce: s.scarce[:0], kinds: s.kinds[:0]}
 	return s
 }
 
@@ -77,17 +67,17 @@ func (b *Builder) Shortlist(now time.Duration, w Window, anchor *Party) *Shortli
 func (s *Shortlist) Full() bool { return 1+len(s.listed) >= s.builder.rules.Candidates() }
 
 // Offer reports whether p belongs on the list, and if so counts it.
-func (s *Shortlist) Offer(p *Party) bool {
-	if p == s.terms.anchor || s.Full() || s.terms.outsideWindow(p) != None {
+func (s *Shortlist) Offer(p *rules.Party) bool {
+	if p == s.terms.Anchor || s.Full() || s.terms.outsideWindow(p) != None {
 		return false
 	}
 	kind := s.kindOf(p)
 	t := &s.kinds[kind]
 	wanted := t.offered < t.skip+t.quota
-	if wanted && s.terms.clashes(s.terms.anchor, p) != None { // the dearest test comes last
+	if wanted && s.terms.clashes(s.terms.Anchor, p) != None { // the dearest test comes last
 		return false
 	}
-	if wanted && t.common && slices.ContainsFunc(s.scarce, func(q *Party) bool { return s.terms.clashes(p, q) == Avoid }) {
+	if wanted && t.common && slices.ContainsFunc(s.scarce, func(q *rules.Party) bool { return s.terms.clashes(p, q) == Avoid }) {
 		return false
 	}
 	if t.offered++; !wanted || t.offered <= t.skip {
@@ -127,7 +117,7 @@ func (s *Shortlist) NextPage() bool {
 			}
 		}
 	case s.page == 2:
-		if kind := s.kindOf(s.terms.anchor); s.kinds[kind].common {
+		if kind := s.kindOf(s.terms.Anchor); s.kinds[kind].common {
 			return false
 		}
 		s.scarce = s.scarce[:0]
@@ -155,8 +145,8 @@ func (s *Shortlist) advance() {
 }
 
 // kindOf returns the index of a party's tally, which may be new.
-func (s *Shortlist) kindOf(p *Party) int {
-	k := s.builder.rules.kind(s.terms.now, p)
+func (s *Shortlist) kindOf(p *rules.Party) int {
+	k := s.builder.rules.kind(s.terms.Now, p)
 	for i := range s.kinds {
 		if s.kinds[i].kind == k {
 			return i
@@ -168,14 +158,14 @@ func (s *Shortlist) kindOf(p *Party) int {
 
 // quota returns how many parties like p to take: some times what a match can
 // seat, which leaves a choice of skills and a way round avoid lists.
-func (s *Shortlist) quota(p *Party) int {
+func (s *Shortlist) quota(p *rules.Party) int {
 	r := s.builder.rules
 	perTeam := r.LargestTeam() / p.Seats()
 	if r.Roles == nil {
 		return min(max(16, 4*r.TeamCount()*perTeam), r.Candidates()/2)
 	}
 	for i := range p.Players {
-		_, seats := r.RoleSeats(r.Roles.Takes(s.terms.now, p, i))
+		_, seats := r.RoleSeats(r.Roles.Takes(s.terms.Now, p, i))
 		perTeam = min(perTeam, seats)
 	}
 	return min(2*r.TeamCount()*perTeam+2, r.Candidates()/2)

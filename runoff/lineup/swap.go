@@ -90,7 +90,7 @@ func (d *divider) settled() bool {
 			return false
 		}
 	}
-	return d.rules.Skill == nil || len(d.members) == len(d.teams) || len(d.teams) == 1
+	return d.rules.Skill() == nil || len(d.members) == len(d.teams) || len(d.teams) == 1
 }
 
 // swapRound offers each member for every other of its size, and each party for
@@ -212,7 +212,7 @@ func (d *divider) unseated(n int) (players int) {
 // pulls it furthest from the mean. The anchor is never one.
 func (d *divider) outliers(list []*candidate, anchor *candidate) []*candidate {
 	tolerance, centre := math.Inf(1), 0.0
-	if d.rules.Skill != nil {
+	if d.rules.Skill() != nil {
 		tolerance = d.rules.gap / 2
 		anchored := d.members[slices.Index(d.sorted, anchor)].team
 		mean := d.teams[anchored].mean()

@@ -8,7 +8,7 @@ import (
 
 	"github.com/caucus/caucus/fleet/running/eligible"
 	"github.com/caucus/caucus/fleet/running/seats"
-	"github.com/caucus/caucus/runoff/lineup"
+	"github.com/caucus/caucus/runoff/rules"
 )
 
 // admit returns where the ticket would sit on a server, if the rules let it in.
@@ -21,7 +21,7 @@ func (q *search) admit(s *seats.Server) (Placement, bool) {
 // couldAdmit is false only if admit would refuse every server that is summarized.
 func (q *search) couldAdmit(s *summary) bool {
 	return s.room >= len(q.ticket.Party.Players) &&
-		s.skills.gap(span{q.window.MinSkill, q.window.MaxSkill}) == 0 &&
+		s.skills.gap(q.skills) == 0 &&
 		!slices.ContainsFunc(q.needs, func(need uint64) bool { return s.marks&need == 0 })
 }
 
@@ -35,7 +35,7 @@ func (p *Placer) offer(s *seats.Server) (room int, marks uint64) {
 	for ; roles != 0; roles &= roles - 1 {
 		marks |= roleMark(bits.TrailingZeros32(roles))
 	}
-	for i := range p.config.Rules.Attributes {
+	for i := range p.config.Rules.Share {
 		switch stated := p.rules.Stated(s, i); {
 		case stated != "":
 			marks |= valueMark(i, stated) | crossPlayMark(i)
@@ -50,13 +50,15 @@ func (p *Placer) offer(s *seats.Server) (room int, marks uint64) {
 }
 
 // needs returns sets of marks. A server that could take the party has one of each set.
-func (p *Placer) needs(party *lineup.Party, now time.Duration) (needs []uint64) {
-	rules := p.config.Rules
-	choosy := rules.Roles != nil && (rules.Roles.FillAfter == 0 || now-party.Arrived < rules.Roles.FillAfter)
+func (p *Placer) needs(party *rules.Party, now time.Duration) (needs []uint64) {
+	r := p.config.Rules
+	choosy := r.Roles != nil && (r.Roles.FillAfter == 0 || now-party.Arrived < r.Roles.FillAfter)
 	for i := range party.Players {
 		player := &party.Players[i]
-		for i := range rules.Attributes {
-			needs = append(needs, attributeMarks(player, i))
+		for i := range r.Share {
+			if r.Share[i].Limits(now - party.Arrived) {
+				needs = append(needs, attributeMarks(player, i))
+			}
 		}
 		if choosy && player.Traits != nil && len(player.Traits.Roles) > 0 {
 			var need uint64
@@ -74,21 +76,15 @@ func roleMark(role int) uint64 { return 1 << (role % 16) }
 func crossPlayMark(attribute int) uint64 { return 1 << (16 + attribute%8) }
 
 func valueMark(attribute int, value string) uint64 {
-	return 1 << (24 + (hash(value)>>32+uint64(attribute))%40)
+	return 1 << (24 + rules.KeyOf(attribute, value)>>32%40)
 }
 
-func attributeMarks(p *lineup.Player, i int) uint64 {
-	var attribute lineup.Attribute
-	if p.Traits != nil && i < len(p.Traits.Attributes) {
-		attribute = p.Traits.Attributes[i]
+func attributeMarks(p *rules.Player, i int) (marks uint64) {
+	c := p.Choice(i)
+	for _, value := range c.Values {
+		marks |= valueMark(i, value)
 	}
-	marks := valueMark(i, attribute.Value)
-	if p.Traits != nil && i < len(p.Traits.AnyOf) {
-		for _, value := range p.Traits.AnyOf[i] {
-			marks |= valueMark(i, value)
-		}
-	}
-	if attribute.CrossPlay {
+	if c.CrossPlay {
 		marks |= crossPlayMark(i)
 	}
 	return marks

@@ -24,7 +24,7 @@ type Terms struct {
 // An Offer is a placement, priced in milliseconds of ping.
 type Offer struct {
 	Placement
-	Cost  float64 // of its datacenter
+	Cost  float64 // of its datacenter, and of the ticket's wishes
 	Worth float64 // of its signals, latency aside
 	// OverLimit means that it is dearer than a new server, even for any friends on it.
 	OverLimit bool
@@ -130,12 +130,28 @@ func (p *Placer) Compare(t *Ticket, terms Terms, n int, now time.Duration) (offe
 }
 
 // Price returns the offer of a seat that no search found.
-func (p *Placer) Price(t *Ticket, found Placement, terms Terms) Offer {
-	found.Score = 0
+func (p *Placer) Price(t *Ticket, found Placement, terms Terms, now time.Duration) Offer {
+	q := &search{Placer: p, ticket: t}
+	found.Wishes = p.rules.Price(found.Server, t.Party, now)
+	found.Score = -q.penalty(found)
 	for i, value := range p.Values(found.Server, t) {
 		found.Score += p.config.Signals[i].Weight * value
 	}
-	return (&search{Placer: p, ticket: t}).price(found, terms)
+	return q.price(found, terms)
+}
+
+// penalty returns what a placement's wishes take off its score. Within a datacenter occupancy
+// counts at its whole weight, so they are scaled up to match, unless there is a friend to weigh them against.
+func (q *search) penalty(found Placement) float64 {
+	const usualPoint = 250 // milliseconds
+	if found.Wishes == 0 {
+		return 0
+	}
+	score := found.Wishes / cmp.Or(q.rates.point, usualPoint)
+	if slices.Contains(q.withFriends, found.Server) {
+		return score
+	}
+	return score / occupancyAbroad
 }
 
 func (o Offer) compare(other Offer) int {
@@ -175,8 +191,9 @@ func (q *search) rivals(terms Terms) []rival {
 func (q *search) price(found Placement, terms Terms) Offer {
 	s := found.Server
 	cost := terms.Cost(s.Datacenter)
-	o := Offer{Placement: found, Cost: cost.Milliseconds(), OverLimit: cost > terms.Limit}
-	o.Worth = (found.Score-q.base(s.Datacenter, 0))*q.rates.point - q.rates.occupancy*occupancy(s)
+	o := Offer{Placement: found, Cost: cost.Milliseconds() + found.Wishes}
+	o.OverLimit = terms.Limit != datacenter.Unreachable && o.Cost > terms.Limit.Milliseconds()
+	o.Worth = (found.Score+q.penalty(found)-q.base(s.Datacenter, 0))*q.rates.point - q.rates.occupancy*occupancy(s)
 	if !o.OverLimit {
 		o.Worth += q.CompanyWorth() * occupancy(s)
 	} else if slices.Contains(q.withFriends, s) {

@@ -10,6 +10,7 @@ import (
 	"github.com/caucus/caucus/fleet/running/eligible"
 	"github.com/caucus/caucus/fleet/running/seats"
 	"github.com/caucus/caucus/runoff/lineup"
+	"github.com/caucus/caucus/runoff/rules"
 )
 
 // Config is a queue's rules, and its taste in servers.
@@ -22,7 +23,7 @@ type Config struct {
 
 // A Ticket is a party that looks for seats.
 type Ticket struct {
-	Party      *lineup.Party
+	Party      *rules.Party
 	Version    string
 	Pings      datacenter.Pings // Unreachable where a datacenter is drained
 	Friends    []string
@@ -33,6 +34,7 @@ type Ticket struct {
 type Placement struct {
 	Server *seats.Server
 	Score  float64
+	Wishes float64 // what they would cost the ticket there, in milliseconds. The score allows for it
 	Team   int
 	Roles  []int // by player, or nil if the queue has no roles
 }

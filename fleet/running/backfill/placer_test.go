@@ -11,6 +11,7 @@ import (
 	"github.com/caucus/caucus/fleet/running/backfill"
 	"github.com/caucus/caucus/fleet/running/seats"
 	"github.com/caucus/caucus/runoff/lineup"
+	"github.com/caucus/caucus/runoff/rules"
 )
 
 const (
@@ -51,15 +52,15 @@ func (q *queue) running(id string, players int) *seats.Server {
 	return q.report(seats.Info{ID: id, Capacity: 12}, make([]seats.Player, players)...)
 }
 
-func (q *queue) ticket(players ...lineup.Player) *backfill.Ticket {
+func (q *queue) ticket(players ...rules.Player) *backfill.Ticket {
 	for i := range players {
 		q.ids++
 		players[i].ID = fmt.Sprint("p", q.ids)
 	}
-	return &backfill.Ticket{Party: &lineup.Party{Arrived: q.now, Players: players}, Pings: datacenter.Pings{100 * ms, 50 * ms, 181 * ms}}
+	return &backfill.Ticket{Party: &rules.Party{Arrived: q.now, Players: players}, Pings: datacenter.Pings{100 * ms, 50 * ms, 181 * ms}}
 }
 
-func (q *queue) solo() *backfill.Ticket { return q.ticket(lineup.Player{}) }
+func (q *queue) solo() *backfill.Ticket { return q.ticket(rules.Player{}) }
 
 // place reserves the best seats, and returns their server's id or "".
 func (q *queue) place(t *backfill.Ticket) string {
@@ -96,13 +97,13 @@ func ExamplePlacer_Rank() {
 		for dc, players := range [][]string{{"a", "b", "c", "d"}, {"e", "f"}} {
 			report := seats.Report{Info: seats.Info{ID: fmt.Sprint(len(players), " of 5"), Datacenter: datacenter.ID(dc), Capacity: 5}}
 			for _, id := range players {
-				report.Players = append(report.Players, seats.Player{Player: lineup.Player{ID: id}})
+				report.Players = append(report.Players, seats.Player{Player: rules.Player{ID: id}})
 			}
 			_, _ = servers.Report(&report, 0)
 		}
 
 		ticket := &backfill.Ticket{
-			Party: &lineup.Party{Players: []lineup.Player{{ID: "ada"}}},
+			Party: &rules.Party{Players: []rules.Player{{ID: "ada"}}},
 			Pings: datacenter.Pings{datacenter.PingOf(100), datacenter.PingOf(50)},
 		}
 		for _, p := range placer.Rank(ticket, 2, 0) {
@@ -146,7 +147,7 @@ func TestIneligibleServersGetNobody(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			q := newQueue(dozen, occupancy, latency)
-			info, duo := q.running("s", 0).Info, q.ticket(lineup.Player{}, lineup.Player{})
+			info, duo := q.running("s", 0).Info, q.ticket(rules.Player{}, rules.Player{})
 			if _, ok := q.Best(duo, q.now); !ok {
 				t.Fatal("the server was not eligible to begin with")
 			}
@@ -160,7 +161,7 @@ func TestAFriendOnTheWayCounts(t *testing.T) {
 	q := newQueue(dozen, occupancy, backfill.Signal{Kind: backfill.Friends, Weight: 1})
 	q.running("busy", 10)
 	q.running("quiet", 1)
-	q.servers.Reserve("quiet", seats.Player{Player: lineup.Player{ID: "bo"}})
+	q.servers.Reserve("quiet", seats.Player{Player: rules.Player{ID: "bo"}})
 	ticket := q.solo()
 	ticket.Friends = []string{"offline", "bo"}
 	q.expect(t, ticket, "quiet")
@@ -187,19 +188,19 @@ func TestStudioSignals(t *testing.T) {
 }
 
 func seated(team, role int, skill float64) seats.Player {
-	return seats.Player{Player: lineup.Player{Skill: skill}, Team: team, Role: role}
+	return seats.Player{Player: rules.Player{Skill: skill}, Team: team, Role: role}
 }
 
 func TestAReplacementKeepsTheTeamsRolesAndSkill(t *testing.T) {
 	const tank, healer = 0, 1
 	q := newQueue(lineup.Rules{
 		Teams: 2, TeamSize: 2,
-		Skill: &lineup.SkillRule{Range: 100, MaxRange: 400, WidenOver: time.Second, MaxTeamGap: 100},
+		Set: rules.Set{Near: []rules.Near{{Name: "skill", Range: rules.Limit{Start: 100, End: 400, Over: time.Second}}}}, TeamGap: rules.Fixed(100),
 		Roles: &lineup.RoleRule{Roles: []lineup.Role{{Name: "tank", Seats: 1}, {Name: "healer", Seats: 1}}},
 	}, occupancy)
 	s := q.report(seats.Info{ID: "s", Capacity: 4}, seated(0, tank, 1500), seated(0, healer, 1500), seated(1, tank, 1500))
 	wants := func(role int, skill float64) *backfill.Ticket {
-		return q.ticket(lineup.Player{Skill: skill, Traits: &lineup.Traits{Roles: []int{role}}})
+		return q.ticket(rules.Player{Skill: skill, Traits: &rules.Traits{Roles: []int{role}}})
 	}
 	near, far := wants(healer, 1680), wants(healer, 1800)
 	q.expect(t, wants(tank, 1500), "")
@@ -215,13 +216,13 @@ func TestAReplacementKeepsTheTeamsRolesAndSkill(t *testing.T) {
 func TestAPartyIsNotSplitAcrossTeams(t *testing.T) {
 	q := newQueue(lineup.Rules{Teams: 2, TeamSize: 2}, occupancy)
 	q.report(seats.Info{ID: "s", Capacity: 4}, seated(0, seats.NoRole, 0), seated(1, seats.NoRole, 0))
-	q.expect(t, q.ticket(lineup.Player{}, lineup.Player{}), "")
+	q.expect(t, q.ticket(rules.Player{}, rules.Player{}), "")
 }
 
 func TestARarePlatformIsFoundAmongManyBetterServers(t *testing.T) {
-	q := newQueue(lineup.Rules{Teams: 1, TeamSize: 12, Attributes: []string{"platform"}}, occupancy)
-	on := func(platform string) lineup.Player {
-		return lineup.Player{Traits: &lineup.Traits{Attributes: []lineup.Attribute{{Value: platform}}}}
+	q := newQueue(lineup.Rules{Teams: 1, TeamSize: 12, Set: rules.Set{Share: []rules.Share{{Name: "platform"}}}}, occupancy)
+	on := func(platform string) rules.Player {
+		return rules.Player{Traits: &rules.Traits{Choices: []rules.Choice{{Values: []string{platform}}}}}
 	}
 	for i := range 5000 {
 		q.report(seats.Info{ID: fmt.Sprint(i), Capacity: 2}, seats.Player{Player: on("pc")})
@@ -252,7 +253,7 @@ func TestTeamsThatDifferAreFilledByTheirOwnSizesAndRoles(t *testing.T) {
 		ticket.Party.Sides = 1 << side
 		return ticket
 	}
-	q.expect(t, q.ticket(lineup.Player{Traits: &lineup.Traits{Roles: []int{trapper}}}), "") // the last seat is the medic's
+	q.expect(t, q.ticket(rules.Player{Traits: &rules.Traits{Roles: []int{trapper}}}), "") // the last seat is the medic's
 	q.expect(t, onSide(1), "s")
 	q.expect(t, onSide(1), "")
 	if p, ok := q.Best(onSide(0), q.now); !ok || p.Team != 0 || p.Roles[0] != medic {

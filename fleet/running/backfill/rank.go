@@ -7,7 +7,6 @@ import (
 
 	"github.com/caucus/caucus/datacenter"
 	"github.com/caucus/caucus/fleet/running/seats"
-	"github.com/caucus/caucus/runoff/lineup"
 )
 
 // visitLimit bounds the nodes that one search opens. A search that reaches it
@@ -19,7 +18,7 @@ type search struct {
 	*Placer
 	ticket *Ticket
 	now    time.Duration
-	window lineup.Window
+	skills span     // that the ticket accepts
 	needs  []uint64 // a server must bear a mark of each
 	points []span   // the ticket's, by spatial signal
 	forest []*node  // of its version, by datacenter
@@ -46,7 +45,10 @@ func (p *Placer) newSearch(t *Ticket, want int, now time.Duration) (q search, ok
 		return q, false
 	}
 	q = search{Placer: p, ticket: t, now: now, forest: forest, want: want, needs: p.needs(t.Party, now)}
-	q.window = p.config.Rules.Window(now, t.Party, nil)
+	if q.skills = everywhere; p.config.Rules.Skill() != nil {
+		accepted := p.config.Rules.Window(now, t.Party, nil).Spans[0]
+		q.skills = span{accepted.Lo, accepted.Hi}
+	}
 	for _, g := range p.spatial {
 		q.points = append(q.points, g.ofTicket(t))
 	}
@@ -123,7 +125,7 @@ func (q *search) base(dc datacenter.ID, friends float64) (sum float64) {
 	return sum
 }
 
-// branch bounds a node. For a leaf the bound is the score.
+// branch bounds a node. For a leaf the bound is the score, but for wishes.
 func (q *search) branch(n *node, base float64) branch {
 	bound := base + n.fixed
 	for i, g := range q.spatial {
@@ -168,6 +170,8 @@ func (q *search) consider(b branch) {
 	if !ok {
 		return
 	}
+	placement.Wishes = q.rules.Price(b.server, q.ticket.Party, q.now)
+	b.bound -= q.penalty(placement)
 	placement.Score = b.bound
 	at := slices.IndexFunc(q.ranked, b.beats)
 	if at < 0 {

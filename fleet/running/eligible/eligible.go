@@ -2,7 +2,7 @@
 // search for the best server, a ticket that names one, and a migration all ask here.
 //
 // It has the rules that concern the server. Those between players are package
-// lineup's, which new matches ask too. It is pure.
+// rules', and those on teams lineup's, which new matches ask too. It is pure.
 package eligible
 
 import (
@@ -13,6 +13,7 @@ import (
 	"github.com/caucus/caucus/datacenter"
 	"github.com/caucus/caucus/fleet/running/seats"
 	"github.com/caucus/caucus/runoff/lineup"
+	"github.com/caucus/caucus/runoff/rules"
 )
 
 // Rules are one queue's. They keep scratch space, so one goroutine owns them.
@@ -26,7 +27,7 @@ type Rules struct {
 
 // A Party is players who would go to a server together.
 type Party struct {
-	*lineup.Party
+	*rules.Party
 	Version string
 	Ping    datacenter.Ping // its worst member's, to that server
 	Code    string          // that it has, for a private server
@@ -53,9 +54,6 @@ const (
 )
 
 var lineupBars = map[lineup.Blocker]Bar{
-	lineup.Attributes:  "the server's attributes, or its players', differ",
-	lineup.League:      "the server's players are in other leagues",
-	lineup.SkillRange:  "the server's players are out of skill range",
 	lineup.Avoid:       "the ticket may not play with someone on the server",
 	lineup.PartySizes:  "no team has seats for the whole party",
 	lineup.Side:        "no side that the ticket will play has a seat",
@@ -63,6 +61,19 @@ var lineupBars = map[lineup.Blocker]Bar{
 	lineup.Lead:        "the ticket's team would have too many more players than the others",
 	lineup.LikeParties: "the server has no opposing party of like size",
 	lineup.TeamGap:     "the teams would be too uneven",
+}
+
+func (r *Rules) barOf(b lineup.Blocker) Bar {
+	switch rule := b.Rule(); {
+	case rule == rules.None || rule == rules.Avoid:
+		return lineupBars[b]
+	case rule < rules.FirstNear:
+		return Bar("the server, or its players, differ in " + r.Lineup.Name(rule))
+	case r.Lineup.Near[rule-rules.FirstNear].Number == rules.League:
+		return "the server's players are in other leagues"
+	default:
+		return Bar("the server's players are out of " + r.Lineup.Name(rule) + " range")
+	}
 }
 
 // Closed returns what keeps every newcomer who has no code off a server.
@@ -89,7 +100,7 @@ func (r *Rules) Never(s *seats.Server, p Party) Bar {
 		return Private
 	case s.Version != p.Version:
 		return Version
-	case slices.ContainsFunc(p.Players, func(player lineup.Player) bool { return s.Bans(player.ID) }):
+	case slices.ContainsFunc(p.Players, func(player rules.Player) bool { return s.Bans(player.ID) }):
 		return Banned
 	case p.Ping > r.MaxPing:
 		return TooFar
@@ -97,19 +108,22 @@ func (r *Rules) Never(s *seats.Server, p Party) Bar {
 	return None
 }
 
-// Allows returns what keeps a party from a server and its players, seats aside.
+// Allows returns what keeps a party from a server and its players, seats aside, once every rule has relaxed.
 func (r *Rules) Allows(s *seats.Server, p Party) Bar {
 	if bar := r.Never(s, p); bar != None {
 		return bar
 	}
-	if len(r.Lineup.Attributes) == 0 && !anyoneAvoids(s, p.Party) {
+	if r.Lineup.Firm() == 0 && !anyoneAvoids(s, p.Party) {
 		return None // a migration asks this of many servers
 	}
-	return lineupBars[r.Lineup.Welcomes(p.Party, r.gameOn(s, p.Party))]
+	return r.barOf(r.Lineup.Welcomes(p.Arrived+atLast, p.Party, r.gameOn(s, p.Party)))
 }
 
-func anyoneAvoids(s *seats.Server, p *lineup.Party) bool {
-	hasList := func(player lineup.Player) bool { return player.Traits != nil && len(player.Traits.Avoid) > 0 }
+// atLast is longer than any ticket waits.
+const atLast = 365 * 24 * time.Hour
+
+func anyoneAvoids(s *seats.Server, p *rules.Party) bool {
+	hasList := func(player rules.Player) bool { return player.Traits != nil && len(player.Traits.Avoid) > 0 }
 	for seat := range s.Seats() {
 		if hasList(seat.Player) {
 			return true
@@ -148,12 +162,12 @@ func (r *Rules) Seat(s *seats.Server, p Party, now time.Duration) (place lineup.
 	if blocker == lineup.None && returning > 0 && place.Team != own.Team {
 		blocker = lineup.PartySizes
 	}
-	return place, lineupBars[blocker]
+	return place, r.barOf(blocker)
 }
 
 // ownSeats counts the party's players who have a seat on a server, and returns where
 // they sit. The team is -1 if none has, and the count is -1 if their teams differ.
-func (r *Rules) ownSeats(s *seats.Server, p *lineup.Party) (own lineup.Place, count int) {
+func (r *Rules) ownSeats(s *seats.Server, p *rules.Party) (own lineup.Place, count int) {
 	own.Team = -1
 	for i := range p.Players {
 		seat := s.Seat(p.Players[i].ID)
@@ -172,36 +186,44 @@ func (r *Rules) ownSeats(s *seats.Server, p *lineup.Party) (own lineup.Place, co
 
 // Openings returns the largest party that a server has seats for, and its open roles as bits.
 func (r *Rules) Openings(s *seats.Server) (room int, roles uint32) {
-	room, roles = r.Lineup.Openings(r.gameOn(s, &lineup.Party{}))
+	room, roles = r.Lineup.Openings(r.gameOn(s, &rules.Party{}))
 	return min(room, s.Free()), roles
 }
 
 // Played returns the value that each of the queue's attributes would have on a
 // server with a party on it, or "" where its players would differ.
-func (r *Rules) Played(s *seats.Server, p *lineup.Party) []string {
-	values := make([]string, len(r.Lineup.Attributes))
+func (r *Rules) Played(s *seats.Server, p *rules.Party) []string {
+	values := make([]string, len(r.Lineup.Share))
 	for i := range values {
-		values[i] = r.Lineup.Played(i, p, r.gameOn(s, p))
+		values[i] = r.gameOn(s, p).Whole().Played(i, p)
 	}
 	return values
 }
 
+// Price returns the milliseconds that a party's wishes would cost each of its players on a server.
+func (r *Rules) Price(s *seats.Server, p *rules.Party, now time.Duration) float64 {
+	if !r.Lineup.Wishes() {
+		return 0
+	}
+	return r.Lineup.Price(now, p, r.gameOn(s, p).Whole())
+}
+
 // Stated returns what a server itself says of one of the queue's attributes, or "".
 func (r *Rules) Stated(s *seats.Server, attribute int) string {
-	return s.Attributes[strings.ToLower(r.Lineup.Attributes[attribute])]
+	return s.Attributes[strings.ToLower(r.Lineup.Share[attribute].Name)]
 }
 
 // gameOn returns a server as a party finds it, which is without its own players.
 // It is valid until the next call.
-func (r *Rules) gameOn(s *seats.Server, p *lineup.Party) *lineup.Game {
+func (r *Rules) gameOn(s *seats.Server, p *rules.Party) *lineup.Game {
 	g := &r.game
 	g.Seated, g.Values, g.MaxLead, g.Custom = g.Seated[:0], g.Values[:0], r.MaxLead, s.Private
 	for seat := range s.Seats() {
-		if !slices.ContainsFunc(p.Players, func(own lineup.Player) bool { return own.ID == seat.ID }) {
+		if !slices.ContainsFunc(p.Players, func(own rules.Player) bool { return own.ID == seat.ID }) {
 			g.Seated = append(g.Seated, lineup.Seated{Player: seat.Player, Party: seat.Party, Team: seat.Team, Role: seat.Role, Since: seat.Since})
 		}
 	}
-	for i := range r.Lineup.Attributes {
+	for i := range r.Lineup.Share {
 		g.Values = append(g.Values, r.Stated(s, i))
 	}
 	return g

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/caucus/caucus/datacenter"
-	"github.com/caucus/caucus/runoff/lineup"
+	"github.com/caucus/caucus/runoff/rules"
 )
 
 // NoRole is the role of a player in a game that has none.
@@ -17,7 +17,7 @@ const NoRole = -1
 // A Player is someone who holds a seat, and what placing others beside them,
 // or moving them, needs to know.
 type Player struct {
-	lineup.Player
+	rules.Player
 	Party string // shared by players who stay together; empty for a solo
 	Team  int
 	Role  int              // an index into the queue's roles, or NoRole

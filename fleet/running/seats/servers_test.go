@@ -11,13 +11,13 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/caucus/caucus/fleet/running/seats"
-	"github.com/caucus/caucus/runoff/lineup"
+	"github.com/caucus/caucus/runoff/rules"
 )
 
 var config = seats.Config{Lapse: 5 * time.Second, Hold: 30 * time.Second, MaxServers: 100}
 
 func player(id string, since time.Duration) seats.Player {
-	return seats.Player{Player: lineup.Player{ID: id}, Since: since}
+	return seats.Player{Player: rules.Player{ID: id}, Since: since}
 }
 
 func report(id string, seq uint64, players ...seats.Player) *seats.Report {
@@ -249,7 +249,7 @@ func ExampleServers() {
 	empty := &seats.Report{Info: seats.Info{ID: "harbor", Capacity: 12}}
 	server, _ := servers.Report(empty, 0)
 
-	servers.Reserve("harbor", seats.Player{Player: lineup.Player{ID: "ada"}})
+	servers.Reserve("harbor", seats.Player{Player: rules.Player{ID: "ada"}})
 	_, _ = servers.Report(empty, time.Second) // ada is still on her way
 	fmt.Println(server.Free(), "seats are free")
 	// Output: 11 seats are free

@@ -6,7 +6,7 @@ import (
 
 	"github.com/caucus/caucus/datacenter"
 	"github.com/caucus/caucus/fleet/running/eligible"
-	"github.com/caucus/caucus/runoff/lineup"
+	"github.com/caucus/caucus/runoff/rules"
 )
 
 // movable reports whether a group may leave its server. Unless the server is on its
@@ -45,8 +45,9 @@ func (w *World) couldMeet(a, b *group) bool {
 	return w.compatible(a, b) && (w.movable(a) || w.movable(b))
 }
 
+// compatible asks only Apart, as an open world has no other rule.
 func (w *World) compatible(a, b *group) bool {
-	return w.rules.Lineup.Compatible(a.asParty(&w.scratch[0]), b.asParty(&w.scratch[1]))
+	return !w.rules.Lineup.Apart.Parts(0, a.asParty(&w.scratch[0]), b.asParty(&w.scratch[1]))
 }
 
 // admits reports whether the queue's rules let some groups onto a server, beside
@@ -63,7 +64,7 @@ func (p *plan) admits(h *host, groups ...*group) bool {
 	return true
 }
 
-func (g *group) asParty(party *lineup.Party) *lineup.Party {
+func (g *group) asParty(party *rules.Party) *rules.Party {
 	party.Players = party.Players[:0]
 	for _, r := range g.members {
 		party.Players = append(party.Players, r.Player.Player)

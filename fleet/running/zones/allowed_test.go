@@ -7,10 +7,10 @@ import (
 	"time"
 
 	"github.com/caucus/caucus/fleet/running/zones"
-	"github.com/caucus/caucus/runoff/lineup"
+	"github.com/caucus/caucus/runoff/rules"
 )
 
-func avoiding(player string) *lineup.Traits { return &lineup.Traits{Avoid: []string{player}} }
+func avoiding(player string) *rules.Traits { return &rules.Traits{Avoid: []string{player}} }
 
 // With nothing in the way, a's one player would join b's three.
 func TestWhatKeepsAGroupFromAServer(t *testing.T) {

@@ -7,7 +7,7 @@ import (
 	"github.com/caucus/caucus/datacenter"
 	"github.com/caucus/caucus/fleet/running/seats"
 	"github.com/caucus/caucus/fleet/running/zones"
-	"github.com/caucus/caucus/runoff/lineup"
+	"github.com/caucus/caucus/runoff/rules"
 )
 
 func ExampleWorld() {
@@ -22,7 +22,7 @@ func ExampleWorld() {
 	for id, players := range map[string][]string{"harbor": {"ada", "bo"}, "ridge": {"cy"}} {
 		report, news := seats.Report{Info: seats.Info{ID: id, Capacity: 12}}, zones.News{}
 		for _, player := range players {
-			report.Players = append(report.Players, seats.Player{Player: lineup.Player{ID: player}})
+			report.Players = append(report.Players, seats.Player{Player: rules.Player{ID: player}})
 			news.Positions = append(news.Positions, zones.Position{Player: player, Point: zones.Point{X: 450, Y: 450}})
 		}
 		server, _ := servers.Report(&report, 0)

@@ -15,6 +15,7 @@ import (
 	"github.com/caucus/caucus/fleet/running/eligible"
 	"github.com/caucus/caucus/fleet/running/seats"
 	"github.com/caucus/caucus/runoff/lineup"
+	"github.com/caucus/caucus/runoff/rules"
 )
 
 // advanceLimit bounds the work of one call to Advance.
@@ -53,7 +54,7 @@ type World struct {
 	servers *seats.Servers
 	watcher Watcher
 	rules   eligible.Rules
-	scratch [2]lineup.Party
+	scratch [2]rules.Party
 	now     time.Duration
 
 	roamers map[string]*roamer

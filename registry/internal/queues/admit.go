@@ -8,13 +8,13 @@ import (
 	"github.com/caucus/caucus/registry/api"
 	"github.com/caucus/caucus/registry/model"
 	"github.com/caucus/caucus/runoff"
-	"github.com/caucus/caucus/runoff/lineup"
+	"github.com/caucus/caucus/runoff/rules"
 )
 
 // admit makes an entry for some players, or says why they could never play in this queue.
 func (q *Queue) admit(members []model.Member) (Entry, *api.Error) {
 	var t runoff.Ticket
-	t.Players, t.Pings = make([]lineup.Player, len(members)), members[0].Pings
+	t.Players, t.Pings = make([]rules.Player, len(members)), members[0].Pings
 	if len(members) > 1 {
 		t.Pings = slices.Clone(t.Pings)
 	}
@@ -23,7 +23,7 @@ func (q *Queue) admit(members []model.Member) (Entry, *api.Error) {
 		if err != nil {
 			return Entry{}, err
 		}
-		t.Players[i] = lineup.Player{ID: m.ID, Traits: traits}
+		t.Players[i] = rules.Player{ID: m.ID, Traits: traits}
 		if !math.IsNaN(m.Skill) {
 			t.Players[i].Skill = m.Skill
 		}
@@ -50,7 +50,7 @@ func (q *Queue) admit(members []model.Member) (Entry, *api.Error) {
 }
 
 // chooseTeam gives a party the sides and the empty seats that its ticket asks for.
-func (q *Queue) chooseTeam(p *lineup.Party, w *model.Details) *api.Error {
+func (q *Queue) chooseTeam(p *rules.Party, w *model.Details) *api.Error {
 	if w == nil {
 		return nil
 	}
@@ -105,7 +105,7 @@ func (qs *Queues) admitAlso(a model.Alternative, members []model.Member) (Entry,
 	if q == nil {
 		return Entry{}, api.ErrUnknownQueue.Errorf("it is no longer in this shard")
 	}
-	if q.Rules.Lineup.Skill != nil && slices.ContainsFunc(a.Strengths, func(s model.Strength) bool { return math.IsNaN(s.Skill) }) {
+	if q.Rules.Lineup.Skill() != nil && slices.ContainsFunc(a.Strengths, func(s model.Strength) bool { return math.IsNaN(s.Skill) }) {
 		return Entry{}, api.ErrBadRequest.Errorf("is required, because queue %s matches by skill", q.Name).In("skill")
 	}
 	return q.admit(a.Members(members))

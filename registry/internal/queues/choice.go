@@ -71,7 +71,7 @@ func (s *servers) terms(k *seeker, p *runoff.Pool, now time.Duration) (backfill.
 
 func (s *servers) byScore(k *seeker, n int, now time.Duration) (offers []backfill.Offer) {
 	for _, found := range s.placer.Rank(&k.Ticket, n, now) {
-		offers = append(offers, backfill.Offer{Placement: found, Cost: s.cost(k, found.Server)})
+		offers = append(offers, backfill.Offer{Placement: found, Cost: s.cost(k, found.Server) + found.Wishes})
 	}
 	return offers
 }

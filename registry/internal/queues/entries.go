@@ -211,9 +211,12 @@ func (all *Entries) Weigh() (bytes int) {
 			if bytes += perPlayer; p.Traits == nil {
 				continue
 			}
-			bytes += 512 + 2*perValue*len(p.Traits.Attributes)
-			for _, value := range slices.Concat(p.Traits.AnyOf...) {
-				bytes += perValue + len(value)
+			bytes += 512 + 8*len(p.Traits.Numbers)
+			for _, c := range p.Traits.Choices {
+				bytes += 2 * perValue
+				for _, value := range c.Values {
+					bytes += perValue + len(value)
+				}
 			}
 		}
 	}

@@ -11,13 +11,12 @@ import (
 // An Entry is a ticket's place in one queue. It is in its pool's runoff, unless it
 // is set aside for a match that may yet be dissolved, or names its server.
 type Entry struct {
-	ticket        runoff.Ticket
-	queue         *Queue
-	pool          *pool // nil until it is added
-	alarm.Slot          // set while it is restored, and not yet in its pool
-	aside         bool
-	named         bool
-	avoidsRematch bool
+	ticket     runoff.Ticket
+	queue      *Queue
+	pool       *pool // nil until it is added
+	alarm.Slot       // set while it is restored, and not yet in its pool
+	aside      bool
+	named      bool
 }
 
 // enter counts an entry into its pool, but not yet into the runoff.

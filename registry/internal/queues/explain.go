@@ -9,7 +9,6 @@ import (
 	"github.com/caucus/caucus/registry/api"
 	"github.com/caucus/caucus/registry/model"
 	"github.com/caucus/caucus/runoff"
-	"github.com/caucus/caucus/runoff/lineup"
 )
 
 // maxChoices bounds an explained ballot, however many datacenters there are.
@@ -66,13 +65,11 @@ func (e *Entry) longestBlocker(now time.Duration) string {
 
 // describe adds to the runoff's reason what only the queue knows.
 func (e *Entry) describe(b runoff.Blocker, now time.Duration) *api.Blocker {
-	switch couldPlay := b.Cause == runoff.Backlog || b.Cause == runoff.NotWorthIt || b.Cause == runoff.Outvoted; {
-	case couldPlay && now < e.pool.opensFrom():
+	if couldPlay := b.Cause == runoff.Backlog || b.Cause == runoff.NotWorthIt || b.Cause == runoff.Outvoted; couldPlay && now < e.pool.opensFrom() {
 		return &api.Blocker{Cause: "server", Text: unheard}
-	case b.Rule == lineup.Avoid && e.queue.FreshFor > 0:
-		return &api.Blocker{Cause: causeCodes[b.Cause], Text: "avoid lists, or having just met, keep the players apart"}
 	}
-	return &api.Blocker{Cause: causeCodes[b.Cause], Text: b.String()}
+	r := &e.queue.Rules
+	return &api.Blocker{Cause: causeCodes[b.Cause], Rule: r.Lineup.Name(b.Rule.Rule()), Text: r.Describe(b)}
 }
 
 // Explain returns how each of its pools sees a ticket, of which record has the rest.
@@ -109,7 +106,7 @@ func (e *Entry) explain(now time.Duration) (*api.Vote, *api.Blocker) {
 		vote.Ballot = append(vote.Ballot, choice)
 	}
 	for _, v := range seen.Values {
-		vote.Values = append(vote.Values, api.ValueChoice{Attribute: q.Rules.Lineup.Attributes[v.Attribute], Value: v.Value, Voters: v.Seats})
+		vote.Values = append(vote.Values, api.ValueChoice{Attribute: q.Rules.Lineup.Share[v.Attribute].Name, Value: v.Value, Voters: v.Seats})
 	}
 	if seen.Blocker.Cause != runoff.NoDatacenter {
 		vote.Home, vote.Fill, vote.Limit = all.All[seen.Home].Name, model.Seconds(seen.Fill), seen.Limit.Milliseconds()

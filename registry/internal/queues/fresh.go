@@ -5,9 +5,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/caucus/caucus/internal/alarm"
 	"github.com/caucus/caucus/registry/model"
-	"github.com/caucus/caucus/runoff/lineup"
+	"github.com/caucus/caucus/runoff/rules"
 )
 
 // opponentsRecalled is how long after a match began its players count as having just met.
@@ -15,7 +14,7 @@ const opponentsRecalled = time.Hour
 
 // Recall returns how long the ledger should keep the queue's matches among the recent ones.
 func (q *Queue) Recall() time.Duration {
-	if q.FreshFor > 0 {
+	if q.Rules.Lineup.Apart.RematchAfter > 0 {
 		return max(opponentsRecalled, q.RejoinFor)
 	}
 	return q.RejoinFor
@@ -25,7 +24,7 @@ func (q *Queue) Recall() time.Duration {
 // opponents, in the queues where it is young enough to. It must not have been added yet.
 func (all *Entries) AvoidRematch(since, now time.Duration) {
 	for e := range all.each {
-		if now < since+e.queue.FreshFor {
+		if now < since+e.queue.Rules.Lineup.Apart.RematchAfter {
 			for i := range e.ticket.Players {
 				e.avoidLastOpponents(&e.ticket.Players[i], now)
 			}
@@ -33,34 +32,22 @@ func (all *Entries) AvoidRematch(since, now time.Duration) {
 	}
 }
 
-func (e *Entry) avoidLastOpponents(p *lineup.Player, now time.Duration) {
+func (e *Entry) avoidLastOpponents(p *rules.Player, now time.Duration) {
 	last := e.queue.shard.ledger.LastMatch(e.queue.Name, p.ID)
 	if last == nil || now >= last.At+opponentsRecalled {
 		return
 	}
-	traits := *cmp.Or(p.Traits, &lineup.Traits{})
-	traits.Avoid = slices.Clone(traits.Avoid)
+	traits := *cmp.Or(p.Traits, &rules.Traits{})
 	for _, team := range last.Match.Teams {
 		if len(last.Match.Teams) > 1 && slices.ContainsFunc(team, func(s model.Seat) bool { return s.Player == p.ID }) {
 			continue // in a match of one team, everyone was an opponent
 		}
 		for _, seat := range team {
-			inParty := slices.ContainsFunc(e.ticket.Players, func(other lineup.Player) bool { return other.ID == seat.Player })
-			if !inParty && len(traits.Avoid) < lineup.MaxAvoid {
-				traits.Avoid = append(traits.Avoid, seat.Player)
+			inParty := slices.ContainsFunc(e.ticket.Players, func(other rules.Player) bool { return other.ID == seat.Player })
+			if !inParty && len(traits.Avoid)+len(traits.Met) < rules.MaxAvoid {
+				traits.Met = append(traits.Met, seat.Player)
 			}
 		}
 	}
-	p.Traits, e.avoidsRematch = &traits, true
-}
-
-// RelentsAt returns when the ticket should be admitted again, since it would then take a rematch.
-func (all *Entries) RelentsAt() time.Duration {
-	at := alarm.Never
-	for e := range all.each {
-		if e.avoidsRematch {
-			at = min(at, e.ticket.Arrived+e.queue.FreshFor)
-		}
-	}
-	return at
+	p.Traits = &traits
 }

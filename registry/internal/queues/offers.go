@@ -35,13 +35,13 @@ func (q *Queue) offers(sites []api.DatacenterStatus, now time.Duration) []api.Of
 			standIn(&offers[0], v.id)
 		}
 	}
-	listed := make([]int, len(q.Rules.Lineup.Attributes))
+	listed := make([]int, len(q.Rules.Lineup.Share))
 	for _, v := range p.Values() {
 		if listed[v.Attribute]++; listed[v.Attribute] > offeredValues {
 			continue
 		}
 		offer := api.Offer{
-			Queue: q.Name, Attribute: q.Rules.Lineup.Attributes[v.Attribute], Value: v.Value,
+			Queue: q.Name, Attribute: q.Rules.Lineup.Share[v.Attribute].Name, Value: v.Value,
 			Wanted: math.Round(v.Wanted*1000) / 1000, Played: math.Round(v.Played*1000) / 1000, Undecided: v.Standing == nil,
 		}
 		for _, id := range v.Standing {

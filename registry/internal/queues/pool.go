@@ -205,7 +205,7 @@ func (p *pool) countMatch() {
 func (q *Queue) attributes(values []string) (named []model.Attribute) {
 	for i, value := range values {
 		if value != "" {
-			named = append(named, model.Attribute{Name: q.Rules.Lineup.Attributes[i], Value: value})
+			named = append(named, model.Attribute{Name: q.Rules.Lineup.Share[i].Name, Value: value})
 		}
 	}
 	return named
@@ -218,7 +218,7 @@ func (q *Queue) bots(empty []lineup.Bot) (named []api.Bot) {
 		if roles := q.Rules.Lineup.Roles; roles != nil {
 			bot.Role = roles.Roles[b.Role].Name
 		}
-		if b.Skill != 0 || q.Rules.Lineup.Skill != nil {
+		if b.Skill != 0 || q.Rules.Lineup.Skill() != nil {
 			bot.Skill = new(math.Round(b.Skill*1000) / 1000)
 		}
 		named = append(named, bot)

@@ -40,7 +40,11 @@ func (q *Queue) profile(player string, m *model.Match) ledger.Profile {
 	p.Data = member.Details.Data
 	for _, a := range member.Details.Attributes {
 		played := slices.IndexFunc(m.Attributes, func(other model.Attribute) bool { return text.Same(other.Name, a.Name) })
-		if played >= 0 && (len(api.Choices(a.Value)) > 1 || a.Value == model.AnyValue) {
+		choices := api.Choices(a.Value)
+		accepts := func(choice string) bool {
+			return choice == model.AnyValue || text.Same(choice, m.Attributes[played].Value)
+		}
+		if played >= 0 && (len(choices) > 1 || a.Value == model.AnyValue) && slices.ContainsFunc(choices, accepts) {
 			a.Value = m.Attributes[played].Value
 		}
 		p.Attributes = append(p.Attributes, a)

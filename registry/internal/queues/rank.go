@@ -54,7 +54,7 @@ func (s *servers) rank(k *seeker, named bool, p *runoff.Pool, now time.Duration)
 	}
 
 	if pick != nil {
-		first := s.placer.Price(&k.Ticket, found, terms)
+		first := s.placer.Price(&k.Ticket, found, terms, now)
 		if !s.priced {
 			first.Worth = 0
 		}

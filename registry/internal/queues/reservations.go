@@ -8,7 +8,7 @@ import (
 	"github.com/caucus/caucus/fleet/running/seats"
 	"github.com/caucus/caucus/registry/ledger"
 	"github.com/caucus/caucus/registry/model"
-	"github.com/caucus/caucus/runoff/lineup"
+	"github.com/caucus/caucus/runoff/rules"
 )
 
 // anyServer is the id of no server in particular.
@@ -47,7 +47,7 @@ func (s *servers) reservesSeats(m *model.Match) bool { return s.DropIn || m.Runn
 // playerFor returns a waiting player as a server will know them.
 func (s *servers) playerFor(m *model.Match, seat model.Seat, team int, now time.Duration) seats.Player {
 	t := &s.line.entryOf(s.ledger.TicketOf(seat.Player).ID()).ticket
-	i := slices.IndexFunc(t.Players, func(p lineup.Player) bool { return p.ID == seat.Player })
+	i := slices.IndexFunc(t.Players, func(p rules.Player) bool { return p.ID == seat.Player })
 	p := seats.Player{Player: t.Players[i], Team: team, Role: s.queue.RoleIndex(seat.Role), Since: now.Truncate(time.Millisecond)}
 	p.Traits = s.narrow(p.Traits, m.Attributes)
 	if len(t.Players) > 1 {
@@ -65,16 +65,18 @@ func (s *servers) playerFor(m *model.Match, seat model.Seat, team int, now time.
 
 // narrow leaves a player with lists only the values that are played, so that
 // whoever joins later must accept those.
-func (s *servers) narrow(traits *lineup.Traits, played []model.Attribute) *lineup.Traits {
-	if traits == nil || traits.AnyOf == nil {
+func (s *servers) narrow(traits *rules.Traits, played []model.Attribute) *rules.Traits {
+	if traits == nil || !slices.ContainsFunc(traits.Choices, func(c rules.Choice) bool { return len(c.Values) > 1 }) {
 		return traits
 	}
 	narrowed := *traits
-	narrowed.Attributes, narrowed.AnyOf = slices.Clone(traits.Attributes), nil
-	for _, a := range played {
-		if i := slices.Index(s.queue.Rules.Lineup.Attributes, a.Name); i >= 0 {
-			narrowed.Attributes[i].Value = a.Value
+	narrowed.Choices = slices.Clone(traits.Choices)
+	for i := range narrowed.Choices {
+		c, kept := &narrowed.Choices[i], 0
+		if a := slices.IndexFunc(played, func(a model.Attribute) bool { return s.queue.ShareIndex(a.Name) == i }); a >= 0 {
+			kept = max(0, slices.Index(c.Values, played[a].Value))
 		}
+		c.Values = []string{c.Values[kept]}
 	}
 	return &narrowed
 }
