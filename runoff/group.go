@@ -86,7 +86,7 @@ type attempt struct {
 type offer uint8
 
 const (
-	offerLocals offer = iota // those at home give up nothing, so they need not be weighed
+	offerLocals offer = iota // those at home give up no ping, so only their wishes need be weighed
 	offerBest                // the group with the greatest surplus
 	offerSome                // that group, and a third of the others
 	offerAll
@@ -98,10 +98,11 @@ var (
 	allFirst = []offer{offerAll, offerSome, offerBest}
 	// Where there are wishes, a lineup that the builder prefers is seldom the
 	// cheapest, so it is offered the best group first and then more.
-	bestFirst   = []offer{offerBest, offerSome, offerAll}
-	onlyLocals  = []offer{offerLocals}
-	localsFirst = slices.Concat(onlyLocals, allFirst)
-	localsLast  = slices.Concat(allFirst, onlyLocals)
+	bestFirst      = []offer{offerBest, offerSome, offerAll}
+	bestThenLocals = slices.Concat(bestFirst, onlyLocals)
+	onlyLocals     = []offer{offerLocals}
+	localsFirst    = slices.Concat(onlyLocals, allFirst)
+	localsLast     = slices.Concat(allFirst, onlyLocals)
 )
 
 // startAttempt begins to look for a group of the voter at some place and younger ones,
@@ -132,7 +133,7 @@ func (f *finder) planOffers(younger []*voter) {
 	for _, v := range younger {
 		if anchor.accepts(v) {
 			seats += v.size
-			if v.home == id {
+			if v.home == id && v.holds == anchor.holds {
 				f.locals, locals = append(f.locals, v), locals+v.size
 			}
 		}
@@ -143,6 +144,8 @@ func (f *finder) planOffers(younger []*voter) {
 	switch fewest := f.rules.Lineup.Fewest(f.now, &anchor.Party); {
 	case seats < fewest:
 		return
+	case f.wishes && anchor.home == id && locals >= fewest && f.rules.Lineup.OwnWishes():
+		offers = bestThenLocals
 	case f.wishes:
 		offers = bestFirst
 	case anchor.home != id || locals < fewest:
@@ -176,7 +179,7 @@ func (f *finder) resumeAttempt(into *proposal, skipped func()) (found, done bool
 		}
 		switch {
 		case len(f.group) > 0:
-			found = a.offers[0] == offerLocals || f.surplus(f.group) >= 0
+			found = f.worthPlaying(f.group, a.offers[0] == offerLocals)
 			a.offers = a.offers[1:]
 		case a.list != nil && a.exhaustive && a.list.NextPage():
 			f.startListing()

@@ -40,7 +40,7 @@ type Pool struct {
 	forecast   *forecast.Forecaster
 	newcomers  []waitAhead // by home, under the latest forecast
 	popularity *popularity
-	lack       []float64 // by home; nil unless a Share rule is a wish. See noteLack
+	lack       []lack // by home; nil unless a Share rule is a wish
 
 	// Only the front of each lane votes, so voters follow the variety of the tickets, not their number.
 	election  *election          // nil until there are enough tickets for anyone to vote
@@ -69,7 +69,7 @@ func NewPool(r *Rules, datacenters int) *Pool {
 		forecast: forecast.New(r.forecastRules(datacenters)),
 	}
 	if p.wishes && r.Lineup.ShareMs() > 0 {
-		p.lack = make([]float64, datacenters)
+		p.lack = make([]lack, datacenters)
 	}
 	return p
 }

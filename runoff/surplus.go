@@ -50,6 +50,20 @@ func (f *finder) surplus(group []*voter) cost {
 	return surplus
 }
 
+// worthPlaying reports whether a group should play. One that is all at home has
+// no better ping to wait for, so it is not held to what it expected of that.
+func (f *finder) worthPlaying(group []*voter, atHome bool) bool {
+	if atHome && !f.wishes {
+		return true
+	}
+	surplus := f.surplus(group)
+	for i := 0; atHome && i < len(group); i++ {
+		v := group[i]
+		surplus += cost(v.size) * (cost(v.costs[f.id]) + v.price - v.expected)
+	}
+	return surplus >= 0
+}
+
 // slack returns how much more a voter would pay than a match at the datacenter costs it.
 func (f *finder) slack(v *voter) cost {
 	slack := v.expected + v.allowance - cost(v.costs[f.id])

@@ -22,8 +22,11 @@ const (
 	peerBands   = 1.5
 	// alikeBands is how near two anchors are, if they fail alike.
 	alikeBands = 0.75
+	// A ticket holds out for a value only if that saves this part of its stake. A thinner
+	// share has other datacenters standing, which by chance may suit it a little better.
+	holdingMargin = 0.1
 	// lackMemory is about how many of a home's latest players its typical lack reflects.
-	lackMemory = 64
+	lackMemory = 256
 )
 
 // A bargain is the company that a ticket waits for, and what it expects that to cost.
@@ -100,7 +103,7 @@ func (h *haggle) overValue(rule int, keys []rules.Key) {
 	mixes, holds, among := h.best.bargain, h.best.bargain, h.odds
 
 	// It must make good what it costs the others too, or no match would have it: see [rules.Company.Burden].
-	burden := costOf(max(0, 2*ms*(1-share)-h.lack[h.best.home]*ms/h.rules.Lineup.ShareMs()))
+	burden := costOf(max(0, 2*ms*(1-share)-h.lack[h.best.home].ms*ms/h.rules.Lineup.ShareMs()))
 	mixes.price, mixes.own = mixes.price+burden, mixes.own+burden
 	mixed, least := h.weigh(h.odds, mixes)
 
@@ -108,7 +111,8 @@ func (h *haggle) overValue(rule int, keys []rules.Key) {
 	if holds.holds = uint16(rules.Mix(uint64(holds.holds), uint64(keys[0]))) | 1; holds.wish == rules.None {
 		holds.wish = rules.FirstShare + rules.ID(rule)
 	}
-	if held, total := h.weigh(among, holds); total < least {
+	stake := least - cost(h.ticket.costs()[mixed.home]).milliseconds() - mixes.price.milliseconds()
+	if held, total := h.weigh(among, holds); total < least-holdingMargin*stake {
 		h.best, h.odds = held, among
 	} else {
 		h.best = mixed
@@ -141,7 +145,9 @@ func (h *haggle) overBand(rule int, within rules.Span) {
 	}
 }
 
-// noteLack follows what the Share rules typically cost those of each home, in the matches that are made.
+// A lack is what the Share rules have typically cost a player, in the matches of one home's latest.
+type lack struct{ ms, players float64 }
+
 func (p *Pool) noteLack(tickets []*Ticket) {
 	f := &p.election.finder
 	f.group = f.group[:0]
@@ -151,7 +157,9 @@ func (p *Pool) noteLack(tickets []*Ticket) {
 	f.gather(f.group)
 	for _, v := range f.group {
 		if v.home != nowhere {
-			p.lack[v.home] += (f.company.Typical() - p.lack[v.home]) / lackMemory
+			l := &p.lack[v.home]
+			l.players = min(l.players+1, lackMemory)
+			l.ms += (f.company.Typical() - l.ms) / l.players
 		}
 	}
 }

@@ -12,11 +12,8 @@ import (
 // tiers is how many shares of the players a Tiered forecast covers.
 const tiers = 20
 
-const (
-	everywhere datacenter.ID = math.MaxUint16
-	// worldPrior is how many of a datacenter's own samples the world's share of a value counts as.
-	worldPrior = 10
-)
+// everywhere stands for all the datacenters together.
+const everywhere datacenter.ID = math.MaxUint16
 
 // A Forecast is the result of a standing runoff. The zero value knows nothing.
 type Forecast struct {
@@ -39,10 +36,10 @@ type spread struct {
 	sums   []float64 // of those before each index
 }
 
-// A valueAt is a value among the players nearest one datacenter, or among all.
+// A valueAt is a value among the players of one datacenter, or among all.
 type valueAt struct {
-	key     rules.Key
-	nearest datacenter.ID
+	key rules.Key
+	at  datacenter.ID
 }
 
 // A Tier is the forecast for tickets that could meet some share of the players.
@@ -125,11 +122,35 @@ func (f *Forecaster) TierFor(share float64) *Tier {
 // CircleShare returns the share of the players who are in a circle.
 func (f *Forecast) CircleShare(circle uint64) float64 { return shareOf(f.circles[circle], f.samples) }
 
-// ValueShare returns the share who accept a value, of the players nearest a datacenter. A language
-// that is rare in the world may be common there.
+// gatherValues moves the count of each datacenter's values to its host, once that is known.
+func (f *Forecast) gatherValues() {
+	byHost := make(map[valueAt]int, len(f.values))
+	for v, n := range f.values {
+		if v.at != everywhere {
+			v.at = f.Loads[v.at].Host
+		}
+		byHost[v] += n
+	}
+	f.values = byHost
+}
+
+// ValueShare returns the share who accept a value, of the players who have the same host as those
+// nearest a datacenter. A language that is rare in the world may be common there. But a few
+// samples may differ by chance, so within two deviations it goes by the world's share.
 func (f *Forecast) ValueShare(key rules.Key, nearest datacenter.ID) float64 {
-	world := shareOf(f.values[valueAt{key, everywhere}], f.values[valueAt{rules.CrossPlay, everywhere}])
-	return (float64(f.values[valueAt{key, nearest}]) + worldPrior*world) / (float64(f.values[valueAt{rules.CrossPlay, nearest}]) + worldPrior)
+	count := func(at datacenter.ID) (some, all int) {
+		return f.values[valueAt{key, at}], f.values[valueAt{rules.CrossPlay, at}]
+	}
+	world := shareOf(count(everywhere))
+	some, all := count(f.Loads[nearest].Host)
+	if all == 0 {
+		return world
+	}
+	off, chance := float64(some)/float64(all)-world, 4*world*(1-world)/float64(all)
+	if off*off <= chance {
+		return world
+	}
+	return world + off - chance/off
 }
 
 // NumberShare returns the share of the players whose number is within a span, and how far

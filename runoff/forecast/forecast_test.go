@@ -116,7 +116,7 @@ func TestSharesOfThePlayers(t *testing.T) {
 			a.Numbers, a.Values = []float64{float64(i % 2)}, []rules.Key{english}
 		}
 		if i >= 900 {
-			a.Pings, a.Values = datacenter.Pings{westerner[1], westerner[0]}, []rules.Key{french}
+			a.Pings, a.Values = datacenter.Pings{datacenter.Unreachable, westerner[0]}, []rules.Key{french}
 		}
 		f.Record(a)
 	}
@@ -128,8 +128,8 @@ func TestSharesOfThePlayers(t *testing.T) {
 		"attributes":   {f.CircleShare(3), 0.25},
 		"leagues":      {inLeague, 0.3},
 		"level":        {inLevel, 0.5},
-		"french there": {f.ValueShare(french, 1), 102 / 110.0},
-		"french here":  {f.ValueShare(french, 0), 2 / 410.0},
+		"french there": {f.ValueShare(french, 1), 0.992},
+		"french here":  {f.ValueShare(french, 0), 0.008},
 		"skill":        {inRange, 0.101},
 		"distance":     {distance, 50 * 51 / 101.0},
 		"tier":         {f.TierFor(0.22).Share, 0.25},

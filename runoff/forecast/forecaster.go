@@ -80,5 +80,8 @@ func (f *Forecaster) Update(now time.Duration, budget int) (work int, done bool)
 		work += f.runoff.step()
 	}
 	f.Forecast, f.runoff = f.runoff.result, nil
+	if len(f.values) > 0 {
+		f.gatherValues()
+	}
 	return work, true
 }

@@ -2,7 +2,6 @@ package rules
 
 import (
 	"math"
-	"slices"
 	"time"
 )
 
@@ -10,8 +9,16 @@ import (
 func (n *Near) Wishes(waited time.Duration) bool { return n.Ms > 0 && !n.DropAfter.Reached(waited) }
 
 // Wishes reports whether any rule ever has a price.
-func (s *Set) Wishes() bool {
-	return slices.ContainsFunc(s.Near, func(n Near) bool { return n.Ms > 0 }) || s.ShareMs() > 0
+func (s *Set) Wishes() bool { return s.OwnWishes() || s.Skill() != nil && s.Skill().Ms > 0 }
+
+// OwnWishes reports whether any but skill does.
+func (s *Set) OwnWishes() bool {
+	for i := range s.Near {
+		if s.Near[i].Ms > 0 && s.Near[i].Number != Skill {
+			return true
+		}
+	}
+	return s.ShareMs() > 0
 }
 
 // ShareMs returns the most that the Share rules can cost a player.

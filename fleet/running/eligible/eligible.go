@@ -202,7 +202,7 @@ func (r *Rules) Played(s *seats.Server, p *rules.Party) []string {
 
 // Price returns the milliseconds that a party's wishes would cost each of its players on a server.
 func (r *Rules) Price(s *seats.Server, p *rules.Party, now time.Duration) float64 {
-	if !r.Lineup.Wishes() {
+	if !r.Lineup.OwnWishes() {
 		return 0
 	}
 	return r.Lineup.Price(now, p, r.gameOn(s, p).Whole())
