@@ -6,14 +6,12 @@ import (
 	"os"
 	"regexp"
 	"slices"
-	"time"
 
 	"github.com/nats-io/nats.go"
 	"github.com/urfave/cli/v2"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/caucus/caucus/fleet/manager"
-	"github.com/caucus/caucus/fleet/simulated"
 	"github.com/caucus/caucus/internal/text"
 	"github.com/caucus/caucus/registry/api"
 )
@@ -131,22 +129,4 @@ func hostName(c *cli.Context) (string, error) {
 		return "", usageError(c, "give --name: %q is longer than %d bytes", name, api.MaxName)
 	}
 	return name, nil
-}
-
-func simulatedFleetCommand() *cli.Command {
-	return &cli.Command{
-		Name:  "simulated",
-		Usage: "Pretend to run servers, to try a config",
-		Description: `Its servers boot, play a match and exit, but nobody can connect to them.
-
-Examples:
-  caucus fleet simulated --datacenter oregon --boot 1m --match-length 10m`,
-		Flags: fleetFlags(versionsFlag(),
-			&cli.DurationFlag{Name: "boot", Value: 5 * time.Second, Usage: "the `TIME` that a server takes to get ready"},
-			&cli.DurationFlag{Name: "match-length", Value: time.Minute, Usage: "the `TIME` that a match lasts"},
-		),
-		Action: withManager(func(c *cli.Context, _ *slog.Logger) (manager.Provider, func(context.Context) error, error) {
-			return simulated.New(simulated.Config{Versions: readVersions(c), Boot: c.Duration("boot"), MatchLength: c.Duration("match-length")}), nil, nil
-		}),
-	}
 }

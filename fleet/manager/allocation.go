@@ -23,6 +23,7 @@ const (
 // A job is an allocation on its way to a verdict.
 type job struct {
 	api.Allocation
+	token     string // for its server
 	published time.Time
 	// redelivered means that a manager before this one may have taken a server
 	// for the match, and may even have confirmed it.
@@ -55,8 +56,13 @@ func (l *link) host(ctx context.Context, j job) {
 		return
 	}
 
+	l.confirming.Store(j.ID, true)
+	defer l.confirming.Delete(j.ID)
 	confirmation, err := l.allocate(ctx, j, deadline)
 	mayHoldServer := !errors.Is(err, ErrFull) && !errors.Is(err, ErrUnknownVersion)
+	if !j.redelivered {
+		forgotten = time.Now().Add(verdictsHoldFor) // however long the boot, the match cannot have begun yet
+	}
 	verdict, answered := l.confirm(ctx, j.Confirm, confirmation, forgotten)
 	l.owesReport.Store(true)
 	switch {
@@ -74,12 +80,15 @@ func (l *link) allocate(ctx context.Context, j job, deadline time.Time) (api.Con
 	ctx, cancel := context.WithDeadline(ctx, deadline)
 	defer cancel()
 	j.Version, _ = ownVersion(l.Provider, j.Version)
-	server, err := l.Provider.Allocate(ctx, join.Roster{Format: join.Format, Match: j.Match, Pings: j.Pings, Players: j.Players, Bots: j.Bots, Code: j.Code, Secret: rand.Text()})
+	server, err := l.Provider.Allocate(ctx, join.Roster{
+		Format: join.Format, Match: j.Match, Pings: j.Pings, Players: j.Players, Bots: j.Bots, Code: j.Code, Values: j.Values,
+		Secret: rand.Text(), Token: j.token,
+	})
 	if err != nil {
 		l.complain("refusing a match", "match", j.ID, "version", j.Version, "error", err)
 		return api.Confirmation{Match: j.ID, Refused: err.Error()}, err
 	}
-	return api.Confirmation{Match: j.ID, Server: server.ID, Address: server.Address, Secret: server.Secret}, nil
+	return api.Confirmation{Match: j.ID, Server: server.ID, Address: server.Address, Secret: server.Secret, Password: server.Password}, nil
 }
 
 // confirm repeats a confirmation until it has a verdict, or none could be trusted.
@@ -99,10 +108,12 @@ func (l *link) confirm(ctx context.Context, subject string, c api.Confirmation, 
 	return api.Verdict{}, false
 }
 
-func (l *link) release(ctx context.Context, match string) {
+func (l *link) release(ctx context.Context, match string) (released bool) {
 	ctx, cancel := context.WithTimeout(ctx, providerPatience)
 	defer cancel()
-	if err := l.Provider.Release(ctx, match); err != nil {
+	err := l.Provider.Release(ctx, match)
+	if err != nil {
 		l.complain("could not release a server", "match", match, "error", err)
 	}
+	return err == nil
 }

@@ -44,7 +44,7 @@ func (l *link) onOrder(ctx context.Context, data []byte) {
 	}
 	l.unheeded.Store(0)
 	if order.Allocation != nil {
-		l.begin(ctx, *order.Allocation)
+		l.begin(ctx, *order.Allocation, order.Token)
 	}
 	if order.Scale != nil {
 		l.signals.hear(time.Now(), l, *order.Scale)
@@ -52,13 +52,16 @@ func (l *link) onOrder(ctx context.Context, data []byte) {
 	for _, match := range order.Release {
 		l.working.Go(func() { l.release(ctx, match) })
 	}
+	if order.Stop != nil {
+		l.stop(ctx, *order.Stop)
+	}
 	if order.Ignored != "" {
 		l.ignored.Do(func() { l.Log.Error("the registry ignores this manager", "because", order.Ignored) })
 	}
 }
 
 // begin starts work on an allocation that has just been sent, unless it is a repeat.
-func (l *link) begin(ctx context.Context, a api.Allocation) {
+func (l *link) begin(ctx context.Context, a api.Allocation, token string) {
 	if err := l.check(a); err != nil {
 		l.complain("ignored an allocation", "error", err)
 		return
@@ -67,7 +70,7 @@ func (l *link) begin(ctx context.Context, a api.Allocation) {
 		return
 	}
 	l.working.Go(func() {
-		l.host(ctx, job{Allocation: a, published: time.Now()})
+		l.host(ctx, job{Allocation: a, token: token, published: time.Now()})
 		time.AfterFunc(rememberFor, func() { l.inFlight.Delete(a.ID) })
 	})
 }

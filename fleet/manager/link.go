@@ -41,6 +41,8 @@ type link struct {
 	owesReport atomic.Bool
 	unheeded   atomic.Int32 // reports sent on the clock since the last scaling signal
 	inFlight   sync.Map     // the ids of the matches being dealt with
+	confirming sync.Map     // of those, the ones that have no verdict yet
+	stopping   sync.Map     // the ids of the matches whose servers are being stopped
 	working    sync.WaitGroup
 	complaints rate.Sometimes // keeps a fault that hits every match from flooding the log
 	ignored    rate.Sometimes
@@ -158,6 +160,9 @@ func (l *link) publish(c api.Capacity) error {
 	}
 	if troubled, ok := l.Provider.(Troubled); ok {
 		c.Problem = fmt.Sprintf("%.256s", troubled.Problem()) // characters, of up to four bytes
+	}
+	if onDemand, ok := l.Provider.(OnDemand); ok {
+		c.BootsWithin = onDemand.BootsWithin().Seconds()
 	}
 	c.Inbox, c.Started = l.inbox, l.started.UnixMilli()
 	data, err := json.Marshal(c)

@@ -1,9 +1,9 @@
 // Package manager connects a datacenter's game servers to the registry. It
-// reports their capacity, finds each match a server, and passes on scaling
-// signals. A [Provider] does the rest.
+// reports their capacity, finds each match a server, passes on scaling signals,
+// and tells how each match ended. A [Provider] does the rest.
 //
 // A manager stores nothing. Each allocation is sent again until it has been dealt
-// with, and the provider knows which server has which match.
+// with, and the provider knows which server has which match, and which have ended.
 package manager
 
 import (
@@ -72,8 +72,6 @@ func (m Manager) Run(ctx context.Context, conns ...*nats.Conn) error {
 		links[i] = newLink(m, conn, signals)
 		group.Go(func() error { return links[i].run(ctx) })
 	}
-	if finisher, ok := m.Provider.(Finisher); ok {
-		group.Go(func() error { passOnEndings(ctx, finisher, links); return nil })
-	}
+	group.Go(func() error { passOnEndings(ctx, m.Provider, links); return nil })
 	return group.Wait()
 }

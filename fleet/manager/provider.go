@@ -3,6 +3,7 @@ package manager
 import (
 	"context"
 	"errors"
+	"time"
 
 	"github.com/caucus/caucus/fleet/join"
 	"github.com/caucus/caucus/internal/text"
@@ -25,8 +26,8 @@ type Provider interface {
 	// Players may be shown the text of an error.
 	Allocate(ctx context.Context, roster join.Roster) (Server, error)
 
-	// Release frees the server of a match to which nobody will come. A match
-	// that has none is no error.
+	// Release stops the server of a match that was called off, or that the registry
+	// has ended. A match that has none is no error.
 	Release(ctx context.Context, match string) error
 }
 
@@ -43,11 +44,20 @@ type Troubled interface {
 	Problem() string
 }
 
+// An OnDemand is a [Limited] that may keep no server ready, but start one in each
+// Allocate. It counts that one as busy while it boots.
+type OnDemand interface {
+	// BootsWithin returns the longest that Allocate takes, or zero if servers are kept ready.
+	BootsWithin() time.Duration
+}
+
 // A Server is where a match will be played.
 type Server struct {
 	ID      string // unique within the datacenter
 	Address string // what players connect to
 	Secret  string // the one in the roster that the server holds
+	// Password is for a server that checks no tokens. The match's players are told it.
+	Password string
 }
 
 // The errors with which a [Provider] says that it has certainly taken no server.
@@ -55,6 +65,9 @@ var (
 	ErrFull           = errors.New("no server is ready")
 	ErrUnknownVersion = errors.New("the fleet does not run this version")
 )
+
+// ErrEnded is for a match whose ending waits in the provider's [Outbox].
+var ErrEnded = errors.New("the match's server has already exited")
 
 // ownVersion returns a version as the provider spells it, since the registry
 // gives it in its normal form. It also reports whether the provider runs it.

@@ -30,6 +30,7 @@ type registry struct {
 	stream        jetstream.Stream
 	reports       *nats.Subscription
 	confirmations *nats.Subscription
+	endings       *nats.Subscription
 }
 
 func must[T any](value T, err error) T {
@@ -73,6 +74,7 @@ func (r *registry) start() {
 	r.conn = r.connect()
 	r.reports = must(r.conn.SubscribeSync(api.Capacities.For(place)))
 	r.confirmations = must(r.conn.SubscribeSync(api.Confirmations(place).For("main")))
+	r.endings = must(r.conn.SubscribeSync(api.Endings(place).For("duel")))
 	r.stream = must(must(jetstream.New(r.conn)).CreateStream(r.t.Context(), jetstream.StreamConfig{
 		Name: api.AllocationStream, Subjects: []string{api.Allocations.For("*")},
 	}))
@@ -92,6 +94,10 @@ func (r *registry) connect() *nats.Conn {
 
 // manage runs a manager until the returned function is called, or the test ends.
 func manage(t testing.TB, provider manager.Provider, registries ...*registry) (stop func()) {
+	return manageAs(t, "", provider, registries...)
+}
+
+func manageAs(t testing.TB, host string, provider manager.Provider, registries ...*registry) (stop func()) {
 	var conns []*nats.Conn
 	for _, r := range registries {
 		conns = append(conns, r.connect())
@@ -100,7 +106,7 @@ func manage(t testing.TB, provider manager.Provider, registries ...*registry) (s
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
-		m := manager.Manager{Datacenter: place, Provider: provider, Log: slog.New(slog.DiscardHandler)}
+		m := manager.Manager{Datacenter: place, Host: host, Provider: provider, Log: slog.New(slog.DiscardHandler)}
 		if err := m.Run(ctx, conns...); err != nil {
 			t.Error(err)
 		}
@@ -119,7 +125,7 @@ func (r *registry) publish(subject string, message any) {
 
 func allocation(match string) api.Allocation {
 	return api.Allocation{
-		Match:   api.Match{ID: match, Version: "1", Teams: [][]string{{"ada"}, {"bo"}}},
+		Match:   api.Match{ID: match, Queue: "duel", Version: "1", Teams: [][]string{{"ada"}, {"bo"}}},
 		Confirm: api.Confirmations(place).For("main"), ConfirmWithin: patience.Seconds(),
 	}
 }

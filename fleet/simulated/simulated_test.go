@@ -54,3 +54,41 @@ func TestServersBootPlayOneMatchAndExit(t *testing.T) {
 		after(time.Minute, 0, 0, 0)
 	})
 }
+
+func TestAShareCrashesAndTheRestEndEvenAfterARestart(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		dir := t.TempDir()
+		open := func() *simulated.Provider {
+			outbox, err := manager.OpenOutbox(dir)
+			if err != nil {
+				t.Fatal(err)
+			}
+			return simulated.New(simulated.Config{Versions: []string{"1"}, Ready: 20, MatchLength: time.Minute, Crashes: 0.25, Outbox: outbox})
+		}
+		expect := func(fleet *simulated.Provider, crashed, finished int) {
+			t.Helper()
+			fleet.Servers()
+			got := map[api.How]int{}
+			for _, e := range fleet.Outbox().Waiting() {
+				got[e.How]++
+			}
+			if got[api.Crashed] != crashed || got[api.Finished] != finished {
+				t.Errorf("the endings are %v", got)
+			}
+		}
+		fleet := open()
+		for i := range 20 {
+			if _, err := fleet.Allocate(t.Context(), roster(fmt.Sprint(i))); err != nil {
+				t.Fatal(err)
+			}
+		}
+		_ = fleet.Release(t.Context(), "0")
+		expect(fleet, 5, 0)
+		if _, err := fleet.Allocate(t.Context(), roster("3")); !errors.Is(err, manager.ErrEnded) {
+			t.Errorf("a match that has crashed got %v", err)
+		}
+		expect(open(), 5, 14)
+		time.Sleep(time.Minute)
+		expect(fleet, 5, 14)
+	})
+}
