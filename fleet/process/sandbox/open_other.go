@@ -1,0 +1,21 @@
+//go:build !linux
+
+package sandbox
+
+import (
+	"errors"
+	"os/exec"
+)
+
+// Open returns a sandbox that confines nothing.
+func Open(_ []string, trial Cell) (Sandbox, error) {
+	if trial.UID != 0 {
+		return Sandbox{}, errors.New("a user id for each server needs Linux")
+	}
+	return Sandbox{}, nil
+}
+
+// Report says what holds for a program in a cell like this one.
+func (Sandbox) Report(Cell) Report { return Report{Gaps: []string{gapFiles, gapMemory, gapSignals}} }
+
+func (Sandbox) confine(*exec.Cmd, Cell) {}
