@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -36,17 +35,6 @@ func credentialFlags() []cli.Flag {
 }
 
 func credentials(c *cli.Context) nats.Option { return access.Files(c.String("creds"), c.String("ca")) }
-
-// connectEnv lets a child process connect as this one does, from any folder.
-func connectEnv(c *cli.Context) []string {
-	env := []string{"CAUCUS_NATS=" + c.String("nats")}
-	for _, file := range [][2]string{{"creds", access.EnvCredentials}, {"ca", access.EnvCA}} {
-		if path, err := filepath.Abs(c.String(file[0])); err == nil && c.String(file[0]) != "" {
-			env = append(env, file[1]+"="+path)
-		}
-	}
-	return env
-}
 
 // bearer returns what the token in --creds says, if there is one.
 func bearer(c *cli.Context) (access.Bearer, error) {

@@ -85,7 +85,9 @@ func (l *link) allocate(ctx context.Context, j job, deadline time.Time) (api.Con
 		Secret: rand.Text(), Token: j.token,
 	})
 	if err != nil {
-		l.complain("refusing a match", "match", j.ID, "version", j.Version, "error", err)
+		if !errors.Is(ctx.Err(), context.Canceled) { // or else it is left to the next manager
+			l.complain("refusing a match", "match", j.ID, "version", j.Version, "error", err)
+		}
 		return api.Confirmation{Match: j.ID, Refused: err.Error()}, err
 	}
 	return api.Confirmation{Match: j.ID, Server: server.ID, Address: server.Address, Secret: server.Secret, Password: server.Password}, nil

@@ -51,6 +51,12 @@ type OnDemand interface {
 	BootsWithin() time.Duration
 }
 
+// A Yielder is a [Limited] whose spare servers can give way to those of a version that players wait for.
+type Yielder interface {
+	// Awaited comes with each Scale, and says whether any do.
+	Awaited(version string, awaited bool)
+}
+
 // A Server is where a match will be played.
 type Server struct {
 	ID      string // unique within the datacenter

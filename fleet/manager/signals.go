@@ -53,7 +53,19 @@ func (s *signals) hear(now time.Time, from *link, signal api.Scale) {
 		w.followed = largest.Desired
 		s.log.Info("scaling", "version", largest.Version, "desired", largest.Desired, "reason", largest.Reason)
 	}
+	if yielder, ok := s.provider.(Yielder); ok {
+		yielder.Awaited(version, w.awaited())
+	}
 	s.provider.Scale(version, w.followed)
+}
+
+func (w *targets) awaited() bool {
+	for _, target := range w.bySender {
+		if target.Waiting > 0 {
+			return true
+		}
+	}
+	return false
 }
 
 func (w *targets) largest(now time.Time) (largest api.Scale) {

@@ -14,6 +14,5 @@ func lock(string) (*os.File, error) {
 	return nil, fmt.Errorf("the process provider needs Linux, macOS or a BSD: %w", errors.ErrUnsupported)
 }
 
-func detached() *syscall.SysProcAttr  { return nil }
 func signalGroup(int, syscall.Signal) {}
 func exists(int) bool                 { return false }

@@ -25,10 +25,6 @@ func lock(path string) (*os.File, error) {
 	return file, nil
 }
 
-// detached puts a server in a session of its own, beyond the reach of a Ctrl-C
-// or a hangup that is meant for the manager.
-func detached() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setsid: true} }
-
 // signalGroup signals a server and whatever it has started.
 func signalGroup(pid int, signal syscall.Signal) {
 	if pid > 1 { // -1 would be every process, and 0 our own group

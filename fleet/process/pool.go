@@ -1,6 +1,7 @@
 package process
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -21,6 +22,7 @@ type pool struct {
 	version string
 	offered bool // otherwise it only sees out the matches of a version that is no longer run
 	desired int
+	awaited bool      // by players who have no server
 	servers []*server // oldest first
 
 	// After a failure nothing is started for a pause. Then servers are started
@@ -62,13 +64,14 @@ func (p *pool) toStart(now time.Time) int {
 	case p.suspect:
 		return min(p.shortfall(), 1-p.count(starting))
 	default:
-		return min(p.shortfall(), startsAtOnce)
+		return p.shortfall()
 	}
 }
 
-// surplus returns the spare servers that are not wanted, the least ready first.
-func (p *pool) surplus() (unwanted []*server) {
-	excess := -p.shortfall()
+// surplus returns the spare servers that are not wanted.
+func (p *pool) surplus() []*server { return p.leastReady(-p.shortfall()) }
+
+func (p *pool) leastReady(excess int) (unwanted []*server) {
 	for _, state := range []state{starting, ready} {
 		for _, s := range slices.Backward(p.servers) {
 			if len(unwanted) < excess && s.state == state && s.PID != 0 {
@@ -77,6 +80,35 @@ func (p *pool) surplus() (unwanted []*server) {
 		}
 	}
 	return unwanted
+}
+
+func (p *pool) spares() int { return p.count(starting) + p.count(ready) }
+
+// starved reports whether players wait for it, and it has no server to give them.
+func (p *pool) starved() bool { return p.awaited && p.count(ready) == 0 }
+
+// byNeed puts first the pool that should have the next free port.
+func byNeed(a, b *pool) int {
+	if a.starved() == b.starved() {
+		return cmp.Compare(a.spares(), b.spares())
+	} else if a.starved() {
+		return -1
+	}
+	return 1
+}
+
+// givesWay returns the spare server that should free its port for a pool that is short, or nil. Spares that
+// nobody waits for give way to players. Otherwise they only even out, so that no port goes back and forth.
+func givesWay(pools []*pool, to *pool) *server {
+	givers := slices.DeleteFunc(slices.Clone(pools), func(from *pool) bool {
+		unwanted := to.starved() && !from.awaited
+		uneven := (to.starved() || to.spares() == 0) && from.spares() > to.spares()+1 && byNeed(to, from) < 0
+		return from.spares() == 0 || !unwanted && !uneven
+	})
+	if len(givers) == 0 {
+		return nil
+	}
+	return cmp.Or(slices.MaxFunc(givers, byNeed).leastReady(1)...)
 }
 
 // failed doubles the pause for as long as failures keep coming. Those within

@@ -43,7 +43,7 @@ func (r *portRing) next() (port int, ok bool) {
 	size := r.Size()
 	for range size {
 		port, r.turn = r.First+r.turn, (r.turn+1)%size
-		if !r.inUse[port] && unbound(port) {
+		if !r.inUse[port] && withoutForks(func() bool { return unbound(port) }) {
 			return port, true
 		}
 	}

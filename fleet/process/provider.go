@@ -2,7 +2,8 @@
 //
 // Servers and the provider talk through files, and servers run in sessions of
 // their own. So a match outlives its manager, and the next one takes it over.
-// The game's side of this is [join.Await].
+// The game's side of this is [join.Await]. A stock server, which knows nothing of
+// that, is started for its match by a command that names it.
 package process
 
 import (
@@ -10,10 +11,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"iter"
 	"log/slog"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -21,26 +24,33 @@ import (
 
 	"github.com/caucus/caucus/fleet/join"
 	"github.com/caucus/caucus/fleet/manager"
+	"github.com/caucus/caucus/fleet/process/sandbox"
 	"github.com/caucus/caucus/registry/api"
 )
 
 // A Provider is a [manager.Provider]. It starts and watches servers only during Run.
 type Provider struct {
 	config     Config
+	onDemand   bool // each server is started for its match
 	log        *slog.Logger
 	outOfPorts rate.Sometimes
 	dirLock    *os.File
+	outbox     *manager.Outbox
+	sandbox    sandbox.Sandbox
+	queries    sync.WaitGroup
 
-	mu       sync.Mutex
-	pools    []*pool
-	ports    portRing
-	closing  bool
-	finished []api.Match // and not yet asked for
+	mu               sync.Mutex
+	pools            []*pool
+	ports            portRing
+	hiddenFiles      []os.FileInfo // what each path to hide was when last seen
+	running, closing bool
+	roundOver        chan struct{} // is closed and replaced after each
 }
 
 // Open locks the directory, and takes over the servers that are running in it.
 // Run must follow, and unlocks it.
 func Open(config Config) (_ *Provider, err error) {
+	config = config.withDefaults()
 	if err := config.validate(); err != nil {
 		return nil, err
 	}
@@ -48,8 +58,8 @@ func Open(config Config) (_ *Provider, err error) {
 		return nil, err
 	}
 	p := &Provider{
-		config: config, log: cmp.Or(config.Log, slog.Default()), outOfPorts: rate.Sometimes{Interval: time.Minute},
-		ports: portRing{Ports: config.Ports, inUse: map[int]bool{}},
+		config: config, onDemand: needsMatch(config.Command), log: config.Log, outOfPorts: rate.Sometimes{Interval: time.Minute},
+		ports: portRing{Ports: config.Ports, inUse: map[int]bool{}}, roundOver: make(chan struct{}),
 	}
 	p.offer(config.Versions)
 	if err := errors.Join(os.MkdirAll(p.serversDir(), 0o700), os.MkdirAll(p.logsDir(), 0o700)); err != nil {
@@ -60,39 +70,59 @@ func Open(config Config) (_ *Provider, err error) {
 	} else if err != nil {
 		return nil, err
 	}
-	if err := p.adoptAll(); err != nil {
+	if p.outbox, err = manager.OpenOutbox(p.endingsDir()); err == nil {
+		err = p.isolate()
+	}
+	if err == nil {
+		err = p.adoptAll()
+	}
+	if err != nil {
 		p.dirLock.Close()
 		return nil, err
 	}
+	p.warnOfConfig()
 	return p, nil
 }
 
 func (p *Provider) serversDir() string { return filepath.Join(p.config.Dir, "servers") }
+func (p *Provider) endingsDir() string { return filepath.Join(p.config.Dir, "endings") }
+
+func (p *Provider) warnOfConfig() {
+	if _, unknown := placeholders(p.config.Command); len(unknown) > 0 {
+		p.log.Warn("these are no placeholders, and stay in the command as they are", "words", strings.Join(unknown, " "))
+	}
+	if p.onDemand && p.config.Query == "" && p.config.StopAfter > 0 {
+		p.log.Warn("with no query, a server that does not exit keeps its port until its time is up, however empty it is", "stopped_after", p.config.StopAfter)
+	}
+}
 
 func (p *Provider) adoptAll() error {
 	entries, err := os.ReadDir(p.serversDir())
 	if err != nil {
 		return err
 	}
+	now := time.Now()
 	for _, entry := range entries {
 		if !serverID.MatchString(entry.Name()) {
 			continue // not ours to delete
 		}
-		dir := filepath.Join(p.serversDir(), entry.Name())
-		s, err := adopt(dir)
-		if err != nil {
-			return fmt.Errorf("take over the server in %s: %w", dir, err)
-		} else if s == nil {
-			continue
+		s := &server{dir: filepath.Join(p.serversDir(), entry.Name()), filling: filling{kind: p.config.Kind}}
+		switch err, alive := s.load(), s.holdsLock(); {
+		case err != nil && alive:
+			return fmt.Errorf("take over the server in %s: %w", s.dir, err)
+		case err != nil:
+			s.remove()
+		case !alive:
+			p.bury(now, s, exit{})
+		default:
+			s.exit = exitOfAdopted(s)
+			pool := p.poolOf(s.Version)
+			pool.servers, p.ports.inUse[s.Port] = append(pool.servers, s), true
+			p.log.Info("took over a server", "server", s.id(), "version", s.Version, "match", s.match())
+			if s.spare() { // one that was ready must count as such in the very first report
+				p.examineSpare(now, pool, s)
+			}
 		}
-		pool := p.poolOf(s.Version)
-		pool.servers = append(pool.servers, s)
-		p.ports.inUse[s.Port] = true
-		p.log.Info("took over a server", "server", s.id(), "version", s.Version, "match", s.match)
-	}
-	// Servers that were ready must count as such in the very first report.
-	for _, pool := range p.pools {
-		p.watch(time.Now(), pool)
 	}
 	return nil
 }
@@ -122,7 +152,9 @@ func (p *Provider) offer(versions []string) {
 	p.pools = slices.DeleteFunc(p.pools, func(pool *pool) bool { return !pool.offered && len(pool.servers) == 0 })
 	for _, version := range versions {
 		if pool := p.poolOf(version); !pool.offered {
-			pool.offered, pool.desired = true, undecided
+			if pool.offered = true; !p.onDemand {
+				pool.desired = undecided
+			}
 		}
 	}
 }
@@ -150,7 +182,9 @@ func (p *Provider) Servers() []api.Servers {
 	defer p.mu.Unlock()
 	servers := make([]api.Servers, 0, len(p.pools))
 	for _, pool := range p.pools {
-		if pool.offered {
+		if pool.offered && p.onDemand { // the registry counts on every other port
+			servers = append(servers, api.Servers{Version: pool.version, Busy: len(pool.servers)})
+		} else if pool.offered {
 			servers = append(servers, api.Servers{Version: pool.version, Ready: pool.count(ready), Busy: pool.count(busy), Starting: pool.count(starting)})
 		}
 	}
@@ -164,64 +198,123 @@ func (p *Provider) Limit() int { return p.config.Ports.Size() }
 func (p *Provider) Scale(version string, desired int) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if pool := p.configured(version); pool != nil && !p.closing {
+	if pool := p.configured(version); pool != nil && !p.closing && !p.onDemand {
 		pool.desired = max(desired, 0)
 	}
 }
 
-// Allocate implements [manager.Provider]. It picks the oldest ready server.
-func (p *Provider) Allocate(_ context.Context, roster join.Roster) (manager.Server, error) {
+// Awaited implements [manager.Yielder].
+func (p *Provider) Awaited(version string, awaited bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	s := p.hosting(roster.ID)
-	if s == nil {
-		pool := p.configured(roster.Version)
-		if pool == nil {
-			return manager.Server{}, manager.ErrUnknownVersion
-		}
-		if s = pool.oldest(ready); s == nil {
-			return manager.Server{}, manager.ErrFull
-		}
-		if err := s.assign(roster); err != nil {
-			p.log.Error("could not write a roster", "server", s.id(), "error", err)
-			return manager.Server{}, errors.New("the roster could not be written")
-		}
-		p.log.Info("server has a match", "server", s.id(), "match", s.match, "address", s.Address)
+	if pool := p.configured(version); pool != nil {
+		pool.awaited = awaited
 	}
-	return manager.Server{ID: s.id(), Address: s.Address, Secret: s.secret}, nil
+}
+
+// Allocate implements [manager.Provider]. It picks the oldest ready server, or
+// starts one and waits until its port is open.
+func (p *Provider) Allocate(ctx context.Context, roster join.Roster) (manager.Server, error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	s, err := p.serverFor(roster)
+	if err == nil {
+		err = p.await(ctx, func() bool { return s.state != busy || !s.Booting })
+	}
+	switch {
+	case err != nil:
+		return manager.Server{}, err
+	case s.state != busy:
+		return manager.Server{}, cmp.Or(s.failure, manager.ErrEnded)
+	}
+	return manager.Server{ID: s.id(), Address: s.Address, Secret: s.secret, Password: s.Password}, nil
+}
+
+func (p *Provider) serverFor(roster join.Roster) (*server, error) {
+	now, pool := time.Now(), p.configured(roster.Version)
+	switch s := p.hosting(roster.ID); {
+	case s != nil:
+		return s, nil
+	case p.outbox.Has(roster.ID):
+		return nil, manager.ErrEnded
+	case pool == nil:
+		return nil, manager.ErrUnknownVersion
+	}
+	var match filling
+	match.take(roster)
+	if _, err := match.fill(append([]string{p.config.Query}, p.config.Command...)); err != nil {
+		return nil, err
+	}
+	if p.onDemand {
+		return p.startFor(now, pool, roster)
+	}
+	s := pool.oldest(ready)
+	if s == nil {
+		return nil, manager.ErrFull
+	}
+	if err := s.assign(roster, now); err != nil {
+		s.stop(now, nil)
+		p.fail(now, pool, "could not write a roster", "server", s.id(), "error", err)
+		return nil, errors.New("the roster could not be written")
+	}
+	p.log.Info("server has a match", "server", s.id(), "match", s.match(), "address", s.Address)
+	return s, nil
 }
 
 // Release implements [manager.Provider]. A server takes one roster in its life,
-// so it is stopped.
-func (p *Provider) Release(_ context.Context, match string) error {
+// so it is stopped. During Run, this returns once it has gone.
+func (p *Provider) Release(ctx context.Context, match string) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if s := p.hosting(match); s != nil {
-		p.log.Info("stopping a server whose match was called off", "server", s.id(), "match", match)
-		s.stop(time.Now())
+	s := p.hosting(match)
+	if s == nil {
+		return nil
+	}
+	if s.state == busy {
+		p.log.Info("stopping a server", "server", s.id(), "match", match, "because", "the registry has called off or ended its match")
+		s.stop(time.Now(), nil)
+	}
+	return p.await(ctx, func() bool { return s.state == gone || !p.running })
+}
+
+// await gives up the lock from each round to the next, until something holds.
+func (p *Provider) await(ctx context.Context, holds func() bool) error {
+	for !holds() {
+		if ctx.Err() != nil {
+			return errors.New("the server took too long")
+		}
+		roundOver := p.roundOver
+		p.mu.Unlock()
+		select {
+		case <-roundOver:
+		case <-ctx.Done():
+		}
+		p.mu.Lock()
 	}
 	return nil
 }
 
-func (p *Provider) hosting(match string) *server {
-	for _, pool := range p.pools {
-		for _, s := range pool.servers {
-			if s.state == busy && s.match == match {
-				return s
+// servers yields those of every pool.
+func (p *Provider) servers() iter.Seq[*server] {
+	return func(yield func(*server) bool) {
+		for _, pool := range p.pools {
+			for _, s := range pool.servers {
+				if !yield(s) {
+					return
+				}
 			}
+		}
+	}
+}
+
+func (p *Provider) hosting(match string) *server {
+	for s := range p.servers() {
+		if !s.spare() && match != "" && s.match() == match {
+			return s
 		}
 	}
 	return nil
 }
 
-// maxFinished bounds the ended matches that a provider without a manager keeps.
-const maxFinished = 10_000
-
-// Finished implements [manager.Finisher]. A match ends when its server exits.
-func (p *Provider) Finished() []api.Match {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	finished := p.finished
-	p.finished = nil
-	return finished
-}
+// Outbox implements [manager.Ender]. A match ends when its server exits.
+func (p *Provider) Outbox() *manager.Outbox { return p.outbox }

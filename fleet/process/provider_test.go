@@ -105,7 +105,7 @@ func await(t *testing.T, p *Provider, ready, busy int) {
 }
 
 func roster(match, secret string) join.Roster {
-	return join.Roster{Format: join.Format, Match: api.Match{ID: match, Version: "1", Teams: [][]string{{"$(reboot); `id`"}}}, Secret: secret}
+	return join.Roster{Format: join.Format, Match: api.Match{ID: match, Queue: "duel", Version: "1", Teams: [][]string{{"$(reboot); `id`"}}}, Secret: secret}
 }
 
 func allocate(t *testing.T, p *Provider, match, secret string) manager.Server {
@@ -213,7 +213,7 @@ func TestALateSignalDoesNotUndoAShutdown(t *testing.T) {
 	p, stop := run(t, config)
 	stop()
 	p.Scale("1", 2)
-	if p.round(); len(running(t, config)) > 0 {
+	if p.round(t.Context()); len(running(t, config)) > 0 {
 		t.Error("a server was started after the shutdown began")
 	}
 }
@@ -227,7 +227,7 @@ func TestRunningOutOfPortsPausesNothing(t *testing.T) {
 	defer p.dirLock.Close()
 	began := time.Now()
 	p.Scale("1", 4)
-	p.round()
+	p.round(t.Context())
 	if pool := p.pools[0]; len(pool.servers) != 1 || pool.toStart(began) != 3 {
 		t.Errorf("%d have started, and %d more may once they have ports", len(pool.servers), pool.toStart(began))
 	}
@@ -244,7 +244,7 @@ func TestUnhealthySparesAreReplacedButAMatchIsNot(t *testing.T) {
 
 	ill, longAgo := map[string]bool{}, time.Now().Add(-2*time.Hour)
 	for _, s := range running(t, config) {
-		check(t, os.Chtimes(s.path(readyFile), longAgo, longAgo))
+		check(t, os.Chtimes(s.own(readyFile), longAgo, longAgo))
 		ill[s.id()] = true
 	}
 	eventually(t, "two replacements have started", func() bool { return len(logs(config)) == 5 })
@@ -296,18 +296,18 @@ func TestOpenClearsAwayOnlyWhatIsDeadAndItsOwn(t *testing.T) {
 	// The process id is a live stranger's, as after a reboot.
 	dead := &server{dir: filepath.Join(config.Dir, "servers", "20200101-000000.000-7000"), record: record{Format: recordFormat, PID: os.Getpid()}}
 	foreign := filepath.Join(config.Dir, "servers", "saves")
-	check(t, errors.Join(os.MkdirAll(dead.dir, 0o700), dead.write(recordFile, dead.record), os.Mkdir(foreign, 0o700)))
+	check(t, errors.Join(os.MkdirAll(dead.dir, 0o700), dead.save(), os.Mkdir(foreign, 0o700)))
 	_, stop := run(t, config)
 	stop()
 	if left, _ := filepath.Glob(filepath.Join(config.Dir, "servers", "*")); len(left) != 1 || left[0] != foreign {
 		t.Errorf("left %v", left)
 	}
 
-	check(t, errors.Join(os.Mkdir(dead.dir, 0o700), dead.write(recordFile, record{Format: recordFormat + 1})))
+	check(t, errors.Join(os.Mkdir(dead.dir, 0o700), dead.writeJSON(dead.path(recordFile), record{Format: recordFormat + 1})))
 	held, err := lock(dead.path(lockFile))
 	check(t, err)
 	defer held.Close()
-	if _, err := Open(config); err == nil || !strings.Contains(err.Error(), "format 2") {
+	if _, err := Open(config); err == nil || !strings.Contains(err.Error(), "format 3") {
 		t.Errorf("a live server of a newer format gave %v", err)
 	}
 }
@@ -331,7 +331,7 @@ func TestALongLivedServersLogOutlastsThoseThatExitedBeforeIt(t *testing.T) {
 	config := configFor(t, steady)
 	p, stop := run(t, config)
 	stop()
-	now, veteran := time.Now(), &server{dir: filepath.Join(p.serversDir(), "20190101-000000.000-7000"), state: busy}
+	now, veteran := time.Now(), &server{dir: filepath.Join(p.serversDir(), "20190101-000000.000-7000"), state: busy, filling: filling{match: "m"}}
 	write := func(path string, ago time.Duration) {
 		check(t, errors.Join(os.WriteFile(path, nil, 0o600), os.Chtimes(path, now.Add(-ago), now.Add(-ago))))
 	}
@@ -339,7 +339,7 @@ func TestALongLivedServersLogOutlastsThoseThatExitedBeforeIt(t *testing.T) {
 	for n := range logsKept {
 		write(filepath.Join(p.logsDir(), fmt.Sprintf("20200101-000000.000-%d.log", 7000+n)), time.Minute)
 	}
-	p.reap(now, p.pools[0], veteran, errors.New("crashed"))
+	p.reap(now, p.pools[0], veteran, exit{})
 	p.pruneLogs()
 	if left := logs(config); len(left) != logsKept || left[0] != p.logFile(veteran) {
 		t.Errorf("%d are left, beginning with %s", len(left), left[0])

@@ -2,19 +2,15 @@ package process
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"net"
+	"net/netip"
 	"os"
-	"os/exec"
-	"path/filepath"
-	"regexp"
 	"slices"
-	"strconv"
 	"syscall"
 	"time"
 
 	"github.com/caucus/caucus/fleet/join"
+	"github.com/caucus/caucus/fleet/manager"
 	"github.com/caucus/caucus/registry/api"
 )
 
@@ -23,26 +19,31 @@ const (
 	stopGrace  = 5 * time.Second // between SIGTERM and SIGKILL
 )
 
-// A server's id is its start time and port, so ids sort by age.
-const idTime = "20060102-150405.000"
-
-var serverID = regexp.MustCompile(`^\d{8}-\d{6}\.\d{3}-\d+$`)
-
 // Run keeps each version at its target until ctx ends. Then it stops the spare
 // servers, unless told to keep them, and leaves matches running.
 func (p *Provider) Run(ctx context.Context) {
 	defer p.dirLock.Close()
+	defer p.queries.Wait()
+	p.setRunning(true)
+	defer p.setRunning(false)
 	rounds := time.Tick(roundEvery)
 	for ; ctx.Err() == nil; <-rounds {
-		p.round()
+		p.round(ctx)
 	}
 	if p.config.KeepSpares {
 		return
 	}
 	p.windDown()
-	for giveUp := time.Now().Add(2 * stopGrace); p.round() > 0 && time.Now().Before(giveUp); {
+	for giveUp := time.Now().Add(2 * stopGrace); p.round(ctx) > 0 && time.Now().Before(giveUp); {
 		<-rounds
 	}
+}
+
+func (p *Provider) setRunning(running bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.running = running
+	p.endRound()
 }
 
 // windDown sets every target to zero for good: the manager may yet pass on a signal.
@@ -56,50 +57,72 @@ func (p *Provider) windDown() {
 }
 
 // round brings every pool up to date, and returns how many servers are stopping.
-func (p *Provider) round() (stillStopping int) {
+func (p *Provider) round(ctx context.Context) (stillStopping int) {
+	open := listeners(p.bootingPorts()) // which can be slow, and so is done without the lock
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	defer p.endRound()
 	now := time.Now()
+	p.coverAnew(now)
 	for _, pool := range p.pools {
-		p.watch(now, pool)
+		p.watch(ctx, now, pool, open)
 		for _, s := range pool.surplus() {
 			p.log.Info("stopping a spare server", "server", s.id())
-			s.stop(now)
+			s.stop(now, nil)
 		}
-		p.grow(now, pool)
 		stillStopping += pool.count(stopping)
 	}
+	p.grow(now, stillStopping)
 	return stillStopping
 }
 
-func (p *Provider) grow(now time.Time, pool *pool) {
-	for range pool.toStart(now) {
+func (p *Provider) endRound() {
+	close(p.roundOver)
+	p.roundOver = make(chan struct{})
+}
+
+// grow starts servers, each for the pool that needs it most. So many ports will soon be free.
+func (p *Provider) grow(now time.Time, soonFree int) {
+	for range startsAtOnce {
+		short := slices.DeleteFunc(slices.Clone(p.pools), func(pool *pool) bool { return pool.toStart(now) <= 0 })
+		if len(short) == 0 {
+			return
+		}
+		pool := slices.MinFunc(short, byNeed)
 		port, ok := p.ports.next()
 		if !ok {
 			// This is no failure to back off from: the next port to come free is wanted at once.
 			p.outOfPorts.Do(func() {
 				p.log.Warn("more servers are wanted, but every port is in use", "first", p.ports.First, "last", p.ports.Last)
 			})
+			if s := givesWay(p.pools, pool); s != nil && soonFree == 0 {
+				p.log.Info("stopping a spare server", "server", s.id(), "for_version", pool.version)
+				s.stop(now, nil)
+			}
 			return
 		}
-		if err := p.start(now, pool, port); err != nil {
+		if err := p.start(now, pool, p.newServer(now, pool, port), nil); err != nil {
 			p.fail(now, pool, "could not start a server", "error", err)
-			return
 		}
 	}
 }
 
 // watch notes what a pool's servers have done since the last round.
-func (p *Provider) watch(now time.Time, pool *pool) {
+func (p *Provider) watch(ctx context.Context, now time.Time, pool *pool, open map[int]netip.Addr) {
 	before := len(pool.servers)
 	pool.servers = slices.DeleteFunc(pool.servers, func(s *server) bool {
-		exited, how := s.exited()
+		p.blankPassword(s)
+		how, exited := s.exit()
 		switch {
 		case exited:
 			p.reap(now, pool, s, how)
 		case s.spare():
-			p.examine(now, pool, s)
-		case s.state == stopping && now.Sub(s.Stopped) > stopGrace:
+			p.examineSpare(now, pool, s)
+		case s.state == busy && s.Booting:
+			p.examineBooting(now, s, open)
+		case s.state == busy:
+			p.examineMatch(ctx, now, s)
+		case now.Sub(s.Stopped) > stopGrace:
 			signalGroup(s.PID, syscall.SIGKILL)
 		}
 		return exited
@@ -109,9 +132,9 @@ func (p *Provider) watch(now time.Time, pool *pool) {
 	}
 }
 
-// examine judges a spare server by its ready file. One with a match is never
-// judged: however ill it looks, it may have players.
-func (p *Provider) examine(now time.Time, pool *pool, s *server) {
+// examineSpare judges a server by its ready file. One with a match is never judged
+// so: a game that is being played has better things to do than touch it.
+func (p *Provider) examineSpare(now time.Time, pool *pool, s *server) {
 	var fault string
 	switch beat, saysReady := s.lastBeat(); {
 	case saysReady && p.config.Heartbeat > 0 && now.Sub(beat) > p.config.Heartbeat:
@@ -125,75 +148,46 @@ func (p *Provider) examine(now time.Time, pool *pool, s *server) {
 		fault = fmt.Sprintf("it did not create $%s within %v", join.EnvReadyFile, p.config.BootTimeout)
 	}
 	if fault != "" {
-		s.stop(now)
+		s.stop(now, nil)
 		p.fail(now, pool, "replacing a server", "because", fault, "log", p.logFile(s))
 	}
 }
 
-func (p *Provider) reap(now time.Time, pool *pool, s *server, how error) {
-	switch {
-	case s.spare():
-		p.fail(now, pool, "a server exited before it had a match", "error", how, "log", p.logFile(s))
-	case s.state == busy && how != nil:
-		p.log.Warn("a server failed during its match", "match", s.match, "error", how, "log", p.logFile(s))
-	case s.state == busy:
-		p.log.Info("match ended", "server", s.id(), "match", s.match)
-	}
-	if s.state == busy && len(p.finished) < maxFinished {
-		p.finished = append(p.finished, api.Match{ID: s.match, Queue: s.queue})
+func (p *Provider) reap(now time.Time, pool *pool, s *server, how exit) {
+	if s.spare() {
+		p.fail(now, pool, "a server exited before it had a match", "how", how, "log", p.logFile(s))
+	} else if s.state == busy && s.Booting {
+		s.failure = fmt.Errorf("the server exited before it opened its port: %v", how)
+		p.log.Warn("a server exited before it opened its port", "match", s.match(), "how", how, "log", p.logFile(s))
 	}
 	delete(p.ports.inUse, s.Port)
+	p.bury(now, s, how)
+}
+
+// bury has the registry told of a server's match, and only then forgets the server.
+func (p *Provider) bury(now time.Time, s *server, how exit) {
+	ending := s.Ending
+	if s.state == busy && !s.Booting {
+		ending = how.ending()
+	}
+	s.state = gone
+	p.blankPassword(s)
 	_ = os.Chtimes(p.logFile(s), now, now) // logs are pruned in order of exit
-	_ = os.RemoveAll(s.dir)                // or else the next Open does
+	if ending != nil {
+		if ending.Match = s.match(); ending.How == api.Crashed {
+			p.log.Warn("a server failed during its match", "match", s.match(), "because", ending.Reason, "log", p.logFile(s))
+		} else {
+			p.log.Info("match ended", "server", s.id(), "match", s.match(), "how", ending.How)
+		}
+		if err := p.outbox.Add(manager.Ended{Queue: s.filling.queue, Ending: *ending}); err != nil {
+			p.log.Error("could not store an ending", "match", s.match(), "error", err)
+			return // the next manager finds the server's directory instead
+		}
+	}
+	s.remove()
 }
 
 func (p *Provider) fail(now time.Time, pool *pool, what string, attrs ...any) {
 	pool.failed(now)
 	p.log.Warn(what, append(attrs, "version", pool.version, "pause", pool.pause)...)
-}
-
-func (p *Provider) start(now time.Time, pool *pool, port int) (err error) {
-	s := &server{
-		dir: filepath.Join(p.serversDir(), fmt.Sprintf("%s-%d", now.UTC().Format(idTime), port)),
-		record: record{
-			Format: recordFormat, Version: pool.version, Started: now,
-			Port: port, Address: net.JoinHostPort(p.config.Host, strconv.Itoa(port)),
-		},
-	}
-	if err := os.Mkdir(s.dir, 0o700); err != nil {
-		return err
-	}
-	defer func() {
-		if err != nil {
-			err = errors.Join(err, os.RemoveAll(s.dir), os.RemoveAll(p.logFile(s)))
-		}
-	}()
-	// A file, since a pipe would break when the manager goes.
-	output, err := os.OpenFile(p.logFile(s), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
-	if err != nil {
-		return err
-	}
-	defer output.Close()
-
-	command := p.config.command(s.Version, port)
-	cmd := exec.Command(command[0], command[1:]...)
-	cmd.Stdout, cmd.Stderr, cmd.Env = output, output, p.environment(s)
-	if err := s.start(cmd); err != nil {
-		return err
-	}
-	pool.servers, p.ports.inUse[port] = append(pool.servers, s), true
-	return nil
-}
-
-func (p *Provider) environment(s *server) []string {
-	return append(slices.Concat(os.Environ(), p.config.Env),
-		join.EnvServer+"="+s.id(),
-		join.EnvDatacenter+"="+p.config.Datacenter,
-		join.EnvVersion+"="+s.Version,
-		join.EnvKind+"="+p.config.Kind,
-		join.EnvPort+"="+strconv.Itoa(s.Port),
-		join.EnvAddress+"="+s.Address,
-		join.EnvReadyFile+"="+s.path(readyFile),
-		join.EnvRosterFile+"="+s.path(rosterFile),
-	)
 }
