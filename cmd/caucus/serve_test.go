@@ -104,7 +104,7 @@ queue = [{name = "casual"}, {name = "brief", timeout = "300ms"}]`).URL
 		return start(t, dir, append([]string{command, "--nats", url}, args...)...)
 	}
 	interrupted, cancelled := caucus("register", "--player", "ada", "--ping", "west=20,mars=1"), caucus("register", "--player", "bo", "--ping", "west=20")
-	interrupted.await("queued.*ignored: mars")
+	interrupted.await("queued.*ignored.*: mars")
 	cancelled.await("queued")
 	interrupted.signal(os.Interrupt)
 	interrupted.expect(exitInterrupted)
