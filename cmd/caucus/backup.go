@@ -11,6 +11,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 	"github.com/urfave/cli/v2"
 
+	"github.com/caucus/caucus/internal/durable"
 	"github.com/caucus/caucus/internal/streams"
 	"github.com/caucus/caucus/registry/access"
 	"github.com/caucus/caucus/registry/api"
@@ -119,7 +120,7 @@ func (s storage) save(c *cli.Context, path string, names []string) (backup.Manif
 		return backup.Manifest{}, err
 	}
 	saved, err := backup.Write(c.Context, s.js, names, s.status, file)
-	if err = errors.Join(err, file.Sync(), file.Close()); err != nil {
+	if err = errors.Join(err, durable.Close(file)); err != nil {
 		return saved, errors.Join(err, os.Remove(path))
 	}
 	return saved, nil

@@ -10,6 +10,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/caucus/caucus/internal/durable"
 	"github.com/caucus/caucus/registry/access"
 	"github.com/caucus/caucus/registry/broker"
 	"github.com/caucus/caucus/registry/keys"
@@ -145,7 +146,7 @@ func writeToken(c *cli.Context, token string) error {
 				return err
 			}
 		}
-		return os.WriteFile(path, []byte(token+"\n"), 0o600)
+		return durable.WriteFile(path, []byte(token+"\n"), 0o600)
 	}
 	_, err := fmt.Fprintln(c.App.Writer, token)
 	return err

@@ -35,7 +35,7 @@ func embeddedFlags() []cli.Flag {
 		&cli.StringFlag{Category: category, Name: "advertise", Usage: "tell a cluster's clients to find this node at `HOST[:PORT]`, or with none tell them nothing", DefaultText: "its own addresses", EnvVars: []string{"CAUCUS_ADVERTISE"}},
 		&cli.IntFlag{Category: category, Name: "max-connections", Value: broker.DefaultConnections, Usage: "take at most `N` NATS and WebSocket clients", EnvVars: []string{"CAUCUS_MAX_CONNECTIONS"}},
 		&cli.StringFlag{Category: category, Name: "data", Value: "caucus-data", Usage: "keep the journal in `DIR`", EnvVars: []string{"CAUCUS_DATA"}},
-		&cli.BoolFlag{Category: category, Name: "fsync", Usage: "flush each write to the disk, to survive a power cut", EnvVars: []string{"CAUCUS_FSYNC"}, DisableDefaultText: true},
+		&cli.BoolFlag{Category: category, Name: "fsync", Value: true, Usage: "flush each write to the disk before acknowledging it; with --fsync=false a power cut loses the latest", EnvVars: []string{"CAUCUS_FSYNC"}},
 		&cli.StringFlag{Category: category, Name: "cluster", Usage: "accept the cluster's other nodes on `HOST:PORT`", EnvVars: []string{"CAUCUS_CLUSTER"}},
 		&cli.StringSliceFlag{Category: category, Name: "routes", Usage: "every node's --cluster address, as `HOST:PORT,...`", EnvVars: []string{"CAUCUS_ROUTES"}},
 	}
@@ -151,7 +151,7 @@ func readServeFlags(c *cli.Context, o *node.Options) error {
 		return usageError(c, "a node of a cluster needs a --name of its own, which it must keep")
 	}
 	o.Broker = &broker.Options{
-		Listen: c.String("listen"), Data: c.String("data"), Sync: c.Bool("fsync"),
+		Listen: c.String("listen"), Data: c.String("data"), NoFlush: !c.Bool("fsync"),
 		Advertise: c.String("advertise"), MaxConnections: c.Int("max-connections"), LeafNodes: c.String("leafnodes"), Domain: c.String("js-domain"),
 		Name: c.String("name"), Cluster: c.String("cluster"), Routes: c.StringSlice("routes"),
 		WebSocket: c.String("websocket"), Origins: c.StringSlice("origin"),

@@ -19,6 +19,7 @@ import (
 	"github.com/caucus/caucus/bench/report"
 	"github.com/caucus/caucus/bench/world"
 	"github.com/caucus/caucus/datacenter"
+	"github.com/caucus/caucus/internal/durable"
 	"github.com/caucus/caucus/internal/escape"
 	"github.com/caucus/caucus/registry/api"
 	"github.com/caucus/caucus/registry/config"
@@ -106,7 +107,7 @@ func writeReport(path string, f *bench.Findings) error {
 	if err := report.Write(&page, f); err != nil {
 		return err
 	}
-	return os.WriteFile(path, page.Bytes(), 0o666)
+	return durable.WriteFile(path, page.Bytes(), 0o666)
 }
 
 func printFindings(w io.Writer, f *bench.Findings) {

@@ -40,7 +40,7 @@ func Start(t testing.TB, toml string) *Registry {
 // NATS runs a server with JetStream, and returns its URL.
 func NATS(t testing.TB) string {
 	t.Helper()
-	b, err := broker.Start(t.Context(), broker.Options{Listen: "127.0.0.1:0", Data: t.TempDir()})
+	b, err := broker.Start(t.Context(), broker.Options{Listen: "127.0.0.1:0", Data: t.TempDir(), NoFlush: true})
 	if err != nil {
 		t.Fatal(err)
 	}

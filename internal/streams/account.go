@@ -41,7 +41,7 @@ func (a *Account) CreateStream(ctx context.Context, config jetstream.StreamConfi
 	return stream, Explain(err)
 }
 
-// Keep creates a stream that is not a log, or gives the one that exists its age and as much of its size as fits.
+// Keep creates a stream that is not a log, or gives the one that exists its age, as much of its size as fits, and batches if it can have them.
 func (a *Account) Keep(ctx context.Context, want jetstream.StreamConfig) error {
 	stream, err := a.Stream(ctx, want.Name)
 	if errors.Is(err, jetstream.ErrStreamNotFound) {
@@ -56,13 +56,15 @@ func (a *Account) Keep(ctx context.Context, want jetstream.StreamConfig) error {
 }
 
 func (a *Account) update(ctx context.Context, config, want jetstream.StreamConfig) (err error) {
-	if config.MaxBytes != want.MaxBytes {
+	if config.MaxBytes != want.MaxBytes || config.Replicas == 1 && !config.AllowAtomicPublish {
+		want.Replicas = config.Replicas
 		if want, err = a.Fit(ctx, want); err != nil {
 			return err
 		}
 	}
-	if config.MaxAge != want.MaxAge || config.MaxBytes != want.MaxBytes {
-		config.MaxAge, config.MaxBytes = want.MaxAge, want.MaxBytes
+	batches := config.AllowAtomicPublish || want.AllowAtomicPublish && config.Replicas == 1 && config.PersistMode != jetstream.AsyncPersistMode
+	if config.MaxAge != want.MaxAge || config.MaxBytes != want.MaxBytes || config.AllowAtomicPublish != batches {
+		config.MaxAge, config.MaxBytes, config.AllowAtomicPublish = want.MaxAge, want.MaxBytes, batches
 		_, err = a.UpdateStream(ctx, config)
 	}
 	return Explain(err)
@@ -86,6 +88,8 @@ func (a *Account) fit(ctx context.Context, config jetstream.StreamConfig) (jetst
 			return config, err
 		}
 	}
+	const levelWithBatches = 2 // of JetStream's API, from nats-server 2.12
+	config.AllowAtomicPublish = config.AllowAtomicPublish && config.Replicas == 1 && info.API.Level >= levelWithBatches
 	// An account's limits are for all copies together, unless it has a tier for each number of them.
 	tier, copies := info.Tier, int64(config.Replicas)
 	if len(info.Tiers) > 0 {

@@ -31,6 +31,7 @@ const (
 	noSuchTier            jetstream.ErrorCode = 10120
 	tooManyUnacknowledged jetstream.ErrorCode = 10121
 	streamTooLarge        jetstream.ErrorCode = 10122
+	repeatInBatch         jetstream.ErrorCode = 10201
 )
 
 const (

@@ -10,7 +10,6 @@ import (
 	"log/slog"
 	"net"
 	"net/url"
-	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -25,6 +24,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"golang.org/x/time/rate"
 
+	"github.com/caucus/caucus/internal/durable"
 	"github.com/caucus/caucus/internal/streams"
 	"github.com/caucus/caucus/registry/keys"
 )
@@ -40,7 +40,8 @@ const (
 type Options struct {
 	Listen string // HOST:PORT; port 0 picks a free one
 	Data   string // a folder that no other broker uses
-	Sync   bool   // flush each write to the disk before acknowledging it
+	// NoFlush has writes acknowledged before they are on the disk, so that a power cut loses them.
+	NoFlush bool
 
 	// Advertise is the HOST or HOST:PORT at which a cluster tells clients to find
 	// this node, or [AdvertiseNothing]. If it is empty, they are told its own addresses.
@@ -111,7 +112,12 @@ func (b *Broker) start(ctx context.Context, jetStream bool) error {
 	if err != nil {
 		return err
 	}
-	options.JetStream = jetStream
+	// What a killed server had written and not flushed is about to be read, and acknowledged to whoever repeats it.
+	if options.JetStream = jetStream; jetStream && options.SyncAlways {
+		if err := durable.FlushAll(b.options.Data); err != nil {
+			return fmt.Errorf("data folder: %w", err)
+		}
+	}
 	s, err := server.NewServer(options)
 	if err != nil {
 		return err
@@ -155,7 +161,7 @@ func (o Options) server() (*server.Options, error) {
 		JetStream:       true,
 		JetStreamDomain: o.Domain,
 		StoreDir:        o.Data,
-		SyncAlways:      o.Sync,
+		SyncAlways:      !o.NoFlush,
 		MaxConn:         o.MaxConnections,
 		// The streams bound themselves. Left to itself, the server would refuse
 		// to create one whose bound is more than the disk has free.
@@ -256,7 +262,7 @@ func splitAddress(address string) (string, int, error) {
 
 // lockFolder keeps a second server off the files, which NATS itself does not.
 func lockFolder(path string) (*flock.Flock, error) {
-	if err := os.MkdirAll(path, 0o700); err != nil {
+	if err := durable.MkdirAll(path, 0o700); err != nil {
 		return nil, fmt.Errorf("data folder: %w", err)
 	}
 	lock := flock.New(filepath.Join(path, "lock"))

@@ -21,6 +21,7 @@ import (
 
 	"github.com/nats-io/nkeys"
 
+	"github.com/caucus/caucus/internal/durable"
 	"github.com/caucus/caucus/registry/access"
 	"github.com/caucus/caucus/registry/pass"
 )
@@ -63,7 +64,7 @@ func (f Folder) Init(hosts []string) error {
 		return err
 	}
 	node := Folder(f.Node())
-	if err := os.MkdirAll(string(node), 0o700); err != nil {
+	if err := durable.MkdirAll(string(node), 0o700); err != nil {
 		return err
 	}
 	if err := errors.Join(
@@ -71,7 +72,7 @@ func (f Folder) Init(hosts []string) error {
 		makeSigner(f.path(passKeyFile), node.path(passSignersFile)),
 		makeNkey(node.path(userFile), nkeys.PrefixByteUser),
 		makeNkey(node.path(issuerFile), nkeys.PrefixByteAccount),
-		os.WriteFile(node.path(revokedFile), nil, public),
+		durable.WriteFile(node.path(revokedFile), nil, public),
 		f.makeCA(),
 	); err != nil {
 		return err
@@ -120,7 +121,7 @@ func makeNkey(path string, kind nkeys.PrefixByte) error {
 	if err != nil {
 		return err
 	}
-	return os.WriteFile(path, append(seed, '\n'), secret)
+	return durable.WriteFile(path, append(seed, '\n'), secret)
 }
 
 func writeKey(path string, key crypto.Signer) error {
@@ -132,5 +133,5 @@ func writeKey(path string, key crypto.Signer) error {
 }
 
 func writePEM(path, kind string, der []byte, mode fs.FileMode) error {
-	return os.WriteFile(path, pem.EncodeToMemory(&pem.Block{Type: kind, Bytes: der}), mode)
+	return durable.WriteFile(path, pem.EncodeToMemory(&pem.Block{Type: kind, Bytes: der}), mode)
 }

@@ -1,6 +1,7 @@
 package service
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -19,8 +20,7 @@ import (
 )
 
 const (
-	storeTimeout      = time.Second
-	allocationsAtOnce = 512
+	storeTimeout = time.Second
 	// maxUndelivered is how many allocations may wait to be stored before new tickets are refused.
 	maxUndelivered = 20_000
 )
@@ -57,7 +57,7 @@ func (f *failures) add(a attempt) {
 func (f *failures) take() []attempt {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	n := min(len(f.waiting), 4*allocationsAtOnce)
+	n := min(len(f.waiting), streams.MostAtOnce)
 	batch := slices.Clone(f.waiting[:n])
 	f.waiting = slices.Delete(f.waiting, 0, n)
 	return batch
@@ -82,10 +82,11 @@ func (w *allocationWriter) run(ctx context.Context) {
 	var retrying sync.WaitGroup
 	defer retrying.Wait()
 	retrying.Go(func() { w.retry(ctx) })
-	for {
+	for publisher := w.service.publisher(api.AllocationStream); ; {
 		select {
 		case first := <-w.inbox:
-			for _, f := range w.store(ctx, takeBatch(first, w.inbox)) {
+			publisher.Gather(ctx, 1+len(w.inbox))
+			for _, f := range w.store(ctx, publisher, takeBatch(first, w.inbox)) {
 				w.failed.add(f)
 			}
 		case <-ctx.Done():
@@ -96,7 +97,7 @@ func (w *allocationWriter) run(ctx context.Context) {
 
 func takeBatch(first *api.Allocation, inbox <-chan *api.Allocation) []attempt {
 	batch := []attempt{{Allocation: first, began: time.Now()}}
-	for len(batch) < allocationsAtOnce && len(inbox) > 0 {
+	for len(batch) < streams.MostAtOnce && len(inbox) > 0 {
 		batch = append(batch, attempt{Allocation: <-inbox, began: batch[0].began})
 	}
 	return batch
@@ -107,7 +108,7 @@ func (w *allocationWriter) retry(ctx context.Context) {
 	where := "shard " + w.name
 	defer w.service.problems.clear(undeliverable, where)
 	defer w.health.undeliverable.Store(false)
-	for retry.Sleep(ctx, retryPause) {
+	for publisher := w.service.publisher(api.AllocationStream); retry.Sleep(ctx, retryPause); {
 		batch := w.failed.take()
 		if len(batch) == 0 {
 			w.service.problems.clear(undeliverable, where)
@@ -115,7 +116,7 @@ func (w *allocationWriter) retry(ctx context.Context) {
 			continue
 		}
 		unkept := w.recover(ctx)
-		for _, f := range w.store(ctx, batch) {
+		for _, f := range w.store(ctx, publisher, batch) {
 			if time.Since(f.began) > w.service.config.Load().Limits.AllocationAge { // the stream would have dropped it by now
 				w.log.Error("gave up on an allocation", "match", f.ID, "datacenter", f.Datacenter, "error", f.err)
 				w.settle(ctx, []string{f.ID})
@@ -139,24 +140,19 @@ func tooLarge(err error) bool {
 }
 
 // store tries each allocation once, and returns those that failed.
-func (w *allocationWriter) store(ctx context.Context, batch []attempt) (failed []attempt) {
-	acks := make([]jetstream.PubAckFuture, len(batch))
+func (w *allocationWriter) store(ctx context.Context, publisher *streams.Publisher, batch []attempt) (failed []attempt) {
+	messages := make([]streams.Message, len(batch))
 	var encoder encoder
 	for i, a := range batch {
-		acks[i], batch[i].err = w.service.js.PublishAsync(api.Allocations.For(a.Datacenter), encoder.allocation(a.Allocation),
-			jetstream.WithMsgID(a.ID), jetstream.WithRetryAttempts(0)) // by the time of a retry, the buffer holds another allocation
+		messages[i] = streams.Message{Subject: api.Allocations.For(a.Datacenter), ID: a.ID, Data: bytes.Clone(encoder.allocation(a.Allocation))}
+	}
+	failures := publisher.Publish(ctx, messages)
+	if ctx.Err() != nil {
+		return nil
 	}
 	var stored []string
 	for i, a := range batch {
-		if a.err == nil {
-			select {
-			case <-acks[i].Ok():
-			case a.err = <-acks[i].Err():
-			case <-ctx.Done():
-				return nil
-			}
-		}
-		if a.err == nil {
+		if a.err = failures[i]; a.err == nil {
 			stored = append(stored, a.ID)
 		} else {
 			failed = append(failed, a)

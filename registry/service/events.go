@@ -8,8 +8,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/nats-io/nats.go/jetstream"
-
 	"github.com/caucus/caucus/internal/retry"
 	"github.com/caucus/caucus/internal/streams"
 	"github.com/caucus/caucus/registry/api"
@@ -18,11 +16,8 @@ import (
 	"github.com/caucus/caucus/registry/model"
 )
 
-const (
-	eventsAtOnce = 1024
-	// eventRepeats is how long the stream knows a repeat by its id. It outlasts a failover.
-	eventRepeats = 30 * time.Second
-)
+// eventRepeats is how long the stream knows a repeat by its id. It outlasts a failover.
+const eventRepeats = 30 * time.Second
 
 // An eventWriter publishes the events of stored pages, trying until each is in the
 // stream. Nothing waits for it: the ledger bounds what it can fall behind by.
@@ -55,13 +50,19 @@ func (w *eventWriter) take(records []ledger.Record) {
 	}
 }
 
-// next forgets so many events that were published, and returns the next batch.
-func (w *eventWriter) next(published int) []*ledger.Logged {
+// next returns the oldest events that are not yet published.
+func (w *eventWriter) next() []*ledger.Logged {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.waiting[:min(len(w.waiting), streams.MostAtOnce)]
+}
+
+// forget drops so many events from the front, which are published.
+func (w *eventWriter) forget(published int) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	clear(w.waiting[:published])
 	w.waiting = w.waiting[published:]
-	return w.waiting[:min(len(w.waiting), eventsAtOnce)]
 }
 
 func (w *eventWriter) run(ctx context.Context) {
@@ -70,17 +71,19 @@ func (w *eventWriter) run(ctx context.Context) {
 	if slices.ContainsFunc(w.service.config.Load().QueuesOf(w.name), hasEvents) {
 		_ = w.keepStream(ctx) // or else it is tried again with the first event
 	}
-	for published, lastWell := 0, time.Now(); ctx.Err() == nil; {
-		var err error
-		batch := w.next(published)
-		if published, err = w.publish(ctx, batch); err == nil {
-			w.service.problems.clear(eventsUnwritten, where)
-			if len(batch) == 0 {
-				select {
-				case <-w.added:
-				case <-ctx.Done():
-				}
+	for publisher, lastWell := w.service.publisher(api.EventStream), time.Now(); ctx.Err() == nil; {
+		if len(w.next()) == 0 {
+			select {
+			case <-w.added:
+			case <-ctx.Done():
 			}
+			lastWell = time.Now()
+			continue
+		}
+		publisher.Gather(ctx, len(w.next()))
+		err := w.publish(ctx, publisher, w.next())
+		if err == nil {
+			w.service.problems.clear(eventsUnwritten, where)
 			lastWell = time.Now()
 			continue
 		}
@@ -93,25 +96,21 @@ func (w *eventWriter) run(ctx context.Context) {
 	}
 }
 
-// publish returns how many events, from the first on, are now in the stream.
-func (w *eventWriter) publish(ctx context.Context, batch []*ledger.Logged) (published int, err error) {
-	acks := make([]jetstream.PubAckFuture, len(batch))
+// publish forgets the events that are now in the stream, up to the first that failed.
+func (w *eventWriter) publish(ctx context.Context, publisher *streams.Publisher, batch []*ledger.Logged) error {
+	messages := make([]streams.Message, len(batch))
 	for i, e := range batch {
-		if acks[i], err = w.service.js.PublishAsync(api.Events.For(e.Queue), []byte(e.Event), jetstream.WithMsgID(e.ID), jetstream.WithRetryAttempts(0)); err != nil {
-			return 0, err
-		}
+		messages[i] = streams.Message{Subject: api.Events.For(e.Queue), ID: e.ID, Data: []byte(e.Event)}
 	}
-	for i, ack := range acks {
-		select {
-		case <-ack.Ok():
-			w.through.Store(batch[i].Serial)
-		case err := <-ack.Err():
-			return i, err
-		case <-ctx.Done():
-			return i, ctx.Err()
+	for i, err := range publisher.Publish(ctx, messages) {
+		if err != nil {
+			w.forget(i)
+			return err
 		}
+		w.through.Store(batch[i].Serial)
 	}
-	return len(batch), nil
+	w.forget(len(batch))
+	return nil
 }
 
 func (w *eventWriter) keepStream(ctx context.Context) error {

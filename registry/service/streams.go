@@ -43,7 +43,7 @@ func (s *Service) keepAllocations(ctx context.Context) error {
 	limits := s.config.Load().Limits
 	return s.js.Keep(ctx, jetstream.StreamConfig{
 		Name: api.AllocationStream, Description: "The matches that Caucus has sent to each datacenter", Subjects: []string{api.Allocations.For("*")},
-		MaxAge: limits.AllocationAge, MaxBytes: limits.AllocationBytes,
+		MaxAge: limits.AllocationAge, MaxBytes: limits.AllocationBytes, AllowAtomicPublish: true,
 	})
 }
 
@@ -52,8 +52,12 @@ func (s *Service) keepEvents(ctx context.Context) error {
 	limits := s.config.Load().Limits
 	return s.js.Keep(ctx, jetstream.StreamConfig{
 		Name: api.EventStream, Description: "The steps of Caucus's tickets and matches", Subjects: []string{api.Events.For("*")},
-		MaxAge: limits.EventAge, MaxBytes: limits.EventBytes, Duplicates: eventRepeats,
+		MaxAge: limits.EventAge, MaxBytes: limits.EventBytes, Duplicates: eventRepeats, AllowAtomicPublish: true,
 	})
+}
+
+func (s *Service) publisher(stream string) *streams.Publisher {
+	return &streams.Publisher{JetStream: s.js, Stream: stream}
 }
 
 // checkServer refuses a NATS server that could never do. A cluster may still be

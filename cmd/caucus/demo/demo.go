@@ -83,7 +83,7 @@ func (d *Demo) Run(ctx context.Context, web net.Listener) error {
 	}
 	defer os.RemoveAll(data)
 	return node.Run(ctx, node.Options{
-		Config: configFor(d.queue), Service: service.Options{Name: "demo"}, Broker: &broker.Options{Listen: "127.0.0.1:0", Data: data},
+		Config: configFor(d.queue), Service: service.Options{Name: "demo"}, Broker: &broker.Options{Listen: "127.0.0.1:0", Data: data, NoFlush: true},
 		Web: web, AnyHost: d.AnyHost, Log: slog.New(slog.NewTextHandler(d.Notes, &slog.HandlerOptions{Level: slog.LevelError})),
 	}, d.play)
 }

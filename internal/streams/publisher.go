@@ -1,0 +1,123 @@
+package streams
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/caucus/caucus/internal/retry"
+)
+
+// A stream with one replica is flushed after each message, or once after an atomic batch of them.
+// One with more is flushed for as many as are waiting, and has no use for batches.
+
+const (
+	// MostAtOnce is the largest batch that a server takes by default.
+	MostAtOnce = 1000
+	// fewestInBatch is where a batch begins to pay, as the server flushes several times to set one up.
+	fewestInBatch = 12
+	// batchEvery is how long messages gather under load.
+	batchEvery = 25 * time.Millisecond
+	// askEvery is how long the stream's config is believed, or its refusal of a batch.
+	askEvery = 10 * time.Second
+)
+
+// A Message has an id, by which its stream knows a repeat.
+type Message struct {
+	Subject, ID string
+	Data        []byte
+}
+
+// A Publisher stores messages in one stream, with as few flushes as that allows. It is for one goroutine.
+type Publisher struct {
+	JetStream jetstream.JetStream // with a timeout for asynchronous publishing
+	Stream    string
+
+	batches      bool
+	asked, began time.Time
+}
+
+// Gather waits for more messages than these, if that would save flushes. The first after a lull does not wait.
+func (p *Publisher) Gather(ctx context.Context, waiting int) {
+	if due := p.began.Add(batchEvery); time.Now().Before(due) && waiting < MostAtOnce && p.takesBatches(ctx) {
+		retry.Sleep(ctx, time.Until(due))
+	}
+}
+
+// Publish tries each message once, in order, and returns why each that failed did. Any of those may have been stored.
+func (p *Publisher) Publish(ctx context.Context, messages []Message) []error {
+	p.began = time.Now()
+	if len(messages) >= fewestInBatch && p.takesBatches(ctx) {
+		err := p.publishBatch(ctx, messages)
+		if codeOf(err) == 0 && !errors.Is(err, nats.ErrMaxPayload) {
+			return slices.Repeat([]error{err}, len(messages))
+		}
+		// One message that is a repeat, or too large, has a whole batch refused. Alone, it harms no other.
+		p.batches = codeOf(err) == repeatInBatch
+	}
+	acks, failures := make([]jetstream.PubAckFuture, len(messages)), make([]error, len(messages))
+	for i, m := range messages {
+		acks[i], failures[i] = p.JetStream.PublishMsgAsync(m.withID(), jetstream.WithRetryAttempts(0))
+	}
+	for i, ack := range acks {
+		if failures[i] == nil {
+			failures[i] = await(ctx, ack)
+		}
+	}
+	return failures
+}
+
+func (p *Publisher) takesBatches(ctx context.Context) bool {
+	if time.Since(p.asked) > askEvery {
+		ctx, cancel := context.WithTimeout(ctx, time.Second)
+		defer cancel()
+		stream, err := p.JetStream.Stream(ctx, p.Stream)
+		if p.asked = time.Now(); err == nil {
+			p.batches = stream.CachedInfo().Config.AllowAtomicPublish && stream.CachedInfo().Config.Replicas == 1
+		}
+	}
+	return p.batches
+}
+
+func (p *Publisher) publishBatch(ctx context.Context, messages []Message) error {
+	batch := rand.Text()[:10] // it is stored with every message
+	numbered := func(i int) *nats.Msg {
+		msg := messages[i].withID()
+		msg.Header["Nats-Batch-Id"], msg.Header["Nats-Batch-Sequence"] = []string{batch}, []string{strconv.Itoa(i + 1)}
+		return msg
+	}
+	last := len(messages) - 1
+	for i := range last {
+		if err := p.JetStream.Conn().PublishMsg(numbered(i)); err != nil {
+			return err
+		}
+	}
+	commit := numbered(last)
+	commit.Header.Set("Nats-Batch-Commit", "1")
+	ack, err := p.JetStream.PublishMsgAsync(commit, jetstream.WithRetryAttempts(0))
+	if err != nil {
+		return err
+	}
+	return await(ctx, ack)
+}
+
+func (m Message) withID() *nats.Msg {
+	return &nats.Msg{Subject: m.Subject, Data: m.Data, Header: nats.Header{jetstream.MsgIDHeader: {m.ID}}}
+}
+
+func await(ctx context.Context, ack jetstream.PubAckFuture) error {
+	select {
+	case <-ack.Ok():
+		return nil
+	case err := <-ack.Err():
+		return err
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
