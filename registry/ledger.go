@@ -34,3 +34,10 @@ func (r *Registry) Inherit(records []ledger.Record, now time.Duration) {
 		r.ledger.Commit(record)
 	}
 }
+
+// Rated notes how far a queue's ratings have reached, unless the ledger has that already.
+func (r *Registry) Rated(note ledger.Rated) {
+	if last := r.ledger.Rated()[note.Queue]; last == nil || *last != note {
+		r.ledger.Commit(&note)
+	}
+}

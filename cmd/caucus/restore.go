@@ -9,6 +9,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/caucus/caucus/internal/retry"
 	"github.com/caucus/caucus/registry/api"
 	"github.com/caucus/caucus/registry/backup"
 	"github.com/caucus/caucus/registry/rating/store"
@@ -26,10 +27,12 @@ then it first saves those to a file in the current folder. It undoes no drain.
 Examples:
   caucus restore --dry-run monday.zip
   caucus restore monday.zip
-  caucus restore --queue ranked --replace monday.zip`,
+  caucus restore --queue ranked --replace monday.zip
+  caucus restore --queue ranked --accept-loss    with no backup, go on from what is left`,
 		Flags: append(storageFlags(),
 			&cli.StringSliceFlag{Name: "queue", Aliases: []string{"q"}, Usage: "restore only the ratings of the queue with this `NAME`, and no drains"},
 			&cli.BoolFlag{Name: "replace", Usage: "replace ratings that are there, and every result since the backup", DisableDefaultText: true},
+			&cli.BoolFlag{Name: "accept-loss", Usage: "read no file, and serve what is left of ratings that are missing or cut short", DisableDefaultText: true},
 			&cli.BoolFlag{Name: "dry-run", Usage: "check the file, say what would be done, and do nothing", DisableDefaultText: true},
 		),
 		Action: restore,
@@ -37,6 +40,9 @@ Examples:
 }
 
 func restore(c *cli.Context) error {
+	if c.Bool("accept-loss") {
+		return acceptLoss(c)
+	}
 	if c.NArg() != 1 {
 		return usageError(c, "name the file to read, as in: caucus restore monday.zip")
 	}
@@ -50,29 +56,34 @@ func restore(c *cli.Context) error {
 	}
 	fmt.Fprintln(c.App.Writer, "the backup is from", b.Taken.Format("2006-01-02 15:04:05 MST"))
 	return withStorage(c, func(s storage) error {
-		var occupied []string
-		for _, stream := range b.Streams {
-			if has, err := backup.Occupied(c.Context, s.js, stream.Config.Name); err != nil {
-				return err
-			} else if has {
-				occupied = append(occupied, stream.Config.Name)
+		if c.Bool("dry-run") {
+			occupied, err := backup.Occupied(c.Context, s.js, b.Names())
+			if err == nil {
+				printPlan(c, b.Manifest, occupied)
 			}
+			return err
 		}
-		switch {
-		case c.Bool("dry-run"):
-			printPlan(c, b.Manifest, occupied)
-			return nil
-		case len(occupied) > 0 && !c.Bool("replace"):
-			return fmt.Errorf("nothing was restored, since it would destroy %s; see what would change with --dry-run, and allow it with --replace", subjectOf(occupied[0]))
-		case len(occupied) > 0:
-			path := time.Now().UTC().Format("before-restore-20060102-150405.000.zip")
-			if _, err := s.save(c, path, occupied); err != nil {
-				return fmt.Errorf("nothing was restored, since what is there could not be saved first: %w", err)
-			}
-			fmt.Fprintln(c.App.Writer, "saved what is being replaced to", path)
+		if _, err := s.toReplace(c, b); err != nil { // before any queue is held up
+			return err
 		}
-		return s.restore(c, b, occupied)
+		hold, err := backup.HoldAll(c.Context, s.js, b.Names())
+		if err != nil {
+			return fmt.Errorf("nothing was restored: %w", err)
+		}
+		if err := errors.Join(s.restoreRatings(c, b, hold), hold.Release(c.Context)); err != nil {
+			return err
+		}
+		return s.restoreDrains(c, b.Drains)
 	})
+}
+
+// toReplace returns the streams that a restore would destroy, or refuses if it may not.
+func (s storage) toReplace(c *cli.Context, b *backup.Backup) ([]string, error) {
+	occupied, err := backup.Occupied(c.Context, s.js, b.Names())
+	if len(occupied) > 0 && !c.Bool("replace") {
+		err = fmt.Errorf("nothing was restored, since it would destroy %s; see what would change with --dry-run, and allow it with --replace", subjectOf(occupied[0]))
+	}
+	return occupied, err
 }
 
 // choose narrows a manifest to these queues, if there are any, and refuses a stream that was damaged.
@@ -111,16 +122,31 @@ func printPlan(c *cli.Context, m backup.Manifest, occupied []string) {
 	}
 }
 
-// restore replaces only the streams that were found occupied, and so were saved.
-func (s storage) restore(c *cli.Context, b *backup.Backup, occupied []string) error {
+// restoreRatings saves what it replaces once that is held, and so can gain no more results.
+func (s storage) restoreRatings(c *cli.Context, b *backup.Backup, hold *backup.Hold) error {
+	occupied, err := s.toReplace(c, b)
+	if err != nil {
+		return err
+	}
+	if len(occupied) > 0 {
+		path := time.Now().UTC().Format("before-restore-20060102-150405.000.zip")
+		if _, err := s.save(c, path, occupied); err != nil {
+			return fmt.Errorf("nothing was restored, since what is there could not be saved first: %w", err)
+		}
+		fmt.Fprintln(c.App.Writer, "saved what is being replaced to", path)
+	}
 	for _, stream := range b.Streams {
-		if err := b.Restore(c.Context, s.js, stream, slices.Contains(occupied, stream.Config.Name)); err != nil {
+		if err := b.Restore(c.Context, hold, stream); err != nil {
 			return fmt.Errorf("restoring %s: %w\nrun it again with --replace", subjectOf(stream.Config.Name), err)
 		}
 		fmt.Fprintln(c.App.Writer, "restored", describeStream(stream))
 	}
+	return nil
+}
+
+func (s storage) restoreDrains(c *cli.Context, drains []api.Drain) error {
 	var refused []error
-	for _, d := range b.Drains {
+	for _, d := range drains {
 		_, err := once(c, func(ctx context.Context) ([]api.Drain, error) {
 			return s.registry.Drain(ctx, api.DrainRequest{Drain: d})
 		})
@@ -131,4 +157,34 @@ func (s storage) restore(c *cli.Context, b *backup.Backup, occupied []string) er
 		}
 	}
 	return errors.Join(refused...)
+}
+
+// acceptLoss is the way on for ratings that are refused as missing or cut short, when there is no backup.
+func acceptLoss(c *cli.Context) error {
+	queues := c.StringSlice("queue")
+	if c.NArg() > 0 || len(queues) != 1 || c.Bool("replace") || c.Bool("dry-run") {
+		return usageError(c, "--accept-loss takes one --queue and nothing else, as in: caucus restore --accept-loss --queue ranked")
+	}
+	return withStorage(c, func(s storage) error {
+		refusal := func() error {
+			_, err := once(c, func(ctx context.Context) (api.Ratings, error) { return s.registry.Ratings(ctx, queues[0], "anyone") })
+			return err
+		}
+		if err := refusal(); err == nil {
+			return fmt.Errorf("the registry has the ratings of %s, so there is no loss to accept", queues[0])
+		} else if !errors.Is(err, api.ErrBusy) {
+			return err
+		}
+		name := store.StreamName(queues[0])
+		left, err := backup.AcceptLoss(c.Context, s.js, name)
+		if err != nil {
+			return err
+		}
+		fmt.Fprintf(c.App.Writer, "kept what is left of %s (%s)\n", subjectOf(name), terminal.Count(int(left), "record"))
+		for giveUp := time.Now().Add(15 * time.Second); ; {
+			if err = refusal(); err == nil || time.Now().After(giveUp) || !retry.Sleep(c.Context, 100*time.Millisecond) {
+				return err
+			}
+		}
+	})
 }

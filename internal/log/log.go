@@ -7,6 +7,7 @@ package log
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -96,7 +97,8 @@ func Open(ctx context.Context, js jetstream.JetStream, config jetstream.StreamCo
 	if err != nil {
 		return nil, fmt.Errorf("stream %s: %w", config.Name, err)
 	}
-	if halfRestored(stream.CachedInfo()) {
+	if HalfRestored(stream.CachedInfo()) || stream.CachedInfo().Config.MaxMsgSize == FrozenSize {
+		_ = create && reserved(ctx, js.Conn(), config.Name) // which tells the restore that its writer has stopped
 		return nil, ErrRestoring
 	}
 	return &Log{js, stream, stream.CachedInfo()}, nil
@@ -106,7 +108,8 @@ func Open(ctx context.Context, js jetstream.JetStream, config jetstream.StreamCo
 func (l *Log) ID() string { return idOf(l.Opened) }
 
 func idOf(stream *jetstream.StreamInfo) string {
-	return fmt.Sprint(stream.Created.UnixNano(), stream.Config.Metadata[restoreID]) // a restore may keep the time
+	metadata := stream.Config.Metadata
+	return cmp.Or(metadata[originalID], fmt.Sprint(stream.Created.UnixNano(), metadata[restoreID])) // a restore may keep the time
 }
 
 // Append implements [Store].

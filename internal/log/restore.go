@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"maps"
 	"strconv"
 	"time"
 
@@ -12,7 +13,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 )
 
-// A restore deletes a stream and fills a new one, under the processes that use it.
+// A restore freezes a stream, deletes it and fills a new one, under the processes that use it.
 
 // ErrRestoring means that a log cannot be used until a restore has finished.
 var ErrRestoring = errors.New("a restore from a backup has not finished")
@@ -20,11 +21,14 @@ var ErrRestoring = errors.New("a restore from a backup has not finished")
 const (
 	restoringSubject = "caucus.restoring."
 	// These are keys of a stream's metadata.
-	restoreID, restoreEnd = "caucus.restore", "caucus.restore-end"
+	restoreID, restoreEnd, originalID = "caucus.restore", "caucus.restore-end", "caucus.id"
 )
 
+// FrozenSize is the limit on a message's size by which a stream is frozen. Unlike a seal, it can be lifted.
+const FrozenSize = 1
+
 // Reserve keeps [Open] from creating a stream, until release is called or the
-// connection ends. The channel yields once a process has been turned away.
+// connection ends. The channel yields once a writer has been turned away.
 func Reserve(conn *nats.Conn, stream string) (noticed <-chan struct{}, release func(), err error) {
 	asked := make(chan struct{}, 1)
 	sub, err := conn.Subscribe(restoringSubject+stream, func(msg *nats.Msg) {
@@ -51,10 +55,27 @@ func RestoreMetadata(last uint64) map[string]string {
 	return map[string]string{restoreID: rand.Text(), restoreEnd: fmt.Sprint(last)}
 }
 
+// CopyMetadata marks a stream as the same log as this one, which is whole once it has all that this has.
+func CopyMetadata(of *jetstream.StreamInfo) map[string]string {
+	metadata := map[string]string{}
+	maps.Copy(metadata, of.Config.Metadata)
+	metadata[originalID] = idOf(of)
+	if !HalfRestored(of) {
+		metadata[restoreEnd] = fmt.Sprint(of.State.LastSeq)
+	}
+	return metadata
+}
+
+// IsCopy reports whether a stream was made with the [CopyMetadata] of another, as that is now.
+func IsCopy(stream, of *jetstream.StreamInfo) bool {
+	return idOf(stream) == idOf(of) && stream.Config.Metadata[restoreEnd] == CopyMetadata(of)[restoreEnd]
+}
+
 // Restored reports whether the stream came from a backup, and so outranks what a reader remembers of an earlier one.
 func (l *Log) Restored() bool { return l.Opened.Config.Metadata[restoreID] != "" }
 
-func halfRestored(stream *jetstream.StreamInfo) bool {
+// HalfRestored reports whether a stream has less than it was to be filled with.
+func HalfRestored(stream *jetstream.StreamInfo) bool {
 	last, err := strconv.ParseUint(stream.Config.Metadata[restoreEnd], 10, 64)
 	return err == nil && stream.State.LastSeq < last
 }

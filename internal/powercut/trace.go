@@ -25,6 +25,9 @@ type call struct {
 	endFlush func()
 }
 
+// outcome is a number or a named error. A call that ends in anything else was cut short, and may have taken effect.
+var outcome = regexp.MustCompile(`^(\d|-1 E)`)
+
 // A descriptor is an open file or folder.
 type descriptor struct {
 	*inode
@@ -53,7 +56,7 @@ func (d *Disk) play(pid int) (unfinished []string) {
 			}
 			begun[thread] = c
 		}
-		if c := begun[thread]; c != nil && result != "" && result[0] != '?' {
+		if c := begun[thread]; c != nil && outcome.MatchString(result) {
 			if delete(begun, thread); result[0] != '-' {
 				d.finish(open, c, number(result))
 			}

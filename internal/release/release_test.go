@@ -32,7 +32,6 @@ import (
 	"github.com/caucus/caucus/registry/model"
 	"github.com/caucus/caucus/registry/node"
 	"github.com/caucus/caucus/registry/pass"
-	"github.com/caucus/caucus/registry/rating/store"
 	"github.com/caucus/caucus/registry/trace"
 )
 
@@ -216,13 +215,12 @@ func TestTheBackupRestores(t *testing.T) {
 	js, err := jetstream.New(registrytest.Connect(t, url))
 	check(t, err)
 	c := registrytest.Client(t, url)
+	hold, err := backup.HoldAll(t.Context(), js, saved.Names())
+	check(t, err)
 	for _, stream := range saved.Streams {
-		registrytest.Eventually(t, "the empty ratings are served", func() bool {
-			_, err := c.ExportRatings(t.Context(), strings.TrimPrefix(stream.Config.Name, store.StreamPrefix), "")
-			return err == nil
-		})
-		check(t, saved.Restore(t.Context(), js, stream, false))
+		check(t, saved.Restore(t.Context(), hold, stream))
 	}
+	check(t, hold.Release(t.Context()))
 	second.checkRatings(t, c)
 }
 

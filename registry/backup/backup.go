@@ -17,6 +17,7 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/caucus/caucus/internal/log"
 	"github.com/caucus/caucus/internal/streams"
 	"github.com/caucus/caucus/registry/api"
 	"github.com/caucus/caucus/registry/rating/store"
@@ -48,6 +49,14 @@ type Stream struct {
 	File   string `json:"file"`
 	Damage string `json:"damage,omitempty"` // what the registry had found wrong with it
 	description
+}
+
+// Names returns those of the backup's streams.
+func (m *Manifest) Names() (names []string) {
+	for _, s := range m.Streams {
+		names = append(names, s.Config.Name)
+	}
+	return names
 }
 
 // Streams lists the cluster's streams that belong in a backup.
@@ -92,10 +101,13 @@ func save(ctx context.Context, js jetstream.JetStream, name string, archive *zip
 		if err != nil {
 			return s, err
 		}
-		if s.description, err = download(ctx, js.Conn(), name, file); err != nil {
+		if s.description, err = download(ctx, js.Conn(), name, withoutConsumers, file); err != nil {
 			return s, err
 		}
 		now, err := streams.Current(ctx, js, name)
+		if err == nil && log.HalfRestored(now.CachedInfo()) {
+			s.Damage = log.ErrRestoring.Error()
+		}
 		if err != nil || now.CachedInfo().State.FirstSeq <= max(s.State.FirstSeq, 1) {
 			return s, err
 		}

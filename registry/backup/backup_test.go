@@ -54,7 +54,8 @@ func TestASnapshotIsTakenAgainIfItsStreamWasTrimmed(t *testing.T) {
 
 	b := must(Open(written(t, file.Bytes())))
 	defer b.Close()
-	must(0, b.Restore(t.Context(), js, b.Streams[0], true))
+	hold := must(HoldAll(t.Context(), js, b.Names()))
+	must(0, errors.Join(b.Restore(t.Context(), hold, b.Streams[0]), hold.Release(t.Context())))
 	if state := must(stream.Info(t.Context())).State; state.FirstSeq != 3 || state.Msgs != 18 {
 		t.Errorf("the restored stream is %+v", state)
 	}

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
 
@@ -16,14 +15,7 @@ import (
 	"github.com/caucus/caucus/registry/api"
 )
 
-const (
-	maxManifest = 64 << 20
-	// noticeWithin is longer than a leader takes to miss its stream.
-	noticeWithin = 3 * time.Second
-)
-
-// ErrOccupied means that a stream has messages, which a restore would destroy.
-var ErrOccupied = errors.New("it is not empty")
+const maxManifest = 64 << 20
 
 // A Backup is an open file, all of which has been checked.
 type Backup struct {
@@ -82,56 +74,52 @@ func (b *Backup) read(name string, use func(io.Reader) error) error {
 	return use(file)
 }
 
-// Occupied reports whether the cluster has anything in a stream.
-func Occupied(ctx context.Context, js jetstream.JetStream, name string) (bool, error) {
-	stream, err := streams.Current(ctx, js, name)
-	if errors.Is(err, jetstream.ErrStreamNotFound) {
-		return false, nil
+// Occupied returns those of the streams that have anything in them, which a restore would destroy.
+func Occupied(ctx context.Context, js jetstream.JetStream, names []string) (occupied []string, _ error) {
+	for _, name := range names {
+		if found, err := look(ctx, js, name); err != nil {
+			return nil, err
+		} else if found != nil && found.State.Msgs > 0 {
+			occupied = append(occupied, name)
+		}
 	}
-	return err == nil && stream.CachedInfo().State.Msgs > 0, err
+	return occupied, nil
 }
 
-// Restore puts one of the backup's streams in the place of the cluster's. Unless
-// told to replace it, it fails with [ErrOccupied] on one that has messages.
-func (b *Backup) Restore(ctx context.Context, js jetstream.JetStream, s Stream, replace bool) error {
-	config, err := configFor(ctx, js, s)
+// Restore puts one of the backup's streams in the place of the cluster's, which must be held.
+func (b *Backup) Restore(ctx context.Context, h *Hold, s Stream) error {
+	config, err := configFor(ctx, h, s)
+	if err == nil {
+		err = h.clear(ctx, config.Name)
+	}
 	if err != nil {
 		return err
 	}
-	noticed, release, err := log.Reserve(js.Conn(), config.Name)
+	return b.read(s.File, func(r io.Reader) error { return upload(ctx, h.js, description{config, s.State}, r) })
+}
+
+// AcceptLoss has a stream taken as whole with whatever is left in it, as if that had just been restored.
+func AcceptLoss(ctx context.Context, js jetstream.JetStream, name string) (records uint64, _ error) {
+	stream, err := streams.Current(ctx, js, name)
 	if err != nil {
-		return err
+		return 0, fmt.Errorf("stream %s: %w", name, err)
 	}
-	defer release()
-	if occupied, err := Occupied(ctx, js, config.Name); err != nil {
-		return err
-	} else if occupied && !replace {
-		return ErrOccupied
-	}
-	if err := js.DeleteStream(ctx, config.Name); err == nil {
-		// A leader that had not missed the old stream could write to the new one from its old memory.
-		select {
-		case <-noticed:
-		case <-time.After(noticeWithin):
-		case <-ctx.Done():
-			return ctx.Err()
-		}
-	} else if !errors.Is(err, jetstream.ErrStreamNotFound) {
-		return err
-	}
-	return b.read(s.File, func(r io.Reader) error { return upload(ctx, js.Conn(), description{config, s.State}, r) })
+	found := stream.CachedInfo()
+	found.Config.Metadata = log.RestoreMetadata(found.State.LastSeq)
+	_, err = js.UpdateStream(ctx, thawed(found.Config))
+	return found.State.Msgs, err
 }
 
 // configFor suits a stream to this cluster, which may have other limits, or another number of nodes, than the one it came from.
-func configFor(ctx context.Context, js jetstream.JetStream, s Stream) (jetstream.StreamConfig, error) {
-	config := s.Config
-	present, err := js.Stream(ctx, config.Name)
-	if err == nil {
-		config = present.CachedInfo().Config
-	} else if errors.Is(err, jetstream.ErrStreamNotFound) {
-		if present, err = js.Stream(ctx, api.AllocationStream); err == nil {
-			config.Replicas, config.Placement = present.CachedInfo().Config.Replicas, nil
-			config, err = sized(ctx, js, config, s.State)
+func configFor(ctx context.Context, h *Hold, s Stream) (config jetstream.StreamConfig, err error) {
+	if present := h.held[s.Config.Name].frozen; present != nil {
+		config = present.Config
+	} else {
+		var model jetstream.Stream
+		if model, err = h.js.Stream(ctx, api.AllocationStream); err == nil {
+			config = thawed(s.Config)
+			config.Replicas, config.Placement = model.CachedInfo().Config.Replicas, nil
+			config, err = sized(ctx, h.js, config, s.State)
 		}
 	}
 	if err == nil && config.MaxBytes > 0 && uint64(config.MaxBytes) < s.State.Bytes {

@@ -1,25 +1,31 @@
 package backup
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"time"
 
+	"github.com/klauspost/compress/s2"
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/caucus/caucus/internal/retry"
 	"github.com/caucus/caucus/internal/streams"
 )
 
 // nats.go has no calls for snapshots, so this file speaks that part of JetStream's API.
 
 const (
-	chunkSize = 128 << 10
+	// chunkSize is small since a lone server flushes for each message that it restores, and gives up on a chunk that takes it 5 s.
+	chunkSize = 16 << 10
 	patience  = 30 * time.Second // with any one message
 )
+
+const withConsumers, withoutConsumers = true, false
 
 // A description is what JetStream gives with a snapshot, and wants back with it.
 type description struct {
@@ -52,13 +58,13 @@ func ask(ctx context.Context, conn *nats.Conn, subject string, request []byte) (
 	return a, err
 }
 
-func download(ctx context.Context, conn *nats.Conn, stream string, to io.Writer) (description, error) {
+func download(ctx context.Context, conn *nats.Conn, stream string, consumers bool, to io.Writer) (description, error) {
 	chunks, err := conn.SubscribeSync(conn.NewInbox())
 	if err != nil {
 		return description{}, err
 	}
 	defer func() { _ = chunks.Unsubscribe() }() // it fails only if it is over already
-	request, err := json.Marshal(delivery{Subject: chunks.Subject, NoConsumers: true})
+	request, err := json.Marshal(delivery{Subject: chunks.Subject, NoConsumers: !consumers})
 	if err != nil {
 		return description{}, err
 	}
@@ -85,17 +91,46 @@ func copyChunk(ctx context.Context, chunks *nats.Subscription, to io.Writer) (mo
 	return len(msg.Data) > 0, err
 }
 
-func upload(ctx context.Context, conn *nats.Conn, d description, from io.Reader) error {
+// upload returns once every replica has the stream.
+func upload(ctx context.Context, js jetstream.JetStream, d description, snapshot io.Reader) error {
 	request, err := json.Marshal(d)
 	if err != nil {
 		return err
 	}
-	a, err := ask(ctx, conn, streams.API(conn)+"STREAM.RESTORE."+d.Config.Name, request)
-	// An empty chunk ends it, and is answered with the outcome.
-	for chunk, n := make([]byte, chunkSize), chunkSize; n > 0 && err == nil; {
-		if n, err = io.ReadFull(from, chunk); err == nil || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
-			_, err = ask(ctx, conn, a.Subject, chunk[:n])
+	a, err := ask(ctx, js.Conn(), streams.API(js.Conn())+"STREAM.RESTORE."+d.Config.Name, request)
+	if err != nil {
+		return err
+	}
+	send := sender(func(chunk []byte) error { _, err := ask(ctx, js.Conn(), a.Subject, chunk); return err })
+	// The server takes a whole block of the compression at a time, so the blocks must be small too.
+	chunks := s2.NewWriter(send, s2.WriterBlockSize(chunkSize), s2.WriterConcurrency(1))
+	_, err = io.Copy(chunks, s2.NewReader(snapshot))
+	if err = cmp.Or(err, chunks.Close()); err != nil {
+		return err
+	}
+	if err := send(nil); err != nil { // an empty chunk ends it, and is answered with the outcome
+		return err
+	}
+	return awaitReplicas(ctx, js, d)
+}
+
+type sender func(chunk []byte) error
+
+func (send sender) Write(chunk []byte) (int, error) { return len(chunk), send(chunk) }
+
+// awaitReplicas passes over those that are down. JetStream restores to one, from which the others then catch up.
+func awaitReplicas(ctx context.Context, js jetstream.JetStream, d description) error {
+	const slowestPerSecond = 1 << 20 // bytes
+	ctx, cancel := context.WithTimeout(ctx, patience+time.Duration(d.State.Bytes/slowestPerSecond)*time.Second)
+	defer cancel()
+	behind := func(replica *jetstream.PeerInfo) bool { return !replica.Current && !replica.Offline }
+	for {
+		found, err := look(ctx, js, d.Config.Name)
+		if found != nil && (found.Cluster == nil || !slices.ContainsFunc(found.Cluster.Replicas, behind)) {
+			return nil
+		}
+		if !retry.Sleep(ctx, 50*time.Millisecond) {
+			return fmt.Errorf("its replicas have not caught up: %w", cmp.Or(err, ctx.Err()))
 		}
 	}
-	return err
 }

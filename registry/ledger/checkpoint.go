@@ -17,6 +17,7 @@ func (l *Ledger) Checkpoint() iter.Seq[Record] {
 		_ = yield(&Numbered{l.Datacenters().Names()}) &&
 			l.restateOutbox(yield) &&
 			l.restateDrains(yield) &&
+			l.restateRated(yield) &&
 			l.restateHistories(yield) &&
 			l.restateTickets(yield) &&
 			restate(l.Proposals(), yield) &&

@@ -39,6 +39,7 @@ type Ledger struct {
 	cooldowns   cooldowns
 	outbox      outbox
 	drains      []api.Drain
+	rated       map[string]*Rated    // by queue
 	histories   map[inQueue]*history // by version
 
 	reservations map[inQueue]*Reserved // by player
@@ -62,6 +63,7 @@ func New() *Ledger {
 		outcomes:     outcomes{undelivered: map[string]undelivered{}},
 		matches:      map[string]*matches{},
 		cooldowns:    cooldowns{byPlayer: map[inQueue]*cooldown{}},
+		rated:        map[string]*Rated{},
 		histories:    map[inQueue]*history{},
 		reservations: map[inQueue]*Reserved{},
 		migrations:   map[inQueue]*Migrated{},

@@ -40,6 +40,7 @@ var blanks = [...]func() Record{
 	17: func() Record { return new(Published) },
 	18: func() Record { return new(Unseated) },
 	19: func() Record { return new(Told) },
+	20: func() Record { return new(Rated) },
 }
 
 var kinds = func() map[reflect.Type]kind {

@@ -11,7 +11,6 @@ import (
 	"github.com/caucus/caucus/internal/retry"
 	"github.com/caucus/caucus/internal/streams"
 	"github.com/caucus/caucus/registry/api"
-	"github.com/caucus/caucus/registry/journal"
 	"github.com/caucus/caucus/registry/ledger"
 	"github.com/caucus/caucus/registry/model"
 )
@@ -27,8 +26,6 @@ type eventWriter struct {
 	waiting []*ledger.Logged
 	added   chan struct{}
 	through atomic.Int64 // the serial number up to which all are published
-
-	marked time.Duration // when the leader last stored that; its goroutine's alone
 }
 
 func newEventWriter(s *shard, unpublished []*ledger.Logged) *eventWriter {
@@ -117,12 +114,4 @@ func (w *eventWriter) keepStream(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, storeTimeout)
 	defer cancel()
 	return w.service.keepEvents(ctx)
-}
-
-// markPublished stores how far the events have got, though too seldom to add many pages.
-func (l *leader) markPublished(now time.Duration) {
-	if now >= l.events.marked+journal.Heartbeat {
-		l.events.marked = now
-		l.registry.Published(l.events.through.Load())
-	}
 }

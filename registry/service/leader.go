@@ -54,6 +54,7 @@ type leader struct {
 	stored       time.Duration // when a page was last stored
 	owedToCalls  time.Duration // see advance
 	holdsChecked time.Duration
+	marked       time.Duration // see markProgress
 	reconnects   uint64
 	toWrite      chan *journal.Page
 	written      chan error
@@ -76,6 +77,7 @@ func newLeader(s *shard, stream *journal.Stream, reader *journal.Reader, in *int
 		reconnects: s.service.reconnects(), handedOver: reader.Resigned(),
 		toWrite: make(chan *journal.Page, 1), written: make(chan error, 1),
 	}
+	s.marks.learn(reader.Ledger())
 	// These are taken before the registry can add any that are not yet stored.
 	unpublished, _ := reader.Ledger().Unpublished()
 	l.events = newEventWriter(s, slices.Clone(unpublished))
@@ -145,7 +147,7 @@ func (l *leader) loop(ctx context.Context) error {
 		} else if l.writing == nil {
 			l.writer.Mark(journal.Rebuilding)
 		}
-		l.markPublished(now)
+		l.markProgress(now)
 		l.write(now)
 		if !stalled && (!working || l.unwritten > maxUnwritten) {
 			calls, results = nil, nil

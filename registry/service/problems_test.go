@@ -14,6 +14,7 @@ import (
 
 	"github.com/caucus/caucus/internal/registrytest"
 	"github.com/caucus/caucus/registry/api"
+	"github.com/caucus/caucus/registry/backup"
 	"github.com/caucus/caucus/registry/client"
 	"github.com/caucus/caucus/registry/service"
 )
@@ -94,6 +95,8 @@ func TestDamagedRatingsAreRefusedWithTheirCause(t *testing.T) {
 	if err := js.DeleteStream(t.Context(), ratingsStream); err != nil {
 		t.Fatal(err)
 	}
+	awaitProblem(t, r, "ratings_damaged", "it went missing")
+	must(backup.AcceptLoss(t.Context(), js, ratingsStream))
 	awaitWell(t, r)
 	if got := must(c.Ratings(t.Context(), "ranked", "ada")).Ratings[0]; got.Matches != 0 {
 		t.Errorf("part of the damaged stream outlived it: %+v", got)

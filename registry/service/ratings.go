@@ -73,8 +73,10 @@ func teamSizes(q *model.Queue) []int {
 func (r *ratings) run(s *shard, q ratedQueue, was runningStore, leading bool) runningStore {
 	switch {
 	case was.Store == nil:
-		was.Store = store.New(s.service.conn, store.Config{Queue: q.name, Leagues: q.leagues, JetStream: s.service.js, Log: s.log, Requests: s.service.options.Requests})
-		was.Listen(r.tellLeader(q.name))
+		was.Store = store.New(s.service.conn, store.Config{
+			Queue: q.name, Leagues: q.leagues, JetStream: s.service.js, Log: s.log, Requests: s.service.options.Requests, Witness: s.marks.witness(q.name),
+		})
+		was.Listen(r.tellLeader(q.name, was.Store))
 	case was.leading == leading:
 		return was
 	default:

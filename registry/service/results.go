@@ -17,12 +17,13 @@ import (
 type storedResults struct {
 	queue   string
 	results []store.Stored
+	mark    store.Mark
 }
 
-func (r *ratings) tellLeader(queue string) store.Listener {
+func (r *ratings) tellLeader(queue string, from *store.Store) store.Listener {
 	return func(ctx context.Context, results []store.Stored) {
 		select {
-		case r.results <- storedResults{queue, results}:
+		case r.results <- storedResults{queue, results, from.Mark()}:
 		case <-ctx.Done():
 		}
 	}
@@ -32,6 +33,7 @@ func (r *ratings) tellLeader(queue string) store.Listener {
 // next page, so all that follows from a result is stored before its reporter stops
 // sending it. The same result may therefore come again, as a repeat.
 func (l *leader) hear(stored storedResults, stalled bool) {
+	l.markRated(stored.queue, stored.mark)
 	for _, s := range stored.results {
 		if stalled {
 			l.intake.refuse(s.Inbox, l.unwritable("the registry cannot write its journal"))

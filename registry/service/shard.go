@@ -28,6 +28,7 @@ type shard struct {
 	log     *slog.Logger
 	health  shardHealth
 	ratings ratings
+	marks   journalMarks
 
 	others    otherShards   // the present term's assigner owns it
 	lookAgain chan struct{} // wakes that assigner
@@ -67,7 +68,9 @@ func (s *shard) standBy(ctx context.Context, eager bool) (*leader, error) {
 		return nil, err
 	}
 	reader, following := journal.NewReader(), ""
+	learning := rate.Sometimes{Interval: time.Second}
 	heard := func() {
+		learning.Do(func() { s.marks.learn(reader.Ledger()) })
 		s.health.sawWrite(new(reader.Signature().Leader))
 		if config := s.service.config.Load(); config != s.ratings.config {
 			s.ratings.keep(s, config, false)

@@ -52,6 +52,7 @@ type contents struct {
 	entries   int      // in the log
 	last      uint64   // the sequence of the last record applied
 	wholeFrom uint64   // the log needs no record before this one
+	rewritten bool     // the end of a rewrite has been read, so the log once had all that its writer did
 	unsaved   bool     // the book has what the log has lost
 	rewrite   *rewrite // nil unless one is under way
 }
@@ -95,6 +96,7 @@ func (b *Book) apply(r *record, sequence uint64) {
 	if r.entries() == 0 { // a rewrite has ended, and what came before it is about to go
 		maps.DeleteFunc(b.matches, func(_ matchKey, number int) bool { return b.forgets(number) })
 		b.entries, b.wholeFrom = len(b.players)+len(b.matches), max(b.wholeFrom, cmp.Or(r.From, sequence))
+		b.rewritten = true
 	}
 }
 

@@ -38,10 +38,8 @@ func (s *Store) sync(ctx context.Context, leading bool) error {
 	if !s.book.Whole(state.FirstSeq) {
 		return fmt.Errorf("%w: the messages before %d are gone", log.ErrDamaged, state.FirstSeq)
 	}
-	if !s.loaded.Load() {
-		if err := s.checkMark(ctx); err != nil {
-			return err
-		}
+	if err := s.checkMarks(ctx); err != nil {
+		return err
 	}
 	if leading {
 		s.keepMarks(ctx)

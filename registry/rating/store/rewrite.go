@@ -16,9 +16,12 @@ type rewrite struct {
 	matches []counted
 }
 
-// RewriteDue reports whether a rewrite is under way, or the log needs one: most of it is outdated, or some is lost.
+// RewriteDue reports whether a rewrite is under way, or the log needs one: most of it is
+// outdated, some is lost, or it is in many small records, each of which costs a restore one flush.
 func (b *Book) RewriteDue() bool {
-	return b.rewrite != nil || b.unsaved || b.entries > 2*(len(b.players)+min(len(b.matches), matchesKept))+slack
+	const entriesPerRecord = 50
+	live := len(b.players) + min(len(b.matches), matchesKept)
+	return b.rewrite != nil || b.unsaved || b.entries > 2*live+slack || b.last > b.wholeFrom+uint64(live/entriesPerRecord+slack)
 }
 
 // DraftRewrite returns the next record of a rewrite, which it begins if need be.

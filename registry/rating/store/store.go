@@ -46,6 +46,7 @@ type Config struct {
 	Requests *nats.Conn
 	// JetStream is what it stores by, if not its connection's own. That one must fit the stream to any limits of the account.
 	JetStream jetstream.JetStream
+	Witness   Witness
 }
 
 // A Store is the ratings of one queue.
@@ -64,9 +65,12 @@ type Store struct {
 	requests  chan request
 	rules     atomic.Pointer[Rules]
 	listener  Listener
+	witness   Witness
+	mark      atomic.Pointer[Mark]
 
 	// The rest belongs to whichever of Run and Follow is running.
 	log          *log.Log
+	takingOver   bool // the book has yet to be checked against the last leader's mark
 	marking      bool // the stream of marks is known to exist
 	markWarnings *rate.Sometimes
 	failures     int   // in a row
@@ -90,6 +94,10 @@ func New(nc *nats.Conn, c Config) *Store {
 			Subjects: []string{records.For(c.Queue)}, Replicas: c.Replicas,
 		},
 	}
+	if s.witness = c.Witness; s.witness == nil {
+		s.witness = func(context.Context) (Mark, error) { return Mark{}, nil }
+	}
+	s.mark.Store(new(Mark))
 	s.Configure(nil, nil)
 	s.Listen(s.sendReceipts)
 	s.forget()
@@ -130,9 +138,10 @@ func (s *Store) Follow(ctx context.Context) {
 // Run loads the ratings and serves requests until ctx ends. While the stream cannot be reached or
 // read, it refuses them with the cause. Other processes may run the same queue's store meanwhile.
 func (s *Store) Run(ctx context.Context) error {
-	if s.loaded.Load() {
+	if s.takingOver = s.loaded.Load(); s.takingOver {
 		_ = s.sync(ctx, true) // so that no answer is older than the last leader's; a failure is met again below
 	}
+	defer s.mark.Store(new(Mark)) // the next leader's will be later
 	unsubscribe, err := s.subscribe()
 	defer unsubscribe()
 	if err != nil {
