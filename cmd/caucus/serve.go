@@ -150,6 +150,9 @@ func readServeFlags(c *cli.Context, o *node.Options) error {
 	case clustered && !c.IsSet("name"):
 		return usageError(c, "a node of a cluster needs a --name of its own, which it must keep")
 	}
+	if !c.Bool("fsync") {
+		o.Log.Warn("--fsync=false: writes are acknowledged before they are flushed, so a power cut loses the latest")
+	}
 	o.Broker = &broker.Options{
 		Listen: c.String("listen"), Data: c.String("data"), NoFlush: !c.Bool("fsync"),
 		Advertise: c.String("advertise"), MaxConnections: c.Int("max-connections"), LeafNodes: c.String("leafnodes"), Domain: c.String("js-domain"),

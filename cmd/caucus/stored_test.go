@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"slices"
 	"testing"
 	"time"
@@ -52,6 +53,13 @@ func unrated(ctx context.Context, c *client.Client, queue string, players []stri
 		}
 	}
 	return slices.DeleteFunc(slices.Clone(players), func(player string) bool { return played[player] })
+}
+
+func folderOf(data, stream string) string { return filepath.Join(data, "jetstream", "$G", "streams", stream) }
+
+// blocksOf returns the files in which a data folder has a stream's messages.
+func blocksOf(data, stream string) []string {
+	return must(filepath.Glob(filepath.Join(folderOf(data, stream), "msgs", "*.blk")))
 }
 
 // filesIn returns the contents of every file under a folder, by path.

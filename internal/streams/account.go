@@ -15,6 +15,9 @@ import (
 	"golang.org/x/sync/errgroup"
 )
 
+// ClusterReplicas is how many copies of a stream a cluster keeps, unless it is told otherwise.
+const ClusterReplicas = 3
+
 // An Account is a JetStream that sizes its streams to the account's limits. Every
 // process with the same needs arrives at the same sizes, so they need not confer.
 type Account struct {
@@ -31,6 +34,9 @@ type Account struct {
 
 // CreateStream makes room for a stream, and creates it as [Account.Fit] has it.
 func (a *Account) CreateStream(ctx context.Context, config jetstream.StreamConfig) (jetstream.Stream, error) {
+	if err := a.checkNotGrowing(ctx); err != nil {
+		return nil, err
+	}
 	a.sizing.Lock()
 	defer a.sizing.Unlock()
 	config, err := a.fit(ctx, config)
@@ -107,10 +113,19 @@ func (a *Account) fit(ctx context.Context, config jetstream.StreamConfig) (jetst
 
 func tierOf(replicas int) string { return fmt.Sprint("R", replicas) }
 
+// WantedReplicas returns how many copies a new stream would have.
+func (a *Account) WantedReplicas(ctx context.Context) (int, error) {
+	info, err := a.AccountInfo(ctx)
+	if err != nil || a.Replicas > 0 {
+		return a.Replicas, err
+	}
+	return a.usualReplicas(ctx, info)
+}
+
 // usualReplicas asks JetStream whether it is a cluster. A connection cannot tell: a lone
 // leaf node has a cluster's name, and another domain is not the server that it is connected to.
 func (a *Account) usualReplicas(ctx context.Context, info *jetstream.AccountInfo) (int, error) {
-	const lone, clustered = 1, 3
+	const lone, clustered = 1, ClusterReplicas
 	conn := a.Conn()
 	if _, has := info.Tiers[tierOf(clustered)]; len(info.Tiers) > 0 && !has || conn.ConnectedClusterName() == "" && Domain(conn) == "" && conn.IsConnected() {
 		return lone, nil

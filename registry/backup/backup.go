@@ -60,15 +60,10 @@ func (m *Manifest) Names() (names []string) {
 }
 
 // Streams lists the cluster's streams that belong in a backup.
-func Streams(ctx context.Context, js jetstream.JetStream) (names []string, err error) {
-	list := js.StreamNames(ctx)
-	for name := range list.Name() {
-		if isKept(name) {
-			names = append(names, name)
-		}
-	}
+func Streams(ctx context.Context, js jetstream.JetStream) ([]string, error) {
+	names, err := streams.Names(ctx, js)
 	slices.Sort(names)
-	return names, list.Err()
+	return slices.DeleteFunc(names, func(name string) bool { return !isKept(name) }), err
 }
 
 // Write backs up these streams, and the drains in the cluster's status.

@@ -11,10 +11,11 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/caucus/caucus/internal/registrytest"
 	"github.com/caucus/caucus/registry/api"
+	"github.com/caucus/caucus/registry/broker"
 	"github.com/caucus/caucus/registry/rating/store"
 )
 
@@ -23,6 +24,14 @@ func must[T any](value T, err error) T {
 		panic(err)
 	}
 	return value
+}
+
+func startJetStream(t *testing.T) jetstream.JetStream {
+	b := must(broker.Start(t.Context(), broker.Options{Listen: "127.0.0.1:0", Data: t.TempDir(), NoFlush: true}))
+	t.Cleanup(b.Close)
+	conn := must(nats.Connect(b.URL(), b.InProcess()))
+	t.Cleanup(conn.Close)
+	return must(jetstream.New(conn))
 }
 
 // A trimmed JetStream loses a stream's oldest message before each of the first few looks at it.
@@ -41,7 +50,7 @@ func (js *trimmed) Stream(ctx context.Context, name string) (jetstream.Stream, e
 }
 
 func TestASnapshotIsTakenAgainIfItsStreamWasTrimmed(t *testing.T) {
-	js, name := must(jetstream.New(registrytest.Connect(t, registrytest.NATS(t)))), store.StreamName("ranked")
+	js, name := startJetStream(t), store.StreamName("ranked")
 	stream := must(js.CreateStream(t.Context(), jetstream.StreamConfig{Name: name, Subjects: []string{"results"}}))
 	for range 20 {
 		must(js.Publish(t.Context(), "results", []byte("a result")))

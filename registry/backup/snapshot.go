@@ -6,14 +6,12 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"slices"
 	"time"
 
 	"github.com/klauspost/compress/s2"
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/caucus/caucus/internal/retry"
 	"github.com/caucus/caucus/internal/streams"
 )
 
@@ -117,20 +115,3 @@ func upload(ctx context.Context, js jetstream.JetStream, d description, snapshot
 type sender func(chunk []byte) error
 
 func (send sender) Write(chunk []byte) (int, error) { return len(chunk), send(chunk) }
-
-// awaitReplicas passes over those that are down. JetStream restores to one, from which the others then catch up.
-func awaitReplicas(ctx context.Context, js jetstream.JetStream, d description) error {
-	const slowestPerSecond = 1 << 20 // bytes
-	ctx, cancel := context.WithTimeout(ctx, patience+time.Duration(d.State.Bytes/slowestPerSecond)*time.Second)
-	defer cancel()
-	behind := func(replica *jetstream.PeerInfo) bool { return !replica.Current && !replica.Offline }
-	for {
-		found, err := look(ctx, js, d.Config.Name)
-		if found != nil && (found.Cluster == nil || !slices.ContainsFunc(found.Cluster.Replicas, behind)) {
-			return nil
-		}
-		if !retry.Sleep(ctx, 50*time.Millisecond) {
-			return fmt.Errorf("its replicas have not caught up: %w", cmp.Or(err, ctx.Err()))
-		}
-	}
-}

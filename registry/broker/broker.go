@@ -10,7 +10,6 @@ import (
 	"log/slog"
 	"net"
 	"net/url"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
@@ -70,6 +69,8 @@ type Options struct {
 	Keys *keys.Node
 
 	Log *slog.Logger
+
+	noPort bool // only this process can connect
 }
 
 // A Broker is a running NATS server with JetStream.
@@ -94,6 +95,9 @@ func Start(ctx context.Context, o Options) (_ *Broker, err error) {
 	if b.lock, err = lockFolder(o.Data); err != nil {
 		return nil, err
 	}
+	if err := o.checkFolder(); err != nil {
+		return nil, errors.Join(err, b.lock.Unlock())
+	}
 	// JetStream mends its files as it starts, which it must not begin without room to finish.
 	if err := probeDisk(o.Data); isFull(err) {
 		b.writeFailed(err)
@@ -113,7 +117,7 @@ func (b *Broker) start(ctx context.Context, jetStream bool) error {
 		return err
 	}
 	// What a killed server had written and not flushed is about to be read, and acknowledged to whoever repeats it.
-	if options.JetStream = jetStream; jetStream && options.SyncAlways {
+	if options.JetStream = jetStream && !b.options.Joins(); options.JetStream && options.SyncAlways {
 		if err := durable.FlushAll(b.options.Data); err != nil {
 			return fmt.Errorf("data folder: %w", err)
 		}
@@ -158,6 +162,7 @@ func (o Options) server() (*server.Options, error) {
 	options := &server.Options{
 		ServerName:      o.Name,
 		NoSigs:          true,
+		DontListen:      o.noPort,
 		JetStream:       true,
 		JetStreamDomain: o.Domain,
 		StoreDir:        o.Data,
@@ -258,20 +263,6 @@ func splitAddress(address string) (string, int, error) {
 		return host, server.RANDOM_PORT, nil
 	}
 	return host, int(port), nil
-}
-
-// lockFolder keeps a second server off the files, which NATS itself does not.
-func lockFolder(path string) (*flock.Flock, error) {
-	if err := durable.MkdirAll(path, 0o700); err != nil {
-		return nil, fmt.Errorf("data folder: %w", err)
-	}
-	lock := flock.New(filepath.Join(path, "lock"))
-	if locked, err := lock.TryLock(); err != nil {
-		return nil, fmt.Errorf("data folder: %w", err)
-	} else if !locked {
-		return nil, fmt.Errorf("another caucus is using the data folder %s", path)
-	}
-	return lock, nil
 }
 
 // URL returns the address at which clients connect.

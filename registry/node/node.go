@@ -66,6 +66,11 @@ type Node struct {
 // must once its context ends: at the end of ctx, or when a part fails.
 func Run(ctx context.Context, o Options, whenReady func(context.Context, *Node) error) error {
 	o.Log = cmp.Or(o.Log, slog.New(slog.DiscardHandler))
+	if o.Broker != nil && o.Broker.Joins() {
+		if err := prepareToGrow(ctx, o); err != nil {
+			return unlessStopped(ctx, err)
+		}
+	}
 	n := &Node{Options: o}
 	defer n.close()
 	if err := n.open(ctx); err != nil {
@@ -86,6 +91,9 @@ func Run(ctx context.Context, o Options, whenReady func(context.Context, *Node) 
 	}
 	group.Go(func() error {
 		defer stopServing()
+		if err := n.grow(ctx); err != nil {
+			return unlessStopped(ctx, err)
+		}
 		if n.Registry != nil && n.Registry.AwaitReady(ctx) != nil {
 			return nil // told to stop, or the registry's own error says why
 		}
@@ -100,15 +108,19 @@ func Run(ctx context.Context, o Options, whenReady func(context.Context, *Node) 
 	return group.Wait()
 }
 
+func unlessStopped(ctx context.Context, err error) error {
+	if ctx.Err() != nil {
+		return nil
+	}
+	return err
+}
+
 // open gives each kind of traffic a connection of its own, since NATS queues all of a connection's messages together.
 func (n *Node) open(ctx context.Context) (err error) {
 	if n.Broker != nil {
-		options := *n.Broker
-		options.Keys, options.Log = n.Keys, n.Log
-		if n.server, err = broker.Start(ctx, options); err != nil {
+		if err := n.openBroker(ctx); err != nil {
 			return err
 		}
-		n.URL, n.closers = n.server.URL(), append(n.closers, n.server.Close)
 	}
 	conn, err := n.connect()
 	if err != nil {
@@ -128,6 +140,15 @@ func (n *Node) open(ctx context.Context) (err error) {
 		return n.openGateway(conn)
 	}
 	return nil
+}
+
+func (n *Node) openBroker(ctx context.Context) (err error) {
+	options := *n.Broker
+	options.Keys, options.Log = n.Keys, n.Log
+	if n.server, err = broker.Start(ctx, options); err == nil {
+		n.URL, n.closers = n.server.URL(), append(n.closers, n.server.Close)
+	}
+	return err
 }
 
 func (n *Node) openGate(conn *nats.Conn) (err error) {

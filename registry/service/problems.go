@@ -23,9 +23,10 @@ const (
 	eventsLost         = "events_lost"
 	allocationsLost    = "allocations_lost"
 	configDiffers      = "config_differs"
+	storageUnsafe      = "storage_unsafe"
 )
 
-var problemKinds = []string{diskFull, replicaBehind, cutOff, ratingsDamaged, ratingsUnavailable, undeliverable, eventsUnwritten, eventsLost, allocationsLost, configDiffers}
+var problemKinds = []string{diskFull, replicaBehind, cutOff, ratingsDamaged, ratingsUnavailable, undeliverable, eventsUnwritten, eventsLost, allocationsLost, configDiffers, storageUnsafe}
 
 // problems is what is wrong, as far as this process has found. Any goroutine may use it.
 type problems struct {

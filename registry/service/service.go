@@ -124,6 +124,7 @@ func (s *Service) Run(ctx context.Context) error {
 	group.Go(func() error { s.watchReplicas(ctx); return nil })
 	group.Go(func() error { s.watchReaders(ctx, api.EventStream, eventsLost, "events"); return nil })
 	group.Go(func() error { s.watchReaders(ctx, api.AllocationStream, allocationsLost, "allocations"); return nil })
+	group.Go(func() error { s.watchStorage(ctx); return nil })
 	comparing, compared := context.WithCancel(ctx)
 	group.Go(func() error { return s.compareConfigs(ctx, compared) })
 	<-comparing.Done()
