@@ -186,6 +186,7 @@ func (p *promises) broken(s *site, patience time.Duration) map[string]int {
 }
 
 func TestAPowerCutLosesNothingAcknowledged(t *testing.T) {
+	t.Parallel()
 	for _, nodes := range []int{1, 3} {
 		t.Run(fmt.Sprint(nodes, " nodes"), func(t *testing.T) {
 			t.Parallel()
@@ -206,6 +207,7 @@ func TestAPowerCutLosesNothingAcknowledged(t *testing.T) {
 
 // This shows that the test above can fail.
 func TestAPowerCutLosesWhatWasNotFlushed(t *testing.T) {
+	t.Parallel()
 	for _, nodes := range []int{1, 3} {
 		t.Run(fmt.Sprint(nodes, " nodes"), func(t *testing.T) {
 			t.Parallel()
@@ -218,6 +220,24 @@ func TestAPowerCutLosesWhatWasNotFlushed(t *testing.T) {
 				t.Error("some of each should have been lost")
 			}
 		})
+	}
+}
+
+// NATS calls a restore done before it has flushed it, and a node grows into a cluster by the same means.
+func TestARestoreToAClusterOutlastsAPowerCut(t *testing.T) {
+	t.Parallel()
+	from := startRated(t, t.TempDir())
+	for match := range 100 {
+		from.report(match)
+	}
+	from.run("backup b.zip")
+	s := newSite(t, 3)
+	s.powerOn()
+	succeed(t, from.dir, "restore --queue ranked b.zip --nats "+s.urls)
+	cutPower(rand.New(rand.NewPCG(*chaosSeed, 0)), s.machines...)
+	s.powerOn()
+	if ada, _ := (ratedRegistry{T: t, client: registrytest.Client(t, s.urls)}).played(); ada != 100 {
+		t.Errorf("ada has %d matches", ada)
 	}
 }
 

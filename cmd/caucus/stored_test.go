@@ -55,7 +55,9 @@ func unrated(ctx context.Context, c *client.Client, queue string, players []stri
 	return slices.DeleteFunc(slices.Clone(players), func(player string) bool { return played[player] })
 }
 
-func folderOf(data, stream string) string { return filepath.Join(data, "jetstream", "$G", "streams", stream) }
+func folderOf(data, stream string) string {
+	return filepath.Join(data, "jetstream", "$G", "streams", stream)
+}
 
 // blocksOf returns the files in which a data folder has a stream's messages.
 func blocksOf(data, stream string) []string {

@@ -9,11 +9,14 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
+	"time"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/caucus/caucus/internal/log"
 	"github.com/caucus/caucus/registry/api"
 	"github.com/caucus/caucus/registry/broker"
 	"github.com/caucus/caucus/registry/rating/store"
@@ -105,4 +108,45 @@ func FuzzOpen(f *testing.F) {
 			}
 		}
 	})
+}
+
+// A late JetStream has a leader's stream appear just after the first look for it.
+type late struct {
+	jetstream.JetStream
+	create func()
+}
+
+func (js late) Stream(ctx context.Context, name string) (jetstream.Stream, error) {
+	defer js.create()
+	return js.JetStream.Stream(ctx, name)
+}
+
+func TestAStreamThatIsMadeAsARestoreBeginsIsHeldToo(t *testing.T) {
+	js, config := startJetStream(t), jetstream.StreamConfig{Name: store.StreamName("ranked"), Subjects: []string{"results"}}
+	must(js.CreateStream(t.Context(), config))
+	must(js.Publish(t.Context(), "results", []byte("a result")))
+	var file bytes.Buffer
+	must(Write(t.Context(), js, []string{config.Name}, api.Status{}, &file))
+	must(0, js.DeleteStream(t.Context(), config.Name))
+	b := must(Open(written(t, file.Bytes())))
+	defer b.Close()
+
+	var leader sync.WaitGroup
+	defer leader.Wait()
+	hold := must(HoldAll(t.Context(), late{js, sync.OnceFunc(func() {
+		must(js.CreateStream(t.Context(), config))
+		leader.Go(func() {
+			open := func() error { _, err := log.Open(t.Context(), js, config, true); return err }
+			for open() == nil {
+				time.Sleep(10 * time.Millisecond)
+			}
+		})
+	})}, b.Names()))
+	if _, err := js.Publish(t.Context(), "results", []byte("another")); err == nil {
+		t.Error("a result was stored in spite of the hold")
+	}
+	must(0, errors.Join(b.Restore(t.Context(), hold, b.Streams[0]), hold.Release(t.Context())))
+	if next := must(js.Publish(t.Context(), "results", []byte("another"))); next.Sequence != 2 {
+		t.Errorf("the next result is number %d", next.Sequence)
+	}
 }

@@ -1,0 +1,114 @@
+package streams_test
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/nats-io/nats-server/v2/server"
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/caucus/caucus/internal/streams"
+)
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func startAccount(t *testing.T, limits server.JSLimitOpts) *streams.Account {
+	s := must(server.NewServer(&server.Options{DontListen: true, NoSigs: true, JetStream: true, StoreDir: t.TempDir(), JetStreamLimits: limits}))
+	s.Start()
+	t.Cleanup(func() { s.Shutdown(); s.WaitForShutdown() })
+	if !s.ReadyForConnections(time.Minute) {
+		t.Fatal("NATS did not start")
+	}
+	conn := must(nats.Connect("", nats.InProcessServer(s)))
+	t.Cleanup(conn.Close)
+	js := must(streams.Open(conn, jetstream.WithPublishAsyncTimeout(time.Minute)))
+	return &streams.Account{JetStream: js, Needs: func() []streams.Need { return nil }}
+}
+
+func numbered(from, to int) (messages []streams.Message) {
+	for n := from; n < to; n++ {
+		messages = append(messages, streams.Message{Subject: "S", ID: fmt.Sprint(n), Data: fmt.Append(nil, n)})
+	}
+	return messages
+}
+
+func TestAPublisherStoresEachMessageOnceAndInOrder(t *testing.T) {
+	sized := func(bytes int) []streams.Message {
+		return slices.Insert(numbered(0, 40), 20, streams.Message{Subject: "S", ID: "large", Data: make([]byte, bytes)})
+	}
+	for name, c := range map[string]struct {
+		noBatches       bool
+		limits          server.JSLimitOpts
+		calls           [][]streams.Message
+		batched, failed int
+	}{
+		"many":                       {calls: [][]streams.Message{numbered(0, 40)}, batched: 40},
+		"few, and then many":         {calls: [][]streams.Message{numbered(0, 3), numbered(3, 40)}, batched: 37},
+		"some that are stored":       {calls: [][]streams.Message{numbered(0, 3), numbered(0, 20), numbered(20, 40)}, batched: 20},
+		"one twice":                  {calls: [][]streams.Message{append(numbered(0, 40), numbered(7, 8)...)}},
+		"too large for the stream":   {calls: [][]streams.Message{sized(2000)}, failed: 1},
+		"too large for NATS":         {calls: [][]streams.Message{sized(2 << 20)}, failed: 1},
+		"a stream without batches":   {calls: [][]streams.Message{numbered(0, 40)}, noBatches: true},
+		"a server with tiny batches": {calls: [][]streams.Message{numbered(0, 20), numbered(20, 40)}, limits: server.JSLimitOpts{MaxBatchSize: 2}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			js := startAccount(t, c.limits)
+			// The stream is as a release without batches made it.
+			config := jetstream.StreamConfig{Name: "S", MaxMsgSize: 1000, MaxBytes: 1 << 20}
+			stream := must(js.CreateStream(t.Context(), config))
+			config.AllowAtomicPublish = !c.noBatches
+			must(0, js.Keep(t.Context(), config))
+
+			publisher, failed, batched := streams.Publisher{JetStream: js, Stream: "S"}, 0, 0
+			for _, messages := range c.calls {
+				for i, err := range publisher.Publish(t.Context(), messages) {
+					if err != nil {
+						if failed++; messages[i].ID != "large" || !strings.Contains(err.Error(), "maximum") {
+							t.Errorf("message %s: %v", messages[i].ID, err)
+						}
+					}
+				}
+			}
+			for i, want := range numbered(0, 40) {
+				got := must(stream.GetMsg(t.Context(), uint64(i+1)))
+				if string(got.Data) != want.ID {
+					t.Fatalf("message %d is %q", i, got.Data)
+				}
+				batched += len(got.Header.Values("Nats-Batch-Id"))
+			}
+			if stored := must(stream.Info(t.Context())).State.Msgs; stored != 40 || failed != c.failed || batched != c.batched {
+				t.Errorf("%d are stored, %d in batches, and %d failed", stored, batched, failed)
+			}
+		})
+	}
+}
+
+// An olderServer says that it is nats-server 2.11, which would refuse or ignore a stream's batches.
+type olderServer struct{ jetstream.JetStream }
+
+func (s olderServer) AccountInfo(ctx context.Context) (*jetstream.AccountInfo, error) {
+	info := must(s.JetStream.AccountInfo(ctx))
+	info.API.Level = 1
+	return info, nil
+}
+
+func TestAnOlderServerIsNotAskedForBatches(t *testing.T) {
+	js := startAccount(t, server.JSLimitOpts{})
+	js.JetStream = olderServer{js.JetStream}
+	for range 2 { // to create it, and to update it
+		must(0, js.Keep(t.Context(), jetstream.StreamConfig{Name: "S", MaxBytes: 1 << 20, AllowAtomicPublish: true}))
+		if must(js.Stream(t.Context(), "S")).CachedInfo().Config.AllowAtomicPublish {
+			t.Error("it was")
+		}
+	}
+}
