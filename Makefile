@@ -5,10 +5,11 @@ APIDIFF ?= golang.org/x/exp/cmd/apidiff@v0.0.0-20261121134650-e1094eeca1b5
 RELEASE ?= d51066a
 PROMISED = datacenter/ping fleet/gameserver fleet/join fleet/manager registry/access registry/api registry/client registry/pass
 
-# For chaos: a pattern for the faults' names, how many (0 for one of each), and the least tickets.
+# For chaos: a pattern for the faults' names, how many (0 for one of each), and the least tickets; then how many power cuts.
 KINDS ?= .
 FAULTS ?= 100
 TICKETS ?= 1000000
+CUTS ?= 10
 
 # For fuzz: how long each fuzzer runs.
 FUZZ_FOR ?= 30s
@@ -69,6 +70,7 @@ fuzz:
 chaos:
 	go test ./cmd/caucus -run '^TestChaos$$' -v -count=1 -timeout 60m \
 		-chaos.kinds='$(KINDS)' -chaos.faults=$(FAULTS) -chaos.tickets=$(TICKETS) -chaos.release=$(RELEASE)
+	go test ./cmd/caucus -run '^TestAPowerCutLosesNothing' -v -count=1 -timeout 60m -power.cuts=$(CUTS)
 
 # See docs/performance.md.
 bench: build

@@ -7,6 +7,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -32,8 +33,11 @@ queue = [
   {name = "nodes", shard = "nodes", timeout = "1h", lease = "10m", events = true},
   {name = "nodes-ranked", shard = "nodes", team_size = 1, ratings = true},
   {name = "nodes-plaza", shard = "nodes", mode = "drop-in", servers = {hold = "5m"}},
+  {name = "nodes-duel", shard = "nodes", team_size = 1, timeout = "1h", lease = "10m"},
+  {name = "restored", shard = "nodes", team_size = 1, ratings = true},
   {name = "apart", shard = "apart", timeout = "1h", lease = "10m", events = true},
   {name = "apart-ranked", shard = "apart", team_size = 1, ratings = true},
+  {name = "apart-duel", shard = "apart", team_size = 1, timeout = "1h", lease = "10m"},
   {name = "apart-plaza", shard = "apart", mode = "drop-in", servers = {hold = "5m"}},
 ]
 `
@@ -61,8 +65,8 @@ type cluster struct {
 	running  map[string]*program
 }
 
-// startCluster runs every process from one binary, or from this build if that is "".
-func startCluster(t *testing.T, binary string) *cluster {
+// startCluster runs every process from one binary, or from this build if that is "". It may begin with one node alone.
+func startCluster(t *testing.T, binary string, alone bool) *cluster {
 	c := &cluster{
 		t: t, dir: workspace(t, chaosConfig), routes: startRoutes(t, (*routes).carry), args: map[string][]string{}, binaries: map[string]string{},
 		listen: map[string]string{}, web: map[string]string{}, running: map[string]*program{},
@@ -86,7 +90,12 @@ func startCluster(t *testing.T, binary string) *cluster {
 	for name := range c.args {
 		c.binaries[name] = binary
 	}
-	c.launch(chaosNodes...)
+	if args := c.args["a"]; alone {
+		c.running["a"] = start(t, c.dir, args[:slices.Index(args, "--cluster")]...)
+		c.running["a"].url()
+	} else {
+		c.launch(chaosNodes...)
+	}
 	c.launch("x", "y", "fleet")
 	c.conn = registrytest.Connect(t, c.urls)
 	return c

@@ -50,6 +50,13 @@ func (c *cluster) intrude(from, to, shard string) {
 	intruder.exitCode()
 }
 
+// grow does as the manual says, once the lone node has something of every kind to carry over.
+func (c *cluster) grow() {
+	time.Sleep(5 * time.Second)
+	stop(c.running["a"])
+	c.launch(chaosNodes...)
+}
+
 // buildRelease needs the commit in the clone's history.
 func buildRelease(t *testing.T) (binary string) {
 	dir := t.TempDir()

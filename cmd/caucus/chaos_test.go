@@ -9,6 +9,7 @@ import (
 	"math/rand/v2"
 	"regexp"
 	"slices"
+	"sync"
 	"syscall"
 	"testing"
 	"time"
@@ -46,12 +47,16 @@ var slowFaults = []fault{
 	{"routes of one go silent", "nodes", func(c *cluster) { c.isolate(c.leaderOf("nodes")) }},
 	{"disk full on a follower", "nodes", func(c *cluster) { c.fillDisk(nodeAfter(c.streamLeaderOf("nodes"))) }},
 	{"disk full on the leader", "nodes", func(c *cluster) { c.fillDisk(c.streamLeaderOf("nodes")) }},
+	{"ratings restored", "nodes", func(c *cluster) { restoreAmongResults(c.t, c.urls, "restored") }},
 	{"config moves a queue", "apart", func(c *cluster) { c.intrude(`"apart", shard = "apart"`, `"apart", shard = "other"`, "other") }},
 	{"config lacks a queue", "apart", func(c *cluster) { c.intrude(`name = "apart",`, `name = "renamed",`, "apart") }},
 }
 
 // upgrade can happen only once, and first: a release need not read what a later one stores.
 var upgrade = fault{"rolling upgrade", "nodes", (*cluster).upgrade}
+
+// growth comes first too, and so has a run of its own, with a few faults after it.
+var growth = fault{"one node grows", "nodes", (*cluster).grow}
 
 // planFaults goes through the chosen kinds in a random order, and then again in another.
 func planFaults(t *testing.T) (plan []fault) {
@@ -72,29 +77,49 @@ func planFaults(t *testing.T) (plan []fault) {
 			plan = append(plan, kinds[i])
 		}
 	}
-	if len(plan) == 0 {
-		t.Fatalf("no fault's name matches %q", *chaosKinds)
-	}
 	return plan[:min(total, len(plan))]
 }
 
 // TestChaos harms real processes under load. It checks their health against what clients saw
 // of each fault, and then audits every ticket, event, result and seat. `make chaos` runs its long form.
 func TestChaos(t *testing.T) {
-	plan, binary := planFaults(t), ""
+	plan := planFaults(t)
+	grows := *chaosKinds != "" && regexp.MustCompile(*chaosKinds).MatchString(growth.name)
+	if len(plan) == 0 && !grows {
+		t.Fatalf("no fault's name matches %q", *chaosKinds)
+	}
+	if grows {
+		after := slices.DeleteFunc(slices.Clone(quickFaults), func(f fault) bool { return f.shard != "nodes" })
+		t.Run("from one node", func(t *testing.T) { runChaos(t, slices.Insert(after, 0, growth), min(*chaosTickets, 10_000)) })
+	}
+	if len(plan) > 0 {
+		t.Run("from three", func(t *testing.T) { runChaos(t, plan, *chaosTickets) })
+	}
+}
+
+func runChaos(t *testing.T, plan []fault, tickets int) {
+	binary, alone := "", plan[0].name == growth.name
 	if plan[0].name == upgrade.name {
 		binary = buildRelease(t)
 	}
-	c := startCluster(t, binary)
-	crowd := startCrowd(t, c.urls, *chaosTickets, len(plan))
-	games, health := startGames(t, c.urls), watchHealth(c)
+	c := startCluster(t, binary, alone)
+	crowd, games := startCrowd(t, c.urls, tickets, len(plan)), startGames(t, c.urls)
+	// The release does not keep the promises that callers test, and a lone node has no others to watch.
+	callers := sync.OnceValue(func() *callers { return startCallers(c) })
+	health := sync.OnceValue(func() *healthWatch { return watchHealth(c) })
+	if binary == "" {
+		callers()
+	}
+	if !alone {
+		health()
+		c.settle()
+	}
 	probes := map[string]*probe{}
 	for _, shard := range chaosShards {
 		probes[shard] = startProbe(t, c.urls, shard)
 	}
 
 	gaps, stalls := map[string][]time.Duration{}, map[string][]time.Duration{}
-	c.settle()
 	for n, fault := range plan {
 		checkSentinels := crowd.postSentinels(n)
 		probes[fault.shard].reset()
@@ -104,13 +129,15 @@ func TestChaos(t *testing.T) {
 		gaps[fault.name], stalls[fault.name] = append(gaps[fault.name], gap), append(stalls[fault.name], stall)
 		checkSentinels()
 		c.settle()
-		health.audit(fault.name)
+		health().audit(fault.name)
+		callers()
 		t.Logf("%3d %-24s gap %6v, of which the stream stalled %6v; all well after %3v; %d tickets so far",
 			n+1, fault.name, gap, stall, time.Since(began).Round(time.Second), crowd.issued.Load())
 	}
 	crowd.finishAndAudit()
 	crowd.auditEvents()
 	games.finishAndAudit()
+	callers().finishAndAudit()
 
 	t.Logf("%-24s %5s %10s %10s %s", "fault", "times", "median gap", "worst gap", "worst gap beyond the stream's own stall")
 	for _, name := range slices.Sorted(maps.Keys(gaps)) {
