@@ -21,9 +21,9 @@ const (
 	// MostAtOnce is the largest batch that a server takes by default.
 	MostAtOnce = 1000
 	// fewestInBatch is where a batch begins to pay, as the server flushes several times to set one up.
-	fewestInBatch = 12
+	fewestInBatch = 16
 	// batchEvery is how long messages gather under load.
-	batchEvery = 25 * time.Millisecond
+	batchEvery = 50 * time.Millisecond
 	// askEvery is how long the stream's config is believed, or its refusal of a batch.
 	askEvery = 10 * time.Second
 )
@@ -39,20 +39,27 @@ type Publisher struct {
 	JetStream jetstream.JetStream // with a timeout for asynchronous publishing
 	Stream    string
 
-	batches      bool
-	asked, began time.Time
+	batches bool
+	asked   time.Time // about that
+
+	// A round begins with a message, and lasts batchEvery.
+	roundEnds time.Time
+	inRound   int
 }
 
-// Gather waits for more messages than these, if that would save flushes. The first after a lull does not wait.
+// Gather waits for more messages than these, if they come fast enough to fill a batch.
 func (p *Publisher) Gather(ctx context.Context, waiting int) {
-	if due := p.began.Add(batchEvery); time.Now().Before(due) && waiting < MostAtOnce && p.takesBatches(ctx) {
-		retry.Sleep(ctx, time.Until(due))
+	if p.inRound >= fewestInBatch && waiting < MostAtOnce && p.takesBatches(ctx) {
+		retry.Sleep(ctx, time.Until(p.roundEnds))
 	}
 }
 
 // Publish tries each message once, in order, and returns why each that failed did. Any of those may have been stored.
 func (p *Publisher) Publish(ctx context.Context, messages []Message) []error {
-	p.began = time.Now()
+	if now := time.Now(); !now.Before(p.roundEnds) {
+		p.roundEnds, p.inRound = now.Add(batchEvery), 0
+	}
+	p.inRound += len(messages)
 	if len(messages) >= fewestInBatch && p.takesBatches(ctx) {
 		err := p.publishBatch(ctx, messages)
 		if codeOf(err) == 0 && !errors.Is(err, nats.ErrMaxPayload) {
