@@ -44,8 +44,9 @@ func newTrio(t *testing.T) *trio {
 	return n
 }
 
-func (n *trio) alone(name string) *program {
-	return start(n, n.dir, "serve", "--data", name, "--listen", n.listen[name], "--http", "")
+// alone starts a, with no cluster.
+func (n *trio) alone() *program {
+	return start(n, n.dir, "serve", "--data", "a", "--listen", n.listen["a"], "--http", "")
 }
 
 func (n *trio) together(names string, flags ...string) (nodes []*program) {
@@ -126,7 +127,7 @@ func (n *trio) refused(p *program, why string) {
 
 func TestOneNodeGrowsIntoThree(t *testing.T) {
 	n := newTrio(t)
-	lone := n.use(n.alone("a"))
+	lone := n.use(n.alone())
 	n.report("first")
 	n.register("cy", "1")
 	hosted := n.register("di", "1").Match.ID
@@ -144,7 +145,7 @@ func TestOneNodeGrowsIntoThree(t *testing.T) {
 	interrupted.await("copying a stream")
 	interrupted.kill()
 	if _, err := os.Stat(filepath.Join(n.dir, "a", "before-cluster")); err != nil {
-		n.refused(n.alone("a"), "halfway into a cluster")
+		n.refused(n.alone(), "halfway into a cluster")
 	}
 	grown := n.together("a")[0]
 	n.use(others[0], others[1], grown)
@@ -152,7 +153,7 @@ func TestOneNodeGrowsIntoThree(t *testing.T) {
 
 	// All that follows comes from the others' copies.
 	stop(grown)
-	n.refused(n.alone("a"), "belongs to a cluster")
+	n.refused(n.alone(), "belongs to a cluster")
 	if age, ticket := time.Since(acknowledged).Seconds(), n.register("waits", "2"); ticket.State != api.Queued || ticket.Waited < age-0.01 {
 		t.Errorf("a ticket of %.2f s is %+v", age, ticket)
 	}
@@ -173,7 +174,7 @@ func TestOneNodeGrowsIntoThree(t *testing.T) {
 func TestAClusterKeepsItsStreamsWhateverFolderANodeBrings(t *testing.T) {
 	n := newTrio(t)
 	folder, spare := filepath.Join(n.dir, "a"), filepath.Join(n.dir, "spare")
-	lone := n.use(n.alone("a"))
+	lone := n.use(n.alone())
 	n.report("alone")
 	stop(lone...)
 	must(0, os.Rename(folder, spare))
@@ -188,7 +189,7 @@ func TestAClusterKeepsItsStreamsWhateverFolderANodeBrings(t *testing.T) {
 
 	must(0, errors.Join(os.RemoveAll(folder), os.Rename(spare, folder)))
 	n.refused(n.together("a")[0], "the cluster has its own; both were left untouched")
-	lone = n.use(n.alone("a"))
+	lone = n.use(n.alone())
 	if !n.report("alone").Repeat {
 		t.Error("the folder has lost its ratings")
 	}

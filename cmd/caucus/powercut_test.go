@@ -16,6 +16,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/nats-io/nats.go/jetstream"
+
 	"github.com/caucus/caucus/internal/powercut"
 	"github.com/caucus/caucus/internal/registrytest"
 	"github.com/caucus/caucus/registry/api"
@@ -131,7 +133,7 @@ func (p *promises) play(ctx context.Context, c *client.Client, players int) {
 	defer p.mu.Unlock()
 	for _, a := range answers {
 		if a.Ticket != nil {
-			p.tickets[a.Ticket.ID] = *a.Ticket
+			p.tickets[a.ID] = *a.Ticket
 		}
 	}
 	if err == nil {
@@ -239,6 +241,22 @@ func TestARestoreToAClusterOutlastsAPowerCut(t *testing.T) {
 	if ada, _ := (ratedRegistry{T: t, client: registrytest.Client(t, s.urls)}).played(); ada != 100 {
 		t.Errorf("ada has %d matches", ada)
 	}
+}
+
+// A lone server flushes each record that it restores, and gives up on an upload that pauses for 5 s.
+func TestALongRestoreToASlowDiskFinishes(t *testing.T) {
+	t.Parallel()
+	const records, microsecondsEach = 1100, "5000"
+	from := startRated(t, workspace(t, backedUpConfig))
+	js := must(jetstream.New(registrytest.Connect(t, from.URL)))
+	must(js.CreateStream(t.Context(), jetstream.StreamConfig{Name: "CAUCUS_RATINGS_retired", Subjects: []string{"retired"}}))
+	for range records {
+		must(js.Publish(t.Context(), "retired", make([]byte, 500)))
+	}
+	from.run("backup b.zip")
+	slow := startBinary(t, registrytest.Tool(t, "strace"), from.dir, "-D", "-f", "--seccomp-bpf", "-o", os.DevNull,
+		"-e", "trace=fsync", "-e", "inject=fsync:delay_exit="+microsecondsEach, must(os.Executable()), "serve", "--listen", freeAddress(), "--http", "")
+	succeed(t, from.dir, "restore --queue retired b.zip --nats "+slow.url())
 }
 
 func TestWhatACommandWroteOutlastsAPowerCut(t *testing.T) {

@@ -10,6 +10,7 @@ import (
 	"log/slog"
 	"net"
 	"net/url"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
@@ -116,9 +117,10 @@ func (b *Broker) start(ctx context.Context, jetStream bool) error {
 	if err != nil {
 		return err
 	}
+	options.JetStream = jetStream && !b.options.Joins()
 	// What a killed server had written and not flushed is about to be read, and acknowledged to whoever repeats it.
-	if options.JetStream = jetStream && !b.options.Joins(); options.JetStream && options.SyncAlways {
-		if err := durable.FlushAll(b.options.Data); err != nil {
+	if options.JetStream && options.SyncAlways && b.options.has(storeFolder) {
+		if err := durable.FlushAll(filepath.Join(b.options.Data, storeFolder)); err != nil {
 			return fmt.Errorf("data folder: %w", err)
 		}
 	}
