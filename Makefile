@@ -70,7 +70,7 @@ fuzz:
 chaos:
 	go test ./cmd/caucus -run '^TestChaos$$' -v -count=1 -timeout 60m \
 		-chaos.kinds='$(KINDS)' -chaos.faults=$(FAULTS) -chaos.tickets=$(TICKETS) -chaos.release=$(RELEASE)
-	go test ./cmd/caucus -run '^TestAPowerCutLosesNothing' -v -count=1 -timeout 60m -power.cuts=$(CUTS)
+	go test ./cmd/caucus -run 'PowerCut|SlowDisk' -v -count=1 -timeout 60m -power.cuts=$(CUTS)
 
 # See docs/performance.md.
 bench: build

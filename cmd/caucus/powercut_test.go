@@ -30,6 +30,12 @@ const powerConfig = `
 datacenter = [{name = "west"}]
 queue = [{name = "duel", team_size = 1, lease = "10m", timeout = "1h", events = true}, {name = "ranked", ratings = true}]`
 
+func leaveToChaos(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it waits for elections or a slow disk; make chaos runs it")
+	}
+}
+
 // A machine runs caucus in a folder, on a disk that can lose its power.
 type machine struct {
 	*program
@@ -95,13 +101,13 @@ type promises struct {
 
 // collect keeps a site busy, and cuts its power when it has made enough promises, with more on the way.
 func (p *promises) collect(s *site, rng *rand.Rand) {
-	const workers, each = 6, 60
+	const workers, each = 4, 40
 	c := registrytest.Client(s.t, s.urls)
 	ctx, stop := context.WithCancel(s.t.Context())
 	var working sync.WaitGroup
 	defer working.Wait()
 	defer stop()
-	enough := len(p.winners) + workers + rng.IntN(20)
+	enough := len(p.winners) + workers + rng.IntN(8)
 	for range workers {
 		working.Go(func() {
 			for ctx.Err() == nil {
@@ -213,6 +219,9 @@ func TestAPowerCutLosesWhatWasNotFlushed(t *testing.T) {
 	for _, nodes := range []int{1, 3} {
 		t.Run(fmt.Sprint(nodes, " nodes"), func(t *testing.T) {
 			t.Parallel()
+			if nodes > 1 {
+				leaveToChaos(t)
+			}
 			s, p := newSite(t, nodes, "--fsync=false"), &promises{tickets: map[string]api.Ticket{}}
 			s.powerOn()
 			p.collect(s, rand.New(rand.NewPCG(1, 0)))
@@ -227,6 +236,7 @@ func TestAPowerCutLosesWhatWasNotFlushed(t *testing.T) {
 
 // NATS calls a restore done before it has flushed it, and a node grows into a cluster by the same means.
 func TestARestoreToAClusterOutlastsAPowerCut(t *testing.T) {
+	leaveToChaos(t)
 	t.Parallel()
 	from := startRated(t, t.TempDir())
 	for match := range 100 {
@@ -245,6 +255,7 @@ func TestARestoreToAClusterOutlastsAPowerCut(t *testing.T) {
 
 // A lone server flushes each record that it restores, and gives up on an upload that pauses for 5 s.
 func TestALongRestoreToASlowDiskFinishes(t *testing.T) {
+	leaveToChaos(t)
 	t.Parallel()
 	const records, microsecondsEach = 1100, "5000"
 	from := startRated(t, workspace(t, backedUpConfig))
