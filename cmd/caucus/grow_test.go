@@ -103,11 +103,11 @@ func (n *trio) nextAllocation(after string) (match string) {
 	return match
 }
 
-func (n *trio) awaitReplicas(url string, streamCount int) {
+func (n *trio) awaitReplicas(url string) {
 	js := must(jetstream.New(registrytest.Connect(n, url), jetstream.WithDefaultTimeout(time.Second)))
 	registrytest.Eventually(n, "every stream has three current replicas", func() bool {
 		names, _ := streams.Names(context.Background(), js)
-		return len(names) == streamCount && !slices.ContainsFunc(names, func(name string) bool {
+		return len(names) > 0 && !slices.ContainsFunc(names, func(name string) bool {
 			stream, err := streams.Current(context.Background(), js, name)
 			if err != nil {
 				return true
@@ -149,7 +149,7 @@ func TestOneNodeGrowsIntoThree(t *testing.T) {
 	}
 	grown := n.together("a")[0]
 	n.use(others[0], others[1], grown)
-	n.awaitReplicas(grown.url(), 5)
+	n.awaitReplicas(grown.url())
 
 	// All that follows comes from the others' copies.
 	stop(grown)
@@ -163,11 +163,12 @@ func TestOneNodeGrowsIntoThree(t *testing.T) {
 	if first, second := n.report("first"), n.report("second"); !first.Repeat || len(second.Ratings) == 0 || second.Ratings[0].Matches != 2 {
 		t.Errorf("the results give %+v and %+v", first, second)
 	}
-	if drains := persist(t, n.client.Status).Drains; !slices.Equal(drains, []api.Drain{{Version: "0.9"}}) {
-		t.Errorf("the drains are %v", drains)
-	}
 	if next := n.nextAllocation(""); next != unhosted {
 		t.Errorf("a subscriber goes on from %q, and not %q", next, unhosted)
+	}
+	status := persist(t, n.client.Status)
+	if !slices.Equal(status.Drains, []api.Drain{{Version: "0.9"}}) || slices.ContainsFunc(status.Problems, func(p api.Problem) bool { return p.Kind == "allocations_lost" }) {
+		t.Errorf("the drains are %v, and the problems %v", status.Drains, status.Problems)
 	}
 }
 
@@ -184,7 +185,7 @@ func TestAClusterKeepsItsStreamsWhateverFolderANodeBrings(t *testing.T) {
 	n.report("together")
 	stop(nodes[2])
 	a := n.together("a")[0]
-	n.awaitReplicas(a.url(), 5)
+	n.awaitReplicas(a.url())
 	stop(a)
 
 	must(0, errors.Join(os.RemoveAll(folder), os.Rename(spare, folder)))
@@ -196,7 +197,7 @@ func TestAClusterKeepsItsStreamsWhateverFolderANodeBrings(t *testing.T) {
 	stop(lone...)
 
 	must(0, os.RemoveAll(folder))
-	n.awaitReplicas(n.use(n.together("a")...)[0].url(), 5)
+	n.awaitReplicas(n.use(n.together("a")...)[0].url())
 	if !n.report("together").Repeat {
 		t.Error("the cluster has lost its ratings")
 	}

@@ -7,7 +7,6 @@ package log
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -108,8 +107,7 @@ func Open(ctx context.Context, js jetstream.JetStream, config jetstream.StreamCo
 func (l *Log) ID() string { return idOf(l.Opened) }
 
 func idOf(stream *jetstream.StreamInfo) string {
-	metadata := stream.Config.Metadata
-	return cmp.Or(metadata[originalID], fmt.Sprint(stream.Created.UnixNano(), metadata[restoreID])) // a restore may keep the time
+	return fmt.Sprint(Created(stream).UnixNano(), stream.Config.Metadata[restoreID]) // a restore may keep the time
 }
 
 // Append implements [Store].

@@ -21,7 +21,7 @@ var ErrRestoring = errors.New("a restore from a backup has not finished")
 const (
 	restoringSubject = "caucus.restoring."
 	// These are keys of a stream's metadata.
-	restoreID, restoreEnd, originalID = "caucus.restore", "caucus.restore-end", "caucus.id"
+	restoreID, restoreEnd, firstCreated = "caucus.restore", "caucus.restore-end", "caucus.created"
 )
 
 // FrozenSize is the limit on a message's size by which a stream is frozen. Unlike a seal, it can be lifted.
@@ -59,11 +59,19 @@ func RestoreMetadata(last uint64) map[string]string {
 func CopyMetadata(of *jetstream.StreamInfo) map[string]string {
 	metadata := map[string]string{}
 	maps.Copy(metadata, of.Config.Metadata)
-	metadata[originalID] = idOf(of)
+	metadata[firstCreated] = Created(of).Format(time.RFC3339Nano)
 	if !HalfRestored(of) {
 		metadata[restoreEnd] = fmt.Sprint(of.State.LastSeq)
 	}
 	return metadata
+}
+
+// Created returns when a stream was made, or the one of which it is a copy.
+func Created(stream *jetstream.StreamInfo) time.Time {
+	if first, err := time.Parse(time.RFC3339Nano, stream.Config.Metadata[firstCreated]); err == nil {
+		return first
+	}
+	return stream.Created
 }
 
 // IsCopy reports whether a stream was made with the [CopyMetadata] of another, as that is now.

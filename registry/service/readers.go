@@ -12,6 +12,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/caucus/caucus/internal/gaps"
+	"github.com/caucus/caucus/internal/log"
 	"github.com/caucus/caucus/internal/retry"
 	"github.com/caucus/caucus/internal/streams"
 	"github.com/caucus/caucus/registry/api"
@@ -147,7 +148,7 @@ func (w *readerWatch) review(ctx context.Context) {
 // take notes a stream's state. The trail is given a moment to reach its first message, as the rest may be on their way.
 func (w *readerWatch) take(stream jetstream.Stream) {
 	info := stream.CachedInfo()
-	if !info.Created.Equal(w.book.Stream.Created) {
+	if !log.Created(info).Equal(w.book.Stream.Created) {
 		w.tracer.stop()
 	}
 	w.mu.Lock()
@@ -205,7 +206,7 @@ func (w *readerWatch) report() {
 
 func stateOf(info *jetstream.StreamInfo) gaps.Stream {
 	state := info.State
-	s := gaps.Stream{Created: info.Created, First: state.FirstSeq, Last: state.LastSeq}
+	s := gaps.Stream{Created: log.Created(info), First: state.FirstSeq, Last: state.LastSeq}
 	if state.FirstSeq <= 1 {
 		return s
 	}

@@ -77,10 +77,14 @@ func (s *Service) unflushedServers(ctx context.Context) (found []api.Problem, an
 
 // unsafeStreams also mends a lone replica, if the cluster is Caucus's own. Another's has limits, and an operator who set them.
 func (s *Service) unsafeStreams(ctx context.Context) (found []api.Problem) {
+	names := []string{readersStream}
 	for _, need := range s.needs() {
+		names = append(names, need.Stream)
+	}
+	for _, name := range names {
 		asking, cancel := context.WithTimeout(ctx, setupTimeout)
-		if why := s.whyUnsafe(asking, need.Stream); why != "" {
-			found = append(found, unsafeStorage("stream "+need.Stream, why))
+		if why := s.whyUnsafe(asking, name); why != "" {
+			found = append(found, unsafeStorage("stream "+name, why))
 		}
 		cancel()
 	}
