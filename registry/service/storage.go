@@ -16,24 +16,27 @@ import (
 )
 
 const (
-	storageEvery = 30 * time.Second
 	// settingsSubject is answered by every NATS server, but only to an account that imports it.
 	settingsSubject = "$SYS.REQ.SERVER.PING.VARZ"
 	setSyncInterval = "give it jetstream { sync_interval: always }"
 )
+
+// storageLooks are frequent at first, while streams are still being made and electing their leaders.
+var storageLooks = retry.Backoff{First: time.Second, Longest: 30 * time.Second}
 
 // watchStorage finds the servers and the streams that could lose an acknowledged write to one fault.
 func (s *Service) watchStorage(ctx context.Context) {
 	if s.AwaitReady(ctx) != nil {
 		return
 	}
-	for askServers, first := s.options.Node == nil, true; first || retry.Sleep(ctx, storageEvery); first = false {
+	askServers := s.options.Node == nil
+	for pause := time.Duration(0); retry.Sleep(ctx, pause); pause = storageLooks.Next(pause) {
 		found := s.unsafeStreams(ctx)
 		if askServers {
 			unflushed, answered := s.unflushedServers(ctx)
 			found = append(found, unflushed...)
 			// An account may be forbidden to ask, so it does not keep on. An embedded server speaks for itself.
-			if askServers = answered || !first; !askServers && ctx.Err() == nil && !slices.ContainsFunc(s.peers.heard(), func(r report) bool { return !r.Hosted }) {
+			if askServers = answered || pause > 0; !askServers && ctx.Err() == nil && !slices.ContainsFunc(s.peers.heard(), func(r report) bool { return !r.Hosted }) {
 				s.log.Warn("the NATS server does not say whether it flushes each write. By default it does not, and a power cut loses acknowledged ones: " + setSyncInterval)
 			}
 		}
