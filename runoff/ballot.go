@@ -39,7 +39,6 @@ type voter struct {
 
 	// How it last fared as an anchor.
 	relaxedAt     uint64 // the election's tick when its rules last relaxed
-	blocker       lineup.Blocker
 	missingRole   uint32 // the roles that it was short of, as bits
 	missingRoleAt datacenter.ID
 }
@@ -83,15 +82,8 @@ func (p *Pool) newVoter(t *Ticket) *voter {
 		v.attributeHash, v.strict = hashAttributes(&p.rules.Lineup, &t.Party)
 	}
 	t.voter = v
-	if t.Arrived < p.now {
-		p.blameLane(t, &t.blocked)
-		p.blame(t, &t.blocked, Blocker{Cause: Backlog}, p.now)
-	}
 	p.reviews.Set(v, Never)
 	p.voters++
-	if e := p.election; p.rules.Policy == Classic {
-		e.byAge = e.insertByAge(e.byAge, v)
-	}
 	return v
 }
 
@@ -129,9 +121,6 @@ func (p *Pool) detach(v *voter) {
 // discard takes a detached voter off the rolls.
 func (p *Pool) discard(v *voter) {
 	p.election.recast(v, noTerms, nil)
-	if e := p.election; p.rules.Policy == Classic {
-		e.byAge = e.without(e.byAge, v)
-	}
 	v.Ticket = nil
 	if len(p.spare) < 1024 {
 		p.spare = append(p.spare, v)

@@ -96,7 +96,8 @@ func Open(ctx context.Context, js jetstream.JetStream, config jetstream.StreamCo
 	if err != nil {
 		return nil, fmt.Errorf("stream %s: %w", config.Name, err)
 	}
-	if halfRestored(stream.CachedInfo()) {
+	if HalfRestored(stream.CachedInfo()) || stream.CachedInfo().Config.MaxMsgSize == FrozenSize {
+		_ = create && reserved(ctx, js.Conn(), config.Name) // which tells the restore that its writer has stopped
 		return nil, ErrRestoring
 	}
 	return &Log{js, stream, stream.CachedInfo()}, nil
@@ -106,7 +107,7 @@ func Open(ctx context.Context, js jetstream.JetStream, config jetstream.StreamCo
 func (l *Log) ID() string { return idOf(l.Opened) }
 
 func idOf(stream *jetstream.StreamInfo) string {
-	return fmt.Sprint(stream.Created.UnixNano(), stream.Config.Metadata[restoreID]) // a restore may keep the time
+	return fmt.Sprint(Created(stream).UnixNano(), stream.Config.Metadata[restoreID]) // a restore may keep the time
 }
 
 // Append implements [Store].

@@ -17,6 +17,7 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/caucus/caucus/internal/log"
 	"github.com/caucus/caucus/internal/streams"
 	"github.com/caucus/caucus/registry/api"
 	"github.com/caucus/caucus/registry/rating/store"
@@ -50,16 +51,19 @@ type Stream struct {
 	description
 }
 
-// Streams lists the cluster's streams that belong in a backup.
-func Streams(ctx context.Context, js jetstream.JetStream) (names []string, err error) {
-	list := js.StreamNames(ctx)
-	for name := range list.Name() {
-		if isKept(name) {
-			names = append(names, name)
-		}
+// Names returns those of the backup's streams.
+func (m *Manifest) Names() (names []string) {
+	for _, s := range m.Streams {
+		names = append(names, s.Config.Name)
 	}
+	return names
+}
+
+// Streams lists the cluster's streams that belong in a backup.
+func Streams(ctx context.Context, js jetstream.JetStream) ([]string, error) {
+	names, err := streams.Names(ctx, js)
 	slices.Sort(names)
-	return names, list.Err()
+	return slices.DeleteFunc(names, func(name string) bool { return !isKept(name) }), err
 }
 
 // Write backs up these streams, and the drains in the cluster's status.
@@ -92,10 +96,13 @@ func save(ctx context.Context, js jetstream.JetStream, name string, archive *zip
 		if err != nil {
 			return s, err
 		}
-		if s.description, err = download(ctx, js.Conn(), name, file); err != nil {
+		if s.description, err = download(ctx, js.Conn(), name, withoutConsumers, file); err != nil {
 			return s, err
 		}
 		now, err := streams.Current(ctx, js, name)
+		if err == nil && log.HalfRestored(now.CachedInfo()) {
+			s.Damage = log.ErrRestoring.Error()
+		}
 		if err != nil || now.CachedInfo().State.FirstSeq <= max(s.State.FirstSeq, 1) {
 			return s, err
 		}

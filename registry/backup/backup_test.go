@@ -9,12 +9,16 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
+	"time"
 
+	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/caucus/caucus/internal/registrytest"
+	"github.com/caucus/caucus/internal/log"
 	"github.com/caucus/caucus/registry/api"
+	"github.com/caucus/caucus/registry/broker"
 	"github.com/caucus/caucus/registry/rating/store"
 )
 
@@ -23,6 +27,14 @@ func must[T any](value T, err error) T {
 		panic(err)
 	}
 	return value
+}
+
+func startJetStream(t *testing.T) jetstream.JetStream {
+	b := must(broker.Start(t.Context(), broker.Options{Listen: "127.0.0.1:0", Data: t.TempDir(), NoFlush: true}))
+	t.Cleanup(b.Close)
+	conn := must(nats.Connect(b.URL(), b.InProcess()))
+	t.Cleanup(conn.Close)
+	return must(jetstream.New(conn))
 }
 
 // A trimmed JetStream loses a stream's oldest message before each of the first few looks at it.
@@ -41,7 +53,7 @@ func (js *trimmed) Stream(ctx context.Context, name string) (jetstream.Stream, e
 }
 
 func TestASnapshotIsTakenAgainIfItsStreamWasTrimmed(t *testing.T) {
-	js, name := must(jetstream.New(registrytest.Connect(t, registrytest.NATS(t)))), store.StreamName("ranked")
+	js, name := startJetStream(t), store.StreamName("ranked")
 	stream := must(js.CreateStream(t.Context(), jetstream.StreamConfig{Name: name, Subjects: []string{"results"}}))
 	for range 20 {
 		must(js.Publish(t.Context(), "results", []byte("a result")))
@@ -54,7 +66,8 @@ func TestASnapshotIsTakenAgainIfItsStreamWasTrimmed(t *testing.T) {
 
 	b := must(Open(written(t, file.Bytes())))
 	defer b.Close()
-	must(0, b.Restore(t.Context(), js, b.Streams[0], true))
+	hold := must(HoldAll(t.Context(), js, b.Names()))
+	must(0, errors.Join(b.Restore(t.Context(), hold, b.Streams[0]), hold.Release(t.Context())))
 	if state := must(stream.Info(t.Context())).State; state.FirstSeq != 3 || state.Msgs != 18 {
 		t.Errorf("the restored stream is %+v", state)
 	}
@@ -95,4 +108,45 @@ func FuzzOpen(f *testing.F) {
 			}
 		}
 	})
+}
+
+// A late JetStream has a leader's stream appear just after the first look for it.
+type late struct {
+	jetstream.JetStream
+	create func()
+}
+
+func (js late) Stream(ctx context.Context, name string) (jetstream.Stream, error) {
+	defer js.create()
+	return js.JetStream.Stream(ctx, name)
+}
+
+func TestAStreamThatIsMadeAsARestoreBeginsIsHeldToo(t *testing.T) {
+	js, config := startJetStream(t), jetstream.StreamConfig{Name: store.StreamName("ranked"), Subjects: []string{"results"}}
+	must(js.CreateStream(t.Context(), config))
+	must(js.Publish(t.Context(), "results", []byte("a result")))
+	var file bytes.Buffer
+	must(Write(t.Context(), js, []string{config.Name}, api.Status{}, &file))
+	must(0, js.DeleteStream(t.Context(), config.Name))
+	b := must(Open(written(t, file.Bytes())))
+	defer b.Close()
+
+	var leader sync.WaitGroup
+	defer leader.Wait()
+	hold := must(HoldAll(t.Context(), late{js, sync.OnceFunc(func() {
+		must(js.CreateStream(t.Context(), config))
+		leader.Go(func() {
+			open := func() error { _, err := log.Open(t.Context(), js, config, true); return err }
+			for open() == nil {
+				time.Sleep(10 * time.Millisecond)
+			}
+		})
+	})}, b.Names()))
+	if _, err := js.Publish(t.Context(), "results", []byte("another")); err == nil {
+		t.Error("a result was stored in spite of the hold")
+	}
+	must(0, errors.Join(b.Restore(t.Context(), hold, b.Streams[0]), hold.Release(t.Context())))
+	if next := must(js.Publish(t.Context(), "results", []byte("another"))); next.Sequence != 2 {
+		t.Errorf("the next result is number %d", next.Sequence)
+	}
 }
