@@ -115,7 +115,9 @@ queue = [{name = "duel", team_size = 1, ratings = true}, {name = "plaza", mode =
 	lapsed := player(pass.Pass{Player: "cy"}, time.Nanosecond)
 	lapsed.expect("/v1/register/duel", solo, 401, "pass_expired")
 	lapsed.expect("/v1/cancel/duel", "{}", 200, "cancelled")
-	fleet.expect("/v1/result/duel", `{"match": "m", "teams": [["ada"], ["cy"]], "places": [1, 2]}`, 200, `"repeat":false`)
+	const result = `{"match": "m", "teams": [["ada"], ["cy"]], "places": [1, 2]}`
+	fleet.expect("/v1/result/duel", result, 404, "unknown_match")
+	backend.expect("/v1/result/duel", result, 200, `"repeat":false`)
 	backend.expect("/v1/rating/duel", `{"players": ["ada"]}`, 200, `"matches":1`)
 	as(access.Viewer, "wall").expect("/v1/status", "", 200, "plaza")
 

@@ -26,6 +26,7 @@ func keysCommand() *cli.Command {
 		Description: `Examples:
   caucus keys init --host match.example.com
   caucus keys creds --role fleet --name oregon --out oregon.jwt
+  caucus keys creds --role server --datacenter oregon --queue plaza --name harbor-7 --out harbor-7.jwt
   caucus keys pass --player ada --skill 1520 --out ada.jwt`,
 		Subcommands: []*cli.Command{{
 			Name: "init", Usage: "Make a new set of keys, with a certificate",
@@ -34,11 +35,13 @@ func keysCommand() *cli.Command {
 			Name: "cert", Usage: "Replace the nodes' certificate, to renew it or to change its hosts",
 			Flags: []cli.Flag{dir, host}, Action: renewCertificate,
 		}, {
-			Name: "creds", Usage: "Issue credentials for a backend, a fleet, an operator or a viewer",
+			Name: "creds", Usage: "Issue credentials for a backend, a fleet, one game server, an operator or a viewer",
 			Flags: []cli.Flag{
 				dir, out,
-				&cli.StringFlag{Name: "role", Usage: "the `ROLE`: backend, fleet, operator or viewer"},
-				&cli.StringFlag{Name: "name", Aliases: []string{"datacenter"}, Usage: "a fleet's datacenter, or a `NAME` for whoever else holds them", DefaultText: "the role"},
+				&cli.StringFlag{Name: "role", Usage: "the `ROLE`: backend, fleet, server, operator or viewer"},
+				&cli.StringFlag{Name: "name", Usage: "the id that a game server reports, or a `NAME` for whoever else holds them", DefaultText: "the role"},
+				&cli.StringFlag{Name: "datacenter", Usage: "the `NAME` of a fleet's or a game server's datacenter"},
+				&cli.StringFlag{Name: "queue", Usage: "the `NAME` of a game server's queue"},
 				&cli.IntFlag{Name: "days", Value: 365, Usage: "they last for `N` days"},
 			},
 			Action: issueCredentials,
@@ -92,16 +95,26 @@ func renewCertificate(c *cli.Context) error {
 func issueCredentials(c *cli.Context) error {
 	const mostDays = 3650
 	role, days := access.Role(strings.ToLower(c.String("role"))), c.Int("days")
+	name, datacenter, queue := c.String("name"), c.String("datacenter"), c.String("queue")
 	switch {
 	case role == "" || role == access.Player:
-		return usageError(c, "give --role backend, fleet, operator or viewer; a player needs 'caucus keys pass'")
-	case role == access.Fleet && c.String("name") == "":
+		return usageError(c, "give --role backend, fleet, server, operator or viewer; a player needs 'caucus keys pass'")
+	case role == access.Server && (name == "" || datacenter == "" || queue == ""):
+		return usageError(c, "a game server needs its --datacenter, its --queue, and as --name the id that it reports")
+	case role != access.Server && (queue != "" || name != "" && datacenter != ""):
+		return usageError(c, "only a game server has a --queue, or both a --name and a --datacenter")
+	case role == access.Fleet && name+datacenter == "":
 		return usageError(c, "a fleet needs the --name of its datacenter")
 	case days < 1 || days > mostDays:
 		return usageError(c, "--days must be from 1 to %d", mostDays)
 	}
-	id := access.Identity{Role: role, Name: cmp.Or(c.String("name"), string(role))}
-	token, err := keys.Folder(c.String("dir")).Credentials(id, time.Duration(days)*24*time.Hour)
+	var token string
+	var err error
+	if folder, life := keys.Folder(c.String("dir")), time.Duration(days)*24*time.Hour; role == access.Server {
+		token, err = folder.ServerToken(access.Scope{Datacenter: datacenter, Queue: queue, Match: name}, life)
+	} else {
+		token, err = folder.Credentials(access.Identity{Role: role, Name: cmp.Or(name, datacenter, string(role))}, life)
+	}
 	if err != nil {
 		return err
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/nats-io/nats.go"
 
+	"github.com/caucus/caucus/registry/access"
 	"github.com/caucus/caucus/registry/api"
 )
 
@@ -20,6 +21,9 @@ func (s *Server) Run(ctx context.Context) error {
 	if !api.ValidName(s.config.Queue) || !api.ValidName(s.config.Datacenter) {
 		return fmt.Errorf("queue %q and datacenter %q must be names of letters, digits, - and _", s.config.Queue, s.config.Datacenter)
 	}
+	if _, err := access.Request(s.conn, api.Reports(s.config.Datacenter).For(s.config.Queue), nil); err != nil {
+		return err
+	}
 	replies, inbox := make(chan *nats.Msg, 64), s.conn.NewInbox()
 	subscription, err := s.conn.ChanSubscribe(inbox, replies)
 	if err != nil {
@@ -29,7 +33,7 @@ func (s *Server) Run(ctx context.Context) error {
 
 	heartbeat, interval := time.NewTimer(0), time.Second
 	defer heartbeat.Stop()
-	accepted, complaint := false, ""
+	accepted, complaint, pace := false, "", newPacer(s.conn)
 	for {
 		select {
 		case <-ctx.Done():
@@ -38,6 +42,7 @@ func (s *Server) Run(ctx context.Context) error {
 			return nil
 		case reply := <-replies:
 			orders, err := s.read(reply)
+			pace.heard(orders)
 			switch {
 			case err != nil && !accepted:
 				return err
@@ -55,11 +60,15 @@ func (s *Server) Run(ctx context.Context) error {
 				s.obey(orders)
 			}
 			continue
+		case <-pace.rested:
+			pace.rested = nil
+			continue
 		case <-heartbeat.C:
-		case <-s.dirty:
+		case <-pace.admit(s.dirty):
 		}
 		topic, message := s.next()
 		s.send(topic, inbox, message)
+		pace.sent(s.seq)
 		heartbeat.Reset(interval)
 	}
 }
@@ -69,9 +78,14 @@ func (s *Server) send(topic func(datacenter string) api.Topic, inbox string, mes
 	if !s.conn.IsConnected() {
 		return // a backlog of old news would only delay the report that replaces it
 	}
+	var msg *nats.Msg
 	data, err := json.Marshal(message)
 	if err == nil {
-		err = s.conn.PublishRequest(topic(s.config.Datacenter).For(s.config.Queue), inbox, data)
+		msg, err = access.Request(s.conn, topic(s.config.Datacenter).For(s.config.Queue), data)
+	}
+	if err == nil {
+		msg.Reply = inbox
+		err = s.conn.PublishMsg(msg)
 	}
 	if err != nil {
 		s.config.Log.Warn("cannot tell the registry", "error", err)

@@ -2,7 +2,7 @@
 // or an open world. It keeps the registry up to date, lets in the players that
 // the registry sent, and carries out migrations.
 //
-// It needs nats.go and the standard library alone.
+// It compiles neither the NATS server nor Prometheus.
 package gameserver
 
 import (
@@ -42,7 +42,7 @@ type Config struct {
 	Attributes        map[string]string
 
 	// ID and Secret are those of the match that the server was started for, if
-	// any. Otherwise leave them empty, and they are made up.
+	// any. Otherwise leave them empty: they are made up, or the id is its token's.
 	ID, Secret string
 
 	// Code makes the server private: it gets only the players who join with it.
@@ -106,7 +106,7 @@ type player struct {
 // New returns a server that says nothing until it is Run.
 func New(conn *nats.Conn, config Config) *Server {
 	if config.ID == "" {
-		config.ID, config.Secret = rand.Text(), rand.Text()
+		config.ID, config.Secret = cmp.Or(tokensMatch(conn), rand.Text()), rand.Text()
 	}
 	config.Log = cmp.Or(config.Log, slog.Default())
 	config.Attributes = maps.Clone(config.Attributes)

@@ -44,9 +44,12 @@ type interruption struct{ spread time.Duration }
 
 func (interruption) Error() string { return "the request may have been lost" }
 
+// None returns a watcher that sees no interruption.
+func None() *Watcher { return &Watcher{Stop: func() {}, watches: map[string]watch{}} }
+
 // Follow returns a watcher that must be stopped.
 func Follow(conn *nats.Conn) (*Watcher, error) {
-	w := &Watcher{watches: map[string]watch{}}
+	w := None()
 	sub, err := conn.Subscribe(api.Leaders.For("*"), func(msg *nats.Msg) {
 		var a api.Announcement
 		if json.Unmarshal(msg.Data, &a) == nil && a.ResendWithin > 0 {

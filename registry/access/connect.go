@@ -1,7 +1,9 @@
 package access
 
 import (
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"strings"
 	"sync/atomic"
@@ -11,6 +13,7 @@ import (
 
 	"github.com/caucus/caucus/internal/text"
 	"github.com/caucus/caucus/registry/api"
+	"github.com/caucus/caucus/registry/internal/subjects"
 )
 
 // The environment variables that name the files of [FromEnv].
@@ -19,7 +22,7 @@ const (
 	EnvCA          = "CAUCUS_CA"
 )
 
-// PassHeader carries a player's pass on each of their requests.
+// PassHeader carries a player's pass, or a game server's token, on each of their requests.
 const PassHeader = "Caucus-Pass"
 
 // Token connects with a pass or with credentials, over TLS.
@@ -27,7 +30,7 @@ func Token(token string) nats.Option { return Renewing(func() string { return to
 
 // Renewing is [Token] for a token that is replaced as it runs out. Each must be
 // for the same player or service. current is called for each connection and for
-// each of a player's requests, so it should not wait.
+// each of a player's or a game server's requests, so it should not wait.
 func Renewing(current func() string) nats.Option {
 	return func(o *nats.Options) error {
 		b, err := Read(current())
@@ -83,8 +86,17 @@ func Files(credentials, ca string) nats.Option {
 }
 
 // FromEnv is [Files] with the files that the environment names, as "caucus fleet
-// process" sets it for a game server. With none it does nothing.
-func FromEnv() nats.Option { return Files(os.Getenv(EnvCredentials), os.Getenv(EnvCA)) }
+// process" sets it for a game server. With none it does nothing. Such a server's
+// token comes with its match, so it must have its roster before it connects.
+func FromEnv() nats.Option {
+	return func(o *nats.Options) error {
+		err := Files(os.Getenv(EnvCredentials), os.Getenv(EnvCA))(o)
+		if missing, ok := errors.AsType[*fs.PathError](err); ok && missing.Path == os.Getenv(EnvCredentials) {
+			return fmt.Errorf("%w; a game server that a fleet manager starts has no token until it has its match", err)
+		}
+		return err
+	}
+}
 
 func readToken(path string) (string, error) {
 	token, err := text.ReadFile(path, 1<<20)
@@ -100,28 +112,32 @@ func Of(conn *nats.Conn) (Identity, bool) {
 	return ParseIdentity(name)
 }
 
-// Request addresses a request to one of the api's subjects: for a player, by
-// way of the gate. It fails at once where the server would never answer.
+// Request addresses a request to one of the api's subjects: for a player or a game
+// server, by way of the gate. It fails at once where the NATS server would never answer.
 func Request(conn *nats.Conn, subject string, data []byte) (*nats.Msg, error) {
 	id, secured := Of(conn)
 	if !secured {
 		return &nats.Msg{Subject: subject, Data: data}, nil
 	}
-	var pass string
-	if id.Role == Player {
-		if pass = conn.Opts.TokenHandler(); !conn.IsConnected() && expired(pass) {
-			return nil, api.ErrPassExpired.Errorf("the pass has expired, so the connection cannot be restored")
-		}
+	var token string
+	if id.gated() {
+		token = conn.Opts.TokenHandler()
 	}
-	return id.Request(subject, pass, data)
+	if id.Role == Player && !conn.IsConnected() && expired(token) {
+		return nil, api.ErrPassExpired.Errorf("the pass has expired, so the connection cannot be restored")
+	}
+	return id.Request(subject, token, data)
 }
 
 // Request addresses a request as this identity must, or refuses one that it may
-// not make. Only a player's pass is sent along.
-func (id Identity) Request(subject, pass string, data []byte) (*nats.Msg, error) {
+// not make. Only a player's or a game server's token is sent along.
+func (id Identity) Request(subject, token string, data []byte) (*nats.Msg, error) {
 	msg := &nats.Msg{Subject: subject, Data: data}
-	if id.Role == Player {
-		msg.Subject, msg.Header = id.Gate()+strings.TrimPrefix(subject, "caucus"), nats.Header{PassHeader: {pass}}
+	switch asks, ours := strings.CutPrefix(subject, "caucus."); {
+	case ours && id.gated():
+		msg.Subject, msg.Header = id.Gate()+"."+asks, nats.Header{PassHeader: {token}}
+	case ours && id.Role == Fleet:
+		msg.Subject = "caucus." + subjects.From(id.Name, asks)
 	}
 	if !id.mayPublish(msg.Subject) {
 		return nil, id.errForbidden(subject)

@@ -26,7 +26,8 @@ type Role string
 const (
 	Player   Role = "player"   // a game, which nobody trusts
 	Backend  Role = "backend"  // the studio's service, which speaks for any player
-	Fleet    Role = "fleet"    // one datacenter's manager and game servers
+	Fleet    Role = "fleet"    // one datacenter's managers
+	Server   Role = "server"   // a game server, which is trusted with its own match
 	Operator Role = "operator" // looks into the registry, and steers it
 	Viewer   Role = "viewer"   // sees the load, as a wall display or Prometheus does
 )
@@ -36,11 +37,12 @@ type Permissions struct{ Publish, Subscribe []string }
 
 // permissions are what every server enforces, with {name} for the identity's name and {gate} for its [Identity.Gate].
 //
-// NATS does not check where a request asks for its reply to go. So a player
-// reaches nothing but the gate, which does; and JetStream, which would answer
-// even into a journal, is reached only through the gate.
+// NATS does not check where a request asks for its reply to go. So a player or a
+// game server reaches nothing but the gate, which does; and JetStream, which would
+// answer even into a journal, is reached only through the gate.
 var permissions = map[Role]Permissions{
 	Player:   granted(Player, "{gate}"),
+	Server:   granted(Server, "{gate}"),
 	Backend:  granted(Backend, "caucus", "{gate}.$JS.>"),
 	Fleet:    granted(Fleet, "caucus", "{gate}.$JS.>"),
 	Operator: granted(Operator, "caucus", "{gate}.$JS.>"),
@@ -54,11 +56,14 @@ func granted(role Role, prefix string, more ...string) Permissions {
 	p := Permissions{Publish: more}
 	for _, s := range subjects.All {
 		pattern := cmp.Or(s.Family, s.Pattern)
-		if role == Fleet {
-			pattern = strings.Replace(pattern, "<datacenter>", "{name}", 1)
+		switch role {
+		case Fleet:
+			pattern = strings.Replace(subjects.From("<datacenter>", pattern), "<datacenter>", "{name}", 1)
+		case Server:
+			pattern = s.Pattern
 		}
 		pattern = anyName.ReplaceAllString(pattern, "*")
-		if slices.Contains(strings.Fields(s.Senders), string(role)) {
+		if s.HasSender(string(role)) {
 			p.Publish = append(p.Publish, prefix+"."+pattern)
 		}
 		if slices.Contains(strings.Fields(s.Listeners), string(role)) {
@@ -71,8 +76,8 @@ func granted(role Role, prefix string, more ...string) Permissions {
 // An Identity is a caller, in a form that is safe in a subject.
 type Identity struct {
 	Role Role
-	// Name is a fleet's datacenter, a hash of a player's id, or the name that
-	// other credentials were issued under. It is in lower case.
+	// Name is a fleet's datacenter, a hash of a player's id or of a server's [Scope], or the name
+	// that other credentials were issued under. It is in lower case.
 	Name string
 }
 
@@ -117,6 +122,9 @@ func (id Identity) Permissions() Permissions {
 		Subscribe: append(fill(p.Subscribe...), id.Inbox()+".>"),
 	}
 }
+
+// gated reports whether all of the identity's requests go by way of the gate, each with its token.
+func (id Identity) gated() bool { return id.Role == Player || id.Role == Server }
 
 // mayPublish makes the decision that the NATS server would.
 func (id Identity) mayPublish(subject string) bool {

@@ -22,8 +22,13 @@ func TestEachRolesPermissions(t *testing.T) {
 			`_INBOX.backend-x.> caucus.leader.* caucus.alloc.*`,
 		},
 		access.Fleet: {
-			`caucus.capacity.x caucus.confirm.x.> caucus.server.x.> caucus.datacenters caucus.result.* caucus.as.fleet-x.$JS.>`,
+			`caucus.capacity.x caucus.confirm.x.> caucus.server.x.> caucus.server.x.result.* caucus.datacenters caucus.as.fleet-x.$JS.>`,
 			`_INBOX.fleet-x.> caucus.leader.* caucus.alloc.x caucus.scale.x`,
+		},
+		access.Server: {
+			`caucus.as.server-x.server.*.report.* caucus.as.server-x.server.*.update.* caucus.as.server-x.server.*.end.*
+			caucus.as.server-x.server.*.result.* caucus.as.server-x.result.*`,
+			`_INBOX.server-x.>`,
 		},
 		access.Operator: {
 			`caucus.cancel.* caucus.datacenters caucus.status caucus.explain caucus.drain caucus.estimate.* caucus.rank.*

@@ -1,6 +1,7 @@
 package access
 
 import (
+	"cmp"
 	"crypto/ed25519"
 	"crypto/rand"
 	"errors"
@@ -26,12 +27,14 @@ type Bearer struct {
 	Identity
 	Expires time.Time
 	Pass    pass.Pass // a player's
+	Scope   Scope     // a game server's
 }
 
 // claims are a pass's, or with a role a service's, whose name is in "sub".
 type claims struct {
 	pass.Pass
 	Role Role `json:"role,omitempty"`
+	Scope
 	registered
 }
 
@@ -48,6 +51,10 @@ func (c *claims) bearer() (Bearer, error) {
 		b.Identity, b.Pass = OfPlayer(c.Player), c.Pass
 		return b, c.Check()
 	}
+	if c.Role == Server {
+		b.Scope = c.Scope
+		return b, cmp.Or(b.check(), b.Scope.check())
+	}
 	return b, b.check()
 }
 
@@ -56,25 +63,36 @@ func (c *claims) isPass() bool { return c.Role == "" || c.Role == Player }
 // check returns what is wrong with the identity of a service.
 func (id Identity) check() error {
 	if _, known := permissions[id.Role]; !known || id.Role == Player {
-		return fmt.Errorf("the role must be backend, fleet, operator or viewer, not %.64q", id.Role)
+		return fmt.Errorf("the role must be backend, fleet, server, operator or viewer, not %.64q", id.Role)
 	}
 	if !api.ValidName(id.Name) {
-		return fmt.Errorf("%.64q is not a name: those are up to %d letters, digits, - and _", id.Name, api.MaxName)
+		return errName(id.Name)
 	}
 	return nil
 }
 
-// Issue returns the credentials of a service, signed by the authority's key.
+func errName(name string) error {
+	return fmt.Errorf("%.64q is not a name: those are up to %d letters, digits, - and _", name, api.MaxName)
+}
+
+// Issue returns the credentials of a service, signed by the authority's key. A game server's are from [Scope.Issue].
 func Issue(authority ed25519.PrivateKey, id Identity, life time.Duration) (string, error) {
+	if id.Role == Server {
+		return "", Scope{}.check()
+	}
+	return sign(authority, id, Scope{}, life)
+}
+
+func sign(key ed25519.PrivateKey, id Identity, scope Scope, life time.Duration) (string, error) {
 	if err := id.check(); err != nil {
 		return "", err
 	}
 	if life <= 0 {
 		return "", errors.New("credentials must last more than no time")
 	}
-	return jwt.NewWithClaims(jwt.SigningMethodEdDSA, claims{pass.Pass{Player: strings.ToLower(id.Name)}, id.Role, registered{jwt.RegisteredClaims{
+	return jwt.NewWithClaims(jwt.SigningMethodEdDSA, claims{pass.Pass{Player: strings.ToLower(id.Name)}, id.Role, scope, registered{jwt.RegisteredClaims{
 		ID: rand.Text(), Audience: jwt.ClaimStrings{pass.Audience}, ExpiresAt: jwt.NewNumericDate(time.Now().Add(life)),
-	}}}).SignedString(authority)
+	}}}).SignedString(key)
 }
 
 // Read returns what a token says without verifying it, as only its own bearer should.
@@ -87,10 +105,11 @@ func Read(token string) (Bearer, error) {
 }
 
 // Trust is whose signatures a registry accepts. A key that signs passes, and so
-// lives on a backend, cannot make credentials.
+// lives on a backend, cannot make credentials, and nor can the registry's, but for game servers.
 type Trust struct {
 	Credentials []ed25519.PublicKey
 	Passes      []ed25519.PublicKey
+	Servers     []ed25519.PublicKey
 	Revoked     []string // credentials that are no longer accepted
 }
 
@@ -106,6 +125,8 @@ func (t Trust) Verify(token string, now time.Time) (Bearer, error) {
 		signers, set := t.Credentials, jwt.VerificationKeySet{}
 		if c.isPass() {
 			signers = t.Passes
+		} else if c.Role == Server {
+			signers = slices.Concat(t.Servers, t.Credentials)
 		}
 		for _, key := range signers {
 			set.Keys = append(set.Keys, key)

@@ -26,7 +26,9 @@ import (
 var (
 	authority, passKey, nextPassKey = key(1), key(2), key(3)
 
-	trust = access.Trust{Credentials: public(authority), Passes: public(passKey, nextPassKey)}
+	serverKey = key(4)
+
+	trust = access.Trust{Credentials: public(authority), Passes: public(passKey, nextPassKey), Servers: public(serverKey)}
 )
 
 func key(seed byte) ed25519.PrivateKey {
@@ -55,9 +57,13 @@ func TestVerify(t *testing.T) {
 		return sign(jwt.SigningMethodEdDSA, key, changes)
 	}
 
+	server := jwt.MapClaims{"role": "server", "datacenter": "oregon", "queue": "duel", "match": "m1"}
+
 	for token, want := range map[string]access.Identity{
-		by(passKey, nil):     access.OfPlayer("Ada"),
-		by(nextPassKey, nil): access.OfPlayer("Ada"),
+		by(serverKey, server): {Role: access.Server, Name: "ada"},
+		by(authority, server): {Role: access.Server, Name: "ada"},
+		by(passKey, nil):      access.OfPlayer("Ada"),
+		by(nextPassKey, nil):  access.OfPlayer("Ada"),
 		by(passKey, jwt.MapClaims{"aud": []string{"chat", "caucus"}, "nbf": now.Unix() + 5, "iss": "studio"}): access.OfPlayer("Ada"),
 		by(authority, jwt.MapClaims{"role": "fleet", "exp": now.Unix() + 1e7}):                                {Role: access.Fleet, Name: "ada"},
 	} {
@@ -77,6 +83,11 @@ func TestVerify(t *testing.T) {
 		"for nobody":                   by(passKey, jwt.MapClaims{"sub": ""}),
 		"too large":                    by(passKey, jwt.MapClaims{"note": strings.Repeat("x", pass.MaxSize)}),
 		"a role given by the pass key": by(passKey, jwt.MapClaims{"role": "backend"}),
+		"a server by the pass key":     by(passKey, server),
+		"a server of no match":         by(serverKey, jwt.MapClaims{"role": "server", "datacenter": "oregon", "queue": "duel"}),
+		"a server of every queue":      by(serverKey, jwt.MapClaims{"role": "server", "datacenter": "oregon", "queue": "*", "match": "m1"}),
+		"a fleet by the servers' key":  by(serverKey, jwt.MapClaims{"role": "fleet"}),
+		"a pass by the servers' key":   by(serverKey, nil),
 		"an unknown role":              by(authority, jwt.MapClaims{"role": "registry"}),
 		"a fleet of every datacenter":  by(authority, jwt.MapClaims{"role": "fleet", "sub": "*"}),
 	} {

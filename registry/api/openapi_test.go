@@ -49,7 +49,7 @@ func routeTable() []byte {
 	return table
 }
 
-var roles = []access.Role{access.Player, access.Backend, access.Fleet, access.Operator, access.Viewer}
+var roles = []access.Role{access.Player, access.Backend, access.Fleet, access.Server, access.Operator, access.Viewer}
 
 // path applies the one rule of the HTTP API.
 func (r route) path() string {

@@ -53,6 +53,9 @@ func Connect(url string, options ...nats.Option) (*Client, error) {
 
 // New returns a client on a connection that the caller keeps.
 func New(conn *nats.Conn) (*Client, error) {
+	if id, _ := access.Of(conn); id.Role == access.Server { // it hears nothing but its replies
+		return &Client{conn: conn, interruptions: interruption.None()}, nil
+	}
 	watching, err := interruption.Follow(conn)
 	if err != nil {
 		return nil, err

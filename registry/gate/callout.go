@@ -2,7 +2,7 @@ package gate
 
 import (
 	"cmp"
-	"errors"
+	"fmt"
 	"time"
 
 	"github.com/nats-io/jwt/v2"
@@ -17,8 +17,9 @@ import (
 const (
 	calloutSubject = "$SYS.REQ.USER.AUTH"
 
-	maxPlayerSubscriptions = 16
-	maxPlayerMessage       = api.MaxRequest + 2*pass.MaxSize
+	maxSubscriptions = 16
+	maxPlayerMessage = api.MaxRequest + 2*pass.MaxSize
+	maxServerMessage = api.MaxReport + 2*pass.MaxSize
 )
 
 // admit answers the server's question about a new connection.
@@ -56,14 +57,19 @@ func (g *Gate) user(question *jwt.AuthorizationRequestClaims) (string, error) {
 	user.Name, user.Audience, user.Expires = bearer.String(), g.account, bearer.Expires.Unix()
 	permissions := bearer.Permissions()
 	user.Pub.Allow, user.Sub.Allow = permissions.Publish, permissions.Subscribe
-	if bearer.Role == access.Player {
-		player := g.players.find(bearer.Identity, now)
-		if !player.limiter.AllowN(now, 1) {
-			return "", errors.New("the player is over their rate limit")
+	if _, limited := allowances[bearer.Role]; limited {
+		caller := g.callers.find(bearer.Identity, now)
+		if !caller.limiter.AllowN(now, caller.login) {
+			return "", fmt.Errorf("the %s is over its rate limit", bearer.Role)
 		}
-		player.verified.Store(&verifiedPass{token, trust, bearer})
+		caller.verified.Store(&verifiedToken{token, trust, bearer})
+	}
+	switch bearer.Role {
+	case access.Player:
 		user.Expires = bearer.Expires.Add(model.PassGrace).Unix()
-		user.Subs, user.NatsLimits.Payload = maxPlayerSubscriptions, maxPlayerMessage
+		user.Subs, user.NatsLimits.Payload = maxSubscriptions, maxPlayerMessage
+	case access.Server:
+		user.Subs, user.NatsLimits.Payload = maxSubscriptions, maxServerMessage
 	}
 	return user.Encode(g.issuer)
 }

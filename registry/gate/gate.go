@@ -1,9 +1,10 @@
 // Package gate stands between a secured registry and those it cannot trust.
 //
-// It has three jobs. It tells the NATS server, which asks by auth callout, what
+// It has four jobs. It tells the NATS server, which asks by auth callout, what
 // each new connection may do. It turns a player's request into one that a
-// backend might have sent, and takes from the reply what is not theirs. And it
-// passes on the few JetStream requests that reading allocations takes.
+// backend might have sent, and takes from the reply what is not theirs. It marks
+// a game server's with the one match that it may concern. And it passes on
+// the few JetStream requests that reading allocations takes.
 //
 // Every registry process runs one, and any can do the next step of another's
 // work. The shards know nothing of it.
@@ -52,7 +53,7 @@ type Gate struct {
 	replies  string // where the requests that it passes on are answered
 	log      *slog.Logger
 	trust    atomic.Pointer[access.Trust]
-	players  recentPlayers
+	callers  recentCallers
 	refused  [len(causes)]atomic.Int64
 	warnings rate.Sometimes // keeps strangers from flooding the log
 }
@@ -85,7 +86,7 @@ func (g *Gate) serveRequests() error {
 	waiting := backlog.Open(g.conn, backlog.Options{
 		Sender: func(msg *nats.Msg) string { sender, _ := split(msg); return sender },
 		Refuse: func(msg *nats.Msg) {
-			if r, ok := g.identify(msg); ok && r.from.Role == access.Player {
+			if r, ok := g.identify(msg); ok && !r.forJetStream() {
 				g.publish(r.Reply, "", g.refusal(backlog.ErrFull))
 			} else if ok {
 				g.count(api.ErrBusy) // a JetStream client repeats what is not answered
@@ -105,8 +106,8 @@ func (g *Gate) serveRequests() error {
 		defer waiting.Close()
 		waiting.Serve(open, func(waited backlog.Request) {
 			defer waited.Done()
-			if r, ok := g.identify(waited.Msg); ok && r.from.Role == access.Player {
-				g.servePlayer(r)
+			if r, ok := g.identify(waited.Msg); ok && !r.forJetStream() {
+				g.serve(r)
 			} else if ok {
 				g.relay(r)
 			}
@@ -124,6 +125,8 @@ type request struct {
 	from access.Identity
 	asks string // the subject after the sender's prefix
 }
+
+func (r request) forJetStream() bool { return strings.HasPrefix(r.asks, "$JS.") }
 
 func split(msg *nats.Msg) (sender, asks string) {
 	sender, asks, _ = strings.Cut(strings.TrimPrefix(msg.Subject, access.Gates+"."), ".")

@@ -2,9 +2,14 @@ package gate_test
 
 import (
 	"context"
+	"crypto/tls"
+	"crypto/x509"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
+	"net"
+	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
@@ -24,6 +29,7 @@ import (
 	"github.com/caucus/caucus/registry/client"
 	"github.com/caucus/caucus/registry/gate"
 	"github.com/caucus/caucus/registry/keys"
+	"github.com/caucus/caucus/registry/node"
 	"github.com/caucus/caucus/registry/pass"
 )
 
@@ -79,6 +85,8 @@ type site struct {
 	node    *keys.Node
 	url     string
 	account string
+	api     string // the URL of its HTTP API, if it has one
+	web     *http.Client
 
 	inside   *nats.Conn // has the registry's rights
 	gate     *gate.Gate
@@ -140,6 +148,34 @@ func (s *site) openGate(t testing.TB) {
 	s.gateConn = registrytest.Connect(t, s.url, s.node.Login(), s.node.Roots())
 	s.gate = must(gate.Open(s.gateConn, gate.Options{Trust: s.node.Trust(), Issuer: s.node.Issuer, Account: s.account}))
 	check(t, s.gateConn.Flush())
+}
+
+// whole runs a node as "caucus serve --keys --api" does.
+func whole(t testing.TB) *site {
+	s, listener := newSite(t), must(net.Listen("tcp", "127.0.0.1:0"))
+	s.registry = registrytest.Run(t, node.Options{
+		Config: registrytest.Config(t, hosted), Keys: s.node, API: listener, Broker: &broker.Options{Listen: "127.0.0.1:0", Data: t.TempDir()},
+	})
+	s.url, s.api = s.registry.URL, "https://"+listener.Addr().String()
+	s.inside = registrytest.Connect(t, s.url, s.node.Login(), s.node.Roots())
+	roots := x509.NewCertPool()
+	roots.AppendCertsFromPEM(must(os.ReadFile(s.folder.CA())))
+	s.web = &http.Client{Transport: &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots}}, Timeout: patience}
+	t.Cleanup(s.web.CloseIdleConnections)
+	return s
+}
+
+// post makes a request of the HTTP API at a URL, and returns the status and the body.
+func (s *site) post(t testing.TB, url, token, subject, body string) (int, string) {
+	t.Helper()
+	request := must(http.NewRequest(http.MethodPost, url+strings.NewReplacer("caucus", "/v1", ".", "/").Replace(subject), strings.NewReader(body)))
+	if token != "" {
+		request.Header.Set("Authorization", "Bearer "+token)
+	}
+	response, err := s.web.Do(request)
+	check(t, err)
+	defer response.Body.Close()
+	return response.StatusCode, string(must(io.ReadAll(response.Body)))
 }
 
 // A caller is a connection that keeps the server's complaints to itself.

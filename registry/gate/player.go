@@ -14,48 +14,18 @@ import (
 	"github.com/caucus/caucus/registry/access"
 	"github.com/caucus/caucus/registry/api"
 	"github.com/caucus/caucus/registry/internal/subjects"
-	"github.com/caucus/caucus/registry/model"
 	"github.com/caucus/caucus/registry/pass"
 	"github.com/caucus/caucus/registry/wire"
 )
 
-func (g *Gate) servePlayer(r request) {
-	data, refusal := g.vouch(r, time.Now())
-	if refusal != nil {
-		g.publish(r.Reply, "", g.refusal(refusal))
-		return
-	}
-	vouched := &nats.Msg{Subject: "caucus." + r.asks, Reply: g.returnPath(r.Reply), Data: data}
-	if again := r.Header.Get(model.AgainHeader); again == model.Repeated || again == model.HungUp {
-		vouched.Header = nats.Header{model.AgainHeader: {again}}
-	}
-	g.send(vouched)
-}
-
-// vouch returns the request as the registry may believe it. That is written
-// anew, so the registry cannot read in it anything that the gate did not.
-func (g *Gate) vouch(r request, now time.Time) ([]byte, *api.Error) {
-	player := g.players.find(r.from, now)
-	if !player.limiter.AllowN(now, 1) {
-		return nil, api.ErrBusy.Errorf("a player may make %d requests a second", playerRate).RetryIn(time.Second)
-	}
-	row := subjects.Find(r.asks)
-	if row != nil && row.Message == nil {
-		return nil, nil
-	}
-	_, queue, named := strings.Cut(r.asks, ".")
-	bearer, err := player.bearer(r, g.trust.Load(), now)
-	switch {
-	case err != nil:
-		return nil, err
-	case row == nil || !strings.Contains(row.Senders, string(access.Player)):
-		return nil, api.ErrForbidden.Errorf("a player may not use caucus.%.64s", r.asks)
-	case named && !api.ValidName(queue):
-		return nil, api.ErrUnknownQueue.Errorf("%.64q is not a name: those are letters, digits, - and _", queue).In("queue")
-	case !now.Before(bearer.Expires) && row.Message != reflect.TypeFor[api.Cancellation]():
+// vouchForPlayer writes the request anew, so the registry cannot read in it anything that the gate did not.
+func vouchForPlayer(r request, row *subjects.Subject, bearer *access.Bearer, now time.Time) (*nats.Msg, *api.Error) {
+	if !now.Before(bearer.Expires) && row.Message != reflect.TypeFor[api.Cancellation]() {
 		return nil, api.ErrPassExpired.Errorf("the pass has expired; send a new one, or cancel the ticket")
 	}
-	return vouchers[row.Message](r.Data, queue, bearer.Pass)
+	_, queue, _ := strings.Cut(r.asks, ".")
+	data, refusal := vouchers[row.Message](r.Data, queue, bearer.Pass)
+	return &nats.Msg{Subject: "caucus." + r.asks, Data: data}, refusal
 }
 
 // vouchers has a function for each message that a player may send, which rewrites it by their pass.

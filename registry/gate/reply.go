@@ -13,8 +13,8 @@ import (
 	"github.com/caucus/caucus/registry/api"
 )
 
-// The registry answers a player under replies, followed by the gate that asked
-// and the rest of the player's own inbox. That is all that any gate needs to pass
+// The registry answers a caller under replies, followed by the gate that asked
+// and the rest of the caller's own inbox. That is all that any gate needs to pass
 // the answer back, so a held request outlives the gate that took it.
 const (
 	inboxes = "_INBOX."
@@ -41,8 +41,9 @@ func (g *Gate) passBack(msg *nats.Msg) {
 	inbox := Sender(msg.Subject)
 	name, _, _ := strings.Cut(strings.TrimPrefix(inbox, inboxes), ".")
 	if to, _ := access.ParseIdentity(name); to.Role == access.Player {
-		g.publish(inbox, "", shareOf(msg.Data, to))
+		msg.Data = shareOf(msg.Data, to)
 	}
+	g.publish(inbox, "", msg.Data)
 }
 
 // passBackNoLeader takes the server's empty reply when no leader is listening. That

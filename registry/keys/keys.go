@@ -88,6 +88,15 @@ func (f Folder) Credentials(id access.Identity, life time.Duration) (string, err
 	return access.Issue(key, id, life)
 }
 
+// ServerToken returns the token of a game server that the registry did not allocate.
+func (f Folder) ServerToken(scope access.Scope, life time.Duration) (string, error) {
+	key, err := pass.ReadKey(f.path(authorityKeyFile))
+	if err != nil {
+		return "", err
+	}
+	return scope.Issue(key, life)
+}
+
 // Pass returns the token of a player.
 func (f Folder) Pass(p pass.Pass, life time.Duration) (string, error) {
 	key, err := pass.ReadKey(f.path(passKeyFile))

@@ -2,6 +2,8 @@ package keys
 
 import (
 	"crypto/ed25519"
+	"crypto/hkdf"
+	"crypto/sha256"
 	"crypto/tls"
 	"crypto/x509"
 	"encoding/pem"
@@ -27,6 +29,8 @@ import (
 //	issuer.nk                 what it vouches to NATS for others with
 type Node struct {
 	User, Issuer Nkey
+	// ServerKey signs game servers' tokens. It is derived from Issuer, so every node has the same.
+	ServerKey ed25519.PrivateKey
 
 	folder Folder
 	public KeyPair
@@ -66,6 +70,9 @@ func ReadNode(path string, public KeyPair) (*Node, error) {
 	if n.Issuer, err = readNkey(n.folder.path(issuerFile), nkeys.PrefixByteAccount); err != nil {
 		return nil, err
 	}
+	if n.ServerKey, err = deriveServerKey(n.Issuer); err != nil {
+		return nil, err
+	}
 	if n.ca, err = text.ReadFile(n.folder.CA(), maxFile); err != nil {
 		return nil, err
 	}
@@ -81,6 +88,7 @@ func (n *Node) Reload() error {
 	var errs [5]error
 	r.trust.Credentials, errs[0] = readSigners(n.folder.path(authoritiesFile))
 	r.trust.Passes, errs[1] = readSigners(n.folder.path(passSignersFile))
+	r.trust.Servers = []ed25519.PublicKey{n.ServerKey.Public().(ed25519.PublicKey)}
 	r.trust.Revoked, errs[2] = readRevoked(n.folder.path(revokedFile))
 	if r.own, errs[3] = n.own().read(); errs[3] == nil {
 		r.public, errs[4] = n.public.read()
@@ -150,6 +158,18 @@ func readNkey(path string, kind nkeys.PrefixByte) (Nkey, error) {
 	}
 	public, err := pair.PublicKey()
 	return Nkey{pair, public}, err
+}
+
+func deriveServerKey(issuer Nkey) (ed25519.PrivateKey, error) {
+	secret, err := issuer.Seed()
+	if err != nil {
+		return nil, err
+	}
+	seed, err := hkdf.Key(sha256.New, secret, nil, "caucus game servers", ed25519.SeedSize)
+	if err != nil {
+		return nil, err
+	}
+	return ed25519.NewKeyFromSeed(seed), nil
 }
 
 // readSigners takes any number of keys, so that a new one can be brought in before the old one goes.

@@ -72,12 +72,13 @@ func (a Alternative) Members(members []Member) []Member {
 
 // A ServerMessage is a well-formed [api.Report] or [api.Update], in the terms of one config.
 type ServerMessage struct {
-	Queue    *Queue
-	Report   *seats.Report // or else
-	Update   *seats.Update
-	Stopped  bool
-	Confined bool // its sender has a token for this server alone, and so is trusted no further
-	News     zones.News
+	Queue     *Queue
+	Report    *seats.Report // or else
+	Update    *seats.Update
+	Stopped   bool
+	Confined  bool // its sender has a token for this server alone, and so is trusted no further
+	Allocated bool // and only until its match is over
+	News      zones.News
 }
 
 // Sender names the connection that waits on an inbox, as far as that can be told:
@@ -105,6 +106,9 @@ const (
 
 // MatchHeader is added by the gate to what a game server sends. It names the only match that the message may concern.
 const MatchHeader = "Caucus-Match"
+
+// AllocatedHeader is added too if the server's token is good only while that match is followed.
+const AllocatedHeader = "Caucus-Allocated"
 
 // Server returns the sender's id, and the players that it lists as being there or as having come.
 func (m *ServerMessage) Server() (id string, listed []seats.Player) {

@@ -147,6 +147,9 @@ func (n *Node) openGate(conn *nats.Conn) (err error) {
 func (n *Node) openRegistry(conn *nats.Conn) (err error) {
 	options := n.Service
 	options.Gate, options.Log = n.gate, n.Log
+	if n.Keys != nil {
+		options.ServerKey = n.Keys.ServerKey
+	}
 	if n.server != nil {
 		options.Node, options.Alone = n.server, n.Broker.Cluster == ""
 		// The pipe keeps up with a flood better than a socket does when every core is busy.

@@ -64,6 +64,9 @@ func (l *leader) send(ctx context.Context, pages <-chan *journal.Page) {
 			l.service.publish(signal.Subject(), encode(signal))
 		}
 		for _, order := range page.HostOrders {
+			if order.Allocation != nil {
+				order.Token = l.service.serverToken(order.Allocation)
+			}
 			l.service.publish(order.Inbox, encode(order.HostOrder))
 			if order.Ignored != "" {
 				ignoring.Do(func() {

@@ -42,7 +42,7 @@ func decodeServerMessage(_ *intake, config *model.Config, q *model.Queue, msg *n
 		return nil, err
 	}
 	id, _ := m.Server()
-	m.Confined = msg.Header.Get(model.MatchHeader) != ""
+	m.Confined, m.Allocated = msg.Header.Get(model.MatchHeader) != "", msg.Header.Get(model.AllocatedHeader) != ""
 	return func(l *leader, now time.Duration) {
 		if err := l.registry.Hear(m, msg.Reply, now); err != nil {
 			l.refuse(msg.Reply, err)

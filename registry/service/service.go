@@ -13,6 +13,7 @@ package service
 import (
 	"cmp"
 	"context"
+	"crypto/ed25519"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -52,6 +53,8 @@ type Options struct {
 	Requests *nats.Conn
 	// Gate is the one in this process, if there is one. Its refusals join the metrics.
 	Gate *gate.Gate
+	// ServerKey signs the token of each game server that it allocates.
+	ServerKey ed25519.PrivateKey
 	// Node is the NATS server in this process, if there is one, and has the same Name.
 	Node Node
 	Log  *slog.Logger

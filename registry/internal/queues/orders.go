@@ -46,6 +46,8 @@ func (q *Queue) Hear(m *model.ServerMessage, now time.Duration) (Heard, *api.Err
 	id, listed := m.Server()
 	if life := s.ledger.Life(q.Name, id); life != nil && life.Stop && !m.Stopped {
 		return Heard{}, api.ErrForbidden.Errorf("its match has been ended, as %s", life.Ending.How).In("server")
+	} else if m.Allocated && !m.Stopped && (life == nil || life.Ending != nil) && s.ledger.Proposal(id) == nil {
+		return Heard{}, api.ErrForbidden.Errorf("the match that its token is for is over").In("server")
 	}
 	if m.Confined {
 		q.distrust(id, listed, now)

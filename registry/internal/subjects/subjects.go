@@ -46,12 +46,12 @@ var All = []Subject{
 	{Pattern: "capacity.<datacenter>", Message: of[api.Capacity](), Senders: "fleet"},
 	{Pattern: "scale.<datacenter>", Message: of[api.Scale](), Listeners: "fleet"},
 	{Pattern: "scale.<datacenter>.<kind>", Message: of[api.Scale](), Listeners: "operator", Family: "scale.>"},
-	{Pattern: "server.<datacenter>.report.<queue>", Message: of[api.Report](), Reply: of[api.Orders](), Senders: "fleet", Family: gameServers, MaxBytes: api.MaxReport},
-	{Pattern: "server.<datacenter>.update.<queue>", Message: of[api.Update](), Reply: of[api.Orders](), Senders: "fleet", Family: gameServers, MaxBytes: api.MaxReport},
-	{Pattern: "server.<datacenter>.end.<queue>", Message: of[api.Ending](), Reply: of[api.Ending](), Senders: "fleet", Family: gameServers},
-	{Pattern: "server.<datacenter>.result.<queue>", Message: of[api.Result](), Reply: of[api.Receipt](), Senders: "fleet", Family: gameServers},
+	{Pattern: "server.<datacenter>.report.<queue>", Message: of[api.Report](), Reply: of[api.Orders](), Senders: "fleet server", Family: gameServers, MaxBytes: api.MaxReport},
+	{Pattern: "server.<datacenter>.update.<queue>", Message: of[api.Update](), Reply: of[api.Orders](), Senders: "fleet server", Family: gameServers, MaxBytes: api.MaxReport},
+	{Pattern: "server.<datacenter>.end.<queue>", Message: of[api.Ending](), Reply: of[api.Ending](), Senders: "fleet server", Family: gameServers},
+	{Pattern: "server.<datacenter>.result.<queue>", Message: of[api.Result](), Reply: of[api.Receipt](), Senders: "fleet server", Family: gameServers},
 
-	{Pattern: "result.<queue>", Message: of[api.Result](), Reply: of[api.Receipt](), Senders: "backend fleet"},
+	{Pattern: "result.<queue>", Message: of[api.Result](), Reply: of[api.Receipt](), Senders: "backend fleet server"}, // but see From
 	{Pattern: "rating.<queue>", Message: of[api.RatingQuery](), Reply: of[api.Ratings](), Senders: "backend operator"},
 	{Pattern: "ratings.export.<queue>", Message: of[api.RatingCursor](), Reply: of[api.Ratings](), Senders: "operator", Family: "ratings.>"},
 	{Pattern: "ratings.import.<queue>", Message: of[api.Import](), Reply: of[api.Ratings](), Senders: "operator", Family: "ratings.>"},
@@ -65,6 +65,25 @@ var All = []Subject{
 	{Pattern: "matches", Message: of[api.MatchQuery](), Reply: of[api.Matches](), Senders: "backend operator"},
 	{Pattern: "stop", Message: of[api.Stop](), Reply: of[api.LiveMatch](), Senders: "backend operator"},
 	{Pattern: "drain", Message: of[api.DrainRequest](), Reply: of[api.Drains](), Senders: "operator"},
+}
+
+// HasSender reports whether a role may send to the subject.
+func (s *Subject) HasSender(role string) bool {
+	for sender := range strings.FieldsSeq(s.Senders) {
+		if sender == role {
+			return true
+		}
+	}
+	return false
+}
+
+// From returns the subject that stands for another when a datacenter's fleet or game server is the sender. Both
+// lack their "caucus.". Only a result's differs: on a backend's subject it would be believed, and so go unchecked.
+func From(datacenter, subject string) string {
+	if strings.HasPrefix(subject, "result.") {
+		return "server." + datacenter + "." + subject
+	}
+	return subject
 }
 
 // Find returns the row of a subject that is given without its "caucus.", or nil.
