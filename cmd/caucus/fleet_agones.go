@@ -8,6 +8,8 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"os"
+	"path/filepath"
 	"strings"
 
 	"github.com/urfave/cli/v2"
@@ -43,6 +45,9 @@ Examples:
 			&cli.StringFlag{Name: "allocator-name", Usage: "the `NAME` on the allocator's certificate", DefaultText: "the URL's host", EnvVars: []string{"CAUCUS_AGONES_NAME"}},
 			&cli.StringFlag{Name: "allocator-pin", Usage: "or else trust only the certificate in this PEM `FILE`", EnvVars: []string{"CAUCUS_AGONES_PIN"}},
 			&cli.IntFlag{Name: "full-status", Value: http.StatusTooManyRequests, Usage: "the HTTP `STATUS` by which the allocator says that no server is ready"},
+			&cli.StringFlag{Name: "kubernetes", Usage: "see servers end, and stop them, through the API server at `URL`", DefaultText: "its pod's, if that has a token", EnvVars: []string{"CAUCUS_AGONES_KUBERNETES"}},
+			&cli.StringFlag{Name: "service-account", Value: "/var/run/secrets/kubernetes.io/serviceaccount", Usage: "the `DIR` with the token and ca.crt for that"},
+			matchesDirFlag(),
 			&cli.StringFlag{Name: "webhook", Value: "127.0.0.1:8000", Usage: "answer the autoscalers on `HOST:PORT`", EnvVars: []string{"CAUCUS_AGONES_WEBHOOK"}},
 			&cli.StringFlag{Name: "webhook-token", Usage: "the `TOKEN` that the autoscalers must give; required beyond loopback", EnvVars: []string{"CAUCUS_AGONES_TOKEN"}},
 		),
@@ -72,11 +77,20 @@ func openAgones(c *cli.Context, log *slog.Logger) (manager.Provider, func(contex
 		return nil, nil, usageError(c, "a --webhook beyond loopback needs a --webhook-token, or anyone could misreport the fleets")
 	}
 
+	host, err := hostName(c)
+	if err != nil {
+		return nil, nil, err
+	}
+	outbox, err := openOutbox(c)
+	if err != nil {
+		return nil, nil, err
+	}
 	provider, err := agones.New(agones.Config{
 		Allocator: c.String("allocator"), Namespace: c.String("namespace"), Fleets: fleets, Adopt: true, Port: c.String("port-name"),
 		CertFile: c.String("allocator-cert"), KeyFile: c.String("allocator-key"), CAFile: c.String("allocator-ca"),
 		ServerName: c.String("allocator-name"), PinFile: c.String("allocator-pin"),
 		AddressType: c.String("address-type"), RosterKeys: c.String("roster-keys"), FullStatus: c.Int("full-status"), Log: log,
+		Kubernetes: apiServer(c), ServiceAccount: c.String("service-account"), Manager: strings.ToLower(c.String("datacenter") + "." + host), Outbox: outbox,
 	})
 	if err != nil {
 		return nil, nil, err
@@ -94,6 +108,15 @@ func openAgones(c *cli.Context, log *slog.Logger) (manager.Provider, func(contex
 		provider.Run(ctx)
 		return server.Close()
 	}, nil
+}
+
+// apiServer returns the URL of Kubernetes, or "" if the manager has no access to it.
+func apiServer(c *cli.Context) string {
+	host, port := os.Getenv("KUBERNETES_SERVICE_HOST"), os.Getenv("KUBERNETES_SERVICE_PORT")
+	if _, err := os.Stat(filepath.Join(c.String("service-account"), "token")); c.IsSet("kubernetes") || host == "" || err != nil {
+		return c.String("kubernetes")
+	}
+	return "https://" + net.JoinHostPort(host, port)
 }
 
 // allocatorAdvice says what usually cures a failed check.

@@ -24,7 +24,7 @@ Examples:
 			&cli.DurationFlag{Name: "boot", Value: 5 * time.Second, Usage: "the `TIME` that a server takes to get ready"},
 			&cli.DurationFlag{Name: "match-length", Value: time.Minute, Usage: "the `TIME` that a match lasts"},
 			&cli.Float64Flag{Name: "crashes", Usage: "the `SHARE` of servers, from 0 to 1, that crash as their match begins"},
-			&cli.StringFlag{Name: "dir", Usage: "note its matches in `DIR`, so that the next manager ends them", DefaultText: "nowhere"},
+			matchesDirFlag(),
 		),
 		Action: withManager(openSimulated),
 	}
@@ -41,6 +41,11 @@ func openSimulated(c *cli.Context, _ *slog.Logger) (manager.Provider, func(conte
 	}
 	config.Outbox = outbox
 	return simulated.New(config), nil, nil
+}
+
+// matchesDirFlag is for a provider that has no folder of its own.
+func matchesDirFlag() cli.Flag {
+	return &cli.StringFlag{Name: "dir", Usage: "note its matches in `DIR`, so that no ending is lost in a restart", DefaultText: "nowhere"}
 }
 
 // openOutbox returns one in memory, unless there is a --dir.

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net/http"
 	"regexp"
 	"time"
 
@@ -20,8 +21,8 @@ const (
 	MatchLabel = "caucus/match"
 	// RosterAnnotation holds the JSON that [join.ParseRoster] reads.
 	RosterAnnotation = "caucus/roster"
-	// ReleasedAnnotation holds the id of a match that was called off. The
-	// allocator cannot free a server, so the server must see this and shut down.
+	// ReleasedAnnotation holds the id of a match that was called off or stopped. The allocator cannot
+	// free a server, so without [Config.Kubernetes] the server must see this and shut down.
 	ReleasedAnnotation = "caucus/released"
 	// KeyLabel, which a Fleet's template sets, names the file of [Config.RosterKeys]
 	// that the server also has, and passes to [join.Roster.WithKey].
@@ -29,7 +30,8 @@ const (
 )
 
 const (
-	fleetLabel = "agones.dev/fleet"
+	fleetLabel   = "agones.dev/fleet"
+	managerLabel = "caucus/manager"
 	// callLabel is new in each call to the allocator. So it tells apart two servers
 	// that bear one match's label, as they do when a retry overtakes a slow call.
 	callLabel = "caucus/call"
@@ -45,6 +47,9 @@ var errAllocator = errors.New("the Agones allocator failed")
 // Agones has no idempotency key. Instead each call first selects the server
 // that already bears the match's label, and writes the very same roster again.
 func (p *Provider) Allocate(ctx context.Context, roster join.Roster) (manager.Server, error) {
+	if p.config.Outbox.Has(roster.ID) {
+		return manager.Server{}, manager.ErrEnded
+	}
 	// The manager before this one may have written the roster, with a secret from a key
 	// that has since been rotated. While its matches can still come again, look before writing.
 	if time.Since(p.started) < api.OutcomeKept {
@@ -76,10 +81,10 @@ func (p *Provider) take(ctx context.Context, f *fleet, roster join.Roster) (mana
 	}
 	defer done()
 
-	held := holder(roster.ID)
+	labels := map[string]string{MatchLabel: asLabel(roster.ID), managerLabel: asLabel(p.config.Manager)}
 	got, err := p.call(ctx, roster.ID, request{
-		Selectors: []selector{held, {Labels: map[string]string{fleetLabel: f.name}, State: "READY"}},
-		Metadata:  metadata{Labels: held.Labels, Annotations: map[string]string{RosterAnnotation: string(annotation)}},
+		Selectors: []selector{holder(roster.ID), {Labels: map[string]string{fleetLabel: f.name}, State: "READY"}},
+		Metadata:  metadata{Labels: labels, Annotations: map[string]string{RosterAnnotation: string(annotation)}},
 	})
 	if errors.Is(err, manager.ErrFull) {
 		f.foundEmpty()
@@ -110,7 +115,7 @@ func (p *Provider) call(ctx context.Context, match string, r request) (response,
 	return got, err
 }
 
-// Release implements [manager.Provider], by setting [ReleasedAnnotation].
+// Release implements [manager.Provider], by setting [ReleasedAnnotation] and then deleting the GameServer.
 //
 // If Allocate was given a server, only that one is released: another with the
 // match's label may be the one that its players are on.
@@ -119,11 +124,19 @@ func (p *Provider) Release(ctx context.Context, match string) error {
 	if call, ok := p.calls.Load(match); ok {
 		held.Labels[callLabel] = call.(string)
 	}
-	_, err := p.allocator.allocate(ctx, request{
+	got, err := p.allocator.allocate(ctx, request{
 		Selectors: []selector{held},
 		Metadata:  metadata{Annotations: map[string]string{ReleasedAnnotation: match}},
 	})
 	if errors.Is(err, manager.ErrFull) {
+		return nil
+	} else if err != nil || p.cluster == nil {
+		return err
+	}
+	p.calls.CompareAndSwap(match, held.Labels[callLabel], got.call) // by which it is found again, if this fails
+	err = p.cluster.remove(ctx, got.Name)
+	if refusedWith(err) == http.StatusForbidden {
+		p.log.Warn("a server could only be asked to stop", "server", got.Name, "error", err)
 		return nil
 	}
 	return err
@@ -131,8 +144,13 @@ func (p *Provider) Release(ctx context.Context, match string) error {
 
 // holder selects the server that has a match.
 func holder(match string) selector {
-	if !labelValue.MatchString(match) {
-		match = fmt.Sprintf("%.16x", sha256.Sum256([]byte(match)))
+	return selector{Labels: map[string]string{MatchLabel: asLabel(match)}, State: "ALLOCATED"}
+}
+
+// asLabel returns a name, or its digest if it is no legal label.
+func asLabel(name string) string {
+	if labelValue.MatchString(name) {
+		return name
 	}
-	return selector{Labels: map[string]string{MatchLabel: match}, State: "ALLOCATED"}
+	return fmt.Sprintf("%.16x", sha256.Sum256([]byte(name)))
 }

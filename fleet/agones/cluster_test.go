@@ -40,6 +40,7 @@ type cluster struct {
 	servers []*gameServer
 	faults  []fault // one for each of the next calls
 	calls   int
+	changed func(*gameServer)
 	late    func()   // carries out the call that the fault overtaken held back
 	log     []string // the allocator's: every request and reply
 	ports   []string // of each server, in order; all but the first have one number
@@ -86,7 +87,7 @@ func newCertificate(t testing.TB, names ...string) (certificate *x509.Certificat
 
 // newCluster has a fleet "shooter" of version 1, with servers in these states.
 func newCluster(t testing.TB, states ...string) *cluster {
-	c := &cluster{t: t, ports: []string{"metrics", "game"}, node: `"address": "192.0.2.7"`}
+	c := &cluster{t: t, ports: []string{"metrics", "game"}, node: `"address": "192.0.2.7"`, changed: func(*gameServer) {}}
 	for i, state := range states {
 		labels := map[string]string{"agones.dev/fleet": "shooter"}
 		c.servers = append(c.servers, &gameServer{fmt.Sprint("shooter-", i), state, labels, map[string]string{}})
@@ -165,7 +166,7 @@ func (c *cluster) allocate(w http.ResponseWriter, r *http.Request) {
 		// It chooses now, from a list that the retry's choice is not yet in.
 		s := c.choose(request)
 		s.state = "CHOSEN"
-		c.late = func() { s.apply(request) }
+		c.late = func() { s.apply(request); c.changed(s) }
 		panic(http.ErrAbortHandler)
 	}
 	for _, value := range request.Metadata.Labels {
@@ -180,6 +181,7 @@ func (c *cluster) allocate(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	s.apply(request)
+	c.changed(s)
 	if planned == loseReply {
 		panic(http.ErrAbortHandler)
 	}

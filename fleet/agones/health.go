@@ -84,9 +84,9 @@ func (p *Provider) Problem() string {
 // findNothing is a call that can take no server.
 func findNothing() request { return request{Selectors: []selector{holder(rand.Text())}} }
 
-// Run watches the allocator until ctx ends. While that cannot be used, as when
+// probe watches the allocator until ctx ends. While that cannot be used, as when
 // its certificates have changed and the files have not, no server is reported as ready.
-func (p *Provider) Run(ctx context.Context) {
+func (p *Provider) probe(ctx context.Context) {
 	for {
 		_, err := p.allocator.allocate(ctx, findNothing())
 		if ctx.Err() != nil {

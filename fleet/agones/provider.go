@@ -1,12 +1,13 @@
 // Package agones hosts matches on Agones fleets, one for each game version.
 //
 // It takes servers through the allocator's REST API, and is the webhook of each
-// fleet's autoscaler, which is also how it learns the fleet's size. It needs no
-// access to Kubernetes itself.
+// fleet's autoscaler, which is also how it learns the fleet's size. It asks
+// Kubernetes itself only how its servers end, and to stop one.
 package agones
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -20,6 +21,7 @@ import (
 
 	"golang.org/x/time/rate"
 
+	"github.com/caucus/caucus/fleet/manager"
 	"github.com/caucus/caucus/registry/api"
 )
 
@@ -46,6 +48,15 @@ type Config struct {
 	// RosterKeys is a folder of keys, each in a file of its own. See [KeyLabel].
 	RosterKeys string
 
+	// Kubernetes is the URL of the API server. Without it no ending is seen, and a server can only be asked to stop.
+	Kubernetes     string
+	ServiceAccount string // the folder with its "token" and "ca.crt", for https
+	// Manager tells its servers from those of others in the namespace, and must stay the same through a restart.
+	Manager string
+	// Outbox keeps its endings; nil means in memory. With one in a folder, the next
+	// provider also tells of the matches that ended between the two.
+	Outbox *manager.Outbox
+
 	// FullStatus is what the allocator answers when no server is ready. Zero means 429.
 	FullStatus int
 
@@ -57,6 +68,8 @@ type Provider struct {
 	config    Config
 	log       *slog.Logger
 	allocator *allocator
+	cluster   *kubernetes // or nil
+	follower  *follower
 	health    health
 	started   time.Time
 	fleets    fleets
@@ -79,10 +92,11 @@ func New(config Config) (*Provider, error) {
 	config.Namespace = cmp.Or(config.Namespace, "default")
 	config.FullStatus = cmp.Or(config.FullStatus, http.StatusTooManyRequests)
 	config.Log = cmp.Or(config.Log, slog.Default())
+	config.Outbox = cmp.Or(config.Outbox, &manager.Outbox{})
 
 	p := &Provider{
 		config: config, log: config.Log, started: time.Now(), refusals: rate.Sometimes{Interval: time.Minute},
-		fleets: fleets{log: config.Log}, health: health{doubted: make(chan struct{}, 1)},
+		fleets: fleets{log: config.Log}, health: health{doubted: make(chan struct{}, 1)}, follower: newFollower(config.Outbox, config.Log),
 	}
 	for _, version := range slices.Sorted(maps.Keys(config.Fleets)) {
 		if _, err := p.fleets.add(config.Fleets[version], version, false); err != nil {
@@ -93,7 +107,22 @@ func New(config Config) (*Provider, error) {
 	if p.allocator, err = newAllocator(config); err != nil {
 		return nil, err
 	}
+	if config.Kubernetes == "" {
+		p.log.Warn("with no access to Kubernetes, a server's exit or crash does not end its match")
+	} else if p.cluster, err = newKubernetes(config); err != nil {
+		return nil, err
+	}
 	return p, nil
+}
+
+// Run watches the allocator and the GameServers, until ctx ends.
+func (p *Provider) Run(ctx context.Context) {
+	var following sync.WaitGroup
+	defer following.Wait()
+	if p.cluster != nil {
+		following.Go(func() { p.follower.follow(ctx, p.cluster) })
+	}
+	p.probe(ctx)
 }
 
 // Servers implements [manager.Provider]. It leaves out a fleet whose autoscaler

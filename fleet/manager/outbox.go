@@ -97,6 +97,13 @@ func (o *Outbox) Foresee(e Ended) error {
 	return o.store(e)
 }
 
+// Postpone makes a waiting ending a foreseen one again, for a provider that can find out whether its match goes on.
+func (o *Outbox) Postpone(match string) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.drop(match)
+}
+
 // Forget drops a match's ending.
 func (o *Outbox) Forget(match string) {
 	o.mu.Lock()
@@ -151,11 +158,15 @@ func (o *Outbox) keep(e Ended) {
 	}
 }
 
-func (o *Outbox) forget(match string) {
+func (o *Outbox) drop(match string) {
 	if at := o.byMatch[match]; at != nil {
 		o.waiting.Remove(at)
 		delete(o.byMatch, match)
 	}
+}
+
+func (o *Outbox) forget(match string) {
+	o.drop(match)
 	if o.dir != "" {
 		_ = os.Remove(o.path(match)) // or else it is told again after a restart
 	}

@@ -70,6 +70,7 @@ agones:
   #   kind: ""
   #   portName: ""
   #   rosterKeysSecret: ""
+  #   claim: ""                  # a PersistentVolumeClaim, on which its list of matches outlasts the pod
   #   args: []
   resources: {requests: {cpu: 100m, memory: 64Mi}}
   nodeSelector: {}

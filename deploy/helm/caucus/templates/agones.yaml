@@ -15,6 +15,32 @@
 {{- end }}
 {{- end }}
 {{- end }}
+{{- $role := printf "%s.%s" $name $.Release.Namespace }}
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: {{ $name }}
+  labels: {{- include "caucus.labels" $part | nindent 4 }}
+---
+# To see how its servers end, and to stop one.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: {{ $role }}
+  namespace: {{ quote .namespace }}
+  labels: {{- include "caucus.labels" $part | nindent 4 }}
+rules:
+  - {apiGroups: [agones.dev], resources: [gameservers], verbs: [list, watch, delete]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: {{ $role }}
+  namespace: {{ quote .namespace }}
+  labels: {{- include "caucus.labels" $part | nindent 4 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: {{ $role }}}
+subjects: [{kind: ServiceAccount, name: {{ $name }}, namespace: {{ quote $.Release.Namespace }}}]
 ---
 apiVersion: v1
 kind: Service
@@ -53,6 +79,7 @@ spec:
       labels: {{- include "caucus.labels" $part | nindent 8 }}
     spec:
       {{- include "caucus.pod" $part | nindent 6 }}
+      serviceAccountName: {{ $name }}
       containers:
         - {{- include "caucus.container" $part | nindent 10 }}
           env:
@@ -66,6 +93,8 @@ spec:
             - --ca=/etc/caucus/fleet/ca.pem
             - --namespace={{ .namespace }}
             - --webhook=:8000
+            - --service-account=/etc/caucus/kubernetes
+            - --dir=/var/lib/caucus-fleet
             - --log-json
             - {{ printf "--allocator=%s" $values.allocator | quote }}
             - --allocator-cert=/etc/caucus/fleet/client.crt
@@ -100,11 +129,17 @@ spec:
             periodSeconds: 2
           volumeMounts:
             - {name: fleet, mountPath: /etc/caucus/fleet, readOnly: true}
+            - {name: kubernetes, mountPath: /etc/caucus/kubernetes, readOnly: true}
+            - {name: matches, mountPath: /var/lib/caucus-fleet}
             {{- if .rosterKeysSecret }}
             - {name: roster-keys, mountPath: /etc/caucus/roster-keys, readOnly: true}
             {{- end }}
       volumes:
         - {name: fleet, secret: {secretName: {{ quote .secret }}, defaultMode: 0440}}
+        - name: kubernetes
+          projected:
+            sources: [{serviceAccountToken: {path: token}}, {configMap: {name: kube-root-ca.crt}}]
+        - {name: matches, {{ with .claim }}persistentVolumeClaim: {claimName: {{ quote . }}}{{ else }}emptyDir: {}{{ end }}}
         {{- with .rosterKeysSecret }}
         - {name: roster-keys, secret: {secretName: {{ quote . }}, defaultMode: 0440}}
         {{- end }}
