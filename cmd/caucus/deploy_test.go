@@ -204,8 +204,10 @@ func TestTheUnitsCommandsMakeAMatch(t *testing.T) {
 	} {
 		s.put(host, "/etc/caucus/"+name, text)
 	}
-	// The unit leaves its servers running, so each ends with its manager.
-	s.put(host, "/opt/game/1/server", "#!/bin/sh\ntouch \"$CAUCUS_READY_FILE\"\nwhile kill -0 $PPID; do sleep 0.2; done\n")
+	// The unit leaves its servers running, so each ends with its folder. It gets ready only if it is kept from the settings.
+	s.put(host, "/opt/game/1/server", `#!/bin/sh
+		cat etc/hostname && ! cat etc/caucus/fleet.jwt && ! cat etc/caucus/node/issuer.nk && touch "$CAUCUS_READY_FILE"
+		for i in $(seq 600); do [ -e "$CAUCUS_READY_FILE" ] || exit; sleep 0.2; done`)
 	if err := os.Chmod(filepath.Join(s.dir, host, "opt/game/1/server"), 0o700); err != nil {
 		t.Fatal(err)
 	}

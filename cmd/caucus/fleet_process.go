@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"log/slog"
 	"os"
@@ -28,13 +27,13 @@ plays its match, and exits. Matches outlive the manager; the next takes them ove
 
 A stock server needs none of that. If its command has {match}, {queue}, {players},
 {password} or {attribute.NAME}, it is started for each match, which it has once its
-port is open. With --query it is stopped when it is empty.
+port is open. With --query it must answer that too, and is stopped when it is empty.
 
 Examples:
   caucus fleet process --datacenter oregon -- ./example-server
   caucus fleet process --datacenter oregon --host oregon.example.com \
       --version 1.4.2 --version 1.5.0 -- '/opt/game/{version}/server' -port '{port}'
-  caucus fleet process --datacenter oregon --query quake3 -- openarena-server \
+  caucus fleet process --datacenter oregon --query quake3 -- openarena-server +set dedicated 1 \
       +set net_port '{port}' +set g_password '{password}' +map '{attribute.map}'`,
 		Flags: fleetFlags(versionsFlag(),
 			&cli.StringFlag{Name: "version-file", Usage: "in place of --version, a `FILE` with one on each line, which may change while it runs", EnvVars: []string{"CAUCUS_FLEET_VERSION_FILE"}},
@@ -83,6 +82,10 @@ func openProcesses(c *cli.Context, log *slog.Logger) (manager.Provider, func(con
 	} else if stopAfter == 0 && c.IsSet("stop-after") {
 		stopAfter = process.Never
 	}
+	dir, hide := c.String("dir"), secrets(c)
+	if dir == "" { // beside those of the machine's other managers
+		dir, hide = filepath.Join("caucus-fleet", strings.ToLower(c.String("datacenter"))), append(hide, "caucus-fleet")
+	}
 	provider, err := process.Open(process.Config{
 		Datacenter:  c.String("datacenter"),
 		Kind:        strings.ToLower(c.String("kind")),
@@ -91,7 +94,7 @@ func openProcesses(c *cli.Context, log *slog.Logger) (manager.Provider, func(con
 		Env:         env,
 		Host:        c.String("host"),
 		Ports:       ports,
-		Dir:         cmp.Or(c.String("dir"), filepath.Join("caucus-fleet", strings.ToLower(c.String("datacenter")))),
+		Dir:         dir,
 		BootTimeout: c.Duration("boot-timeout"),
 		Heartbeat:   c.Duration("heartbeat"),
 		KeepSpares:  c.Bool("keep-spares"),
@@ -100,7 +103,7 @@ func openProcesses(c *cli.Context, log *slog.Logger) (manager.Provider, func(con
 		StopAfter:   stopAfter,
 		Secured:     c.String("creds") != "",
 		CA:          c.String("ca"),
-		Hide:        secrets(c),
+		Hide:        hide,
 		FirstUID:    c.Int("first-uid"),
 		Unconfined:  c.Bool("no-isolation"),
 		Log:         log,
@@ -148,9 +151,9 @@ func serverEnv(c *cli.Context) ([]string, error) {
 	return env, nil
 }
 
-// secrets returns the paths to hide from servers. On a machine that runs everything, the keys are among them.
+// secrets returns the paths to hide from servers. On a machine that runs everything, the keys and the journal are among them.
 func secrets(c *cli.Context) []string {
-	known := []string{c.String("creds"), os.Getenv("CAUCUS_KEYS"), os.Getenv("CAUCUS_KEYS_DIR"), "caucus-keys"}
+	known := []string{c.String("creds"), os.Getenv("CAUCUS_KEYS"), os.Getenv("CAUCUS_KEYS_DIR"), "caucus-keys", os.Getenv("CAUCUS_DATA"), "caucus-data"}
 	return append(slices.DeleteFunc(known, func(path string) bool {
 		_, err := os.Stat(path)
 		return err != nil

@@ -40,7 +40,8 @@ type Config struct {
 	// are replaced. It is not given to a shell, and must stay in the foreground.
 	//
 	// So are {match}, {queue}, {players}, {password} and {attribute.NAME}. With any of those, no
-	// server is kept ready: one is started for each match, and has it once its port is open.
+	// server is kept ready: one is started for each match, and has it once its port is open
+	// and any Query is answered.
 	Command []string
 	Env     []string // NAME=value, beside the plain few that a server inherits
 	Host    string   // what players are told to connect to

@@ -1,6 +1,7 @@
 package process
 
 import (
+	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -55,18 +56,28 @@ func (p *Provider) bootingPorts() (ports []int) {
 	return ports
 }
 
-// examineBooting judges a server by its port alone, since it knows nothing of Caucus.
-func (p *Provider) examineBooting(now time.Time, s *server, open map[int]netip.Addr) {
-	switch took := now.Sub(s.Started); {
-	case open[s.Port].IsValid():
-		s.Booting = false
-		if err := s.save(); err != nil { // the next manager would take its exit for a failed boot
-			p.log.Error("could not write a server's record", "server", s.id(), "error", err)
-		}
-		p.log.Info("server has opened its port", "server", s.id(), "match", s.match(), "after", took.Round(time.Millisecond))
-	case took > p.config.BootTimeout:
+// examineBooting judges a server by its port, since it knows nothing of Caucus. Many open it before they have loaded
+// their map, so any query must be answered too. That also shows a wrong query up before it can cost players their match.
+func (p *Provider) examineBooting(ctx context.Context, now time.Time, s *server, listensOn netip.Addr) {
+	switch o := &s.occupancy; {
+	case listensOn.IsValid() && p.config.Query == "":
+		p.booted(now, s)
+	case now.Sub(s.Started) > p.config.BootTimeout:
 		s.failure = fmt.Errorf("the server did not open its port within %v", p.config.BootTimeout)
-		p.log.Warn("stopping a server", "because", s.failure, "port", s.Port, "log", p.logFile(s))
+		if listensOn.IsValid() {
+			s.failure = fmt.Errorf("the server did not answer its query within %v", p.config.BootTimeout)
+		}
+		p.log.Warn("stopping a server", "because", s.failure, "port", s.Port, "query_error", o.fault, "log", p.logFile(s))
 		s.stop(now, nil)
+	case listensOn.IsValid():
+		p.askIfDue(ctx, now, s, askBootingEvery)
 	}
+}
+
+func (p *Provider) booted(now time.Time, s *server) {
+	s.Booting = false
+	if err := s.save(); err != nil { // the next manager would take its exit for a failed boot
+		p.log.Error("could not write a server's record", "server", s.id(), "error", err)
+	}
+	p.log.Info("server is up", "server", s.id(), "match", s.match(), "after", now.Sub(s.Started).Round(time.Millisecond))
 }

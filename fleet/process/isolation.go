@@ -25,12 +25,12 @@ func (p *Provider) isolate() error {
 		err = errors.Join(err, allowPassage(p.config.Dir), allowPassage(p.serversDir()))
 	}
 	if err == nil {
-		p.sandbox, err = sandbox.Open(append([]string{p.serversDir(), p.logsDir(), p.endingsDir()}, p.config.Hide...), p.cell(trial))
+		p.sandbox, err = sandbox.Open(append([]string{p.serversDir(), p.logsDir(), p.endingsDir(), p.dirLock.Name()}, p.config.Hide...), p.cell(trial))
 	}
 	if err != nil {
 		return fmt.Errorf("isolate the servers: %w", err)
 	}
-	p.hiddenFiles = identify(p.config.Hide)
+	p.hiddenFiles = p.sandbox.Covered()
 
 	report := p.sandbox.Report(p.cell(trial))
 	if by := strings.Join(report.By, ", "); len(report.Gaps) == 0 {
@@ -53,23 +53,13 @@ func (p *Provider) cell(s *server) sandbox.Cell {
 	return sandbox.Cell{Dir: s.own(""), Log: p.logFile(s), UID: s.UID}
 }
 
-// identify returns what each path is now, or nil for one that is missing.
-func identify(paths []string) []os.FileInfo {
-	files := make([]os.FileInfo, len(paths))
-	for i, path := range paths {
-		files[i], _ = os.Stat(path)
-	}
-	return files
-}
-
 // coverAnew replaces the spare servers once a hidden path has been replaced. A mount covers a file, and not its name.
 func (p *Provider) coverAnew(now time.Time) {
-	if !p.sandbox.Mounts {
-		return
+	was, is := p.hiddenFiles, p.sandbox.Covered()
+	isNew := func(file os.FileInfo) bool {
+		return !slices.ContainsFunc(was, func(old os.FileInfo) bool { return os.SameFile(old, file) })
 	}
-	files := identify(p.config.Hide)
-	same := slices.EqualFunc(p.hiddenFiles, files, func(was, is os.FileInfo) bool { return is == nil || was != nil && os.SameFile(was, is) })
-	if p.hiddenFiles = files; same {
+	if p.hiddenFiles = is; !slices.ContainsFunc(is, isNew) {
 		return
 	}
 	p.log.Warn("a hidden file was replaced, so the servers that have a match now can read the new one: hide its folder, or write over it in place")

@@ -42,7 +42,7 @@ type Provider struct {
 	mu               sync.Mutex
 	pools            []*pool
 	ports            portRing
-	hiddenFiles      []os.FileInfo // what each path to hide was when last seen
+	hiddenFiles      []os.FileInfo // those that a new server would have had covered, a round ago
 	running, closing bool
 	roundOver        chan struct{} // is closed and replaced after each
 }
@@ -191,8 +191,18 @@ func (p *Provider) Servers() []api.Servers {
 	return servers
 }
 
-// Limit implements [manager.Limited]. Each server needs a port.
-func (p *Provider) Limit() int { return p.config.Ports.Size() }
+// Limit implements [manager.Limited]. Each server needs a port, even one of a version that is no longer reported.
+func (p *Provider) Limit() int {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	ports := p.config.Ports.Size()
+	for _, pool := range p.pools {
+		if !pool.offered {
+			ports -= len(pool.servers)
+		}
+	}
+	return max(ports, 1) // zero would be no limit
+}
 
 // Scale implements [manager.Provider].
 func (p *Provider) Scale(version string, desired int) {
@@ -213,7 +223,7 @@ func (p *Provider) Awaited(version string, awaited bool) {
 }
 
 // Allocate implements [manager.Provider]. It picks the oldest ready server, or
-// starts one and waits until its port is open.
+// starts one and waits until it is up.
 func (p *Provider) Allocate(ctx context.Context, roster join.Roster) (manager.Server, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()

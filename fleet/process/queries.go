@@ -16,10 +16,11 @@ import (
 )
 
 const (
-	askEvery      = 2 * time.Second // or more often, if a server may be empty only briefly
-	replyWithin   = time.Second
-	commandWithin = 10 * time.Second
-	maxOutput     = 256 // bytes, of a query's command
+	askEvery        = 2 * time.Second // or more often, if a server may be empty only briefly
+	askBootingEvery = 200 * time.Millisecond
+	replyWithin     = time.Second
+	commandWithin   = 10 * time.Second
+	maxOutput       = 256 // bytes, of a query's command
 
 	warnOfSilenceAfter = 10 * time.Second
 )
@@ -27,43 +28,59 @@ const (
 // protocols are the queries that need no command.
 var protocols = map[string]func(context.Context, netip.AddrPort) (int, error){"a2s": query.A2S, "quake3": query.Quake3}
 
-// examineMatch stops a server that has run for too long, and asks one that is due for its players.
+// examineMatch stops a server that has run for too long, and keeps count of any other's players.
 func (p *Provider) examineMatch(ctx context.Context, now time.Time, s *server) {
-	o := &s.occupancy
-	switch limit := p.config.StopAfter; {
-	case limit > 0 && now.Sub(s.began) > limit:
+	if limit := p.config.StopAfter; limit > 0 && now.Sub(s.began) > limit {
 		p.end(now, s, &api.Ending{How: api.Overran, Reason: fmt.Sprintf("its host stops a server after %v", limit)})
-	case p.config.Query == "" || ctx.Err() != nil || o.asking:
-	case now.Sub(o.askedAt) >= min(askEvery, p.config.EmptyFor/4):
-		o.asking, o.askedAt = true, now
-		asked := *s // which the query can use without the lock
-		p.queries.Go(func() {
-			players, err := p.ask(ctx, &asked)
-			p.mu.Lock()
-			defer p.mu.Unlock()
-			if o.asking, o.address = false, asked.occupancy.address; s.state == busy && ctx.Err() == nil {
-				p.hear(time.Now(), s, players, err)
-			}
-		})
+	} else if p.config.Query != "" {
+		p.askIfDue(ctx, now, s, min(askEvery, p.config.EmptyFor/4))
 	}
 }
 
-func (p *Provider) hear(now time.Time, s *server, players int, err error) {
-	o, allowed := &s.occupancy, patience{empty: p.config.EmptyFor, silent: max(p.config.EmptyFor, p.config.BootTimeout)}
-	if err != nil {
-		p.end(now, s, o.unanswered(now, allowed))
-		if !o.warned && (now.Sub(o.silentSince) >= warnOfSilenceAfter || s.state == stopping) {
-			o.warned = true
-			p.log.Warn("a server does not answer its query", "server", s.id(), "match", s.match(), "error", s.withoutPassword(err.Error()), "stopped_after", allowed.silent)
-		}
+func (p *Provider) askIfDue(ctx context.Context, now time.Time, s *server, every time.Duration) {
+	o := &s.occupancy
+	if ctx.Err() != nil || o.asking || now.Sub(o.askedAt) < every {
 		return
+	}
+	o.asking, o.askedAt = true, now
+	asked := *s // which the query can use without the lock
+	p.queries.Go(func() {
+		players, err := p.ask(ctx, &asked)
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		o.asking, o.address = false, asked.occupancy.address
+		switch {
+		case s.state != busy || ctx.Err() != nil:
+		case err != nil:
+			p.unanswered(time.Now(), s, err)
+		default:
+			p.answered(time.Now(), s, players)
+		}
+	})
+}
+
+func (p *Provider) answered(now time.Time, s *server, players int) {
+	if s.Booting {
+		p.booted(now, s)
 	}
 	if players > 0 && !s.Played {
 		s.Played = true
 		_ = s.save() // or else the next manager may call the match abandoned
 		p.log.Info("players have come", "server", s.id(), "match", s.match())
 	}
-	p.end(now, s, o.answered(now, players, s.Played, allowed))
+	p.end(now, s, s.occupancy.answered(now, players, s.Played, p.config.EmptyFor))
+}
+
+func (p *Provider) unanswered(now time.Time, s *server, err error) {
+	o, allowed := &s.occupancy, max(p.config.EmptyFor, p.config.BootTimeout)
+	if o.fault = s.withoutPassword(err.Error()); s.Booting {
+		return
+	}
+	p.end(now, s, o.unanswered(now, allowed))
+	if !o.warned && (now.Sub(o.silentSince) >= warnOfSilenceAfter || s.state == stopping) {
+		o.warned = true
+		p.log.Warn("a server does not answer its query", "server", s.id(), "match", s.match(), "error", o.fault, "stopped_after", allowed)
+	}
 }
 
 // end stops a match's server, unless the ending is nil.
@@ -105,7 +122,8 @@ func (p *Provider) askByCommand(ctx context.Context, s *server) (int, error) {
 	cmd := p.sandbox.Command(ctx, p.cell(s), command, p.environment(s))
 	cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = log, &output, &complaint, time.Second
 	cmd.Cancel = func() error { signalGroup(cmd.Process.Pid, syscall.SIGKILL); return nil }
-	if err := cmd.Run(); err != nil {
+	// With status 1, grep -c says that it has counted none.
+	if err := cmd.Run(); err != nil && (cmd.ProcessState.ExitCode() != 1 || strings.TrimSpace(string(output)) != "0") {
 		return 0, fmt.Errorf("%w: %s", err, complaint)
 	}
 	players, err := strconv.ParseUint(strings.TrimSpace(string(output)), 10, 16)

@@ -48,7 +48,7 @@ type record struct {
 	UID      int    `json:"uid,omitempty"` // if it has one of its own
 	Password string `json:"password,omitempty"`
 
-	Booting bool `json:"booting,omitempty"` // it was started for a match, and its port has yet to open
+	Booting bool `json:"booting,omitempty"` // it was started for a match, and is not yet up
 	Played  bool `json:"played,omitempty"`  // a query has found a player on it
 
 	Stopped time.Time `json:"stopped,omitzero"` // when it was asked to
@@ -74,7 +74,7 @@ type server struct {
 	filling filling // has its match, if any
 	secret  string
 	began   time.Time // its match
-	failure error     // why it never opened its port
+	failure error     // why it never came up
 
 	exit      func() (exit, bool) // reports whether the process has ended
 	occupancy occupancy

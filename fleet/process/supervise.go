@@ -119,7 +119,7 @@ func (p *Provider) watch(ctx context.Context, now time.Time, pool *pool, open ma
 		case s.spare():
 			p.examineSpare(now, pool, s)
 		case s.state == busy && s.Booting:
-			p.examineBooting(now, s, open)
+			p.examineBooting(ctx, now, s, open[s.Port])
 		case s.state == busy:
 			p.examineMatch(ctx, now, s)
 		case now.Sub(s.Stopped) > stopGrace:
@@ -157,8 +157,8 @@ func (p *Provider) reap(now time.Time, pool *pool, s *server, how exit) {
 	if s.spare() {
 		p.fail(now, pool, "a server exited before it had a match", "how", how, "log", p.logFile(s))
 	} else if s.state == busy && s.Booting {
-		s.failure = fmt.Errorf("the server exited before it opened its port: %v", how)
-		p.log.Warn("a server exited before it opened its port", "match", s.match(), "how", how, "log", p.logFile(s))
+		s.failure = fmt.Errorf("the server exited as it booted: %v", how)
+		p.log.Warn("a server exited as it booted", "match", s.match(), "how", how, "log", p.logFile(s))
 	}
 	delete(p.ports.inUse, s.Port)
 	p.bury(now, s, how)

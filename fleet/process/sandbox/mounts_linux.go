@@ -11,6 +11,19 @@ import (
 // inert makes a cover that cannot be written to, nor opened if it is a device.
 const inert = unix.MS_REMOUNT | unix.MS_BIND | unix.MS_RDONLY | unix.MS_NODEV | unix.MS_NOSUID | unix.MS_NOEXEC
 
+// Covered returns the files over which a program that starts now has a mount. One that replaces such a file is not hidden from it.
+func (s Sandbox) Covered() (files []os.FileInfo) {
+	if !s.Mounts {
+		return nil
+	}
+	for _, path := range resolve(s.Hidden) {
+		if info, err := os.Stat(path); err == nil {
+			files = append(files, info)
+		}
+	}
+	return files
+}
+
 // cover mounts something empty over each hidden path, in this process's own namespace.
 func (p plan) cover() error {
 	// What the host mounts later is seen here, and nothing that is mounted here is seen there.
@@ -47,6 +60,8 @@ func (p plan) cover() error {
 			return err
 		}
 	}
+	// Other programs' command lines may hold passwords. Only root can hide those, since Linux 5.8.
+	_ = mount("proc", "/proc", "proc", unix.MS_NODEV|unix.MS_NOSUID|unix.MS_NOEXEC, "hidepid=ptraceable")
 	return nil
 }
 

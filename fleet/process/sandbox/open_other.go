@@ -4,6 +4,7 @@ package sandbox
 
 import (
 	"errors"
+	"os"
 	"os/exec"
 )
 
@@ -17,5 +18,8 @@ func Open(_ []string, trial Cell) (Sandbox, error) {
 
 // Report says what holds for a program in a cell like this one.
 func (Sandbox) Report(Cell) Report { return Report{Gaps: []string{gapFiles, gapMemory, gapSignals}} }
+
+// Covered returns the files over which a program has a mount.
+func (Sandbox) Covered() []os.FileInfo { return nil }
 
 func (Sandbox) confine(*exec.Cmd, Cell) {}

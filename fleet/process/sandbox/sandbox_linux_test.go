@@ -113,6 +113,9 @@ func (e estate) probe(t *testing.T, s Sandbox) {
 	wall(gapFiles, "grep canary alias")
 	wall(gapMemory, fmt.Sprintf("cat /proc/%d/environ", sibling.Process.Pid), fmt.Sprintf("ls /proc/%d/root/", sibling.Process.Pid))
 	wall(gapSignals, fmt.Sprintf("kill -0 %d", sibling.Process.Pid))
+	if s.Mounts && s.Landlock > 0 && os.Geteuid() == 0 && can(fmt.Sprintf("cat /proc/%d/cmdline", sibling.Process.Pid)) {
+		t.Error("it could read another's command line")
+	}
 	if s.Mounts || s.Landlock > 0 {
 		for _, script := range []string{fmt.Sprintf("cat /proc/%d/environ", os.Getpid()), "umount fleet.jwt", "mv servers moved"} {
 			if can(script) {
