@@ -74,20 +74,34 @@ func (c *Capacity) Versions() []string { return c.versions }
 // Count returns a version's servers as last reported.
 func (c *Capacity) Count(version string) Count { return c.report[version] }
 
-// Free returns how many more matches of a version may be sent now. After a
-// failure that is none for a while, then one at a time until one is confirmed.
+// Free returns how many more matches of a version may be sent to the ready servers now.
 func (c *Capacity) Free(now time.Duration, version string) int {
+	return c.Allows(now, version, c.report[version].Ready-c.taken[version]-c.claimed[version])
+}
+
+// Allows returns how many of so many matches of a version may be sent now. After a
+// failure that is none for a while, then one at a time until one is confirmed.
+func (c *Capacity) Allows(now time.Duration, version string, matches int) int {
 	if c.Silent(now) {
 		return 0
 	}
-	free := c.report[version].Ready - c.taken[version] - c.claimed[version]
-	free = c.refusals[version].limit(now, free, c.claimed[version])
-	free = c.silences.limit(now, free, c.inFlight)
-	return max(free, 0)
+	matches = c.refusals[version].limit(now, matches, c.claimed[version])
+	return max(c.silences.limit(now, matches, c.inFlight), 0)
 }
 
-// Usable reports whether the datacenter belongs on a version's ballots.
-func (c *Capacity) Usable(now time.Duration, version string) bool { return c.Free(now, version) > 0 }
+// Paused reports whether a version has just failed, so that another failure is no news.
+func (c *Capacity) Paused(now time.Duration, version string) bool {
+	return now < max(c.refusals[version].until, c.silences.until)
+}
+
+// Failing reports whether the manager has left a match unanswered, or keeps
+// refusing a version's, and has confirmed none since.
+func (c *Capacity) Failing(version string) bool {
+	return c.silences.pause > 0 || c.refusals[version].pause > pauseAfterRefusal
+}
+
+// BelievedUntil returns when the manager will be silent, unless it reports again.
+func (c *Capacity) BelievedUntil() time.Duration { return c.believedTo }
 
 // NextChange returns the first instant after now at which Free may answer
 // differently with no other call in between, and false if there is none.

@@ -71,7 +71,7 @@ func TestAManagerThatReportsButNeverConfirmsIsSkipped(t *testing.T) {
 	var tried []time.Duration
 	for after := time.Duration(0); after < 2*time.Minute; after += time.Second {
 		c.Report(epoch+after, tenOfEach())
-		if c.Usable(epoch+after, "new") {
+		if c.Free(epoch+after, "new") > 0 {
 			tried = append(tried, after)
 			c.Claim("new")
 			c.Unanswered(epoch+after, "new")

@@ -131,6 +131,7 @@ func (r *Registry) finish(q *queues.Queue, record *ledger.Finished) {
 	r.ledger.Commit(record)
 	r.events.Ended(life, r.now)
 	q.NoteEnding(life.Ending.How)
+	r.sites.Ended(q.ServerKind, life, r.now)
 	for _, player := range life.Ending.Absent {
 		r.left(q.Queue, player, offence(life.Match, 0))
 	}

@@ -86,7 +86,12 @@ func (r *Registry) explainProposal(p *proposal) api.Explanation {
 		text := fmt.Sprintf("%d of %d tickets have yet to accept the match, with %v left", len(p.Unready), len(p.tickets), left)
 		x.Match.Blocker = &api.Blocker{Cause: "ready_check", Text: text}
 	} else {
-		text := fmt.Sprintf("the fleet in %s has yet to confirm a server, with %v left", p.site.Name, left)
+		deadline, _ := p.site.Deadline(p.Match)
+		state := "has yet to confirm a server"
+		if _, booting := p.booting(r.now); booting {
+			state = "is starting its server"
+		}
+		text := fmt.Sprintf("the fleet in %s %s, with %v left", p.site.Name, state, max(deadline-r.now, 0).Round(100*time.Millisecond))
 		x.Match.Blocker = &api.Blocker{Cause: "confirmation", Text: text}
 	}
 	return x

@@ -3,6 +3,7 @@ package registry
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/caucus/caucus/internal/alarm"
 	"github.com/caucus/caucus/registry/api"
@@ -127,20 +128,36 @@ func (r *Registry) proceed(p *proposal) {
 		a := p.Match.Allocation()
 		a.Players = ledger.Players(summaries(p.tickets), p.queue.Profiles(p.Match), r.now)
 		r.allocations = append(r.allocations, r.sites.Ask(p.site, a, r.now))
-		r.proposalAlarms.Set(p, r.now+p.site.ConfirmWithin)
+		r.proposalAlarms.Set(p, p.site.GiveUpAt(p.Match))
 	default:
 		r.settle(p, sites.Confirmed)
 		r.start(p.Match, p.queue, p.site, p.tickets, unsent)
 	}
 }
 
-// timeOut dissolves a proposal whose time is up.
+// timeOut dissolves a proposal whose time is up, unless its server is still booting.
 func (r *Registry) timeOut(p *proposal) {
-	if len(p.Unready) == 0 {
-		r.retry(p, sites.Unanswered, fmt.Sprintf("%s did not confirm within %v", p.site.Name, p.site.ConfirmWithin))
+	if len(p.Unready) > 0 {
+		r.failReadyCheck(p)
 		return
 	}
-	r.failReadyCheck(p)
+	switch deadline, within := p.site.Deadline(p.Match); {
+	case p.site.GiveUpAt(p.Match) > r.now:
+		r.proposalAlarms.Set(p, p.site.GiveUpAt(p.Match))
+		p.queue.Reserve(p.Match, r.now) // or its seats would lapse
+	case deadline > r.now:
+		r.retry(p, sites.Unanswered, fmt.Sprintf("its host in %s fell silent", p.site.Name))
+	default:
+		r.retry(p, sites.Unanswered, fmt.Sprintf("%s did not confirm within %v", p.site.Name, within))
+	}
+}
+
+// booting returns how much longer the match's server is likely to boot, and false if none is booting for it.
+func (p *proposal) booting(now time.Duration) (time.Duration, bool) {
+	if len(p.Unready) > 0 || !p.site.Managed {
+		return 0, false
+	}
+	return p.site.Booting(p.Match, now)
 }
 
 // retry dissolves a match that its fleet would not host.

@@ -65,7 +65,7 @@ func (r *Registry) track(stored *ledger.Ticket, t *ticket) {
 }
 
 // deadlines returns when a ticket times out and when its lease lapses. Neither
-// happens in a proposed match, which has a short deadline of its own.
+// happens in a proposed match, which has a deadline of its own.
 func (r *Registry) deadlines(t *ticket) (timeout, lapse time.Duration) {
 	if t.proposal != nil {
 		return alarm.Never, alarm.Never
@@ -123,7 +123,13 @@ func (r *Registry) view(t *ticket, player string) api.Ticket {
 		EstimatedWait: new(0.0), Lease: model.Seconds(t.entries.Queue().Lease),
 	}
 	if p := t.proposal; p == nil {
-		*view.EstimatedWait, view.Reason = t.entries.Estimate(r.now), offerOffReasons[t.offerOff]
+		if view.Reason = t.entries.Unhosted(r.now); view.Reason != "" {
+			view.EstimatedWait = nil
+		} else {
+			*view.EstimatedWait, view.Reason = t.entries.Estimate(r.now), offerOffReasons[t.offerOff]
+		}
+	} else if left, booting := p.booting(r.now); booting {
+		*view.EstimatedWait, view.Reason = model.Seconds(left), "it has a match, whose server is starting"
 	} else if len(p.Unready) > 0 && (player != "" || len(p.Accepted) == 0) {
 		// If it is not known who asked, they may have accepted. They will ask again, and be told.
 		view.ReadyCheck = r.readyCheck(p, t, player)

@@ -36,7 +36,9 @@ func estimate(c *cli.Context, registry *client.Client, r api.Registration) error
 		return printJSON(c, e)
 	}
 	note := terminal.Ignoring(e.Ignored, e.IgnoredQueues)
-	if e.Datacenter == "" {
+	if e.Reason != "" {
+		terminal.Say(c.App.Writer, "There is no estimate: %s.%s", e.Reason, note)
+	} else if e.Datacenter == "" {
 		terminal.Say(c.App.Writer, "No datacenter within max_ping has room now.%s", note)
 	} else {
 		terminal.Say(c.App.Writer, "About %s for %s, most likely in %s at %v ms.%s", terminal.Span(e.EstimatedWait), e.Queue, e.Datacenter, e.Ping, note)

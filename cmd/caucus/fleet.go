@@ -38,6 +38,7 @@ func fleetFlags(own ...cli.Flag) []cli.Flag {
 			DefaultText: "the machine's name or agones, then -KIND",
 		},
 		&cli.StringFlag{Name: "kind", Usage: "serve only the queues that have this `KIND` as their server_kind", EnvVars: []string{"CAUCUS_FLEET_KIND"}},
+		&cli.Float64Flag{Name: "cost", Usage: "what a server costs here, as a `NUMBER` in any unit; the cheapest hosts fill first", EnvVars: []string{"CAUCUS_FLEET_COST"}},
 	}, own, connectFlags(), []cli.Flag{
 		&cli.StringFlag{Name: "fallback", Usage: "also serve the regional registry at `URL`", EnvVars: []string{"CAUCUS_FALLBACK"}},
 	}, logFlags())
@@ -98,7 +99,7 @@ func withManager(open providerOpener) cli.ActionFunc {
 			group.Go(func() error { return beside(ctx) })
 		}
 		group.Go(func() error {
-			return manager.Manager{Datacenter: c.String("datacenter"), Host: host, Kind: c.String("kind"), Provider: provider, Log: log}.Run(ctx, conns...)
+			return manager.Manager{Datacenter: c.String("datacenter"), Host: host, Kind: c.String("kind"), Cost: c.Float64("cost"), Provider: provider, Log: log}.Run(ctx, conns...)
 		})
 		return group.Wait()
 	}

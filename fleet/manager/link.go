@@ -152,7 +152,7 @@ func (l *link) signOff() {
 }
 
 func (l *link) publish(c api.Capacity) error {
-	c.Datacenter, c.Host, c.Kind = l.Datacenter, l.Host, l.Kind
+	c.Datacenter, c.Host, c.Kind, c.Cost = l.Datacenter, l.Host, l.Kind, l.Cost
 	if limited, ok := l.Provider.(Limited); ok {
 		c.Limit = limited.Limit()
 	}

@@ -32,6 +32,8 @@ type Manager struct {
 	Host string
 	// Kind is that of all its servers, which only queues with that server_kind get. It needs a Host.
 	Kind string
+	// Cost is in any unit, from 0 to 1e9. A datacenter's cheapest hosts are filled first.
+	Cost float64
 }
 
 func (m Manager) validate() error {
@@ -43,6 +45,8 @@ func (m Manager) validate() error {
 	switch {
 	case strings.EqualFold(m.Host, api.UnnamedHost):
 		return fmt.Errorf("host %q: that is what a manager without a name is called", m.Host)
+	case !(m.Cost >= 0 && m.Cost <= 1e9):
+		return fmt.Errorf("cost %v: it must be from 0 to 1e9", m.Cost)
 	case m.Kind != "" && m.Host == "":
 		return errors.New("a manager with a kind needs a host name")
 	}

@@ -18,6 +18,8 @@ type Capacity struct {
 	// BootsWithin says that the host keeps no server ready, but starts one for each allocation, and may take so
 	// many seconds to confirm it. It can take as many matches as its Limit leaves room for.
 	BootsWithin float64 `json:"boots_within,omitempty" min:"0" max:"3600"`
+	// Cost is in any unit. A datacenter's hosts are filled from the cheapest, and by name among equals.
+	Cost float64 `json:"cost,omitempty" min:"0" max:"1e9"`
 	// Started is in milliseconds since 1970. Of two managers with one Host, the older is heeded.
 	Started  int64 `json:"started,omitempty" min:"0" max:"1e15"`
 	Stopping bool  `json:"stopping,omitempty"` // this is its last report

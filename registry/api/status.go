@@ -64,6 +64,7 @@ const (
 	Full    Health = "full"   // its manager has no server ready, or lately refused a match
 	Silent  Health = "silent" // its manager is not reporting
 	Drained Health = "drained"
+	Resting Health = "resting" // its servers keep crashing, whatever their version
 	Stopped Health = "stopped" // only of a host: its manager was shut down
 )
 
@@ -73,6 +74,8 @@ type FleetStatus struct {
 	Kind   string `json:"kind,omitempty"`
 	Wanted int    `json:"wanted"`
 	Reason string `json:"reason,omitempty"`
+	// Resting says that these servers keep crashing, and get only the odd match to try them.
+	Resting bool `json:"resting,omitempty"`
 }
 
 // A HostStatus is one fleet manager's servers, as it last reported them.
@@ -86,6 +89,10 @@ type HostStatus struct {
 	Starting int      `json:"starting"`
 	Wanted   int      `json:"wanted"`
 	Limit    int      `json:"limit,omitempty"`
+	Cost     float64  `json:"cost,omitempty"`
+	OnDemand bool     `json:"on_demand,omitempty"` // it keeps no server ready, and starts one for each match
+	// Resting lists the versions whose servers keep crashing here, and whose matches go to other hosts.
+	Resting []string `json:"resting,omitempty"`
 	// Duplicate says that a second manager runs under its name, and is ignored.
 	Duplicate bool `json:"duplicate,omitempty"`
 }

@@ -84,10 +84,10 @@ type Ticket struct {
 	ID            string      `json:"ticket"`
 	State         State       `json:"state"`
 	Waited        float64     `json:"waited"`
-	EstimatedWait *float64    `json:"estimated_wait,omitempty"` // from now on, while queued
+	EstimatedWait *float64    `json:"estimated_wait,omitempty"` // from now on, while queued, unless no fleet can host it
 	Lease         float64     `json:"lease,omitempty"`          // register again within this time
 	ReadyCheck    *ReadyCheck `json:"ready_check,omitempty"`
-	Reason        string      `json:"reason,omitempty"` // why it expired or failed, why its last ready check was off, or why its seat is gone
+	Reason        string      `json:"reason,omitempty"` // why it expired or failed, why it has no server yet, why its last ready check was off, or why its seat is gone
 
 	// Ignored names the pings that did not count: those to datacenters that the
 	// registry does not know, and those of 0 from a player who has measured others.
@@ -113,6 +113,8 @@ type Estimate struct {
 	// there. They are absent while no datacenter within max_ping has room.
 	Datacenter string  `json:"datacenter,omitempty"`
 	Ping       float64 `json:"ping,omitempty"`
+	// Reason says why no fleet can host it. EstimatedWait is then the time after which it would expire.
+	Reason string `json:"reason,omitempty"`
 
 	Ignored       []string          `json:"ignored_datacenters,omitempty"`
 	IgnoredQueues map[string]string `json:"ignored_queues,omitempty"`

@@ -30,10 +30,18 @@ func readDatacenter(t place, taken nameSet, kinds map[string]bool) (d model.Data
 	t = t.see("fleets.md")
 	d.Managed = read(t, "managed", false, boolean{}, "A fleet manager reports its capacity and confirms each match").value
 	d.ConfirmWithin = read(t, "confirm_within", 5*time.Second, duration{100 * time.Millisecond, time.Minute}, "How long that manager has to confirm").value
+	most := read(t.see("fleets.md#scaling"), "max_servers", 0, whole{0, 1_000_000}, "The most servers of all kinds and versions together; 0 is no limit")
+	most.refuseIf(!d.Managed, "needs managed = true")
+	d.MaxServers = most.value
 	scaling := t.table("scaling", "fleets.md#scaling", "How many servers a managed datacenter is asked for, of each kind and version")
 	scaling.refuseIf(!d.Managed, "needs managed = true")
 	d.Scaling = readScaling(scaling, fleet.DefaultPolicy())
 	d.KindScaling = readKinds(scaling, d.Scaling, kinds)
+	least := d.Scaling.Min
+	for _, policy := range d.KindScaling {
+		least = max(least, policy.Min)
+	}
+	most.refuseIf(d.MaxServers > 0 && d.MaxServers < least, "must not be under its scaling's min (%d)", least)
 	return d
 }
 

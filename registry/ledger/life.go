@@ -3,6 +3,7 @@ package ledger
 import (
 	"cmp"
 	"iter"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -149,6 +150,11 @@ var noMatches = new(matches)
 func (l *Ledger) Live(queue string) (iter.Seq[*Life], int) {
 	live := &cmp.Or(l.matches[queue], noMatches).live
 	return live.All(), live.Len()
+}
+
+// Lives yields those of a queue's matches that are played or have lately ended, in no order.
+func (l *Ledger) Lives(queue string) iter.Seq[*Life] {
+	return maps.Values(cmp.Or(l.matches[queue], noMatches).lives)
 }
 
 // LongestLive returns the match that has gone longest without being found to go on, and since when; or nil.

@@ -29,6 +29,7 @@ type Datacenter struct {
 	// A managed datacenter has a fleet manager, which must confirm each match.
 	Managed       bool
 	ConfirmWithin time.Duration
+	MaxServers    int // of all kinds and versions together; zero for no limit
 	Scaling       fleet.Policy
 	KindScaling   map[string]fleet.Policy // in place of Scaling, by kind of server in lower case
 }

@@ -2,7 +2,6 @@ package queues
 
 import (
 	"cmp"
-	"strings"
 	"time"
 
 	"github.com/caucus/caucus/datacenter"
@@ -60,6 +59,7 @@ func (qs *Queues) Awaited(s *sites.Site, build sites.Build, now time.Duration) (
 // stranded counts the seats that can play only if a site other than their home
 // has a server: their home cannot grow, or too few others can reach it. A site
 // that has scaled to zero is on no ballot, so the runoff would never ask for it.
+// It also counts those who named first a queue that needs another kind of server, once they could play in this one.
 type stranded struct {
 	seats map[datacenter.ID]int // by that site
 	stale time.Duration
@@ -87,11 +87,13 @@ func (p *pool) findStranded(now time.Duration) map[datacenter.ID]int {
 
 	seats := map[datacenter.ID]int{}
 	for t := range p.Tickets() {
-		if p.queue.countsElsewhere(t) {
+		switch own, home := p.queue.ownQueue(t), t.Home(); {
+		case own != p.queue && own.ServerKind == build.Kind: // the server that it wakes there will do here
 			continue
-		}
-		// For a while, company is more likely to come than not.
-		if home := t.Home(); fillable[home] || provides[home] && now-t.Arrived < rules.Timeout/4 {
+		case own != p.queue && fillable[home]:
+			seats[home] += len(t.Players)
+			continue
+		case fillable[home], provides[home] && now-t.Arrived < rules.Timeout/4: // for a while, company is more likely to come than not
 			continue
 		}
 		s := p.nearest(t, func(s *sites.Site) bool { return fillable[s.ID] && usable[s.ID] })
@@ -105,7 +107,19 @@ func (p *pool) findStranded(now time.Duration) map[datacenter.ID]int {
 	return seats
 }
 
-// countsElsewhere reports whether a ticket's demand is counted in its own queue, and not in this one.
-func (q *Queue) countsElsewhere(t *runoff.Ticket) bool {
-	return q.alsoWaiting > 0 && !strings.EqualFold(q.shard.ledger.Ticket(t.ID).Pool().Queue, q.Name)
+// ownQueue returns the one in which a ticket's demand is counted: the first that it named.
+func (q *Queue) ownQueue(t *runoff.Ticket) *Queue {
+	if q.alsoWaiting == 0 {
+		return q
+	}
+	return cmp.Or(q.shard.Find(q.shard.ledger.Ticket(t.ID).Pool().Queue), q)
+}
+
+// expectGuests counts those of a match's tickets that were expected to need another kind of server.
+func (p *pool) expectGuests(tickets []*runoff.Ticket, now time.Duration) {
+	for _, t := range tickets {
+		if p.queue.ownQueue(t).ServerKind != p.queue.ServerKind {
+			p.expect(t, now)
+		}
+	}
 }

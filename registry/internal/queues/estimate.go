@@ -19,7 +19,12 @@ func (all *Entries) Estimate(now time.Duration) float64 {
 	case e.isUnsorted():
 		return all.Preview(e.queue.shard.ledger.Ticket(e.ticket.ID).Members(), e.pool.key.Version, now).EstimatedWait
 	}
-	return tenths(e.pool.Estimate(&e.ticket, now))
+	return tenths(e.estimate(now))
+}
+
+// estimate includes the boot of a server that would be started for the match.
+func (e *Entry) estimate(now time.Duration) time.Duration {
+	return e.pool.Estimate(&e.ticket, now) + e.queue.shard.Sites.All[e.ticket.Home()].BootFor(e.pool.build(), now)
 }
 
 // Preview returns what entries that are in no runoff could expect of a version's pools.
@@ -34,6 +39,9 @@ func (all *Entries) Preview(members []model.Member, version string, now time.Dur
 			}
 		}
 	}
+	if best.Datacenter == "" {
+		best.Reason = all.unhosted(version, now)
+	}
 	return best
 }
 
@@ -42,8 +50,13 @@ func (e *Entry) preview(members []model.Member, version string, now time.Duratio
 	visitor, p := Entry{ticket: e.ticket}, e.queue.runoffOf(version, now)
 	visitor.ticket.Arrived = now
 	s := e.queue.servers
+	onNewServer := func() (runoff.Outlook, bool) {
+		outlook, ok := p.Preview(&visitor.ticket, now)
+		outlook.Wait += e.queue.shard.Sites.All[outlook.Datacenter].BootFor(e.queue.build(version), now)
+		return outlook, ok
+	}
 	if s == nil {
-		return p.Preview(&visitor.ticket, now)
+		return onNewServer()
 	}
 	switch k := s.seeker(&visitor, members, version); {
 	case !e.named:
@@ -57,7 +70,7 @@ func (e *Entry) preview(members []model.Member, version string, now time.Duratio
 		}
 		return runoff.Outlook{Datacenter: found.Server.Datacenter}, true
 	}
-	return p.Preview(&visitor.ticket, now)
+	return onNewServer()
 }
 
 // runoffOf returns a version's, or an empty one that is not kept.

@@ -35,6 +35,9 @@ func (all *Entries) LongestBlocker(now time.Duration) string {
 	if e.named {
 		return e.queue.servers.waitsFor(e, now)
 	}
+	if why := all.Unhosted(now); why != "" {
+		return why
+	}
 	before := e.pool.Work()
 	defer func() { e.queue.spend(e.pool.Work() - before) }()
 	return e.pool.LongestBlocker(&e.ticket, now).String()
@@ -46,6 +49,12 @@ func (all *Entries) Explain(record api.TicketRecord, now time.Duration) (found [
 		record.Vote, record.Blocker = e.explain(now)
 		if record.Vote != nil {
 			record.Vote.ExpiresIn = model.Seconds(e.queue.shard.ledger.Ticket(record.ID).Arrived() + all.Queue().Rules.Timeout - now)
+			if why := whyUnhosted(e.prospect(e.pool.key.Version, now), e.queue); why != "" {
+				record.Blocker.Text = why
+			}
+			if all.Unhosted(now) != "" {
+				record.Vote.EstimatedWait = record.Vote.ExpiresIn
+			}
 		}
 		found = append(found, api.Explanation{Queue: e.queue.Name, Version: e.pool.key.Version, Ticket: new(record)})
 	}
@@ -62,7 +71,7 @@ func (e *Entry) explain(now time.Duration) (*api.Vote, *api.Blocker) {
 	q, all := e.queue, e.queue.shard.Sites
 	seen := e.pool.Explain(&e.ticket, now)
 	vote := &api.Vote{
-		EstimatedWait: model.Seconds(e.pool.Estimate(&e.ticket, now)),
+		EstimatedWait: model.Seconds(e.estimate(now)),
 		MaxPing:       q.Rules.MaxPing.Milliseconds(), Farther: max(0, len(seen.Ballot)-maxChoices),
 	}
 	for _, c := range seen.Ballot[:len(seen.Ballot)-vote.Farther] {

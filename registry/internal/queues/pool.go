@@ -163,6 +163,8 @@ func (p *pool) place(found runoff.Match, now time.Duration) Placement {
 	site := shard.Sites.All[found.Datacenter]
 	if q.servers != nil {
 		site.Expect(p.build(), 1, now) // those who find a free seat need no server, so arrivals are no guide
+	} else if site.Managed {
+		p.expectGuests(found.Tickets, now)
 	}
 	m := &model.Match{ID: shard.newID(), Pool: p.key, Datacenter: site.Name, Kind: q.ServerKind, Address: site.Address, Teams: make([][]model.Seat, len(found.Lineup.Teams))}
 	m.Attributes = q.attributes(found.Values)

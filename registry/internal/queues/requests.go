@@ -23,6 +23,7 @@ type request struct {
 	site    *sites.Site
 	version string
 	at      time.Duration
+	until   time.Duration
 	match   string // empty while the site has no server to give
 }
 
@@ -32,19 +33,21 @@ func (s *servers) requestServer(version string, id datacenter.ID) {
 	same := func(r *request) bool { return r.site == site && r.version == version }
 	s.requests = slices.DeleteFunc(s.requests, func(r *request) bool {
 		arrived := s.now >= r.at+requestEvery && s.seats.Server(r.match) != nil
-		return arrived || s.now >= r.at+requestTimeout || same(r) && r.match == ""
+		return arrived || s.now >= r.until || same(r) && r.match == ""
 	})
 	if slices.ContainsFunc(s.requests, same) {
 		return
 	}
-	r := &request{site: site, version: version, at: s.now}
+	r := &request{site: site, version: version, at: s.now, until: s.now + requestTimeout}
 	s.requests = append(s.requests, r)
 	if site.Usable(s.queue.build(version), s.now) {
 		r.match = shard.newID()
-		shard.requests = append(shard.requests, s.sites.AskOnce(site, &model.Match{
+		a := s.sites.AskOnce(site, &model.Match{
 			ID: r.match, Pool: model.PoolKey{Queue: s.queue.Name, Version: version},
 			Datacenter: site.Name, Kind: s.queue.ServerKind, Address: site.Address, Teams: [][]model.Seat{nil}, Values: s.queue.Chosen(nil),
-		}, s.now))
+		}, s.now)
+		r.until = max(r.until, s.now+time.Duration(a.ConfirmWithin*float64(time.Second)))
+		shard.requests = append(shard.requests, a)
 	}
 }
 
@@ -58,7 +61,7 @@ func (qs *Queues) TakeRequests() []*api.Allocation {
 // unmetRequests counts the servers that the world waits for a site to start.
 func (s *servers) unmetRequests(site *sites.Site, b sites.Build, now time.Duration) (unmet int) {
 	for _, r := range s.requests {
-		if r.site == site && s.queue.build(r.version) == b && r.match == "" && now < r.at+requestTimeout {
+		if r.site == site && s.queue.build(r.version) == b && r.match == "" && now < r.until {
 			unmet++
 		}
 	}

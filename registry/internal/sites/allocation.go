@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/caucus/caucus/fleet"
 	"github.com/caucus/caucus/registry/api"
 	"github.com/caucus/caucus/registry/ledger"
 	"github.com/caucus/caucus/registry/model"
@@ -20,7 +21,7 @@ const (
 // An allocation is one that a host has yet to answer.
 type allocation struct {
 	*api.Allocation
-	sentAt time.Duration
+	askedAt, sentAt time.Duration // first and last
 }
 
 // A calledOff is a match that was sent to a host, and then given up. Its manager
@@ -41,14 +42,19 @@ func (s *Site) ChooseHost(m *model.Match, now time.Duration) string {
 		return ""
 	}
 	var chosen string
-	var best [3]int
+	var best [5]int
+	mayStart := g.onDemand > 0 && s.mayStart(g, now)
 	for _, h := range g.hosts {
-		free, punctual := h.free(g.Version, now), 1
-		if h.manager.late(now) {
-			punctual = 0
+		if h.free(g.Version, now) == 0 || h.onDemand() && !mayStart {
+			continue
 		}
-		merit := [...]int{punctual, free, -h.Count(g.Version).Busy}
-		if free > 0 && (chosen == "" || slices.Compare(merit[:], best[:]) > 0) {
+		// A host that rests is first when it is due a match, and otherwise last, by how often it has failed.
+		due, failures := false, 0
+		if b := g.against(h, now); b != nil {
+			due, failures = s.fleet.matches >= h.triedAfter && !b.isPaused(now), int((b.until-b.since)/time.Second)
+		}
+		merit := [...]int{oneIf(g.risks(h, now)), oneIf(!h.manager.late(now)), oneIf(due), -failures, oneIf(!h.onDemand())}
+		if chosen == "" || slices.Compare(merit[:], best[:]) > 0 {
 			chosen, best = h.name, merit
 		}
 	}
@@ -58,7 +64,9 @@ func (s *Site) ChooseHost(m *model.Match, now time.Duration) string {
 // CanHost reports whether the host that was chosen for a match is still fit for it.
 func (s *Site) CanHost(m *model.Match, now time.Duration) bool {
 	g := s.group(buildOf(m))
-	return g != nil && slices.ContainsFunc(g.hosts, func(h *host) bool { return h.name == m.Host && h.inService(now) && !h.manager.late(now) })
+	return g != nil && slices.ContainsFunc(g.hosts, func(h *host) bool {
+		return h.name == m.Host && h.inService(now) && !h.manager.late(now) && !g.isPaused(h, now)
+	})
 }
 
 // HostDrained reports whether an operator has drained a match's host.
@@ -76,7 +84,7 @@ func (all *Sites) Claim(s *Site, m *model.Match, now time.Duration) {
 		h := all.host(s, m.Host)
 		h.claims++
 		h.Claim(m.Pool.Version)
-		all.queues.Recheck(s, buildOf(m), now)
+		all.recheckHost(s, h, now)
 	}
 }
 
@@ -84,10 +92,38 @@ func (all *Sites) Claim(s *Site, m *model.Match, now time.Duration) {
 // it until that is settled. It returns what to publish for the datacenter.
 func (all *Sites) Ask(s *Site, a *api.Allocation, now time.Duration) *api.Allocation {
 	h := all.host(s, a.Host)
-	if h.named() {
-		h.unsettled[a.ID] = &allocation{Allocation: a, sentAt: now}
-	}
+	h.unsettled[a.ID] = &allocation{Allocation: a, askedAt: now, sentAt: now}
+	h.record(a.Version).asked++
+	h.unseen++
+	all.recheckHost(s, h, now)
 	return all.send(s, h, a)
+}
+
+// asked returns a match's host and its allocation, which is nil unless the host has yet to answer.
+func (s *Site) asked(m *model.Match) (*host, *allocation) {
+	if h := s.fleet.find(m.Host); h != nil {
+		return h, h.unsettled[m.ID]
+	}
+	return nil, nil
+}
+
+// allowance returns how long a host has to confirm a match.
+func (s *Site) allowance(h *host) time.Duration { return s.ConfirmWithin + h.bootsWithin }
+
+// Deadline returns when a match that its host has been asked for must be confirmed, and how long after the asking that is.
+func (s *Site) Deadline(m *model.Match) (at, within time.Duration) {
+	h, a := s.asked(m)
+	return a.askedAt + s.allowance(h), s.allowance(h)
+}
+
+// GiveUpAt is the deadline, or sooner if the host will have fallen silent during a boot. Ask again
+// then: each report puts it off. A new leader waits to hear how long a host's boots take.
+func (s *Site) GiveUpAt(m *model.Match) time.Duration {
+	h, a := s.asked(m)
+	if !h.manager.exists {
+		return a.askedAt + max(s.ConfirmWithin, fleet.Silence)
+	}
+	return a.askedAt + min(s.allowance(h), max(s.ConfirmWithin, h.BelievedUntil()-a.askedAt))
 }
 
 // AskOnce is Ask for a match without players, which has no claim and no deadline.
@@ -101,7 +137,7 @@ func (all *Sites) AskOnce(s *Site, m *model.Match, now time.Duration) *api.Alloc
 }
 
 func (all *Sites) send(s *Site, h *host, a *api.Allocation) *api.Allocation {
-	a.Confirm, a.ConfirmWithin = api.Confirmations(s.Name).For(all.shard), s.ConfirmWithin.Seconds()
+	a.Confirm, a.ConfirmWithin = api.Confirmations(s.Name).For(all.shard), s.allowance(h).Seconds()
 	if !h.named() {
 		return a
 	}
@@ -116,6 +152,9 @@ func (all *Sites) send(s *Site, h *host, a *api.Allocation) *api.Allocation {
 
 // remind repeats what a host's manager may have missed, which is everything if it has just succeeded another.
 func (all *Sites) remind(s *Site, h *host, succeeded bool, now time.Duration) {
+	if !h.named() {
+		return
+	}
 	h.calledOff = slices.DeleteFunc(h.calledOff, func(c calledOff) bool { return now >= c.at+api.OutcomeKept })
 	if succeeded && len(h.calledOff) > 0 {
 		var matches []string
@@ -132,8 +171,9 @@ func (all *Sites) remind(s *Site, h *host, succeeded bool, now time.Duration) {
 	}
 	slices.SortFunc(due, func(a, b *allocation) int { return cmp.Or(cmp.Compare(a.sentAt, b.sentAt), cmp.Compare(a.ID, b.ID)) })
 	for _, a := range due {
-		a.sentAt = now
-		all.order(s, h.name, h.manager.inbox, api.HostOrder{Allocation: a.Allocation})
+		again := *a.Allocation
+		a.sentAt, again.ConfirmWithin = now, s.allowance(h).Seconds() // it may have been asked before its first report
+		all.order(s, h.name, h.manager.inbox, api.HostOrder{Allocation: &again})
 	}
 }
 
@@ -155,18 +195,29 @@ func (all *Sites) Settle(s *Site, m *model.Match, how Settlement, now time.Durat
 		return
 	}
 	h, version := all.host(s, m.Host), m.Pool.Version
+	asked := h.unsettled[m.ID]
+	if asked != nil {
+		h.record(version).asked--
+		if h.onDemand() {
+			s.fleet.noteBoot(h, m, how, now-asked.askedAt, now)
+		}
+	}
 	switch how {
 	case Withdrawn, Suspended:
 		h.Unclaim(version)
 	case Confirmed:
 		h.Confirmed(version)
+		s.fleet.began(h, buildOf(m), m.ID, now)
 	case Refused:
 		h.Refused(now, version)
 	case Unanswered:
 		h.Unanswered(now, version)
 	}
-	if h.unsettled[m.ID] != nil && (how == Withdrawn || how == Unanswered) {
+	if asked != nil && h.named() && (how == Withdrawn || how == Unanswered) {
 		h.calledOff = append(h.calledOff[max(len(h.calledOff)+1-maxCalledOff, 0):], calledOff{m.ID, now})
+		if h.onDemand() { // or its port would be held until the boot was over
+			all.order(s, h.name, h.manager.inbox, api.HostOrder{Release: []string{m.ID}})
+		}
 	}
 	h.claims--
 	delete(h.unsettled, m.ID)

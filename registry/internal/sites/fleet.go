@@ -21,6 +21,13 @@ type Build struct {
 	Version string
 }
 
+func (b Build) String() string {
+	if b.Kind == "" {
+		return b.Version
+	}
+	return b.Version + " (" + b.Kind + ")"
+}
+
 func (b Build) compare(other Build) int {
 	return cmp.Or(cmp.Compare(b.Kind, other.Kind), cmp.Compare(b.Version, other.Version))
 }
@@ -31,6 +38,9 @@ type managedFleet struct {
 	groups   map[Build]*group
 	builds   []Build // the groups' keys, in order
 	scaledAt time.Duration
+
+	records map[Build]*buildRecord // of the groups, and of any that the ledger recalls
+	matches int                    // that have begun here
 }
 
 func (all *Sites) order(s *Site, host, inbox string, order api.HostOrder) {
@@ -54,7 +64,7 @@ func (all *Sites) host(s *Site, name string) *host {
 	name = cmp.Or(name, api.UnnamedHost)
 	i, found := s.fleet.search(name)
 	if !found {
-		h := &host{name: name, unsettled: map[string]*allocation{}, shares: map[string]*share{}}
+		h := &host{name: name, unsettled: map[string]*allocation{}, shares: map[string]*share{}, records: map[string]*hostRecord{}}
 		h.drained = all.ledger.IsDrained(api.DrainHost(s.Name, name))
 		s.fleet.hosts = slices.Insert(s.fleet.hosts, i, h)
 	}
@@ -94,58 +104,95 @@ func (all *Sites) Report(c api.Capacity, now time.Duration) {
 	if succeeded || h.Silent(now) {
 		clear(h.shares) // it starts afresh, and needs its targets at once
 	}
+	restarted := now
+	if !h.manager.exists { // this leader did not see it start, so its own clock must say when it did
+		restarted = time.Duration(min(c.Started, now.Milliseconds())) * time.Millisecond
+	}
 	h.manager, h.stopped, h.limit = from, c.Stopping, c.Limit
 	all.recount(s, h, c, now)
+	if succeeded {
+		s.fleet.forgive(h, restarted, now)
+	}
 	all.remind(s, h, succeeded, now)
 	all.reviewHost(s, h, now)
 }
 
 func (all *Sites) recount(s *Site, h *host, c api.Capacity, now time.Duration) {
-	report := make(fleet.Report, len(c.Versions))
+	report, total := make(fleet.Report, len(c.Versions)), fleet.Count{}
 	for _, v := range c.Versions {
 		report[v.Version] = fleet.Count{Ready: v.Ready, Busy: v.Busy, Starting: v.Starting}
+		total = add(total, report[v.Version])
 	}
-	kind, versions := h.kind, h.Versions()
-	h.kind = strings.ToLower(c.Kind)
+	h.see(total.Busy-h.total.Busy, now)
+	kind, bootsWithin := strings.ToLower(c.Kind), time.Duration(c.BootsWithin*float64(time.Second))
+	versions := h.Versions()
+	h.total = total
 	h.Report(now, report)
-	if kind != h.kind || !slices.Equal(versions, h.Versions()) {
-		maps.DeleteFunc(h.shares, func(version string, _ *share) bool { return !h.Runs(version) })
-		all.regroup(s, now)
+	if kind == h.kind && c.Cost == h.cost && bootsWithin == h.bootsWithin && slices.Equal(versions, h.Versions()) {
+		return
 	}
+	left := s.fleet.leave(h, versions)
+	h.kind, h.cost, h.bootsWithin = kind, c.Cost, bootsWithin
+	maps.DeleteFunc(h.shares, func(version string, _ *share) bool { return !h.Runs(version) })
+	maps.DeleteFunc(h.records, func(version string, r *hostRecord) bool { return !h.Runs(version) && r.asked == 0 })
+	s.fleet.join(h)
+	all.tidy(s, left, now)
 }
 
-// regroup must follow any change to which hosts run which builds.
-func (all *Sites) regroup(s *Site, now time.Duration) {
-	f, before := s.fleet, s.fleet.builds
-	for _, g := range f.groups {
-		g.hosts = nil
-	}
-	for _, h := range f.hosts {
-		for _, version := range h.Versions() {
-			b := Build{h.kind, version}
-			if f.groups[b] == nil {
-				f.groups[b] = &group{Build: b}
-			}
-			f.groups[b].hosts = append(f.groups[b].hosts, h)
+// join puts a host in the groups of its versions.
+func (f *managedFleet) join(h *host) {
+	for _, version := range h.Versions() {
+		b := Build{h.kind, version}
+		g := f.groups[b]
+		if g == nil {
+			g = &group{Build: b, fleet: f, record: f.record(b)}
+			at, _ := slices.BinarySearchFunc(f.builds, b, Build.compare)
+			f.groups[b], f.builds = g, slices.Insert(f.builds, at, b)
 		}
-	}
-	maps.DeleteFunc(f.groups, func(_ Build, g *group) bool { return len(g.hosts) == 0 })
-	f.builds = slices.SortedFunc(maps.Keys(f.groups), Build.compare)
-	for _, b := range before {
-		all.queues.Recheck(s, b, now)
+		at, _ := slices.BinarySearchFunc(g.hosts, h, (*host).fillsBefore)
+		g.hosts = slices.Insert(g.hosts, at, h)
+		g.onDemand += oneIf(h.onDemand())
 	}
 }
 
-// forget drops the silent hosts that were last heard at least so long ago. One
+// leave undoes join, and returns the groups, which [Sites.tidy] must be given.
+func (f *managedFleet) leave(h *host, versions []string) (left []*group) {
+	for _, version := range versions {
+		g := f.groups[Build{h.kind, version}]
+		at, _ := slices.BinarySearchFunc(g.hosts, h, (*host).fillsBefore)
+		g.hosts = slices.Delete(g.hosts, at, at+1)
+		g.onDemand -= oneIf(h.onDemand())
+		left = append(left, g)
+	}
+	return left
+}
+
+// tidy drops those of some groups that have lost their last host.
+func (all *Sites) tidy(s *Site, groups []*group, now time.Duration) {
+	f := s.fleet
+	for _, g := range groups {
+		if at, found := slices.BinarySearchFunc(f.builds, g.Build, Build.compare); found && len(g.hosts) == 0 {
+			f.builds = slices.Delete(f.builds, at, at+1)
+			delete(f.groups, g.Build)
+			delete(f.records, g.Build)
+		}
+		all.queues.Recheck(s, g.Build, now)
+	}
+}
+
+// forget drops the silent hosts that were last heard of at least so long ago. One
 // without a name goes at once: named ones have taken its place.
 func (all *Sites) forget(s *Site, after, now time.Duration) {
-	before := len(s.fleet.hosts)
+	var left []*group
 	s.fleet.hosts = slices.DeleteFunc(s.fleet.hosts, func(h *host) bool {
-		return h.claims == 0 && h.Silent(now) && (!h.manager.exists || !h.named() || now >= h.manager.heardAt+after)
+		gone := h.claims == 0 && h.Silent(now) && (h.manager.heardAt == 0 || !h.named() || now >= h.manager.heardAt+after)
+		if gone {
+			left = append(left, s.fleet.leave(h, h.Versions())...)
+		}
+		return gone
 	})
-	if len(s.fleet.hosts) < before {
-		all.regroup(s, now)
-	}
+	slices.SortFunc(left, func(a, b *group) int { return a.compare(b.Build) })
+	all.tidy(s, slices.Compact(left), now)
 }
 
 // review brings the ballots and the scaling signals up to date with a managed site.
@@ -177,11 +224,24 @@ func (all *Sites) reviewHost(s *Site, h *host, now time.Duration) {
 		all.review(s, now)
 		return
 	}
-	for _, version := range h.Versions() {
-		all.queues.Recheck(s, Build{h.kind, version}, now)
-	}
+	all.recheckHost(s, h, now)
 	if at, ok := h.NextChange(now); ok {
 		next = min(next, at)
 	}
 	all.reviews.Set(s, min(next, all.reviews.At(s)))
+}
+
+// recheckHost brings up to date the ballots on which a change to a host bears. Its versions
+// share its ports and its record, and on-demand hosts share the site's max_servers.
+func (all *Sites) recheckHost(s *Site, h *host, now time.Duration) {
+	if s.MaxServers > 0 {
+		for _, b := range s.fleet.builds {
+			if s.fleet.groups[b].onDemand > 0 {
+				all.queues.Recheck(s, b, now)
+			}
+		}
+	}
+	for _, version := range h.Versions() {
+		all.queues.Recheck(s, Build{h.kind, version}, now)
+	}
 }

@@ -17,9 +17,15 @@ const lateAfter = 2 * time.Second
 // A host is the part of a site's fleet that one manager runs.
 type host struct {
 	fleet.Capacity
-	name  string // in lower case
-	kind  string // of all its servers
-	limit int    // the most servers that it can run; 0 if its manager does not say
+	name  string      // in lower case
+	kind  string      // of all its servers
+	limit int         // the most servers that it can run; 0 if its manager does not say
+	total fleet.Count // of all its versions
+
+	cost        float64       // cheaper hosts are filled first
+	bootsWithin time.Duration // zero unless it starts servers on demand
+	boot        time.Duration // how long that has lately taken
+	unseen      int           // allocations that its report does not count as busy yet
 
 	drained bool
 	stopped bool // its manager said that it was exiting
@@ -32,6 +38,22 @@ type host struct {
 	unsettled map[string]*allocation // by match: those that its manager has yet to answer
 	calledOff []calledOff            // oldest first
 	shares    map[string]*share      // by version
+
+	overall    breaker                // of all its matches
+	records    map[string]*hostRecord // by version
+	triedAfter int                    // the count of its site's matches at which it is due one, should it rest
+}
+
+// fillsBefore orders hosts. The order never changes with their load, so the last ones empty.
+func (h *host) fillsBefore(other *host) int {
+	return cmp.Or(cmp.Compare(h.cost, other.cost), cmp.Compare(oneIf(h.onDemand()), oneIf(other.onDemand())), cmp.Compare(h.name, other.name))
+}
+
+func oneIf(b bool) int {
+	if b {
+		return 1
+	}
+	return 0
 }
 
 // A manager is one run of a fleet manager's process.
@@ -73,6 +95,8 @@ func (h *host) inService(now time.Duration) bool { return !h.drained && !h.stopp
 func (h *host) free(version string, now time.Duration) int {
 	if !h.inService(now) {
 		return 0
+	} else if h.onDemand() {
+		return h.Allows(now, version, h.room()-h.unreported())
 	}
 	return h.Free(now, version)
 }
@@ -81,18 +105,14 @@ func (h *host) free(version string, now time.Duration) int {
 const unlimited = math.MaxInt32 / (2 * api.MaxHosts)
 
 // room returns how many more servers the host could start, of any version.
-func (h *host) room() int {
+func (h *host) room() int { return h.portsBeside(h.total.Total()) }
+
+// portsBeside returns how many servers the host could run beside so many.
+func (h *host) portsBeside(servers int) int {
 	if h.limit == 0 {
 		return unlimited
 	}
-	return max(h.limit-h.total().Total(), 0)
-}
-
-func (h *host) total() (sum fleet.Count) {
-	for _, version := range h.Versions() {
-		sum = add(sum, h.Count(version))
-	}
-	return sum
+	return max(h.limit-servers, 0)
 }
 
 func add(a, b fleet.Count) fleet.Count {
@@ -107,7 +127,7 @@ func (h *host) health(now time.Duration) api.Health {
 		return api.Stopped
 	case h.Silent(now):
 		return api.Silent
-	case slices.ContainsFunc(h.Versions(), func(version string) bool { return h.Usable(now, version) }):
+	case slices.ContainsFunc(h.Versions(), func(version string) bool { return h.free(version, now) > 0 }):
 		return api.Open
 	}
 	return api.Full

@@ -1,6 +1,9 @@
 package sites
 
 import (
+	"cmp"
+	"fmt"
+	"math"
 	"slices"
 	"time"
 
@@ -19,11 +22,15 @@ const (
 // A group is the hosts of one site that run one build. They share one target.
 type group struct {
 	Build
-	hosts []*host // by name
+	fleet    *managedFleet
+	hosts    []*host // in the order that they fill
+	onDemand int     // how many of them start servers on demand
+	record   *buildRecord
 
 	fleet.Scaler
 	arrivals fleet.Meter // this shard's, in matches
 	wanted   int         // of all its hosts together
+	capped   bool        // the site's max_servers leaves it no spare
 	sent     signal
 	others   []signal // the latest from each other shard
 }
@@ -53,43 +60,97 @@ func (s *Site) Expect(b Build, matches float64, now time.Duration) {
 // scale signals how many servers a site should have, and each of its hosts.
 func (all *Sites) scale(s *Site, now time.Duration) {
 	s.fleet.scaledAt = now
+	free, left := map[*host]*ports{}, cmp.Or(s.MaxServers, math.MaxInt32)
+	for _, h := range s.fleet.hosts {
+		if !h.Silent(now) {
+			free[h] = &ports{left: h.portsBeside(h.total.Busy), vacant: h.room()}
+			left -= h.total.Busy + h.unreported()
+		}
+	}
+	var plans []*plan
 	for _, b := range s.fleet.builds {
 		if g := s.fleet.groups[b]; len(g.reporting(now)) > 0 {
-			all.scaleGroup(s, g, now)
+			plans = append(plans, all.plan(s, g, free, now))
 		}
+	}
+	busiestFirst := slices.Clone(plans)
+	slices.SortStableFunc(busiestFirst, func(a, b *plan) int { return cmp.Compare(b.busy, a.busy) })
+	divide(busiestFirst, capSpares(busiestFirst, left), now)
+	for _, p := range plans {
+		all.signal(s, p, now)
 	}
 }
 
-func (all *Sites) scaleGroup(s *Site, g *group, now time.Duration) {
-	hosts, policy := g.reporting(now), s.ScalingOf(g.Kind)
+// plan works out a group's target, as if it had its site to itself.
+func (all *Sites) plan(s *Site, g *group, free map[*host]*ports, now time.Duration) *plan {
+	p, policy := &plan{group: g}, s.ScalingOf(g.Kind)
 	var count fleet.Count
-	for _, h := range hosts {
-		if own := h.Count(g.Version); h.inService(now) {
-			count = add(count, own)
-		} else {
-			count.Busy += own.Busy
+	for _, h := range g.reporting(now) {
+		t := &part{host: h, count: h.Count(g.Version), ports: free[h]}
+		if h.shares[g.Version] == nil {
+			h.shares[g.Version] = new(share)
 		}
+		share := h.shares[g.Version]
+		share.watch(t.count, h.room(), policy, now)
+		switch p.parts = append(p.parts, t); {
+		case !h.inService(now): // it is asked for none, which stops no match
+			count.Busy += t.count.Busy
+			continue
+		case share.slow || h.Failing(g.Version) || g.against(h, now) != nil:
+			p.shaky = append(p.shaky, t)
+		default:
+			p.sound = append(p.sound, t)
+		}
+		count = add(count, t.count)
 	}
-	if len(hosts) > g.sent.Hosts {
+	if len(p.parts) > g.sent.Hosts {
 		g.Hold(now, policy, count) // a host that has just been heard may bring servers with it
 	}
-	own, total := all.demand(s, g, policy, now)
-	target := g.Target(now, policy, count, total)
-	g.wanted = target.Desired
+	var total fleet.Demand
+	p.own, total = all.demand(s, g, policy, now)
+	p.target = g.Target(now, policy, count, total)
+	p.busy, p.have, p.spares = count.Busy, count.Ready+count.Starting, p.target.Desired-count.Busy
+	p.surplus = max(cmp.Or(policy.Max, math.MaxInt32)-p.target.Desired, 0)
 
-	whole := api.Scale{Datacenter: s.Name, Kind: g.Kind, Version: g.Version, Desired: target.Desired, Reason: target.Reason(), Shard: all.shard}
-	published := whole
-	published.Rate, published.Waiting, published.Hosts = own.Rate, own.Waiting, len(hosts)
-	for i, desired := range divide(hosts, g.Version, target.Desired, policy, now) {
-		h, part := hosts[i], whole
-		part.Desired = desired
-		if !h.named() {
-			published.Desired = desired // its manager obeys whatever is published
+	// Whoever waits beside a free server is waiting for players.
+	if p.urgent = total.Waiting; s.Usable(g.Build, now) {
+		p.urgent = g.claimed()
+	}
+	p.urgent = min(p.urgent, p.spares)
+	return p
+}
+
+// signal sends a plan that has been divided.
+func (all *Sites) signal(s *Site, p *plan, now time.Duration) {
+	g := p.group
+	whole := api.Scale{Datacenter: s.Name, Kind: g.Kind, Version: g.Version, Desired: p.busy + p.spares, Reason: p.target.Reason(), Shard: all.shard}
+	if g.capped = whole.Desired < p.target.Desired && p.spares == 0; whole.Desired < p.target.Desired {
+		whole.Reason += "; cut to max_servers"
+	}
+	ports := 0
+	for _, t := range p.parts {
+		if t.onDemand() {
+			ports, t.given = ports+t.given, 0
 		}
-		if sent := &h.shares[g.Version].sent; sent.due(part, now) {
+	}
+	if ports > 0 {
+		whole.Desired -= ports
+		whole.Reason += fmt.Sprintf("; less %d that would start on demand", ports)
+	}
+	g.wanted = whole.Desired
+
+	published := whole
+	published.Rate, published.Waiting, published.Hosts = p.own.Rate, p.own.Waiting, len(p.parts)
+	for _, t := range p.parts {
+		part := whole
+		part.Desired = oneIf(t.inService(now)) * (t.count.Busy + t.given)
+		if !t.named() {
+			published.Desired = part.Desired // its manager obeys whatever is published
+		}
+		if sent := &t.shares[g.Version].sent; sent.due(part, now) {
 			*sent = signal{part, now}
-			if h.named() {
-				all.order(s, h.name, h.manager.inbox, api.HostOrder{Scale: &part})
+			if t.named() {
+				all.order(s, t.name, t.manager.inbox, api.HostOrder{Scale: &part})
 			}
 		}
 	}
@@ -99,20 +160,30 @@ func (all *Sites) scaleGroup(s *Site, g *group, now time.Duration) {
 	}
 }
 
+// claimed counts the ready servers that are set aside for matches.
+func (g *group) claimed() (servers int) {
+	for _, h := range g.hosts {
+		if !h.onDemand() {
+			servers += h.Claimed(g.Version)
+		}
+	}
+	return servers
+}
+
 // demand returns this shard's, and the sum of every shard's.
 func (all *Sites) demand(s *Site, g *group, policy fleet.Policy, now time.Duration) (own, total fleet.Demand) {
 	own.Rate = g.arrivals.Rate(now)
 	retiring := all.ledger.IsDrained(api.Drain{Version: g.Version})
 	switch {
+	case g.rests(now): // its next match is the only one, so more servers would help nobody
+		own.Waiting = min(all.queues.Awaited(s, g.Build, now), 1)
 	case !s.Usable(g.Build, now):
 		own.Waiting = all.queues.Awaited(s, g.Build, now)
 	case own.Rate == 0 || policy.Buffer == 0 || retiring:
 		// A server is free, but no buffer will keep it for the players who still wait.
 		own.Waiting = min(all.queues.Awaited(s, g.Build, now), 1)
 	}
-	for _, h := range g.hosts {
-		own.Waiting += h.Claimed(g.Version)
-	}
+	own.Waiting += g.claimed()
 	total = own
 	for _, other := range g.others {
 		if now < other.at+trustSignal {

@@ -1,6 +1,7 @@
 package sites
 
 import (
+	"fmt"
 	"slices"
 	"time"
 
@@ -36,7 +37,28 @@ func (s *Site) Usable(b Build, now time.Duration) bool {
 		return !s.Drained
 	}
 	g := s.group(b)
-	return g != nil && slices.ContainsFunc(g.hosts, func(h *host) bool { return h.free(b.Version, now) > 0 })
+	return g != nil && g.admits(now) && s.firstFree(g, now) != nil
+}
+
+// firstFree returns a host that may be sent one of a group's matches, or nil. One with a server ready comes first.
+func (s *Site) firstFree(g *group, now time.Duration) (onDemand *host) {
+	for _, h := range g.hosts {
+		switch {
+		case onDemand != nil && h.onDemand(), h.free(g.Version, now) == 0, !g.risks(h, now):
+		case !h.onDemand():
+			return h
+		case g.onDemand < len(g.hosts):
+			onDemand = h
+		case s.mayStart(g, now):
+			return h
+		default:
+			return nil
+		}
+	}
+	if onDemand == nil || !s.mayStart(g, now) {
+		return nil
+	}
+	return onDemand
 }
 
 // CanProvide reports whether the site has a server of a build, or can be
@@ -46,9 +68,33 @@ func (s *Site) CanProvide(b Build, now time.Duration) bool {
 		return true
 	}
 	g := s.group(b)
-	return g != nil && !s.Drained && g.CanGrow() && slices.ContainsFunc(g.hosts, func(h *host) bool {
-		return h.inService(now) && (h.Count(b.Version).Starting > 0 || h.room() > 0)
+	return g != nil && !s.Drained && g.CanGrow() && !g.capped && !g.rests(now) && slices.ContainsFunc(g.hosts, func(h *host) bool {
+		return h.inService(now) && h.portsBeside(h.total.Busy) > 0 && g.resting(h, now) == nil
 	})
+}
+
+// A Prospect is whether waiting can get a build a server at a site. The greater is the better.
+type Prospect uint8
+
+// The prospects.
+const (
+	Unknown  Prospect = iota // the site is drained, or its hosts are not heard
+	NotRun                   // its fleet does not run the build
+	Crashing                 // the build rests there
+	Hosted
+)
+
+// ProspectOf returns a build's at the site.
+func (s *Site) ProspectOf(b Build, now time.Duration) Prospect {
+	switch g := s.group(b); {
+	case s.Drained || s.Managed && s.fleet.silent(now):
+		return Unknown
+	case s.Managed && g == nil:
+		return NotRun
+	case s.Managed && !g.admits(now):
+		return Crashing
+	}
+	return Hosted
 }
 
 // WhyUnusable says, for an operator, what keeps the site off the ballots of those who need a build.
@@ -67,6 +113,14 @@ func (s *Site) WhyUnusable(b Build, now time.Duration) string {
 		return "its fleet does not run this version"
 	case !slices.ContainsFunc(g.hosts, func(h *host) bool { return h.inService(now) }):
 		return "the hosts that could take it are drained, stopped or silent"
+	case !g.admits(now) && g.record.isPaused(now):
+		return fmt.Sprintf("this version's servers keep crashing, so it rests for %v more", (g.record.until - now).Round(time.Second))
+	case !g.admits(now):
+		return "this version's servers kept crashing, and one match is trying it again"
+	case slices.ContainsFunc(g.hosts, func(h *host) bool { return h.inService(now) && g.against(h, now) != nil }):
+		return "a host rests because its servers keep crashing, and no other has one free"
+	case slices.ContainsFunc(g.hosts, func(h *host) bool { return h.free(b.Version, now) > 0 && !g.risks(h, now) }):
+		return "its free servers are on hosts whose first matches have yet to last"
 	}
 	return string(api.Full)
 }
@@ -83,6 +137,8 @@ func (s *Site) health(now time.Duration) api.Health {
 		return api.Open
 	case !slices.ContainsFunc(s.fleet.hosts, func(h *host) bool { return !h.drained && !h.Silent(now) }):
 		return api.Drained
+	case len(s.fleet.builds) > 0 && !slices.ContainsFunc(s.fleet.builds, func(b Build) bool { return !s.group(b).rests(now) }):
+		return api.Resting
 	}
 	return api.Full
 }

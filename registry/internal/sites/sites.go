@@ -1,5 +1,6 @@
 // Package sites is a shard's datacenters at work: whether each can take a match,
-// what its hosts have, which of them gets a match, and how many servers each should have.
+// what its hosts have, which of them gets a match, which rest because their servers
+// crash, and how many servers each should have.
 //
 // It is pure, and knows nothing of tickets. It learns what players want from
 // the [Queues] that it is given.
@@ -27,8 +28,9 @@ type Queues interface {
 
 // Sites are all the datacenters of a config.
 type Sites struct {
-	Directory *datacenter.Directory
-	All       []*Site // by ID
+	Directory  *datacenter.Directory
+	All        []*Site // by ID
+	AnyManaged bool
 
 	shard   string
 	shards  []string // of the whole config
@@ -51,10 +53,11 @@ func (all *Sites) Configure(directory *datacenter.Directory, datacenters []model
 	for id := range datacenters {
 		s := &Site{Datacenter: &datacenters[id], ID: datacenter.ID(id)}
 		if s.Managed {
-			s.fleet = &managedFleet{groups: map[Build]*group{}}
+			s.fleet = &managedFleet{groups: map[Build]*group{}, records: map[Build]*buildRecord{}}
 		}
 		all.All = append(all.All, s)
 	}
+	all.AnyManaged = slices.ContainsFunc(all.All, func(s *Site) bool { return s.Managed })
 	for _, old := range before {
 		if s := all.Find(old.Name); s != nil {
 			s.Totals = old.Totals

@@ -7,6 +7,7 @@ import (
 
 	"github.com/caucus/caucus/fleet"
 	"github.com/caucus/caucus/registry/api"
+	"github.com/caucus/caucus/registry/model"
 )
 
 // Why a manager is ignored.
@@ -39,22 +40,26 @@ func (s *Site) Status(now time.Duration) api.DatacenterStatus {
 		}
 		status.Fleet = append(status.Fleet, api.FleetStatus{
 			Servers: api.Servers{Version: b.Version, Ready: count.Ready, Busy: count.Busy, Starting: count.Starting},
-			Kind:    b.Kind, Wanted: g.wanted, Reason: g.sent.Reason,
+			Kind:    b.Kind, Wanted: g.wanted, Reason: g.sent.Reason, Resting: g.rests(now),
 		})
 	}
 	for _, h := range s.fleet.hosts {
 		if h.manager.exists && (h.named() || len(s.fleet.hosts) > 1 || now < h.duplicateUntil) {
-			status.Hosts = append(status.Hosts, h.status(now))
+			status.Hosts = append(status.Hosts, s.fleet.status(h, now))
 		}
 	}
 	return status
 }
 
-func (h *host) status(now time.Duration) api.HostStatus {
-	total := h.total()
+func (f *managedFleet) status(h *host, now time.Duration) api.HostStatus {
+	total := h.total
 	status := api.HostStatus{
 		Name: h.name, Kind: h.kind, Health: h.health(now), Versions: h.Versions(),
 		Ready: total.Ready, Busy: total.Busy, Starting: total.Starting, Limit: h.limit, Duplicate: now < h.duplicateUntil,
+		Cost: h.cost, OnDemand: h.onDemand(),
+	}
+	if status.Resting, _ = f.restsFor(h, now); len(status.Resting) > 0 && len(status.Resting) == len(h.Versions()) {
+		status.Health = api.Resting
 	}
 	for _, share := range h.shares {
 		status.Wanted += share.sent.Desired
@@ -62,21 +67,52 @@ func (h *host) status(now time.Duration) api.HostStatus {
 	return status
 }
 
-// Problems returns what is wrong with single hosts. A datacenter's health tells of the rest.
+// restsFor returns the versions for which a host rests through its own fault, and why the last of their servers crashed.
+func (f *managedFleet) restsFor(h *host, now time.Duration) (versions []string, reason string) {
+	if !h.inService(now) {
+		return nil, ""
+	}
+	for _, version := range h.Versions() {
+		g := f.groups[Build{h.kind, version}]
+		if b := g.resting(h, now); b != nil && !g.rests(now) {
+			versions, reason = append(versions, version), b.reason
+		}
+	}
+	return versions, reason
+}
+
+func lastCrash(reason string) string {
+	if reason == "" {
+		return ""
+	}
+	return fmt.Sprintf(" (the last: %.100s)", reason)
+}
+
+// Problems returns what is wrong with single hosts and builds. A datacenter's health tells of the rest.
 func (all *Sites) Problems(now time.Duration) (found []api.Problem) {
 	for _, s := range all.All {
 		if !s.Managed || s.fleet.silent(now) {
 			continue
 		}
+		for _, b := range s.fleet.builds {
+			if g := s.fleet.groups[b]; g.rests(now) {
+				found = append(found, api.Problem{
+					Kind: "version_crashing", Where: fmt.Sprintf("version %s in %s", b, s.Name),
+					Text: "its servers keep crashing" + lastCrash(g.record.reason) + ", so it rests, and is tried with one match at a time",
+				})
+			}
+		}
 		for _, h := range s.fleet.hosts {
 			note := func(kind, text string) {
 				found = append(found, api.Problem{Kind: kind, Where: "host " + api.DrainHost(s.Name, h.name).Host, Text: text})
 			}
-			switch {
+			switch versions, reason := s.fleet.restsFor(h, now); {
 			case now < h.duplicateUntil:
 				note("duplicate_manager", duplicateManager)
 			case h.manager.exists && h.health(now) == api.Silent:
 				note("host_silent", "its manager has stopped reporting, and the other hosts take its matches")
+			case len(versions) > 0:
+				note("host_crashing", fmt.Sprintf("its servers of version %s keep crashing%s, so it rests, and the other hosts take its matches", model.Listed(versions), lastCrash(reason)))
 			case h.inService(now) && h.stuck():
 				note("host_stuck", "the servers that it was asked for are long overdue; see its manager's log")
 			}
