@@ -133,6 +133,13 @@ groups:
           summary: "A match cannot be stored for its fleet"
           runbook: docs/operating.md#an-allocation-cannot-be-stored
 
+      - alert: CaucusReaderLostMessages
+        expr: max by (kind) (caucus_problems{kind=~"events_lost|allocations_lost"}) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "A stream dropped what a reader had yet to read: {{ $labels.kind }}"
+          runbook: docs/operating.md#a-reader-has-lost-events-or-allocations
+
   - name: caucus-datacenters
     rules:
       - alert: CaucusNoDatacenter
@@ -161,6 +168,14 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: A host in {{ $labels.datacenter }} has stopped reporting
+          runbook: docs/operating.md#a-host-is-in-trouble
+
+      - alert: CaucusHostFailing
+        expr: max by (datacenter) (caucus_failing_hosts) > 0
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: A fleet manager in {{ $labels.datacenter }} cannot host matches
           runbook: docs/operating.md#a-host-is-in-trouble
 
       - alert: CaucusDuplicateManager

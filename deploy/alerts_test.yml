@@ -185,7 +185,16 @@ tests:
       - {series: 'caucus_datacenter_health{shard="main",datacenter="east",health="silent"}', values: '0 1x5'}
       - {series: 'caucus_duplicate_managers{shard="main",datacenter="west"}', values: '0 1x5'}
       - {series: 'caucus_duplicate_managers{shard="main",datacenter="restarting"}', values: '0 0 0 1 1 0'}
+      - {series: 'caucus_failing_hosts{shard="main",datacenter="west"}', values: '0 1x5'}
+      - {series: 'caucus_failing_hosts{shard="main",datacenter="restarting"}', values: '0 0 0 0 1 0'}
     alert_rule_test:
+      - alertname: CaucusHostFailing
+        eval_time: 4m
+        exp_alerts:
+          - exp_labels: {severity: critical, datacenter: west}
+            exp_annotations:
+              summary: A fleet manager in west cannot host matches
+              runbook: docs/operating.md#a-host-is-in-trouble
       - alertname: CaucusHostSilent
         eval_time: 4m
         exp_alerts:
@@ -353,3 +362,17 @@ tests:
             exp_annotations:
               summary: A match cannot be stored for its fleet
               runbook: docs/operating.md#an-allocation-cannot-be-stored
+
+  - name: a reader is away for too long
+    interval: 1m
+    input_series:
+      - {series: 'caucus_problems{instance="a",kind="events_lost"}', values: '0 1x4'}
+      - {series: 'caucus_problems{instance="a",kind="allocations_lost"}', values: '0x5'}
+    alert_rule_test:
+      - alertname: CaucusReaderLostMessages
+        eval_time: 1m
+        exp_alerts:
+          - exp_labels: {severity: warning, kind: events_lost}
+            exp_annotations:
+              summary: "A stream dropped what a reader had yet to read: events_lost"
+              runbook: docs/operating.md#a-reader-has-lost-events-or-allocations

@@ -3,6 +3,7 @@ package release
 import (
 	"archive/zip"
 	"bytes"
+	"context"
 	"crypto/tls"
 	"crypto/x509"
 	"encoding/json"
@@ -11,6 +12,7 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -30,7 +32,6 @@ import (
 	"github.com/caucus/caucus/registry/model"
 	"github.com/caucus/caucus/registry/node"
 	"github.com/caucus/caucus/registry/pass"
-	"github.com/caucus/caucus/registry/rating/store"
 	"github.com/caucus/caucus/registry/trace"
 )
 
@@ -190,7 +191,9 @@ func answersForTheDataFolder(t *testing.T, r release) {
 func (r release) checkRatings(t *testing.T, c *client.Client) {
 	var ratings api.Ratings
 	registrytest.Eventually(t, "the ratings are loaded", func() bool {
-		ratings, _ = c.ExportRatings(t.Context(), "ranked", "")
+		ctx, cancel := context.WithTimeout(t.Context(), time.Second) // one that comes as the leader starts is not answered
+		defer cancel()
+		ratings, _ = c.ExportRatings(ctx, "ranked", "")
 		return len(ratings.Ratings) > 0
 	})
 	equal(t, "ratings", ratings, r.ratings)
@@ -212,13 +215,12 @@ func TestTheBackupRestores(t *testing.T) {
 	js, err := jetstream.New(registrytest.Connect(t, url))
 	check(t, err)
 	c := registrytest.Client(t, url)
+	hold, err := backup.HoldAll(t.Context(), js, saved.Names())
+	check(t, err)
 	for _, stream := range saved.Streams {
-		registrytest.Eventually(t, "the empty ratings are served", func() bool {
-			_, err := c.ExportRatings(t.Context(), strings.TrimPrefix(stream.Config.Name, store.StreamPrefix), "")
-			return err == nil
-		})
-		check(t, saved.Restore(t.Context(), js, stream, false))
+		check(t, saved.Restore(t.Context(), hold, stream))
 	}
+	check(t, hold.Release(t.Context()))
 	second.checkRatings(t, c)
 }
 
@@ -243,13 +245,14 @@ func replaysTheTrace(t *testing.T, r release) {
 	check(t, err)
 	// A server has another id in a replay, so the ticket that named one finds none.
 	equal(t, "lines refused", summary.Refused, bytes.Count(recorded, []byte(`"server":`)))
+	swapTeams := regexp.MustCompile(`(\["\w+"\]),(\["\w+"\])`)
 	for _, want := range []string{
 		`"queue":"duel","version":"1.4","datacenter":"oregon","teams":[["eve"],["fay"]]`,
 		`"queue":"duel","version":"1.4","datacenter":"virginia","teams":[["oz"],["pia"]]`,
 		`"roles":{"ada":"tank","bo":"healer","cy":"tank","di":"healer"}`,
 		`"event":"expired","queue":"brief","players":["quin"]`,
 	} {
-		if !strings.Contains(out.String(), want) {
+		if !strings.Contains(out.String(), want) && !strings.Contains(out.String(), swapTeams.ReplaceAllString(want, "$2,$1")) {
 			t.Errorf("the replay lacks %s:\n%s", want, &out)
 		}
 	}

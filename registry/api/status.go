@@ -95,6 +95,8 @@ type HostStatus struct {
 	Resting []string `json:"resting,omitempty"`
 	// Duplicate says that a second manager runs under its name, and is ignored.
 	Duplicate bool `json:"duplicate,omitempty"`
+	// Failing says that its manager reports a problem, which is among the status's.
+	Failing bool `json:"failing,omitempty"`
 }
 
 // A QueueStatus is the load on one queue.

@@ -10,7 +10,6 @@ import (
 	"log/slog"
 	"net"
 	"net/url"
-	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -25,6 +24,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"golang.org/x/time/rate"
 
+	"github.com/caucus/caucus/internal/durable"
 	"github.com/caucus/caucus/internal/streams"
 	"github.com/caucus/caucus/registry/keys"
 )
@@ -40,7 +40,8 @@ const (
 type Options struct {
 	Listen string // HOST:PORT; port 0 picks a free one
 	Data   string // a folder that no other broker uses
-	Sync   bool   // flush each write to the disk before acknowledging it
+	// NoFlush has writes acknowledged before they are on the disk, so that a power cut loses them.
+	NoFlush bool
 
 	// Advertise is the HOST or HOST:PORT at which a cluster tells clients to find
 	// this node, or [AdvertiseNothing]. If it is empty, they are told its own addresses.
@@ -69,6 +70,8 @@ type Options struct {
 	Keys *keys.Node
 
 	Log *slog.Logger
+
+	noPort bool // only this process can connect
 }
 
 // A Broker is a running NATS server with JetStream.
@@ -93,6 +96,9 @@ func Start(ctx context.Context, o Options) (_ *Broker, err error) {
 	if b.lock, err = lockFolder(o.Data); err != nil {
 		return nil, err
 	}
+	if err := o.checkFolder(); err != nil {
+		return nil, errors.Join(err, b.lock.Unlock())
+	}
 	// JetStream mends its files as it starts, which it must not begin without room to finish.
 	if err := probeDisk(o.Data); isFull(err) {
 		b.writeFailed(err)
@@ -111,7 +117,13 @@ func (b *Broker) start(ctx context.Context, jetStream bool) error {
 	if err != nil {
 		return err
 	}
-	options.JetStream = jetStream
+	options.JetStream = jetStream && !b.options.Joins()
+	// What a killed server had written and not flushed is about to be read, and acknowledged to whoever repeats it.
+	if options.JetStream && options.SyncAlways && b.options.has(storeFolder) {
+		if err := durable.FlushAll(filepath.Join(b.options.Data, storeFolder)); err != nil {
+			return fmt.Errorf("data folder: %w", err)
+		}
+	}
 	s, err := server.NewServer(options)
 	if err != nil {
 		return err
@@ -152,10 +164,11 @@ func (o Options) server() (*server.Options, error) {
 	options := &server.Options{
 		ServerName:      o.Name,
 		NoSigs:          true,
+		DontListen:      o.noPort,
 		JetStream:       true,
 		JetStreamDomain: o.Domain,
 		StoreDir:        o.Data,
-		SyncAlways:      o.Sync,
+		SyncAlways:      !o.NoFlush,
 		MaxConn:         o.MaxConnections,
 		// The streams bound themselves. Left to itself, the server would refuse
 		// to create one whose bound is more than the disk has free.
@@ -252,20 +265,6 @@ func splitAddress(address string) (string, int, error) {
 		return host, server.RANDOM_PORT, nil
 	}
 	return host, int(port), nil
-}
-
-// lockFolder keeps a second server off the files, which NATS itself does not.
-func lockFolder(path string) (*flock.Flock, error) {
-	if err := os.MkdirAll(path, 0o700); err != nil {
-		return nil, fmt.Errorf("data folder: %w", err)
-	}
-	lock := flock.New(filepath.Join(path, "lock"))
-	if locked, err := lock.TryLock(); err != nil {
-		return nil, fmt.Errorf("data folder: %w", err)
-	} else if !locked {
-		return nil, fmt.Errorf("another caucus is using the data folder %s", path)
-	}
-	return lock, nil
 }
 
 // URL returns the address at which clients connect.

@@ -2,8 +2,8 @@ package lineup
 
 // A Lineup is the players of one match, team by team.
 type Lineup struct {
-	Teams [][]Seat
-	Bots  []Bot // under Rules.Bots, where Teams has every team, even an empty one
+	Teams [][]Seat // under Rules.Bots or DropIn it has every team, even an empty one
+	Bots  []Bot
 }
 
 // A Seat is one player's place on a team.
@@ -18,7 +18,7 @@ type Blocker uint8
 // The blockers, in the order in which a search meets them. It meets Side with PartySizes.
 const (
 	None        Blocker = iota
-	TooFew              // even with no rules, the candidates could not fill a match
+	TooFew              // even with no rules, the candidates could not make the teams
 	Attributes          // too few agree on an attribute
 	League              // too few are in neighbouring leagues
 	SkillRange          // too few are within the skill range
@@ -33,7 +33,7 @@ const (
 
 var blockerText = [...]string{
 	None:        "nothing blocks a match",
-	TooFew:      "too few players",
+	TooFew:      "too few players for the teams that a match must have",
 	Attributes:  "too few players with matching attributes",
 	League:      "too few players in neighbouring leagues",
 	SkillRange:  "too few players within the skill range",

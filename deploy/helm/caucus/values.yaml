@@ -29,13 +29,16 @@ registry:
   # False in a region's cluster, which has only gateways and managers.
   enabled: true
   replicas: 3
+  # An admission policy holds a rollout while any other node is down. It is cluster-wide, and takes the rights for that.
+  # With false nothing restarts by itself, and you replace the pods: see docs/deploying.md.
+  guardRollouts: true
   storage: 20Gi
   storageClass: ""
   # A kubernetes.io/tls Secret to show clients, in place of the node's own certificate.
   tlsSecret: ""
   # NATS is on port 4222, and WebSocket on 4223.
   service: {type: ClusterIP, annotations: {}}
-  # More flags for "caucus serve", such as --fsync or --max-connections=20000.
+  # More flags for "caucus serve", such as --max-connections=20000.
   args: []
   resources: {requests: {cpu: "1", memory: 1Gi}}
   nodeSelector: {}

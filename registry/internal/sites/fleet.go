@@ -108,7 +108,7 @@ func (all *Sites) Report(c api.Capacity, now time.Duration) {
 	if !h.manager.exists { // this leader did not see it start, so its own clock must say when it did
 		restarted = time.Duration(min(c.Started, now.Milliseconds())) * time.Millisecond
 	}
-	h.manager, h.stopped, h.limit = from, c.Stopping, c.Limit
+	h.manager, h.stopped, h.limit, h.problem = from, c.Stopping, c.Limit, c.Problem
 	all.recount(s, h, c, now)
 	if succeeded {
 		s.fleet.forgive(h, restarted, now)

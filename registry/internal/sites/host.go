@@ -28,7 +28,8 @@ type host struct {
 	unseen      int           // allocations that its report does not count as busy yet
 
 	drained bool
-	stopped bool // its manager said that it was exiting
+	stopped bool   // its manager said that it was exiting
+	problem string // what it says is wrong
 
 	manager        manager       // the one that is heeded; zero until one has reported
 	rival          manager       // the last that reported under the same name, and was ignored

@@ -44,7 +44,7 @@ func (s *Site) Status(now time.Duration) api.DatacenterStatus {
 		})
 	}
 	for _, h := range s.fleet.hosts {
-		if h.manager.exists && (h.named() || len(s.fleet.hosts) > 1 || now < h.duplicateUntil) {
+		if h.manager.exists && (h.named() || len(s.fleet.hosts) > 1 || now < h.duplicateUntil || h.failing(now)) {
 			status.Hosts = append(status.Hosts, s.fleet.status(h, now))
 		}
 	}
@@ -56,7 +56,7 @@ func (f *managedFleet) status(h *host, now time.Duration) api.HostStatus {
 	status := api.HostStatus{
 		Name: h.name, Kind: h.kind, Health: h.health(now), Versions: h.Versions(),
 		Ready: total.Ready, Busy: total.Busy, Starting: total.Starting, Limit: h.limit, Duplicate: now < h.duplicateUntil,
-		Cost: h.cost, OnDemand: h.onDemand(),
+		Failing: h.failing(now), Cost: h.cost, OnDemand: h.onDemand(),
 	}
 	if status.Resting, _ = f.restsFor(h, now); len(status.Resting) > 0 && len(status.Resting) == len(h.Versions()) {
 		status.Health = api.Resting
@@ -111,6 +111,8 @@ func (all *Sites) Problems(now time.Duration) (found []api.Problem) {
 				note("duplicate_manager", duplicateManager)
 			case h.manager.exists && h.health(now) == api.Silent:
 				note("host_silent", "its manager has stopped reporting, and the other hosts take its matches")
+			case h.failing(now):
+				note("host_failing", h.problem)
 			case len(versions) > 0:
 				note("host_crashing", fmt.Sprintf("its servers of version %s keep crashing%s, so it rests, and the other hosts take its matches", model.Listed(versions), lastCrash(reason)))
 			case h.inService(now) && h.stuck():
@@ -120,6 +122,8 @@ func (all *Sites) Problems(now time.Duration) (found []api.Problem) {
 	}
 	return found
 }
+
+func (h *host) failing(now time.Duration) bool { return h.problem != "" && h.inService(now) }
 
 func (h *host) stuck() bool {
 	for _, share := range h.shares {
