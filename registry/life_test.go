@@ -276,6 +276,30 @@ func TestThoseWhoJoinedAndLeftAreOnTheRosterAndThoseWhomAServerClaimsAreNot(t *t
 	}
 }
 
+func TestAFleetCannotMakeUpAMatchByReportingAServer(t *testing.T) {
+	a := newServerRig(t, twoSites+dropInQueue+"ratings = true")
+	own := a.run("west", "own", 0)
+	a.wait(2 * time.Second)
+	for _, player := range []string{"ada", "bo"} {
+		a.register(player)
+		a.expectOn("own", player)
+	}
+	own.Players = []api.Seat{{Player: "ada"}, {Player: "bo"}, {Player: "victim"}}
+	if err := a.send(wire.Report, "west", `{"server": "mAz", "version": "1", "address": "s:1"}`); err == nil || err.Code != api.ErrForbidden {
+		t.Errorf("taking the id of a match to come gives %v", err)
+	}
+	for _, restart := range a.restarts() {
+		restart()
+		a.wait(time.Minute)
+		for player, sent := range map[string]bool{"bo": true, "victim": false} {
+			err := a.CheckResult(a.config.Queues[0], "west", &api.Result{Match: "own", Teams: [][]string{{"ada"}, {player}}})
+			if (err == nil) != sent {
+				t.Errorf("a result for %s gives %v", player, err)
+			}
+		}
+	}
+}
+
 func TestEveryMatchEndsOnceThroughFailovers(t *testing.T) {
 	for seed := range uint64(4) {
 		random := rand.New(rand.NewPCG(seed, 1))

@@ -45,6 +45,9 @@ func (r *Registry) propose(placement queues.Placement, tickets []*ticket) {
 	}
 	if placement.Queue.ReadyCheck > 0 {
 		record.Unready = record.Tickets
+		for _, t := range tickets {
+			record.Offers = append(record.Offers, r.newOffer(t))
+		}
 	}
 	r.ledger.Commit(record)
 	p := &proposal{Proposed: record, tickets: tickets, queue: placement.Queue, site: placement.Site}

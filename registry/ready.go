@@ -2,12 +2,14 @@ package registry
 
 import (
 	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
 	"slices"
 
 	"github.com/caucus/caucus/registry/api"
 	"github.com/caucus/caucus/registry/internal/events"
 	"github.com/caucus/caucus/registry/internal/sites"
-	"github.com/caucus/caucus/registry/ledger"
 	"github.com/caucus/caucus/registry/model"
 )
 
@@ -44,9 +46,27 @@ func (p *proposal) awaitsPlayer(t *ticket, player string) bool {
 	return p.awaits(t) && !slices.Contains(p.Accepted, player)
 }
 
+// newOffer names a ticket's next ready check. Nothing of the match goes into that, so
+// friends cannot compare theirs, and accept only when they would meet.
+func (r *Registry) newOffer(t *ticket) string {
+	t.offers++
+	sum := sha256.Sum256(fmt.Appendf(nil, "%s %d %d %s", r.term, t.stored.Arrived(), t.offers, t.stored.ID()))
+	return "o" + hex.EncodeToString(sum[:8])
+}
+
+// readyCheck, for the same reason, says nothing of the other tickets to a player who has yet to accept.
 func (r *Registry) readyCheck(p *proposal, t *ticket, player string) *api.ReadyCheck {
 	check := &api.ReadyCheck{
-		Match: p.Match.ID, Within: model.Seconds(r.proposalAlarms.At(p) - r.now), Accepted: !p.awaitsPlayer(t, player),
+		Match: p.OfferTo(t.stored.ID()), Within: model.Seconds(r.proposalAlarms.At(p) - r.now), Accepted: !p.awaitsPlayer(t, player),
+	}
+	if !check.Accepted {
+		check.Players = p.queue.Rules.Lineup.Size()
+		for _, member := range p.Accepted {
+			if t.stored.Index(member) >= 0 {
+				check.Ready++
+			}
+		}
+		return check
 	}
 	for _, team := range p.Match.Teams {
 		check.Players += len(team)
@@ -63,7 +83,8 @@ func (r *Registry) accept(p *proposal, t *ticket, player string) {
 	if !p.awaitsPlayer(t, player) {
 		return
 	}
-	record := &ledger.Proposed{Match: p.Match, Tickets: p.Tickets, Unready: p.Unready, Accepted: append(slices.Clip(p.Accepted), player)}
+	record := new(*p.Proposed)
+	record.Accepted = append(slices.Clip(p.Accepted), player)
 	members := t.stored.Summary().Players
 	if !p.queue.EachMember || !slices.ContainsFunc(members, func(m string) bool { return !slices.Contains(record.Accepted, m) }) {
 		record.Accepted = slices.DeleteFunc(record.Accepted, func(m string) bool { return slices.Contains(members, m) })

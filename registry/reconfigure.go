@@ -66,7 +66,7 @@ func (r *Registry) continueRebuild() {
 func (r *Registry) readmit(stored *ledger.Ticket, old *ticket) *ticket {
 	t := new(ticket)
 	if old != nil {
-		t.holds, t.heard, t.dropped, t.weight = old.holds, old.heard, old.dropped, old.weight
+		t.holds, t.heard, t.dropped, t.weight, t.offers = old.holds, old.heard, old.dropped, old.weight, old.offers
 	} else {
 		t.restoreHolds(stored)
 	}

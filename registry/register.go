@@ -63,7 +63,7 @@ func (r *Registry) register(request model.Request, asked *hold, busy *api.Error)
 	asked.older, t.holds = t.holds, asked
 	if t.proposal == nil {
 		r.seek(t)
-	} else if t.proposal.Match.ID == request.Accept {
+	} else if t.proposal.OfferTo(t.stored.ID()) == request.Accept {
 		r.accept(t.proposal, t, asked.player)
 	}
 	if r.isOpen(t) {

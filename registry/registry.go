@@ -15,6 +15,7 @@ package registry
 
 import (
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/caucus/caucus/internal/alarm"
@@ -176,4 +177,11 @@ func (r *Registry) tick(now time.Duration) time.Duration {
 func (r *Registry) newID(kind string) string {
 	r.ids++
 	return kind + r.term + strconv.FormatUint(r.ids, 36)
+}
+
+// mayYetName reports whether a match that is still to be made could get this id.
+func (r *Registry) mayYetName(id string) bool {
+	count, ours := strings.CutPrefix(id, "m"+r.term)
+	n, err := strconv.ParseUint(count, 36, 64)
+	return ours && err == nil && n > r.ids
 }

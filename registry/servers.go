@@ -10,6 +10,9 @@ import (
 // Hear takes a game server's report or update. Unless it returns a refusal,
 // which changes nothing, an [Order] to inbox follows.
 func (r *Registry) Hear(m *model.ServerMessage, inbox string, now time.Duration) *api.Error {
+	if id, _ := m.Server(); r.mayYetName(id) { // or its result would count in place of that match's
+		return api.ErrForbidden.Errorf("is an id that the registry keeps for a match; choose another").In("server")
+	}
 	q := r.queues.Find(m.Queue.Name)
 	heard, err := q.Hear(m, r.tick(now))
 	if err == nil && m.Stopped {

@@ -18,6 +18,8 @@ import (
 	"github.com/caucus/caucus/registry/api"
 	"github.com/caucus/caucus/registry/config"
 	"github.com/caucus/caucus/registry/journal"
+	"github.com/caucus/caucus/registry/ledger"
+	"github.com/caucus/caucus/registry/model"
 	"github.com/caucus/caucus/registry/wire"
 )
 
@@ -39,7 +41,7 @@ var rewrite = flag.Bool("rewrite", false, "rewrite the stories with what happens
 //	> drain|undrain datacenter|queue|version NAME
 //	> status
 //
-// PLAYERS is a name, a party such as ada+bo, or lone players such as p1..5.
+// PLAYERS is a name, a party such as ada+bo, or lone players such as p1..5. An offer goes by the id of its match.
 func TestStories(t *testing.T) {
 	paths, err := filepath.Glob("testdata/*.txt")
 	if err != nil || len(paths) == 0 {
@@ -51,7 +53,7 @@ func TestStories(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			s := &story{files: archive.Files, sayQueues: regexp.MustCompile(`also=|map=`).Match(archive.Comment)}
+			s := &story{files: archive.Files, offers: map[string]offer{}, members: map[string][]model.Member{}, sayQueues: regexp.MustCompile(`also=|map=`).Match(archive.Comment)}
 			s.start(t, string(s.file("caucus.toml")), 0, s.retell)
 			for line := range strings.Lines(string(archive.Comment)) {
 				if command, ok := strings.CutPrefix(line, "> "); ok {
@@ -79,7 +81,27 @@ type story struct {
 	files []txtar.File
 	told  strings.Builder
 
+	offers  map[string]offer          // by id
+	members map[string][]model.Member // by ticket
+
 	sayQueues bool // the story offers choices, so it matters which won
+}
+
+type offer struct {
+	match   string
+	members []model.Member
+}
+
+// accepting puts, in place of accept=MATCH, the id under which some players were offered that.
+func (s *story) accepting(who string, settings []string) []string {
+	player, _, _ := strings.Cut(who, "+")
+	settings = slices.Clone(settings)
+	for id, o := range s.offers {
+		if i := slices.Index(settings, "accept="+o.match); i >= 0 && slices.ContainsFunc(o.members, func(m model.Member) bool { return m.ID == player }) {
+			settings[i] = "accept=" + id
+		}
+	}
+	return settings
 }
 
 func (s *story) file(name string) []byte {
@@ -92,7 +114,7 @@ func (s *story) do(words []string) {
 		s.estimate(words[1], registration(words[2], words[3:]))
 	case "register":
 		for _, who := range expand(words[2]) {
-			if err := s.submit(words[1], who, registration(who, words[3:])); err != nil {
+			if err := s.submit(words[1], who, registration(who, s.accepting(who, words[3:]))); err != nil {
 				s.tell(who, api.Ticket{}, err)
 			}
 			s.advance(0)
@@ -205,6 +227,16 @@ func (s *story) estimate(queue string, body []byte) {
 }
 
 func (s *story) retell(page *journal.Page) {
+	for _, record := range page.Records {
+		switch record := record.(type) {
+		case *ledger.Queued:
+			s.members[record.Ticket] = record.Members
+		case *ledger.Proposed:
+			for i, id := range record.Offers {
+				s.offers[id] = offer{record.Match.ID, s.members[record.Tickets[i]]}
+			}
+		}
+	}
 	for _, reply := range page.Replies {
 		s.tell(reply.Inbox, reply.Ticket, nil)
 	}
@@ -240,9 +272,9 @@ func (s *story) tell(who string, t api.Ticket, err *api.Error) {
 		fmt.Fprintf(&s.told, ", without the new %v", t.IgnoredFields)
 	}
 	if c := t.ReadyCheck; c != nil && c.Accepted {
-		fmt.Fprintf(&s.told, ", ready for %s with %d of %d", c.Match, c.Ready, c.Players)
+		fmt.Fprintf(&s.told, ", ready for %s with %d of %d", s.offers[c.Match].match, c.Ready, c.Players)
 	} else if c != nil {
-		fmt.Fprintf(&s.told, ", offered %s for %vs", c.Match, c.Within)
+		fmt.Fprintf(&s.told, ", offered %s for %vs", s.offers[c.Match].match, c.Within)
 	}
 	if (t.State == api.Queued || t.State == api.Cancelled) && t.Reason != "" {
 		fmt.Fprintf(&s.told, ", %s", t.Reason)

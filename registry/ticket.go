@@ -21,6 +21,7 @@ type ticket struct {
 	sittingOut        bool
 	ownWeight, weight int32    // without its held requests, and with them
 	offerOff          offerOff // why its last ready check was called off
+	offers            uint16   // how many it has had from this leader
 	generation        uint32   // of the config that admitted it
 	alarm.Slot
 }

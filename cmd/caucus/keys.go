@@ -56,6 +56,10 @@ func keysCommand() *cli.Command {
 				&cli.StringSliceFlag{Name: "with", Usage: "another member of their party, as `ID[=SKILL]`"},
 				&cli.StringFlag{Name: "version", Usage: "the only game `VERSION` that it is good for", DefaultText: "any"},
 				&cli.StringSliceFlag{Name: "queue", Usage: "the `NAME` of a queue that it is good for", DefaultText: "any"},
+				&cli.StringSliceFlag{Name: "datacenter", Usage: "the `NAME` of a datacenter that it is good for", DefaultText: "any"},
+				&cli.StringSliceFlag{Name: "attribute", Usage: "an attribute that they cannot change, as `NAME=VALUE`"},
+				&cli.StringSliceFlag{Name: "cross-play", Usage: "the `NAME` of an attribute on which others may differ", DefaultText: "the player's own, for unsigned attributes"},
+				&cli.DurationFlag{Name: "waited", Usage: "credit their ticket with this `TIME` of waiting"},
 				&cli.StringFlag{Name: "ticket", Usage: "the `KEY` of their ticket"},
 				&cli.DurationFlag{Name: "for", Value: 10 * time.Minute, Usage: "it lasts for this `TIME`, at most an hour"},
 			},
@@ -123,9 +127,18 @@ func issueCredentials(c *cli.Context) error {
 }
 
 func signPass(c *cli.Context) error {
-	p := pass.Pass{Player: c.String("player"), Version: c.String("version"), Queues: c.StringSlice("queue"), Ticket: c.String("ticket")}
+	p := pass.Pass{
+		Player: c.String("player"), Version: c.String("version"), Ticket: c.String("ticket"), Waited: c.Duration("waited").Seconds(),
+		Queues: c.StringSlice("queue"), Datacenters: c.StringSlice("datacenter"),
+	}
 	if p.Player == "" {
 		return usageError(c, "give --player")
+	}
+	if err := applyAttributes(c, &p.Attributes); err != nil {
+		return err
+	}
+	if c.IsSet("cross-play") {
+		p.CrossPlay = c.StringSlice("cross-play")
 	}
 	if c.IsSet("skill") {
 		p.Skill = new(c.Float64("skill"))

@@ -82,6 +82,21 @@ func readRegistration(c *cli.Context) (api.Registration, error) {
 	return r, err
 }
 
+func applyAttributes(c *cli.Context, attributes *api.Attributes) error {
+	if c.IsSet("attribute") {
+		*attributes = api.Attributes{}
+	}
+	for _, attribute := range c.StringSlice("attribute") {
+		name, value, ok := strings.Cut(attribute, "=")
+		if !ok {
+			return usageError(c, "--attribute takes NAME=VALUE, such as platform=pc, not %q", attribute)
+		}
+		choices := strings.Split(value, "|")
+		(*attributes)[name] = api.AnyOf(choices[0], choices[1:]...)
+	}
+	return nil
+}
+
 func applyFlags(c *cli.Context, r *api.Registration) error {
 	for flag, field := range map[string]*string{"player": &r.Player, "version": &r.Version, "ticket": &r.Ticket} {
 		if c.IsSet(flag) {
@@ -112,16 +127,8 @@ func applyFlags(c *cli.Context, r *api.Registration) error {
 			return usageError(c, `--data takes JSON, such as '{"loadout": 3}', not %q`, r.Data)
 		}
 	}
-	if c.IsSet("attribute") {
-		r.Attributes = api.Attributes{}
-	}
-	for _, attribute := range c.StringSlice("attribute") {
-		name, value, ok := strings.Cut(attribute, "=")
-		if !ok {
-			return usageError(c, "--attribute takes NAME=VALUE, such as platform=pc, not %q", attribute)
-		}
-		choices := strings.Split(value, "|")
-		r.Attributes[name] = api.AnyOf(choices[0], choices[1:]...)
+	if err := applyAttributes(c, &r.Attributes); err != nil {
+		return err
 	}
 	if c.IsSet("ping") {
 		r.Pings = map[string]float64{}

@@ -16,6 +16,7 @@ const (
 	MaxPing    = 10_000    // milliseconds
 	MaxSkill   = 1e9       // either side of zero
 	MaxWait    = 30 * time.Second
+	MaxWaited  = 24 * time.Hour // of credit
 )
 
 // OutcomeKept is how long the outcome of a ticket can be asked for after it ended.

@@ -44,7 +44,7 @@ type Registration struct {
 
 	// Wait holds the reply until the ticket ends or this many seconds pass.
 	Wait float64 `json:"wait,omitempty" min:"0" max:"30"`
-	// Accept answers the [ReadyCheck] for the match with this id.
+	// Accept answers the [ReadyCheck] that has this as its Match.
 	Accept string `json:"accept,omitempty"`
 }
 
@@ -119,13 +119,13 @@ type Estimate struct {
 }
 
 // A ReadyCheck is a match on offer. Accept it by registering again with its id,
-// or decline it by cancelling.
+// or decline it by cancelling. Until it is accepted, it says nothing of the other tickets.
 type ReadyCheck struct {
-	Match    string  `json:"match"`
+	Match    string  `json:"match"`  // the offer's id, which is this ticket's alone and not the match's
 	Within   float64 `json:"within"` // seconds left
 	Accepted bool    `json:"accepted"`
-	Ready    int     `json:"ready"`   // the players who have accepted
-	Players  int     `json:"players"` // in the match
+	Ready    int     `json:"ready"`   // the players who have accepted; until this one has, only those of their party
+	Players  int     `json:"players"` // in the match; until this one has accepted, in a full one
 }
 
 // A Match says who plays whom, and where.

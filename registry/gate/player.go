@@ -2,7 +2,7 @@ package gate
 
 import (
 	"cmp"
-	"encoding/json"
+	"maps"
 	"reflect"
 	"slices"
 	"strings"
@@ -14,6 +14,7 @@ import (
 	"github.com/caucus/caucus/registry/access"
 	"github.com/caucus/caucus/registry/api"
 	"github.com/caucus/caucus/registry/internal/subjects"
+	"github.com/caucus/caucus/registry/model"
 	"github.com/caucus/caucus/registry/pass"
 	"github.com/caucus/caucus/registry/wire"
 )
@@ -74,9 +75,7 @@ type registration struct {
 
 // vouchRegistration fills in what the pass fixes, and refuses what contradicts it.
 func vouchRegistration(r *registration, queue string, p pass.Pass) *api.Error {
-	barred := func(queue string) bool {
-		return len(p.Queues) > 0 && !slices.ContainsFunc(p.Queues, func(q string) bool { return text.Same(q, queue) })
-	}
+	barred := func(queue string) bool { return !allows(p.Queues, queue) }
 	switch {
 	case barred(queue):
 		return errNotOnPass("queue")
@@ -86,13 +85,17 @@ func vouchRegistration(r *registration, queue string, p pass.Pass) *api.Error {
 		return errNotOnPass("version")
 	case r.Player != "" && r.Player != p.Player:
 		return errNotOnPass("player")
+	case r.Waited > p.Waited:
+		return errNotOnPass("waited")
 	}
-	r.Version, r.Ticket = cmp.Or(p.Version, r.Version), cmp.Or(p.Ticket, r.Ticket)
+	r.Version, r.Ticket, r.Waited = cmp.Or(p.Version, r.Version), cmp.Or(p.Ticket, r.Ticket), p.Waited
 
 	members := p.Members()
 	if len(members) == 1 && len(r.Party) == 0 {
-		r.Player = p.Player
-		return vouchTraits(&r.Skill, &r.Attributes, &r.Data, members[0])
+		m := api.Member{Pings: r.Pings, Skill: r.Skill, Attributes: r.Attributes, CrossPlay: r.CrossPlay, Data: r.Data}
+		err := vouchMember(&m, members[0], p)
+		r.Player, r.Pings, r.Skill, r.Attributes, r.CrossPlay, r.Data = p.Player, m.Pings, m.Skill, m.Attributes, m.CrossPlay, m.Data
+		return err
 	}
 	errParty := api.ErrForbidden.Errorf("must list the %d players on the pass, each with their pings", len(members))
 	if len(r.Party) != len(members) {
@@ -106,7 +109,7 @@ func vouchRegistration(r *registration, queue string, p pass.Pass) *api.Error {
 			return errParty.In("party")
 		}
 		party[i] = r.Party[at]
-		if err := vouchTraits(&party[i].Skill, &party[i].Attributes, &party[i].Data, vouched); err != nil {
+		if err := vouchMember(&party[i], vouched, p); err != nil {
 			return err
 		}
 	}
@@ -114,15 +117,33 @@ func vouchRegistration(r *registration, queue string, p pass.Pass) *api.Error {
 	return nil
 }
 
-func vouchTraits(skill **float64, attributes *api.Attributes, data *json.RawMessage, vouched pass.Member) *api.Error {
-	if *skill != nil && (vouched.Skill == nil || **skill != *vouched.Skill) {
+func vouchMember(m *api.Member, vouched pass.Member, p pass.Pass) *api.Error {
+	if m.Skill != nil && (vouched.Skill == nil || *m.Skill != *vouched.Skill) {
 		return errNotOnPass("skill")
 	}
-	*skill, *attributes = vouched.Skill, attributes.With(vouched.Attributes)
+	m.Skill, m.Attributes = vouched.Skill, m.Attributes.With(vouched.Attributes)
 	if vouched.Data != nil {
-		*data = vouched.Data
+		m.Data = vouched.Data
+	}
+
+	for signed := range vouched.Attributes { // cross-play would make it count for nothing
+		m.CrossPlay = slices.DeleteFunc(m.CrossPlay, func(name string) bool { return text.Same(name, signed) })
+	}
+	if p.CrossPlay != nil {
+		m.CrossPlay = p.CrossPlay
+	}
+
+	// Nobody is sent to a datacenter to which they have no ping.
+	maps.DeleteFunc(m.Pings, func(datacenter string, _ float64) bool { return !allows(p.Datacenters, datacenter) })
+	if len(p.Datacenters) > 0 && len(m.Pings) == 0 {
+		return api.ErrForbidden.Errorf("has none of the datacenters on the pass: %s", model.Listed(p.Datacenters)).In("pings")
 	}
 	return nil
+}
+
+// allows reads a pass's list of the only names, which is empty for any.
+func allows(only []string, name string) bool {
+	return len(only) == 0 || slices.ContainsFunc(only, func(other string) bool { return text.Same(other, name) })
 }
 
 func errNotOnPass(field string) *api.Error {

@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"slices"
 	"time"
 
 	"github.com/caucus/caucus/internal/codec"
@@ -86,13 +87,25 @@ type Proposed struct {
 	Tickets  []string
 	Accepted []string // the players who have accepted, of those tickets
 	Unready  []string // the tickets yet to accept; with none, the fleet is being asked
+	Offers   []string // what each of Tickets knows its ready check by; with none, the match's id
 }
 
 func (r *Proposed) code(c *codec.Codec) {
 	codec.Optional(c, &r.Match, model.CodeMatch)
 	codec.Texts(c, &r.Tickets)
 	codec.Texts(c, &r.Unready)
-	codec.Added(c, func() { codec.Texts(c, &r.Accepted) })
+	codec.Added(c, func() {
+		codec.Texts(c, &r.Accepted)
+		codec.Texts(c, &r.Offers)
+	})
+}
+
+// OfferTo returns the id by which one of its tickets accepts the match.
+func (r *Proposed) OfferTo(ticket string) string {
+	if i := slices.Index(r.Tickets, ticket); i < len(r.Offers) {
+		return r.Offers[i]
+	}
+	return r.Match.ID
 }
 
 func (r *Proposed) applyTo(l *Ledger) { l.proposals[r.Match.ID] = r }

@@ -129,6 +129,9 @@ func UnknownDatacenter(known *datacenter.Directory, name string) *api.Error {
 	return api.ErrBadRequest.Errorf("no datacenter is named %.64q; the config has %s", name, Listed(known.Names())).In("datacenter")
 }
 
+// HeedsResults reports whether a result in the queue does anything to its players.
+func (q *Queue) HeedsResults() bool { return q.Ratings || q.Cooldown > 0 }
+
 // EndsWithin returns the time by which the queue's matches must have ended, given whether their
 // datacenter is managed. It is zero where no word of their end is owed.
 func (q *Queue) EndsWithin(managed bool) time.Duration {
@@ -138,7 +141,7 @@ func (q *Queue) EndsWithin(managed bool) time.Duration {
 		return q.MaxLength
 	case managed:
 		return untilItsServerExits
-	case q.Ratings || q.Cooldown > 0:
+	case q.HeedsResults():
 		return max(untilItsResult, q.RejoinFor)
 	}
 	return 0

@@ -5,6 +5,7 @@
 package pass
 
 import (
+	"cmp"
 	"crypto/ed25519"
 	"encoding/json"
 	"errors"
@@ -36,13 +37,19 @@ type Pass struct {
 	Skill *float64 `json:"skill,omitempty"`
 	// Attributes override those of the same names that the player states.
 	Attributes api.Attributes `json:"attributes,omitempty"`
+	// CrossPlay, unless nil, replaces that of the player and their party. Without it they
+	// may allow cross-play only on attributes that the pass does not state.
+	CrossPlay []string `json:"cross_play,omitzero"`
 	// Data replaces whatever the player would have the game server told.
 	Data json.RawMessage `json:"data,omitempty"`
 	// Party is who the player queues with. It may list the player too.
 	Party []Member `json:"party,omitempty"`
 
-	Version string   `json:"version,omitempty"` // any, if empty
-	Queues  []string `json:"queues,omitempty"`  // any, if empty
+	Version     string   `json:"version,omitempty"`     // any, if empty
+	Queues      []string `json:"queues,omitempty"`      // any, if empty
+	Datacenters []string `json:"datacenters,omitempty"` // any, if empty
+	// Waited is the seconds of waiting that a new ticket is credited with. Without it there are none.
+	Waited float64 `json:"waited,omitempty"`
 	// Ticket is the key of the player's ticket. Give the members of a party the
 	// same one, and even one who asks after the match is made is told of it.
 	Ticket string `json:"ticket,omitempty"`
@@ -100,8 +107,15 @@ func (p Pass) Check() error {
 	if p.Version != "" && text.Normal(p.Version) == "" {
 		return errors.New("the version is blank; leave it out to allow any")
 	}
-	if i := slices.IndexFunc(p.Queues, func(queue string) bool { return !api.ValidName(text.Normal(queue)) }); i >= 0 {
-		return fmt.Errorf("%.64q is not a queue's name: those are letters, digits, - and _", p.Queues[i])
+	if !(p.Waited >= 0 && p.Waited <= api.MaxWaited.Seconds()) {
+		return fmt.Errorf("waited must be from 0 to %.0f seconds", api.MaxWaited.Seconds())
+	}
+	return cmp.Or(checkNames("queue", p.Queues), checkNames("datacenter", p.Datacenters))
+}
+
+func checkNames(of string, names []string) error {
+	if i := slices.IndexFunc(names, func(name string) bool { return !api.ValidName(text.Normal(name)) }); i >= 0 {
+		return fmt.Errorf("%.64q is not a %s's name: those are letters, digits, - and _", names[i], of)
 	}
 	return nil
 }

@@ -28,8 +28,9 @@ type Player struct {
 	// the one with the later seat is right.
 	Since time.Duration
 
-	// Stranger says that only a server which is not trusted has them there.
-	Stranger bool
+	// Unsent says that the registry has only the server's word for it that they are there, so no result may name them.
+	// Stranger says too that the server is not trusted.
+	Unsent, Stranger bool
 }
 
 // Info is what a server says of itself, apart from its players.

@@ -15,6 +15,9 @@ const opponentsRecalled = time.Hour
 
 // Recall returns how long the ledger should keep the queue's matches among the recent ones.
 func (q *Queue) Recall() time.Duration {
+	if q.Running != nil && q.HeedsResults() { // of a server that it did not start, a new leader has no other roster
+		return max(opponentsRecalled, q.RejoinFor, q.EndsWithin(false))
+	}
 	if q.FreshFor > 0 {
 		return max(opponentsRecalled, q.RejoinFor)
 	}

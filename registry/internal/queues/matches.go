@@ -10,6 +10,7 @@ import (
 	"github.com/caucus/caucus/registry/api"
 	"github.com/caucus/caucus/registry/internal/sites"
 	"github.com/caucus/caucus/registry/ledger"
+	"github.com/caucus/caucus/registry/model"
 )
 
 // HostOf returns the datacenter in which one of the queue's matches or servers is known to be, or nil.
@@ -53,12 +54,12 @@ func (q *Queue) MayBeRunning(match string, now time.Duration) bool {
 	return q.servers != nil && (now < q.servers.heardBy() || server != nil && server.State == seats.Live)
 }
 
-// Roster returns a test of whether a player was sent to a match, or has a seat on its server by other right.
+// Roster returns a test of whether a player was sent to a match, or moved to its server.
 func (q *Queue) Roster(match string) func(player string) bool {
 	l, server := q.shard.ledger, q.server(match)
 	began := sync.OnceValue(func() *ledger.Ended { return l.RecentMatch(q.Name, match) })
 	return func(player string) bool {
-		if server != nil && (server.Seat(player) != nil && !server.Seat(player).Stranger || q.servers.isMovingTo(server, player)) {
+		if server != nil && (server.Seat(player) != nil && !server.Seat(player).Unsent || q.servers.isMovingTo(server, player)) {
 			return true
 		}
 		if life := l.Life(q.Name, match); life != nil && slices.Contains(life.Joined, player) {
@@ -78,14 +79,20 @@ func (s *servers) isMovingTo(server *seats.Server, player string) bool {
 	})
 }
 
-// distrust keeps a server that is trusted only with its own match from laying claim to anyone else.
-// They count as taking its seats, but it never prevails over another server, and they are not sent back to it.
-func (q *Queue) distrust(server string, listed []seats.Player, now time.Duration) {
+// checkClaims marks the players whom a server lists, but was not sent. They count as taking its seats. One that
+// is trusted only with its own match never prevails over another for them, and they are not sent back to it.
+func (q *Queue) checkClaims(m *model.ServerMessage, now time.Duration) {
+	if !m.Confined && !q.HeedsResults() {
+		return
+	}
+	server, listed := m.Server()
 	sent := q.Roster(server)
 	for i := range listed {
 		p := &listed[i]
-		if p.Since = min(p.Since, now); !sent(p.ID) {
+		if p.Unsent = !sent(p.ID); m.Confined && p.Unsent {
 			p.Since, p.Stranger = 0, true
+		} else if m.Confined {
+			p.Since = min(p.Since, now)
 		}
 	}
 }

@@ -43,15 +43,13 @@ func (q *Queue) Hear(m *model.ServerMessage, now time.Duration) (Heard, *api.Err
 	if r := q.shard.rebuild; r != nil && len(r.reservations)+len(r.migrations) > 0 {
 		return Heard{}, api.ErrBusy.Errorf("the registry is restoring its reservations").RetryIn(s.Heartbeat / 4)
 	}
-	id, listed := m.Server()
+	id, _ := m.Server()
 	if life := s.ledger.Life(q.Name, id); life != nil && life.Stop && !m.Stopped {
 		return Heard{}, api.ErrForbidden.Errorf("its match has been ended, as %s", life.Ending.How).In("server")
 	} else if m.Allocated && !m.Stopped && (life == nil || life.Ending != nil) && s.ledger.Proposal(id) == nil {
 		return Heard{}, api.ErrForbidden.Errorf("the match that its token is for is over").In("server")
 	}
-	if m.Confined {
-		q.distrust(id, listed, now)
-	}
+	q.checkClaims(m, now)
 	server, err := s.take(m, now)
 	switch {
 	case errors.Is(err, seats.ErrOutOfStep):
