@@ -52,18 +52,22 @@ func endServers(t *testing.T, dir string) {
 func TestTheManualsRecipeHostsOpenArena(t *testing.T) {
 	t.Parallel()
 	registrytest.Tool(t, "/usr/games/openarena-server")
+	block := func(language, with string) string {
+		blocks := codeBlocks(t, "fleets.md", language)
+		return blocks[slices.IndexFunc(blocks, func(text string) bool { return strings.Contains(text, with) })]
+	}
 	var recipe [][]string
-	for line := range strings.Lines(strings.NewReplacer("\\\n", "", "'", "", " &", "").Replace(codeBlocks(t, "stock-servers.md", "sh")[0])) {
+	for line := range strings.Lines(strings.NewReplacer("\\\n", "", "'", "", " &", "").Replace(block("sh", "openarena"))) {
 		recipe = append(recipe, strings.Fields(line)[1:])
 	}
-	dir := workspace(t, codeBlocks(t, "stock-servers.md", "toml")[0])
+	dir := workspace(t, block("toml", "oa_dm1"))
 	endServers(t, dir)
 	url := start(t, dir, append(recipe[0], "--listen", "127.0.0.1:0", "--http", "")...).url()
 	caucus, address := commandsAt(t, dir, url), freeAddress()
 	_, port, _ := net.SplitHostPort(address)
 	// Its console is how the server can be asked for its password.
 	manager := start(t, dir, slices.Concat(
-		recipe[1][:2], []string{"--nats", url, "--ports", port, "--empty-for", "3s", "--env", "HOME=" + dir},
+		recipe[1][:2], []string{"--nats", url, "--ports", port, "--empty-for", "5s", "--env", "HOME=" + dir},
 		recipe[1][2:], []string{"+set", "rconPassword", "console"},
 	)...)
 
@@ -112,10 +116,11 @@ func TestAServerHasItsOwnMatchAloneAndItsEndingReachesTheRegistry(t *testing.T) 
 	endServers(t, dir)
 	succeed(t, dir, "keys init")
 	succeed(t, dir, "keys creds --role fleet --name oregon --out fleet.jwt")
+	succeed(t, dir, "keys creds --role backend --out backend.jwt")
 	succeed(t, dir, "keys creds --role operator --out operator.jwt")
 	write(t, dir, "server.sh", inquisitiveServer)
 	url := start(t, dir, "serve", "--keys", "caucus-keys/node", "--listen", "127.0.0.1:0", "--http", "").url()
-	const operator = "--ca caucus-keys/ca.pem --creds operator.jwt"
+	const backend, operator = "--ca caucus-keys/ca.pem --creds backend.jwt", "--ca caucus-keys/ca.pem --creds operator.jwt"
 	manage := func() *program {
 		return start(t, dir, "CAUCUS_CANARY=kept", "CAUCUS_NAMED=passed", "fleet", "process", "--nats", url, "--ca", "caucus-keys/ca.pem", "--creds", "fleet.jwt",
 			"--datacenter", "oregon", "--ports", "28500-28519", "--env", "CAUCUS_NAMED", "--", "sh", "server.sh")
@@ -125,7 +130,7 @@ func TestAServerHasItsOwnMatchAloneAndItsEndingReachesTheRegistry(t *testing.T) 
 
 	var matches []api.Match
 	for pair := range 4 {
-		register := fmt.Sprintf("register --nats %s %s --queue duel --ping oregon=20 --json --player %d", url, operator, pair)
+		register := fmt.Sprintf("register --nats %s %s --queue duel --ping oregon=20 --json --player %d", url, backend, pair)
 		succeed(t, dir, register+"a --no-wait")
 		var ticket api.Ticket
 		must(0, json.Unmarshal([]byte(succeed(t, dir, register+"b")), &ticket))
