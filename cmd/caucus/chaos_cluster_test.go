@@ -108,7 +108,11 @@ func (c *cluster) launch(names ...string) {
 		c.t.Fatal(err)
 	}
 	for _, name := range names {
-		c.running[name] = startBinary(c.t, cmp.Or(c.binaries[name], self), c.dir, c.args[name]...)
+		args := c.args[name]
+		if name == "fleet" && c.binaries[name] == "" { // the release has neither flag
+			args = append(slices.Clone(args), "--crashes", "0.05", "--dir", "fleet")
+		}
+		c.running[name] = startBinary(c.t, cmp.Or(c.binaries[name], self), c.dir, args...)
 	}
 	for _, name := range names {
 		if name != "fleet" {

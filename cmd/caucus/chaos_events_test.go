@@ -15,10 +15,11 @@ import (
 type eventAudit struct {
 	byID          map[string]api.Event
 	queued, ended map[string]api.Event // by ticket
+	endings       map[string]api.Event // by match
 }
 
 func (c *crowd) followEvents() {
-	c.events = eventAudit{byID: map[string]api.Event{}, queued: map[string]api.Event{}, ended: map[string]api.Event{}}
+	c.events = eventAudit{byID: map[string]api.Event{}, queued: map[string]api.Event{}, ended: map[string]api.Event{}, endings: map[string]api.Event{}}
 	go func() { _ = c.client.Events(c.t.Context(), client.EventQuery{Subscriber: "audit"}, c.noteEvent) }() // it ends with the test
 }
 
@@ -36,6 +37,12 @@ func (c *crowd) noteEvent(e api.Event) error {
 	switch {
 	case e.Type == api.EventLost:
 		c.t.Errorf("events were lost: %+v", e)
+	case e.Type == api.EventEnded:
+		if first, twice := c.events.endings[e.Match]; twice {
+			c.t.Errorf("a match has both %+v and %+v", first, e)
+		}
+		c.events.endings[e.Match] = e
+		return nil
 	case e.Type == api.EventRequeued || e.Version != "1": // a sentinel has a version of its own
 		return nil
 	case e.Type == api.EventQueued:
@@ -71,4 +78,28 @@ func (c *crowd) auditEvents() {
 		}
 	}
 	c.t.Logf("audited the events of %d tickets, among %d events", audited, len(c.events.byID))
+}
+
+// auditEndings checks that each match that the fleet has hosted since a time has ended, and that some crashed.
+func (c *crowd) auditEndings(since time.Time) {
+	var hows map[api.How]int
+	registrytest.Eventually(c.t, "every managed match has ended", func() bool {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		matches := map[string]bool{}
+		for _, e := range c.events.ended {
+			if e.Type == api.EventMatched && e.Datacenter == "managed" && e.Time.After(since) {
+				matches[e.Match] = true
+			}
+		}
+		hows = map[api.How]int{}
+		for match := range matches {
+			hows[c.events.endings[match].How]++
+		}
+		return hows[""] == 0
+	})
+	if len(hows) != 2 || hows[api.Finished] == 0 || hows[api.Crashed] == 0 {
+		c.t.Errorf("the managed matches should have finished or crashed, but ended as %v", hows)
+	}
+	c.t.Logf("audited the endings of managed matches: %v", hows)
 }

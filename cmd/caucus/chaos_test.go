@@ -81,7 +81,7 @@ func planFaults(t *testing.T) (plan []fault) {
 }
 
 // TestChaos harms real processes under load. It checks their health against what clients saw
-// of each fault, and then audits every ticket, event, result and seat. `make chaos` runs its long form.
+// of each fault, and then audits every ticket, event, ending, result and seat. `make chaos` runs its long form.
 func TestChaos(t *testing.T) {
 	plan := planFaults(t)
 	grows := *chaosKinds != "" && regexp.MustCompile(*chaosKinds).MatchString(growth.name)
@@ -120,11 +120,15 @@ func runChaos(t *testing.T, plan []fault, tickets int) {
 	}
 
 	gaps, stalls := map[string][]time.Duration{}, map[string][]time.Duration{}
+	var upgraded time.Time // the release's fleet tells of no ending
 	for n, fault := range plan {
 		checkSentinels := crowd.postSentinels(n)
 		probes[fault.shard].reset()
 		began := time.Now()
 		fault.cause(c)
+		if fault.name == upgrade.name {
+			upgraded = time.Now()
+		}
 		gap, stall := probes[fault.shard].longest()
 		gaps[fault.name], stalls[fault.name] = append(gaps[fault.name], gap), append(stalls[fault.name], stall)
 		checkSentinels()
@@ -136,6 +140,9 @@ func runChaos(t *testing.T, plan []fault, tickets int) {
 	}
 	crowd.finishAndAudit()
 	crowd.auditEvents()
+	if len(plan) > 1 || upgraded.IsZero() { // or else too few matches have followed it
+		crowd.auditEndings(upgraded)
+	}
 	games.finishAndAudit()
 	callers().finishAndAudit()
 
