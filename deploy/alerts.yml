@@ -178,6 +178,22 @@ groups:
           summary: A fleet manager in {{ $labels.datacenter }} cannot host matches
           runbook: docs/operating.md#a-host-is-in-trouble
 
+      - alert: CaucusHostCrashing
+        expr: max by (datacenter) (caucus_crashing_hosts) > 0
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: The game servers of a host in {{ $labels.datacenter }} keep crashing
+          runbook: docs/operating.md#game-servers-keep-crashing
+
+      - alert: CaucusVersionCrashing
+        expr: max by (datacenter) (caucus_resting_versions) > 0
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: A version's game servers keep crashing in {{ $labels.datacenter }}, so its matches are held back
+          runbook: docs/operating.md#game-servers-keep-crashing
+
       - alert: CaucusDuplicateManager
         expr: max by (datacenter) (caucus_duplicate_managers) > 0
         for: 2m

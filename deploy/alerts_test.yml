@@ -210,6 +210,31 @@ tests:
               summary: Two fleet managers in west have one name
               runbook: docs/operating.md#a-host-is-in-trouble
 
+  - name: crashes are alerted on once for all shards, unless the next try goes well
+    interval: 1m
+    input_series:
+      - {series: 'caucus_crashing_hosts{shard="main",datacenter="west"}', values: '0 1x5'}
+      - {series: 'caucus_crashing_hosts{shard="other",datacenter="west"}', values: '0 2x5'}
+      - {series: 'caucus_crashing_hosts{shard="main",datacenter="unlucky"}', values: '0 0 0 1 1 0'}
+      - {series: 'caucus_resting_versions{shard="main",datacenter="east"}', values: '0 1x5'}
+      - {series: 'caucus_resting_versions{shard="other",datacenter="east"}', values: '0x6'}
+      - {series: 'caucus_resting_versions{shard="main",datacenter="unlucky"}', values: '0 0 0 0 1 0'}
+    alert_rule_test:
+      - alertname: CaucusHostCrashing
+        eval_time: 4m
+        exp_alerts:
+          - exp_labels: {severity: warning, datacenter: west}
+            exp_annotations:
+              summary: The game servers of a host in west keep crashing
+              runbook: docs/operating.md#game-servers-keep-crashing
+      - alertname: CaucusVersionCrashing
+        eval_time: 4m
+        exp_alerts:
+          - exp_labels: {severity: critical, datacenter: east}
+            exp_annotations:
+              summary: A version's game servers keep crashing in east, so its matches are held back
+              runbook: docs/operating.md#game-servers-keep-crashing
+
   - name: a fleet that is scaled to nothing is not short
     interval: 1m
     input_series:

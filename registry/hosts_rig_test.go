@@ -19,7 +19,9 @@ type rackRig struct {
 	matched int
 	ended   []api.Ticket      // the tickets that got no match
 	asked   map[string]string // the inbox that was sent each match
+	reply   api.Ticket        // the last
 	agenda  []errand
+	mayRace bool // a match may be sent to a server that was stopped since the last report
 }
 
 type errand struct {
@@ -135,6 +137,9 @@ func (r *rackRig) obey(page *journal.Page) {
 			r.ended = append(r.ended, api.Ticket{State: ended.State, Reason: ended.Reason})
 		}
 	}
+	for _, reply := range page.Replies {
+		r.reply = reply.Ticket
+	}
 	for _, a := range page.Allocations {
 		if a.Confirm != "" {
 			r.t.Errorf("any manager without a name would take %+v", a)
@@ -147,7 +152,10 @@ func (r *rackRig) obey(page *journal.Page) {
 		case h.dead:
 		case o.Scale != nil && h.BootsWithin == 0:
 			h.targets[o.Scale.Version] = o.Scale.Desired
-			h.follow(r.now)
+			ready := h.of(o.Scale.Version).Ready
+			if h.follow(r.now); h.of(o.Scale.Version).Ready < ready {
+				r.Report(h.Capacity, r.now)
+			}
 		case o.Ignored != "":
 			h.ignored = o.Ignored
 		default:
@@ -175,8 +183,10 @@ func (r *rackRig) allocate(h *fakeHost, a *api.Allocation) {
 	case h.dead || h.slow || h.BootsWithin > 0 && repeat:
 	case h.BootsWithin > 0 && h.total() < h.Limit:
 		r.bootFor(h, a)
+	case h.of(a.Version).Ready == 0 && r.mayRace:
+		r.Confirm("west", api.Confirmation{Match: a.ID, Refused: "no server is ready"}, r.now)
 	case h.of(a.Version).Ready == 0 || !strings.EqualFold(a.Kind, h.Kind):
-		r.t.Errorf("%s, with %+v, was sent %+v", h.Host, h.Capacity, a)
+		r.t.Errorf("%s, with %+v, was sent %+v", h.Host, h.Versions, a.Match)
 	case r.begin(h, a):
 		h.of(a.Version).Ready--
 	}
@@ -270,6 +280,17 @@ func (r *rackRig) playEvery(gap time.Duration, matches int) {
 		r.play("duel", 1)
 		r.wait(gap)
 	}
+}
+
+// lookUp returns the first reply to a new player of a version, who then leaves.
+func (r *rackRig) lookUp(version string) api.Ticket {
+	player := r.stranger()
+	r.enter("duel", player, version, `, "wait": 0`)
+	reply := r.reply
+	_, _ = r.Cancel(r.config.Queues[0], api.Cancellation{Player: player}, r.now)
+	r.store()
+	r.ended = r.ended[:len(r.ended)-1]
+	return reply
 }
 
 func (r *rackRig) west() api.DatacenterStatus { return r.Status(r.now).Datacenters[0] }

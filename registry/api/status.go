@@ -91,8 +91,8 @@ type HostStatus struct {
 	Limit    int      `json:"limit,omitempty"`
 	Cost     float64  `json:"cost,omitempty"`
 	OnDemand bool     `json:"on_demand,omitempty"` // it keeps no server ready, and starts one for each match
-	// Resting lists the versions whose servers keep crashing here, and whose matches go to other hosts.
-	Resting []string `json:"resting,omitempty"`
+	// Crashing lists the versions whose servers keep crashing here, but for those that rest in the whole datacenter.
+	Crashing []string `json:"crashing,omitempty"`
 	// Duplicate says that a second manager runs under its name, and is ignored.
 	Duplicate bool `json:"duplicate,omitempty"`
 	// Failing says that its manager reports a problem, which is among the status's.

@@ -29,13 +29,15 @@ var (
 	timeoutGauge    = gauge("queue_timeout_seconds", "The queue's timeout.", "queue")
 	votesGauge      = gauge("first_choices", "Waiting players whose first choice the datacenter is.", "shard", "datacenter")
 	standingGauge   = gauge("datacenter_standing", "Whether the datacenter stands in any pool's runoff.", "shard", "datacenter")
-	healthGauge     = gauge("datacenter_health", "Whether the datacenter has this health: open, full, silent or drained.", "shard", "datacenter", "health")
+	healthGauge     = gauge("datacenter_health", "Whether the datacenter has this health: open, full, resting, silent or drained.", "shard", "datacenter", "health")
 	serversGauge    = gauge("servers", "A managed datacenter's servers: ready, busy and starting.", "shard", "datacenter", "state")
 	wantedGauge     = gauge("servers_wanted", "The servers that a managed datacenter is asked to have, busy ones included.", "shard", "datacenter")
 	kindGauge       = gauge("kind_servers", "A managed datacenter's servers of one kind: ready, busy, starting and wanted.", "shard", "datacenter", "kind", "state")
-	hostsGauge      = gauge("hosts", "A managed datacenter's hosts that have this health: open, full, silent, stopped or drained.", "shard", "datacenter", "health")
+	hostsGauge      = gauge("hosts", "A managed datacenter's hosts that have this health: open, full, resting, silent, stopped or drained.", "shard", "datacenter", "health")
 	duplicatesGauge = gauge("duplicate_managers", "A managed datacenter's hosts under whose name two managers run.", "shard", "datacenter")
 	failingGauge    = gauge("failing_hosts", "A managed datacenter's hosts whose managers report a problem.", "shard", "datacenter")
+	crashingGauge   = gauge("crashing_hosts", "A managed datacenter's hosts whose servers keep crashing.", "shard", "datacenter")
+	restingGauge    = gauge("resting_versions", "The versions, of each kind, that rest in a managed datacenter because their servers keep crashing.", "shard", "datacenter")
 )
 
 type setGauge = func(desc *prometheus.Desc, value float64, labels ...string)
@@ -84,7 +86,7 @@ func (g gauges) Collect(out chan<- prometheus.Metric) {
 func setDatacenter(set setGauge, shard string, d api.DatacenterStatus) {
 	set(votesGauge, float64(d.Waiting), shard, d.Name)
 	set(standingGauge, oneIf(d.Standing), shard, d.Name)
-	for _, health := range []api.Health{api.Open, api.Full, api.Silent, api.Drained} {
+	for _, health := range []api.Health{api.Open, api.Full, api.Resting, api.Silent, api.Drained} {
 		set(healthGauge, oneIf(d.Health == health), shard, d.Name, string(health))
 	}
 	if len(d.Fleet) > 0 {
@@ -93,6 +95,11 @@ func setDatacenter(set setGauge, shard string, d api.DatacenterStatus) {
 		set(serversGauge, float64(total.Busy), shard, d.Name, "busy")
 		set(serversGauge, float64(total.Starting), shard, d.Name, "starting")
 		set(wantedGauge, float64(total.Wanted), shard, d.Name)
+		resting := 0.0
+		for _, f := range d.Fleet {
+			resting += oneIf(f.Resting)
+		}
+		set(restingGauge, resting, shard, d.Name)
 		setKinds(set, shard, d)
 		setHosts(set, shard, d)
 	} else if len(d.Hosts) > 0 { // which run no version, perhaps because of a problem
@@ -117,17 +124,19 @@ func setKinds(set setGauge, shard string, d api.DatacenterStatus) {
 
 // setHosts counts them, since hosts' names come and go.
 func setHosts(set setGauge, shard string, d api.DatacenterStatus) {
-	hosts, duplicates, failing := map[api.Health]float64{}, 0.0, 0.0
+	hosts, duplicates, failing, crashing := map[api.Health]float64{}, 0.0, 0.0, 0.0
 	for _, h := range d.Hosts {
 		hosts[h.Health]++
 		duplicates += oneIf(h.Duplicate)
 		failing += oneIf(h.Failing)
+		crashing += oneIf(len(h.Crashing) > 0)
 	}
-	for _, health := range []api.Health{api.Open, api.Full, api.Silent, api.Stopped, api.Drained} {
+	for _, health := range []api.Health{api.Open, api.Full, api.Resting, api.Silent, api.Stopped, api.Drained} {
 		set(hostsGauge, hosts[health], shard, d.Name, string(health))
 	}
 	set(duplicatesGauge, duplicates, shard, d.Name)
 	set(failingGauge, failing, shard, d.Name)
+	set(crashingGauge, crashing, shard, d.Name)
 }
 
 func oneIf(b bool) float64 {

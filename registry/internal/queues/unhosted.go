@@ -42,6 +42,8 @@ func whyUnhosted(best sites.Prospect, q *Queue) string {
 		return "no fleet within max_ping runs this version on servers of kind " + q.ServerKind
 	case best == sites.NotRun:
 		return "no fleet within max_ping runs this version"
+	case best == sites.Unheard:
+		return "no fleet within max_ping is reporting"
 	case best == sites.Crashing:
 		return "this version's servers keep crashing, so its matches are held back"
 	}

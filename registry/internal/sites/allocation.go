@@ -42,18 +42,13 @@ func (s *Site) ChooseHost(m *model.Match, now time.Duration) string {
 		return ""
 	}
 	var chosen string
-	var best [5]int
+	var best [4]int
 	mayStart := g.onDemand > 0 && s.mayStart(g, now)
 	for _, h := range g.hosts {
 		if h.free(g.Version, now) == 0 || h.onDemand() && !mayStart {
 			continue
 		}
-		// A host that rests is first when it is due a match, and otherwise last, by how often it has failed.
-		due, failures := false, 0
-		if b := g.against(h, now); b != nil {
-			due, failures = s.fleet.matches >= h.triedAfter && !b.isPaused(now), int((b.until-b.since)/time.Second)
-		}
-		merit := [...]int{oneIf(g.risks(h, now)), oneIf(!h.manager.late(now)), oneIf(due), -failures, oneIf(!h.onDemand())}
+		merit := [...]int{oneIf(g.risks(h, now)), oneIf(!h.manager.late(now)), g.standing(h, now), oneIf(!h.onDemand())}
 		if chosen == "" || slices.Compare(merit[:], best[:]) > 0 {
 			chosen, best = h.name, merit
 		}
@@ -207,6 +202,9 @@ func (all *Sites) Settle(s *Site, m *model.Match, how Settlement, now time.Durat
 		h.Unclaim(version)
 	case Confirmed:
 		h.Confirmed(version)
+		if share := h.shares[version]; share != nil {
+			share.confirmed = true
+		}
 		s.fleet.began(h, buildOf(m), m.ID, now)
 	case Refused:
 		h.Refused(now, version)

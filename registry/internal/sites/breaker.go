@@ -16,18 +16,21 @@ const (
 	forgiveAfter = time.Hour
 	// neighbours is how many matches are kept past their start, to tell whether the next crashes are in a row.
 	neighbours = 8
+	// longestRun bounds the work that a crash costs.
+	longestRun = 32
 )
 
 // A tolerance says when a breaker trips, and for how long.
 type tolerance struct {
-	untried, trusted int // crashes in a row
-	pause            retry.Backoff
+	untried int // crashes in a row, before any match has lasted
+	apart   int // crashes in a row that have no player in common, since a player may be the cause
+	pause   retry.Backoff
 }
 
 // Another host can take a host's matches, so it is rested sooner and for longer than a build.
 var (
-	ofHost  = tolerance{untried: 2, trusted: 3, pause: retry.Backoff{First: 30 * time.Second, Longest: 8 * time.Minute}}
-	ofBuild = tolerance{untried: 5, trusted: 5, pause: retry.Backoff{First: 10 * time.Second, Longest: 2 * time.Minute}}
+	ofHost  = tolerance{untried: 2, apart: 3, pause: retry.Backoff{First: 30 * time.Second, Longest: 8 * time.Minute}}
+	ofBuild = tolerance{untried: unlimited, apart: 5, pause: retry.Backoff{First: 10 * time.Second, Longest: 2 * time.Minute}}
 )
 
 type trust uint8
@@ -35,7 +38,8 @@ type trust uint8
 const (
 	untried trust = iota // none of its matches has lasted yet
 	trusted
-	tripped // until a match that began since has lasted
+	doubted // they keep crashing, but with the same players
+	tripped // this and doubted hold until a match that began since has lasted
 )
 
 // A breaker follows how some servers' matches start, and trips when they keep crashing.
@@ -61,13 +65,14 @@ type start struct {
 	source  string // a version if the breaker is a host's, and a host if it is a build's
 	at      time.Duration
 	crashed bool
+	players []string // only if it crashed
 }
 
 func (b *breaker) state(now time.Duration) trust {
 	switch {
 	case b.trying > 0 && now >= b.provenAt:
 		return trusted
-	case b.trust == tripped && now >= b.until+forgiveAfter:
+	case b.trust >= doubted && now >= b.until+forgiveAfter:
 		return untried
 	}
 	return b.trust
@@ -79,8 +84,8 @@ func (b *breaker) isPaused(now time.Duration) bool { return b.isTripped(now) && 
 
 // allows returns how many more matches may be risked, apart from any pause.
 func (b *breaker) allows(now time.Duration) int {
-	switch {
-	case b.state(now) == trusted:
+	switch state := b.state(now); {
+	case state == trusted, state == doubted:
 		return unlimited
 	case b.crashedAt == 0:
 		return ofHost.untried - b.trying
@@ -161,30 +166,49 @@ func (b *breaker) crashed(s start, reason string, t tolerance, now time.Duration
 	if i < 0 {
 		return
 	}
-	b.starts[i].crashed, b.crashedAt, b.reason = true, now, reason
+	b.starts[i].crashed, b.starts[i].players, b.crashedAt, b.reason = true, s.players, now, reason
+	defer b.recount()
 	proof := min(2*(now-s.at), model.MatchStart)
 	if b.trust == tripped {
 		b.blame(s.source)
 		if b.proof = max(b.proof, proof); s.at > b.since && now >= b.until {
 			b.trip(t, now)
 		}
-	} else if run := b.runAround(i); len(run) >= t.trusted || len(run) >= t.untried && b.trust == untried {
+		return
+	}
+	switch run := b.runAround(i); {
+	case b.trust == untried && len(run) >= t.untried, countApart(run) >= t.apart:
 		b.among, b.proof = nil, proof
 		for _, s := range run {
 			b.blame(s.source)
 		}
 		b.trip(t, now)
+	case len(run) >= t.apart:
+		b.trust, b.proof, b.since, b.until = doubted, proof, now, now
 	}
-	b.recount()
+}
+
+// countApart counts the crashes that have no player in common with one counted before.
+func countApart(run []start) (n int) {
+	seen := map[string]bool{}
+	for _, s := range run {
+		if !slices.ContainsFunc(s.players, func(player string) bool { return seen[player] }) {
+			n++
+			for _, player := range s.players {
+				seen[player] = true
+			}
+		}
+	}
+	return n
 }
 
 // runAround returns a crashed match, and those next to it that have crashed too.
 func (b *breaker) runAround(i int) []start {
 	from, to := i, i+1
-	for from > 0 && b.starts[from-1].crashed {
+	for from > max(i-longestRun, 0) && b.starts[from-1].crashed {
 		from--
 	}
-	for to < len(b.starts) && b.starts[to].crashed {
+	for to < min(i+longestRun, len(b.starts)) && b.starts[to].crashed {
 		to++
 	}
 	return b.starts[from:to]

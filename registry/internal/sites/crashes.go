@@ -13,20 +13,19 @@ import (
 // Each match is followed by three breakers: its host's, its build's, and that of its
 // version on its host. This file tells them what happens. resting.go acts on them.
 
-// lateInARow is how many of a host's matches may crash after their start, while another host's finish.
+// lateInARow is how many of a host's matches may crash after their start before it is doubted. Such
+// crashes rest nothing: the matches were played in part, and some games end every one with a failure.
 const lateInARow = 6
 
 // A hostRecord is how one version's matches have gone on one host.
 type hostRecord struct {
 	breaker
 	asked int // allocations that the host has yet to answer
-	late  int // matches that crashed after their start, since one finished
+	late  int // matches that crashed after their start, since one ended in another way
 }
 
-// A buildRecord is how they have gone on all of a site's hosts.
-type buildRecord struct {
-	breaker
-	finishesOn string // the last host to finish a match, unless it has crashed since
+func (r *hostRecord) crashesLate(now time.Duration) bool {
+	return r.late >= lateInARow && now < r.crashedAt+forgiveAfter
 }
 
 func (h *host) record(version string) *hostRecord {
@@ -36,51 +35,59 @@ func (h *host) record(version string) *hostRecord {
 	return h.records[version]
 }
 
-func (f *managedFleet) record(b Build) *buildRecord {
+func (f *managedFleet) record(b Build) *breaker {
 	if f.records[b] == nil {
-		f.records[b] = new(buildRecord)
+		f.records[b] = new(breaker)
 	}
 	return f.records[b]
 }
 
 func (f *managedFleet) began(h *host, b Build, match string, at time.Duration) {
 	f.matches++
+	h.triedAfter = f.matches + triedEvery
 	h.overall.began(start{match: match, source: b.Version, at: at})
 	h.record(b.Version).began(start{match: match, at: at})
 	f.record(b).began(start{match: match, source: h.name, at: at})
 }
 
-func (f *managedFleet) ended(h *host, b Build, life *ledger.Life) {
-	own, build, e := h.record(b.Version), f.record(b), life.Ending
-	s := start{match: life.Match, at: life.Began}
+// crashed takes a match that did so at its start.
+func (f *managedFleet) crashed(h *host, b Build, s start, reason string, now time.Duration) {
+	h.record(b.Version).crashed(s, reason, ofHost, now)
+	s.source = b.Version
+	h.overall.crashed(s, reason, ofHost, now)
+	s.source = h.name
+	f.record(b).crashed(s, reason, ofBuild, now)
+}
+
+func (all *Sites) ended(f *managedFleet, h *host, b Build, life *ledger.Life) {
+	own, e, s := h.record(b.Version), life.Ending, start{match: life.Match, at: life.Began}
 	switch {
-	case e.How == api.Finished:
-		own.late, build.finishesOn = 0, h.name
-		for _, each := range []*breaker{&h.overall, &own.breaker, &build.breaker} {
+	case e.How == api.Crashed && life.Failed():
+		s.players = all.playersOf(life)
+		f.crashed(h, b, s, e.Reason, e.At)
+	case e.How == api.Crashed:
+		own.catchUp(e.At)
+		own.late, own.crashedAt, own.reason = own.late+1, e.At, e.Reason
+	case e.How == api.Finished, e.At >= life.Began+model.MatchStart:
+		own.late = 0
+		for _, each := range []*breaker{&h.overall, &own.breaker, f.record(b)} {
 			each.finished(s, e.At)
 		}
-	case e.How != api.Crashed:
-		for _, each := range []*breaker{&h.overall, &own.breaker, &build.breaker} {
+	default:
+		for _, each := range []*breaker{&h.overall, &own.breaker, f.record(b)} {
 			each.withdrawn(s, e.At)
 		}
-	case life.Failed():
-		h.triedAfter = f.matches + triedEvery
-		own.crashed(s, e.Reason, ofHost, e.At)
-		s.source = b.Version
-		h.overall.crashed(s, e.Reason, ofHost, e.At)
-		s.source = h.name
-		build.crashed(s, e.Reason, ofBuild, e.At)
+	}
+}
 
-	// Some games end every match with a failure, so a late crash counts only against a host that is worse than another.
-	case build.finishesOn == "" || build.finishesOn == h.name:
-		build.finishesOn = ""
-	default:
-		own.catchUp(e.At)
-		if own.late++; own.late >= lateInARow && own.trust != tripped {
-			own.crashedAt, own.reason, own.proof, h.triedAfter = e.At, e.Reason, model.MatchStart, f.matches+triedEvery
-			own.trip(ofHost, e.At)
+func (all *Sites) playersOf(life *ledger.Life) []string {
+	players := slices.Clone(life.Joined)
+	if began := all.ledger.RecentMatch(life.Queue, life.Match); began != nil {
+		for _, t := range began.Tickets {
+			players = append(players, t.Players...)
 		}
 	}
+	return players
 }
 
 // Ended takes the end of a match that needed a kind of server.
@@ -90,7 +97,7 @@ func (all *Sites) Ended(kind string, life *ledger.Life, now time.Duration) {
 		return
 	}
 	if h := s.fleet.find(life.Host); h != nil && s.group(Build{kind, life.Version}) != nil {
-		s.fleet.ended(h, Build{kind, life.Version}, life)
+		all.ended(s.fleet, h, Build{kind, life.Version}, life)
 		all.reviewHost(s, h, now)
 	}
 }
@@ -100,8 +107,10 @@ func (f *managedFleet) forgive(h *host, started, now time.Duration) {
 	h.overall.forgive(started, now)
 	for _, version := range h.Versions() {
 		if own := h.records[version]; own != nil {
+			if own.crashedAt <= started {
+				own.late = 0
+			}
 			own.forgive(started, now)
-			own.late = 0
 		}
 		f.record(Build{h.kind, version}).forgive(started, now)
 	}
@@ -135,8 +144,9 @@ func (all *Sites) Recall(queues []*model.Queue, now time.Duration) {
 			continue
 		}
 		h, b := all.host(s, e.Host), Build{e.kind, e.Version}
-		if h.manager.heardAt = now; e.ended == 1 {
-			s.fleet.ended(h, b, e.Life)
+		h.manager.heardAt = now // or it would be forgotten before it could report
+		if e.ended == 1 {
+			all.ended(s.fleet, h, b, e.Life)
 		} else {
 			s.fleet.began(h, b, e.Match, e.Began)
 		}

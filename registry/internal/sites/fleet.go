@@ -34,13 +34,14 @@ func (b Build) compare(other Build) int {
 
 // A managedFleet is a datacenter's servers, as this shard knows them.
 type managedFleet struct {
-	hosts    []*host // by name
-	groups   map[Build]*group
-	builds   []Build // the groups' keys, in order
-	scaledAt time.Duration
+	hosts     []*host // by name
+	groups    map[Build]*group
+	builds    []Build // the groups' keys, in order
+	scaledAt  time.Duration
+	heardFrom time.Duration // when this leader began to listen for its hosts
 
-	records map[Build]*buildRecord // of the groups, and of any that the ledger recalls
-	matches int                    // that have begun here
+	records map[Build]*breaker // of the groups, and of any that the ledger recalls
+	matches int                // that have begun here
 }
 
 func (all *Sites) order(s *Site, host, inbox string, order api.HostOrder) {

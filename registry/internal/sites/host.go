@@ -42,7 +42,7 @@ type host struct {
 
 	overall    breaker                // of all its matches
 	records    map[string]*hostRecord // by version
-	triedAfter int                    // the count of its site's matches at which it is due one, should it rest
+	triedAfter int                    // the count of its site's matches at which it is due one, should its servers crash
 }
 
 // fillsBefore orders hosts. The order never changes with their load, so the last ones empty.

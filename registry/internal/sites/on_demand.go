@@ -2,11 +2,10 @@ package sites
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	"github.com/caucus/caucus/fleet"
-	"github.com/caucus/caucus/registry/api"
-	"github.com/caucus/caucus/registry/ledger"
 	"github.com/caucus/caucus/registry/model"
 )
 
@@ -60,7 +59,7 @@ func (f *managedFleet) noteBoot(h *host, m *model.Match, how Settlement, took, n
 	case how != Refused && how != Unanswered, h.Silent(now), h.Paused(now, m.Pool.Version):
 	case took >= reportedWithin || h.total.Busy <= len(h.unsettled):
 		f.began(h, buildOf(m), m.ID, now)
-		f.ended(h, buildOf(m), &ledger.Life{Match: m.ID, Began: now, Ending: &ledger.Ending{How: api.Crashed, At: now, Reason: "it did not start"}})
+		f.crashed(h, buildOf(m), start{match: m.ID, at: now, players: slices.Concat(m.View().Teams...)}, "it did not start", now)
 	}
 }
 

@@ -5,7 +5,7 @@ import (
 	"time"
 )
 
-// triedEvery is how many matches go elsewhere, while they can, before one tries a host that rests.
+// triedEvery is how many matches go elsewhere, while they can, before one tries a host whose servers crash.
 const triedEvery = 50
 
 // hasOther reports whether a host in service, other than the named one, passes a test.
@@ -60,6 +60,32 @@ func (g *group) resting(h *host, now time.Duration) *breaker {
 		return b
 	}
 	return nil
+}
+
+// isCrashing reports whether the build's servers keep crashing on a host, whoever is to blame.
+func (g *group) isCrashing(h *host, now time.Duration) bool {
+	own := h.records[g.Version]
+	return g.against(h, now) != nil || own != nil && (own.state(now) == doubted || own.crashesLate(now))
+}
+
+// doubts reports whether they do, and on some other host they do not. It then comes after the others, even if it does not rest.
+func (g *group) doubts(h *host, now time.Duration) bool {
+	return g.isCrashing(h, now) && g.hasOther(h.name, now, func(other *host) bool { return !g.isCrashing(other, now) })
+}
+
+// standing ranks a host for the build's next match. One whose servers crash is first when
+// it is due a trial, and otherwise last, the more so the longer it has had to pause.
+func (g *group) standing(h *host, now time.Duration) int {
+	b := g.against(h, now)
+	switch {
+	case b == nil && !g.doubts(h, now):
+		return 0
+	case g.fleet.matches >= h.triedAfter && h.claims == 0 && (b == nil || !b.isPaused(now)):
+		return 1
+	case b == nil:
+		return -1
+	}
+	return -int((b.until - b.since) / time.Second)
 }
 
 // isPaused reports whether a host rests, and may not even be tried yet.

@@ -23,13 +23,14 @@ const (
 type group struct {
 	Build
 	fleet    *managedFleet
-	hosts    []*host // in the order that they fill
-	onDemand int     // how many of them start servers on demand
-	record   *buildRecord
+	hosts    []*host  // in the order that they fill
+	onDemand int      // how many of them start servers on demand
+	record   *breaker // of its matches on all of them
 
 	fleet.Scaler
 	arrivals fleet.Meter // this shard's, in matches
 	wanted   int         // of all its hosts together
+	lacked   int         // the matches that had no server at the last plan
 	capped   bool        // the site's max_servers leaves it no spare
 	sent     signal
 	others   []signal // the latest from each other shard
@@ -73,9 +74,7 @@ func (all *Sites) scale(s *Site, now time.Duration) {
 			plans = append(plans, all.plan(s, g, free, now))
 		}
 	}
-	busiestFirst := slices.Clone(plans)
-	slices.SortStableFunc(busiestFirst, func(a, b *plan) int { return cmp.Compare(b.busy, a.busy) })
-	divide(busiestFirst, capSpares(busiestFirst, left), now)
+	divide(plans, left, now)
 	for _, p := range plans {
 		all.signal(s, p, now)
 	}
@@ -88,7 +87,7 @@ func (all *Sites) plan(s *Site, g *group, free map[*host]*ports, now time.Durati
 	for _, h := range g.reporting(now) {
 		t := &part{host: h, count: h.Count(g.Version), ports: free[h]}
 		if h.shares[g.Version] == nil {
-			h.shares[g.Version] = new(share)
+			h.shares[g.Version] = &share{neededAt: now}
 		}
 		share := h.shares[g.Version]
 		share.watch(t.count, h.room(), policy, now)
@@ -96,10 +95,10 @@ func (all *Sites) plan(s *Site, g *group, free map[*host]*ports, now time.Durati
 		case !h.inService(now): // it is asked for none, which stops no match
 			count.Busy += t.count.Busy
 			continue
-		case share.slow || h.Failing(g.Version) || g.against(h, now) != nil:
+		case share.slow || h.Failing(g.Version) || g.against(h, now) != nil || g.doubts(h, now):
 			p.shaky = append(p.shaky, t)
 		default:
-			p.sound = append(p.sound, t)
+			p.sound, t.relieved = append(p.sound, t), now > share.neededAt+startsWithin+policy.Boot
 		}
 		count = add(count, t.count)
 	}
@@ -112,9 +111,11 @@ func (all *Sites) plan(s *Site, g *group, free map[*host]*ports, now time.Durati
 	p.busy, p.have, p.spares = count.Busy, count.Ready+count.Starting, p.target.Desired-count.Busy
 	p.surplus = max(cmp.Or(policy.Max, math.MaxInt32)-p.target.Desired, 0)
 
-	// Whoever waits beside a free server is waiting for players.
-	if p.urgent = total.Waiting; s.Usable(g.Build, now) {
-		p.urgent = g.claimed()
+	// Whoever waits beside a free server is waiting for players, unless it has only just come free.
+	if s.Usable(g.Build, now) {
+		p.urgent, g.lacked = max(g.claimed(), g.lacked), 0
+	} else {
+		p.urgent, g.lacked = total.Waiting, total.Waiting
 	}
 	p.urgent = min(p.urgent, p.spares)
 	return p

@@ -14,7 +14,9 @@ type share struct {
 	sent signal
 
 	suppliedAt time.Duration // when the host last got a server ready, or could not be expected to
+	neededAt   time.Duration // when the hosts before it last could not take all the spares
 	busy       int           // when that was last looked at
+	confirmed  bool          // a match since then
 	slow       bool          // the servers that it was asked for are late, so other hosts are asked too
 	stuck      bool          // they are long overdue
 }
@@ -22,8 +24,8 @@ type share struct {
 // watch notes whether the host produces the servers that it is asked for. Once
 // slow, it stays so until it has produced one.
 func (s *share) watch(count fleet.Count, room int, policy fleet.Policy, now time.Duration) {
-	produced := count.Ready > 0 || count.Busy > s.busy
-	excused := s.sent.Desired <= count.Busy || room+count.Starting == 0
+	produced := count.Ready > 0 || count.Busy > s.busy || s.confirmed
+	excused := s.sent.Desired <= max(count.Busy, s.busy) || room+count.Starting == 0
 	if produced || excused && !s.stuck {
 		s.suppliedAt = now
 	}
@@ -32,5 +34,5 @@ func (s *share) watch(count fleet.Count, room int, policy fleet.Policy, now time
 		patience += policy.Boot
 	}
 	s.slow = !produced && (s.slow || now-s.suppliedAt > patience)
-	s.busy, s.stuck = count.Busy, now-s.suppliedAt > policy.Overdue()
+	s.busy, s.confirmed, s.stuck = count.Busy, false, now-s.suppliedAt > policy.Overdue()
 }

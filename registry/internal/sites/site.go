@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/caucus/caucus/datacenter"
+	"github.com/caucus/caucus/fleet"
 	"github.com/caucus/caucus/internal/alarm"
 	"github.com/caucus/caucus/registry/api"
 	"github.com/caucus/caucus/registry/ledger"
@@ -78,7 +79,8 @@ type Prospect uint8
 
 // The prospects.
 const (
-	Unknown  Prospect = iota // the site is drained, or its hosts are not heard
+	Unknown  Prospect = iota // the site is drained, or its hosts have not had time to report
+	Unheard                  // none of them does
 	NotRun                   // its fleet does not run the build
 	Crashing                 // the build rests there
 	Hosted
@@ -87,14 +89,21 @@ const (
 // ProspectOf returns a build's at the site.
 func (s *Site) ProspectOf(b Build, now time.Duration) Prospect {
 	switch g := s.group(b); {
-	case s.Drained || s.Managed && s.fleet.silent(now):
+	case s.Drained:
 		return Unknown
-	case s.Managed && g == nil:
-		return NotRun
-	case s.Managed && !g.admits(now):
+	case !s.Managed:
+		return Hosted
+	case g != nil && slices.ContainsFunc(g.hosts, func(h *host) bool { return h.inService(now) }):
+		if g.admits(now) {
+			return Hosted
+		}
 		return Crashing
+	case !s.fleet.silent(now):
+		return NotRun
+	case now >= s.fleet.heardFrom+fleet.Silence:
+		return Unheard
 	}
-	return Hosted
+	return Unknown
 }
 
 // WhyUnusable says, for an operator, what keeps the site off the ballots of those who need a build.

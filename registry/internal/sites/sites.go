@@ -53,7 +53,7 @@ func (all *Sites) Configure(directory *datacenter.Directory, datacenters []model
 	for id := range datacenters {
 		s := &Site{Datacenter: &datacenters[id], ID: datacenter.ID(id)}
 		if s.Managed {
-			s.fleet = &managedFleet{groups: map[Build]*group{}, records: map[Build]*buildRecord{}}
+			s.fleet = &managedFleet{groups: map[Build]*group{}, records: map[Build]*breaker{}, heardFrom: now}
 		}
 		all.All = append(all.All, s)
 	}

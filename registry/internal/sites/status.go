@@ -1,6 +1,7 @@
 package sites
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"time"
@@ -58,7 +59,8 @@ func (f *managedFleet) status(h *host, now time.Duration) api.HostStatus {
 		Ready: total.Ready, Busy: total.Busy, Starting: total.Starting, Limit: h.limit, Duplicate: now < h.duplicateUntil,
 		Failing: h.failing(now), Cost: h.cost, OnDemand: h.onDemand(),
 	}
-	if status.Resting, _ = f.restsFor(h, now); len(status.Resting) > 0 && len(status.Resting) == len(h.Versions()) {
+	c := f.crashesOn(h, now)
+	if status.Crashing = c.versions; c.resting > 0 && c.resting == len(h.Versions()) {
 		status.Health = api.Resting
 	}
 	for _, share := range h.shares {
@@ -67,18 +69,36 @@ func (f *managedFleet) status(h *host, now time.Duration) api.HostStatus {
 	return status
 }
 
-// restsFor returns the versions for which a host rests through its own fault, and why the last of their servers crashed.
-func (f *managedFleet) restsFor(h *host, now time.Duration) (versions []string, reason string) {
-	if !h.inService(now) {
-		return nil, ""
-	}
+// hostCrashes are those that cannot be put down to a build.
+type hostCrashes struct {
+	versions []string
+	resting  int    // for how many of them the host rests
+	oneCause bool   // the same players were in them
+	reason   string // of the last
+}
+
+func (f *managedFleet) crashesOn(h *host, now time.Duration) (c hostCrashes) {
 	for _, version := range h.Versions() {
 		g := f.groups[Build{h.kind, version}]
-		if b := g.resting(h, now); b != nil && !g.rests(now) {
-			versions, reason = append(versions, version), b.reason
+		if !h.inService(now) || !g.isCrashing(h, now) || g.rests(now) {
+			continue
 		}
+		b := cmp.Or(g.against(h, now), &h.record(version).breaker)
+		c.versions, c.reason, c.oneCause = append(c.versions, version), b.reason, b.state(now) == doubted
+		c.resting += oneIf(g.resting(h, now) != nil)
 	}
-	return versions, reason
+	return c
+}
+
+func (c hostCrashes) String() string {
+	text := fmt.Sprintf("its servers of version %s keep crashing%s", model.Listed(c.versions), lastCrash(c.reason))
+	switch {
+	case c.resting > 0:
+		return text + ", so it rests, and the other hosts take its matches"
+	case c.oneCause:
+		return text + ", with some of the same players each time"
+	}
+	return text
 }
 
 func lastCrash(reason string) string {
@@ -106,15 +126,15 @@ func (all *Sites) Problems(now time.Duration) (found []api.Problem) {
 			note := func(kind, text string) {
 				found = append(found, api.Problem{Kind: kind, Where: "host " + api.DrainHost(s.Name, h.name).Host, Text: text})
 			}
-			switch versions, reason := s.fleet.restsFor(h, now); {
+			switch crashes := s.fleet.crashesOn(h, now); {
 			case now < h.duplicateUntil:
 				note("duplicate_manager", duplicateManager)
 			case h.manager.exists && h.health(now) == api.Silent:
 				note("host_silent", "its manager has stopped reporting, and the other hosts take its matches")
 			case h.failing(now):
 				note("host_failing", h.problem)
-			case len(versions) > 0:
-				note("host_crashing", fmt.Sprintf("its servers of version %s keep crashing%s, so it rests, and the other hosts take its matches", model.Listed(versions), lastCrash(reason)))
+			case len(crashes.versions) > 0:
+				note("host_crashing", crashes.String())
 			case h.inService(now) && h.stuck():
 				note("host_stuck", "the servers that it was asked for are long overdue; see its manager's log")
 			}

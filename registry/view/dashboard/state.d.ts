@@ -79,6 +79,7 @@ interface Host {
   starting: number;
   wanted: number;
   limit?: number;
+  crashing?: string[];
 }
 
 interface Fleet {

@@ -151,7 +151,7 @@ func datacenterPane(r vitals.Report) pane {
 	const barWidth = 8
 	styleOf := func(d api.DatacenterStatus) style {
 		switch {
-		case d.Health == api.Silent:
+		case d.Health == api.Silent || d.Health == api.Resting:
 			return alarming
 		case d.Health == api.Drained || vitals.Starved(d):
 			return worrying
@@ -184,7 +184,7 @@ func fleetPane(datacenters []api.DatacenterStatus) pane {
 		}
 	}
 	styleOf := func(d api.DatacenterStatus) style {
-		if f := d.Fleet[0]; d.Health == api.Silent {
+		if f := d.Fleet[0]; d.Health == api.Silent || f.Resting {
 			return alarming
 		} else if f.Ready == 0 && f.Wanted > f.Busy {
 			return worrying
@@ -197,9 +197,9 @@ func fleetPane(datacenters []api.DatacenterStatus) pane {
 func hostPane(hosts []api.HostStatus) pane {
 	styleOf := func(h api.HostStatus) style {
 		switch {
-		case h.Health == api.Silent || h.Duplicate:
+		case h.Health == api.Silent || h.Health == api.Resting || h.Duplicate:
 			return alarming
-		case h.Health == api.Drained:
+		case h.Health == api.Drained || len(h.Crashing) > 0:
 			return worrying
 		case h.Health == api.Stopped:
 			return faint

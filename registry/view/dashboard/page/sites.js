@@ -17,7 +17,7 @@ export function toggleSelected(name) {
  * @param {Site} site
  */
 export function tone({ health, verdict, standing, waiting }) {
-  if (health === "silent") return "critical";
+  if (health === "silent" || health === "resting") return "critical";
   if (health === "drained" || (health !== "open" && standing && waiting > 0)) return "warning";
   return verdict === "no verdict" ? "undecided" : verdict;
 }

@@ -149,9 +149,9 @@ function drawDatacenters(state) {
 }
 
 /** @type {(host: Host) => string} */
-function hostTone({ health }) {
-  if (health === "silent" || health === "duplicate") return "critical";
-  return health === "drained" ? "warning" : "";
+function hostTone({ health, crashing }) {
+  if (health === "silent" || health === "resting" || health === "duplicate") return "critical";
+  return health === "drained" || crashing ? "warning" : "";
 }
 
 /** @param {State} state */
