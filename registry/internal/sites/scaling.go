@@ -145,6 +145,7 @@ func (all *Sites) signal(s *Site, p *plan, now time.Duration) {
 	for _, t := range p.parts {
 		part := whole
 		part.Desired = oneIf(t.inService(now)) * (t.count.Busy + t.given)
+		part.Waiting = min(p.urgent, t.given) // its manager may hold other versions' spares for another registry
 		if !t.named() {
 			published.Desired = part.Desired // its manager obeys whatever is published
 		}
