@@ -98,8 +98,9 @@ func (c *crowd) auditEndings(since time.Time) {
 		}
 		return hows[""] == 0
 	})
-	if len(hows) != 2 || hows[api.Finished] == 0 || hows[api.Crashed] == 0 {
-		c.t.Errorf("the managed matches should have finished or crashed, but ended as %v", hows)
+	finished, crashed := hows[api.Finished], hows[api.Crashed]
+	if others := hows[api.Abandoned] + hows[api.Overran] + hows[api.Terminated]; others > 0 || crashed == 0 && finished > 60 {
+		c.t.Errorf("the managed matches should have finished, and a few crashed, but they ended as %v", hows)
 	}
 	c.t.Logf("audited the endings of managed matches: %v", hows)
 }

@@ -140,9 +140,7 @@ func runChaos(t *testing.T, plan []fault, tickets int) {
 	}
 	crowd.finishAndAudit()
 	crowd.auditEvents()
-	if len(plan) > 1 || upgraded.IsZero() { // or else too few matches have followed it
-		crowd.auditEndings(upgraded)
-	}
+	crowd.auditEndings(upgraded)
 	games.finishAndAudit()
 	callers().finishAndAudit()
 
