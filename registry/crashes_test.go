@@ -94,6 +94,18 @@ func TestAHostThatGoesBadIsRestedNamedAndTriedAgain(t *testing.T) {
 	}
 }
 
+func TestARestingHostRunsOnlyTheServerThatWillTryIt(t *testing.T) {
+	r := newRackRig(t, "min = 10")
+	r.add("a", "", 10).crashes = always
+	r.add("b", "", 2)
+	r.wait(3 * time.Second)
+	r.playEvery(time.Second, 2)
+	r.wait(10 * time.Second)
+	r.expect(2, api.Servers{}, api.Servers{Ready: 2})
+	r.wait(30 * time.Second)
+	r.expect(2, api.Servers{Ready: 1}, api.Servers{Ready: 2})
+}
+
 func TestARestEndsWithARestartOfTheManagerOrAnHourOfQuiet(t *testing.T) {
 	for name, mend := range map[string]func(r *rackRig){
 		"a restart": func(r *rackRig) {

@@ -203,6 +203,24 @@ caucus.toml:12: queue.sevrers: unknown key`
 	}
 }
 
+func TestMaxServersNeedsAFleetAndRoomForItsMin(t *testing.T) {
+	_, err := load(t, `queue = [{name = "q"}]
+[[datacenter]]
+name = "a"
+max_servers = 2
+[[datacenter]]
+name = "b"
+managed = true
+max_servers = 2
+scaling = {min = 3}
+`)
+	const want = `caucus.toml:4: datacenter[0].max_servers: needs managed = true
+caucus.toml:8: datacenter[1].max_servers: must not be under its scaling's min (3)`
+	if err == nil || err.Error() != want {
+		t.Errorf("got:\n%v", err)
+	}
+}
+
 func TestATableMeansTheSameHoweverItIsWritten(t *testing.T) {
 	want, err := load(t, least+"[[queue.role]]\nname = 'all'\nseats = 6\n[queue.skill]\nrange = 9\n")
 	if err != nil {

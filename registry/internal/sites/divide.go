@@ -35,6 +35,7 @@ type part struct {
 	count    fleet.Count
 	ports    *ports
 	given    int  // spare servers
+	usable   int  // how many spares could be given matches
 	relieved bool // earlier hosts have been asked for all the spares, for as long as a boot takes
 }
 
@@ -59,7 +60,7 @@ func (t *part) atAnyCost() int { return unlimited }
 
 // raise gives a part up to n more spares, but not so that it has over most. It returns how many.
 func (t *part) raise(n, most int) int {
-	n = max(min(n, most-t.given, t.ports.left), 0)
+	n = max(min(n, min(most, t.usable)-t.given, t.ports.left), 0)
 	t.ports.vacant -= max(t.given+n-max(t.existing(), t.given), 0)
 	t.ports.left -= n
 	t.given += n
@@ -141,7 +142,7 @@ func (p *plan) addSurplus(most int, now time.Duration) (added int) {
 		lacking -= max(t.ready(), oneIf(t.onDemand())*t.given)
 	}
 	for _, t := range p.shaky {
-		if !t.onDemand() && !p.isPaused(t.host, now) {
+		if !t.onDemand() {
 			added += t.raise(most-added, min(p.spares, max(t.count.Starting, 1, min(t.ready(), lacking)), t.possible()))
 		}
 	}

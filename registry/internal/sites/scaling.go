@@ -85,7 +85,10 @@ func (all *Sites) plan(s *Site, g *group, free map[*host]*ports, now time.Durati
 	p, policy := &plan{group: g}, s.ScalingOf(g.Kind)
 	var count fleet.Count
 	for _, h := range g.reporting(now) {
-		t := &part{host: h, count: h.Count(g.Version), ports: free[h]}
+		t := &part{host: h, count: h.Count(g.Version), ports: free[h], usable: unlimited}
+		if g.resting(h, now) != nil {
+			t.usable = oneIf(!g.isPaused(h, now))
+		}
 		if h.shares[g.Version] == nil {
 			h.shares[g.Version] = &share{neededAt: now}
 		}
