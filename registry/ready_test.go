@@ -11,7 +11,7 @@ func TestAnOfferShowsNothingThatTwoPlayersShare(t *testing.T) {
 	a := newServerRig(t, twoSites+"[[queue]]\nname = 'q'\nteam_size = 2\nlease = '0s'\nready_check = '10s'")
 	players := []string{"ada", "bo", "cy", "di"}
 	ask := func(player, accept string) api.ReadyCheck {
-		a.registerWith(player, fmt.Sprintf(`, "accept": %q`, accept))
+		a.registerWith(player, fmt.Sprintf(`, "wait": 0, "accept": %q`, accept))
 		return *a.tickets[player].ReadyCheck
 	}
 	for _, player := range players {
@@ -39,7 +39,7 @@ func TestAnOfferShowsNothingThatTwoPlayersShare(t *testing.T) {
 		}
 	}
 	for _, player := range players[1:] {
-		a.registerWith(player, fmt.Sprintf(`, "accept": %q`, ask(player, "").Match))
+		a.registerWith(player, fmt.Sprintf(`, "wait": 0, "accept": %q`, ask(player, "").Match))
 	}
 	if m := a.tickets["di"].Match; m == nil || m.ID != match {
 		t.Errorf("with all ready, the match is %+v", m)

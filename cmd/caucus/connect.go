@@ -94,6 +94,8 @@ func advice(c *cli.Context, err error) string {
 		return "\ngive the registry's ca.pem with --ca"
 	case misnamed:
 		return "\nadd this host to the certificate with 'caucus keys cert --host'"
+	case refused && c.Command.Name == "gateway" && c.String("keys") != "":
+		return "\nits keys must be of the registry's own set, and the registry's log says what is wrong with them"
 	case refused && c.String("keys") != "":
 		return "\nthe server must include the output of 'caucus keys nats-config' for these keys"
 	case refused && c.String("creds") == "":

@@ -195,8 +195,10 @@ func TestTheUnitsCommandsMakeAMatch(t *testing.T) {
 	s := newStage(t)
 	succeed(t, s.dir, "keys init")
 	succeed(t, s.dir, "keys creds --role backend --out backend.jwt")
-	for name, text := range filesOf(t, filepath.Join(s.dir, "caucus-keys/node")) {
-		s.put(host, "/etc/caucus/node/"+name, text)
+	for _, folder := range []string{"node/", "gateway/"} {
+		for name, text := range filesOf(t, filepath.Join(s.dir, "caucus-keys", folder)) {
+			s.put(host, "/etc/caucus/"+folder+name, text)
+		}
 	}
 	for name, text := range map[string]string{
 		"caucus.toml": codeBlocks(t, "security.md", "toml")[0], "versions": "1\n", "ca.pem": contents(t, s.dir, "caucus-keys/ca.pem"),

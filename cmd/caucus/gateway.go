@@ -7,6 +7,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/caucus/caucus/registry/keys"
 	"github.com/caucus/caucus/registry/node"
 )
 
@@ -15,14 +16,14 @@ func gatewayCommand() *cli.Command {
 		Name:  "gateway",
 		Usage: "Serve the HTTP API for a registry that runs elsewhere",
 		Description: `A request to caucus.A.B is POST /v1/A/B. A gateway keeps no state, so run as many as
-you like. For a secured registry it needs a node's --keys, which SIGHUP reloads.
+you like. For a secured registry it needs the gateways' --keys, which SIGHUP reloads.
 
 Examples:
   caucus gateway
-  caucus gateway --nats a.example.com,b.example.com --keys caucus-keys/node --api :443 \
+  caucus gateway --nats a.example.com,b.example.com --keys caucus-keys/gateway --api :443 \
       --origin https://play.example.com`,
 		Flags: slices.Concat(connectFlags(), []cli.Flag{watchFlag()}, logFlags(), apiFlags(defaultAPI), securityFlags(), []cli.Flag{
-			&cli.BoolFlag{Category: securityCategory, Name: "leaf", Usage: "--nats is a leaf node, so check the tokens of those who connect to it", EnvVars: []string{"CAUCUS_LEAF"}, DisableDefaultText: true},
+			&cli.BoolFlag{Category: securityCategory, Name: "leaf", Usage: "--nats is a leaf node, so check the tokens of those who connect to it, which takes a node's keys", EnvVars: []string{"CAUCUS_LEAF"}, DisableDefaultText: true},
 		}),
 		Action: runGateway,
 	}
@@ -33,11 +34,18 @@ func runGateway(c *cli.Context) error {
 	reloads, stop := awaitReloads(c, "")
 	defer stop()
 
-	o, err := nodeOptions(c)
-	if o.Leaf = c.Bool("leaf"); err != nil {
+	read := keys.ReadGateway
+	if c.Bool("leaf") { // it signs for those whom it lets in
+		read = keys.ReadNode
+	}
+	o, err := nodeOptions(c, read)
+	switch o.Leaf = c.Bool("leaf"); {
+	case err != nil:
 		return err
-	} else if o.Leaf && o.Keys == nil {
+	case o.Leaf && o.Keys == nil:
 		return usageError(c, "--leaf needs --keys; without them, a leaf node has no tokens to check")
+	case !o.Leaf && o.Keys != nil && !o.Keys.OnlyRelays():
+		o.Log.Warn("this gateway holds a node's keys, which can do anything; give it the folder that 'caucus keys gateway' makes")
 	}
 	if err := listenAPI(c, &o); err != nil {
 		return err

@@ -5,8 +5,10 @@ package main
 import (
 	"crypto/tls"
 	"crypto/x509"
+	"fmt"
 	"io"
 	"net/http"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -136,6 +138,25 @@ queue = [{name = "duel", team_size = 1, ratings = true}, {name = "plaza", mode =
 	registry.signal(syscall.SIGHUP)
 	registry.await("reloaded the keys")
 	backend.expect("/v1/status", "", 401, "revoked")
+}
+
+func TestAGatewaysKeysServeOnlyAGateway(t *testing.T) {
+	t.Parallel()
+	dir := workspace(t, `datacenter = [{name = "west"}]
+queue = [{name = "duel", team_size = 1, ratings = true}]`)
+	folder := keys.Folder(filepath.Join(dir, "caucus-keys"))
+	succeed(t, dir, "keys init")
+	must(0, os.RemoveAll(folder.Gateway())) // as older keys lack it
+	url := start(t, dir, strings.Fields("serve --keys caucus-keys/node --listen 127.0.0.1:0 --http=")...).url()
+	start(t, dir, strings.Fields("gateway --keys caucus-keys --api 127.0.0.1:0 --nats "+url)...).await("holds a node's keys")
+
+	succeed(t, dir, "keys gateway")
+	gateway := start(t, dir, strings.Fields("gateway --keys caucus-keys/gateway --api 127.0.0.1:0 --nats "+url)...)
+	caller := webCaller{t: t, client: &http.Client{Transport: trusting(t, folder)}, url: gateway.apiURL()}
+	caller.with(must(folder.Pass(pass.Pass{Player: "ada"}, time.Hour))).expect("/v1/datacenters", "", 200, "west")
+	for _, line := range []string{"backup --nats " + url + " %s b.zip", "serve --listen 127.0.0.1:0 --http= %s", "gateway --leaf --nats " + url + " %s"} {
+		failWith(t, dir, fmt.Sprintf(line, "--keys caucus-keys/gateway"), "a gateway's keys")
+	}
 }
 
 func TestAGatewayRidesOutAKilledLeaderForItsCallers(t *testing.T) {

@@ -33,8 +33,11 @@ func keysCommand() *cli.Command {
 			Name: "init", Usage: "Make a new set of keys, with a certificate",
 			Flags: []cli.Flag{dir, host}, Action: initKeys,
 		}, {
-			Name: "cert", Usage: "Replace the nodes' certificate, to renew it or to change its hosts",
+			Name: "cert", Usage: "Replace the certificates, to renew them or to change their hosts",
 			Flags: []cli.Flag{dir, host}, Action: renewCertificate,
+		}, {
+			Name: "gateway", Usage: "Make the gateways' folder, for keys that lack one or whose signers have changed",
+			Flags: []cli.Flag{dir}, Action: makeGatewayKeys,
 		}, {
 			Name: "creds", Usage: "Issue credentials for a backend, a fleet, one game server, an operator or a viewer",
 			Flags: []cli.Flag{
@@ -78,12 +81,13 @@ func initKeys(c *cli.Context) error {
 	}
 	fmt.Fprintf(c.App.Writer, `Made the keys in %s:
   node/                   for each registry: caucus serve --keys %s
+  gateway/                for each gateway: caucus gateway --keys %s
   ca.pem                  for every client: --ca %s
   pass.key                for your backend, to sign players' passes
   authority.key, ca.key   for no server; keep them safe
 
 Next: caucus keys creds --dir %[1]s --role operator --out operator.jwt
-`, folder, folder.Node(), folder.CA())
+`, folder, folder.Node(), folder.Gateway(), folder.CA())
 	return nil
 }
 
@@ -92,8 +96,17 @@ func renewCertificate(c *cli.Context) error {
 	if err := folder.Certify(c.StringSlice("host")); err != nil {
 		return err
 	}
-	fmt.Fprintf(c.App.Writer, "Made a certificate for %s, good until %s.\nCopy %s to each registry, and send it SIGHUP.\n",
-		strings.Join(append(c.StringSlice("host"), "loopback"), ", "), time.Now().Add(keys.CertificateLife).Format(time.DateOnly), folder.Node())
+	fmt.Fprintf(c.App.Writer, "Made a certificate for %s, good until %s.\nCopy %s to each registry, and %s to any gateway, and send them SIGHUP.\n",
+		strings.Join(append(c.StringSlice("host"), "loopback"), ", "), time.Now().Add(keys.CertificateLife).Format(time.DateOnly), folder.Node(), folder.Gateway())
+	return nil
+}
+
+func makeGatewayKeys(c *cli.Context) error {
+	folder := keys.Folder(c.String("dir"))
+	if err := folder.MakeGateway(); err != nil {
+		return fmt.Errorf("%w\n--dir must be the whole folder that 'caucus keys init' made", err)
+	}
+	fmt.Fprintf(c.App.Writer, "Made %s. Copy it to each gateway, as its --keys.\n", folder.Gateway())
 	return nil
 }
 
@@ -104,6 +117,8 @@ func issueCredentials(c *cli.Context) error {
 	switch {
 	case role == "" || role == access.Player:
 		return usageError(c, "give --role backend, fleet, server, operator or viewer; a player needs 'caucus keys pass'")
+	case role == access.Gateway:
+		return usageError(c, "a gateway needs the folder that 'caucus keys gateway' makes")
 	case role == access.Server && (name == "" || datacenter == "" || queue == ""):
 		return usageError(c, "a game server needs its --datacenter, its --queue, and as --name the id that it reports")
 	case role != access.Server && (queue != "" || name != "" && datacenter != ""):

@@ -25,7 +25,7 @@ func awaitReloads(c *cli.Context, config string) (_ <-chan os.Signal, stop func(
 	if c.Bool("watch") {
 		paths := []string{config, c.String("tls-cert"), c.String("tls-key")}
 		if folder := c.String("keys"); folder != "" {
-			paths = append(paths, folder, keys.Folder(folder).Node())
+			paths = append(paths, folder, keys.Folder(folder).Node(), keys.Folder(folder).Gateway())
 		}
 		node.Watch(ctx, paths, reloads)
 	}

@@ -13,7 +13,7 @@ const securityCategory = "Security:"
 
 func securityFlags() []cli.Flag {
 	return []cli.Flag{
-		&cli.StringFlag{Category: securityCategory, Name: "keys", Usage: "require TLS and a token of everyone, by the node's keys in `DIR`", EnvVars: []string{"CAUCUS_KEYS"}},
+		&cli.StringFlag{Category: securityCategory, Name: "keys", Usage: "require TLS and a token of everyone, by the keys in `DIR`", EnvVars: []string{"CAUCUS_KEYS"}},
 		&cli.StringFlag{Category: securityCategory, Name: "tls-cert", Usage: "show clients the certificate in `FILE`, such as one that browsers trust", DefaultText: "the node's own", EnvVars: []string{"CAUCUS_TLS_CERT"}},
 		&cli.StringFlag{Category: securityCategory, Name: "tls-key", Usage: "the `FILE` with the key of --tls-cert", EnvVars: []string{"CAUCUS_TLS_KEY"}},
 		insecureFlag(),
@@ -24,8 +24,10 @@ func insecureFlag() cli.Flag {
 	return &cli.BoolFlag{Name: "insecure", Usage: "let anyone who can reach a port use it, even beyond loopback", EnvVars: []string{"CAUCUS_INSECURE"}, DisableDefaultText: true}
 }
 
+type keyReader func(path string, public keys.KeyPair) (*keys.Node, error)
+
 // nodeKeys returns nil for a node that is not secured.
-func nodeKeys(c *cli.Context) (*keys.Node, error) {
+func nodeKeys(c *cli.Context, read keyReader) (*keys.Node, error) {
 	public := keys.KeyPair{Certificate: c.String("tls-cert"), Key: c.String("tls-key")}
 	switch {
 	case (public.Certificate == "") != (public.Key == ""):
@@ -33,7 +35,7 @@ func nodeKeys(c *cli.Context) (*keys.Node, error) {
 	case c.String("keys") != "" && c.Bool("insecure"):
 		return nil, usageError(c, "give --keys or --insecure, not both")
 	case c.String("keys") != "":
-		return keys.ReadNode(c.String("keys"), public)
+		return read(c.String("keys"), public)
 	case public.Key != "":
 		return nil, usageError(c, "--tls-cert needs --keys")
 	}

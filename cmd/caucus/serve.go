@@ -15,6 +15,7 @@ import (
 	"github.com/caucus/caucus/registry/access"
 	"github.com/caucus/caucus/registry/broker"
 	"github.com/caucus/caucus/registry/config"
+	"github.com/caucus/caucus/registry/keys"
 	"github.com/caucus/caucus/registry/model"
 	"github.com/caucus/caucus/registry/node"
 	"github.com/caucus/caucus/registry/service"
@@ -74,7 +75,7 @@ func serve(c *cli.Context) error {
 	reloads, stop := awaitReloads(c, path)
 	defer stop()
 
-	o, err := nodeOptions(c)
+	o, err := nodeOptions(c, keys.ReadNode)
 	if err != nil {
 		return err
 	}
@@ -101,11 +102,11 @@ func serve(c *cli.Context) error {
 }
 
 // nodeOptions reads the flags that serve and gateway share.
-func nodeOptions(c *cli.Context) (o node.Options, err error) {
+func nodeOptions(c *cli.Context, read keyReader) (o node.Options, err error) {
 	if o.Log, err = newLogger(c); err != nil {
 		return o, err
 	}
-	if o.Keys, err = nodeKeys(c); err != nil {
+	if o.Keys, err = nodeKeys(c, read); err != nil {
 		return o, err
 	}
 	if o.URL, o.AnyHost = c.String("nats"), c.Bool("insecure"); o.URL == "" {

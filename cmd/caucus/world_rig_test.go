@@ -141,8 +141,8 @@ func startGlobe(t *testing.T) *globe {
 	for _, node := range g.processes {
 		node.url()
 	}
-	g.startRegion(g.oregon, "", 29_000)
-	g.startRegion(g.tokyo, "--leaf", 29_100)
+	g.startRegion(g.oregon, "--keys caucus-keys/gateway", 29_000)
+	g.startRegion(g.tokyo, "--keys caucus-keys/node --leaf", 29_100)
 
 	operator := must(g.keys().Credentials(access.Identity{Role: access.Operator, Name: "test"}, time.Hour))
 	g.operator = must(client.New(registrytest.Connect(t, clients[0], access.Token(operator), g.trust())))
@@ -170,7 +170,7 @@ func (g *globe) startCentre() (clients, leaves []string) {
 }
 
 func (g *globe) startRegion(r *region, gatewayFlags string, firstPort int) {
-	r.api = g.start("gateway --keys caucus-keys/node --api 127.0.0.1:0 --nats " + r.nats + " " + gatewayFlags).await(`https://[\d.:]+`)
+	r.api = g.start("gateway --api 127.0.0.1:0 --nats " + r.nats + " " + gatewayFlags).await(`https://[\d.:]+`)
 	write(g.t, g.dir, r.name+".jwt", must(g.keys().Credentials(access.Identity{Role: access.Fleet, Name: r.name}, time.Hour)))
 	for i := range hostsInARegion {
 		first := firstPort + i*portsOnAHost

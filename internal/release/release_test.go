@@ -307,6 +307,14 @@ func usesTheKeys(t *testing.T, r release) {
 	_, passErr := node.Trust().Verify(signed, time.Now())
 	check(t, errors.Join(credentialsErr, passErr))
 
+	grown := keys.Folder(t.TempDir())
+	check(t, os.CopyFS(string(grown), os.DirFS(string(folder))))
+	check(t, grown.MakeGateway())
+	gateway, err := keys.ReadGateway(grown.Gateway(), keys.KeyPair{})
+	check(t, err)
+	_, err = gateway.Trust().Verify(signed, time.Now())
+	check(t, err)
+
 	certificate, err := node.PublicTLS().GetCertificate(&tls.ClientHelloInfo{})
 	check(t, err)
 	_, err = certificate.Leaf.Verify(x509.VerifyOptions{DNSName: "caucus.example.com", Roots: node.ClusterTLS().RootCAs, CurrentTime: r.written})

@@ -22,7 +22,7 @@ const (
 	EnvCA          = "CAUCUS_CA"
 )
 
-// PassHeader carries a player's pass, or a game server's token, on each of their requests.
+// PassHeader carries a player's pass, or a game server's token, on each of their requests, and anyone's on one that a gateway relays.
 const PassHeader = "Caucus-Pass"
 
 // Token connects with a pass or with credentials, over TLS.

@@ -30,6 +30,7 @@ const (
 	Server   Role = "server"   // a game server, which is trusted with its own match
 	Operator Role = "operator" // looks into the registry, and steers it
 	Viewer   Role = "viewer"   // sees the load, as a wall display or Prometheus does
+	Gateway  Role = "gateway"  // relays others' requests, each with its sender's token
 )
 
 // Permissions are the subjects that a connection may use, with NATS wildcards.
@@ -47,6 +48,7 @@ var permissions = map[Role]Permissions{
 	Fleet:    granted(Fleet, "caucus", "{gate}.$JS.>"),
 	Operator: granted(Operator, "caucus", "{gate}.$JS.>"),
 	Viewer:   granted(Viewer, "caucus"),
+	Gateway:  granted(Gateway, "{gate}", "{gate}.>"),
 }
 
 var anyName = regexp.MustCompile(`<\w+>`)
@@ -116,11 +118,11 @@ func (id Identity) Permissions() Permissions {
 		}
 		return filled
 	}
-	p := permissions[id.Role]
-	return Permissions{
-		Publish:   fill(p.Publish...),
-		Subscribe: append(fill(p.Subscribe...), id.Inbox()+".>"),
+	p, inbox := permissions[id.Role], id.Inbox()
+	if id.Role == Gateway {
+		inbox = "_INBOX.*." + id.String() // its corner of each caller's
 	}
+	return Permissions{Publish: fill(p.Publish...), Subscribe: append(fill(p.Subscribe...), inbox+".>")}
 }
 
 // gated reports whether all of the identity's requests go by way of the gate, each with its token.

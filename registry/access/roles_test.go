@@ -35,7 +35,8 @@ func TestEachRolesPermissions(t *testing.T) {
 			caucus.rating.* caucus.standing.* caucus.leaderboard.* caucus.ratings.> caucus.matches caucus.stop caucus.as.operator-x.$JS.>`,
 			`_INBOX.operator-x.> caucus.leader.* caucus.alloc.* caucus.scale.>`,
 		},
-		access.Viewer: {`caucus.datacenters caucus.status`, `_INBOX.viewer-x.> caucus.leader.*`},
+		access.Gateway: {`caucus.as.gateway-x.>`, `_INBOX.*.gateway-x.> caucus.leader.*`},
+		access.Viewer:  {`caucus.datacenters caucus.status`, `_INBOX.viewer-x.> caucus.leader.*`},
 	} {
 		same := func(got []string, want string) {
 			if !slices.Equal(slices.Sorted(slices.Values(got)), slices.Sorted(strings.FieldsSeq(want))) {

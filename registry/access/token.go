@@ -63,7 +63,7 @@ func (c *claims) isPass() bool { return c.Role == "" || c.Role == Player }
 // check returns what is wrong with the identity of a service.
 func (id Identity) check() error {
 	if _, known := permissions[id.Role]; !known || id.Role == Player {
-		return fmt.Errorf("the role must be backend, fleet, server, operator or viewer, not %.64q", id.Role)
+		return fmt.Errorf("the role must be backend, fleet, server, operator, viewer or gateway, not %.64q", id.Role)
 	}
 	if !api.ValidName(id.Name) {
 		return errName(id.Name)

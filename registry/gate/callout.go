@@ -54,7 +54,7 @@ func (g *Gate) user(question *jwt.AuthorizationRequestClaims) (string, error) {
 	}
 
 	user := jwt.NewUserClaims(question.UserNkey)
-	user.Name, user.Audience, user.Expires = bearer.String(), g.account, bearer.Expires.Unix()
+	user.Name, user.Audience, user.Expires = bearer.String(), g.account, connectedUntil(&bearer).Unix()
 	permissions := bearer.Permissions()
 	user.Pub.Allow, user.Sub.Allow = permissions.Publish, permissions.Subscribe
 	if _, limited := allowances[bearer.Role]; limited {
@@ -66,10 +66,17 @@ func (g *Gate) user(question *jwt.AuthorizationRequestClaims) (string, error) {
 	}
 	switch bearer.Role {
 	case access.Player:
-		user.Expires = bearer.Expires.Add(model.PassGrace).Unix()
 		user.Subs, user.NatsLimits.Payload = maxSubscriptions, maxPlayerMessage
 	case access.Server:
 		user.Subs, user.NatsLimits.Payload = maxSubscriptions, maxServerMessage
 	}
 	return user.Encode(g.issuer)
+}
+
+// connectedUntil leaves a player time to cancel their ticket.
+func connectedUntil(bearer *access.Bearer) time.Time {
+	if bearer.Role == access.Player {
+		return bearer.Expires.Add(model.PassGrace)
+	}
+	return bearer.Expires
 }

@@ -1,10 +1,10 @@
 // Package gate stands between a secured registry and those it cannot trust.
 //
-// It has four jobs. It tells the NATS server, which asks by auth callout, what
-// each new connection may do. It turns a player's request into one that a
-// backend might have sent, and takes from the reply what is not theirs. It marks
-// a game server's with the one match that it may concern. And it passes on
-// the few JetStream requests that reading allocations takes.
+// It tells the NATS server, which asks by auth callout, what each new connection
+// may do. It turns a player's request into one that a backend might have sent, and
+// takes from the reply what is not theirs. It marks a game server's with the one
+// match that it may concern. It checks the token on whatever a gateway relays. And
+// it passes on the few JetStream requests that reading allocations takes.
 //
 // Every registry process runs one, and any can do the next step of another's
 // work. The shards know nothing of it.
@@ -84,7 +84,7 @@ func Open(conn *nats.Conn, o Options) (*Gate, error) {
 // serveRequests has one queue for them all, so that a cancel cannot overtake a registration.
 func (g *Gate) serveRequests() error {
 	waiting := backlog.Open(g.conn, backlog.Options{
-		Sender: func(msg *nats.Msg) string { sender, _ := split(msg); return sender },
+		Sender: func(msg *nats.Msg) string { _, sender, _ := split(msg); return sender },
 		Refuse: func(msg *nats.Msg) {
 			if r, ok := g.identify(msg); ok && !r.forJetStream() {
 				g.publish(r.Reply, "", g.refusal(backlog.ErrFull))
@@ -119,36 +119,46 @@ func (g *Gate) serveRequests() error {
 // Retrust changes whom the gate believes. Connections that are open stay so.
 func (g *Gate) Retrust(trust access.Trust) { g.trust.Store(&trust) }
 
-// A request is a message whose sender is known by its subject.
+// A request is a message whose sender is named by its subject.
 type request struct {
 	*nats.Msg
-	from access.Identity
-	asks string // the subject after the sender's prefix
+	from    access.Identity
+	asks    string // the subject after the sender's prefix
+	relayed bool   // by a gateway, so only its token proves whom it is from
 }
 
-func (r request) forJetStream() bool { return strings.HasPrefix(r.asks, "$JS.") }
+func (r request) forJetStream() bool { return !r.relayed && strings.HasPrefix(r.asks, "$JS.") }
 
-func split(msg *nats.Msg) (sender, asks string) {
+// split reads caucus.as.SENDER.ASKS, or caucus.as.GATEWAY.SENDER.ASKS.
+func split(msg *nats.Msg) (gateway, sender, asks string) {
 	sender, asks, _ = strings.Cut(strings.TrimPrefix(msg.Subject, access.Gates+"."), ".")
-	return sender, asks
+	if strings.HasPrefix(sender, string(access.Gateway)+"-") {
+		gateway = sender
+		sender, asks, _ = strings.Cut(asks, ".")
+	}
+	return gateway, sender, asks
 }
 
 // identify returns false for a message that must be dropped unanswered.
 func (g *Gate) identify(msg *nats.Msg) (request, bool) {
-	sender, asks := split(msg)
+	gateway, sender, asks := split(msg)
 	from, known := access.ParseIdentity(sender)
 	if !known || len(msg.Subject) > maxSubject {
 		g.count(api.ErrBadRequest)
 		return request{}, false
 	}
-	if msg.Reply != "" && (!strings.HasPrefix(msg.Reply, from.Inbox()+".") || !api.IsInbox(g.returnPath(msg.Reply))) {
+	inbox := from.Inbox() + "."
+	if gateway != "" {
+		inbox += gateway + "."
+	}
+	if msg.Reply != "" && (!strings.HasPrefix(msg.Reply, inbox) || !api.IsInbox(g.returnPath(msg.Reply))) {
 		g.count(api.ErrForbidden)
 		g.warnings.Do(func() {
 			g.log.Warn("dropped a request whose reply subject is not in its sender's inbox", "from", sender)
 		})
 		return request{}, false
 	}
-	return request{msg, from, asks}, true
+	return request{msg, from, asks, gateway != ""}, true
 }
 
 // publish does nothing without a subject.

@@ -165,6 +165,27 @@ func whole(t testing.TB) *site {
 	return s
 }
 
+func (s *site) gatewayKeys() *keys.Node {
+	return must(keys.ReadGateway(s.folder.Gateway(), keys.KeyPair{}))
+}
+
+// gateway runs one as "caucus gateway --keys caucus-keys/gateway" does, and returns its URL.
+func (s *site) gateway(t testing.TB) string {
+	listener, ready := must(net.Listen("tcp", "127.0.0.1:0")), make(chan error, 2)
+	var running sync.WaitGroup
+	running.Go(func() {
+		options := node.Options{URL: s.url, Dial: []nats.Option{nats.Timeout(patience)}, Keys: s.gatewayKeys(), API: listener}
+		ready <- node.Run(t.Context(), options, func(ctx context.Context, _ *node.Node) error {
+			ready <- nil
+			<-ctx.Done()
+			return nil
+		})
+	})
+	t.Cleanup(running.Wait)
+	check(t, <-ready)
+	return "https://" + listener.Addr().String()
+}
+
 // post makes a request of the HTTP API at a URL, and returns the status and the body.
 func (s *site) post(t testing.TB, url, token, subject, body string) (int, string) {
 	t.Helper()

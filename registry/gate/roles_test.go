@@ -56,7 +56,7 @@ var (
 		tokyo.Gate() + ".$JS.API.INFO":                              "",
 	}
 	subscribers = map[string]string{
-		"caucus.leader.*":     "player backend fleet operator viewer",
+		"caucus.leader.*":     "player backend fleet operator viewer gateway",
 		"caucus.alloc.oregon": "backend fleet operator",
 		"caucus.alloc.tokyo":  "backend operator",
 		"caucus.alloc.*":      "backend operator",
@@ -66,8 +66,9 @@ var (
 		access.OfPlayer("ada").Inbox() + ".>": "player",
 		access.OfPlayer("bo").Inbox() + ".>":  "",
 		tokyo.Inbox() + ".>":                  "",
+		"_INBOX.*.gateway-http.>":             "gateway",
 
-		">": "", "_INBOX.>": "", "_INBOX.*.*": "", "_INBOX.gate.>": "", "caucus.>": "", "caucus.as.>": "",
+		">": "", "_INBOX.>": "", "_INBOX.*.*": "", "_INBOX.*.*.>": "", "_INBOX.gate.>": "", "caucus.>": "", "caucus.as.>": "",
 		"caucus.register.duel": "", "caucus.confirm.oregon.main": "", "caucus.server.oregon.>": "",
 		"caucus.journal.main": "", "caucus.ledger.duel": "", "$JS.>": "", "$SYS.REQ.USER.AUTH": "",
 	}
@@ -75,7 +76,11 @@ var (
 
 func TestRoles(t *testing.T) {
 	onEachServer(t, func(t *testing.T, s *site) {
-		for _, c := range []caller{s.player(t, pass.Pass{Player: "ada"}), s.as(t, backend), s.as(t, oregon), s.as(t, operator), s.as(t, viewer)} {
+		server := must(s.folder.ServerToken(access.Scope{Datacenter: "oregon", Queue: "go", Match: "m"}, time.Hour))
+		for _, c := range []caller{
+			s.player(t, pass.Pass{Player: "ada"}), s.as(t, backend), s.as(t, oregon), s.as(t, operator), s.as(t, viewer),
+			s.connect(t, access.Token(server)), s.connect(t, s.gatewayKeys().Login()),
+		} {
 			role := string(c.id.Role)
 			for subject, roles := range publishers {
 				want := slices.Contains(strings.Fields(roles), role)
@@ -83,7 +88,7 @@ func TestRoles(t *testing.T) {
 					t.Errorf("%s may publish on %s: %v, want %v", role, subject, got, want)
 				}
 				// The library foresees the refusal, which would otherwise be a timeout.
-				if _, err := access.Request(c.conn, subject, nil); c.id.Role != access.Player && subject != "caucus.result.duel" && (err == nil) != want {
+				if _, err := access.Request(c.conn, subject, nil); role != "player" && role != "server" && subject != "caucus.result.duel" && (err == nil) != want {
 					t.Errorf("a request by %s on %s: %v", role, subject, err)
 				}
 			}
@@ -93,7 +98,7 @@ func TestRoles(t *testing.T) {
 					t.Errorf("%s may subscribe to %s: %v, want %v", role, subject, got, want)
 				}
 			}
-			if list, err := c.Datacenters(t.Context()); err != nil || len(list) != 2 {
+			if list, err := c.Datacenters(t.Context()); (len(list) == 2) != (role != "server" && role != "gateway") {
 				t.Errorf("%s asked for the datacenters: %v, %v", role, list, err)
 			}
 		}

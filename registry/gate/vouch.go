@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"errors"
 	"reflect"
 	"strings"
 	"time"
@@ -36,7 +37,14 @@ func (g *Gate) serve(r request) {
 
 // vouch returns a new message, which the registry may believe. It has none of the sender's headers.
 func (g *Gate) vouch(r request, row *subjects.Subject, now time.Time) (*nats.Msg, *api.Error) {
-	caller := g.callers.find(r.from, now)
+	caller, trust := g.callers.find(r.from, now), g.trust.Load()
+	if r.relayed { // first, or a gateway could spend anyone's allowance
+		if bearer, refusal := caller.bearer(r, trust, now); refusal != nil {
+			return nil, refusal
+		} else if !now.Before(connectedUntil(bearer)) {
+			return nil, errToken(access.ErrExpired)
+		}
+	}
 	if refusal := caller.spend(r, now); refusal != nil {
 		return nil, refusal
 	}
@@ -51,16 +59,25 @@ func (g *Gate) vouch(r request, row *subjects.Subject, now time.Time) (*nats.Msg
 	if row.Message == nil {
 		return &nats.Msg{Subject: "caucus." + r.asks}, nil
 	}
-	switch bearer, refusal := caller.bearer(r, g.trust.Load(), now); {
+	switch bearer, refusal := caller.bearer(r, trust, now); {
 	case refusal != nil:
 		return nil, refusal
 	case r.from.Role == access.Player:
 		return vouchForPlayer(r, row, bearer, now)
 	case !now.Before(bearer.Expires):
 		return nil, errToken(access.ErrExpired)
-	default:
+	case r.from.Role == access.Server:
 		return vouchForServer(r, bearer.Scope)
+	default:
+		return vouchForService(r)
 	}
+}
+
+// vouchForService allows, by way of a gateway, just what NATS would on the service's own connection.
+func vouchForService(r request) (*nats.Msg, *api.Error) {
+	msg, err := r.from.Request("caucus."+r.asks, "", r.Data)
+	refusal, _ := errors.AsType[*api.Error](err) // it fails in no other way
+	return msg, refusal
 }
 
 // vouchForServer sees to the datacenter and the queue. The registry, which reads the message anyway, sees to the match.

@@ -34,7 +34,8 @@ var backoff = retry.Backoff{First: 50 * time.Millisecond, Longest: 500 * time.Mi
 // An exchange sends requests over NATS, and hands each reply to whoever waits for it.
 type exchange struct {
 	conn          *nats.Conn
-	name          string // sets its inboxes apart from other gateways'
+	own           access.Identity // of its connection, if that has a token
+	name          string          // sets its inboxes apart from other gateways'
 	replies       *nats.Subscription
 	interruptions *interruption.Watcher
 	sent          atomic.Uint64
@@ -45,6 +46,9 @@ type exchange struct {
 
 func openExchange(conn *nats.Conn) (_ *exchange, err error) {
 	e := &exchange{conn: conn, name: "http" + rand.Text()[:10], waiting: map[string]chan<- []byte{}}
+	if e.own, _ = access.Of(conn); e.own.Role == access.Gateway {
+		e.name = e.own.String() + "." + e.name
+	}
 	if e.replies, err = conn.Subscribe("_INBOX.*."+e.name+".*.*", e.deliver); err != nil {
 		return nil, err
 	}

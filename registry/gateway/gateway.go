@@ -2,7 +2,8 @@
 // request to caucus.A.B is POST /v1/A/B, with the same body and the same reply.
 //
 // Package subjects says which there are, and package access who may use
-// each. A player's request goes by way of the gate, as it does over NATS.
+// each. A player's request goes by way of the gate, as it does over NATS, and so does
+// everyone's from a gateway that has keys of its own: those give it no right but to relay.
 // A gateway keeps nothing between requests, so any can serve anyone.
 package gateway
 
@@ -59,7 +60,7 @@ type Gateway struct {
 	connections, requests, bodies quota
 }
 
-// New returns a gateway on a connection that has the registry's own rights.
+// New returns a gateway on a connection that has a gateway's token, or the registry's own rights.
 func New(conn *nats.Conn, o Options) (*Gateway, error) {
 	o.Connections, o.Log = cmp.Or(o.Connections, DefaultConnections), cmp.Or(o.Log, slog.New(slog.DiscardHandler))
 	g := &Gateway{options: o}
@@ -176,5 +177,8 @@ func (g *Gateway) address(r *http.Request, subject string) (access.Identity, *na
 		return from, nil, refusal
 	}
 	msg, err := from.Request(subject, token, nil)
+	if own := g.exchange.own; err == nil && own.Role == access.Gateway {
+		msg.Subject, msg.Header = own.Gate()+"."+from.String()+strings.TrimPrefix(subject, "caucus"), nats.Header{access.PassHeader: {token}}
+	}
 	return from, msg, err
 }

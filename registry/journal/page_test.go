@@ -35,7 +35,7 @@ func formatOne() []ledger.Record {
 			{ID: "auth0|bø", Skill: -1, Pings: datacenter.Pings{440, datacenter.Unreachable}},
 		}},
 		&ledger.Held{Ticket: "t1", Inbox: "_INBOX.a", Since: 1, Until: 2},
-		&ledger.Proposed{Match: match, Tickets: []string{"t1", "t2"}, Unready: []string{"t2"}, Offers: []string{"o1", "o2"}},
+		&ledger.Proposed{Match: match, Tickets: []string{"t1", "t2"}, Unready: []string{"t2"}},
 		&ledger.Dissolved{Match: "m1"},
 		&ledger.Ended{At: 9, Queue: "ranked", State: api.Matched, Match: match, Undelivered: true, Grace: 4,
 			Tickets: []ledger.TicketSummary{{ID: "t1", Arrived: 3, Players: []string{"ada", "auth0|bø"}}}},

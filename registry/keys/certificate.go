@@ -12,6 +12,7 @@ import (
 	"net"
 	"regexp"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -43,26 +44,40 @@ func (f Folder) makeCA() error {
 	return certify(ca, nil, f.path(caKeyFile), f.CA(), Folder(f.Node()).CA())
 }
 
-// Certify gives the nodes a new certificate, for these hosts and for loopback.
+// Certify gives the nodes a new certificate, for these hosts and for loopback, and the gateways too if they have keys.
 func (f Folder) Certify(hosts []string) error {
 	if err := checkHosts(hosts); err != nil {
 		return err
 	}
+	hosts = slices.Concat(hosts, []string{"localhost", "127.0.0.1", "::1", nodeName})
+	err := f.certifyIn(Folder(f.Node()), "Caucus node", hosts, x509.ExtKeyUsageServerAuth, x509.ExtKeyUsageClientAuth)
+	if err == nil && Folder(f.Gateway()).has(gatewayTokenFile) {
+		err = f.certifyGateway(hosts)
+	}
+	return err
+}
+
+// certifyGateway leaves out the name that the dialling end of a route asks for, and the use that the other end does.
+func (f Folder) certifyGateway(hosts []string) error {
+	hosts = slices.DeleteFunc(hosts, func(host string) bool { return strings.EqualFold(host, nodeName) })
+	return f.certifyIn(Folder(f.Gateway()), "Caucus gateway", hosts, x509.ExtKeyUsageServerAuth)
+}
+
+func (f Folder) certifyIn(holder Folder, name string, hosts []string, uses ...x509.ExtKeyUsage) error {
 	ca, err := tls.LoadX509KeyPair(f.CA(), f.path(caKeyFile))
 	if err != nil {
 		return err
 	}
-	c := template("Caucus node", CertificateLife)
-	c.KeyUsage, c.ExtKeyUsage = x509.KeyUsageDigitalSignature, []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth, x509.ExtKeyUsageClientAuth}
-	for _, host := range slices.Concat(hosts, []string{"localhost", "127.0.0.1", "::1", nodeName}) {
+	c := template(name, CertificateLife)
+	c.KeyUsage, c.ExtKeyUsage = x509.KeyUsageDigitalSignature, uses
+	for _, host := range hosts {
 		if ip := net.ParseIP(host); ip != nil {
 			c.IPAddresses = append(c.IPAddresses, ip)
 		} else {
 			c.DNSNames = append(c.DNSNames, host)
 		}
 	}
-	node := Folder(f.Node())
-	return certify(c, &ca, node.path(tlsKeyFile), node.path(certificateFile))
+	return certify(c, &ca, holder.path(tlsKeyFile), holder.path(certificateFile))
 }
 
 func template(name string, life time.Duration) *x509.Certificate {

@@ -5,6 +5,7 @@
 //	pass.key        signs passes, on the studio's backend
 //	ca.pem          what every client trusts
 //	node/           all that a registry needs, as [Node] describes
+//	gateway/        all that a gateway needs, as [ReadGateway] describes
 package keys
 
 import (
@@ -26,7 +27,7 @@ import (
 	"github.com/caucus/caucus/registry/pass"
 )
 
-// The files of a [Folder], and of its node folder.
+// The files of a [Folder], and of the folders in it.
 const (
 	authorityKeyFile = "authority.key"
 	passKeyFile      = "pass.key"
@@ -40,12 +41,20 @@ const (
 	tlsKeyFile      = "tls.key"
 	userFile        = "registry.nk"
 	issuerFile      = "issuer.nk"
+
+	serverSignersFile = "server.pub"
+	gatewayTokenFile  = "gateway.jwt"
 )
 
 // A Folder is the path of a folder of keys.
 type Folder string
 
 func (f Folder) path(name string) string { return filepath.Join(string(f), name) }
+
+func (f Folder) has(name string) bool {
+	_, err := os.Stat(f.path(name))
+	return err == nil
+}
 
 // CA returns the path of the certificate that clients trust.
 func (f Folder) CA() string { return f.path(caFile) }
@@ -77,7 +86,10 @@ func (f Folder) Init(hosts []string) error {
 	); err != nil {
 		return err
 	}
-	return f.Certify(hosts)
+	if err := f.Certify(hosts); err != nil {
+		return err
+	}
+	return f.MakeGateway()
 }
 
 // Credentials returns the token of a service.
@@ -114,11 +126,15 @@ func makeSigner(privatePath, publicPath string) error {
 	if err != nil {
 		return err
 	}
-	der, err := x509.MarshalPKIXPublicKey(verifier)
+	return errors.Join(writeKey(privatePath, signer), writePublicKey(publicPath, verifier))
+}
+
+func writePublicKey(path string, key crypto.PublicKey) error {
+	der, err := x509.MarshalPKIXPublicKey(key)
 	if err != nil {
 		return err
 	}
-	return errors.Join(writeKey(privatePath, signer), writePEM(publicPath, "PUBLIC KEY", der, public))
+	return writePEM(path, "PUBLIC KEY", der, public)
 }
 
 func makeNkey(path string, kind nkeys.PrefixByte) error {

@@ -1,9 +1,13 @@
 package keys_test
 
 import (
+	"crypto/tls"
+	"errors"
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -36,7 +40,7 @@ func TestSecretsAreTheirOwnersAlone(t *testing.T) {
 		t.Skip("files have no modes here")
 	}
 	folder := newFolder(t)
-	for _, name := range []string{"authority.key", "ca.key", "pass.key", "node/tls.key", "node/registry.nk", "node/issuer.nk"} {
+	for _, name := range []string{"authority.key", "ca.key", "pass.key", "node/tls.key", "node/registry.nk", "node/issuer.nk", "gateway/tls.key", "gateway/gateway.jwt"} {
 		if mode := must(os.Stat(filepath.Join(string(folder), name))).Mode(); mode&0o077 != 0 {
 			t.Errorf("%s has the mode %v", name, mode)
 		}
@@ -64,5 +68,49 @@ func TestAReloadBringsInACertificateAndASignerOrNothing(t *testing.T) {
 	check(t, node.Reload())
 	if shows("old.example.com") || !shows("new.example.com") || !trusts(folder) || !trusts(next) {
 		t.Error("the new certificate and both signers are not in force")
+	}
+}
+
+func TestAGatewaysFolderHoldsNoSecretOfAnothers(t *testing.T) {
+	folder := newFolder(t)
+	var others []string
+	for _, pattern := range []string{"*.key", "node/*.key", "node/*.nk"} {
+		for _, path := range must(filepath.Glob(filepath.Join(string(folder), pattern))) {
+			others = append(others, string(must(os.ReadFile(path))))
+		}
+	}
+	for _, entry := range must(os.ReadDir(folder.Gateway())) {
+		if slices.Contains(others, string(must(os.ReadFile(filepath.Join(folder.Gateway(), entry.Name()))))) {
+			t.Errorf("it has %s", entry.Name())
+		}
+	}
+	if _, err := keys.ReadNode(folder.Gateway(), keys.KeyPair{}); err == nil || !strings.Contains(err.Error(), "a gateway's keys") {
+		t.Errorf("read as a node's: %v", err)
+	}
+}
+
+func TestAGatewaysCertificateIsGoodAtNeitherEndOfARoute(t *testing.T) {
+	folder := newFolder(t)
+	check(t, folder.Certify([]string{"new.example.com"}))
+	node, gateway := must(keys.ReadNode(folder.Node(), keys.KeyPair{})), must(keys.ReadGateway(string(folder), keys.KeyPair{}))
+	check(t, must(gateway.PublicTLS().GetCertificate(nil)).Leaf.VerifyHostname("new.example.com"))
+	route := func(from, to *keys.Node) error {
+		listener := must(tls.Listen("tcp", "127.0.0.1:0", to.ClusterTLS()))
+		defer listener.Close()
+		accepted := make(chan error)
+		go func() {
+			conn := must(listener.Accept())
+			defer conn.Close()
+			accepted <- conn.(*tls.Conn).Handshake()
+		}()
+		conn, err := tls.Dial("tcp", listener.Addr().String(), from.ClusterTLS())
+		if err == nil {
+			defer conn.Close()
+		}
+		return errors.Join(err, <-accepted)
+	}
+	check(t, route(node, node))
+	if route(gateway, node) == nil || route(node, gateway) == nil {
+		t.Error("a gateway is taken for a node")
 	}
 }

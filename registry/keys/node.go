@@ -1,6 +1,7 @@
 package keys
 
 import (
+	"cmp"
 	"crypto/ed25519"
 	"crypto/hkdf"
 	"crypto/sha256"
@@ -9,7 +10,6 @@ import (
 	"encoding/pem"
 	"errors"
 	"fmt"
-	"os"
 	"regexp"
 	"sync/atomic"
 
@@ -56,12 +56,11 @@ type renewable struct {
 // ReadNode reads a node's folder. Clients are shown the public certificate, if
 // one is given, and otherwise the node's own.
 func ReadNode(path string, public KeyPair) (*Node, error) {
-	n := &Node{folder: Folder(path), public: public}
-	if _, err := os.Stat(Folder(n.folder.Node()).path(userFile)); err == nil {
-		n.folder = Folder(n.folder.Node()) // it was given all of the keys
-	}
-	if public == (KeyPair{}) {
-		n.public = n.own()
+	n := &Node{folder: Folder(path)}
+	if inner := Folder(n.folder.Node()); inner.has(userFile) {
+		n.folder = inner // it was given all of the keys
+	} else if n.folder.has(gatewayTokenFile) {
+		return nil, fmt.Errorf("%s has a gateway's keys, which can only relay requests; this needs a node's", path)
 	}
 	var err error
 	if n.User, err = readNkey(n.folder.path(userFile), nkeys.PrefixByteUser); err != nil {
@@ -73,13 +72,19 @@ func ReadNode(path string, public KeyPair) (*Node, error) {
 	if n.ServerKey, err = deriveServerKey(n.Issuer); err != nil {
 		return nil, err
 	}
+	return n, n.open(public)
+}
+
+// open reads what nodes and gateways both have.
+func (n *Node) open(public KeyPair) (err error) {
+	n.public = cmp.Or(public, n.own())
 	if n.ca, err = text.ReadFile(n.folder.CA(), maxFile); err != nil {
-		return nil, err
+		return err
 	}
 	if !x509.NewCertPool().AppendCertsFromPEM(n.ca) {
-		return nil, fmt.Errorf("%s holds no certificate", n.folder.CA())
+		return fmt.Errorf("%s holds no certificate", n.folder.CA())
 	}
-	return n, n.Reload()
+	return n.Reload()
 }
 
 // Reload reads the certificates and whom to trust again. If it fails, nothing changes.
@@ -88,8 +93,12 @@ func (n *Node) Reload() error {
 	var errs [5]error
 	r.trust.Credentials, errs[0] = readSigners(n.folder.path(authoritiesFile))
 	r.trust.Passes, errs[1] = readSigners(n.folder.path(passSignersFile))
-	r.trust.Servers = []ed25519.PublicKey{n.ServerKey.Public().(ed25519.PublicKey)}
-	r.trust.Revoked, errs[2] = readRevoked(n.folder.path(revokedFile))
+	if n.OnlyRelays() {
+		r.trust.Servers, errs[2] = readSigners(n.folder.path(serverSignersFile))
+	} else {
+		r.trust.Servers = []ed25519.PublicKey{n.ServerKey.Public().(ed25519.PublicKey)}
+		r.trust.Revoked, errs[2] = readRevoked(n.folder.path(revokedFile))
+	}
 	if r.own, errs[3] = n.own().read(); errs[3] == nil {
 		r.public, errs[4] = n.public.read()
 	}
@@ -120,8 +129,13 @@ func (n *Node) ClusterTLS() *tls.Config {
 	}
 }
 
-// Login connects as the registry.
-func (n *Node) Login() nats.Option { return nats.Nkey(n.User.Public, n.User.Sign) }
+// Login connects as the registry, or as a gateway.
+func (n *Node) Login() nats.Option {
+	if n.OnlyRelays() {
+		return access.Files(n.folder.path(gatewayTokenFile), "")
+	}
+	return nats.Nkey(n.User.Public, n.User.Sign)
+}
 
 // Roots requires TLS of a NATS server, by a certificate from the node's
 // authority or from one that the system trusts.

@@ -34,7 +34,7 @@ var login = regexp.MustCompile(`(\s*\w+://)?[^,]*@`)
 // Redacted drops any credentials from a list of URLs.
 func Redacted(servers string) string { return login.ReplaceAllString(servers, "$1") }
 
-// connect logs in as the registry, until the node stops.
+// connect logs in with the keys, until the node stops.
 func (n *Node) connect(more ...nats.Option) (*nats.Conn, error) {
 	servers, options := n.URL, []nats.Option{
 		nats.DisconnectErrHandler(func(_ *nats.Conn, err error) {

@@ -4,7 +4,7 @@
 image: caucus:dev
 imagePullSecrets: []
 
-# The Secret that holds the files of caucus-keys/node, for the registry and the gateways.
+# The Secret that holds the files of caucus-keys/node, for the registry.
 keysSecret: caucus-keys
 
 # Where gateways and managers find the registry. The default is this release's Service,
@@ -47,6 +47,8 @@ registry:
 gateway:
   # 0 for none.
   replicas: 2
+  # The Secret that holds the files of caucus-keys/gateway.
+  keysSecret: caucus-gateway-keys
   tlsSecret: ""
   # HTTPS is on port 443.
   service: {type: ClusterIP, annotations: {}}

@@ -38,7 +38,7 @@ var All = []Subject{
 	{Pattern: "estimate.<queue>", Message: of[api.Registration](), Reply: of[api.Estimate](), Senders: "player backend operator"},
 	{Pattern: "rejoin", Message: of[api.Rejoin](), Reply: of[api.Ticket](), Senders: "player backend"},
 	{Pattern: "datacenters", Reply: of[api.Datacenters](), Senders: "player backend fleet operator viewer"},
-	{Pattern: "leader.<shard>", Message: of[api.Announcement](), Listeners: "player backend fleet operator viewer"},
+	{Pattern: "leader.<shard>", Message: of[api.Announcement](), Listeners: "player backend fleet operator viewer gateway"},
 	{Pattern: "event.<queue>", Message: of[api.Event]()},
 
 	{Pattern: "alloc.<datacenter>", Message: of[api.Allocation](), Listeners: "backend fleet operator"},

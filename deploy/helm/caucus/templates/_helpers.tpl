@@ -63,7 +63,7 @@ securityContext:
 {{/* What the registry and the gateways have in common: flags, mounts and volumes. */}}
 
 {{- define "caucus.nodeArgs" -}}
-- --keys=/etc/caucus/node
+- --keys=/etc/caucus/keys
 - --watch
 - --log-json
 {{- if (index . 2).tlsSecret }}
@@ -79,14 +79,14 @@ securityContext:
 {{- end }}
 
 {{- define "caucus.nodeMounts" -}}
-- {name: keys, mountPath: /etc/caucus/node, readOnly: true}
+- {name: keys, mountPath: /etc/caucus/keys, readOnly: true}
 {{- if (index . 2).tlsSecret }}
 - {name: tls, mountPath: /etc/caucus/tls, readOnly: true}
 {{- end }}
 {{- end }}
 
 {{- define "caucus.nodeVolumes" -}}
-- {name: keys, secret: {secretName: {{ quote (index . 0).Values.keysSecret }}, defaultMode: 0440}}
+- {name: keys, secret: {secretName: {{ (index . 2).keysSecret | default (index . 0).Values.keysSecret | quote }}, defaultMode: 0440}}
 {{- with (index . 2).tlsSecret }}
 - {name: tls, secret: {secretName: {{ quote . }}, defaultMode: 0440}}
 {{- end }}
