@@ -11,6 +11,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -101,7 +102,12 @@ func emitEvent(event string, value any) {
 }
 
 func (d goDriver) run() {
-	d.conn = must(nats.Connect(os.Getenv("CAUCUS_NATS"), access.Files(d.TokenFile, os.Getenv(access.EnvCA)),
+	login, roster := access.Files(d.TokenFile, ""), join.Roster{}
+	if strings.HasPrefix(d.Do, "host") {
+		roster = must(join.Await(context.Background()))
+		login = access.Token(roster.Token)
+	}
+	d.conn = must(nats.Connect(os.Getenv("CAUCUS_NATS"), login, nats.RootCAs(os.Getenv(access.EnvCA)),
 		nats.Timeout(conformancePatience), nats.MaxReconnects(-1), nats.ReconnectWait(time.Second/4)))
 	defer d.conn.Close()
 	d.client = must(client.New(d.conn))
@@ -120,7 +126,7 @@ func (d goDriver) run() {
 	case "ping":
 		emitEvent("pings", client.Pings(ctx, untilAnswered(ctx, d.client.Datacenters)))
 	default:
-		d.host(ctx)
+		d.host(ctx, roster)
 	}
 }
 
@@ -153,12 +159,11 @@ func emitMatch(match *client.Match, err error) {
 	} else if errors.Is(err, context.Canceled) {
 		emitEvent("stopped", "")
 	} else {
-		emitEvent("ended", api.Ticket{ID: must(match, err).Ticket, State: api.Matched, Tokens: match.Tokens, Match: &match.Match})
+		emitEvent("ended", api.Ticket{ID: must(match, err).Ticket, State: api.Matched, Tokens: match.Tokens, Password: match.Password, Match: &match.Match})
 	}
 }
 
-func (d goDriver) host(ctx context.Context) {
-	roster := must(join.Await(ctx))
+func (d goDriver) host(ctx context.Context, roster join.Roster) {
 	emitEvent("roster", roster)
 	config := gameserver.ForMatch(roster)
 	config.Dismiss = func(dismissal api.Dismissal) { emitEvent("dismissed", dismissal.Player) }
@@ -179,6 +184,8 @@ func (d goDriver) host(ctx context.Context) {
 			emitEvent("verified", roster.Admits(step.Player, step.Token))
 		case "data":
 			emitEvent("data", roster.Players[step.Player].Data)
+		case "map":
+			emitEvent("map", roster.Values["map"])
 		case "admit":
 			_, err := seats.Admit(ctx, step.Player, step.Token)
 			emitEvent("admitted", err == nil)

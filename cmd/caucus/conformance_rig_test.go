@@ -44,7 +44,7 @@ queue = [
   {name = "duel", team_size = 1},
   {name = "doubles", team_size = 2},
   {name = "checked", team_size = 1, ready_check = "1m"},
-  {name = "ranked", team_size = 1, ratings = true, attributes = ["map"], rejoin_for = "10m"},
+  {name = "ranked", team_size = 1, ratings = true, attributes = ["map"], values = {map = ["Dust", "Nuke"]}, rejoin_for = "10m"},
   {name = "plaza", mode = "drop-in"},
 ]`
 
@@ -95,7 +95,7 @@ func newTestbed(t *testing.T, versions []string) *testbed {
 	p.east = connect(access.Fleet, "east")
 	west, fleet := connect(access.Fleet, "west"), keptRosters{simulated.New(simulated.Config{Versions: versions, Ready: 4, MatchLength: time.Hour}), &p.rosters}
 	managing, stop := context.WithCancel(context.Background())
-	running.Go(func() { _ = manager.Manager{Datacenter: "west", Provider: fleet}.Run(managing, west) })
+	running.Go(func() { _ = manager.Manager{Datacenter: "west", Host: "h1", Provider: fleet}.Run(managing, west) })
 	t.Cleanup(stop)
 	return p
 }
@@ -127,6 +127,7 @@ type keptRosters struct {
 func (k keptRosters) Allocate(ctx context.Context, roster join.Roster) (manager.Server, error) {
 	server, err := k.Provider.Allocate(ctx, roster)
 	roster.Address, roster.Secret = server.Address, server.Secret
+	server.Password = "pässword of " + roster.ID
 	k.rosters.Store(roster.ID, roster)
 	return server, err
 }

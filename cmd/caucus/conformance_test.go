@@ -13,6 +13,7 @@ import (
 	"path/filepath"
 	"reflect"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -158,7 +159,7 @@ func (c trial) expectNoTicket(queue string) {
 
 // host starts the client as a game server, and hands it a roster as a fleet manager does.
 func (c trial) host(do string, roster join.Roster) *driverRun {
-	server := c.drive(c.t, c.driver, c.credentials(access.Fleet, roster.Datacenter), driverCommand{Do: do})
+	server := c.drive(c.t, c.driver, "", driverCommand{Do: do})
 	registrytest.Eventually(c.t, "the server is ready", func() bool { _, err := os.Stat(filepath.Join(server.dir, "ready")); return err == nil })
 	server.replace("roster", string(must(json.MarshalIndent(roster, "", "\t"))))
 	if read := hear[api.Match](server, "roster"); len(roster.Teams) > 0 && !readsAlike(read, roster.Match) {
@@ -170,7 +171,8 @@ func (c trial) host(do string, roster join.Roster) *driverRun {
 // hostPlaza returns a drop-in server, once the registry knows of it.
 func (c trial) hostPlaza() *driverRun {
 	match := api.Match{ID: c.version, Queue: "plaza", Version: c.version, Datacenter: "east", Address: "east.example.com:7777"}
-	server := c.host("host-seats", join.Roster{Format: join.Format, Match: match, Secret: "sé" + c.version})
+	token := must(c.keys.ServerToken(access.Scope{Datacenter: match.Datacenter, Queue: match.Queue, Match: match.ID}, time.Hour))
+	server := c.host("host-seats", join.Roster{Format: join.Format, Match: match, Secret: "sé" + c.version, Token: token})
 	c.awaitSeats(0)
 	return server
 }
@@ -217,8 +219,8 @@ func (c trial) playsAMatchFromSearchToResult() {
 	must(0, json.Unmarshal([]byte(`{"also": ["ranked"], "attributes": {"map": ["dust", "nuke"]}, "data": `+data+`}`), &ada))
 	bo.Attributes = api.Attributes{"map": "nuke"}
 	ticket := c.meets(c.find(driverCommand{Queue: "duel", Registration: ada}), "ranked", bo)
-	if ticket.Match.Attributes["map"] != "nuke" {
-		c.t.Errorf("the match is %+v", ticket.Match)
+	if !strings.EqualFold(ticket.Match.Attributes["map"], "nuke") || ticket.Password != "pässword of "+ticket.Match.ID {
+		c.t.Errorf("the match is %+v, with the password %q", ticket.Match, ticket.Password)
 	}
 	if again := hear[api.Ticket](rejoin(), "ended"); again.Match == nil || !readsAlike(*again.Match, *ticket.Match) || !maps.Equal(again.Tokens, ticket.Tokens) {
 		c.t.Errorf("%+v was rejoined as %+v", ticket, again)
@@ -238,6 +240,8 @@ func (c trial) playsAMatchFromSearchToResult() {
 	if got := hear[any](server, "data"); !reflect.DeepEqual(got, sent) {
 		c.t.Errorf("the server was told %v of ada", got)
 	}
+	server.tell(hostStep{Do: "map"})
+	expectEvent(server, "map", "Nuke")
 	server.tell(hostStep{Do: "result"})
 	hear[any](server, "reported")
 	loser, winner := ticket.Match.Teams[0][0], ticket.Match.Teams[1][0]
@@ -261,7 +265,7 @@ func (c trial) outlastsBusyAndLostReplies() {
 func (c trial) acceptsAReadyCheck() {
 	ada, bo := c.find(driverCommand{Queue: "checked"}), c.rival("checked", c.as("bo"))
 	offered := hear[string](ada, "offered")
-	if ticket := hear[api.Ticket](ada, "ended"); ticket.Match == nil || ticket.Match.ID != offered || bo().ID != offered {
+	if ticket := hear[api.Ticket](ada, "ended"); ticket.Match == nil || offered == "" || ticket.Match.ID != bo().ID {
 		c.t.Errorf("%s was offered, and the ticket is %+v", offered, ticket)
 	}
 }

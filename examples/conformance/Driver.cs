@@ -29,6 +29,7 @@ void SayTicket(Ticket ticket) => Say("ended", new Json
 {
     ["ticket"] = ticket.Id,
     ["state"] = ticket.State,
+    ["password"] = ticket.Password,
     ["tokens"] = new Json { [command["player"].Text] = ticket.TokenOf(command["player"].Text) },
     ["match"] = ticket.Match is { } match ? Describe(match) : Json.Null,
 });
@@ -92,6 +93,7 @@ async Task Host()
         {
             case "verify": Say("verified", roster.Admits(player, token)); break;
             case "data": Say("data", roster.DataOf(player)); break;
+            case "map": Say("map", roster.Value("map")); break;
             case "admit": Say("admitted", await seats.AdmitAsync(player, token) != null); break;
             case "leave": seats.Leave(player); break;
             case "result": await roster.ReportResultAsync(client, [2, 1]); Say("reported", ""); break;

@@ -29,8 +29,11 @@ Json describe(const Match& match) {
 void say_ticket(const Result<Ticket>& result) {
   const Ticket& ticket = result.value;
   if (!result) return say(result.error.code == "stopped" ? "stopped" : "refused", result.error.code);
-  say("ended",
-      {{"ticket", ticket.id}, {"state", ticket.state}, {"tokens", ticket.tokens}, {"match", ticket.match ? describe(*ticket.match) : Json()}});
+  say("ended", {{"ticket", ticket.id},
+                {"state", ticket.state},
+                {"tokens", ticket.tokens},
+                {"password", ticket.password},
+                {"match", ticket.match ? describe(*ticket.match) : Json()}});
 }
 
 void fill(Member& member, const Json& json) {
@@ -73,6 +76,7 @@ void host(const Client& client, bool reports_seats) {
     const std::string action = text(step, "do"), player = text(step, "player"), token = text(step, "token");
     if (action == "verify") say("verified", roster.admits(player, token));
     if (action == "data") say("data", field(field(roster.players, player), "data"));
+    if (action == "map") say("map", text(roster.values, "map"));
     if (action == "admit") say("admitted", seats.admit(player, token).has_value());
     if (action == "leave") seats.leave(player);
     if (action == "result") say(report_result(client, roster, {2, 1}, stop) ? "reported" : "refused");

@@ -42,6 +42,7 @@ async function host() {
     const { do: step, player, token } = JSON.parse(line);
     if (step === "verify") say("verified", verifyToken(roster, player, token));
     if (step === "data") say("data", roster.players[player].data);
+    if (step === "map") say("map", roster.values.map);
     if (step === "admit") say("admitted", (await seats.admit(player, token)) !== null);
     if (step === "leave") seats.leave(player);
     if (step === "result") say("reported", await reportResult(client, roster, [2, 1]));

@@ -65,6 +65,7 @@ Result<Ticket> read_ticket(const Result<Json>& reply) {
   ticket.reason = text(json, "reason");
   ticket.waited = Seconds{number(json, "waited")};
   ticket.tokens = texts(field(json, "tokens"));
+  ticket.password = text(json, "password");
   if (json.contains("estimated_wait")) ticket.estimated_wait = Seconds{number(json, "estimated_wait")};
   if (json.contains("match")) ticket.match = read_match(json["match"]);
   if (const Json& check = field(json, "ready_check"); check.is_object()) {

@@ -103,6 +103,7 @@ struct Ticket {
   std::optional<ReadyCheck> ready_check;
   std::optional<Match> match;
   std::map<std::string, std::string> tokens;  // what each player shows the game server
+  std::string password;                       // the server's, if it has one
 };
 
 struct Datacenter {

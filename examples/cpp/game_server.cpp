@@ -11,7 +11,16 @@
 
 namespace caucus {
 
-bool Roster::admits(const std::string& player, const std::string& token) const {
+namespace {
+
+Client with_token_of(const Roster& roster, Client client) {
+  if (!roster.token.empty()) client.token = [token = roster.token] { return token; };
+  return client;
+}
+
+}  // namespace
+
+bool Roster::admits(const std::string& player, const std::string& shown) const {
   const std::string message = id + "\n" + player;
   std::array<unsigned char, 32> mac{};
   if (secret.empty() || HMAC(EVP_sha256(), secret.data(), static_cast<int>(secret.size()), reinterpret_cast<const unsigned char*>(message.data()),
@@ -21,13 +30,14 @@ bool Roster::admits(const std::string& player, const std::string& token) const {
   constexpr const char* digits = "0123456789abcdef";
   std::string wanted;
   for (const unsigned char byte : mac) wanted.append({digits[byte / 16], digits[byte % 16]});
-  return token.size() == wanted.size() && CRYPTO_memcmp(token.data(), wanted.data(), wanted.size()) == 0;
+  return shown.size() == wanted.size() && CRYPTO_memcmp(shown.data(), wanted.data(), wanted.size()) == 0;
 }
 
 Result<Roster> parse_roster(const std::string& source) {
   const Json json = Json::parse(source, nullptr, false);
   if (field(json, "format") != 1) return {{}, {"bad_roster", "the roster is not JSON of format 1"}};
-  return {{read_match(json), text(json, "secret"), field(json, "players"), field(json, "bots"), text(json, "code")}};
+  return {{read_match(json), text(json, "secret"), field(json, "players"), field(json, "bots"), text(json, "code"), text(json, "token"),
+           field(json, "values")}};
 }
 
 Result<Roster> await_roster(const Stop& stop) {
@@ -41,15 +51,15 @@ Result<Roster> await_roster(const Stop& stop) {
   return {{}, {"stopped", "the call was stopped"}};
 }
 
-Result<Json> report_result(const Client& client, const Match& match, const std::vector<int>& places, const Stop& stop) {
-  Json result{{"match", match.id}, {"places", places}};
-  for (const auto& team : match.teams) result["teams"].emplace_back(team);
-  return client.ask("result/" + match.queue, result, stop);
+Result<Json> report_result(const Client& client, const Roster& roster, const std::vector<int>& places, const Stop& stop) {
+  Json result{{"match", roster.id}, {"places", places}};
+  for (const auto& team : roster.teams) result["teams"].emplace_back(team);
+  return with_token_of(roster, client).ask("result/" + roster.queue, result, stop);
 }
 
 // The seq starts from the time, so that a restart is not taken for old news.
 Seats::Seats(Client client, Roster server)
-    : client_(std::move(client)),
+    : client_(with_token_of(server, std::move(client))),
       server_(std::move(server)),
       seq_(std::chrono::system_clock::now().time_since_epoch() / std::chrono::microseconds(1)) {}
 

@@ -11,12 +11,14 @@ namespace caucus {
 // A Roster tells a game server whom to expect. It holds the secret, so it must not reach a player.
 struct Roster : Match {
   std::string secret;
-  Json players;      // by id: each one's ticket, waited, party, skill, attributes and data
-  Json bots;         // the empty seats, for the server to fill
-  std::string code;  // what players join a private server by
+  Json players;       // by id: each one's ticket, waited, party, skill, attributes and data
+  Json bots;          // the empty seats, for the server to fill
+  std::string code;   // what players join a private server by
+  std::string token;  // lets this server speak to a secured registry, of its own match alone
+  Json values;        // one of the config's own for each attribute that lists them, so safe in a path or a command
 
   // Reports whether the registry sent this player to this match.
-  [[nodiscard]] bool admits(const std::string& player, const std::string& token) const;
+  [[nodiscard]] bool admits(const std::string& player, const std::string& shown) const;
 };
 
 // Reads a roster as a fleet manager writes it, in a file or an Agones annotation. Its error is "bad_roster".
@@ -24,7 +26,7 @@ Result<Roster> parse_roster(const std::string& source);
 // Tells "caucus fleet process" that this server is ready, until it has a match. Open the port first.
 Result<Roster> await_roster(const Stop& stop);
 // Says how a match ended, with a place for each team: 1 for the winner, equal for a draw. It counts once.
-Result<Json> report_result(const Client& client, const Match& match, const std::vector<int>& places, const Stop& stop);
+Result<Json> report_result(const Client& client, const Roster& roster, const std::vector<int>& places, const Stop& stop);
 
 struct Seat {
   std::string player;
@@ -36,7 +38,7 @@ struct Seat {
 // Seats keeps the registry told who is on a drop-in or backfill server. Any thread may use it.
 class Seats {
  public:
-  // With no fleet manager, fill in a roster yourself, with a random_key for each of id and secret.
+  // With no fleet manager, fill in a roster yourself, with a random_key for its secret, and the id that its token names.
   Seats(Client client, Roster server);
 
   std::atomic<bool> closing{false};                    // while true, the server is sent nobody new

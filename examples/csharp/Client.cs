@@ -34,6 +34,15 @@ namespace Caucus
         /// <summary>Hears why a request will be sent again.</summary>
         public Action<RefusalException>? OnRetry { get; set; }
 
+        // Returns a client that shows this token in place of its own, unless it is empty.
+        internal Client Showing(string token)
+        {
+            if (token == "") return this;
+            var copy = (Client)MemberwiseClone();
+            copy.Token = () => token;
+            return copy;
+        }
+
         /// <summary>
         /// Registers, and returns the ticket once it has ended. If it is cancelled or the pass expires, it withdraws the
         /// ticket and throws, unless the match came first. Without onReadyCheck, every match is accepted.

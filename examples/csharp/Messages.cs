@@ -87,6 +87,8 @@ namespace Caucus
         public Match? Match => Json["match"].IsNull ? null : new Match(Json["match"]);
         /// <summary>What the player shows the game server.</summary>
         public string TokenOf(string player) => Json["tokens"][player].Text;
+        /// <summary>The server's, or "" if it has none.</summary>
+        public string Password => Json["password"].Text;
     }
 
     /// <summary>A match on offer.</summary>

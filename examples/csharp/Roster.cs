@@ -15,6 +15,10 @@ namespace Caucus
         Roster(Json json) : base(json) { }
 
         public string Secret => Json["secret"].Text;
+        /// <summary>Lets this server speak to a secured registry, of its own match alone.</summary>
+        public string Token => Json["token"].Text;
+        /// <summary>One of the config's own values for an attribute that lists them, so safe in a path or a command.</summary>
+        public string Value(string attribute) => Json["values"][attribute].Text;
         /// <summary>What players join a private server by. It is empty for any other.</summary>
         public string Code => Json["code"].Text;
         /// <summary>The data that the player registered with.</summary>
@@ -27,14 +31,14 @@ namespace Caucus
             return json["format"].Number == 1 ? new Roster(json) : throw new FormatException($"the roster's format is {json["format"]}, and this code reads 1");
         }
 
-        /// <summary>Makes an empty one, for a server that no fleet manager started.</summary>
-        public static Roster Open(string queue, string version, string datacenter, string address)
+        /// <summary>Makes an empty one, for a server that no fleet manager started. One that has a token must give the id that it names.</summary>
+        public static Roster Open(string queue, string version, string datacenter, string address, string? id = null)
         {
             var secret = new byte[24];
             using (var random = RandomNumberGenerator.Create()) random.GetBytes(secret);
             return new Roster(new Json
             {
-                ["id"] = Guid.NewGuid().ToString("N"),
+                ["id"] = id ?? Guid.NewGuid().ToString("N"),
                 ["secret"] = Convert.ToBase64String(secret),
                 ["queue"] = queue,
                 ["version"] = version,
@@ -67,7 +71,7 @@ namespace Caucus
         }
 
         /// <summary>Says how the match ended, with a place for each team: 1 for the winner, equal for a draw. It counts once.</summary>
-        public Task ReportResultAsync(Client client, int[] places, CancellationToken cancel = default) => client.AskAsync($"result/{Queue}",
+        public Task ReportResultAsync(Client client, int[] places, CancellationToken cancel = default) => client.Showing(Token).AskAsync($"result/{Queue}",
             new Json { ["match"] = Id, ["teams"] = Json["teams"], ["places"] = Json.List(places.Select(place => (Json)(long)place)) }, cancel);
     }
 }

@@ -30,7 +30,7 @@ namespace Caucus
         long seq = DateTimeOffset.UtcNow.ToUnixTimeMilliseconds() * 1000; // so that a restart is not taken for old news
         volatile Json orders = new() { ["heartbeat"] = 1.0 };
 
-        public Seats(Client client, Roster server) => (this.client, this.server) = (client, server);
+        public Seats(Client client, Roster server) => (this.client, this.server) = (client.Showing(server.Token), server);
 
         /// <summary>While this is true, the server is sent nobody new.</summary>
         public bool Closing { get; set; }

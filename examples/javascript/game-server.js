@@ -8,8 +8,18 @@ import { Refusal, sleep, within } from "./http.js";
  * @typedef {import("./http.js").Json} Json
  * @typedef {{ticket: string, waited: number, party?: string, skill?: number, attributes?: Record<string, Json>, data?: Json}} Player
  * @typedef {{team: number, role?: string, skill?: number}} Bot An empty seat, for the server to fill.
- * @typedef {import("./http.js").Match & {format: number, secret: string, code?: string, players?: Record<string, Player>, bots?: Bot[]}} Roster
- * @typedef {Pick<Roster, "id" | "queue" | "version" | "datacenter" | "address" | "secret" | "code">} Identity
+ *
+ * @typedef {object} Briefing
+ * @property {number} format
+ * @property {string} secret
+ * @property {string} [token] Lets this server speak to a secured registry, of its own match alone.
+ * @property {string} [code] What players join a private server by.
+ * @property {Record<string, string>} [values] One of the config's own for each attribute that lists them, so safe in a path or a command.
+ * @property {Record<string, Player>} [players]
+ * @property {Bot[]} [bots]
+ *
+ * @typedef {import("./http.js").Match & Briefing} Roster
+ * @typedef {Pick<Roster, "id" | "queue" | "version" | "datacenter" | "address" | "secret" | "code" | "token">} Identity
  * @typedef {{player: string, team?: number, role?: string}} Seat It has more, which goes back unchanged.
  * @typedef {{seq: number, heartbeat: number, expect?: Seat[], dismiss?: {player: string}[]}} Orders
  */
@@ -59,13 +69,13 @@ export function verifyToken({ id, secret }, player, token) {
 /**
  * Says how a match ended. It counts once, however often it is sent.
  * @param {Client} client
- * @param {Pick<Roster, "id" | "queue" | "teams">} match
+ * @param {Pick<Roster, "id" | "queue" | "teams" | "token">} match
  * @param {number[]} places Of each team: 1 for the winner, equal for a draw.
  * @param {AbortSignal} [signal]
  * @returns {Promise<void>}
  */
-export async function reportResult(client, { id, queue, teams }, places, signal) {
-  await client.ask(`result/${queue}`, { match: id, teams, places }, signal);
+export async function reportResult(client, { id, queue, teams, token }, places, signal) {
+  await client.showing(token).ask(`result/${queue}`, { match: id, teams, places }, signal);
 }
 
 /** Seats keeps the registry told who is on a drop-in or backfill server. */
@@ -85,10 +95,10 @@ export class Seats {
 
   /**
    * @param {Client} client
-   * @param {Identity} server A roster, or your own values with a random id and secret.
+   * @param {Identity} server A roster, or your own values with a random secret, and the id that its token names.
    */
   constructor(client, server) {
-    this.#client = client;
+    this.#client = client.showing(server.token);
     this.#server = server;
   }
 

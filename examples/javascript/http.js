@@ -39,6 +39,7 @@
  * @property {ReadyCheck} [ready_check]
  * @property {Match} [match]
  * @property {Record<string, string>} [tokens] What each player shows the game server.
+ * @property {string} [password] The server's, if it has one.
  *
  * @typedef {object} Search
  * @property {AbortSignal} [signal] Cancels the ticket.
@@ -77,6 +78,14 @@ export class Client {
   constructor(url, options = {}) {
     this.#url = new URL("v1/", url.replace(/\/*$/, "/"));
     this.#options = options;
+  }
+
+  /**
+   * @param {string} [token]
+   * @returns {Client} One that shows this token in place of its own, if it is given one.
+   */
+  showing(token) {
+    return token ? new Client(new URL("..", this.#url).href, { ...this.#options, token: () => token }) : this;
   }
 
   /**
