@@ -84,6 +84,8 @@ func (r *Registry) End(queue *model.Queue, datacenter string, word api.Ending, n
 		return model.UnknownDatacenter(r.config.Directory, datacenter)
 	} else if host := q.HostOf(word.Match); host != nil && host != site {
 		return errElsewhere(site)
+	} else if r.ledger.Proposal(word.Match) != nil { // it may yet be confirmed, and would then never end
+		return api.ErrBusy.Errorf("the match is yet to be confirmed")
 	}
 	ending := &ledger.Ending{How: cmp.Or(word.How, api.Finished), Reason: word.Reason}
 	if word.NoShow != nil {

@@ -95,7 +95,7 @@ func TestTheManualsRecipeHostsOpenArena(t *testing.T) {
 func awaitEnding(t *testing.T, dir, url, match, how string, flags ...string) {
 	t.Helper()
 	registrytest.Eventually(t, "match "+match+" has "+how, func() bool {
-		return strings.Contains(finish(t, dir, append([]string{"explain", "--nats", url, match}, flags...)...).stdout.String(), how)
+		return strings.Contains(finish(t, dir, append([]string{"explain", "--nats", url, match}, flags...)...).stdout.String(), how+" after ")
 	})
 }
 
