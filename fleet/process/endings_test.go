@@ -38,10 +38,10 @@ func TestAMatchEndsAsItsServerDoesAndARestartDoesNotLoseThat(t *testing.T) {
 				config.StopAfter = time.Millisecond
 			}
 			p, stop := hosting(t, config)
-			wantEnding(t, p, "m", how)
+			wantEnding(t, p, how)
 			stop()
 			p, _ = run(t, config)
-			wantEnding(t, p, "m", how)
+			wantEnding(t, p, how)
 			if _, err := p.Allocate(t.Context(), roster("m", "s")); !errors.Is(err, manager.ErrEnded) {
 				t.Errorf("allocating it again gave %v", err)
 			}
@@ -57,7 +57,7 @@ func TestAServerThatExitedWithNoManagerEndsItsMatch(t *testing.T) {
 	signalGroup(running(t, config)[0].PID, syscall.SIGKILL)
 	eventually(t, "it has gone", func() bool { return len(running(t, config)) == 0 })
 	p, _ := run(t, config)
-	wantEnding(t, p, "m", api.Finished)
+	wantEnding(t, p, api.Finished)
 }
 
 func TestAReleasedServerHasGoneAndHasNoEnding(t *testing.T) {

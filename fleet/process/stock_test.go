@@ -74,8 +74,9 @@ func stillBooting(t *testing.T, p *Provider, done <-chan allocation) {
 	}
 }
 
-func wantEnding(t *testing.T, p *Provider, match string, how api.How) {
+func wantEnding(t *testing.T, p *Provider, how api.How) {
 	t.Helper()
+	const match = "m"
 	eventually(t, match+" has ended", func() bool { return p.Outbox().Has(match) })
 	for _, e := range p.Outbox().Waiting() {
 		if e.Match == match && (e.How != how || e.Queue != "duel") {
@@ -181,7 +182,7 @@ func TestAQueryConfirmsAServerAndStopsItWhenItIsEmpty(t *testing.T) {
 				put("")
 				p, _ = run(t, config)
 			}
-			wantEnding(t, p, "m", how)
+			wantEnding(t, p, how)
 			if left := running(t, config); len(left) > 0 {
 				t.Errorf("%s still runs", left[0].id())
 			}
@@ -206,7 +207,7 @@ func TestAServerIsAskedByA2S(t *testing.T) {
 		}
 	}()
 	check(t, (<-done).err)
-	wantEnding(t, p, "m", api.Abandoned)
+	wantEnding(t, p, api.Abandoned)
 }
 
 func TestOnlyAnUnbrokenSpellOfEmptinessOrSilenceEndsAMatch(t *testing.T) {
