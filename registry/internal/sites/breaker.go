@@ -5,7 +5,6 @@ import (
 	"sort"
 	"time"
 
-	"github.com/caucus/caucus/internal/retry"
 	"github.com/caucus/caucus/registry/model"
 )
 
@@ -24,13 +23,14 @@ const (
 type tolerance struct {
 	untried int // crashes in a row, before any match has lasted
 	apart   int // crashes in a row that have no player in common, since a player may be the cause
-	pause   retry.Backoff
+
+	firstPause, longestPause time.Duration
 }
 
 // Another host can take a host's matches, so it is rested sooner and for longer than a build.
 var (
-	ofHost  = tolerance{untried: 2, apart: 3, pause: retry.Backoff{First: 30 * time.Second, Longest: 8 * time.Minute}}
-	ofBuild = tolerance{untried: unlimited, apart: 5, pause: retry.Backoff{First: 10 * time.Second, Longest: 2 * time.Minute}}
+	ofHost  = tolerance{untried: 2, apart: 3, firstPause: 30 * time.Second, longestPause: 8 * time.Minute}
+	ofBuild = tolerance{untried: unlimited, apart: 5, firstPause: 10 * time.Second, longestPause: 2 * time.Minute}
 )
 
 type trust uint8
@@ -223,10 +223,10 @@ func (b *breaker) blame(source string) {
 // trip starts a pause. It is twice the last, unless that has been lived down.
 func (b *breaker) trip(t tolerance, now time.Duration) {
 	last := b.until - b.since
-	if b.trust == trusted && now >= b.until+t.pause.Longest {
+	if b.trust == trusted && now >= b.until+t.longestPause {
 		last = 0
 	}
-	b.trust, b.trying, b.since, b.until = tripped, 0, now, now+t.pause.Next(last)
+	b.trust, b.trying, b.since, b.until = tripped, 0, now, now+min(max(2*last, t.firstPause), t.longestPause)
 }
 
 // forgive forgets the crashes, if the last of them was before something was mended.
