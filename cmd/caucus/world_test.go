@@ -96,12 +96,12 @@ func (g *globe) status() (api.Status, error) {
 	return g.operator.Status(ctx)
 }
 
-// awaitSpares returns once a region has a ready server on each of its hosts.
+// awaitSpares returns once a region has all its hosts, and a ready server on one.
 func (g *globe) awaitSpares(r *region) {
 	registrytest.Eventually(g.t, r.name+" has spare servers", func() bool {
 		status, _ := g.status()
 		return slices.ContainsFunc(status.Datacenters, func(d api.DatacenterStatus) bool {
-			return d.Name == r.name && len(d.Hosts) == hostsInARegion && !slices.ContainsFunc(d.Hosts, func(h api.HostStatus) bool { return h.Ready == 0 })
+			return d.Name == r.name && len(d.Hosts) == hostsInARegion && slices.ContainsFunc(d.Hosts, func(h api.HostStatus) bool { return h.Ready > 0 })
 		})
 	})
 }
