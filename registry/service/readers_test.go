@@ -52,16 +52,21 @@ func (r *streamRig) put(subject string, ids ...string) {
 // flood replaces all that a stream has, though never before the registry has seen it.
 func (r *streamRig) flood(subject string) {
 	stream := must(r.js.Stream(r.t.Context(), must(r.js.StreamNameBySubject(r.t.Context(), subject))))
-	for range 5 {
-		r.put(subject, slices.Repeat([]string{"flood"}, 20)...)
-		registrytest.Eventually(r.t, "the registry has seen them", func() (seen bool) {
-			seen = true
-			for consumer := range stream.ListConsumers(r.t.Context()).Info() {
-				seen = seen && (!consumer.Config.HeadersOnly || consumer.NumPending == 0 || consumer.NumWaiting == 0)
-			}
-			return seen
-		})
+	// It follows the stream only for the sake of a reader of some subjects.
+	seen := func() bool {
+		needed, current := false, false
+		for consumer := range stream.ListConsumers(r.t.Context()).Info() {
+			filter := consumer.Config.FilterSubject + strings.Join(consumer.Config.FilterSubjects, "")
+			needed = needed || filter != "" && !strings.ContainsAny(filter, "*>")
+			current = current || consumer.Config.HeadersOnly && consumer.NumWaiting > 0 && consumer.NumPending == 0
+		}
+		return current || !needed
 	}
+	for range 5 {
+		registrytest.Eventually(r.t, "the registry has seen what the stream has", seen)
+		r.put(subject, slices.Repeat([]string{"flood"}, 20)...)
+	}
+	registrytest.Eventually(r.t, "the registry has seen the last of them", seen)
 }
 
 func (r *streamRig) restart(meanwhile func()) {
