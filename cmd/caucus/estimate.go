@@ -36,11 +36,12 @@ func estimate(c *cli.Context, registry *client.Client, r api.Registration) error
 		return printJSON(c, e)
 	}
 	note := terminal.Ignoring(e.Ignored, e.IgnoredQueues)
-	if e.Reason != "" {
+	switch {
+	case e.Reason != "":
 		terminal.Say(c.App.Writer, "There is no estimate: %s.%s", e.Reason, note)
-	} else if e.Datacenter == "" {
+	case e.Datacenter == "":
 		terminal.Say(c.App.Writer, "No datacenter within max_ping has room now.%s", note)
-	} else {
+	default:
 		terminal.Say(c.App.Writer, "About %s for %s, most likely in %s at %v ms.%s", terminal.Span(e.EstimatedWait), e.Queue, e.Datacenter, e.Ping, note)
 	}
 	return nil
