@@ -39,7 +39,7 @@ func wishAndRivals(s *Study) (wish, none, firm, dropped float64) {
 func TestAWishCostsLessThanAnyLimit(t *testing.T) {
 	for _, rate := range []float64{0.15, 0.6} {
 		s := smallStudy(t, "")
-		s.Base.Rate, s.Hours = rate, int(1.5/rate)
+		s.Base.Rate, s.Hours = rate, int(0.6/rate)
 		if wish, none, firm, dropped := wishAndRivals(s); wish >= min(none, firm, dropped) {
 			t.Errorf("at %v a second a wish costs %v; no rule %v, a firm one %v and a dropped one %v", rate, wish, none, firm, dropped)
 		}

@@ -11,121 +11,12 @@ import (
 	"github.com/caucus/caucus/registry/journal"
 )
 
-// A rackRig is a registry with one managed datacenter, and the managers of its hosts.
-type rackRig struct {
-	rig
-	hosts   []*fakeHost
-	players int
-	matched int
-	asked   map[string]string // the inbox that was sent each match
-}
-
-// A fakeHost starts a server at once when it is asked for one. Its matches never end.
-type fakeHost struct {
-	api.Capacity
-	dead, slow bool // it says nothing; it confirms nothing
-	ignored    string
-}
-
-func (h *fakeHost) servers() *api.Servers { return &h.Versions[0] }
-
-func newRackRig(t *testing.T, scaling string) *rackRig {
-	t.Helper()
-	r := &rackRig{asked: map[string]string{}}
-	r.start(t, `
-		queue = [{name = "duel", team_size = 1, lease = "0s"}, {name = "siege", team_size = 1, lease = "0s", server_kind = "Large"}]
-		[[datacenter]]
-		name = "west"
-		managed = true
-		[datacenter.scaling]
-		boot = "0s"
-		calm = "1s"
-		`+scaling, time.Hour, r.obey)
-	return r
-}
-
-func (r *rackRig) add(name, kind string, limit int) *fakeHost {
-	h := &fakeHost{Capacity: api.Capacity{
-		Datacenter: "west", Host: name, Kind: kind, Limit: limit, Versions: []api.Servers{{Version: "1"}},
-		Inbox: fmt.Sprint("_INBOX.", len(r.hosts)), Started: int64(len(r.hosts) + 1),
-	}}
-	r.hosts = append(r.hosts, h)
-	return h
-}
-
-func (r *rackRig) obey(page *journal.Page) {
-	for ended := range page.Outcomes() {
-		if ended.Match != nil {
-			r.matched++
-		}
-	}
-	for _, a := range page.Allocations {
-		if a.Confirm != "" {
-			r.t.Errorf("any manager without a name would take %+v", a)
-		}
-	}
-	for _, o := range page.HostOrders {
-		switch h := r.hosts[slices.IndexFunc(r.hosts, func(h *fakeHost) bool { return h.Inbox == o.Inbox })]; {
-		case o.Allocation != nil:
-			r.allocate(h, o.Allocation)
-		case h.dead:
-		case o.Scale != nil:
-			h.servers().Ready = max(min(o.Scale.Desired, h.Limit)-h.servers().Busy, 0)
-		case o.Ignored != "":
-			h.ignored = o.Ignored
-		}
-	}
-}
-
-func (r *rackRig) allocate(h *fakeHost, a *api.Allocation) {
-	if earlier, repeat := r.asked[a.ID]; repeat && earlier != h.Inbox {
-		r.t.Errorf("%s was sent to both %s and %s", a.ID, earlier, h.Inbox)
-	}
-	switch r.asked[a.ID] = h.Inbox; {
-	case h.dead || h.slow:
-	case h.servers().Ready == 0 || !strings.EqualFold(a.Kind, h.Kind):
-		r.t.Errorf("%s, with %+v, was sent %+v", h.Host, h.Capacity, a)
-	case r.Confirm("west", api.Confirmation{Match: a.ID, Address: h.Host + ":7000"}, r.now).Keep:
-		h.servers().Ready--
-		h.servers().Busy++
-	}
-}
-
-func (r *rackRig) wait(d time.Duration) {
-	for end := r.now + d; r.now < end; r.advance(250 * time.Millisecond) {
-		for _, h := range r.hosts {
-			if !h.dead {
-				r.Report(h.Capacity, r.now)
-			}
-		}
-	}
-}
-
-func (r *rackRig) play(queue string, matches int) {
-	r.t.Helper()
-	for range 2 * matches {
-		r.players++
-		if err := r.submit(queue, "inbox", fmt.Appendf(nil, `{"player": "p%d", "version": "1", "pings": {"west": 20}}`, r.players)); err != nil {
-			r.t.Fatal(err)
-		}
-	}
-}
-
-func (r *rackRig) expect(matched int, hosts ...api.Servers) {
-	r.t.Helper()
-	for i, want := range hosts {
-		if got := *r.hosts[i].servers(); got.Ready != want.Ready || got.Busy != want.Busy || r.matched != matched {
-			r.t.Fatalf("with %d matched, host %d has %+v; want %d and %+v", r.matched, i, got, matched, want)
-		}
-	}
-}
-
 func TestHostsAddUpAndEachMatchGoesToOneWithRoom(t *testing.T) {
 	r := newRackRig(t, "min = 4")
 	r.add("small", "", 3)
 	r.add("big", "", 7)
 	r.wait(3 * time.Second)
-	r.expect(0, api.Servers{Ready: 2}, api.Servers{Ready: 2})
+	r.expect(0, api.Servers{}, api.Servers{Ready: 4})
 	r.play("duel", 12)
 	r.wait(10 * time.Second)
 	r.expect(10, api.Servers{Busy: 3}, api.Servers{Busy: 7})
@@ -151,7 +42,7 @@ func TestAMatchIsNeverOfferedToASecondHost(t *testing.T) {
 
 func TestADeadHostCostsOnlyItsOwnServers(t *testing.T) {
 	r := newRackRig(t, "min = 4")
-	dead := r.add("a", "", 10)
+	dead := r.add("a", "", 2)
 	r.add("b", "", 10)
 	r.wait(3 * time.Second)
 	dead.dead = true
@@ -190,7 +81,7 @@ func TestADrainedHostKeepsItsMatchesAndGetsNoMore(t *testing.T) {
 	r.add("a", "", 10)
 	r.add("b", "", 10)
 	r.wait(3 * time.Second)
-	r.play("duel", 2)
+	r.play("duel", 1)
 	r.wait(2 * time.Second)
 	drain := api.DrainRequest{Drain: api.DrainHost("West", "A")}
 	if _, err := r.Drain(drain, r.now); err != nil {
@@ -198,7 +89,7 @@ func TestADrainedHostKeepsItsMatchesAndGetsNoMore(t *testing.T) {
 	}
 	r.store()
 	r.failOver()
-	r.play("duel", 3)
+	r.play("duel", 4)
 	r.wait(8 * time.Second)
 	r.expect(5, api.Servers{Busy: 1}, api.Servers{Ready: 2, Busy: 4})
 

@@ -15,6 +15,7 @@ package registry
 
 import (
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/caucus/caucus/internal/alarm"
@@ -85,6 +86,7 @@ func New(config *model.Config, shard string, l *ledger.Ledger, term string, now 
 		r.queues.ExpectReconnects(now)
 	}
 	r.Reconfigure(config, now)
+	r.sites.Recall(config.QueuesOf(shard), r.now)
 	for _, e := range l.Undelivered() {
 		r.allocations = append(r.allocations, ledger.Allocation(e))
 	}
@@ -176,4 +178,11 @@ func (r *Registry) tick(now time.Duration) time.Duration {
 func (r *Registry) newID(kind string) string {
 	r.ids++
 	return kind + r.term + strconv.FormatUint(r.ids, 36)
+}
+
+// mayYetName reports whether a match that is still to be made could get this id.
+func (r *Registry) mayYetName(id string) bool {
+	count, ours := strings.CutPrefix(id, "m"+r.term)
+	n, err := strconv.ParseUint(count, 36, 64)
+	return ours && err == nil && n > r.ids
 }

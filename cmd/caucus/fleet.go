@@ -6,14 +6,12 @@ import (
 	"os"
 	"regexp"
 	"slices"
-	"time"
 
 	"github.com/nats-io/nats.go"
 	"github.com/urfave/cli/v2"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/caucus/caucus/fleet/manager"
-	"github.com/caucus/caucus/fleet/simulated"
 	"github.com/caucus/caucus/internal/text"
 	"github.com/caucus/caucus/registry/api"
 )
@@ -38,6 +36,7 @@ func fleetFlags(own ...cli.Flag) []cli.Flag {
 			DefaultText: "the machine's name or agones, then -KIND",
 		},
 		&cli.StringFlag{Name: "kind", Usage: "serve only the queues that have this `KIND` as their server_kind", EnvVars: []string{"CAUCUS_FLEET_KIND"}},
+		&cli.Float64Flag{Name: "cost", Usage: "what a server costs here, as a `NUMBER` in any unit; the cheapest hosts fill first", EnvVars: []string{"CAUCUS_FLEET_COST"}},
 	}, own, connectFlags(), []cli.Flag{
 		&cli.StringFlag{Name: "fallback", Usage: "also serve the regional registry at `URL`", EnvVars: []string{"CAUCUS_FALLBACK"}},
 	}, logFlags())
@@ -98,7 +97,7 @@ func withManager(open providerOpener) cli.ActionFunc {
 			group.Go(func() error { return beside(ctx) })
 		}
 		group.Go(func() error {
-			return manager.Manager{Datacenter: c.String("datacenter"), Host: host, Kind: c.String("kind"), Provider: provider, Log: log}.Run(ctx, conns...)
+			return manager.Manager{Datacenter: c.String("datacenter"), Host: host, Kind: c.String("kind"), Cost: c.Float64("cost"), Provider: provider, Log: log}.Run(ctx, conns...)
 		})
 		return group.Wait()
 	}
@@ -131,22 +130,4 @@ func hostName(c *cli.Context) (string, error) {
 		return "", usageError(c, "give --name: %q is longer than %d bytes", name, api.MaxName)
 	}
 	return name, nil
-}
-
-func simulatedFleetCommand() *cli.Command {
-	return &cli.Command{
-		Name:  "simulated",
-		Usage: "Pretend to run servers, to try a config",
-		Description: `Its servers boot, play a match and exit, but nobody can connect to them.
-
-Examples:
-  caucus fleet simulated --datacenter oregon --boot 1m --match-length 10m`,
-		Flags: fleetFlags(versionsFlag(),
-			&cli.DurationFlag{Name: "boot", Value: 5 * time.Second, Usage: "the `TIME` that a server takes to get ready"},
-			&cli.DurationFlag{Name: "match-length", Value: time.Minute, Usage: "the `TIME` that a match lasts"},
-		),
-		Action: withManager(func(c *cli.Context, _ *slog.Logger) (manager.Provider, func(context.Context) error, error) {
-			return simulated.New(simulated.Config{Versions: readVersions(c), Boot: c.Duration("boot"), MatchLength: c.Duration("match-length")}), nil, nil
-		}),
-	}
 }

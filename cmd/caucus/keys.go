@@ -10,6 +10,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/caucus/caucus/internal/durable"
 	"github.com/caucus/caucus/registry/access"
 	"github.com/caucus/caucus/registry/broker"
 	"github.com/caucus/caucus/registry/keys"
@@ -26,19 +27,25 @@ func keysCommand() *cli.Command {
 		Description: `Examples:
   caucus keys init --host match.example.com
   caucus keys creds --role fleet --name oregon --out oregon.jwt
+  caucus keys creds --role server --datacenter oregon --queue plaza --name harbor-7 --out harbor-7.jwt
   caucus keys pass --player ada --skill 1520 --out ada.jwt`,
 		Subcommands: []*cli.Command{{
 			Name: "init", Usage: "Make a new set of keys, with a certificate",
 			Flags: []cli.Flag{dir, host}, Action: initKeys,
 		}, {
-			Name: "cert", Usage: "Replace the nodes' certificate, to renew it or to change its hosts",
+			Name: "cert", Usage: "Replace the certificates, to renew them or to change their hosts",
 			Flags: []cli.Flag{dir, host}, Action: renewCertificate,
 		}, {
-			Name: "creds", Usage: "Issue credentials for a backend, a fleet, an operator or a viewer",
+			Name: "gateway", Usage: "Make the gateways' folder, for keys that lack one or whose signers have changed",
+			Flags: []cli.Flag{dir}, Action: makeGatewayKeys,
+		}, {
+			Name: "creds", Usage: "Issue credentials for a backend, a fleet, one game server, an operator or a viewer",
 			Flags: []cli.Flag{
 				dir, out,
-				&cli.StringFlag{Name: "role", Usage: "the `ROLE`: backend, fleet, operator or viewer"},
-				&cli.StringFlag{Name: "name", Aliases: []string{"datacenter"}, Usage: "a fleet's datacenter, or a `NAME` for whoever else holds them", DefaultText: "the role"},
+				&cli.StringFlag{Name: "role", Usage: "the `ROLE`: backend, fleet, server, operator or viewer"},
+				&cli.StringFlag{Name: "name", Usage: "the id that a game server reports, or a `NAME` for whoever else holds them", DefaultText: "the role"},
+				&cli.StringFlag{Name: "datacenter", Usage: "the `NAME` of a fleet's or a game server's datacenter"},
+				&cli.StringFlag{Name: "queue", Usage: "the `NAME` of a game server's queue"},
 				&cli.IntFlag{Name: "days", Value: 365, Usage: "they last for `N` days"},
 			},
 			Action: issueCredentials,
@@ -52,6 +59,10 @@ func keysCommand() *cli.Command {
 				&cli.StringSliceFlag{Name: "with", Usage: "another member of their party, as `ID[=SKILL]`"},
 				&cli.StringFlag{Name: "version", Usage: "the only game `VERSION` that it is good for", DefaultText: "any"},
 				&cli.StringSliceFlag{Name: "queue", Usage: "the `NAME` of a queue that it is good for", DefaultText: "any"},
+				&cli.StringSliceFlag{Name: "datacenter", Usage: "the `NAME` of a datacenter that it is good for", DefaultText: "any"},
+				&cli.StringSliceFlag{Name: "attribute", Usage: "an attribute that they cannot change, as `NAME=VALUE`"},
+				&cli.StringSliceFlag{Name: "cross-play", Usage: "the `NAME` of an attribute on which others may differ", DefaultText: "the player's own, for unsigned attributes"},
+				&cli.DurationFlag{Name: "waited", Usage: "credit their ticket with this `TIME` of waiting"},
 				&cli.StringFlag{Name: "ticket", Usage: "the `KEY` of their ticket"},
 				&cli.DurationFlag{Name: "for", Value: 10 * time.Minute, Usage: "it lasts for this `TIME`, at most an hour"},
 			},
@@ -70,12 +81,13 @@ func initKeys(c *cli.Context) error {
 	}
 	fmt.Fprintf(c.App.Writer, `Made the keys in %s:
   node/                   for each registry: caucus serve --keys %s
+  gateway/                for each gateway: caucus gateway --keys %s
   ca.pem                  for every client: --ca %s
   pass.key                for your backend, to sign players' passes
   authority.key, ca.key   for no server; keep them safe
 
 Next: caucus keys creds --dir %[1]s --role operator --out operator.jwt
-`, folder, folder.Node(), folder.CA())
+`, folder, folder.Node(), folder.Gateway(), folder.CA())
 	return nil
 }
 
@@ -84,24 +96,45 @@ func renewCertificate(c *cli.Context) error {
 	if err := folder.Certify(c.StringSlice("host")); err != nil {
 		return err
 	}
-	fmt.Fprintf(c.App.Writer, "Made a certificate for %s, good until %s.\nCopy %s to each registry, and send it SIGHUP.\n",
-		strings.Join(append(c.StringSlice("host"), "loopback"), ", "), time.Now().Add(keys.CertificateLife).Format(time.DateOnly), folder.Node())
+	fmt.Fprintf(c.App.Writer, "Made a certificate for %s, good until %s.\nCopy %s to each registry, and %s to any gateway, and send them SIGHUP.\n",
+		strings.Join(append(c.StringSlice("host"), "loopback"), ", "), time.Now().Add(keys.CertificateLife).Format(time.DateOnly), folder.Node(), folder.Gateway())
+	return nil
+}
+
+func makeGatewayKeys(c *cli.Context) error {
+	folder := keys.Folder(c.String("dir"))
+	if err := folder.MakeGateway(); err != nil {
+		return fmt.Errorf("%w\n--dir must be the whole folder that 'caucus keys init' made", err)
+	}
+	fmt.Fprintf(c.App.Writer, "Made %s. Copy it to each gateway, as its --keys.\n", folder.Gateway())
 	return nil
 }
 
 func issueCredentials(c *cli.Context) error {
 	const mostDays = 3650
 	role, days := access.Role(strings.ToLower(c.String("role"))), c.Int("days")
+	name, datacenter, queue := c.String("name"), c.String("datacenter"), c.String("queue")
 	switch {
 	case role == "" || role == access.Player:
-		return usageError(c, "give --role backend, fleet, operator or viewer; a player needs 'caucus keys pass'")
-	case role == access.Fleet && c.String("name") == "":
+		return usageError(c, "give --role backend, fleet, server, operator or viewer; a player needs 'caucus keys pass'")
+	case role == access.Gateway:
+		return usageError(c, "a gateway needs the folder that 'caucus keys gateway' makes")
+	case role == access.Server && (name == "" || datacenter == "" || queue == ""):
+		return usageError(c, "a game server needs its --datacenter, its --queue, and as --name the id that it reports")
+	case role != access.Server && (queue != "" || name != "" && datacenter != ""):
+		return usageError(c, "only a game server has a --queue, or both a --name and a --datacenter")
+	case role == access.Fleet && name+datacenter == "":
 		return usageError(c, "a fleet needs the --name of its datacenter")
 	case days < 1 || days > mostDays:
 		return usageError(c, "--days must be from 1 to %d", mostDays)
 	}
-	id := access.Identity{Role: role, Name: cmp.Or(c.String("name"), string(role))}
-	token, err := keys.Folder(c.String("dir")).Credentials(id, time.Duration(days)*24*time.Hour)
+	var token string
+	var err error
+	if folder, life := keys.Folder(c.String("dir")), time.Duration(days)*24*time.Hour; role == access.Server {
+		token, err = folder.ServerToken(access.Scope{Datacenter: datacenter, Queue: queue, Match: name}, life)
+	} else {
+		token, err = folder.Credentials(access.Identity{Role: role, Name: cmp.Or(name, datacenter, string(role))}, life)
+	}
 	if err != nil {
 		return err
 	}
@@ -109,9 +142,18 @@ func issueCredentials(c *cli.Context) error {
 }
 
 func signPass(c *cli.Context) error {
-	p := pass.Pass{Player: c.String("player"), Version: c.String("version"), Queues: c.StringSlice("queue"), Ticket: c.String("ticket")}
+	p := pass.Pass{
+		Player: c.String("player"), Version: c.String("version"), Ticket: c.String("ticket"), Waited: c.Duration("waited").Seconds(),
+		Queues: c.StringSlice("queue"), Datacenters: c.StringSlice("datacenter"),
+	}
 	if p.Player == "" {
 		return usageError(c, "give --player")
+	}
+	if err := applyAttributes(c, &p.Attributes); err != nil {
+		return err
+	}
+	if c.IsSet("cross-play") {
+		p.CrossPlay = c.StringSlice("cross-play")
 	}
 	if c.IsSet("skill") {
 		p.Skill = new(c.Float64("skill"))
@@ -145,7 +187,7 @@ func writeToken(c *cli.Context, token string) error {
 				return err
 			}
 		}
-		return os.WriteFile(path, []byte(token+"\n"), 0o600)
+		return durable.WriteFile(path, []byte(token+"\n"), 0o600)
 	}
 	_, err := fmt.Fprintln(c.App.Writer, token)
 	return err

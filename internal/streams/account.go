@@ -15,6 +15,9 @@ import (
 	"golang.org/x/sync/errgroup"
 )
 
+// ClusterReplicas is how many copies of a stream a cluster keeps, unless it is told otherwise.
+const ClusterReplicas = 3
+
 // An Account is a JetStream that sizes its streams to the account's limits. Every
 // process with the same needs arrives at the same sizes, so they need not confer.
 type Account struct {
@@ -31,6 +34,9 @@ type Account struct {
 
 // CreateStream makes room for a stream, and creates it as [Account.Fit] has it.
 func (a *Account) CreateStream(ctx context.Context, config jetstream.StreamConfig) (jetstream.Stream, error) {
+	if err := a.checkNotGrowing(ctx); err != nil {
+		return nil, err
+	}
 	a.sizing.Lock()
 	defer a.sizing.Unlock()
 	config, err := a.fit(ctx, config)
@@ -41,7 +47,7 @@ func (a *Account) CreateStream(ctx context.Context, config jetstream.StreamConfi
 	return stream, Explain(err)
 }
 
-// Keep creates a stream that is not a log, or gives the one that exists its age and as much of its size as fits.
+// Keep creates a stream that is not a log, or gives the one that exists its age, as much of its size as fits, and batches if it can have them.
 func (a *Account) Keep(ctx context.Context, want jetstream.StreamConfig) error {
 	stream, err := a.Stream(ctx, want.Name)
 	if errors.Is(err, jetstream.ErrStreamNotFound) {
@@ -56,13 +62,15 @@ func (a *Account) Keep(ctx context.Context, want jetstream.StreamConfig) error {
 }
 
 func (a *Account) update(ctx context.Context, config, want jetstream.StreamConfig) (err error) {
-	if config.MaxBytes != want.MaxBytes {
+	if config.MaxBytes != want.MaxBytes || config.Replicas == 1 && !config.AllowAtomicPublish {
+		want.Replicas = config.Replicas
 		if want, err = a.Fit(ctx, want); err != nil {
 			return err
 		}
 	}
-	if config.MaxAge != want.MaxAge || config.MaxBytes != want.MaxBytes {
-		config.MaxAge, config.MaxBytes = want.MaxAge, want.MaxBytes
+	batches := config.AllowAtomicPublish || want.AllowAtomicPublish && config.Replicas == 1 && config.PersistMode != jetstream.AsyncPersistMode
+	if config.MaxAge != want.MaxAge || config.MaxBytes != want.MaxBytes || config.AllowAtomicPublish != batches {
+		config.MaxAge, config.MaxBytes, config.AllowAtomicPublish = want.MaxAge, want.MaxBytes, batches
 		_, err = a.UpdateStream(ctx, config)
 	}
 	return Explain(err)
@@ -86,6 +94,8 @@ func (a *Account) fit(ctx context.Context, config jetstream.StreamConfig) (jetst
 			return config, err
 		}
 	}
+	const levelWithBatches = 2 // of JetStream's API, from nats-server 2.12
+	config.AllowAtomicPublish = config.AllowAtomicPublish && config.Replicas == 1 && info.API.Level >= levelWithBatches
 	// An account's limits are for all copies together, unless it has a tier for each number of them.
 	tier, copies := info.Tier, int64(config.Replicas)
 	if len(info.Tiers) > 0 {
@@ -103,10 +113,19 @@ func (a *Account) fit(ctx context.Context, config jetstream.StreamConfig) (jetst
 
 func tierOf(replicas int) string { return fmt.Sprint("R", replicas) }
 
+// WantedReplicas returns how many copies a new stream would have.
+func (a *Account) WantedReplicas(ctx context.Context) (int, error) {
+	info, err := a.AccountInfo(ctx)
+	if err != nil || a.Replicas > 0 {
+		return a.Replicas, err
+	}
+	return a.usualReplicas(ctx, info)
+}
+
 // usualReplicas asks JetStream whether it is a cluster. A connection cannot tell: a lone
 // leaf node has a cluster's name, and another domain is not the server that it is connected to.
 func (a *Account) usualReplicas(ctx context.Context, info *jetstream.AccountInfo) (int, error) {
-	const lone, clustered = 1, 3
+	const lone, clustered = 1, ClusterReplicas
 	conn := a.Conn()
 	if _, has := info.Tiers[tierOf(clustered)]; len(info.Tiers) > 0 && !has || conn.ConnectedClusterName() == "" && Domain(conn) == "" && conn.IsConnected() {
 		return lone, nil

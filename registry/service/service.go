@@ -13,6 +13,7 @@ package service
 import (
 	"cmp"
 	"context"
+	"crypto/ed25519"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -52,6 +53,8 @@ type Options struct {
 	Requests *nats.Conn
 	// Gate is the one in this process, if there is one. Its refusals join the metrics.
 	Gate *gate.Gate
+	// ServerKey signs the token of each game server that it allocates.
+	ServerKey ed25519.PrivateKey
 	// Node is the NATS server in this process, if there is one, and has the same Name.
 	Node Node
 	Log  *slog.Logger
@@ -124,6 +127,7 @@ func (s *Service) Run(ctx context.Context) error {
 	group.Go(func() error { s.watchReplicas(ctx); return nil })
 	group.Go(func() error { s.watchReaders(ctx, api.EventStream, eventsLost, "events"); return nil })
 	group.Go(func() error { s.watchReaders(ctx, api.AllocationStream, allocationsLost, "allocations"); return nil })
+	group.Go(func() error { s.watchStorage(ctx); return nil })
 	comparing, compared := context.WithCancel(ctx)
 	group.Go(func() error { return s.compareConfigs(ctx, compared) })
 	<-comparing.Done()

@@ -111,7 +111,7 @@ func TestSharesOfThePlayers(t *testing.T) {
 	f := forecast.New(r)
 	const english, french = 1, 3
 	for i := range 1000 {
-		a := forecast.Arrival{At: epoch + time.Duration(i)*time.Second, Seats: 1, Pings: westerner, Skill: float64(i), League: i % 10, AttributeHash: uint64(i % 4)}
+		a := forecast.Arrival{At: epoch + time.Duration(i)*time.Second, Seats: 1, Pings: datacenter.Pings{200, datacenter.Unreachable}, Skill: float64(i), League: i % 10, AttributeHash: uint64(i % 4)}
 		if i >= 500 { // the rest came before the queue had these rules
 			a.Numbers, a.Values = []float64{float64(i % 2)}, []rules.Key{english}
 		}

@@ -1,12 +1,14 @@
 package sites
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"time"
 
 	"github.com/caucus/caucus/fleet"
 	"github.com/caucus/caucus/registry/api"
+	"github.com/caucus/caucus/registry/model"
 )
 
 // Why a manager is ignored.
@@ -39,22 +41,27 @@ func (s *Site) Status(now time.Duration) api.DatacenterStatus {
 		}
 		status.Fleet = append(status.Fleet, api.FleetStatus{
 			Servers: api.Servers{Version: b.Version, Ready: count.Ready, Busy: count.Busy, Starting: count.Starting},
-			Kind:    b.Kind, Wanted: g.wanted, Reason: g.sent.Reason,
+			Kind:    b.Kind, Wanted: g.wanted, Reason: g.sent.Reason, Resting: g.rests(now),
 		})
 	}
 	for _, h := range s.fleet.hosts {
 		if h.manager.exists && (h.named() || len(s.fleet.hosts) > 1 || now < h.duplicateUntil || h.failing(now)) {
-			status.Hosts = append(status.Hosts, h.status(now))
+			status.Hosts = append(status.Hosts, s.fleet.status(h, now))
 		}
 	}
 	return status
 }
 
-func (h *host) status(now time.Duration) api.HostStatus {
-	total := h.total()
+func (f *managedFleet) status(h *host, now time.Duration) api.HostStatus {
+	total := h.total
 	status := api.HostStatus{
 		Name: h.name, Kind: h.kind, Health: h.health(now), Versions: h.Versions(),
-		Ready: total.Ready, Busy: total.Busy, Starting: total.Starting, Limit: h.limit, Duplicate: now < h.duplicateUntil, Failing: h.failing(now),
+		Ready: total.Ready, Busy: total.Busy, Starting: total.Starting, Limit: h.limit, Duplicate: now < h.duplicateUntil,
+		Failing: h.failing(now), Cost: h.cost, OnDemand: h.onDemand(),
+	}
+	c := f.crashesOn(h, now)
+	if status.Crashing = c.versions; c.resting > 0 && c.resting == len(h.Versions()) {
+		status.Health = api.Resting
 	}
 	for _, share := range h.shares {
 		status.Wanted += share.sent.Desired
@@ -62,23 +69,72 @@ func (h *host) status(now time.Duration) api.HostStatus {
 	return status
 }
 
-// Problems returns what is wrong with single hosts. A datacenter's health tells of the rest.
+// hostCrashes are those that cannot be put down to a build.
+type hostCrashes struct {
+	versions []string
+	resting  int    // for how many of them the host rests
+	oneCause bool   // the same players were in them
+	reason   string // of the last
+}
+
+func (f *managedFleet) crashesOn(h *host, now time.Duration) (c hostCrashes) {
+	for _, version := range h.Versions() {
+		g := f.groups[Build{h.kind, version}]
+		if !h.inService(now) || !g.isCrashing(h, now) || g.rests(now) {
+			continue
+		}
+		b := cmp.Or(g.against(h, now), &h.record(version).breaker)
+		c.versions, c.reason, c.oneCause = append(c.versions, version), b.reason, b.state(now) == doubted
+		c.resting += oneIf(g.resting(h, now) != nil)
+	}
+	return c
+}
+
+func (c hostCrashes) String() string {
+	text := fmt.Sprintf("its servers of version %s keep crashing%s", model.Listed(c.versions), lastCrash(c.reason))
+	switch {
+	case c.resting > 0:
+		return text + ", so it rests, and the other hosts take its matches"
+	case c.oneCause:
+		return text + ", with some of the same players each time"
+	}
+	return text
+}
+
+func lastCrash(reason string) string {
+	if reason == "" {
+		return ""
+	}
+	return fmt.Sprintf(" (the last: %.100s)", reason)
+}
+
+// Problems returns what is wrong with single hosts and builds. A datacenter's health tells of the rest.
 func (all *Sites) Problems(now time.Duration) (found []api.Problem) {
 	for _, s := range all.All {
 		if !s.Managed || s.fleet.silent(now) {
 			continue
 		}
+		for _, b := range s.fleet.builds {
+			if g := s.fleet.groups[b]; g.rests(now) {
+				found = append(found, api.Problem{
+					Kind: "version_crashing", Where: fmt.Sprintf("version %s in %s", b, s.Name),
+					Text: "its servers keep crashing" + lastCrash(g.record.reason) + ", so it rests, and is tried with one match at a time",
+				})
+			}
+		}
 		for _, h := range s.fleet.hosts {
 			note := func(kind, text string) {
 				found = append(found, api.Problem{Kind: kind, Where: "host " + api.DrainHost(s.Name, h.name).Host, Text: text})
 			}
-			switch {
+			switch crashes := s.fleet.crashesOn(h, now); {
 			case now < h.duplicateUntil:
 				note("duplicate_manager", duplicateManager)
 			case h.manager.exists && h.health(now) == api.Silent:
 				note("host_silent", "its manager has stopped reporting, and the other hosts take its matches")
 			case h.failing(now):
 				note("host_failing", h.problem)
+			case len(crashes.versions) > 0:
+				note("host_crashing", crashes.String())
 			case h.inService(now) && h.stuck():
 				note("host_stuck", "the servers that it was asked for are long overdue; see its manager's log")
 			}
