@@ -16,6 +16,7 @@ type voter struct {
 	terms
 	ballot []datacenter.ID // the usable datacenters within its limit, by ID
 	first  datacenter.ID   // the best of them
+	line   line            // of its terms
 
 	// Copied from the ticket, so that a search follows no pointers.
 	queued       queuePlace
@@ -25,7 +26,7 @@ type voter struct {
 	keyWork      int      // of pricing its values; zero unless a Share rule is a wish
 	circle       uint64   // see [rules.Set.Circle]
 	strict       bool     // it meets only those of its circle
-	droppable    bool     // a Share rule that is not firm limits its match
+	unindexed    bool     // a rule that the pool does not index limits its match
 	shuns        bool     // it holds out against a rematch
 	inOthers     bool     // it has entries in other pools
 	roles        uint32   // as bits
@@ -100,6 +101,7 @@ func (p *Pool) asVoter(t *Ticket, now time.Duration) *voter {
 		return v
 	}
 	v := &voter{Ticket: t, costs: t.costs(), size: t.Seats(), window: p.rules.Lineup.Window(now, &t.Party, &p.ladder)}
+	v.unindexed = len(p.rules.Lineup.Near) > 1
 	v.terms, _ = p.termsOf(t, now)
 	v.ballot = p.appendBallot(nil, t, v.limit)
 	v.first = count.Cheapest(v.costs, v.ballot, v.limit)
@@ -195,7 +197,7 @@ func (p *Pool) review(v *voter) {
 		p.work += listWork(values)
 	}
 
-	v.droppable = v.window.SharesFrom(p.firm)
+	v.unindexed = len(r.Near) > 1 || v.window.SharesFrom(p.firm)
 
 	// Roles, party sizes, rematches and mutual ranges relax for a voter in any group. The other
 	// rules relax only for the group that it anchors.

@@ -21,7 +21,10 @@ type cost int64
 
 func costOf(ms float64) cost {
 	const dearest = 1 << 24 // far above any ping, and safe to sum
-	return cost(min(ms*float64(datacenter.Millisecond), dearest))
+	if tenths := ms * float64(datacenter.Millisecond); tenths < dearest {
+		return cost(tenths)
+	}
+	return dearest
 }
 
 func (c cost) milliseconds() float64 { return float64(c) / float64(datacenter.Millisecond) }

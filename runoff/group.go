@@ -27,6 +27,7 @@ type finder struct {
 	popularity       *popularity // nil until tickets list several values, and every voter's are known
 	builder          *lineup.Builder
 	wishes           bool // see Rules.wishes
+	ownWishes        bool // some are not for skill
 	anchorsFailAlike bool // if their numbers are alike, whatever their values and their waits
 
 	// The search, and what has been worked out for it so far.
@@ -53,7 +54,7 @@ type finder struct {
 func newFinder(r *Rules, pace *pacer, rolls []roll) finder {
 	l := &r.Lineup
 	return finder{
-		pacer: pace, rules: r, rolls: rolls, builder: lineup.NewBuilder(l), roleGroups: roleGroups(l), wishes: r.wishes(),
+		pacer: pace, rules: r, rolls: rolls, builder: lineup.NewBuilder(l), roleGroups: roleGroups(l), wishes: r.wishes(), ownWishes: l.OwnWishes(),
 		anchorsFailAlike: l.Firm() == len(l.Share) && !slices.ContainsFunc(l.Near, func(n rules.Near) bool { return n.DropAfter > 0 }),
 	}
 }
@@ -129,12 +130,18 @@ func (f *finder) planOffers(younger []*voter) {
 	anchor, id := f.attempt.anchor, f.id
 	f.work += 2 * len(younger)
 	f.locals = append(f.locals[:0], anchor)
-	locals, seats := anchor.size, anchor.size
+	locals, seats, enough := anchor.size, anchor.size, math.MaxInt
+	if f.wishes && !f.ownWishes {
+		enough = f.rules.Lineup.Size() // the locals are not offered
+	}
 	for _, v := range younger {
-		if anchor.accepts(v) {
+		if anchor.indexes(v) && (!anchor.unindexed || anchor.acceptsRest(v)) {
 			seats += v.size
 			if v.home == id && v.holds == anchor.holds {
 				f.locals, locals = append(f.locals, v), locals+v.size
+			}
+			if seats >= enough {
+				break
 			}
 		}
 	}
@@ -144,7 +151,7 @@ func (f *finder) planOffers(younger []*voter) {
 	switch fewest := f.rules.Lineup.Fewest(f.now, &anchor.Party); {
 	case seats < fewest:
 		return
-	case f.wishes && anchor.home == id && locals >= fewest && f.rules.Lineup.OwnWishes():
+	case f.wishes && anchor.home == id && locals >= fewest && f.ownWishes:
 		offers = bestThenLocals
 	case f.wishes:
 		offers = bestFirst
@@ -268,12 +275,18 @@ func (f *finder) gatherWidely(anchor *voter) int {
 }
 
 // accepts reports whether u is within v's window, and their values might let them meet.
-func (v *voter) accepts(u *voter) bool {
-	return (v.circle == u.circle || !v.strict && !u.strict) && v.window.Has(&u.profile.At) && (!v.droppable || v.overlaps(u))
+// The tightest loops spell it out, so that the compiler inlines the first half.
+func (v *voter) accepts(u *voter) bool { return v.indexes(u) && (!v.unindexed || v.acceptsRest(u)) }
+
+// indexes goes by the first Near rule and the firm Share rules.
+func (v *voter) indexes(u *voter) bool {
+	return v.window.Spans[0].Has(u.profile.At[0]) && (v.circle == u.circle || !v.strict && !u.strict)
 }
 
-// overlaps reports whether u has a value in common with v under each rule that limits v's match.
-func (v *voter) overlaps(u *voter) bool {
+func (v *voter) acceptsRest(u *voter) bool {
+	if !v.window.Has(&u.profile.At) {
+		return false
+	}
 	for rule, keys := range v.profile.Keys {
 		if v.window.Shares(rule) && !slices.ContainsFunc(keys, func(key rules.Key) bool { return slices.Contains(u.profile.Keys[rule], key) }) {
 			return false

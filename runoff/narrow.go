@@ -46,9 +46,12 @@ func (f *finder) startNarrowing() {
 		n.tries *= triesPerValue
 	}
 	first := &n.levels[0]
-	first.voters = first.voters[:0]
+	if first.voters = first.voters[:0]; len(f.rules.Lineup.Near) == 0 && !anchor.unindexed {
+		first.voters = append(first.voters, younger...)
+		return
+	}
 	for _, v := range younger {
-		if anchor.accepts(v) {
+		if anchor.indexes(v) && (!anchor.unindexed || anchor.acceptsRest(v)) {
 			first.voters = append(first.voters, v)
 		}
 	}
@@ -103,5 +106,5 @@ func (f *finder) suits(anchor, v *voter) bool {
 			return false
 		}
 	}
-	return anchor.accepts(v)
+	return anchor.indexes(v) && (!anchor.unindexed || anchor.acceptsRest(v))
 }

@@ -39,7 +39,7 @@ func (f *finder) preference(v *voter) cost {
 	case !v.takesAny:
 		return f.slack(v)
 	case f.wishes:
-		return first/2 - costOf(f.company.Distance(&v.profile)) - f.wishCost(v)
+		return first/2 - costOf(f.company.Distance(&v.profile)) - f.burden(v)
 	}
 	return first
 }
@@ -71,14 +71,14 @@ func (f *finder) pick(field []*voter, anchored bool) int {
 	k.homes = k.homes[:0]
 	field = field[:min(len(field), maxPicked)]
 	for i, v := range field {
-		if slices.Contains(k.homes, v.queuesAt()) {
+		if slices.Contains(k.homes, v.line) {
 			continue
 		}
 		if len(k.homes) == max(maxHomes, width) {
 			field = field[:i]
 			break
 		}
-		k.homes = append(k.homes, v.queuesAt())
+		k.homes = append(k.homes, v.line)
 	}
 	k.best, k.next = filled(k.best, width, impossible), filled(k.next, width, impossible)
 	k.taken = filled(k.taken, width*len(k.homes), 0)
@@ -92,7 +92,7 @@ func (f *finder) pick(field []*voter, anchored bool) int {
 		var seats int
 		var slack, stake cost
 		for _, v := range field {
-			if v.queuesAt() != home || seats+v.size >= width {
+			if v.line != home || seats+v.size >= width {
 				continue
 			}
 			seats, slack, stake = seats+v.size, slack+cost(v.size)*f.slack(v), stake+cost(v.size)*v.stake
@@ -127,7 +127,7 @@ func (k *knapsack) promote(field []*voter, seats, width int) int {
 	}
 	group, rest := field[:0], k.rest[:0]
 	for _, v := range field {
-		if quota := &quotas[slices.Index(k.homes, v.queuesAt())]; *quota >= cost(v.size) {
+		if quota := &quotas[slices.Index(k.homes, v.line)]; *quota >= cost(v.size) {
 			group, *quota = append(group, v), *quota-cost(v.size)
 		} else {
 			rest = append(rest, v)

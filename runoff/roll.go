@@ -80,7 +80,7 @@ func (e *election) recast(v *voter, terms terms, ballot []datacenter.ID) {
 	for _, id := range old {
 		e.leave(v, id)
 	}
-	v.terms, v.ballot = terms, append(v.ballot[:0], ballot...)
+	v.terms, v.line, v.ballot = terms, terms.queuesAt(), append(v.ballot[:0], ballot...)
 	v.first = count.Cheapest(v.costs, ballot, v.limit)
 	e.recheck = e.rules.Policy == Classic
 }

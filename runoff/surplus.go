@@ -35,9 +35,9 @@ func (f *finder) surplus(group []*voter) cost {
 	}
 	for _, v := range group {
 		surplus += cost(v.size) * f.slack(v)
-		i := slices.IndexFunc(homes, func(h homeTally) bool { return h.home == v.queuesAt() })
+		i := slices.IndexFunc(homes, func(h homeTally) bool { return h.home == v.line })
 		if i < 0 {
-			i, homes = len(homes), append(homes, homeTally{home: v.queuesAt()})
+			i, homes = len(homes), append(homes, homeTally{home: v.line})
 		}
 		homes[i].seats += v.size
 		homes[i].stake += cost(v.size) * v.stake
@@ -67,8 +67,11 @@ func (f *finder) worthPlaying(group []*voter, atHome bool) bool {
 // slack returns how much more a voter would pay than a match at the datacenter costs it.
 func (f *finder) slack(v *voter) cost {
 	slack := v.expected + v.allowance - cost(v.costs[f.id])
-	if f.wishes {
-		slack -= f.wishCost(v)
+	if f.wishes && !v.takesAny { // one who takes any match is past caring for numbers
+		slack -= costOf(f.company.Distance(&v.profile))
+	}
+	if v.keyWork > 0 {
+		slack -= f.burden(v)
 	}
 	if v.inOthers && !v.takesAny {
 		slack -= f.delayElsewhere(v)
@@ -91,16 +94,17 @@ func (f *finder) waitSaved(stake cost, taken, waiting int) cost {
 
 // waitingAt returns the seats waiting in a line that the anchor could play with.
 func (f *finder) waitingAt(anchor *voter, l line) int {
-	if l.home == nowhere {
+	home := datacenter.ID(l)
+	if home == nowhere {
 		return 0
 	}
-	r := &f.rolls[l.home]
+	r := &f.rolls[home]
 	if !f.rules.Lineup.Splits() {
 		return r.residents
 	}
 	seats, voters := 0, r.voters[:min(len(r.voters), maxPicked)]
 	for _, v := range voters {
-		if v.home == l.home && v.holds == l.holds && f.suits(anchor, v) && (!f.wishes || f.isPeer(v)) {
+		if v.home == home && v.holds == uint16(l>>16) && (!f.wishes || f.isPeer(v)) && f.suits(anchor, v) {
 			seats += v.size
 		}
 	}
@@ -109,16 +113,14 @@ func (f *finder) waitingAt(anchor *voter, l line) int {
 }
 
 // A line is those at a home who wait for the same match: all of them, unless some hold out for a value.
-type line struct {
-	home  datacenter.ID
-	holds uint16
-}
+// It has the home in its low half, and what they hold out for in the other.
+type line uint32
 
-// queuesAt returns the line in which v would otherwise wait for a match. One that
+// queuesAt returns the line in which a ticket would otherwise wait for a match. One that
 // takes any match is not waiting for any home in particular.
-func (v *voter) queuesAt() line {
+func (v *terms) queuesAt() line {
 	if v.takesAny {
-		return line{home: nowhere}
+		return line(nowhere)
 	}
-	return line{v.home, v.holds}
+	return line(v.holds)<<16 | line(v.home)
 }

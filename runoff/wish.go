@@ -176,31 +176,24 @@ func (r *Rules) narrowWindow(v *voter) {
 
 // gather makes some voters the company that is being weighed. The first is their anchor.
 func (f *finder) gather(group []*voter) {
-	f.profiles = f.profiles[:0]
-	for _, v := range group {
-		f.profiles = append(f.profiles, &v.profile)
-		f.work += 2 * v.keyWork
+	profiles, work := slices.Grow(f.profiles[:0], len(group))[:len(group)], 0
+	for i, v := range group {
+		profiles[i], work = &v.profile, work+v.keyWork
 	}
+	f.profiles, f.work = profiles, f.work+2*work
 	f.company.Gather(&f.rules.Lineup.Set, f.now-group[0].queued.arrived, f.profiles)
 }
 
-// wishCost returns what the wishes add to the price of having v in the company. One
-// who takes any match is past caring for numbers, but still costs the others their values.
-func (f *finder) wishCost(v *voter) (c cost) {
-	if v.keyWork > 0 {
-		f.work += v.keyWork
-		c = costOf(f.company.Burden(&v.profile))
-	}
-	if !v.takesAny {
-		c += costOf(f.company.Distance(&v.profile))
-	}
-	return c
+// burden returns what having v in the company adds to the price of its values.
+func (f *finder) burden(v *voter) cost {
+	f.work += v.keyWork
+	return costOf(f.company.Burden(&v.profile))
 }
 
 // isPeer reports whether the company's numbers are near enough for v to be waiting for such a match.
 func (f *finder) isPeer(v *voter) bool {
-	for i := range f.rules.Lineup.Near {
-		if v.bands[i] > 0 && math.Abs(v.profile.At[i]-f.company.Mean[i]) > peerBands*v.bands[i] {
+	for i, band := range v.bands[:len(f.rules.Lineup.Near)] {
+		if math.Abs(v.profile.At[i]-f.company.Mean[i]) > peerBands*band && band > 0 {
 			return false
 		}
 	}

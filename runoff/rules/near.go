@@ -113,6 +113,9 @@ func (n *Near) Of(p *Party) float64 {
 	if len(p.Players) == 1 {
 		return p.Players[0].Number(n.Number)
 	}
+	if n.Number == Skill && n.BestWeight == 0 {
+		return p.Skill()
+	}
 	mean, all := n.survey(p)
 	if n.BestWeight == 1 {
 		return all.Hi

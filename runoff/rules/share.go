@@ -122,6 +122,15 @@ func Commonest(rule int, parties ...*Party) (commonest string) {
 // agree compares single values pair by pair, so that a party may also be the players
 // of a running server, who need not agree among themselves.
 func agree(rule int, a, b *Party) bool {
+	if len(a.Players) == 1 && len(b.Players) == 1 {
+		mine, theirs := a.Players[0].Choice(rule), b.Players[0].Choice(rule)
+		for _, value := range mine.Values {
+			if slices.Contains(theirs.Values, value) {
+				return true
+			}
+		}
+		return mine.CrossPlay && theirs.CrossPlay
+	}
 	if a.Lists(rule) || b.Lists(rule) {
 		for _, value := range a.Players[0].Choice(rule).Values {
 			if b.Accepts(rule, value) && a.Accepts(rule, value) {

@@ -1,7 +1,6 @@
 package rules
 
 import (
-	"cmp"
 	"math"
 	"time"
 )
@@ -61,8 +60,13 @@ func (s *Set) Terms(now time.Duration, anchor *Party, w *Window) Terms {
 
 // Outside returns the Share or Near rule that keeps p from the anchor, or None.
 func (t *Terms) Outside(p *Party) ID {
-	if rule := cmp.Or(t.Window.differ(t.Anchor, p), t.set.Divides(t.Now-t.Anchor.Arrived, p)); rule != None {
-		return rule
+	if t.Window.shares != 0 {
+		if rule := t.Window.differ(t.Anchor, p); rule != None {
+			return rule
+		}
+		if rule := t.set.Divides(t.Now-t.Anchor.Arrived, p); rule != None {
+			return rule
+		}
 	}
 	for i := range t.set.Near {
 		n := &t.set.Near[i]

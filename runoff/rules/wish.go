@@ -42,6 +42,7 @@ func Cares(keys []Key) bool { return len(keys) > 0 && keys[len(keys)-1] != Cross
 // A Company is the parties of a match that is being weighed. It keeps its memory when it is gathered again.
 type Company struct {
 	Mean    Point
+	prices  []float64 // of each Near rule, or zero if it has been dropped
 	set     *Set
 	waited  time.Duration
 	seats   int
@@ -51,11 +52,16 @@ type Company struct {
 
 // Gather makes the company that of some parties, of which the oldest has waited so long.
 func (c *Company) Gather(s *Set, waited time.Duration, parties []*Profile) {
-	c.set, c.waited, c.seats, c.typical = s, waited, 0, 0
+	seats := 0
 	for _, p := range parties {
-		c.seats += p.Seats
+		seats += p.Seats
 	}
+	c.set, c.waited, c.seats, c.typical = s, waited, seats, 0
+	c.prices = c.prices[:0]
 	for i := range s.Near {
+		if c.prices = append(c.prices, 0); s.Near[i].Wishes(waited) {
+			c.prices[i] = s.Near[i].Ms
+		}
 		total := 0.0
 		for _, p := range parties {
 			total += p.At[i] * float64(p.Seats)
@@ -82,10 +88,8 @@ func (c *Company) Gather(s *Set, waited time.Duration, parties []*Profile) {
 
 // Distance returns the milliseconds that the Near rules cost each player of a party in the company.
 func (c *Company) Distance(p *Profile) (ms float64) {
-	for i := range c.set.Near {
-		if n := &c.set.Near[i]; n.Wishes(c.waited) {
-			ms += n.Ms * math.Abs(p.At[i]-c.Mean[i])
-		}
+	for i, price := range c.prices {
+		ms += price * math.Abs(p.At[i]-c.Mean[i])
 	}
 	return ms
 }
