@@ -32,6 +32,7 @@ linters:
           list-mode: strict
           allow:
             - $gostd
+            - github.com/caucus/caucus/datacenter$
         runoff:
           files: ["**/runoff/**", "!$test"]
           list-mode: strict

@@ -64,6 +64,7 @@ func newMode(q *model.Queue) mode {
 	if m.rules.On(rules.League) != nil {
 		m.leagues = leaguesOf(q)
 	}
+	m.rules.MaxPingGap = 0
 	// Players differ in nothing else that a rule can be about, but for their maps, which rooms keep apart.
 	m.rules.Near = slices.DeleteFunc(slices.Clone(m.rules.Near), func(n rules.Near) bool { return n.Number >= rules.FirstOwn })
 	if i := q.ShareIndex(languageAttribute); i >= 0 && m.rules.Share[i].Ms == 0 {

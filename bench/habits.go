@@ -186,6 +186,8 @@ func (s *Study) notes() (notes []string) {
 		"Skills are normal, with a deviation of %v. Every policy obeys the rules on skill.", s.SkillDeviation)
 	note(msPerSkill(s.Queue) > 0, "Cost also has %v for each point between a player's skill and their match's mean.", msPerSkill(s.Queue))
 	note(msPerSkill(s.Queue) > 0 && !s.hasServers(), "The window widens its range of skill as the config says, untuned.")
+	note(s.Queue.Rules.GoodPing+s.Queue.Rules.BadPing > 0, "Cost prices extra ping by good_ping and bad_ping. Only the runoff weighs that.")
+	note(some(func(q *model.Queue) bool { return q.Rules.Lineup.MaxPingGap > 0 }), "Nearest and the window ignore max_ping_gap, which flatters them.")
 	note(s.penalties() != nil, "Cost also has the penalty of the datacenter played in, which every policy but nearest adds to its ping when choosing.")
 	note(len(s.Roles) == 0 && len(s.roleNames()) > 0, "Players take any role, so real waits will be longer.")
 	differ := s.Maps > 1 || len(s.Languages) > 0

@@ -53,7 +53,7 @@ func (t *ticket) foreignIn(group []*ticket) float64 {
 // sums are totals whose Wait is over all players, matched or not.
 type sums struct {
 	ledger.Totals
-	other float64 // the matched players' costs in penalties and wishes
+	other float64 // the matched players' costs in penalties, wishes and the price of ping
 }
 
 // A tally adds up one policy's day, in memory that does not grow with the players.
@@ -120,6 +120,10 @@ func (t *tally) otherCost(o outcome, p *player) float64 {
 	cost := msPerSkill(t.day.Queue) * math.Abs(p.skill-o.skill)
 	if o.foreign > 0 {
 		cost += msPerLanguage(t.day.Queue) * o.foreign
+	}
+	if r := &t.day.Queue.Rules; r.GoodPing+r.BadPing > 0 {
+		ping := p.pings[o.host]
+		cost += float64(r.PingPrice(ping)-r.PingPrice(p.best)-int(ping-p.best)) / float64(datacenter.Millisecond)
 	}
 	if t.day.Penalties != nil {
 		cost += t.day.Penalties[o.host]

@@ -197,7 +197,7 @@ func (p *Pool) review(v *voter) {
 		p.work += listWork(values)
 	}
 
-	v.unindexed = len(r.Near) > 1 || v.window.SharesFrom(p.firm)
+	v.unindexed = len(r.Near) > 1 || r.MaxPingGap > 0 || v.window.SharesFrom(p.firm)
 
 	// Roles, party sizes, rematches and mutual ranges relax for a voter in any group. The other
 	// rules relax only for the group that it anchors.

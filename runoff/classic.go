@@ -110,7 +110,7 @@ func (e *election) tryClassicAnchor() {
 			}
 			return
 		}
-		e.finder.startUnweighed(s.voters[s.next:], sweeping)
+		e.finder.startUnweighed(s.id, s.voters[s.next:], sweeping)
 	}
 	found, done := e.finder.resumeAttempt(&c.best, func() { e.scheduleSweep(&c.sweep) })
 	if found {

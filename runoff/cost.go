@@ -9,7 +9,7 @@ import (
 
 // Everything that a player or a studio trades is priced here, in ping:
 //
-//	playing at a datacenter   the ping to it, and its penalty
+//	playing at a datacenter   the price of the ping to it, and its penalty
 //	a second of waiting       Rules.MsPerSecond
 //	leaving without a match   forecast.UnmatchedMs, times the chance of it
 //	a wish that is not met    the Ms of its rule
@@ -51,11 +51,27 @@ func (r *Rules) penalize(ping datacenter.Ping, id datacenter.ID) datacenter.Ping
 	if ping > r.MaxPing {
 		return datacenter.Unreachable
 	}
-	if int(id) >= len(r.Penalties) {
-		return ping
+	price := r.PingPrice(ping)
+	if int(id) < len(r.Penalties) {
+		price += int(r.Penalties[id])
 	}
-	return datacenter.Ping(min(int(ping)+int(r.Penalties[id]), int(datacenter.Unreachable)-1))
+	return datacenter.Ping(min(price, int(datacenter.Unreachable)-1))
 }
+
+// PingPrice returns what a ping costs, in its own units. Each millisecond
+// below GoodPing saves only a tenth, and each above BadPing counts double.
+func (r *Rules) PingPrice(ping datacenter.Ping) int {
+	switch {
+	case ping < r.GoodPing:
+		return int(r.GoodPing - (r.GoodPing-ping)/10)
+	case r.BadPing > 0 && ping > r.BadPing:
+		return 2*int(ping) - int(r.BadPing)
+	}
+	return int(ping)
+}
+
+// costsArePings reports whether a datacenter costs just its ping.
+func (r *Rules) costsArePings() bool { return r.Penalties == nil && r.GoodPing == 0 && r.BadPing == 0 }
 
 // playerPings returns the pings of a ticket's average player, which are over
 // MaxPing wherever its worst is.
@@ -73,9 +89,9 @@ func (r *Rules) playerPings(t *Ticket) datacenter.Pings {
 }
 
 // costs returns the cost of each datacenter to a player. Those beyond MaxPing cost
-// more than the ceiling. With no penalties, the costs are the pings themselves.
+// more than the ceiling.
 func (r *Rules) costs(pings datacenter.Pings) datacenter.Pings {
-	if r.Penalties == nil {
+	if r.costsArePings() {
 		return pings
 	}
 	costs := make(datacenter.Pings, len(pings))
@@ -87,7 +103,7 @@ func (r *Rules) costs(pings datacenter.Pings) datacenter.Pings {
 
 // ceiling returns the most that a datacenter within MaxPing can cost.
 func (r *Rules) ceiling() datacenter.Ping {
-	ceiling := r.MaxPing
+	ceiling := r.penalize(r.MaxPing, 0)
 	for id := range r.Penalties {
 		ceiling = max(ceiling, r.penalize(r.MaxPing, datacenter.ID(id)))
 	}
@@ -96,7 +112,7 @@ func (r *Rules) ceiling() datacenter.Ping {
 
 // price works out what each datacenter costs a ticket.
 func (p *Pool) price(t *Ticket) {
-	if r := p.rules; t.details != nil || r.Penalties != nil {
+	if r := p.rules; t.details != nil || !r.costsArePings() {
 		d := t.detailed()
 		d.pool, d.costs, d.values = p, r.costs(r.playerPings(t)), nil
 	}

@@ -120,3 +120,27 @@ func TestPricingSkillCostsLessThanWidening(t *testing.T) {
 		}
 	}
 }
+
+func TestThePriceOfPingChoosesTheHost(t *testing.T) {
+	const ms = datacenter.Millisecond
+	for name, c := range map[string]struct {
+		good, bad datacenter.Ping
+		a, b      datacenter.Pings
+		want      datacenter.ID
+	}{
+		"every millisecond alike":   {0, 0, datacenter.Pings{5 * ms, 75 * ms}, datacenter.Pings{140 * ms, 75 * ms}, 0},
+		"a bad ping counts double":  {0, 120 * ms, datacenter.Pings{5 * ms, 75 * ms}, datacenter.Pings{140 * ms, 75 * ms}, 1},
+		"a good one hardly counts":  {50 * ms, 0, datacenter.Pings{5 * ms, 45 * ms}, datacenter.Pings{80 * ms, 60 * ms}, 1},
+		"but it still breaks a tie": {50 * ms, 0, datacenter.Pings{45 * ms, 5 * ms}, datacenter.Pings{60 * ms, 60 * ms}, 1},
+		"max_ping is the real ping": {0, 20 * ms, datacenter.Pings{181 * ms, 180 * ms}, datacenter.Pings{5 * ms, 180 * ms}, 1},
+	} {
+		r, w := casual(2, 1), newWorld(1, 2, 0)
+		r.GoodPing, r.BadPing = c.good, c.bad
+		p := NewPool(r, 2)
+		p.Add(w.ticket(epoch, 1, c.a), epoch)
+		p.Add(w.ticket(epoch, 1, c.b), epoch)
+		if matches := drain(p, epoch); len(matches) != 1 || matches[0].Datacenter != c.want {
+			t.Errorf("%s: %+v, want one match at %d", name, matches, c.want)
+		}
+	}
+}

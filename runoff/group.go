@@ -55,7 +55,7 @@ func newFinder(r *Rules, pace *pacer, rolls []roll) finder {
 	l := &r.Lineup
 	return finder{
 		pacer: pace, rules: r, rolls: rolls, builder: lineup.NewBuilder(l), roleGroups: roleGroups(l), wishes: r.wishes(), ownWishes: l.OwnWishes(),
-		anchorsFailAlike: l.Firm() == len(l.Share) && !slices.ContainsFunc(l.Near, func(n rules.Near) bool { return n.DropAfter > 0 }),
+		anchorsFailAlike: l.MaxPingGap == 0 && l.Firm() == len(l.Share) && !slices.ContainsFunc(l.Near, func(n rules.Near) bool { return n.DropAfter > 0 }),
 	}
 }
 
@@ -121,8 +121,8 @@ func (f *finder) startAttempt(place int, exhaustive bool) {
 }
 
 // startUnweighed begins to look for any lineup of the first voter and the others.
-func (f *finder) startUnweighed(voters []*voter, exhaustive bool) {
-	f.locals, f.attempt = voters, attempt{anchor: voters[0], offers: onlyLocals, exhaustive: exhaustive}
+func (f *finder) startUnweighed(id datacenter.ID, voters []*voter, exhaustive bool) {
+	f.id, f.locals, f.attempt = id, voters, attempt{anchor: voters[0], offers: onlyLocals, exhaustive: exhaustive}
 }
 
 // planOffers decides what to offer the builder of some younger voters.
@@ -246,7 +246,7 @@ func (f *finder) makeOffer() {
 		a.field = f.closest
 	}
 	if len(field) > f.rules.Lineup.Size() {
-		a.list = f.builder.Shortlist(f.now, a.anchor.window, &a.anchor.Party)
+		a.list = f.builder.Shortlist(f.now, a.anchor.window.At(f.id), &a.anchor.Party)
 	}
 	f.startListing()
 }
@@ -324,7 +324,7 @@ func (f *finder) resumeListing() bool {
 			f.work += perPlayer * v.size
 		}
 	}
-	f.builder.Start(f.now, a.anchor.window, f.parties)
+	f.builder.Start(f.now, a.anchor.window.At(f.id), f.parties)
 	f.work += workPerStep * f.builder.Steps()
 	a.building = true
 	return true

@@ -106,5 +106,11 @@ func (f *finder) suits(anchor, v *voter) bool {
 			return false
 		}
 	}
-	return anchor.indexes(v) && (!anchor.unindexed || anchor.acceptsRest(v))
+	return anchor.indexes(v) && (!anchor.unindexed || anchor.acceptsRest(v) && !f.gapes(anchor, v))
+}
+
+// gapes reports whether two voters' pings to the datacenter are too far apart.
+func (f *finder) gapes(a, b *voter) bool {
+	r := &f.rules.Lineup
+	return r.MaxPingGap > 0 && r.Gapes(a.PingsTo(f.id), b.PingsTo(f.id))
 }

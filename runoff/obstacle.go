@@ -54,7 +54,7 @@ func (q *inquiry) obstacle() Blocker {
 	ids, seats := q.fullestFirst()
 	for steps := obstacleSteps; len(ids) > 0 && steps > 0; ids = ids[1:] {
 		id := ids[0]
-		if slices.ContainsFunc(tried, func(other datacenter.ID) bool { return q.reachesAllOf(other, id) }) {
+		if r.MaxPingGap == 0 && slices.ContainsFunc(tried, func(other datacenter.ID) bool { return q.reachesAllOf(other, id) }) {
 			continue
 		}
 		near := q.near(id)
@@ -67,7 +67,7 @@ func (q *inquiry) obstacle() Blocker {
 			}
 			continue
 		}
-		blocker, left := q.explainer.Obstacle(q.at, &q.ticket.Party, near, steps)
+		blocker, left := q.explainer.Obstacle(q.at, id, &q.ticket.Party, near, steps)
 		if q.spent += workPerStep * (steps - left); blocker == lineup.None {
 			return Blocker{}
 		}

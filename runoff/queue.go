@@ -92,10 +92,10 @@ func (e *election) oldestProposals() []datacenter.ID {
 }
 
 // host returns the usable datacenter with the lowest total cost that is within
-// MaxPing for the whole group.
+// MaxPing, and any MaxPingGap, for the whole group.
 func (e *election) host(group []*voter) datacenter.ID {
 	host := group[0].first
-	if e.usable[host] && !slices.ContainsFunc(group, func(v *voter) bool { return v.first != host }) {
+	if e.usable[host] && !slices.ContainsFunc(group, func(v *voter) bool { return v.first != host }) && !e.gapesAt(host, group) {
 		return host
 	}
 	least := -1
@@ -111,9 +111,24 @@ next:
 				continue next
 			}
 		}
-		host, least = id, total
+		if !e.gapesAt(id, group) {
+			host, least = id, total
+		}
 	}
 	return host
+}
+
+func (e *election) gapesAt(id datacenter.ID, group []*voter) bool {
+	r := &e.rules.Lineup
+	if r.MaxPingGap == 0 {
+		return false
+	}
+	e.work += 4 * len(group)
+	all := group[0].PingsTo(id)
+	for _, v := range group[1:] {
+		all = all.Union(v.PingsTo(id))
+	}
+	return r.Gapes(all, all)
 }
 
 func (g *proposal) match(host datacenter.ID, record count.Record) Match {

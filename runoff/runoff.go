@@ -67,7 +67,9 @@ const (
 type Rules struct {
 	Policy  Policy
 	MaxPing datacenter.Ping
-	Timeout time.Duration
+	// A millisecond costs less below GoodPing, and more above BadPing. Either may be zero, for none.
+	GoodPing, BadPing datacenter.Ping
+	Timeout           time.Duration
 	// MsPerSecond is the extra ping a player would trade for one second less
 	// in the queue.
 	MsPerSecond float64

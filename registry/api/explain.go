@@ -47,7 +47,7 @@ type Blocker struct {
 	// backlog, reserved, server, ready_check or confirmation. More may be added.
 	Cause string `json:"cause"`
 	// Rule is the limit between players that is in the way, or the wish that the ticket
-	// waits for: an attribute's name, skill, league or avoid.
+	// waits for: an attribute's name, skill, league, max_ping_gap or avoid.
 	Rule string `json:"rule,omitempty"`
 	Text string `json:"text"`
 }

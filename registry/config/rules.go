@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/caucus/caucus/datacenter"
 	"github.com/caucus/caucus/internal/text"
 	"github.com/caucus/caucus/registry/model"
 	"github.com/caucus/caucus/runoff"
@@ -126,4 +127,19 @@ func (s steps) of(key string, before float64, required bool, meaning string) (fo
 		}
 	}
 	return found
+}
+
+func readPingPrices(t place, q *model.Queue) {
+	r, ping := &q.Rules, number{1, 5000}
+	good := read(t, "good_ping", 0, ping, "Milliseconds. Differences below it hardly count").defaultIs("off")
+	bad := read(t, "bad_ping", 0, ping, "Each millisecond above it counts double").defaultIs("off")
+	gap := read(t, "max_ping_gap", 0, ping, "The most by which the pings of a match's players may differ").defaultIs("no limit")
+	r.GoodPing, r.BadPing, r.Lineup.MaxPingGap = datacenter.PingOf(good.value), datacenter.PingOf(bad.value), datacenter.PingOf(gap.value)
+
+	good.refuseIf(r.GoodPing > r.MaxPing, "must not be over max_ping (%v)", r.MaxPing.Milliseconds())
+	bad.refuseIf(r.BadPing >= r.MaxPing, "must be under max_ping (%v)", r.MaxPing.Milliseconds())
+	bad.refuseIf(bad.value > 0 && bad.value < good.value, "must not be under good_ping (%v)", good.value)
+	for _, price := range []place{good.place, bad.place} {
+		price.refuseIf(r.Policy == runoff.Classic, needsRunoff)
+	}
 }

@@ -49,6 +49,10 @@ rule = [
 func TestContradictoryRulesAreRefusedWithTheirLines(t *testing.T) {
 	const rule, level = "[[queue.rule]]\n", "[[queue.rule]]\nnear = 'level'\nrange = 5\n"
 	for settings, want := range map[string]string{
+		"good_ping = 200":                                  "6: queue[0].good_ping: must not be over max_ping",
+		"bad_ping = 180":                                   "6: queue[0].bad_ping: must be under max_ping",
+		"good_ping = 50\nbad_ping = 40":                    "7: queue[0].bad_ping: must not be under good_ping",
+		"policy = 'classic'\nbad_ping = 40":                "7: queue[0].bad_ping: needs policy",
 		rule + "ms = 4":                                    "6: queue[0].rule[0]: must have either same or near",
 		level + "same = 'a'":                               "6: queue[0].rule[0]: must have either same or near",
 		rule + "same = 'a'\nrange = 4":                     "8: queue[0].rule[0].range: is for a rule with near",

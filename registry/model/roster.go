@@ -87,7 +87,7 @@ func PlayerOf(known *datacenter.Directory, q *Queue, seat *api.Seat) (seats.Play
 	if q.Running.World != nil {
 		p.Data = string(seat.Data)
 	}
-	if len(seat.Pings) > 0 && q.Running.World != nil {
+	if len(seat.Pings) > 0 && (q.Running.World != nil || l.MaxPingGap > 0) {
 		p.Pings = datacenter.NoPings(known.Len())
 		measured := false
 		for name, ms := range seat.Pings {
@@ -106,8 +106,12 @@ func PlayerOf(known *datacenter.Directory, q *Queue, seat *api.Seat) (seats.Play
 			details.Attributes = append(details.Attributes, Attribute{name, seat.Attributes[name]})
 		}
 		var err *api.Error
-		p.Traits, err = statedTraits(q, details)
-		return p, err
+		if p.Traits, err = statedTraits(q, details); err != nil {
+			return p, err
+		}
+	}
+	if l.MaxPingGap > 0 {
+		p.Traits = WithPings(p.Traits, p.Pings)
 	}
 	return p, nil
 }

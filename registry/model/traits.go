@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/caucus/caucus/datacenter"
 	"github.com/caucus/caucus/fleet/running/seats"
 	"github.com/caucus/caucus/internal/text"
 	"github.com/caucus/caucus/registry/api"
@@ -24,6 +25,13 @@ func Traits(q *Queue, w *Details) (*rules.Traits, *api.Error) {
 		err = cmp.Or(q.completeNumbers(traits), q.confine(traits))
 	}
 	return traits, err
+}
+
+// WithPings returns a copy of some traits, which may be nil, for a queue that limits the gap in ping.
+func WithPings(traits *rules.Traits, pings datacenter.Pings) *rules.Traits {
+	traits = new(*cmp.Or(traits, new(rules.Traits)))
+	traits.Pings = pings
+	return traits
 }
 
 func statedTraits(q *Queue, w *Details) (*rules.Traits, *api.Error) {

@@ -1,6 +1,8 @@
 package lineup
 
 import (
+	"cmp"
+
 	"github.com/caucus/caucus/runoff/rules"
 )
 
@@ -16,6 +18,9 @@ func (b *Builder) describeBetween(c *candidate) {
 		}
 	}
 	c.agreements = b.agreements[len(b.agreements)-len(t.Share):]
+	if t.MaxPingGap > 0 {
+		c.pings = t.PingsOf(p)
+	}
 	if t.Mutual() {
 		for rule := range t.Near {
 			b.reaches = append(b.reaches, t.Reach(rule, p))
@@ -66,7 +71,7 @@ func (s *search) barDisagreeing(i, vacant int) (blocker Blocker) {
 	return blocker
 }
 
-// barOutOfRange does the same for those whom mutual ranges keep from c.
+// barOutOfRange does the same for those whom mutual ranges, or the gap in ping, keep from c.
 func (s *search) barOutOfRange(i int, c *candidate, vacant int) (blocker Blocker) {
 	for rule := range c.reaches {
 		if !s.rules.Near[rule].Mutual {
@@ -79,6 +84,13 @@ func (s *search) barOutOfRange(i int, c *candidate, vacant int) (blocker Blocker
 			blocker = Near + Blocker(rule)
 		}
 	}
+	if before := s.spare; s.rules.MaxPingGap > 0 {
+		s.barIf(i, func(other *candidate) bool { return s.rules.Gapes(c.pings, other.pings) })
+		s.steps += (len(s.ranked) - i) / 8
+		if s.spare < min(vacant, before) {
+			blocker = cmp.Or(blocker, PingGap)
+		}
+	}
 	return blocker
 }
 
@@ -89,7 +101,7 @@ func (t *terms) clash(a, b *candidate) bool {
 			return true
 		}
 	}
-	return !t.compatible(a.party, b.party)
+	return t.Gapes(a.pings, b.pings) || !t.compatible(a.party, b.party)
 }
 
 // A conflict is two candidates of which one avoids the other.

@@ -22,6 +22,7 @@ type candidate struct {
 	sideTakers []taker           // its seats, which take sides in place of roles
 	agreements []rules.Agreement // with the anchor, by Share rule
 	reaches    []rules.Reach     // by Near rule; none unless one is mutual
+	pings      rules.PingSpan
 	kind       kind
 	cost       float64 // the lowest is tried first
 

@@ -5,12 +5,14 @@ import (
 	"slices"
 	"time"
 
+	"github.com/caucus/caucus/datacenter"
 	"github.com/caucus/caucus/runoff/rules"
 )
 
 // A Game is a match under way, as a party that would join it finds it. The party
 // is its anchor: the terms are those of a new match in which it had waited longest.
 type Game struct {
+	Host   datacenter.ID
 	Seated []Seated
 	Values []string // see [rules.Game]
 	// MaxLead is by how many players a party may put its team ahead of every
@@ -50,7 +52,7 @@ type Place struct {
 // gets the emptiest that they do, and of those the one that evens the game most.
 // A tie between teams that are alike is settled by lot.
 func (r *Rules) Join(now time.Duration, p *rules.Party, g *Game, favoured int) (best Place, blocker Blocker) {
-	t := r.terms(now, new(r.Window(now, p, nil)), p)
+	t := r.terms(now, new(r.Window(now, p, nil).At(g.Host)), p)
 	if blocker = r.Welcomes(now, p, g); blocker == None && !g.Custom {
 		blocker = BlockerOf(t.Beyond(&g.whole, g.parties))
 	}

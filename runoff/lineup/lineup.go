@@ -23,9 +23,10 @@ const (
 	TooFew Blocker = 1 // even with no rules, the candidates could not make the teams
 
 	// Each rule between players has one.
-	Share = TooFew + Blocker(rules.FirstShare) // too few agree under the first such rule; the others follow it
-	Near  = TooFew + Blocker(rules.FirstNear)  // too few are within its range; likewise
-	Avoid = TooFew + Blocker(rules.Avoid)      // too few remain once avoid lists are honoured
+	Share   = TooFew + Blocker(rules.FirstShare) // too few agree under the first such rule; the others follow it
+	Near    = TooFew + Blocker(rules.FirstNear)  // too few are within its range; likewise
+	PingGap = TooFew + Blocker(rules.PingGap)    // too few have a like ping
+	Avoid   = TooFew + Blocker(rules.Avoid)      // too few remain once avoid lists are honoured
 )
 
 // These concern the teams.
@@ -57,6 +58,7 @@ func (b Blocker) Rule() rules.ID {
 var blockerText = [...]string{
 	None:        "nothing blocks a match",
 	TooFew:      "too few players for the teams that a match must have",
+	PingGap:     "too few players within max_ping_gap of one another",
 	Avoid:       "avoid lists keep the players apart",
 	PartySizes:  "the parties do not fit into teams",
 	Side:        "too few players for a side",
@@ -71,7 +73,7 @@ func (r *Rules) Describe(b Blocker) string {
 	switch {
 	case b == Avoid && r.Apart.RematchAfter > 0:
 		return "avoid lists, or having just met, keep the players apart"
-	case b < Share || b >= Avoid:
+	case b < Share || b >= PingGap:
 		return blockerText[b]
 	case b < Near:
 		return "too few players with the same " + r.Name(b.Rule())

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/caucus/caucus/datacenter"
 	"github.com/caucus/caucus/runoff/rules"
 )
 
@@ -14,6 +15,7 @@ type Explainer struct {
 	rules   *Rules
 	ladder  *rules.Ladder
 	builder Builder
+	host    datacenter.ID
 	now     time.Duration
 	left    int // steps
 	able    []*rules.Party
@@ -24,13 +26,13 @@ func NewExplainer(r *Rules, ladder *rules.Ladder) *Explainer {
 	return &Explainer{rules: r, ladder: ladder}
 }
 
-// Obstacle returns the rule that keeps p out of every lineup of some parties, or None.
+// Obstacle returns the rule that keeps p out of every lineup of some parties at a host, or None.
 // They come oldest first, have seats enough, and p is one of them. It takes about so
 // many steps at most, and returns how many are left. If they run out it goes by what
 // stopped the search under all the rules.
-func (x *Explainer) Obstacle(now time.Duration, p *rules.Party, parties []*rules.Party, steps int) (_ Blocker, left int) {
+func (x *Explainer) Obstacle(now time.Duration, host datacenter.ID, p *rules.Party, parties []*rules.Party, steps int) (_ Blocker, left int) {
 	own, spare := slices.Index(parties, p), steps/3
-	x.now, x.left = now, steps-spare
+	x.now, x.host, x.left = now, host, steps-spare
 	guess := x.search(x.rules, own, parties)
 	x.left += spare
 	if guess == None {
@@ -101,7 +103,7 @@ func (x *Explainer) search(r *Rules, own int, parties []*rules.Party) Blocker {
 func (x *Explainer) searchWith(r *Rules, anchor, p *rules.Party, parties []*rules.Party) Blocker {
 	b := &x.builder
 	b.rules, x.left = r, x.left-4
-	list := b.Shortlist(x.now, r.Window(x.now, anchor, x.ladder), anchor)
+	list := b.Shortlist(x.now, r.Window(x.now, anchor, x.ladder).At(x.host), anchor)
 	if x.able = append(x.able[:0], anchor); p != anchor {
 		if rule := list.terms.excludes(p); rule != None {
 			return rule

@@ -170,6 +170,18 @@ func (o oracle) takes(party *rules.Party, p *rules.Player, role int) bool {
 	return len(wants) == 0 || slices.Contains(wants, role) || o.Roles.FillAfter > 0 && o.now-party.Arrived >= o.Roles.FillAfter
 }
 
+// hostedAt returns a party as the oracle must see it for a match at some datacenter, as it reads only the first ping.
+func hostedAt(id int, p *rules.Party) *rules.Party {
+	p = new(*p)
+	p.Players = slices.Clone(p.Players)
+	for _, player := range players(p) {
+		if player.Traits = new(*player.Traits); player.Traits.Pings != nil {
+			player.Traits.Pings = player.Traits.Pings[id:]
+		}
+	}
+	return p
+}
+
 // checkSet checks the rules that do not depend on who is on which team.
 func (o oracle) checkSet(set []*rules.Party) error {
 	first := oldest(set)
@@ -192,6 +204,13 @@ func (o oracle) checkSet(set []*rules.Party) error {
 				if slices.ContainsFunc(players(q), func(other *rules.Player) bool { return other != mine && slices.Contains(shunned, other.ID) }) {
 					return fmt.Errorf("%s avoids another", mine.ID)
 				}
+			}
+		}
+	}
+	for _, p := range all {
+		for _, q := range all {
+			if o.MaxPingGap > 0 && int(p.Traits.Pings[0])-int(q.Traits.Pings[0]) > int(o.MaxPingGap) {
+				return errors.New("the pings are too far apart")
 			}
 		}
 	}

@@ -1,6 +1,7 @@
 package lineup_test
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"testing"
@@ -34,16 +35,23 @@ func TestAPoolMakesEveryLegalMatchAndNoOther(t *testing.T) {
 			l.Range.Over = 5 * time.Second // too short for so few to make a crowd
 		}
 
+		if seed%5 < 2 {
+			queue.Lineup.MaxPingGap = 45 * datacenter.Millisecond
+		}
+
 		var waiting []*runoff.Ticket
 		matched := func(now time.Duration, m runoff.Match) {
-			var set []*rules.Party
+			var set, hosted []*rules.Party
 			for _, ticket := range m.Tickets {
 				if !slices.Contains(waiting, ticket) || ticket.Pings[m.Datacenter] > maxPing {
 					t.Fatalf("seed %d: ticket %s cannot play there", seed, ticket.ID)
 				}
-				set = append(set, &ticket.Party)
+				set, hosted = append(set, &ticket.Party), append(hosted, hostedAt(int(m.Datacenter), &ticket.Party))
 			}
-			if _, err := (oracle{&queue.Lineup, now}).check(m.Lineup, set); err != nil {
+			anywhere := queue.Lineup
+			anywhere.MaxPingGap = 0
+			_, err := oracle{&anywhere, now}.check(m.Lineup, set)
+			if err = errors.Join(err, oracle{&queue.Lineup, now}.checkSet(hosted)); err != nil {
 				t.Fatalf("seed %d: %v", seed, err)
 			}
 			waiting = slices.DeleteFunc(waiting, func(ticket *runoff.Ticket) bool { return slices.Contains(m.Tickets, ticket) })
@@ -57,7 +65,7 @@ func TestAPoolMakesEveryLegalMatchAndNoOther(t *testing.T) {
 				var near []*rules.Party
 				for _, ticket := range waiting {
 					if ticket.Pings[id] <= maxPing {
-						near = append(near, &ticket.Party)
+						near = append(near, hostedAt(id, &ticket.Party))
 					}
 				}
 				for i := range near {
@@ -76,6 +84,9 @@ func TestAPoolMakesEveryLegalMatchAndNoOther(t *testing.T) {
 			ticket := &runoff.Ticket{ID: fmt.Sprint(i), Party: *party, Pings: datacenter.NoPings(datacenters)}
 			for id := range reachable {
 				ticket.Pings[id] = datacenter.PingOf(10 + d.Float64()*float64(90+30*id))
+			}
+			for _, p := range party.Players {
+				p.Traits.Pings = ticket.Pings
 			}
 			waiting = append(waiting, ticket)
 			pool.Add(ticket, now)

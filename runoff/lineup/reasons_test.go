@@ -48,6 +48,7 @@ func (a account) relaxed(inForce ruleSet) oracle {
 	for rule, lift := range map[lineup.Blocker]func(){
 		lineup.TooFew:      func() { r.DropIn = true },
 		lineup.TeamGap:     func() { r.TeamGap = rules.Fixed(math.Inf(1)) },
+		lineup.PingGap:     func() { r.MaxPingGap = 0 },
 		lineup.Roles:       func() { r.Roles = nil },
 		lineup.LikeParties: func() { r.LikePartiesFor = 0 },
 	} {
@@ -98,6 +99,9 @@ func (a account) canPlay(t *runoff.Ticket, inForce ruleSet) bool {
 			if u != t && near(u) {
 				parties = append(parties, a.partiesOf(u, inForce)...)
 			}
+		}
+		for i := range parties {
+			parties[i] = hostedAt(id, parties[i])
 		}
 		if near(t) && a.relaxed(inForce).anyMatch(parties[:1:1], parties[1:]) {
 			return true
@@ -177,6 +181,9 @@ func randomAccount(d dice) (a *account, tickets []*runoff.Ticket) {
 	if l := r.On(rules.League); l != nil {
 		l.Range.End = l.Range.Start // its stretch depends on the crowd
 	}
+	if d.oneIn(4) {
+		r.MaxPingGap = 30 * datacenter.Millisecond
+	}
 	a.pool = runoff.NewPool(a.rules, 2)
 	parties, places := d.pool(r, 3+d.IntN(6)), [][2]float64{{20, 60}, {60, 20}, {20, 999}, {999, 20}}[:2+d.IntN(3)]
 	if len(r.Share) > 0 && d.oneIn(2) {
@@ -185,6 +192,9 @@ func randomAccount(d dice) (a *account, tickets []*runoff.Ticket) {
 	for i, party := range parties {
 		ms := places[d.IntN(len(places))]
 		tickets = append(tickets, &runoff.Ticket{ID: fmt.Sprint(i), Party: *party, Pings: datacenter.Pings{datacenter.PingOf(ms[0]), datacenter.PingOf(ms[1])}})
+		for _, p := range party.Players {
+			p.Traits.Pings = tickets[i].Pings
+		}
 	}
 	return a, tickets
 }
@@ -221,7 +231,7 @@ func TestAWaitingTicketIsToldATrueReason(t *testing.T) {
 			}
 		}
 	}
-	for _, rule := range everyBlocker[1:] {
+	for _, rule := range append(slices.Clone(everyBlocker[1:]), lineup.PingGap) {
 		if told[rule] == 0 {
 			t.Errorf("nobody was told %v", rule)
 		}

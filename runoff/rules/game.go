@@ -51,7 +51,7 @@ func (g *Game) agrees(rule int, p *Party) bool {
 	return empty || agree(rule, p, &g.Everyone)
 }
 
-// Beyond returns the Near rule that keeps the anchor from a game of some parties, or None.
+// Beyond returns the Near rule, or the gap in ping, that keeps the anchor from a game of some parties, or None.
 // A game is at its players' mean, or in their highest league. Those whose number is unknown do not count.
 func (t *Terms) Beyond(g *Game, parties iter.Seq2[int, *Party]) ID {
 	for i := range t.set.Near {
@@ -66,6 +66,9 @@ func (t *Terms) Beyond(g *Game, parties iter.Seq2[int, *Party]) ID {
 		if !within.Has(x) || n.Mutual && t.missesAny(i, parties) {
 			return FirstNear + ID(i)
 		}
+	}
+	if t.gapes(&g.Everyone) {
+		return PingGap
 	}
 	return None
 }

@@ -1,6 +1,10 @@
 package rules
 
-import "time"
+import (
+	"time"
+
+	"github.com/caucus/caucus/datacenter"
+)
 
 // A Party is the players of one ticket. It is never split.
 type Party struct {
@@ -39,12 +43,13 @@ type Player struct {
 
 // Traits are what a player has stated, compiled once into the terms of one queue's rules.
 type Traits struct {
-	Roles   []int     // the queue's, most wanted first; none means any
-	League  int       // from 0 to MaxLeague; higher is stronger
-	Numbers []float64 // from FirstOwn on; NaN for a seated player's that is unknown
-	Choices []Choice  // one for each of Set.Share; none means all empty
-	Avoid   []string  // players never to be matched with
-	Met     []string  // their last opponents
+	Roles   []int            // the queue's, most wanted first; none means any
+	League  int              // from 0 to MaxLeague; higher is stronger
+	Numbers []float64        // from FirstOwn on; NaN for a seated player's that is unknown
+	Choices []Choice         // one for each of Set.Share; none means all empty
+	Avoid   []string         // players never to be matched with
+	Met     []string         // their last opponents
+	Pings   datacenter.Pings // nil unless the set has a MaxPingGap
 }
 
 var noTraits Traits

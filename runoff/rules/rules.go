@@ -1,6 +1,6 @@
 // Package rules says who may play with whom, and at what price. Rules are data, of three shapes:
 //
-//	near.go   a number is within a range: skill, leagues, a studio's own
+//	near.go   a number is within a range: skill, leagues, a studio's own. The gap in ping is much the same (ping.go)
 //	share.go  a value is in common: attributes, their lists, and cross-play
 //	apart.go  some players do not meet: avoid lists and rematches
 //
@@ -14,6 +14,8 @@ package rules
 import (
 	"math"
 	"time"
+
+	"github.com/caucus/caucus/datacenter"
 )
 
 // Limits on rules and players.
@@ -35,6 +37,9 @@ type Set struct {
 	Near  []Near  // skill first, if it is one of them. A pool indexes only the first
 	Share []Share // the firm ones first
 	Apart Apart
+
+	// MaxPingGap is the most by which the pings of any two players of a match may differ. Zero means no limit.
+	MaxPingGap datacenter.Ping
 }
 
 // An ID names one rule of a set, by its shape and its place among those of that shape.
@@ -45,7 +50,8 @@ const (
 	None       ID = 0
 	FirstShare ID = 1
 	FirstNear     = FirstShare + MaxShare
-	Avoid         = FirstNear + ID(MaxNear)
+	PingGap       = FirstNear + ID(MaxNear)
+	Avoid         = PingGap + 1
 )
 
 // Name returns what a rule is about, such as "skill" or "language".
@@ -55,6 +61,8 @@ func (s *Set) Name(rule ID) string {
 		return ""
 	case rule == Avoid:
 		return "avoid"
+	case rule == PingGap:
+		return "max_ping_gap"
 	case rule >= FirstNear:
 		return s.Near[rule-FirstNear].Name
 	}
@@ -66,18 +74,21 @@ func (s *Set) Has(rule ID) bool {
 	if rule < FirstNear {
 		return rule != None && int(rule-FirstShare) < len(s.Share)
 	}
-	return rule == Avoid || int(rule-FirstNear) < len(s.Near)
+	return rule == Avoid || rule == PingGap && s.MaxPingGap > 0 || int(rule-FirstNear) < len(s.Near)
 }
 
-// UpTo returns the set without the Share and Near rules that are blamed after the last.
+// UpTo returns the set without the rules that are blamed after the last, but for Apart.
 func (s Set) UpTo(last ID) Set {
 	s.Share = s.Share[:min(len(s.Share), int(last))]
 	s.Near = s.Near[:min(len(s.Near), max(0, int(last)+1-int(FirstNear)))]
+	if last < PingGap {
+		s.MaxPingGap = 0
+	}
 	return s
 }
 
 // Splits reports whether a party may meet only some of the others, avoid lists aside, or would rather.
-func (s *Set) Splits() bool { return len(s.Near)+len(s.Share) > 0 }
+func (s *Set) Splits() bool { return len(s.Near)+len(s.Share) > 0 || s.MaxPingGap > 0 }
 
 // Anchored reports whether it matters which party of a match is the oldest.
 func (s *Set) Anchored() bool { return len(s.Near) > 0 || s.Firm() < len(s.Share) }

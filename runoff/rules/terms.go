@@ -3,14 +3,18 @@ package rules
 import (
 	"math"
 	"time"
+
+	"github.com/caucus/caucus/datacenter"
 )
 
 // A Window is whom an anchor accepts at some instant.
 type Window struct {
 	Spans  [MaxNear]Span // for each of Set.Near. With none, the first has every number
 	spans  int
-	shares uint16  // those of Set.Share that limit its match, as bits
-	ladder *Ladder // for the ranges of the others, if they are mutual
+	shares uint16 // those of Set.Share that limit its match, as bits
+	hosted bool
+	host   datacenter.ID // see At
+	ladder *Ladder       // for the ranges of the others, if they are mutual
 }
 
 // Window returns whom anchor accepts now. A nil ladder is an empty one.
@@ -58,7 +62,7 @@ func (s *Set) Terms(now time.Duration, anchor *Party, w *Window) Terms {
 	return Terms{s, now, anchor, *w}
 }
 
-// Outside returns the Share or Near rule that keeps p from the anchor, or None.
+// Outside returns the rule that keeps p from the anchor, or None. Apart is left to the caller.
 func (t *Terms) Outside(p *Party) ID {
 	if t.Window.shares != 0 {
 		if rule := t.Window.differ(t.Anchor, p); rule != None {
@@ -73,6 +77,9 @@ func (t *Terms) Outside(p *Party) ID {
 		if x := n.Of(p); !t.Window.Spans[i].Has(x) || n.Mutual && t.beyondOwnRange(n, p, x) {
 			return FirstNear + ID(i)
 		}
+	}
+	if t.gapes(p) {
+		return PingGap
 	}
 	return None
 }

@@ -54,6 +54,7 @@ const (
 )
 
 var lineupBars = map[lineup.Blocker]Bar{
+	lineup.PingGap:     "the ticket's ping is beyond max_ping_gap from a player's on the server",
 	lineup.Avoid:       "the ticket may not play with someone on the server",
 	lineup.PartySizes:  "no team has seats for the whole party",
 	lineup.Side:        "no side that the ticket will play has a seat",
@@ -65,7 +66,7 @@ var lineupBars = map[lineup.Blocker]Bar{
 
 func (r *Rules) barOf(b lineup.Blocker) Bar {
 	switch rule := b.Rule(); {
-	case rule == rules.None || rule == rules.Avoid:
+	case rule == rules.None || rule >= rules.PingGap:
 		return lineupBars[b]
 	case rule < rules.FirstNear:
 		return Bar("the server, or its players, differ in " + r.Lineup.Name(rule))
@@ -217,6 +218,7 @@ func (r *Rules) Stated(s *seats.Server, attribute int) string {
 // It is valid until the next call.
 func (r *Rules) gameOn(s *seats.Server, p *rules.Party) *lineup.Game {
 	g := &r.game
+	g.Host = s.Datacenter
 	g.Seated, g.Values, g.MaxLead, g.Custom = g.Seated[:0], g.Values[:0], r.MaxLead, s.Private
 	for seat := range s.Seats() {
 		if !slices.ContainsFunc(p.Players, func(own rules.Player) bool { return own.ID == seat.ID }) {

@@ -23,6 +23,9 @@ func (q *Queue) admit(members []model.Member) (Entry, *api.Error) {
 		if err != nil {
 			return Entry{}, err
 		}
+		if q.Rules.Lineup.MaxPingGap > 0 {
+			traits = model.WithPings(traits, m.Pings)
+		}
 		t.Players[i] = rules.Player{ID: m.ID, Traits: traits}
 		if !math.IsNaN(m.Skill) {
 			t.Players[i].Skill = m.Skill
@@ -46,7 +49,25 @@ func (q *Queue) admit(members []model.Member) (Entry, *api.Error) {
 			return Entry{}, err
 		}
 	}
-	return Entry{ticket: t, queue: q, named: named}, q.checkReach(t.Pings, len(members))
+	err := q.checkReach(t.Pings, len(members))
+	if err == nil && len(members) > 1 && q.Rules.Lineup.MaxPingGap > 0 {
+		err = q.keepWithinGap(&t)
+	}
+	return Entry{ticket: t, queue: q, named: named}, err
+}
+
+// keepWithinGap puts out of a party's reach the datacenters at which its own players' pings are too far apart.
+func (q *Queue) keepWithinGap(t *runoff.Ticket) *api.Error {
+	r := &q.Rules.Lineup
+	for id := range t.Pings {
+		if own := t.PingsTo(datacenter.ID(id)); r.Gapes(own, own) {
+			t.Pings[id] = datacenter.Unreachable
+		}
+	}
+	if _, best := t.Pings.Best(); best > q.Rules.MaxPing {
+		return api.ErrNoDatacenter.Errorf("its members' pings differ by over max_ping_gap (%v ms) at every datacenter in reach", r.MaxPingGap.Milliseconds()).In("party")
+	}
+	return nil
 }
 
 // chooseTeam gives a party the sides and the empty seats that its ticket asks for.

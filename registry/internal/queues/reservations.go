@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/caucus/caucus/datacenter"
 	"github.com/caucus/caucus/fleet/running/seats"
 	"github.com/caucus/caucus/registry/ledger"
 	"github.com/caucus/caucus/registry/model"
@@ -52,6 +53,11 @@ func (s *servers) playerFor(m *model.Match, seat model.Seat, team int, now time.
 	p.Traits = s.narrow(p.Traits, m.Attributes)
 	if len(t.Players) > 1 {
 		p.Party = t.ID
+	}
+	if s.queue.Rules.Lineup.MaxPingGap > 0 { // the server is told the one ping, and reports it for those who join later
+		host := s.sites.Find(m.Datacenter).ID
+		p.Pings = datacenter.NoPings(len(t.Pings))
+		p.Pings[host] = p.Traits.Pings[host]
 	}
 	if s.world != nil {
 		member := s.queue.member(seat.Player)

@@ -131,7 +131,7 @@ func (p *pool) bestOf(chosen []bool, pings datacenter.Pings) (best datacenter.ID
 		if !chosen[id] || ping > p.queue.Rules.MaxPing {
 			continue
 		}
-		if price := int(ping) + int(sites[id].Penalty); price < least {
+		if price := p.queue.Rules.PingPrice(ping) + int(sites[id].Penalty); price < least {
 			best, least, found = datacenter.ID(id), price, true
 		}
 	}
