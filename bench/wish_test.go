@@ -28,7 +28,7 @@ func wishAndRivals(s *Study) (wish, none, firm, dropped float64) {
 		return played.cost(1)
 	}
 	wish, none, firm = under(s.Queue.Rules.Lineup.Share...), under(), under(rules.Share{Name: languageAttribute})
-	for wait := 2 * time.Second; wait < s.Queue.Rules.Timeout; wait *= 2 {
+	for wait := 2 * time.Second; wait < s.Queue.Rules.Timeout; wait = wait * 5 / 2 {
 		if cost := under(rules.Share{Name: languageAttribute, DropAfter: rules.Drop(wait)}); dropped == 0 || cost < dropped {
 			dropped = cost
 		}
@@ -54,7 +54,7 @@ func TestPrintWishesAgainstLimits(t *testing.T) {
 		for _, c := range []struct {
 			rate  float64
 			hours int
-		}{{0.5, 48}, {2, 12}, {50, 1}} {
+		}{{0.5, 24}, {2, 6}, {50, 1}} {
 			builtin := config.Builtin()
 			var sites []api.Datacenter
 			for _, d := range builtin.Datacenters {

@@ -50,8 +50,8 @@ func (f *finder) surplus(group []*voter) cost {
 	return surplus
 }
 
-// worthPlaying reports whether a group should play. One that is all at home has
-// no better ping to wait for, so it is not held to what it expected of that.
+// worthPlaying reports whether a group should play. One that is all at home has no better ping to
+// wait for. It plays unless its wishes fall short by more than the price of waiting for one more arrival.
 func (f *finder) worthPlaying(group []*voter, atHome bool) bool {
 	if atHome && !f.wishes {
 		return true
@@ -59,7 +59,8 @@ func (f *finder) worthPlaying(group []*voter, atHome bool) bool {
 	surplus := f.surplus(group)
 	for i := 0; atHome && i < len(group); i++ {
 		v := group[i]
-		surplus += cost(v.size) * (cost(v.costs[f.id]) + v.price - v.expected)
+		oneMore := 2 * v.stake / cost(max(1, f.rules.Lineup.Size()-1))
+		surplus += cost(v.size) * (cost(v.costs[f.id]) + v.price - v.expected + oneMore)
 	}
 	return surplus >= 0
 }

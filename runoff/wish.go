@@ -22,9 +22,9 @@ const (
 	peerBands   = 1.5
 	// alikeBands is how near two anchors are, if they fail alike.
 	alikeBands = 0.75
-	// A ticket holds out for a value only if that saves this part of its stake. A thinner
-	// share has other datacenters standing, which by chance may suit it a little better.
-	holdingMargin = 0.1
+	// A ticket holds out for a value only if that saves this part of its stake too,
+	// since those whom it leaves must then wait the longer, unless they hold out as well.
+	holdingMargin = 0.5
 	// lackMemory is about how many of a home's latest players its typical lack reflects.
 	lackMemory = 256
 )
