@@ -225,6 +225,9 @@ func TestNothingThatAPausedLeaderDecidesGetsOut(t *testing.T) {
 
 	// On waking, the old leader finds a tenth player in its socket, and nine that it believes are waiting.
 	old.signal(syscall.SIGSTOP)
+	if _, err := syscall.Wait4(old.Process.Pid, nil, syscall.WUNTRACED, nil); err != nil { // until every thread has stopped
+		t.Fatal(err)
+	}
 	match := enqueue(t, c, "tenth").Match
 	old.signal(syscall.SIGCONT)
 	old.await("(?s)no longer the leader.*standing by")
