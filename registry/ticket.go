@@ -54,8 +54,6 @@ func (r *Registry) takenUp(stored *ledger.Ticket) *ticket {
 	return nil
 }
 
-func (t *ticket) isVoting() bool { return t.proposal == nil && !t.sittingOut }
-
 // isOpen reports whether a ticket has yet to end.
 func (r *Registry) isOpen(t *ticket) bool { return r.tickets[t.stored.Number()] == t }
 

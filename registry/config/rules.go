@@ -52,7 +52,7 @@ func readRules(queue place, q *model.Queue) {
 		taken[text.Fold(name.value)] = true
 	}
 	firm := slices.DeleteFunc(slices.Clone(set.Share), func(s rules.Share) bool { return !s.Firm() })
-	set.Share = append(firm, slices.DeleteFunc(set.Share, func(s rules.Share) bool { return s.Firm() })...)
+	set.Share = slices.Concat(firm, slices.DeleteFunc(set.Share, func(s rules.Share) bool { return s.Firm() }))
 }
 
 func readWish(t place, key string, q *model.Queue, meaning string) setting[float64] {

@@ -116,7 +116,7 @@ func (x *Explainer) searchWith(r *Rules, anchor, p *rules.Party, parties []*rule
 			x.able = append(x.able, other)
 		}
 	}
-	b.start(x.now, list.terms.Terms.Window, x.able, required)
+	b.start(x.now, list.terms.Window, x.able, required)
 	done := b.Resume(x.left)
 	switch x.left -= 2*len(parties) + b.Steps(); {
 	case !done && b.search.blocker == TooFew:

@@ -15,7 +15,7 @@ type terms struct {
 }
 
 func (r *Rules) terms(now time.Duration, w *rules.Window, anchor *rules.Party) terms {
-	t := terms{r, r.Set.Terms(now, anchor, w), math.Inf(1)}
+	t := terms{r, r.Terms(now, anchor, w), math.Inf(1)}
 	if r.Skill() != nil {
 		t.gap = r.TeamGap.After(now-anchor.Arrived) + rounding
 	}
@@ -47,4 +47,4 @@ func (t *terms) clashes(a, b *rules.Party) Blocker {
 	return None
 }
 
-func (t *terms) compatible(a, b *rules.Party) bool { return t.Compatible(t.Now, &t.Terms.Window, a, b) }
+func (t *terms) compatible(a, b *rules.Party) bool { return t.Compatible(t.Now, &t.Window, a, b) }

@@ -211,7 +211,7 @@ func (all *Entries) Weigh() (bytes int) {
 			if bytes += perPlayer; p.Traits == nil {
 				continue
 			}
-			bytes += 512 + 8*len(p.Traits.Numbers)
+			bytes += 512 + 8*len(p.Traits.Numbers) + 2*len(p.Traits.Pings)
 			for _, c := range p.Traits.Choices {
 				bytes += 2 * perValue
 				for _, value := range c.Values {
