@@ -28,7 +28,7 @@ type finder struct {
 	builder          *lineup.Builder
 	wishes           bool // see Rules.wishes
 	ownWishes        bool // some are not for skill
-	anchorsFailAlike bool // if their numbers are alike, whatever their values and their waits
+	anchorsFailAlike bool // if their numbers and values are alike, whatever their waits and their pings
 
 	// The search, and what has been worked out for it so far.
 	id           datacenter.ID
@@ -55,7 +55,8 @@ func newFinder(r *Rules, pace *pacer, rolls []roll) finder {
 	l := &r.Lineup
 	return finder{
 		pacer: pace, rules: r, rolls: rolls, builder: lineup.NewBuilder(l), roleGroups: roleGroups(l), wishes: r.wishes(), ownWishes: l.OwnWishes(),
-		anchorsFailAlike: l.MaxPingGap == 0 && l.Firm() == len(l.Share) && !slices.ContainsFunc(l.Near, func(n rules.Near) bool { return n.DropAfter > 0 }),
+		anchorsFailAlike: l.MaxPingGap == 0 && !slices.ContainsFunc(l.Share, func(s rules.Share) bool { return s.DropAfter > 0 }) &&
+			!slices.ContainsFunc(l.Near, func(n rules.Near) bool { return n.DropAfter > 0 }),
 	}
 }
 

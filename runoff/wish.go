@@ -213,17 +213,17 @@ func (v *voter) failsLike(tried *voter, near int) bool {
 			return false
 		}
 	}
-	return v.circle == tried.circle
+	return v.circle == tried.circle && (v.profile.Keys == nil || slices.EqualFunc(v.profile.Keys, tried.profile.Keys, slices.Equal))
 }
 
 // gatherByWishes is gatherWidely for a pool with wishes. Most attempts fail, and
-// anchors with like numbers fail alike. So the first of them looks for any group at all,
+// anchors with like numbers and values fail alike. So the first of them looks for any group at all,
 // and if there is none the rest are not tried.
 func (f *finder) gatherByWishes(anchor *voter) int {
 	r := &f.rules.Lineup
 	ordinary := anchor.allowance == 0 && !anchor.takesAny && f.popularity == nil && !f.attempt.exhaustive && f.anchorsFailAlike
 	alike := slices.IndexFunc(f.bandResults, func(s bandResult) bool { return anchor.failsLike(s.of, len(r.Near)) })
-	f.work += 2 * len(f.bandResults)
+	f.work += (2 + anchor.keyWork/4) * len(f.bandResults)
 	if ordinary && alike >= 0 && !f.bandResults[alike].hasGroup {
 		return 0
 	}
