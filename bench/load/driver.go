@@ -54,6 +54,8 @@ type sender struct {
 }
 
 func (d *driver) drive(ctx context.Context) (Result, error) {
+	ctx, hangUp := context.WithCancel(ctx)
+	defer hangUp()
 	wait := api.MaxWait.Seconds()
 	if !d.holds() {
 		wait = 0
@@ -76,22 +78,34 @@ func (d *driver) drive(ctx context.Context) (Result, error) {
 
 	if d.API != "" {
 		var err error
-		if d.posters, err = dialPosters(ctx, d.API, d.InFlight); err != nil {
+		if d.posters, err = dialPosters(ctx, d.API, d.TLS, d.InFlight); err != nil {
 			return Result{}, err
 		}
-		defer closePosters(d.posters)
 	}
 
+	before, err := d.serverCPU(ctx)
+	if err != nil {
+		return Result{}, err
+	}
 	result := d.measure(ctx)
-	err := d.settle(ctx)
+	unsettled := d.settle(ctx)
+	after, err := d.serverCPU(ctx)
 	result.Busy, result.Tickets = d.busy.Load(), d.audit.issued()
+	result.CPU = (after - before) / time.Duration(max(result.Tickets, 1))
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	slices.Sort(d.latencies)
 	if len(d.latencies) > 0 {
 		result.P50, result.P99 = d.latencies[len(d.latencies)/2], d.latencies[len(d.latencies)*99/100]
 	}
-	return result, cmp.Or(ctx.Err(), err)
+	return result, cmp.Or(ctx.Err(), unsettled, err)
+}
+
+func (d *driver) serverCPU(ctx context.Context) (time.Duration, error) {
+	if d.CPU == nil {
+		return 0, nil
+	}
+	return d.CPU(ctx)
 }
 
 // holds reports whether requests wait for their match, or are only acknowledged.
@@ -125,9 +139,7 @@ func (d *driver) measure(ctx context.Context) Result {
 	case d.Rate > 0:
 		pacing.Go(d.pace)
 	case d.API != "":
-		for _, p := range d.posters {
-			go d.keepPosting(p) // until it is closed
-		}
+		d.startPosting(ctx)
 	case d.batching():
 		d.startBatches()
 	default:

@@ -3,6 +3,7 @@ package load
 import (
 	"bufio"
 	"context"
+	"crypto/tls"
 	"fmt"
 	"io"
 	"net"
@@ -12,52 +13,70 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/caucus/caucus/registry/api"
+	"github.com/caucus/caucus/registry/pass"
 )
 
-// A poster is one HTTP connection. It writes its requests itself, since the
+// A poster is one HTTP connection at a time. It writes its requests itself, since the
 // cost of net/http's client would hide that of the server.
 type poster struct {
-	net.Conn
-	replies *bufio.Reader
-	buffer  []byte
+	conn         net.Conn
+	hangUp       func()
+	replies      *bufio.Reader
+	buffer, body []byte
 }
 
-// dialPosters makes a request on each connection, since a gateway soon closes one that has made none.
-func dialPosters(ctx context.Context, address string, n int) ([]*poster, error) {
+// dialsAtOnce keeps each handshake well within a gateway's patience.
+const dialsAtOnce = 64
+
+// dial replaces the poster's connection with one that lasts until ctx ends. Without secure it has no TLS.
+func (p *poster) dial(ctx context.Context, address string, secure *tls.Config) error {
+	if p.hangUp != nil {
+		p.hangUp()
+	}
+	conn, err := new(net.Dialer).DialContext(ctx, "tcp", address)
+	if err != nil {
+		return err
+	}
+	_ = conn.(*net.TCPConn).SetLinger(0) // or else closed ones may use up the ports
+	stop := context.AfterFunc(ctx, func() { conn.Close() })
+	p.conn, p.hangUp = conn, func() { stop(); conn.Close() }
+	if secure != nil {
+		secured := tls.Client(conn, secure)
+		p.conn, err = secured, secured.Handshake()
+	}
+	p.replies.Reset(p.conn)
+	return err
+}
+
+// dialPosters makes a request on each connection, since a gateway soon closes one that has made none. They last until ctx ends.
+func dialPosters(ctx context.Context, address string, secure *tls.Config, n int) ([]*poster, error) {
 	posters := make([]*poster, n)
-	dialing, ctx := errgroup.WithContext(ctx)
-	dialing.SetLimit(64)
+	var dialing errgroup.Group
+	dialing.SetLimit(dialsAtOnce)
 	for i := range posters {
+		p := &poster{replies: bufio.NewReaderSize(nil, 1024)}
+		posters[i] = p
 		dialing.Go(func() error {
-			conn, err := new(net.Dialer).DialContext(ctx, "tcp", address)
-			if err != nil {
-				return err
+			err := p.dial(ctx, address, secure)
+			if err == nil {
+				err = p.post("/healthz", "", nil)
 			}
-			posters[i] = &poster{Conn: conn, replies: bufio.NewReaderSize(conn, 1024)}
-			if err = posters[i].post("/healthz", nil); err == nil {
-				_, err = posters[i].reply()
+			if err == nil {
+				_, err = p.reply()
 			}
 			return err
 		})
 	}
-	if err := dialing.Wait(); err != nil {
-		closePosters(posters)
-		return nil, err
-	}
-	return posters, nil
+	return posters, dialing.Wait()
 }
 
-func closePosters(posters []*poster) {
-	for _, p := range posters {
-		if p != nil {
-			p.Close()
-		}
+func (p *poster) post(path, token string, body []byte) error {
+	p.buffer = fmt.Appendf(p.buffer[:0], "POST %s HTTP/1.1\r\nHost: caucus\r\nContent-Type: application/json\r\nContent-Length: %d\r\n", path, len(body))
+	if token != "" {
+		p.buffer = fmt.Appendf(p.buffer, "Authorization: Bearer %s\r\n", token)
 	}
-}
-
-func (p *poster) post(path string, body []byte) error {
-	p.buffer = fmt.Appendf(p.buffer[:0], "POST %s HTTP/1.1\r\nHost: caucus\r\nContent-Type: application/json\r\nContent-Length: %d\r\n\r\n%s", path, len(body), body)
-	_, err := p.Write(p.buffer)
+	p.buffer = append(append(p.buffer, "\r\n"...), body...)
+	_, err := p.conn.Write(p.buffer)
 	return err
 }
 
@@ -70,23 +89,52 @@ func (p *poster) reply() ([]byte, error) {
 	return io.ReadAll(response.Body)
 }
 
-// keepPosting sends a new ticket whenever the last is answered.
-func (d *driver) keepPosting(p *poster) {
-	var body, reply []byte
-	path := "/v1/register/" + d.Queue
-	for d.sending.Load() {
-		ticket := d.audit.issue()
-		body = d.templates[ticket%len(d.templates)].fill(body[:0], ticket)
-		err := p.post(path, body)
-		if err == nil {
-			reply, err = p.reply()
+// startPosting has each poster send a new ticket whenever its last is answered.
+func (d *driver) startPosting(ctx context.Context) {
+	dialing := make(chan struct{}, dialsAtOnce)
+	redial := func(p *poster) error {
+		if !d.Fresh {
+			return nil
 		}
-		if err != nil {
-			d.audit.lost(ticket, err)
-			return
+		dialing <- struct{}{}
+		defer func() { <-dialing }()
+		if !d.sending.Load() {
+			return nil
 		}
-		d.count(ticket, reply)
+		return p.dial(ctx, d.API, d.TLS)
 	}
+	for _, p := range d.posters {
+		go func() { // until its connection is closed
+			for {
+				if err := redial(p); !d.sending.Load() || !d.postTicket(p, err) {
+					return
+				}
+			}
+		}()
+	}
+}
+
+// postTicket tells the audit if the ticket is lost, or its connection has already failed.
+func (d *driver) postTicket(p *poster, err error) bool {
+	var token string
+	var reply []byte
+	ticket := d.audit.issue()
+	if err == nil && d.PassKey != nil {
+		token, err = pass.Pass{Player: playerID(d.Run, ticket)}.Sign(d.PassKey, pass.MaxLife)
+	}
+	if err == nil {
+		p.body = d.templates[ticket%len(d.templates)].fill(p.body[:0], ticket)
+		err = p.post("/v1/register/"+d.Queue, token, p.body)
+	}
+	if err == nil {
+		reply, err = p.reply()
+	}
+	if err != nil {
+		d.audit.lost(ticket, err)
+		return false
+	}
+	d.count(ticket, reply)
+	return true
 }
 
 func (d *driver) echoOverHTTP(ctx context.Context, reply []byte) (Result, error) {
@@ -139,16 +187,17 @@ func (s *Suite) holdPolls(ctx context.Context, r *rig, polls int) (bytes float64
 	if err != nil {
 		return 0, err
 	}
-	posters, err := dialPosters(ctx, r.api, polls)
+	ctx, hangUp := context.WithCancel(ctx)
+	defer hangUp()
+	posters, err := dialPosters(ctx, r.api, nil, polls)
 	if err != nil {
 		return 0, err
 	}
-	defer closePosters(posters)
 	began := time.Now()
 	for n, p := range posters {
 		// Their skills are too far apart for any to meet.
 		body := fmt.Appendf(nil, `{"player":"p%d","ticket":"t%[1]d","version":"1","skill":%[1]de3,"pings":{%q:20},"wait":%v}`, n, s.world.Datacenters[0], api.MaxWait.Seconds())
-		if err := p.post("/v1/register/ranked", body); err != nil {
+		if err := p.post("/v1/register/ranked", "", body); err != nil {
 			return 0, err
 		}
 	}

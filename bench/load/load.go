@@ -2,6 +2,8 @@ package load
 
 import (
 	"context"
+	"crypto/ed25519"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"sync"
@@ -36,7 +38,13 @@ type Load struct {
 
 	// API is the host and port of a gateway. With it, each of the InFlight tickets
 	// is sent over HTTP, on a connection of its own. It goes with no Rate.
-	API string
+	API     string
+	TLS     *tls.Config        // nil for plain HTTP
+	PassKey ed25519.PrivateKey // signs a new pass for each ticket over HTTP; nil for none
+	Fresh   bool               // each ticket over HTTP makes a new connection
+
+	// CPU, unless nil, returns how much the registry has used.
+	CPU func(context.Context) (time.Duration, error)
 
 	// Address turns a request into the message that a connection must send for it.
 	Address func(conn *nats.Conn, subject string, data []byte) (*nats.Msg, error)
@@ -44,10 +52,11 @@ type Load struct {
 
 // A Result is what was measured.
 type Result struct {
-	Players   int64   // matched or echoed; with a Rate, answered
-	PerSecond float64 // of those
-	Busy      int64   // tickets turned away
-	Tickets   int     // sent, and audited, warm-up included
+	Players   int64         // matched or echoed; with a Rate, answered
+	PerSecond float64       // of those
+	Busy      int64         // tickets turned away
+	Tickets   int           // sent, and audited, warm-up included
+	CPU       time.Duration // the registry's, for each of those
 
 	// From when a ticket was due to be sent until its answer. Only with a Rate.
 	P50, P99 time.Duration

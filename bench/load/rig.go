@@ -3,6 +3,8 @@ package load
 import (
 	"bufio"
 	"context"
+	"crypto/tls"
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"io"
@@ -20,6 +22,7 @@ import (
 
 	"github.com/caucus/caucus/bench/world"
 	"github.com/caucus/caucus/internal/loopback"
+	"github.com/caucus/caucus/registry/access"
 	"github.com/caucus/caucus/registry/api"
 	"github.com/caucus/caucus/registry/keys"
 )
@@ -56,6 +59,7 @@ func rigWorld() *world.World {
 type rig struct {
 	dir   string
 	keys  keys.Folder // empty unless it is secured
+	tls   *tls.Config // trusts its certificate; nil unless it is secured
 	urls  []string
 	web   string // the first node's
 	api   string // likewise
@@ -80,8 +84,7 @@ func startRig(ctx context.Context, caucus string, w *world.World, nodes int, sec
 		return nil, err
 	}
 	if secured {
-		r.keys = keys.Folder(filepath.Join(r.dir, "keys"))
-		if err := r.keys.Init(nil); err != nil {
+		if err := r.secure(); err != nil {
 			return nil, err
 		}
 	}
@@ -96,14 +99,14 @@ func startRig(ctx context.Context, caucus string, w *world.World, nodes int, sec
 	for i := range nodes {
 		name := fmt.Sprint("node", i)
 		args := []string{"serve", "--log-level", "error", "--name", name, "--data", name, "--listen", listen[i], "--http", ""}
-		switch {
-		case nodes > 1:
+		if nodes > 1 {
 			args = append(args, "--cluster", routes[i], "--routes", strings.Join(routes, ","))
-		case secured:
-			args = append(args, "--keys", r.keys.Node())
-		default:
+		} else {
 			args[len(args)-1] = r.web
 			args = append(args, "--api", r.api)
+		}
+		if secured {
+			args = append(args, "--keys", r.keys.Node())
 		}
 		greeting, err := r.launch(ctx, caucus, args)
 		if err != nil {
@@ -119,6 +122,17 @@ func startRig(ctx context.Context, caucus string, w *world.World, nodes int, sec
 		}
 	}
 	return r, nil
+}
+
+func (r *rig) secure() error {
+	r.keys = keys.Folder(filepath.Join(r.dir, "keys"))
+	if err := r.keys.Init(nil); err != nil {
+		return err
+	}
+	ca, err := os.ReadFile(r.keys.CA())
+	r.tls = &tls.Config{RootCAs: x509.NewCertPool(), ServerName: "localhost"}
+	r.tls.RootCAs.AppendCertsFromPEM(ca)
+	return err
 }
 
 func (r *rig) launch(ctx context.Context, caucus string, args []string) (stdout io.Reader, err error) {
@@ -159,19 +173,36 @@ func (r *rig) close() {
 	_ = os.RemoveAll(r.dir) // the system clears what is left
 }
 
-// metrics scrapes a lone, unsecured node's /metrics.
+// metrics scrapes a lone node's /metrics.
 func (r *rig) metrics(ctx context.Context) (metrics, error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+r.web+"/metrics", nil)
 	if err != nil {
 		return nil, err
 	}
-	response, err := http.DefaultClient.Do(request)
+	if r.keys != "" {
+		token, err := r.keys.Credentials(access.Identity{Role: access.Viewer, Name: "bench"}, time.Hour)
+		if err != nil {
+			return nil, err
+		}
+		request.URL.Scheme = "https"
+		request.Header.Set("Authorization", "Bearer "+token)
+	}
+	response, err := (&http.Transport{TLSClientConfig: r.tls, DisableKeepAlives: true}).RoundTrip(request)
 	if err != nil {
 		return nil, err
 	}
 	defer response.Body.Close()
 	parser := expfmt.NewTextParser(model.UTF8Validation)
 	return parser.TextToMetricFamilies(response.Body)
+}
+
+// cpu returns how much a lone node has used, or zero on a system that does not say.
+func (r *rig) cpu(ctx context.Context) (time.Duration, error) {
+	m, err := r.metrics(ctx)
+	for _, used := range m["process_cpu_seconds_total"].GetMetric() {
+		return time.Duration(used.GetCounter().GetValue() * float64(time.Second)), err
+	}
+	return 0, err
 }
 
 type metrics map[string]*dto.MetricFamily

@@ -42,7 +42,7 @@ type Row struct {
 }
 
 // Parts lists what a suite can measure, in the order in which it does.
-var Parts = []string{"plain", "latency", "ranked", "game", "batches", "replicas", "connections", "secured", "http"}
+var Parts = []string{"plain", "latency", "ranked", "game", "batches", "replicas", "connections", "secured", "http", "https"}
 
 // Run measures one of the [Parts].
 func (s *Suite) Run(ctx context.Context, part string) error {
@@ -56,7 +56,7 @@ func (s *Suite) Run(ctx context.Context, part string) error {
 	if part == "replicas" {
 		nodes = 3
 	}
-	r, err := startRig(ctx, s.Caucus, s.world, nodes, part == "secured")
+	r, err := startRig(ctx, s.Caucus, s.world, nodes, part == "secured" || part == "https")
 	if err != nil {
 		return err
 	}
@@ -80,6 +80,8 @@ func (s *Suite) Run(ctx context.Context, part string) error {
 		return s.secured(ctx, r)
 	case "http":
 		return s.overHTTP(ctx, r)
+	case "https":
+		return s.overHTTPS(ctx, r)
 	}
 	return fmt.Errorf("there is no part %q", part)
 }

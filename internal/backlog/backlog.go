@@ -8,6 +8,7 @@ package backlog
 import (
 	"cmp"
 	"context"
+	"hash/maphash"
 	"sync"
 	"time"
 
@@ -128,6 +129,24 @@ func (q *Queue) Serve(ctx context.Context, handle func(Request)) {
 	for r, ok := q.Next(ctx); ok; r, ok = q.Next(ctx) {
 		handle(r)
 	}
+}
+
+// ServeInLanes is Serve on so many goroutines. All of one sender's requests go to the same one, in order.
+func (q *Queue) ServeInLanes(ctx context.Context, lanes int, handle func(Request)) {
+	const depth = 32 // short, since the line is fair and a lane is not
+	var serving sync.WaitGroup
+	defer serving.Wait()
+	requests, seed := make([]chan Request, lanes), maphash.MakeSeed()
+	for i := range requests {
+		requests[i] = make(chan Request, depth)
+		defer close(requests[i])
+		serving.Go(func() {
+			for r := range requests[i] {
+				handle(r)
+			}
+		})
+	}
+	q.Serve(ctx, func(r Request) { requests[maphash.String(seed, r.sender.name)%uint64(lanes)] <- r })
 }
 
 // Close stops listening, and drops the requests that are waiting.

@@ -1,8 +1,10 @@
 package backlog
 
 import (
+	"context"
 	"fmt"
 	"math/rand/v2"
+	"sync"
 	"testing"
 
 	"github.com/nats-io/nats.go"
@@ -101,4 +103,35 @@ func TestRequestsKeepTheirOrder(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestLanesServeSendersAtOnceAndEachInOrder(t *testing.T) {
+	const senders, each, lanes = 64, 10, 4
+	q := Open(nil, Options{Sender: func(msg *nats.Msg) string { return msg.Subject }})
+	defer q.Close()
+	for i := range senders * each {
+		q.admit(message(fmt.Sprint(i%senders), i/senders))
+	}
+	ctx, stop := context.WithCancel(t.Context())
+	var mu sync.Mutex
+	next, served, overlapped := map[string]int{}, 0, make(chan struct{})
+	q.ServeInLanes(ctx, lanes, func(r Request) {
+		defer r.Done()
+		mu.Lock()
+		if len(r.Data) != next[r.Subject] {
+			t.Errorf("sender %s: request %d came in place of %d", r.Subject, len(r.Data), next[r.Subject])
+		}
+		next[r.Subject]++
+		served++
+		place := served
+		mu.Unlock()
+		switch place {
+		case 1:
+			<-overlapped // for ever, if one goroutine serves them all
+		case 2:
+			close(overlapped)
+		case senders * each:
+			stop()
+		}
+	})
 }

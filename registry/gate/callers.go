@@ -1,9 +1,7 @@
 package gate
 
 import (
-	"errors"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"golang.org/x/time/rate"
@@ -26,18 +24,10 @@ var allowances = map[access.Role]allowance{
 	access.Server: {perSecond: 100, burst: 200, login: 10, bytes: 16 << 10},
 }
 
-// A caller is one identity's rate limit and last token. Forgetting them does no harm.
+// A caller is one identity's rate limit.
 type caller struct {
 	allowance
-	limiter  *rate.Limiter // nil if it has no limit
-	verified atomic.Pointer[verifiedToken]
-}
-
-// A verifiedToken saves checking a signature for each request.
-type verifiedToken struct {
-	token  string
-	trust  *access.Trust // that it was verified by
-	bearer access.Bearer
+	limiter *rate.Limiter // nil if it has no limit
 }
 
 // recentCallers forgets a caller within two generations of their last request.
@@ -81,22 +71,3 @@ func (c *caller) spend(r request, now time.Time) *api.Error {
 	}
 	return api.ErrBusy.Errorf("a %s may make %d requests a second", r.from.Role, c.perSecond).RetryIn(time.Second)
 }
-
-// bearer returns what the token on a request says. It may have expired.
-func (c *caller) bearer(r request, trust *access.Trust, now time.Time) (*access.Bearer, *api.Error) {
-	token := r.Header.Get(access.PassHeader)
-	if verified := c.verified.Load(); verified != nil && verified.token == token && verified.trust == trust {
-		return &verified.bearer, nil
-	}
-	bearer, err := trust.Verify(token, now)
-	if err != nil && !errors.Is(err, access.ErrExpired) {
-		return nil, errToken(err)
-	}
-	if bearer.Identity != r.from {
-		return nil, errToken(errors.New("is not the token of the one who asks"))
-	}
-	c.verified.Store(&verifiedToken{token, trust, bearer})
-	return &bearer, nil
-}
-
-func errToken(why error) *api.Error { return api.ErrForbidden.Errorf("%v", why).In(access.PassHeader) }

@@ -47,14 +47,14 @@ func (g *Gate) admit(msg *nats.Msg) {
 // user returns what the connection may do, in the server's own terms.
 func (g *Gate) user(question *jwt.AuthorizationRequestClaims) (string, error) {
 	token := cmp.Or(question.ConnectOptions.Token, question.ConnectOptions.Password)
-	trust, now := g.trust.Load(), time.Now()
-	bearer, err := trust.Verify(token, now)
+	now := time.Now()
+	bearer, err := g.verifier.Verify(token, now)
 	if err != nil {
 		return "", err
 	}
 
 	user := jwt.NewUserClaims(question.UserNkey)
-	user.Name, user.Audience, user.Expires = bearer.String(), g.account, connectedUntil(&bearer).Unix()
+	user.Name, user.Audience, user.Expires = bearer.String(), g.account, connectedUntil(bearer).Unix()
 	permissions := bearer.Permissions()
 	user.Pub.Allow, user.Sub.Allow = permissions.Publish, permissions.Subscribe
 	if _, limited := allowances[bearer.Role]; limited {
@@ -62,7 +62,6 @@ func (g *Gate) user(question *jwt.AuthorizationRequestClaims) (string, error) {
 		if !caller.limiter.AllowN(now, caller.login) {
 			return "", fmt.Errorf("the %s is over its rate limit", bearer.Role)
 		}
-		caller.verified.Store(&verifiedToken{token, trust, bearer})
 	}
 	switch bearer.Role {
 	case access.Player:

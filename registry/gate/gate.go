@@ -37,9 +37,9 @@ const (
 
 // Options say whom a gate believes.
 type Options struct {
-	Trust   access.Trust
-	Issuer  nkeys.KeyPair // signs its answers to the server
-	Account string        // the NATS account that the registry is in
+	Verifier *Verifier
+	Issuer   nkeys.KeyPair // signs its answers to the server
+	Account  string        // the NATS account that the registry is in
 	// LoginsOnly has it do only its first job, for a leaf node, whose questions do not reach the registry.
 	LoginsOnly bool
 	Log        *slog.Logger
@@ -52,7 +52,7 @@ type Gate struct {
 	account  string
 	replies  string // where the requests that it passes on are answered
 	log      *slog.Logger
-	trust    atomic.Pointer[access.Trust]
+	verifier *Verifier
 	callers  recentCallers
 	refused  [len(causes)]atomic.Int64
 	warnings rate.Sometimes // keeps strangers from flooding the log
@@ -61,10 +61,9 @@ type Gate struct {
 // Open starts a gate on the registry's own connection.
 func Open(conn *nats.Conn, o Options) (*Gate, error) {
 	g := &Gate{
-		conn: conn, issuer: newSigner(o.Issuer), account: o.Account, replies: replies + rand.Text()[:10] + ".",
+		conn: conn, verifier: o.Verifier, issuer: newSigner(o.Issuer), account: o.Account, replies: replies + rand.Text()[:10] + ".",
 		log: cmp.Or(o.Log, slog.New(slog.DiscardHandler)), warnings: rate.Sometimes{First: 10, Interval: time.Second},
 	}
-	g.Retrust(o.Trust)
 	var err error
 	serve := func(subject string, handle nats.MsgHandler) {
 		_, failed := conn.QueueSubscribe(subject, group, handle)
@@ -81,7 +80,7 @@ func Open(conn *nats.Conn, o Options) (*Gate, error) {
 	return g, cmp.Or(err, failed, g.serveRequests())
 }
 
-// serveRequests has one queue for them all, so that a cancel cannot overtake a registration.
+// serveRequests uses every core, but only one for each sender, so that a cancel cannot overtake a registration.
 func (g *Gate) serveRequests() error {
 	waiting := backlog.Open(g.conn, backlog.Options{
 		Sender: func(msg *nats.Msg) string { _, sender, _ := split(msg); return sender },
@@ -104,7 +103,7 @@ func (g *Gate) serveRequests() error {
 	}()
 	go func() {
 		defer waiting.Close()
-		waiting.Serve(open, func(waited backlog.Request) {
+		waiting.ServeInLanes(open, runtime.GOMAXPROCS(0), func(waited backlog.Request) {
 			defer waited.Done()
 			if r, ok := g.identify(waited.Msg); ok && !r.forJetStream() {
 				g.serve(r)
@@ -115,9 +114,6 @@ func (g *Gate) serveRequests() error {
 	}()
 	return err
 }
-
-// Retrust changes whom the gate believes. Connections that are open stay so.
-func (g *Gate) Retrust(trust access.Trust) { g.trust.Store(&trust) }
 
 // A request is a message whose sender is named by its subject.
 type request struct {

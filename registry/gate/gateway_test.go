@@ -72,3 +72,43 @@ func TestAGatewayWithItsOwnKeysHoldsRequestsAndHeedsTheNodesRevocations(t *testi
 	s.registry.Node.ReloadKeys()
 	expect(lobby, "caucus.status", "", http.StatusForbidden, "revoked")
 }
+
+// A node checks for itself what a gateway relays, and only once what comes to its own API.
+func TestANodeChecksEachPassOnceHoweverItComes(t *testing.T) {
+	t.Parallel()
+	s := whole(t)
+	for way, url := range map[string]string{"its own API": s.api, "a gateway": s.gateway(t)} {
+		before, token := s.registry.Node.Verifier.Checked(), s.sign(pass.Pass{Player: way})
+		for _, subject := range []string{"caucus.register.duel", "caucus.register.duel", "caucus.cancel.duel"} {
+			body := `{"ticket": "` + way + `", "version": "1", "pings": {"tokyo": 9}}`
+			if strings.Contains(subject, "cancel") {
+				body = `{"ticket": "` + way + `"}`
+			}
+			if status, reply := s.post(t, url, token, subject, body); status != http.StatusOK {
+				t.Fatalf("by %s: %d %s", way, status, reply)
+			}
+		}
+		if checked := s.registry.Node.Verifier.Checked() - before; checked != 1 {
+			t.Errorf("by %s, the node checked %d signatures", way, checked)
+		}
+	}
+}
+
+func TestANodesOwnAPIHoldsAPlayerToTheirPassAndTheirShare(t *testing.T) {
+	t.Parallel()
+	s := whole(t)
+	relayed := s.overhear(t, access.Gates+".>")
+	ada := s.sign(pass.Pass{Player: "ada", Party: []pass.Member{{Player: "bo"}}})
+	if status, reply := s.post(t, s.api, ada, "caucus.register.duel", `{"player": "cy", "version": "1", "pings": {"tokyo": 9}}`); status != http.StatusForbidden {
+		t.Errorf("as someone else: %d %s", status, reply)
+	}
+
+	s.post(t, s.api, s.sign(pass.Pass{Player: "bo"}), "caucus.register.plaza", `{"ticket": "secret", "version": "1", "pings": {"tokyo": 9}}`)
+	const party = `{"version": "1", "party": [{"player": "ada", "pings": {"tokyo": 9}}, {"player": "bo", "pings": {"tokyo": 9}}]}`
+	if _, reply := s.post(t, s.api, ada, "caucus.register.plaza", party); !strings.Contains(reply, "already_queued") || strings.Contains(reply, "secret") {
+		t.Errorf("with a friend who has a ticket: %s", reply)
+	}
+	if got := relayed(); got != nil {
+		t.Errorf("these went to a gate over NATS, where another node's would check them again: %q", got)
+	}
+}

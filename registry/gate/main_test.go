@@ -90,6 +90,7 @@ type site struct {
 
 	inside   *nats.Conn // has the registry's rights
 	gate     *gate.Gate
+	verifier *gate.Verifier
 	gateConn *nats.Conn
 	registry *registrytest.Registry
 }
@@ -146,7 +147,8 @@ func (s *site) start(t testing.TB) *site {
 
 func (s *site) openGate(t testing.TB) {
 	s.gateConn = registrytest.Connect(t, s.url, s.node.Login(), s.node.Roots())
-	s.gate = must(gate.Open(s.gateConn, gate.Options{Trust: s.node.Trust(), Issuer: s.node.Issuer, Account: s.account}))
+	s.verifier = gate.NewVerifier(s.node.Trust())
+	s.gate = must(gate.Open(s.gateConn, gate.Options{Verifier: s.verifier, Issuer: s.node.Issuer, Account: s.account}))
 	check(t, s.gateConn.Flush())
 }
 

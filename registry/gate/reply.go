@@ -40,10 +40,8 @@ func Sender(inbox string) string {
 func (g *Gate) passBack(msg *nats.Msg) {
 	inbox := Sender(msg.Subject)
 	name, _, _ := strings.Cut(strings.TrimPrefix(inbox, inboxes), ".")
-	if to, _ := access.ParseIdentity(name); to.Role == access.Player {
-		msg.Data = shareOf(msg.Data, to)
-	}
-	g.publish(inbox, "", msg.Data)
+	to, _ := access.ParseIdentity(name)
+	g.publish(inbox, "", ShareOf(msg.Data, to))
 }
 
 // passBackNoLeader takes the server's empty reply when no leader is listening. That
@@ -55,9 +53,9 @@ func (g *Gate) passBackNoLeader(msg *nats.Msg) {
 	}
 }
 
-// shareOf returns a reply without what belongs to the rest of the player's party.
-func shareOf(reply []byte, player access.Identity) []byte {
-	if !bytes.Contains(reply, []byte(`"tokens"`)) && !bytes.Contains(reply, []byte(`"error"`)) {
+// ShareOf returns what a caller may see of a reply. For a player, that leaves out what belongs to the rest of their party.
+func ShareOf(reply []byte, to access.Identity) []byte {
+	if to.Role != access.Player || !bytes.Contains(reply, []byte(`"tokens"`)) && !bytes.Contains(reply, []byte(`"error"`)) {
 		return reply
 	}
 	var fields struct {
@@ -67,7 +65,7 @@ func shareOf(reply []byte, player access.Identity) []byte {
 	if json.Unmarshal(reply, &fields) != nil {
 		return encode(api.Refusal{Error: api.ErrBusy.Errorf("the reply cannot be read").RetryIn(time.Second)})
 	}
-	another := func(id string) bool { return access.OfPlayer(id) != player }
+	another := func(id string) bool { return access.OfPlayer(id) != to }
 	switch err := fields.Error; {
 	case err != nil && err.Ticket != "" && another(err.Player):
 		err = err.Code.Errorf("%q is already waiting on another ticket", err.Player).In("party")

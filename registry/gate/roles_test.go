@@ -112,7 +112,7 @@ func (s *site) refusesStrangers(t *testing.T) {
 	revoked := must(s.folder.Credentials(operator, time.Hour))
 	trust := s.node.Trust()
 	trust.Revoked = []string{revoked}
-	s.gate.Retrust(trust)
+	s.verifier.Retrust(trust)
 
 	for name, login := range map[string]nats.Option{
 		"no token":                          nats.Name("stranger"),

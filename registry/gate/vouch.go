@@ -17,35 +17,68 @@ import (
 // serve passes on a request that comes with its token, or refuses it.
 func (g *Gate) serve(r request) {
 	row := subjects.Find(r.asks)
-	vouched, refusal := g.vouch(r, row, time.Now())
+	vouched, refusal := g.rewrite(r, row)
 	if refusal != nil {
-		g.publish(r.Reply, "", g.refusal(refusal))
+		g.publish(r.Reply, "", refusal)
 		return
 	}
-	vouched.Reply = g.returnPath(r.Reply)
-	if row.Reply == reflect.TypeFor[api.Orders]() {
-		vouched.Reply = r.Reply // by way of several gates, old orders could overtake new ones
+	if row.Reply != reflect.TypeFor[api.Orders]() { // by way of several gates, old orders could overtake new ones
+		vouched.Reply = g.returnPath(r.Reply)
 	}
+	g.send(vouched)
+}
+
+// Vouch does the gate's work for a gateway in its own process, and so saves two trips through NATS each way.
+// It takes a message for [access.Identity.Gate], and returns the one to send in its place, or else the reply.
+// The registry then answers the gateway directly, which must pass on only the caller's [ShareOf] that.
+func (g *Gate) Vouch(msg *nats.Msg) (vouched *nats.Msg, refusal []byte) {
+	r, ok := g.identify(msg)
+	if !ok {
+		return nil, encode(api.Refusal{Error: api.ErrForbidden.Errorf("the request is not addressed as its sender's")})
+	}
+	return g.rewrite(r, subjects.Find(r.asks))
+}
+
+// rewrite returns the message for the registry, with the sender's inbox, or else the reply that refuses it.
+func (g *Gate) rewrite(r request, row *subjects.Subject) (*nats.Msg, []byte) {
+	vouched, refusal := g.vouch(r, row, time.Now())
+	if refusal != nil {
+		return nil, g.refusal(refusal)
+	}
+	vouched.Reply = r.Reply
 	if again := r.Header.Get(model.AgainHeader); again == model.Repeated || again == model.HungUp {
 		if vouched.Header == nil {
 			vouched.Header = nats.Header{}
 		}
 		vouched.Header.Set(model.AgainHeader, again)
 	}
-	g.send(vouched)
+	return vouched, nil
 }
+
+// bearer returns what the token on a request says. It may have expired.
+func (g *Gate) bearer(r request, now time.Time) (*access.Bearer, *api.Error) {
+	bearer, err := g.verifier.Verify(r.Header.Get(access.PassHeader), now)
+	if bearer == nil {
+		return nil, errToken(err)
+	}
+	if bearer.Identity != r.from {
+		return nil, errToken(errors.New("is not the token of the one who asks"))
+	}
+	return bearer, nil
+}
+
+func errToken(why error) *api.Error { return api.ErrForbidden.Errorf("%v", why).In(access.PassHeader) }
 
 // vouch returns a new message, which the registry may believe. It has none of the sender's headers.
 func (g *Gate) vouch(r request, row *subjects.Subject, now time.Time) (*nats.Msg, *api.Error) {
-	caller, trust := g.callers.find(r.from, now), g.trust.Load()
 	if r.relayed { // first, or a gateway could spend anyone's allowance
-		if bearer, refusal := caller.bearer(r, trust, now); refusal != nil {
+		if bearer, refusal := g.bearer(r, now); refusal != nil {
 			return nil, refusal
 		} else if !now.Before(connectedUntil(bearer)) {
 			return nil, errToken(access.ErrExpired)
 		}
 	}
-	if refusal := caller.spend(r, now); refusal != nil {
+	if refusal := g.callers.find(r.from, now).spend(r, now); refusal != nil {
 		return nil, refusal
 	}
 	if row == nil || !row.HasSender(string(r.from.Role)) {
@@ -59,7 +92,7 @@ func (g *Gate) vouch(r request, row *subjects.Subject, now time.Time) (*nats.Msg
 	if row.Message == nil {
 		return &nats.Msg{Subject: "caucus." + r.asks}, nil
 	}
-	switch bearer, refusal := caller.bearer(r, trust, now); {
+	switch bearer, refusal := g.bearer(r, now); {
 	case refusal != nil:
 		return nil, refusal
 	case r.from.Role == access.Player:

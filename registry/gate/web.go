@@ -16,7 +16,7 @@ func (g *Gate) Guard(handler http.Handler) http.Handler {
 		if !basic {
 			_, token, _ = strings.Cut(r.Header.Get("Authorization"), " ")
 		}
-		switch bearer, err := g.trust.Load().Verify(strings.TrimSpace(token), time.Now()); {
+		switch bearer, err := g.verifier.Verify(strings.TrimSpace(token), time.Now()); {
 		case err != nil:
 			w.Header().Set("WWW-Authenticate", `Basic realm="Caucus"`)
 			http.Error(w, "give an operator's or a viewer's token as the password", http.StatusUnauthorized)

@@ -6,6 +6,7 @@ import (
 	"net"
 	"net/http"
 	"strconv"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -16,6 +17,7 @@ import (
 	"github.com/caucus/caucus/internal/retry"
 	"github.com/caucus/caucus/registry/access"
 	"github.com/caucus/caucus/registry/api"
+	"github.com/caucus/caucus/registry/gate"
 	"github.com/caucus/caucus/registry/model"
 )
 
@@ -34,6 +36,7 @@ var backoff = retry.Backoff{First: 50 * time.Millisecond, Longest: 500 * time.Mi
 // An exchange sends requests over NATS, and hands each reply to whoever waits for it.
 type exchange struct {
 	conn          *nats.Conn
+	gate          *gate.Gate      // nil if it is reached over NATS
 	own           access.Identity // of its connection, if that has a token
 	name          string          // sets its inboxes apart from other gateways'
 	replies       *nats.Subscription
@@ -44,8 +47,8 @@ type exchange struct {
 	waiting map[string]chan<- []byte // by inbox
 }
 
-func openExchange(conn *nats.Conn) (_ *exchange, err error) {
-	e := &exchange{conn: conn, name: "http" + rand.Text()[:10], waiting: map[string]chan<- []byte{}}
+func openExchange(conn *nats.Conn, local *gate.Gate) (_ *exchange, err error) {
+	e := &exchange{conn: conn, gate: local, name: "http" + rand.Text()[:10], waiting: map[string]chan<- []byte{}}
 	if e.own, _ = access.Of(conn); e.own.Role == access.Gateway {
 		e.name = e.own.String() + "." + e.name
 	}
@@ -84,6 +87,19 @@ func (e *exchange) newInbox(c caller) string {
 	return c.Inbox() + "." + e.name + "." + c.connection + "." + strconv.FormatUint(e.sent.Add(1), 36)
 }
 
+// send goes by way of the gate in this process, if there is one and the message is for it.
+func (e *exchange) send(msg *nats.Msg) error {
+	if e.gate == nil || !strings.HasPrefix(msg.Subject, access.Gates+".") {
+		return e.conn.PublishMsg(msg)
+	}
+	vouched, refusal := e.gate.Vouch(msg)
+	if refusal != nil {
+		e.deliver(&nats.Msg{Subject: msg.Reply, Data: refusal})
+		return nil
+	}
+	return e.conn.PublishMsg(vouched)
+}
+
 // deliver drops what nobody waits for, such as the later changes to a game server's orders.
 func (e *exchange) deliver(msg *nats.Msg) {
 	e.mu.Lock()
@@ -115,14 +131,17 @@ func (e *exchange) ask(ctx context.Context, from caller, r request) (reply []byt
 	r.Reply = e.newInbox(from)
 	replies := e.listen(r.Reply)
 	defer func() {
+		if e.gate != nil {
+			reply = gate.ShareOf(reply, from.Identity)
+		}
 		if e.forget(r.Reply); !answered && r.registers {
-			_ = e.conn.PublishMsg(r.marked(model.HungUp)) // if it is lost, the lease lapses
+			_ = e.send(r.marked(model.HungUp)) // if it is lost, the lease lapses
 		}
 	}()
 
 	// Most requests are answered at once, and their bodies need never be read.
 	interrupted := e.interruptions.Watch(interruption.AnyQueue)
-	lost := e.conn.PublishMsg(r.Msg) != nil
+	lost := e.send(r.Msg) != nil
 	if !lost {
 		select {
 		case <-ctx.Done():
@@ -170,7 +189,7 @@ func (e *exchange) persist(ctx, interrupted context.Context, r request, replies 
 				return nil, false
 			}
 			resendIn(max(0, time.Until(heldUntil)) + silence)
-			if e.conn.PublishMsg(r.again(heldUntil)) != nil {
+			if e.send(r.again(heldUntil)) != nil {
 				backOff()
 			}
 		}

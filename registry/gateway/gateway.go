@@ -17,13 +17,13 @@ import (
 	"net/http"
 	"slices"
 	"strings"
-	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats.go"
 
 	"github.com/caucus/caucus/registry/access"
 	"github.com/caucus/caucus/registry/api"
+	"github.com/caucus/caucus/registry/gate"
 	"github.com/caucus/caucus/registry/internal/subjects"
 	"github.com/caucus/caucus/registry/pass"
 )
@@ -44,8 +44,9 @@ const (
 
 // Options say whom a gateway serves.
 type Options struct {
-	Trust       *access.Trust // nil to ask nobody who they are
-	TLS         *tls.Config   // nil for plain HTTP
+	Verifier    *gate.Verifier // nil to ask nobody who they are
+	Gate        *gate.Gate     // the one in this process; nil unless the connection has the registry's own rights
+	TLS         *tls.Config    // nil for plain HTTP
 	Origins     Origins
 	Connections int // the most that may be open, and the most requests in progress
 	Log         *slog.Logger
@@ -55,7 +56,6 @@ type Options struct {
 type Gateway struct {
 	options  Options
 	exchange *exchange
-	tokens   atomic.Pointer[tokens] // nil if nobody needs one
 
 	connections, requests, bodies quota
 }
@@ -65,16 +65,10 @@ func New(conn *nats.Conn, o Options) (*Gateway, error) {
 	o.Connections, o.Log = cmp.Or(o.Connections, DefaultConnections), cmp.Or(o.Log, slog.New(slog.DiscardHandler))
 	g := &Gateway{options: o}
 	g.connections.limit, g.requests.limit, g.bodies.limit = int64(o.Connections), int64(o.Connections), maxBodies
-	if o.Trust != nil {
-		g.Retrust(*o.Trust)
-	}
 	var err error
-	g.exchange, err = openExchange(conn)
+	g.exchange, err = openExchange(conn, o.Gate)
 	return g, err
 }
-
-// Retrust changes whose tokens the gateway accepts, from the next request on.
-func (g *Gateway) Retrust(trust access.Trust) { g.tokens.Store(&tokens{trust: trust}) }
 
 // Serve runs until ctx ends. Then it tells those who are waiting to ask again, and closes the listener.
 func (g *Gateway) Serve(ctx context.Context, listener net.Listener) error {
@@ -167,12 +161,11 @@ func (g *Gateway) forward(w http.ResponseWriter, r *http.Request, subject string
 
 // address returns who is asking, and their message without its data. Any error is a refusal.
 func (g *Gateway) address(r *http.Request, subject string) (access.Identity, *nats.Msg, error) {
-	tokens := g.tokens.Load()
-	if tokens == nil {
+	if g.options.Verifier == nil {
 		return anyone, &nats.Msg{Subject: subject}, nil
 	}
 	token := bearerToken(r)
-	from, refusal := tokens.identify(token, time.Now())
+	from, refusal := identify(g.options.Verifier, token, time.Now())
 	if refusal != nil {
 		return from, nil, refusal
 	}

@@ -17,6 +17,7 @@ import (
 	"github.com/caucus/caucus/registry/access"
 	"github.com/caucus/caucus/registry/api"
 	"github.com/caucus/caucus/registry/broker"
+	"github.com/caucus/caucus/registry/gate"
 	"github.com/caucus/caucus/registry/keys"
 	"github.com/caucus/caucus/registry/model"
 	"github.com/caucus/caucus/registry/pass"
@@ -237,7 +238,7 @@ func TestOnlyPagesFromNamedOriginsGetIn(t *testing.T) {
 func TestARememberedTokenStillExpires(t *testing.T) {
 	folder := keys.Folder(t.TempDir())
 	must(0, folder.Init(nil))
-	ts, now := &tokens{trust: must(keys.ReadNode(folder.Node(), keys.KeyPair{})).Trust()}, time.Now()
+	verifier, now := gate.NewVerifier(must(keys.ReadNode(folder.Node(), keys.KeyPair{})).Trust()), time.Now()
 	player := must(folder.Pass(pass.Pass{Player: "ada"}, time.Minute))
 	service := must(folder.Credentials(access.Identity{Role: access.Backend, Name: "lobby"}, time.Minute))
 	for _, c := range []struct {
@@ -249,7 +250,7 @@ func TestARememberedTokenStillExpires(t *testing.T) {
 		{service, 0, ""}, {service, 90 * time.Second, errUnauthenticated},
 		{player[:len(player)-8] + "AAAAAAAA", 0, errUnauthenticated}, {"", 0, errUnauthenticated},
 	} {
-		if _, err := ts.identify(c.token, now.Add(c.after)); (err == nil) != (c.want == "") || err != nil && err.Code != c.want {
+		if _, err := identify(verifier, c.token, now.Add(c.after)); (err == nil) != (c.want == "") || err != nil && err.Code != c.want {
 			t.Errorf("after %v: got %v, want %q", c.after, err, c.want)
 		}
 	}

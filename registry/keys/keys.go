@@ -112,12 +112,15 @@ func (f Folder) ServerToken(scope access.Scope, life time.Duration) (string, err
 
 // Pass returns the token of a player.
 func (f Folder) Pass(p pass.Pass, life time.Duration) (string, error) {
-	key, err := pass.ReadKey(f.path(passKeyFile))
+	key, err := f.PassKey()
 	if err != nil {
 		return "", err
 	}
 	return p.Sign(key, life)
 }
+
+// PassKey returns the key that signs passes.
+func (f Folder) PassKey() (ed25519.PrivateKey, error) { return pass.ReadKey(f.path(passKeyFile)) }
 
 const secret, public fs.FileMode = 0o600, 0o644
 

@@ -55,6 +55,7 @@ type Options struct {
 type Node struct {
 	Options
 	Registry *service.Service // nil for a gateway
+	Verifier *gate.Verifier   // nil without keys
 
 	server  *broker.Broker // nil if it has none
 	gate    *gate.Gate
@@ -72,6 +73,9 @@ func Run(ctx context.Context, o Options, whenReady func(context.Context, *Node) 
 		}
 	}
 	n := &Node{Options: o}
+	if o.Keys != nil {
+		n.Verifier = gate.NewVerifier(o.Keys.Trust())
+	}
 	defer n.close()
 	if err := n.open(ctx); err != nil {
 		return err
@@ -152,7 +156,7 @@ func (n *Node) openBroker(ctx context.Context) (err error) {
 }
 
 func (n *Node) openGate(conn *nats.Conn) (err error) {
-	options := gate.Options{Trust: n.Keys.Trust(), Issuer: n.Keys.Issuer, Account: broker.ExternalAccount, LoginsOnly: n.Config == nil, Log: n.Log}
+	options := gate.Options{Verifier: n.Verifier, Issuer: n.Keys.Issuer, Account: broker.ExternalAccount, LoginsOnly: n.Config == nil, Log: n.Log}
 	if n.server != nil {
 		options.Account = broker.Account
 		if conn, err = n.connect(); err != nil {
@@ -194,9 +198,10 @@ func (n *Node) openGateway(conn *nats.Conn) (err error) {
 	options := n.Gateway
 	options.Log = n.Log
 	if n.Keys != nil {
-		options.Trust, options.TLS = new(n.Keys.Trust()), n.Keys.PublicTLS()
+		options.Verifier, options.TLS = n.Verifier, n.Keys.PublicTLS()
 	}
-	if n.Config != nil {
+	if n.Config != nil { // or else its keys may only relay, and a node's gate must check what it sends
+		options.Gate = n.gate
 		if conn, err = n.connect(); err != nil {
 			return err
 		}
@@ -221,12 +226,7 @@ func (n *Node) ReloadKeys() {
 		n.Log.Error("the new keys are refused, and the old ones stay", "error", err)
 		return
 	}
-	if n.gate != nil {
-		n.gate.Retrust(n.Keys.Trust())
-	}
-	if n.gateway != nil {
-		n.gateway.Retrust(n.Keys.Trust())
-	}
+	n.Verifier.Retrust(n.Keys.Trust())
 	n.Log.Info("reloaded the keys", "revoked", len(n.Keys.Trust().Revoked))
 }
 
