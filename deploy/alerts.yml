@@ -143,9 +143,7 @@ groups:
   - name: caucus-datacenters
     rules:
       - alert: CaucusNoDatacenter
-        expr: |
-          max by (shard) (caucus_datacenter_health{health="open"}) == 0
-            and max by (shard) (caucus_first_choices) > 0
+        expr: max by (shard) (caucus_players_without_datacenter) > 0
         for: 2m
         labels: {severity: critical}
         annotations:

@@ -147,9 +147,7 @@ tests:
   - name: every datacenter is closed, which matters only once players wait
     interval: 1m
     input_series:
-      - {series: 'caucus_datacenter_health{shard="main",datacenter="west",health="open"}', values: '0x20'}
-      - {series: 'caucus_datacenter_health{shard="main",datacenter="east",health="open"}', values: '0x10 1x10'}
-      - {series: 'caucus_first_choices{shard="main",datacenter="west"}', values: '0x4 12x15'}
+      - {series: 'caucus_players_without_datacenter{shard="main"}', values: '0x4 12x5 0x10'}
     alert_rule_test:
       - {alertname: CaucusNoDatacenter, eval_time: 4m, exp_alerts: []}
       - alertname: CaucusNoDatacenter
@@ -164,9 +162,9 @@ tests:
   - name: a manager that restarts is not silent for long
     interval: 1m
     input_series:
-      - {series: 'caucus_datacenter_health{shard="main",datacenter="west",health="silent"}', values: '0 0 0 1 1 0'}
-      - {series: 'caucus_datacenter_health{shard="main",datacenter="east",health="silent"}', values: '0 1x5'}
-      - {series: 'caucus_datacenter_health{shard="other",datacenter="east",health="silent"}', values: '0 1x5'}
+      - {series: 'caucus_datacenter_health{instance="a",datacenter="west",health="silent"}', values: '0 0 0 1 1 0'}
+      - {series: 'caucus_datacenter_health{instance="a",datacenter="east",health="silent"}', values: '0 1x5'}
+      - {series: 'caucus_datacenter_health{instance="b",datacenter="east",health="silent"}', values: '0 1x5'}
     alert_rule_test:
       - alertname: CaucusDatacenterSilent
         eval_time: 4m
@@ -179,14 +177,14 @@ tests:
   - name: a host is singled out only while its datacenter serves
     interval: 1m
     input_series:
-      - {series: 'caucus_hosts{shard="main",datacenter="west",health="silent"}', values: '0 1x5'}
-      - {series: 'caucus_datacenter_health{shard="main",datacenter="west",health="silent"}', values: '0x6'}
-      - {series: 'caucus_hosts{shard="main",datacenter="east",health="silent"}', values: '0 2x5'}
-      - {series: 'caucus_datacenter_health{shard="main",datacenter="east",health="silent"}', values: '0 1x5'}
-      - {series: 'caucus_duplicate_managers{shard="main",datacenter="west"}', values: '0 1x5'}
-      - {series: 'caucus_duplicate_managers{shard="main",datacenter="restarting"}', values: '0 0 0 1 1 0'}
-      - {series: 'caucus_failing_hosts{shard="main",datacenter="west"}', values: '0 1x5'}
-      - {series: 'caucus_failing_hosts{shard="main",datacenter="restarting"}', values: '0 0 0 0 1 0'}
+      - {series: 'caucus_hosts{instance="a",datacenter="west",health="silent"}', values: '0 1x5'}
+      - {series: 'caucus_datacenter_health{instance="a",datacenter="west",health="silent"}', values: '0x6'}
+      - {series: 'caucus_hosts{instance="a",datacenter="east",health="silent"}', values: '0 2x5'}
+      - {series: 'caucus_datacenter_health{instance="a",datacenter="east",health="silent"}', values: '0 1x5'}
+      - {series: 'caucus_duplicate_managers{instance="a",datacenter="west"}', values: '0 1x5'}
+      - {series: 'caucus_duplicate_managers{instance="a",datacenter="restarting"}', values: '0 0 0 1 1 0'}
+      - {series: 'caucus_failing_hosts{instance="a",datacenter="west"}', values: '0 1x5'}
+      - {series: 'caucus_failing_hosts{instance="a",datacenter="restarting"}', values: '0 0 0 0 1 0'}
     alert_rule_test:
       - alertname: CaucusHostFailing
         eval_time: 4m
@@ -213,12 +211,12 @@ tests:
   - name: crashes are alerted on once for all shards, unless the next try goes well
     interval: 1m
     input_series:
-      - {series: 'caucus_crashing_hosts{shard="main",datacenter="west"}', values: '0 1x5'}
-      - {series: 'caucus_crashing_hosts{shard="other",datacenter="west"}', values: '0 2x5'}
-      - {series: 'caucus_crashing_hosts{shard="main",datacenter="unlucky"}', values: '0 0 0 1 1 0'}
-      - {series: 'caucus_resting_versions{shard="main",datacenter="east"}', values: '0 1x5'}
-      - {series: 'caucus_resting_versions{shard="other",datacenter="east"}', values: '0x6'}
-      - {series: 'caucus_resting_versions{shard="main",datacenter="unlucky"}', values: '0 0 0 0 1 0'}
+      - {series: 'caucus_crashing_hosts{instance="a",datacenter="west"}', values: '0 1x5'}
+      - {series: 'caucus_crashing_hosts{instance="b",datacenter="west"}', values: '0 2x5'}
+      - {series: 'caucus_crashing_hosts{instance="a",datacenter="unlucky"}', values: '0 0 0 1 1 0'}
+      - {series: 'caucus_resting_versions{instance="a",datacenter="east"}', values: '0 1x5'}
+      - {series: 'caucus_resting_versions{instance="b",datacenter="east"}', values: '0x6'}
+      - {series: 'caucus_resting_versions{instance="a",datacenter="unlucky"}', values: '0 0 0 0 1 0'}
     alert_rule_test:
       - alertname: CaucusHostCrashing
         eval_time: 4m
@@ -238,15 +236,15 @@ tests:
   - name: a fleet that is scaled to nothing is not short
     interval: 1m
     input_series:
-      - {series: 'caucus_datacenter_health{shard="main",datacenter="idle",health="full"}', values: '1x15'}
-      - {series: 'caucus_servers_wanted{shard="main",datacenter="idle"}', values: '0x15'}
-      - {series: 'caucus_servers{shard="main",datacenter="idle",state="busy"}', values: '0x15'}
-      - {series: 'caucus_datacenter_health{shard="main",datacenter="short",health="full"}', values: '1x15'}
-      - {series: 'caucus_servers_wanted{shard="main",datacenter="short"}', values: '30x15'}
-      - {series: 'caucus_servers{shard="main",datacenter="short",state="busy"}', values: '20x15'}
-      - {series: 'caucus_datacenter_health{shard="main",datacenter="growing",health="full"}', values: '0 1 0 1 0 1 0 1 0 1 0 1 0'}
-      - {series: 'caucus_servers_wanted{shard="main",datacenter="growing"}', values: '30x15'}
-      - {series: 'caucus_servers{shard="main",datacenter="growing",state="busy"}', values: '20x15'}
+      - {series: 'caucus_datacenter_health{instance="a",datacenter="idle",health="full"}', values: '1x15'}
+      - {series: 'caucus_servers_wanted{instance="a",datacenter="idle"}', values: '0x15'}
+      - {series: 'caucus_servers{instance="a",datacenter="idle",state="busy"}', values: '0x15'}
+      - {series: 'caucus_datacenter_health{instance="a",datacenter="short",health="full"}', values: '1x15'}
+      - {series: 'caucus_servers_wanted{instance="a",datacenter="short"}', values: '30x15'}
+      - {series: 'caucus_servers{instance="a",datacenter="short",state="busy"}', values: '20x15'}
+      - {series: 'caucus_datacenter_health{instance="a",datacenter="growing",health="full"}', values: '0 1 0 1 0 1 0 1 0 1 0 1 0'}
+      - {series: 'caucus_servers_wanted{instance="a",datacenter="growing"}', values: '30x15'}
+      - {series: 'caucus_servers{instance="a",datacenter="growing",state="busy"}', values: '20x15'}
     alert_rule_test:
       - alertname: CaucusDatacenterFull
         eval_time: 12m

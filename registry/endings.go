@@ -114,7 +114,9 @@ func (r *Registry) Stop(stop api.Stop, now time.Duration) *api.LiveMatch {
 func (r *Registry) interrupt(q *queues.Queue, life *ledger.Life, ending *ledger.Ending) {
 	stop := q.Running != nil || life.Host != "" && life.Host != api.UnnamedHost
 	r.finish(q, &ledger.Finished{Match: life.Match, Players: q.Close(life.Match, r.now), Ending: ending, Stop: stop})
-	r.remindAt = r.now
+	if life.Stop {
+		r.orderStop(life)
+	}
 }
 
 // finish is the only way in which matches end. Of a record's Ending, only the first for a life is kept.
@@ -178,10 +180,15 @@ func (r *Registry) remindToStop() {
 	r.remindAt = alarm.Never
 	for _, q := range r.queues.All() {
 		for life := range r.ledger.Stops(q.Name) {
-			if site := r.sites.Find(life.Datacenter); site != nil && site.Managed {
-				r.sites.Stop(site, life)
-				r.remindAt = r.now + remindEvery
-			}
+			r.orderStop(life)
 		}
+	}
+}
+
+// orderStop brings no reminder forward, since that is for all the servers that have yet to stop.
+func (r *Registry) orderStop(life *ledger.Life) {
+	if site := r.sites.Find(life.Datacenter); site != nil && site.Managed {
+		r.sites.Stop(site, life)
+		r.remindAt = min(r.remindAt, r.now+remindEvery)
 	}
 }

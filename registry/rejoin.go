@@ -1,6 +1,7 @@
 package registry
 
 import (
+	"slices"
 	"time"
 
 	"github.com/caucus/caucus/registry/api"
@@ -14,19 +15,30 @@ type LastMatch struct {
 	Ticket *api.Ticket // with the player's token alone; nil if they cannot go back to it
 }
 
-// Rejoin returns a player's last match. An earlier one does not count, even if it goes on.
-func (r *Registry) Rejoin(player string, now time.Duration) (LastMatch, *api.Error) {
-	r.tick(now)
-	var last *ledger.Ended
-	var in *queues.Queue
-	for _, q := range r.config.Queues {
-		if q.Shard != r.shard || q.RejoinFor == 0 {
+// Recalls returns those of some players for whom [Registry.Rejoin] has anything to say.
+func (r *Registry) Recalls(players []string) []string {
+	return slices.DeleteFunc(players, func(player string) bool {
+		last, _ := r.lastMatch(player)
+		return last == nil
+	})
+}
+
+func (r *Registry) lastMatch(player string) (last *ledger.Ended, in *queues.Queue) {
+	for _, q := range r.queues.All() {
+		if q.RejoinFor == 0 {
 			continue
 		}
 		if e := r.ledger.LastMatch(q.Name, player); e != nil && (last == nil || e.At > last.At) {
-			last, in = e, r.queues.Find(q.Name)
+			last, in = e, q
 		}
 	}
+	return last, in
+}
+
+// Rejoin returns a player's last match. An earlier one does not count, even if it goes on.
+func (r *Registry) Rejoin(player string, now time.Duration) (LastMatch, *api.Error) {
+	r.tick(now)
+	last, in := r.lastMatch(player)
 	if last == nil {
 		return LastMatch{}, nil
 	}

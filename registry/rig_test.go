@@ -18,7 +18,7 @@ import (
 // journal pages, kept in memory, from which a standby can take over.
 type rig struct {
 	*registry.Registry
-	t      *testing.T
+	t      testing.TB
 	config *model.Config
 	now    time.Duration
 	hear   func(*journal.Page) // for players, fleets and servers to act on what was stored
@@ -38,7 +38,7 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-func (r *rig) start(t *testing.T, toml string, now time.Duration, hear func(*journal.Page)) {
+func (r *rig) start(t testing.TB, toml string, now time.Duration, hear func(*journal.Page)) {
 	t.Helper()
 	parsed, err := config.Parse("test.toml", []byte(toml))
 	if err != nil {

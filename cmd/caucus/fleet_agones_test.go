@@ -89,7 +89,7 @@ func TestAnAgonesFleetIsScaledByItsWebhookAndHostsAMatch(t *testing.T) {
 	finish(t, dir, "top", "--nats", url, "--interval", "100ms").await("host oregon/agones: it cannot use the Agones allocator")
 	metrics := httptest.NewRecorder()
 	registry.Handler().ServeHTTP(metrics, httptest.NewRequest(http.MethodGet, "/metrics", nil))
-	if !strings.Contains(metrics.Body.String(), `caucus_failing_hosts{datacenter="oregon",shard="main"} 1`) {
+	if !strings.Contains(metrics.Body.String(), `caucus_failing_hosts{datacenter="oregon"} 1`) {
 		t.Error("the metrics do not show it")
 	}
 }

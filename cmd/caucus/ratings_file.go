@@ -5,8 +5,10 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"sync/atomic"
 
 	"github.com/urfave/cli/v2"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/caucus/caucus/registry/api"
 	"github.com/caucus/caucus/registry/client"
@@ -44,16 +46,35 @@ func importRatings(c *cli.Context, registry *client.Client, queue string) error 
 	}
 	warn(c, c.Args().First(), warnings...)
 
-	done := 0
-	for page := range ratingfile.Pages(ratings) {
-		if _, err := once(c, func(ctx context.Context) (api.Ratings, error) { return registry.ImportRatings(ctx, queue, page) }); err != nil {
-			return fmt.Errorf("%w\n%d of %d were imported; it is safe to run the import again", err, done, len(ratings))
-		}
-		done += len(page)
+	done, err := sendPages(c, registry, queue, ratings)
+	if err != nil {
+		return fmt.Errorf("%w\n%d of %d were imported; it is safe to run the import again", err, done, len(ratings))
 	}
 	if c.Bool("json") {
 		return printJSON(c, map[string]int{"imported": done})
 	}
 	fmt.Fprintln(c.App.Writer, "ratings imported:", done)
 	return nil
+}
+
+// sendPages keeps a few on their way, which then share a flush. No player is on two, so their order does not matter.
+func sendPages(c *cli.Context, registry *client.Client, queue string, ratings []api.ImportedRating) (imported int, _ error) {
+	const pagesAtOnce = 4
+	var done atomic.Int64
+	sending, failed := errgroup.WithContext(context.Background()) // once sees to an interruption
+	sending.SetLimit(pagesAtOnce)
+	for page := range ratingfile.Pages(ratings) {
+		sending.Go(func() error {
+			if failed.Err() != nil {
+				return nil
+			}
+			_, err := once(c, func(ctx context.Context) (api.Ratings, error) { return registry.ImportRatings(ctx, queue, page) })
+			if err == nil {
+				done.Add(int64(len(page)))
+			}
+			return err
+		})
+	}
+	err := sending.Wait()
+	return int(done.Load()), err
 }

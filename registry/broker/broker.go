@@ -25,6 +25,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/caucus/caucus/internal/durable"
+	"github.com/caucus/caucus/internal/gaps"
 	"github.com/caucus/caucus/internal/streams"
 	"github.com/caucus/caucus/registry/keys"
 )
@@ -160,6 +161,9 @@ func (o *Options) keepPorts(s *server.Server) {
 	keep(&o.Cluster, s.ClusterAddr().String())
 }
 
+// ownConsumers is room on a stream for those of the registry and of backups.
+const ownConsumers = 100
+
 func (o Options) server() (*server.Options, error) {
 	options := &server.Options{
 		ServerName:      o.Name,
@@ -174,6 +178,8 @@ func (o Options) server() (*server.Options, error) {
 		// to create one whose bound is more than the disk has free.
 		JetStreamMaxStore:  1 << 50,
 		JetStreamMaxMemory: 1 << 30,
+		// Its default of 1,000 for each stream is too few for a fleet in each of as many datacenters.
+		JetStreamLimits: server.JSLimitOpts{DefaultMaxConsumers: gaps.MaxReaders + ownConsumers},
 	}
 	var err error
 	options.Host, options.Port, err = splitAddress(o.Listen)

@@ -4,6 +4,7 @@
 package client
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -155,7 +156,7 @@ func ask[Reply, Request any](ctx context.Context, c *Client, subject string, req
 		return reply, fmt.Errorf("%w: %w", ErrNoRegistry, err)
 	}
 	var refusal api.Refusal
-	if json.Unmarshal(msg.Data, &refusal) == nil && refusal.Error != nil {
+	if bytes.Contains(msg.Data, []byte(`"error"`)) && json.Unmarshal(msg.Data, &refusal) == nil && refusal.Error != nil {
 		return reply, refusal.Error
 	}
 	err = json.Unmarshal(msg.Data, &reply)

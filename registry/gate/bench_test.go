@@ -3,6 +3,7 @@ package gate_test
 import (
 	"strconv"
 	"testing"
+	"time"
 
 	"github.com/caucus/caucus/registry/access"
 	"github.com/caucus/caucus/registry/pass"
@@ -22,4 +23,12 @@ func BenchmarkConnect(b *testing.B) {
 			must(s.dial(access.Token(must(pass.Pass{Player: strconv.Itoa(i)}.Sign(key, pass.MaxLife))))).Close()
 		}
 	})
+}
+
+// BenchmarkServerToken is what each allocation to a managed fleet adds on a secured registry.
+func BenchmarkServerToken(b *testing.B) {
+	key := newSite(b).node.ServerKey
+	for b.Loop() {
+		must(access.Scope{Datacenter: "oregon", Queue: "duel", Match: "m4q3t3nbqs7c5k2", Allocated: true}.Issue(key, time.Hour))
+	}
 }

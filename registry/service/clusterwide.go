@@ -1,13 +1,14 @@
 package service
 
 import (
+	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"sync"
 	"time"
 
 	"github.com/nats-io/nats.go"
+	"github.com/segmentio/encoding/json"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/caucus/caucus/internal/backlog"
@@ -130,7 +131,12 @@ func askShards[T any](ctx context.Context, s *Service, shards []string, topic ap
 			a := &answers[i]
 			var refusal api.Refusal
 			msg, err := s.conn.RequestWithContext(ctx, topic.For(shard), request)
-			if err != nil || json.Unmarshal(msg.Data, &refusal) != nil || json.Unmarshal(msg.Data, &a.reply) != nil {
+			if err == nil && bytes.HasPrefix(msg.Data, []byte(`{"error"`)) {
+				err = json.Unmarshal(msg.Data, &refusal)
+			} else if err == nil {
+				err = json.Unmarshal(msg.Data, &a.reply)
+			}
+			if err != nil {
 				refusal.Error = api.ErrBusy.Errorf("no leader answers for shard %s", shard).RetryIn(registry.RetryWhenBusy)
 			}
 			a.shard, a.err = shard, refusal.Error

@@ -22,7 +22,7 @@ func TestCrashesReachTheMetricsAndTheStatus(t *testing.T) {
 		stopped <- manager.Manager{Datacenter: "west", Host: "rack", Cost: 2.5, Provider: provider}.Run(ctx, conn)
 	}()
 	defer func() { stop(); <-stopped }()
-	awaitSeries(t, r, `caucus_crashing_hosts{datacenter="west",shard="main"} 0`, `caucus_resting_versions{datacenter="west",shard="main"} 0`)
+	awaitSeries(t, r, `caucus_crashing_hosts{datacenter="west"} 0`, `caucus_resting_versions{datacenter="west"} 0`)
 
 	crash := func(pairs ...string) {
 		for _, pair := range pairs {
@@ -38,9 +38,9 @@ func TestCrashesReachTheMetricsAndTheStatus(t *testing.T) {
 		}
 	}
 	crash("a", "b", "c")
-	awaitSeries(t, r, `caucus_crashing_hosts{datacenter="west",shard="main"} 1`)
+	awaitSeries(t, r, `caucus_crashing_hosts{datacenter="west"} 1`)
 	crash("d", "e")
-	awaitSeries(t, r, `caucus_resting_versions{datacenter="west",shard="main"} 1`)
+	awaitSeries(t, r, `caucus_resting_versions{datacenter="west"} 1`)
 	status := persist(t, c.Status)
 	if len(status.Problems) != 1 || status.Problems[0].Kind != "version_crashing" || status.Datacenters[0].Hosts[0].Cost != 2.5 {
 		t.Errorf("the status is %+v", status)

@@ -2,6 +2,7 @@ package service
 
 import (
 	"context"
+	"slices"
 
 	"github.com/prometheus/client_golang/prometheus"
 
@@ -23,21 +24,26 @@ var (
 
 // Only a shard's leader reports these.
 var (
-	waitingGauge    = gauge("waiting_players", "Players in the queue.", "queue")
-	playingGauge    = gauge("live_matches", "Matches that are followed, and have yet to end.", "queue")
-	oldestGauge     = gauge("oldest_wait_seconds", "The age of the oldest ticket.", "queue")
-	timeoutGauge    = gauge("queue_timeout_seconds", "The queue's timeout.", "queue")
-	votesGauge      = gauge("first_choices", "Waiting players whose first choice the datacenter is.", "shard", "datacenter")
-	standingGauge   = gauge("datacenter_standing", "Whether the datacenter stands in any pool's runoff.", "shard", "datacenter")
-	healthGauge     = gauge("datacenter_health", "Whether the datacenter has this health: open, full, resting, silent or drained.", "shard", "datacenter", "health")
-	serversGauge    = gauge("servers", "A managed datacenter's servers: ready, busy and starting.", "shard", "datacenter", "state")
-	wantedGauge     = gauge("servers_wanted", "The servers that a managed datacenter is asked to have, busy ones included.", "shard", "datacenter")
-	kindGauge       = gauge("kind_servers", "A managed datacenter's servers of one kind: ready, busy, starting and wanted.", "shard", "datacenter", "kind", "state")
-	hostsGauge      = gauge("hosts", "A managed datacenter's hosts that have this health: open, full, resting, silent, stopped or drained.", "shard", "datacenter", "health")
-	duplicatesGauge = gauge("duplicate_managers", "A managed datacenter's hosts under whose name two managers run.", "shard", "datacenter")
-	failingGauge    = gauge("failing_hosts", "A managed datacenter's hosts whose managers report a problem.", "shard", "datacenter")
-	crashingGauge   = gauge("crashing_hosts", "A managed datacenter's hosts whose servers keep crashing.", "shard", "datacenter")
-	restingGauge    = gauge("resting_versions", "The versions, of each kind, that rest in a managed datacenter because their servers keep crashing.", "shard", "datacenter")
+	waitingGauge = gauge("waiting_players", "Players in the queue.", "queue")
+	playingGauge = gauge("live_matches", "Matches that are followed, and have yet to end.", "queue")
+	oldestGauge  = gauge("oldest_wait_seconds", "The age of the oldest ticket.", "queue")
+	timeoutGauge = gauge("queue_timeout_seconds", "The queue's timeout.", "queue")
+	nowhereGauge = gauge("players_without_datacenter", "The shard's waiting players, while no datacenter is open to it.", "shard")
+)
+
+// A process reports these once for all the shards that it leads, or there would be a series for each shard and datacenter.
+var (
+	votesGauge      = gauge("first_choices", "Waiting players whose first choice the datacenter is.", "datacenter")
+	standingGauge   = gauge("datacenter_standing", "Whether the datacenter stands in any pool's runoff.", "datacenter")
+	healthGauge     = gauge("datacenter_health", "Whether the datacenter has this health: open, full, resting, silent or drained.", "datacenter", "health")
+	serversGauge    = gauge("servers", "A managed datacenter's servers: ready, busy and starting.", "datacenter", "state")
+	wantedGauge     = gauge("servers_wanted", "The servers that a managed datacenter is asked to have, busy ones included.", "datacenter")
+	kindGauge       = gauge("kind_servers", "A managed datacenter's servers of one kind: ready, busy, starting and wanted.", "datacenter", "kind", "state")
+	hostsGauge      = gauge("hosts", "A managed datacenter's hosts that have this health: open, full, resting, silent, stopped or drained.", "datacenter", "health")
+	duplicatesGauge = gauge("duplicate_managers", "A managed datacenter's hosts under whose name two managers run.", "datacenter")
+	failingGauge    = gauge("failing_hosts", "A managed datacenter's hosts whose managers report a problem.", "datacenter")
+	crashingGauge   = gauge("crashing_hosts", "A managed datacenter's hosts whose servers keep crashing.", "datacenter")
+	restingGauge    = gauge("resting_versions", "The versions, of each kind, that rest in a managed datacenter because their servers keep crashing.", "datacenter")
 )
 
 type setGauge = func(desc *prometheus.Desc, value float64, labels ...string)
@@ -69,6 +75,7 @@ func (g gauges) Collect(out chan<- prometheus.Metric) {
 			led = append(led, shard.name)
 		}
 	}
+	datacenters := map[string]*samples{}
 	for _, a := range askShards[api.Status](context.Background(), g.service, led, shardStatus, nil) {
 		for _, q := range a.reply.Queues {
 			set(waitingGauge, float64(q.Waiting), q.Name)
@@ -78,36 +85,83 @@ func (g gauges) Collect(out chan<- prometheus.Metric) {
 			setRunning(set, q)
 		}
 		for _, d := range a.reply.Datacenters {
-			setDatacenter(set, a.shard, d)
+			if datacenters[d.Name] == nil {
+				datacenters[d.Name] = new(samples)
+			}
+			datacenters[d.Name].addDatacenter(d)
+		}
+		if a.err == nil {
+			set(nowhereGauge, float64(withoutDatacenter(a.reply)), a.shard)
+		}
+	}
+	for name, all := range datacenters {
+		for _, s := range *all {
+			labels := []string{name, s.kind, s.state}
+			set(s.desc, s.value, slices.DeleteFunc(labels, func(label string) bool { return label == "" })...)
 		}
 	}
 }
 
-func setDatacenter(set setGauge, shard string, d api.DatacenterStatus) {
-	set(votesGauge, float64(d.Waiting), shard, d.Name)
-	set(standingGauge, oneIf(d.Standing), shard, d.Name)
+func withoutDatacenter(shard api.Status) (players int) {
+	if slices.ContainsFunc(shard.Datacenters, func(d api.DatacenterStatus) bool { return d.Health == api.Open }) {
+		return 0
+	}
+	for _, q := range shard.Queues {
+		players += q.Waiting
+	}
+	return players
+}
+
+// samples are one datacenter's gauges, from any number of shards.
+type samples []sample
+
+type sample struct {
+	desc        *prometheus.Desc
+	kind, state string // its other labels, each empty if it has no such one
+	value       float64
+}
+
+func (all *samples) find(desc *prometheus.Desc, kind, state string) *sample {
+	for i := range *all {
+		if s := &(*all)[i]; s.desc == desc && s.kind == kind && s.state == state {
+			return s
+		}
+	}
+	*all = append(*all, sample{desc: desc, kind: kind, state: state})
+	return &(*all)[len(*all)-1]
+}
+
+// raise keeps the most that any shard says: all hear the same fleets, but each sees only its own matches crash.
+func (all *samples) raise(desc *prometheus.Desc, kind, state string, value float64) {
+	s := all.find(desc, kind, state)
+	s.value = max(s.value, value)
+}
+
+func (all *samples) addDatacenter(d api.DatacenterStatus) {
+	all.find(votesGauge, "", "").value += float64(d.Waiting)
+	all.raise(standingGauge, "", "", oneIf(d.Standing))
 	for _, health := range []api.Health{api.Open, api.Full, api.Resting, api.Silent, api.Drained} {
-		set(healthGauge, oneIf(d.Health == health), shard, d.Name, string(health))
+		all.raise(healthGauge, "", string(health), oneIf(d.Health == health))
 	}
 	if len(d.Fleet) > 0 {
 		total := d.Servers()
-		set(serversGauge, float64(total.Ready), shard, d.Name, "ready")
-		set(serversGauge, float64(total.Busy), shard, d.Name, "busy")
-		set(serversGauge, float64(total.Starting), shard, d.Name, "starting")
-		set(wantedGauge, float64(total.Wanted), shard, d.Name)
+		all.raise(serversGauge, "", "ready", float64(total.Ready))
+		all.raise(serversGauge, "", "busy", float64(total.Busy))
+		all.raise(serversGauge, "", "starting", float64(total.Starting))
+		all.raise(wantedGauge, "", "", float64(total.Wanted))
 		resting := 0.0
 		for _, f := range d.Fleet {
 			resting += oneIf(f.Resting)
 		}
-		set(restingGauge, resting, shard, d.Name)
-		setKinds(set, shard, d)
-		setHosts(set, shard, d)
-	} else if len(d.Hosts) > 0 { // which run no version, perhaps because of a problem
-		setHosts(set, shard, d)
+		all.raise(restingGauge, "", "", resting)
+		all.addKinds(d)
+	}
+	if len(d.Fleet)+len(d.Hosts) > 0 { // hosts may run no version, perhaps because of a problem
+		all.addHosts(d)
 	}
 }
 
-func setKinds(set setGauge, shard string, d api.DatacenterStatus) {
+func (all *samples) addKinds(d api.DatacenterStatus) {
 	byKind := map[string][]api.FleetStatus{}
 	for _, f := range d.Fleet {
 		if f.Kind != "" {
@@ -117,13 +171,13 @@ func setKinds(set setGauge, shard string, d api.DatacenterStatus) {
 	for kind, fleet := range byKind {
 		total := api.DatacenterStatus{Fleet: fleet}.Servers()
 		for state, n := range map[string]int{"ready": total.Ready, "busy": total.Busy, "starting": total.Starting, "wanted": total.Wanted} {
-			set(kindGauge, float64(n), shard, d.Name, kind, state)
+			all.raise(kindGauge, kind, state, float64(n))
 		}
 	}
 }
 
-// setHosts counts them, since hosts' names come and go.
-func setHosts(set setGauge, shard string, d api.DatacenterStatus) {
+// addHosts counts them, since hosts' names come and go.
+func (all *samples) addHosts(d api.DatacenterStatus) {
 	hosts, duplicates, failing, crashing := map[api.Health]float64{}, 0.0, 0.0, 0.0
 	for _, h := range d.Hosts {
 		hosts[h.Health]++
@@ -132,11 +186,11 @@ func setHosts(set setGauge, shard string, d api.DatacenterStatus) {
 		crashing += oneIf(len(h.Crashing) > 0)
 	}
 	for _, health := range []api.Health{api.Open, api.Full, api.Resting, api.Silent, api.Stopped, api.Drained} {
-		set(hostsGauge, hosts[health], shard, d.Name, string(health))
+		all.raise(hostsGauge, "", string(health), hosts[health])
 	}
-	set(duplicatesGauge, duplicates, shard, d.Name)
-	set(failingGauge, failing, shard, d.Name)
-	set(crashingGauge, crashing, shard, d.Name)
+	all.raise(duplicatesGauge, "", "", duplicates)
+	all.raise(failingGauge, "", "", failing)
+	all.raise(crashingGauge, "", "", crashing)
 }
 
 func oneIf(b bool) float64 {
@@ -154,7 +208,7 @@ var (
 	migratingGauge = gauge("world_migrations", "Migrations in flight.", "queue")
 )
 
-func setRunning(set func(*prometheus.Desc, float64, ...string), q api.QueueStatus) {
+func setRunning(set setGauge, q api.QueueStatus) {
 	if q.Running == nil {
 		return
 	}

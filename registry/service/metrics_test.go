@@ -1,6 +1,7 @@
 package service_test
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"os"
@@ -46,7 +47,7 @@ func fullScrape(t *testing.T) (text string) {
 			t.Fatal(err)
 		}
 		text = scrape(r)
-		return strings.Contains(text, `caucus_servers{datacenter="east",shard="main",state="ready"} 3`)
+		return strings.Contains(text, `caucus_servers{datacenter="east",state="ready"} 3`)
 	})
 	if strings.Contains(text, "unbounded") {
 		t.Errorf("a version or a host is in the metrics:\n%s", text)
@@ -62,8 +63,8 @@ func TestCountersStartAtZeroAndCount(t *testing.T) {
 		`caucus_tickets_timed_out_total{queue="hasty"} 0`,
 		`caucus_refusals_total{code="busy",shard="main"} 0`,
 		`caucus_wait_seconds_count{queue="duel"} 0`,
-		`caucus_datacenter_health{datacenter="east",health="silent",shard="main"} 1`,
-		`caucus_datacenter_health{datacenter="east",health="open",shard="main"} 0`)
+		`caucus_datacenter_health{datacenter="east",health="silent"} 1`,
+		`caucus_datacenter_health{datacenter="east",health="open"} 0`)
 
 	c := registrytest.Client(t, r.URL)
 	for i, queue := range []string{"duel", "duel", "hasty"} {
@@ -140,4 +141,24 @@ func TestPromtoolAcceptsTheMetricsAndAlerts(t *testing.T) {
 	promtool(strings.NewReader(fullScrape(t)), "check", "metrics")
 	promtool(nil, "check", "rules", "alerts.yml")
 	promtool(nil, "test", "rules", "alerts_test.yml")
+}
+
+func TestADatacenterHasItsSeriesOnceForAllShards(t *testing.T) {
+	t.Parallel()
+	r := registrytest.Start(t, manyShards(3, 2, ""))
+	c := registrytest.Client(t, r.URL)
+	for _, queue := range []string{"q0", "q2"} {
+		register(t, c, queue, api.Registration{Player: "ada", Version: "1", Pings: map[string]float64{"d1": 20}})
+	}
+	awaitSeries(t, r, `caucus_first_choices{datacenter="d1"} 2`, `caucus_datacenter_health{datacenter="d1",health="open"} 1`, `caucus_players_without_datacenter{shard="s2"} 0`)
+	if series := strings.Count(scrape(r), `datacenter="d1"`); series != 8 {
+		t.Errorf("it has %d series", series)
+	}
+
+	for _, name := range []string{"d0", "d1"} {
+		persist(t, func(ctx context.Context) ([]api.Drain, error) {
+			return c.Drain(ctx, api.DrainRequest{Drain: api.Drain{Datacenter: name}})
+		})
+	}
+	awaitSeries(t, r, `caucus_players_without_datacenter{shard="s2"} 1`, `caucus_players_without_datacenter{shard="s1"} 0`)
 }

@@ -269,3 +269,16 @@ func TestAManagerThatReadsTheStreamLogsAGap(t *testing.T) {
 	registrytest.Eventually(t, "the manager logs it", func() bool { return logged.Load() == 1 })
 	awaitProblem(t, r.Registry, "allocations_lost", "fleet-west")
 }
+
+func TestAFleetInEachOfAThousandDatacentersCanRead(t *testing.T) {
+	t.Parallel()
+	js, _ := jetstream.New(registrytest.Connect(t, registrytest.Start(t, manyShards(1, 1, "")).URL))
+	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
+	defer cancel()
+	for i := range 1010 { // with some backends
+		config := jetstream.ConsumerConfig{Name: fmt.Sprint("reader", i), MemoryStorage: true, InactiveThreshold: time.Hour}
+		if _, err := js.CreateConsumer(ctx, api.AllocationStream, config); err != nil {
+			t.Fatalf("reader %d: %v", i, err)
+		}
+	}
+}

@@ -3,6 +3,8 @@ package service_test
 import (
 	"context"
 	"errors"
+	"fmt"
+	"strings"
 	"testing"
 	"time"
 
@@ -86,5 +88,53 @@ func TestARunningServerKeepsADroppedPlayersSeatForAWhile(t *testing.T) {
 	})
 	if got, err := c.Rejoin(ctx, "ada"); err != nil || got.ID != server.ID() || string(server.Player("ada").Data) != "7" {
 		t.Errorf("ada, who came back, got %+v, %v, and is known as %+v", got, err, server.Player("ada"))
+	}
+}
+
+func TestACrowdOfRejoinsAsksOnlyTheShardsThatRecallEachPlayer(t *testing.T) {
+	t.Parallel()
+	const shards, strangers = 8, 400
+	url := registrytest.Start(t, manyShards(shards, 1, `rejoin_for = "1h"`)).URL
+	c, conn := registrytest.Client(t, url), registrytest.Connect(t, url)
+	var last string
+	for _, queue := range []string{"q5", "q2"} {
+		for _, player := range []string{"ada", "bo"} {
+			r := api.Registration{Player: player, Ticket: queue + player, Version: "1", Pings: map[string]float64{"d0": 20}}
+			if player == "bo" {
+				r.Wait = api.MaxWait.Seconds()
+			}
+			if ticket := register(t, c, queue, r); ticket.Match != nil {
+				last = ticket.Match.ID
+			}
+		}
+	}
+
+	asked, _ := conn.SubscribeSync(api.RejoinSubject + ".*")
+	replies, _ := conn.SubscribeSync("_INBOX.crowd.*")
+	for i := range strangers + 1 {
+		player := fmt.Sprint("stranger", i)
+		if i == strangers/2 {
+			player = "ada"
+		}
+		if err := conn.PublishRequest(api.RejoinSubject, "_INBOX.crowd."+player, fmt.Appendf(nil, `{"player": %q}`, player)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	for range strangers + 1 {
+		reply, err := replies.NextMsg(time.Minute)
+		if err != nil {
+			t.Fatal(err)
+		}
+		want := string(api.ErrUnknownTicket)
+		if strings.HasSuffix(reply.Subject, "ada") {
+			want = last
+		}
+		if want == "" || !strings.Contains(string(reply.Data), want) {
+			t.Fatalf("%s got %s, want %q", reply.Subject, reply.Data, want)
+		}
+	}
+	// A shard that is slow to say whom it recalls is asked about everyone, so a busy machine needs some room.
+	if questions, _, _ := asked.Pending(); questions > shards*strangers/2 {
+		t.Errorf("%d rejoins made %d questions to %d shards", strangers+1, questions, shards)
 	}
 }

@@ -47,6 +47,7 @@ var routes = []route{
 	{topic: api.Standings, tails: byQueue, decode: forQueue(0, decodeForStore)},
 	{topic: api.Leaderboards, tails: byQueue, decode: forQueue(0, decodeForStore)},
 	{topic: shardRejoin, tails: byShard, decode: decodeRejoin},
+	{topic: shardRecalls, tails: byShard, decode: decodeRecalls},
 	{topic: shardMatches, tails: byShard, decode: decodeMatchQuery},
 	{topic: shardStop, tails: byShard, decode: decodeStop},
 	{topic: shardStatus, tails: byShard, decode: decodeStatus},

@@ -49,7 +49,10 @@ func (s *Service) encodeStatus(status api.Status) []byte {
 
 // Status asks every shard's leader for its load, and returns them as one.
 func (s *Service) Status(ctx context.Context) api.Status {
-	all := api.Status{Datacenters: []api.DatacenterStatus{}, Queues: []api.QueueStatus{}}
+	all := merged{
+		Status:      api.Status{Datacenters: []api.DatacenterStatus{}, Queues: []api.QueueStatus{}},
+		datacenters: map[string]int{}, problems: map[api.Problem]bool{}, drains: map[api.Drain]bool{},
+	}
 	answers := askShards[api.Status](ctx, s, s.config.Load().Shards(), shardStatus, nil)
 	for _, a := range answers {
 		if a.err != nil {
@@ -60,10 +63,10 @@ func (s *Service) Status(ctx context.Context) api.Status {
 				a.reply.Datacenters[i].PlayersByShard = map[string]int{a.shard: d.Players}
 			}
 		}
-		merge(&all, a.reply)
+		all.add(a.reply)
 	}
 	all.Problems = append(all.Problems, s.allProblems()...)
-	return all
+	return all.Status
 }
 
 // statusWithoutLeader tells a restart from an outage, as far as this process can know.
@@ -75,27 +78,36 @@ func (s *Service) statusWithoutLeader(name string, refusal *api.Error) api.Shard
 	return api.ShardStatus{Name: name, Problem: refusal.Message, Changing: refusal.Message == errHandingOver.Message}
 }
 
-func merge(all *api.Status, shard api.Status) {
+// merged is the status of several shards, with an index of each list in which they overlap.
+type merged struct {
+	api.Status
+	datacenters map[string]int
+	problems    map[api.Problem]bool
+	drains      map[api.Drain]bool
+}
+
+func (all *merged) add(shard api.Status) {
 	all.Queues = append(all.Queues, shard.Queues...)
 	all.Offers = append(all.Offers, shard.Offers...)
 	all.Shards = append(all.Shards, shard.Shards...)
-	for _, problem := range shard.Problems {
-		if !slices.Contains(all.Problems, problem) { // every shard finds those of the hosts
-			all.Problems = append(all.Problems, problem)
-		}
-	}
-	for _, drain := range shard.Drains {
-		if !slices.Contains(all.Drains, drain) {
-			all.Drains = append(all.Drains, drain)
-		}
-	}
+	all.Problems = appendNew(all.Problems, shard.Problems, all.problems) // every shard finds those of the hosts
+	all.Drains = appendNew(all.Drains, shard.Drains, all.drains)
 	for _, d := range shard.Datacenters {
-		if i := slices.IndexFunc(all.Datacenters, func(known api.DatacenterStatus) bool { return known.Name == d.Name }); i >= 0 {
+		if i, known := all.datacenters[d.Name]; known {
 			mergeDatacenter(&all.Datacenters[i], d)
 		} else {
-			all.Datacenters = append(all.Datacenters, d)
+			all.datacenters[d.Name], all.Datacenters = len(all.Datacenters), append(all.Datacenters, d)
 		}
 	}
+}
+
+func appendNew[T comparable](list, more []T, seen map[T]bool) []T {
+	for _, item := range more {
+		if !seen[item] {
+			seen[item], list = true, append(list, item)
+		}
+	}
+	return list
 }
 
 // mergeDatacenter keeps the first shard's view of the fleet, which all of them hear from.

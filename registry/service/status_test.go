@@ -2,7 +2,9 @@ package service_test
 
 import (
 	"context"
+	"fmt"
 	"maps"
+	"strings"
 	"testing"
 
 	"github.com/caucus/caucus/internal/registrytest"
@@ -32,4 +34,30 @@ queue = [{name = "a", shard = "a", team_size = 1}, {name = "b", shard = "b", tea
 	second := registrytest.Join(t, first.URL, toml)
 	first.Stop()
 	registrytest.Eventually(t, "status tells of the handover", func() bool { return second.Status(t.Context()).Shards[0].HandedOver })
+}
+
+// manyShards has a queue of duels in each, with any more keys.
+func manyShards(shards, datacenters int, keys string) string {
+	var toml strings.Builder
+	for i := range datacenters {
+		fmt.Fprintf(&toml, "[[datacenter]]\nname = 'd%d'\n", i)
+	}
+	for i := range shards {
+		fmt.Fprintf(&toml, "[[queue]]\nname = 'q%d'\nshard = 's%[1]d'\nteam_size = 1\n%s\n", i, keys)
+	}
+	return toml.String()
+}
+
+func BenchmarkStatusOfManyShards(b *testing.B) {
+	r := registrytest.Start(b, manyShards(64, 1000, ""))
+	b.Run("status", func(b *testing.B) {
+		for b.Loop() {
+			r.Status(b.Context())
+		}
+	})
+	b.Run("metrics", func(b *testing.B) {
+		for b.Loop() {
+			b.ReportMetric(float64(len(scrape(r))), "bytes")
+		}
+	})
 }

@@ -10,7 +10,8 @@ import (
 )
 
 // datacenterStatus adds up what every pool says of each datacenter.
-func (qs *Queues) datacenterStatus(now time.Duration) (all []api.DatacenterStatus) {
+func (qs *Queues) datacenterStatus(now time.Duration) []api.DatacenterStatus {
+	all := make([]api.DatacenterStatus, 0, len(qs.Sites.All))
 	for _, s := range qs.Sites.All {
 		all = append(all, s.Status(now))
 		all[s.ID].Undecided = true

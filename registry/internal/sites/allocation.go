@@ -45,7 +45,8 @@ func (s *Site) ChooseHost(m *model.Match, now time.Duration) string {
 	var best [4]int
 	mayStart := g.onDemand > 0 && s.mayStart(g, now)
 	for _, h := range g.hosts {
-		if h.free(g.Version, now) == 0 || h.onDemand() && !mayStart {
+		atBest := [...]int{1, 1, oneIf(h.hasCrashed), oneIf(!h.onDemand())}
+		if chosen != "" && slices.Compare(atBest[:], best[:]) <= 0 || h.free(g.Version, now) == 0 || h.onDemand() && !mayStart {
 			continue
 		}
 		merit := [...]int{oneIf(g.risks(h, now)), oneIf(!h.manager.late(now)), g.standing(h, now), oneIf(!h.onDemand())}

@@ -52,6 +52,7 @@ func (f *managedFleet) began(h *host, b Build, match string, at time.Duration) {
 
 // crashed takes a match that did so at its start.
 func (f *managedFleet) crashed(h *host, b Build, s start, reason string, now time.Duration) {
+	h.hasCrashed = true
 	h.record(b.Version).crashed(s, reason, ofHost, now)
 	s.source = b.Version
 	h.overall.crashed(s, reason, ofHost, now)
@@ -66,6 +67,7 @@ func (all *Sites) ended(f *managedFleet, h *host, b Build, life *ledger.Life) {
 		s.players = all.playersOf(life)
 		f.crashed(h, b, s, e.Reason, e.At)
 	case e.How == api.Crashed:
+		h.hasCrashed = true
 		own.catchUp(e.At)
 		own.late, own.crashedAt, own.reason = own.late+1, e.At, e.Reason
 	case e.How == api.Finished, e.At >= life.Began+model.MatchStart:

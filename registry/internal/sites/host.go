@@ -40,6 +40,7 @@ type host struct {
 	calledOff []calledOff            // oldest first
 	shares    map[string]*share      // by version
 
+	hasCrashed bool                   // some match of its has, so its records are worth reading
 	overall    breaker                // of all its matches
 	records    map[string]*hostRecord // by version
 	triedAfter int                    // the count of its site's matches at which it is due one, should its servers crash
@@ -94,12 +95,20 @@ func (h *host) inService(now time.Duration) bool { return !h.drained && !h.stopp
 
 // free returns how many more matches of a version the host may be sent now.
 func (h *host) free(version string, now time.Duration) int {
-	if !h.inService(now) {
+	if h.isFull() || !h.inService(now) {
 		return 0
 	} else if h.onDemand() {
 		return h.Allows(now, version, h.room()-h.unreported())
 	}
 	return h.Free(now, version)
+}
+
+// isFull is a quick look at its report. Hosts fill in order, so a search for a free one passes many that are.
+func (h *host) isFull() bool {
+	if h.onDemand() {
+		return h.room() == 0
+	}
+	return h.total.Ready == 0
 }
 
 // unlimited is more servers than any report has, and safe to add up.

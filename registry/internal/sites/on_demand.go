@@ -18,7 +18,7 @@ func (h *host) onDemand() bool { return h.bootsWithin > 0 }
 // unreported returns how many of an on-demand host's ports are spoken for, beyond those in its report.
 // A server that is booting is both claimed and busy, and must count once.
 func (h *host) unreported() int {
-	if !h.onDemand() {
+	if !h.onDemand() || h.unseen+h.claims == 0 {
 		return 0
 	}
 	return max(h.unseen+h.claims-len(h.unsettled), h.claims-h.total.Busy)

@@ -45,7 +45,7 @@ func (s *Site) Usable(b Build, now time.Duration) bool {
 func (s *Site) firstFree(g *group, now time.Duration) (onDemand *host) {
 	for _, h := range g.hosts {
 		switch {
-		case onDemand != nil && h.onDemand(), h.free(g.Version, now) == 0, !g.risks(h, now):
+		case h.isFull(), onDemand != nil && h.onDemand(), h.free(g.Version, now) == 0, !g.risks(h, now):
 		case !h.onDemand():
 			return h
 		case g.onDemand < len(g.hosts):

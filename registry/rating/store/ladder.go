@@ -48,7 +48,8 @@ type ladder struct {
 	resets []reset // by season
 	latest int     // the highest season of any rank or reset; zero for the first
 
-	board *btree.BTreeG[row] // the placed players of the present season, best first; nil if there are none
+	board  *btree.BTreeG[row] // the placed players of the present season, best first; nil if there are none
+	census census             // of their points
 }
 
 type row struct {
@@ -65,7 +66,7 @@ func (l *ladder) season() int { return max(1, l.latest) }
 // reach moves on to a season. A rank may tell of it first, in a log that begins amid a rewrite.
 func (l *ladder) reach(season int) {
 	if season > l.season() {
-		l.latest, l.board = season, nil
+		l.latest, l.board, l.census = season, nil, nil
 	}
 }
 
@@ -84,6 +85,7 @@ func (l *ladder) set(player string, r rank) {
 	}
 	if old := l.ranks[player]; l.onBoard(old) {
 		l.board.Delete(row{old.Points, player})
+		l.census.add(old.Points, -1)
 	}
 	l.ranks[player] = r
 	if l.onBoard(r) {
@@ -91,6 +93,7 @@ func (l *ladder) set(player string, r rank) {
 			l.board = btree.NewBTreeGOptions(row.above, btree.Options{NoLocks: true})
 		}
 		l.board.Set(row{r.Points, player})
+		l.census.add(r.Points, 1)
 	}
 }
 
@@ -104,7 +107,7 @@ func (l *ladder) rank(player string, ranks *rating.Ranks) rank {
 	return rank{Season: l.season(), Points: ranks.Start}
 }
 
-// standing leaves out the position, which a page of the board finds more cheaply.
+// standing leaves out the position, which only those on the board have.
 func (l *ladder) standing(player string, ranks *rating.Ranks) api.Standing {
 	r := l.rank(player, ranks)
 	s := api.Standing{Season: r.Season, Points: r.Points, Change: r.Change, Matches: r.Matches, Wins: r.Wins}
@@ -117,12 +120,7 @@ func (l *ladder) standing(player string, ranks *rating.Ranks) api.Standing {
 }
 
 // position is one more than the number of players who have more points.
-func (l *ladder) position(points int) int {
-	return 1 + sort.Search(l.board.Len(), func(i int) bool {
-		other, _ := l.board.GetAt(i)
-		return other.points <= points
-	})
-}
+func (l *ladder) position(points int) int { return 1 + l.board.Len() - l.census.upTo(points) }
 
 // Standing returns a player's visible rank.
 func (b *Book) Standing(player string, ranks *rating.Ranks) api.Standing {
@@ -149,13 +147,9 @@ func (b *Book) Leaderboard(q api.LeaderboardQuery, ranks *rating.Ranks) api.Lead
 	if !found {
 		return page
 	}
-	points, position := first.points, l.position(first.points)
 	l.board.Ascend(first, func(r row) bool {
-		if r.points < points {
-			points, position = r.points, q.Skip+len(page.Players)+1
-		}
 		s := l.standing(r.player, ranks)
-		s.Position = position
+		s.Position = l.position(r.points)
 		page.Players = append(page.Players, api.PlayerStanding{Player: r.player, Standing: s})
 		return len(page.Players) < cmp.Or(q.Limit, api.MaxLeaders)
 	})
