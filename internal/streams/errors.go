@@ -50,7 +50,7 @@ var remedies = []struct {
 	{storeFailed, "maximum bytes", "raise the stream's max_bytes, or the account's max_file and then restart a registry"},
 	{streamTooLarge, "", "raise the account's disk_max_stream_bytes"},
 	{tooManyStreams, "", moreStreams},
-	{tooManyConsumers, "", "raise the account's max_consumers, or delete consumers that are not in use"},
+	{tooManyConsumers, "", "raise the account's max_consumers or the server's default_max_consumers, or delete consumers that are not in use"},
 	{invalidStream, "duplicates window can not be larger then server limit", "raise the server's duplicate_window"},
 	{replicasNeedCluster, "", "leave out --replicas"},
 	{noSuchTier, "", "give --replicas a number for which the account has a tier"},

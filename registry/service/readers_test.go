@@ -54,11 +54,11 @@ func (r *streamRig) flood(subject string) {
 	stream := must(r.js.Stream(r.t.Context(), must(r.js.StreamNameBySubject(r.t.Context(), subject))))
 	// It follows the stream only for the sake of a reader of some subjects.
 	seen := func() bool {
-		needed, current := false, false
+		needed, current, last := false, false, must(stream.Info(r.t.Context())).State.LastSeq
 		for consumer := range stream.ListConsumers(r.t.Context()).Info() {
 			filter := consumer.Config.FilterSubject + strings.Join(consumer.Config.FilterSubjects, "")
 			needed = needed || filter != "" && !strings.ContainsAny(filter, "*>")
-			current = current || consumer.Config.HeadersOnly && consumer.NumWaiting > 0 && consumer.NumPending == 0
+			current = current || consumer.Config.HeadersOnly && consumer.NumWaiting > 0 && consumer.Delivered.Stream >= last // its count of those pending lags
 		}
 		return current || !needed
 	}
