@@ -84,6 +84,8 @@ func (r *Registry) End(queue *model.Queue, datacenter string, word api.Ending, n
 		return model.UnknownDatacenter(r.config.Directory, datacenter)
 	} else if host := q.HostOf(word.Match); host != nil && host != site {
 		return errElsewhere(site)
+	} else if r.ledger.Proposal(word.Match) != nil { // it may yet be confirmed, and would then never end
+		return api.ErrBusy.Errorf("the match is yet to be confirmed")
 	}
 	ending := &ledger.Ending{How: cmp.Or(word.How, api.Finished), Reason: word.Reason}
 	if word.NoShow != nil {
@@ -131,6 +133,7 @@ func (r *Registry) finish(q *queues.Queue, record *ledger.Finished) {
 	r.ledger.Commit(record)
 	r.events.Ended(life, r.now)
 	q.NoteEnding(life.Ending.How)
+	r.sites.Ended(q.ServerKind, life, r.now)
 	for _, player := range life.Ending.Absent {
 		r.left(q.Queue, player, offence(life.Match, 0))
 	}

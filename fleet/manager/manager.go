@@ -1,9 +1,9 @@
 // Package manager connects a datacenter's game servers to the registry. It
-// reports their capacity, finds each match a server, and passes on scaling
-// signals. A [Provider] does the rest.
+// reports their capacity, finds each match a server, passes on scaling signals,
+// and tells how each match ended. A [Provider] does the rest.
 //
 // A manager stores nothing. Each allocation is sent again until it has been dealt
-// with, and the provider knows which server has which match.
+// with, and the provider knows which server has which match, and which have ended.
 package manager
 
 import (
@@ -32,6 +32,8 @@ type Manager struct {
 	Host string
 	// Kind is that of all its servers, which only queues with that server_kind get. It needs a Host.
 	Kind string
+	// Cost is in any unit, from 0 to 1e9. A datacenter's cheapest hosts are filled first.
+	Cost float64
 }
 
 func (m Manager) validate() error {
@@ -43,6 +45,8 @@ func (m Manager) validate() error {
 	switch {
 	case strings.EqualFold(m.Host, api.UnnamedHost):
 		return fmt.Errorf("host %q: that is what a manager without a name is called", m.Host)
+	case !(m.Cost >= 0 && m.Cost <= 1e9):
+		return fmt.Errorf("cost %v: it must be from 0 to 1e9", m.Cost)
 	case m.Kind != "" && m.Host == "":
 		return errors.New("a manager with a kind needs a host name")
 	}
@@ -72,8 +76,6 @@ func (m Manager) Run(ctx context.Context, conns ...*nats.Conn) error {
 		links[i] = newLink(m, conn, signals)
 		group.Go(func() error { return links[i].run(ctx) })
 	}
-	if finisher, ok := m.Provider.(Finisher); ok {
-		group.Go(func() error { passOnEndings(ctx, finisher, links); return nil })
-	}
+	group.Go(func() error { passOnEndings(ctx, m.Provider, links); return nil })
 	return group.Wait()
 }
