@@ -1,17 +1,20 @@
 package rules
 
 import (
-	"cmp"
 	"math"
 	"time"
+
+	"github.com/caucus/caucus/datacenter"
 )
 
 // A Window is whom an anchor accepts at some instant.
 type Window struct {
 	Spans  [MaxNear]Span // for each of Set.Near. With none, the first has every number
 	spans  int
-	shares uint16  // those of Set.Share that limit its match, as bits
-	ladder *Ladder // for the ranges of the others, if they are mutual
+	shares uint16 // those of Set.Share that limit its match, as bits
+	hosted bool
+	host   datacenter.ID // see At
+	ladder *Ladder       // for the ranges of the others, if they are mutual
 }
 
 // Window returns whom anchor accepts now. A nil ladder is an empty one.
@@ -59,16 +62,24 @@ func (s *Set) Terms(now time.Duration, anchor *Party, w *Window) Terms {
 	return Terms{s, now, anchor, *w}
 }
 
-// Outside returns the Share or Near rule that keeps p from the anchor, or None.
+// Outside returns the rule that keeps p from the anchor, or None. Apart is left to the caller.
 func (t *Terms) Outside(p *Party) ID {
-	if rule := cmp.Or(t.Window.differ(t.Anchor, p), t.set.Divides(t.Now-t.Anchor.Arrived, p)); rule != None {
-		return rule
+	if t.Window.shares != 0 {
+		if rule := t.Window.differ(t.Anchor, p); rule != None {
+			return rule
+		}
+		if rule := t.set.Divides(t.Now-t.Anchor.Arrived, p); rule != None {
+			return rule
+		}
 	}
 	for i := range t.set.Near {
 		n := &t.set.Near[i]
 		if x := n.Of(p); !t.Window.Spans[i].Has(x) || n.Mutual && t.beyondOwnRange(n, p, x) {
 			return FirstNear + ID(i)
 		}
+	}
+	if t.gapes(p) {
+		return PingGap
 	}
 	return None
 }
