@@ -54,8 +54,6 @@ func (r *Registry) takenUp(stored *ledger.Ticket) *ticket {
 	return nil
 }
 
-func (t *ticket) isVoting() bool { return t.proposal == nil && !t.sittingOut }
-
 // isOpen reports whether a ticket has yet to end.
 func (r *Registry) isOpen(t *ticket) bool { return r.tickets[t.stored.Number()] == t }
 
@@ -83,9 +81,6 @@ func (r *Registry) deadlines(t *ticket) (timeout, lapse time.Duration) {
 func (r *Registry) schedule(t *ticket) {
 	timeout, lapse := r.deadlines(t)
 	at := min(timeout, lapse, t.sitsOutAt())
-	if t.isVoting() {
-		at = min(at, t.entries.RelentsAt())
-	}
 	for h := t.holds; h != nil; h = h.older {
 		at = min(at, h.until)
 	}
@@ -109,8 +104,6 @@ func (r *Registry) attend(t *ticket) {
 		r.giveUp(t, api.Expired, leaseLapsed)
 	case t.sitsOutAt() <= r.now:
 		r.sitOut(t)
-	case t.isVoting() && t.entries.RelentsAt() <= r.now:
-		r.relent(t)
 	default:
 		r.answer(t, func(h *hold) bool { return h.until <= r.now })
 		r.schedule(t)

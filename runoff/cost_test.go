@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/caucus/caucus/datacenter"
+	"github.com/caucus/caucus/runoff/rules"
 )
 
 func TestAPenaltyCountsInChoosingButNotAgainstMaxPing(t *testing.T) {
@@ -81,14 +82,14 @@ func TestImpatientPlayersAreMatchedSooner(t *testing.T) {
 
 func pricedSkill(teamSize int, msPerSkill float64) *Rules {
 	r := casual(2, teamSize)
-	r.Lineup.Skill = bySkill()
-	r.Lineup.Skill.MsPerSkill = msPerSkill
+	bySkill(&r.Lineup)
+	r.Lineup.Skill().Ms = msPerSkill
 	return r
 }
 
 func TestAPlayerAloneSitsThroughNoWidening(t *testing.T) {
 	r := pricedSkill(1, 0.2)
-	r.Lineup.Skill.MaxTeamGap = math.Inf(1)
+	r.Lineup.TeamGap = rules.Fixed(math.Inf(1))
 	s := newStory(t, r)
 	s.played(west, s.arrive(withSkill(1500, s.solos(1, westerner...))...), s.arrive(withSkill(2100, s.solos(1, westerner...))...))
 
@@ -116,6 +117,30 @@ func TestPricingSkillCostsLessThanWidening(t *testing.T) {
 		}
 		if priced, widening := cost(price), cost(0); priced > widening {
 			t.Errorf("at %v ms a point the cost is %.1f, against %.1f by widening", price, priced, widening)
+		}
+	}
+}
+
+func TestThePriceOfPingChoosesTheHost(t *testing.T) {
+	const ms = datacenter.Millisecond
+	for name, c := range map[string]struct {
+		good, bad datacenter.Ping
+		a, b      datacenter.Pings
+		want      datacenter.ID
+	}{
+		"every millisecond alike":   {0, 0, datacenter.Pings{5 * ms, 75 * ms}, datacenter.Pings{140 * ms, 75 * ms}, 0},
+		"a bad ping counts double":  {0, 120 * ms, datacenter.Pings{5 * ms, 75 * ms}, datacenter.Pings{140 * ms, 75 * ms}, 1},
+		"a good one hardly counts":  {50 * ms, 0, datacenter.Pings{5 * ms, 45 * ms}, datacenter.Pings{80 * ms, 60 * ms}, 1},
+		"but it still breaks a tie": {50 * ms, 0, datacenter.Pings{45 * ms, 5 * ms}, datacenter.Pings{60 * ms, 60 * ms}, 1},
+		"max_ping is the real ping": {0, 20 * ms, datacenter.Pings{181 * ms, 180 * ms}, datacenter.Pings{5 * ms, 180 * ms}, 1},
+	} {
+		r, w := casual(2, 1), newWorld(1, 2, 0)
+		r.GoodPing, r.BadPing = c.good, c.bad
+		p := NewPool(r, 2)
+		p.Add(w.ticket(epoch, 1, c.a), epoch)
+		p.Add(w.ticket(epoch, 1, c.b), epoch)
+		if matches := drain(p, epoch); len(matches) != 1 || matches[0].Datacenter != c.want {
+			t.Errorf("%s: %+v, want one match at %d", name, matches, c.want)
 		}
 	}
 }

@@ -1,6 +1,10 @@
 package runoff
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/caucus/caucus/runoff/rules"
+)
 
 // For each value that an anchor lists, a narrowing tries so many, and in a sweep
 // so many. Its work thus follows the sum of the anchor's lists, not their product.
@@ -10,15 +14,15 @@ const triesPerValue, sweepTriesPerValue = 4, 64
 // voters accept. It fixes one attribute at a time, trying the most neglected value
 // first, and goes back as soon as too few voters are left.
 type narrowing struct {
-	levels []level    // one for each attribute, and one for the outcome
-	chosen []valueKey // a value of each attribute so far
-	tries  int        // left
+	levels []level     // one for each attribute, and one for the outcome
+	chosen []rules.Key // a value of each attribute so far
+	tries  int         // left
 }
 
 // A level is the choice of one attribute's value.
 type level struct {
-	voters  []*voter   // who accept the values chosen before it
-	options []valueKey // the anchor's, most neglected first
+	voters  []*voter    // who accept the values chosen before it
+	options []rules.Key // the anchor's, most neglected first
 	next    int
 }
 
@@ -42,9 +46,12 @@ func (f *finder) startNarrowing() {
 		n.tries *= triesPerValue
 	}
 	first := &n.levels[0]
-	first.voters = first.voters[:0]
+	if first.voters = first.voters[:0]; len(f.rules.Lineup.Near) == 0 && !anchor.unindexed {
+		first.voters = append(first.voters, younger...)
+		return
+	}
 	for _, v := range younger {
-		if anchor.accepts(v) {
+		if anchor.indexes(v) && (!anchor.unindexed || anchor.acceptsRest(v)) {
 			first.voters = append(first.voters, v)
 		}
 	}
@@ -99,5 +106,11 @@ func (f *finder) suits(anchor, v *voter) bool {
 			return false
 		}
 	}
-	return anchor.accepts(v)
+	return anchor.indexes(v) && (!anchor.unindexed || anchor.acceptsRest(v) && !f.gapes(anchor, v))
+}
+
+// gapes reports whether two voters' pings to the datacenter are too far apart.
+func (f *finder) gapes(a, b *voter) bool {
+	r := &f.rules.Lineup
+	return r.MaxPingGap > 0 && r.Gapes(a.PingsTo(f.id), b.PingsTo(f.id))
 }

@@ -1,7 +1,6 @@
 package runoff
 
 import (
-	"math"
 	"slices"
 
 	"github.com/caucus/caucus/datacenter"
@@ -18,7 +17,7 @@ const (
 
 // A homeTally is the part of a group that shares a home.
 type homeTally struct {
-	home  datacenter.ID
+	home  line
 	seats int
 	stake cost
 }
@@ -31,14 +30,14 @@ type homeTally struct {
 func (f *finder) surplus(group []*voter) cost {
 	var surplus cost
 	homes := f.homes[:0]
-	if f.rules.pricesSkill() {
-		f.meanSkill = meanSkill(group)
+	if f.wishes {
+		f.gather(group)
 	}
 	for _, v := range group {
 		surplus += cost(v.size) * f.slack(v)
-		i := slices.IndexFunc(homes, func(h homeTally) bool { return h.home == v.queuesAt() })
+		i := slices.IndexFunc(homes, func(h homeTally) bool { return h.home == v.line })
 		if i < 0 {
-			i, homes = len(homes), append(homes, homeTally{home: v.queuesAt()})
+			i, homes = len(homes), append(homes, homeTally{home: v.line})
 		}
 		homes[i].seats += v.size
 		homes[i].stake += cost(v.size) * v.stake
@@ -51,11 +50,29 @@ func (f *finder) surplus(group []*voter) cost {
 	return surplus
 }
 
+// worthPlaying reports whether a group should play. One that is all at home has no better ping to
+// wait for. It plays unless its wishes fall short by more than the price of waiting for one more arrival.
+func (f *finder) worthPlaying(group []*voter, atHome bool) bool {
+	if atHome && !f.wishes {
+		return true
+	}
+	surplus := f.surplus(group)
+	for i := 0; atHome && i < len(group); i++ {
+		v := group[i]
+		oneMore := 2 * v.stake / cost(max(1, f.rules.Lineup.Size()-1))
+		surplus += cost(v.size) * (cost(v.costs[f.id]) + v.price - v.expected + oneMore)
+	}
+	return surplus >= 0
+}
+
 // slack returns how much more a voter would pay than a match at the datacenter costs it.
 func (f *finder) slack(v *voter) cost {
 	slack := v.expected + v.allowance - cost(v.costs[f.id])
-	if v.band > 0 {
-		slack -= f.rules.skillCost(math.Abs(v.skill - f.meanSkill))
+	if f.wishes && !v.takesAny { // one who takes any match is past caring for numbers
+		slack -= costOf(f.company.Distance(&v.profile))
+	}
+	if v.keyWork > 0 {
+		slack -= f.burden(v)
 	}
 	if v.inOthers && !v.takesAny {
 		slack -= f.delayElsewhere(v)
@@ -76,18 +93,19 @@ func (f *finder) waitSaved(stake cost, taken, waiting int) cost {
 	return cost(savingWeight * float64(stake) * (float64(n-2*waiting+taken) + spareSeats) / float64(max(1, n-1)))
 }
 
-// waitingAt returns the seats waiting at a home that the anchor could play with.
-func (f *finder) waitingAt(anchor *voter, home datacenter.ID) int {
+// waitingAt returns the seats waiting in a line that the anchor could play with.
+func (f *finder) waitingAt(anchor *voter, l line) int {
+	home := datacenter.ID(l)
 	if home == nowhere {
 		return 0
 	}
 	r := &f.rolls[home]
-	if !f.rules.splitsPool() {
+	if !f.rules.Lineup.Splits() {
 		return r.residents
 	}
 	seats, voters := 0, r.voters[:min(len(r.voters), maxPicked)]
 	for _, v := range voters {
-		if v.home == home && f.suits(anchor, v) && (v.band == 0 || math.Abs(v.skill-f.meanSkill) <= peerBands*v.band) {
+		if v.home == home && v.holds == uint16(l>>16) && (!f.wishes || f.isPeer(v)) && f.suits(anchor, v) {
 			seats += v.size
 		}
 	}
@@ -95,11 +113,15 @@ func (f *finder) waitingAt(anchor *voter, home datacenter.ID) int {
 	return seats
 }
 
-// queuesAt returns the home at which v would otherwise wait for a match. One that
+// A line is those at a home who wait for the same match: all of them, unless some hold out for a value.
+// It has the home in its low half, and what they hold out for in the other.
+type line uint32
+
+// queuesAt returns the line in which a ticket would otherwise wait for a match. One that
 // takes any match is not waiting for any home in particular.
-func (v *voter) queuesAt() datacenter.ID {
+func (v *terms) queuesAt() line {
 	if v.takesAny {
-		return nowhere
+		return line(nowhere)
 	}
-	return v.home
+	return line(v.holds)<<16 | line(v.home)
 }

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/caucus/caucus/datacenter"
+	"github.com/caucus/caucus/runoff/rules"
 )
 
 // Rules are what a forecast needs to know of a queue.
@@ -24,7 +25,8 @@ type Rules struct {
 	// Costs returns what each datacenter costs a player. One over Ceiling is out of reach.
 	Costs   func(datacenter.Pings) datacenter.Pings
 	Ceiling datacenter.Ping
-	Tiered  bool // a ticket may meet only a share of the others
+	Tiered  bool           // a ticket may meet only a share of the others
+	Numbers []rules.Number // that decide which
 }
 
 // MinHistory returns the fewest seats of history to forecast from. With less, a
@@ -78,5 +80,8 @@ func (f *Forecaster) Update(now time.Duration, budget int) (work int, done bool)
 		work += f.runoff.step()
 	}
 	f.Forecast, f.runoff = f.runoff.result, nil
+	if len(f.values) > 0 {
+		f.gatherValues()
+	}
 	return work, true
 }

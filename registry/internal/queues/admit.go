@@ -8,13 +8,13 @@ import (
 	"github.com/caucus/caucus/registry/api"
 	"github.com/caucus/caucus/registry/model"
 	"github.com/caucus/caucus/runoff"
-	"github.com/caucus/caucus/runoff/lineup"
+	"github.com/caucus/caucus/runoff/rules"
 )
 
 // admit makes an entry for some players, or says why they could never play in this queue.
 func (q *Queue) admit(members []model.Member) (Entry, *api.Error) {
 	var t runoff.Ticket
-	t.Players, t.Pings = make([]lineup.Player, len(members)), members[0].Pings
+	t.Players, t.Pings = make([]rules.Player, len(members)), members[0].Pings
 	if len(members) > 1 {
 		t.Pings = slices.Clone(t.Pings)
 	}
@@ -23,7 +23,10 @@ func (q *Queue) admit(members []model.Member) (Entry, *api.Error) {
 		if err != nil {
 			return Entry{}, err
 		}
-		t.Players[i] = lineup.Player{ID: m.ID, Traits: traits}
+		if q.Rules.Lineup.MaxPingGap > 0 {
+			traits = model.WithPings(traits, m.Pings)
+		}
+		t.Players[i] = rules.Player{ID: m.ID, Traits: traits}
 		if !math.IsNaN(m.Skill) {
 			t.Players[i].Skill = m.Skill
 		}
@@ -46,11 +49,29 @@ func (q *Queue) admit(members []model.Member) (Entry, *api.Error) {
 			return Entry{}, err
 		}
 	}
-	return Entry{ticket: t, queue: q, named: named}, q.checkReach(t.Pings, len(members))
+	err := q.checkReach(t.Pings, len(members))
+	if err == nil && len(members) > 1 && q.Rules.Lineup.MaxPingGap > 0 {
+		err = q.keepWithinGap(&t)
+	}
+	return Entry{ticket: t, queue: q, named: named}, err
+}
+
+// keepWithinGap puts out of a party's reach the datacenters at which its own players' pings are too far apart.
+func (q *Queue) keepWithinGap(t *runoff.Ticket) *api.Error {
+	r := &q.Rules.Lineup
+	for id := range t.Pings {
+		if own := t.PingsTo(datacenter.ID(id)); r.Gapes(own, own) {
+			t.Pings[id] = datacenter.Unreachable
+		}
+	}
+	if _, best := t.Pings.Best(); best > q.Rules.MaxPing {
+		return api.ErrNoDatacenter.Errorf("its members' pings differ by over max_ping_gap (%v ms) at every datacenter in reach", r.MaxPingGap.Milliseconds()).In("party")
+	}
+	return nil
 }
 
 // chooseTeam gives a party the sides and the empty seats that its ticket asks for.
-func (q *Queue) chooseTeam(p *lineup.Party, w *model.Details) *api.Error {
+func (q *Queue) chooseTeam(p *rules.Party, w *model.Details) *api.Error {
 	if w == nil {
 		return nil
 	}
@@ -105,7 +126,7 @@ func (qs *Queues) admitAlso(a model.Alternative, members []model.Member) (Entry,
 	if q == nil {
 		return Entry{}, api.ErrUnknownQueue.Errorf("it is no longer in this shard")
 	}
-	if q.Rules.Lineup.Skill != nil && slices.ContainsFunc(a.Strengths, func(s model.Strength) bool { return math.IsNaN(s.Skill) }) {
+	if q.Rules.Lineup.Skill() != nil && slices.ContainsFunc(a.Strengths, func(s model.Strength) bool { return math.IsNaN(s.Skill) }) {
 		return Entry{}, api.ErrBadRequest.Errorf("is required, because queue %s matches by skill", q.Name).In("skill")
 	}
 	return q.admit(a.Members(members))

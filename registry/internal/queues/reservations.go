@@ -5,10 +5,11 @@ import (
 	"slices"
 	"time"
 
+	"github.com/caucus/caucus/datacenter"
 	"github.com/caucus/caucus/fleet/running/seats"
 	"github.com/caucus/caucus/registry/ledger"
 	"github.com/caucus/caucus/registry/model"
-	"github.com/caucus/caucus/runoff/lineup"
+	"github.com/caucus/caucus/runoff/rules"
 )
 
 // anyServer is the id of no server in particular.
@@ -47,11 +48,16 @@ func (s *servers) reservesSeats(m *model.Match) bool { return s.DropIn || m.Runn
 // playerFor returns a waiting player as a server will know them.
 func (s *servers) playerFor(m *model.Match, seat model.Seat, team int, now time.Duration) seats.Player {
 	t := &s.line.entryOf(s.ledger.TicketOf(seat.Player).ID()).ticket
-	i := slices.IndexFunc(t.Players, func(p lineup.Player) bool { return p.ID == seat.Player })
+	i := slices.IndexFunc(t.Players, func(p rules.Player) bool { return p.ID == seat.Player })
 	p := seats.Player{Player: t.Players[i], Team: team, Role: s.queue.RoleIndex(seat.Role), Since: now.Truncate(time.Millisecond)}
 	p.Traits = s.narrow(p.Traits, m.Attributes)
 	if len(t.Players) > 1 {
 		p.Party = t.ID
+	}
+	if s.queue.Rules.Lineup.MaxPingGap > 0 { // the server is told the one ping, and reports it for those who join later
+		host := s.sites.Find(m.Datacenter).ID
+		p.Pings = datacenter.NoPings(len(t.Pings))
+		p.Pings[host] = p.Traits.Pings[host]
 	}
 	if s.world != nil {
 		member := s.queue.member(seat.Player)
@@ -65,16 +71,18 @@ func (s *servers) playerFor(m *model.Match, seat model.Seat, team int, now time.
 
 // narrow leaves a player with lists only the values that are played, so that
 // whoever joins later must accept those.
-func (s *servers) narrow(traits *lineup.Traits, played []model.Attribute) *lineup.Traits {
-	if traits == nil || traits.AnyOf == nil {
+func (s *servers) narrow(traits *rules.Traits, played []model.Attribute) *rules.Traits {
+	if traits == nil || !slices.ContainsFunc(traits.Choices, func(c rules.Choice) bool { return len(c.Values) > 1 }) {
 		return traits
 	}
 	narrowed := *traits
-	narrowed.Attributes, narrowed.AnyOf = slices.Clone(traits.Attributes), nil
-	for _, a := range played {
-		if i := slices.Index(s.queue.Rules.Lineup.Attributes, a.Name); i >= 0 {
-			narrowed.Attributes[i].Value = a.Value
+	narrowed.Choices = slices.Clone(traits.Choices)
+	for i := range narrowed.Choices {
+		c, kept := &narrowed.Choices[i], 0
+		if a := slices.IndexFunc(played, func(a model.Attribute) bool { return s.queue.ShareIndex(a.Name) == i }); a >= 0 {
+			kept = max(0, slices.Index(c.Values, played[a].Value))
 		}
+		c.Values = []string{c.Values[kept]}
 	}
 	return &narrowed
 }
