@@ -29,7 +29,7 @@ func readQueue(t place, taken nameSet) *model.Queue {
 	q.MaxLength = read(t.see("match-to-play.md#how-a-match-ends"), "max_length", 0, duration{time.Second, 30 * day},
 		"Then a match is ended, and a managed server stopped").defaultIs("off").value
 
-	readPingPrices(t.see("fair-matches.md#ping"), q)
+	readPingPrices(t.see(rulesPage+"#ping"), q)
 	readAttributes(t, q)
 
 	mode := read(t.see("running-servers.md"), "mode", matchMode, oneOf{matchMode, backfillMode, dropInMode, openWorldMode},

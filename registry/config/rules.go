@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	rulesPage = "fair-matches.md#your-own-rules"
+	rulesPage = "rules.md"
 	widest    = 2 * rules.MaxNumber
 	maxSteps  = 16
 	dearest   = 1000 // milliseconds
@@ -104,7 +104,7 @@ type steps struct {
 }
 
 func readSteps(t place, q *model.Queue, meaning string) steps {
-	s, latest := steps{setting: t.tables("step", 0, maxSteps, "fair-matches.md#steps", meaning)}, time.Duration(0)
+	s, latest := steps{setting: t.tables("step", 0, maxSteps, rulesPage+"#steps", meaning)}, time.Duration(0)
 	for _, step := range s.value {
 		after := read(step, "after", latest+1, duration{time.Millisecond, day}, "The wait at which it is taken").required()
 		after.refuseIf(after.value <= latest, "must be later than the step before (%v)", latest)
