@@ -103,9 +103,9 @@ func (f *finder) waitingAt(anchor *voter, l line) int {
 	if !f.rules.Lineup.Splits() {
 		return r.residents
 	}
-	seats, voters := 0, r.voters[:min(len(r.voters), maxPicked)]
+	seats, voters, holds := 0, r.voters[:min(len(r.voters), maxPicked)], uint16(l>>16)
 	for _, v := range voters {
-		if v.home == home && v.holds == uint16(l>>16) && (!f.wishes || f.isPeer(v)) && f.suits(anchor, v) {
+		if v.home == home && v.holds == holds && (!f.wishes || f.isPeer(v)) && f.suits(anchor, v) {
 			seats += v.size
 		}
 	}

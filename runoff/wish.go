@@ -247,9 +247,9 @@ func (f *finder) gatherByWishes(anchor *voter) int {
 // a match with it. What each would pay depends on who plays. So it ranks them in the
 // anchor's company, and again in that of the best. Values take one more turn to settle.
 func (f *finder) rankByWishes(anchor *voter) {
-	suited := f.ranked[:0]
+	suited, simple := f.ranked[:0], !anchor.unindexed && f.popularity == nil
 	for _, v := range f.attempt.younger {
-		if f.suits(anchor, v) {
+		if anchor.indexes(v) && (simple || f.suits(anchor, v)) {
 			suited = append(suited, v)
 		}
 	}
