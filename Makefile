@@ -39,10 +39,11 @@ test-dist:
 	$(AS_RELEASED) go -C deploy/pack test -count=1
 
 # Most tests wait on real processes, so more run at once than there may be cores.
-# The second line is for long simulations on one goroutine, which the race detector only slows. Lint runs vet.
+# The later lines are for long simulations on one goroutine, which the race detector only slows. Lint runs vet.
 test:
 	go test -race -short -vet=off -timeout 30m -parallel 4 ./...
 	$(AS_RELEASED) go test -vet=off ./registry/journal ./runoff/...
+	$(AS_RELEASED) go test -vet=off ./bench -run CostsLessThanAnyLimit
 
 lint:
 	go vet ./...

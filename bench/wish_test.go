@@ -37,6 +37,9 @@ func wishAndRivals(s *Study) (wish, none, firm, dropped float64) {
 }
 
 func TestAWishCostsLessThanAnyLimit(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it simulates for long")
+	}
 	for _, rate := range []float64{0.15, 0.6} {
 		s := smallStudy(t, "")
 		s.Base.Rate, s.Hours = rate, int(0.6/rate)

@@ -192,6 +192,8 @@ func registration(who string, settings []string) []byte {
 			r.NoFill = must(strconv.ParseBool(value))
 		case "also":
 			r.Also = append([]string{}, strings.FieldsFunc(value, isComma)...)
+		case "roles":
+			member.Roles = strings.Split(value, ",")
 		case "avoid":
 			member.Avoid = append([]string{}, strings.FieldsFunc(value, isComma)...)
 		case "platform", "plaftorm", "map", "language", "level":
@@ -208,6 +210,7 @@ func registration(who string, settings []string) []byte {
 	}
 	if len(r.Party) == 1 {
 		r.Player, r.Pings, r.Skill, r.Attributes, r.Avoid, r.Party = member.Player, member.Pings, member.Skill, member.Attributes, member.Avoid, nil
+		r.Roles = member.Roles
 	}
 	return must(json.Marshal(r))
 }

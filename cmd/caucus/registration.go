@@ -184,8 +184,9 @@ func measureIfNeeded(c *cli.Context, registry *client.Client, r *api.Registratio
 		if r.Pings = client.Pings(c.Context, datacenters); len(r.Pings) == 0 {
 			if c.Err() != nil {
 				return nil, errInterrupted
+			} else if len(datacenters) > 1 {
+				return nil, usageError(c, "no datacenter's beacon answers, so give pings, as in --ping %s=30", datacenters[0].Name)
 			}
-			return nil, usageError(c, "no datacenter's beacon answers, so give pings, as in --ping %s=30", datacenters[0].Name)
 		}
 	}
 	return datacenters, err

@@ -51,7 +51,7 @@ type Registration struct {
 // A Member is one player of a party.
 type Member struct {
 	Player     string             `json:"player"`
-	Pings      map[string]float64 `json:"pings"` // milliseconds by datacenter; a missing one is unreachable, and so is a 0 unless all are 0
+	Pings      map[string]float64 `json:"pings,omitempty"` // milliseconds by datacenter, if there are several; a missing one is unreachable, and so is a 0 unless all are 0
 	Skill      *float64           `json:"skill,omitempty" min:"-1e9" max:"1e9"`
 	Roles      []string           `json:"roles,omitzero"`                    // most wanted first; none means any
 	Attributes Attributes         `json:"attributes,omitempty" choices:"64"` // such as platform

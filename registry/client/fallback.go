@@ -82,8 +82,11 @@ func (s *search) regions() []api.Datacenter {
 	return regions
 }
 
-// pingTo reads pings as the registry does, to which a 0 among others is unmeasured.
+// pingTo reads pings as the registry does, to which a 0 among others is unmeasured, and which needs none for its only datacenter.
 func pingTo(pings map[string]float64, datacenter string) float64 {
+	if len(pings) == 0 {
+		return 0
+	}
 	for name, ms := range pings {
 		if text.Same(name, datacenter) && (ms > 0 || slices.Max(slices.Collect(maps.Values(pings))) == 0) {
 			return ms

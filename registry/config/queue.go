@@ -13,7 +13,7 @@ const defaultShard = "main"
 
 func readQueue(t place, taken nameSet) *model.Queue {
 	q := &model.Queue{Name: taken.add(read(t, "name", "", identifier{}, "The last word of `caucus.register.<queue>`").required())}
-	q.Rules.MaxPing = datacenter.PingOf(read(t, "max_ping", 180, number{1, 5000}, "Milliseconds. Nobody is ever placed over it").value)
+	q.Rules.MaxPing = datacenter.PingOf(read(t, "max_ping", 180, number{1, 5000}, "Milliseconds. Nobody is placed over it, but by `far_ping`").value)
 	q.Rules.Timeout = read(t, "timeout", 5*time.Minute, duration{100 * time.Millisecond, day}, "A ticket expires at this age").value
 	q.Lease = read(t, "lease", 30*time.Second, duration{0, day}, "A ticket expires after this long with no request, new or held; 0 is never").value
 	q.Rules.MsPerSecond = read(t, "ms_per_second", 1, number{0, 10_000}, "The extra ping that a player would trade for one second less in the queue").value

@@ -134,9 +134,12 @@ func readPingPrices(t place, q *model.Queue) {
 	good := read(t, "good_ping", 0, ping, "Milliseconds. Differences below it hardly count").defaultIs("off")
 	bad := read(t, "bad_ping", 0, ping, "Each millisecond above it counts double").defaultIs("off")
 	gap := read(t, "max_ping_gap", 0, ping, "The most by which the pings of a match's players may differ").defaultIs("no limit")
+	far := read(t, "far_ping", 0, ping, "A ticket with no datacenter within `max_ping` may play at its nearest, up to this").defaultIs("off")
+	q.FarPing = datacenter.PingOf(far.value)
 	r.GoodPing, r.BadPing, r.Lineup.MaxPingGap = datacenter.PingOf(good.value), datacenter.PingOf(bad.value), datacenter.PingOf(gap.value)
 
 	good.refuseIf(r.GoodPing > r.MaxPing, "must not be over max_ping (%v)", r.MaxPing.Milliseconds())
+	far.refuseIf(q.FarPing <= r.MaxPing, "must be over max_ping (%v)", r.MaxPing.Milliseconds())
 	bad.refuseIf(r.BadPing >= r.MaxPing, "must be under max_ping (%v)", r.MaxPing.Milliseconds())
 	bad.refuseIf(bad.value > 0 && bad.value < good.value, "must not be under good_ping (%v)", good.value)
 	for _, price := range []place{good.place, bad.place} {

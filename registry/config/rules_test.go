@@ -50,6 +50,7 @@ func TestContradictoryRulesAreRefusedWithTheirLines(t *testing.T) {
 	const rule, level = "[[queue.rule]]\n", "[[queue.rule]]\nnear = 'level'\nrange = 5\n"
 	for settings, want := range map[string]string{
 		"good_ping = 200":                                  "6: queue[0].good_ping: must not be over max_ping",
+		"far_ping = 180":                                   "6: queue[0].far_ping: must be over max_ping",
 		"bad_ping = 180":                                   "6: queue[0].bad_ping: must be under max_ping",
 		"good_ping = 50\nbad_ping = 40":                    "7: queue[0].bad_ping: must not be under good_ping",
 		"policy = 'classic'\nbad_ping = 40":                "7: queue[0].bad_ping: needs policy",

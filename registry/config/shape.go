@@ -25,7 +25,7 @@ func readShape(t place, mode string, q *model.Queue) {
 	q.AllowNoFill, rules.Bots = noFill.value, bots.value
 
 	readRoles(t, size, rules)
-	readShortMatches(t.see("shapes.md#short-matches"), q.Rules.Timeout, rules)
+	readShortMatches(t.see("shapes.md#short-matches"), mode, q.Rules.Timeout, rules)
 }
 
 // readTeams returns the key that gave the teams their size.
@@ -59,7 +59,7 @@ func sizesDiffer(rules *lineup.Rules) bool {
 }
 
 // readShortMatches reads when a match may start before it is full, and how it then looks.
-func readShortMatches(t place, timeout time.Duration, rules *lineup.Rules) {
+func readShortMatches(t place, mode string, timeout time.Duration, rules *lineup.Rules) {
 	least := read(t, "min_players", 0, whole{1, rules.Size()},
 		"The fewest who may start, once the oldest of them has waited `fill_time`").defaultIs("a full match").mostIs("a full match")
 	wait := read(t, "fill_time", 30*time.Second, duration{0, day}, "How long a match holds out to be full; under `timeout`")
@@ -78,17 +78,22 @@ func readShortMatches(t place, timeout time.Duration, rules *lineup.Rules) {
 
 	teams := read(t, "min_teams", 0, whole{1, rules.TeamCount()}, "The fewest teams of a short match").defaultIs("2").mostIs("`teams`")
 	equal := read(t, "equal_teams", false, boolean{}, "Every team of a short match has as many players")
-	sameRoles := read(t, "same_roles", true, boolean{}, "No team of a short match lacks a role that another has")
+	sameRoles := read(t, "same_roles", "true", oneOf{"true", "false", "always"}, "No team lacks a role that another has: in a short match, or always")
 	rules.MinTeams, rules.EqualTeams = teams.value, equal.value
 	equal.given = equal.value // false asks for nothing
-	for _, key := range []place{teams.place, equal.place, sameRoles.place} {
+	forShort, always := []place{teams.place, equal.place}, sameRoles.value == "always"
+	if !always {
+		forShort = append(forShort, sameRoles.place)
+	}
+	for _, key := range forShort {
 		key.refuseIf(filled, "is for matches that stay short, and here bots or later players fill every team")
 		key.refuseIf(!filled && !least.given, "is for short matches, so it needs min_players")
 	}
+	sameRoles.refuseIf(always && (filled || mode != matchMode), "cannot always hold where bots or later players take the roles that are left")
 	teams.refuseIf(rules.TeamSizes != nil, "is not for team_sizes, whose teams all play in every match")
 	equal.refuseIf(sizesDiffer(rules), "contradicts team_sizes, which differ")
 	sameRoles.refuseIf(rules.Roles == nil, "needs [[queue.role]] tables")
 	if rules.Roles != nil {
-		rules.Roles.UnlikeSides = !sameRoles.value
+		rules.Roles.UnlikeSides, rules.Roles.AlikeWhenFull = sameRoles.value == "false", always
 	}
 }

@@ -43,6 +43,7 @@ func TestContradictoryShapesAreRefusedWithTheirLines(t *testing.T) {
 		"bots = true\nmode = 'drop-in'":           "6: queue[0].bots: is not for",
 		"bots = true\ntimeout = '10s'":            "4: queue[0].fill_time: must be shorter",
 		"min_players = 4\nsame_roles = false":     "7: queue[0].same_roles: needs",
+		"bots = true\nsame_roles = 'always'":      "7: queue[0].same_roles: cannot always hold",
 		"allow_no_fill = true\nmode = 'backfill'": "6: queue[0].allow_no_fill: is not for",
 
 		"team_sizes = [4, 1]\nallow_no_fill = true":                "7: queue[0].allow_no_fill: needs teams of one size",

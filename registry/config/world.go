@@ -37,7 +37,7 @@ func readWorld(queue place, mode setting[string], q *model.Queue) *zones.Config 
 	sorted := rules.Teams > 1 || rules.Roles != nil || rules.Splits()
 	mode.refuseIf(t.given && sorted && mode.value != matchMode,
 		"an open world gathers players by zone alone, so it has one team and no skill, roles, leagues, attributes, rules or max_ping_gap")
-	mode.refuseIf(t.given && q.Rules.GoodPing+q.Rules.BadPing > 0, "an open world's moves count every millisecond alike, so it has no good_ping or bad_ping")
+	mode.refuseIf(t.given && q.Rules.GoodPing+q.Rules.BadPing+q.FarPing > 0, "an open world's moves count every millisecond alike, so it has no good_ping, bad_ping or far_ping")
 	return ifGiven(t, world)
 }
 

@@ -133,6 +133,9 @@ func vouchMember(m *api.Member, vouched pass.Member, p pass.Pass) *api.Error {
 		m.CrossPlay = p.CrossPlay
 	}
 
+	if len(m.Pings) == 0 && len(p.Datacenters) == 1 { // there is nothing to choose
+		m.Pings = map[string]float64{p.Datacenters[0]: 0}
+	}
 	// Nobody is sent to a datacenter to which they have no ping.
 	maps.DeleteFunc(m.Pings, func(datacenter string, _ float64) bool { return !allows(p.Datacenters, datacenter) })
 	if len(p.Datacenters) > 0 && len(m.Pings) == 0 {

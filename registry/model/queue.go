@@ -50,6 +50,8 @@ type Queue struct {
 
 	ServerKind  string // of server that its matches need, in lower case; empty for those that have none
 	AllowNoFill bool   // a party may keep a team to itself
+	// FarPing is how far away a ticket's nearest datacenter may be, if that is over Rules.MaxPing. Zero means no farther.
+	FarPing datacenter.Ping
 
 	Lease      time.Duration // zero for none
 	ReadyCheck time.Duration // zero for none

@@ -326,7 +326,7 @@ func (o oracle) castable(ts teams, given casting) bool {
 			return false
 		}
 	}
-	if !short || o.Roles.UnlikeSides {
+	if !short && !o.Roles.AlikeWhenFull || o.Roles.UnlikeSides {
 		return true
 	}
 	// Some set of roles is in play, and each team has all of those that it can have.

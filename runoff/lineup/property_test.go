@@ -116,7 +116,8 @@ func (d dice) addShapes(r *lineup.Rules) {
 	if r.Roles == nil {
 		return
 	}
-	if r.Roles.UnlikeSides = d.oneIn(4); r.TeamSizes == nil && d.oneIn(2) {
+	r.Roles.UnlikeSides = d.oneIn(4)
+	if r.Roles.AlikeWhenFull = !r.Roles.UnlikeSides && !r.Bots && !r.DropIn && d.oneIn(3); r.TeamSizes == nil && d.oneIn(2) {
 		return
 	}
 	for n := range max(1, len(r.TeamSizes)) {

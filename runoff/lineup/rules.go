@@ -122,6 +122,8 @@ type RoleRule struct {
 
 	// UnlikeSides lets a short team lack a role that another team has.
 	UnlikeSides bool
+	// AlikeWhenFull lets no full team do so either.
+	AlikeWhenFull bool
 }
 
 // A Quota is how many players of one team have a role. The least binds a short team too.

@@ -109,7 +109,7 @@ func (l *shapeList) next(s *shape) Blocker {
 		if l.rules.EqualTeams && slices.ContainsFunc(s.teams, unequal) {
 			return TooFew
 		}
-		if l.rules.Roles == nil || !l.hasShortTeam(s) {
+		if l.rules.Roles == nil || !l.rules.Roles.AlikeWhenFull && !l.hasShortTeam(s) {
 			return None
 		}
 		l.startRoles(s)

@@ -40,7 +40,11 @@ func (q *Queue) admit(members []model.Member) (Entry, *api.Error) {
 	if err := q.Rules.Lineup.Admit(&t.Party); err != nil {
 		return Entry{}, api.ErrBadRequest.Errorf("%v", err).In("party")
 	}
-	if len(members) > 1 {
+	if nearest, ping := t.Pings.Best(); ping > q.Rules.MaxPing && ping <= q.FarPing {
+		// It has no other choice to be weighed against, so nothing is lost by calling this one just within reach.
+		t.Pings = slices.Clone(t.Pings)
+		t.Pings[nearest] = q.Rules.MaxPing
+	} else if len(members) > 1 {
 		t.SetMeanPings(meanPings(members))
 	}
 	named := members[0].Details != nil && members[0].Details.Join != nil
@@ -98,6 +102,8 @@ func (q *Queue) checkReach(pings datacenter.Pings, players int) *api.Error {
 	switch {
 	case ping <= q.Rules.MaxPing:
 		return nil
+	case q.FarPing > 0 && ping != datacenter.Unreachable:
+		return api.ErrNoDatacenter.Errorf("the best is %v ms, to %s, but far_ping is %v ms", ping.Milliseconds(), directory.Name(nearest), q.FarPing.Milliseconds()).In("pings")
 	case players > 1:
 		return api.ErrNoDatacenter.Errorf("no datacenter is within max_ping (%v ms) of every member", limit).In("party")
 	case ping == datacenter.Unreachable:
