@@ -25,6 +25,9 @@ const (
 
 // A ticket is some players who queue together.
 type ticket struct {
+	turn
+	lastMatch turn // that of the first visitor in it; it means nothing in a visit's first ticket
+
 	arrived  time.Duration
 	patience time.Duration // after which it is cancelled; zero for never
 	players  []player
@@ -93,19 +96,20 @@ func (m mode) party(t *ticket) (lineup.Party, bool) {
 type ticketMaker struct {
 	*day
 	modes []mode
+	made  int
 	// Habits have a generator of their own, so that patience, modes and maps do not change who comes.
 	arrivals, habits *rand.Rand
 }
 
-// tickets leaves out those who could not play even with every datacenter open.
-func (d *day) tickets(yield func(*ticket) bool) {
+// visits yields the first ticket of each. It leaves out those who could not play even with every datacenter open.
+func (d *day) visits(yield func(*ticket) bool) {
 	c := &ticketMaker{day: d, arrivals: rand.New(rand.NewPCG(d.Seed, 0)), habits: rand.New(rand.NewPCG(d.Seed, 1))}
 	for _, q := range d.modes() {
 		c.modes = append(c.modes, newMode(q))
 	}
 	var last time.Duration
 	from, until := d.span()
-	for at, city := range d.World.Arrivals(c.arrivals, d.Rate/d.meanParty(), from, until) {
+	for at, city := range d.World.Arrivals(c.arrivals, d.Rate*d.newcomers()/d.meanParty(), from, until) {
 		last = max(at, last+1)
 		if t, canPlay := c.ticket(last, city); canPlay && !yield(t) {
 			return
@@ -114,7 +118,8 @@ func (d *day) tickets(yield func(*ticket) bool) {
 }
 
 func (c *ticketMaker) ticket(at time.Duration, city *world.City) (t *ticket, canPlay bool) {
-	t = &ticket{arrived: at, modes: c.choose(byRank(len(c.modes))), maps: c.choose(byRank(max(c.Maps, 1)))}
+	c.made++
+	t = &ticket{turn: turn{visit: c.made}, arrived: at, modes: c.choose(byRank(len(c.modes))), maps: c.choose(byRank(max(c.Maps, 1)))}
 	favourite := c.modes[t.modes[0]]
 	t.players = append(t.players, c.player(city, c.arrivals, favourite))
 	if len(c.Parties) > 0 {
@@ -122,10 +127,7 @@ func (c *ticketMaker) ticket(at time.Duration, city *world.City) (t *ticket, can
 			t.players = append(t.players, c.player(c.cityNear(city), c.habits, favourite))
 		}
 	}
-	if c.Patience > 0 {
-		seconds := min(c.Patience.Seconds()*math.Exp(patienceSpread*c.habits.NormFloat64()), c.Queue.Rules.Timeout.Seconds())
-		t.patience = max(time.Duration(seconds*float64(time.Second)), 1)
-	}
+	t.patience = c.patience(c.habits)
 	if len(t.players) > 1 || len(t.modes) > 1 || len(c.Roles) > 0 {
 		c.fit(t)
 	}
@@ -143,6 +145,15 @@ func (c *ticketMaker) ticket(at time.Duration, city *world.City) (t *ticket, can
 		}
 	}
 	return t, best <= c.Queue.Rules.MaxPing
+}
+
+// patience returns zero if nobody gives up.
+func (d *day) patience(rng *rand.Rand) time.Duration {
+	if d.Patience == 0 {
+		return 0
+	}
+	seconds := min(d.Patience.Seconds()*math.Exp(patienceSpread*rng.NormFloat64()), d.Queue.Rules.Timeout.Seconds())
+	return max(time.Duration(seconds*float64(time.Second)), 1)
 }
 
 // fit makes a ticket legal in its favourite mode: friends whose roles clash take any, and

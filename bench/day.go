@@ -40,6 +40,9 @@ func (d *day) span() (from, until time.Duration) {
 	if d.hasServers() {
 		from = min(from, d.begins()-staysToWarmUp*d.Stays.orDefaults().Stay)
 	}
+	if d.Returns != nil {
+		from = min(from, d.begins()-min(scale(d.Cycle(), visitsToWarmUp/d.newcomers()), longestWarmUp))
+	}
 	return from, d.ends() + d.Queue.Rules.Timeout
 }
 
@@ -50,11 +53,11 @@ func (d *day) hourOf(at time.Duration) (hour int, counted bool) {
 	return hour, at >= d.begins() && hour < d.Hours
 }
 
-// playWindow runs the day under a baseline.
-func (d *day) playWindow(w Window, tickets iter.Seq[*ticket]) *tally {
-	t := newTally(d)
-	w.play(d.queues(), len(d.World.Datacenters), tickets, t.add)
-	return t
+// playRival runs the day under a rival.
+func (d *day) playRival(r rival, visits iter.Seq[*ticket]) *tally {
+	c := d.newCrowd(visits)
+	r.play(newBaseline(d.queues(), len(d.World.Datacenters), d.Maps, c.ended), c.tickets)
+	return c.tally
 }
 
 // A search is a ticket that waits in the registry, with an alarm for when it gives up.
@@ -65,8 +68,8 @@ type search struct {
 }
 
 // playEngine runs the day through the real registry.
-func (d *day) playEngine(config *model.Config, tickets iter.Seq[*ticket]) (*tally, []Use) {
-	t, uses := newTally(d), d.blankUses()
+func (d *day) playEngine(config *model.Config, visits iter.Seq[*ticket]) (*tally, []Use) {
+	c, uses := d.newCrowd(visits), d.blankUses()
 	waiting := map[string]*search{}
 	var impatient alarm.Heap[*search]
 	stays := d.Stays
@@ -80,14 +83,14 @@ func (d *day) playEngine(config *model.Config, tickets iter.Seq[*ticket]) (*tall
 		}
 		skill := meanSkillOf(group)
 		for i, ended := range e.Tickets {
-			o := outcome{ticket: group[i], matched: e.Match != nil, wait: e.At - ended.Arrived, skill: skill}
+			o := outcome{ticket: group[i], matched: e.Match != nil, wait: e.At - ended.Arrived, skill: skill, match: group}
 			if o.matched {
 				o.host, _ = config.Directory.Find(e.Match.Datacenter)
 			}
 			if hour, counted := d.hourOf(o.arrived); counted && o.matched {
 				uses[o.host].Players[hour] += len(o.players)
 			}
-			t.add(o)
+			c.ended(o)
 		}
 	}, nil)
 	usage := &s.servers.usage
@@ -104,14 +107,16 @@ func (d *day) playEngine(config *model.Config, tickets iter.Seq[*ticket]) (*tall
 
 	const lookEvery = time.Hour / looksAnHour
 	look, serial := d.begins()+lookEvery/2, 0
-	for next := range tickets {
-		for ; look <= next.arrived; look += lookEvery {
+	watch := func(to time.Duration) {
+		for ; look <= to; look += lookEvery {
 			advance(look)
 			status := s.shards[0].Status(look)
 			d.noteStanding(uses, look, status)
 			usage.countZones(status, look)
 		}
-		advance(next.arrived)
+		advance(to)
+	}
+	for next := range c.tickets(watch) {
 		serial++
 		searching := &search{ticket: next, id: strconv.Itoa(serial)}
 		waiting[searching.id] = searching
@@ -121,19 +126,19 @@ func (d *day) playEngine(config *model.Config, tickets iter.Seq[*ticket]) (*tall
 		if s.register(d.request(s.config, searching)) != nil {
 			impatient.Clear(searching)
 			delete(waiting, searching.id)
-			t.add(outcome{ticket: next})
+			c.ended(outcome{ticket: next})
 		}
 	}
 	_, until := d.span()
 	advance(until + d.Queue.Rules.Timeout)
 	s.endTickets()
 	if d.hasServers() {
-		t.hosting = usage.hosting(s.now)
+		c.tally.hosting = usage.hosting(s.now)
 		for id := range uses {
 			uses[id].Servers = usage.most[id]
 		}
 	}
-	return t, uses
+	return c.tally, uses
 }
 
 func (d *day) request(config *model.Config, s *search) model.Request {
@@ -144,7 +149,7 @@ func (d *day) request(config *model.Config, s *search) model.Request {
 	}
 	for i, p := range s.players {
 		m := &r.Members[i]
-		*m = model.Member{ID: s.id + "-" + strconv.Itoa(i), Skill: p.skill, Pings: p.pings}
+		*m = model.Member{ID: strconv.Itoa(s.visit) + "-" + strconv.Itoa(i), Skill: p.skill, Pings: p.pings}
 		if p.roles != nil {
 			m.EditDetails().Roles = p.roles
 		}

@@ -28,12 +28,15 @@ type Findings struct {
 // running servers the policies are ways to choose one: Nearest, Score and Runoff.
 type Case struct {
 	Rate        float64 `json:"rate"`
+	Online      float64 `json:"online,omitempty"` // if players come back, and nobody waited
 	Nearest     Result  `json:"nearest"`
 	Window      Result  `json:"window,omitzero"`
+	Batch       Result  `json:"batch,omitzero"`
 	Classic     Result  `json:"classic,omitzero"`
 	Score       Result  `json:"score,omitzero"`
 	Runoff      Result  `json:"runoff"`
 	Tuned       Window  `json:"tuned_window,omitzero"`
+	TunedBatch  Batch   `json:"tuned_batch,omitzero"`
 	Datacenters []Use   `json:"datacenters"` // under runoff
 }
 
@@ -42,7 +45,7 @@ func (c *Case) Results() []Result {
 	if c.Runoff.Hosting != nil {
 		return []Result{c.Nearest, c.Score, c.Runoff}
 	}
-	return []Result{c.Nearest, c.Window, c.Classic, c.Runoff}
+	return []Result{c.Nearest, c.Window, c.Batch, c.Classic, c.Runoff}
 }
 
 // A Result is how one policy served a day's players.
@@ -55,6 +58,14 @@ type Result struct {
 	Regions      []Figures `json:"regions"`
 	Kinds        []Figures `json:"kinds,omitempty"`
 	Hosting      *Hosting  `json:"hosting,omitempty"` // nil without running servers
+	Visits       *Visits   `json:"visits,omitempty"`  // nil unless players come back
+}
+
+// Visits are how players who come back fared.
+type Visits struct {
+	Matches float64 `json:"matches"` // that a player plays before leaving
+	// Repeated is how many of those that a player meets, friends aside, they met in their last match too.
+	Repeated float64 `json:"repeated_percent"`
 }
 
 // Figures are means over some players, in seconds and milliseconds.
@@ -97,12 +108,14 @@ func (u Use) Stood() (hours float64) {
 	return hours
 }
 
-// A TradeOff is the two policies that can be steered, at one ms_per_second. With
-// running servers there is no window, and runoff also has its Hosting.
+// A TradeOff is the policies that can be steered, at one ms_per_second. With
+// running servers there is no window or batch, and runoff also has its Hosting.
 type TradeOff struct {
 	MsPerSecond float64  `json:"ms_per_second"`
 	Runoff      Figures  `json:"runoff"`
 	Window      Figures  `json:"window,omitzero"`
 	Tuned       Window   `json:"tuned_window,omitzero"`
+	Batch       Figures  `json:"batch,omitzero"`
+	TunedBatch  Batch    `json:"tuned_batch,omitzero"`
 	Hosting     *Hosting `json:"hosting,omitempty"`
 }

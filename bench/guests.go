@@ -35,7 +35,7 @@ const (
 type Stays struct {
 	// Stay is the median time for which a ticket's players stay. Zero means the default.
 	Stay time.Duration
-	// MatchLength is that of a match in a backfill queue, which ends any stay. Zero means the default.
+	// MatchLength is that of a match. In a backfill queue it ends any stay. Zero means the default.
 	MatchLength time.Duration
 
 	seed uint64

@@ -40,7 +40,9 @@ type Habits struct {
 	// its favourite, and that a player accepts each such role.
 	Flexible float64
 
-	// Stays matter only in a queue with running servers.
+	// Returns is nil if each player comes once.
+	Returns *Returns
+	// Stays matter only with running servers, but for the mean length of a match, which Returns go by.
 	Stays Stays
 }
 
@@ -54,6 +56,14 @@ func (s *Study) hasServers() bool {
 func (s *Study) checkHabits() error {
 	if err := s.Stays.Check(); err != nil {
 		return err
+	}
+	if s.Returns != nil {
+		if s.hasServers() {
+			return errors.New("players can come back only to a queue whose mode is match; on running servers, give their rate and their stay")
+		}
+		if err := s.Returns.check(); err != nil {
+			return err
+		}
 	}
 	shares := func(all []float64) bool {
 		return !slices.ContainsFunc(all, func(share float64) bool { return !(share >= 0 && share <= 1e9) }) && slices.Max(all) > 0
@@ -159,6 +169,10 @@ func (s *Study) notes() (notes []string) {
 	}
 	some := func(has func(*model.Queue) bool) bool { return slices.ContainsFunc(s.modes(), has) }
 	flexible := math.Round(100 * s.Flexible)
+	if r := s.Returns; r != nil {
+		note(true, "After a match of about %v, %.4g%% queue again, with a median delay of %v and a scatter of %v. Whoever goes unmatched leaves.",
+			s.Stays.orDefaults().MatchLength, 100*r.Again, r.Delay, r.Scatter)
+	}
 	note(len(s.Parties) > 1, "A ticket has %.1f players on average, who mostly live in one city.", s.meanParty())
 	note(s.Patience > 0, "Half of all tickets would give up within %v. Those that do count as unmatched, with the wait that they had.", s.Patience)
 	note(len(s.Also) > 0, "A ticket has a favourite queue, and accepts each other one with a chance of %v%%. Every policy honours that.", flexible)
@@ -167,7 +181,7 @@ func (s *Study) notes() (notes []string) {
 	note(some(func(q *model.Queue) bool { return q.Rules.Lineup.Skill != nil || q.Rules.Lineup.Leagues != nil }),
 		"Skills are normal, with a deviation of %v. Every policy obeys the rules on skill.", s.SkillDeviation)
 	note(msPerSkill(s.Queue) > 0, "Cost also has %v for each point between a player's skill and their match's mean.", msPerSkill(s.Queue))
-	note(msPerSkill(s.Queue) > 0 && !s.hasServers(), "The window widens its range of skill as the config says, untuned.")
+	note(msPerSkill(s.Queue) > 0 && !s.hasServers(), "The window and the batch widen their range of skill as the config says, untuned.")
 	note(s.penalties() != nil, "Cost also has the penalty of the datacenter played in, which every policy but nearest adds to its ping when choosing.")
 	note(len(s.Roles) == 0 && len(s.roleNames()) > 0, "Players take any role, so real waits will be longer.")
 	note(s.Maps < 2 && some(func(q *model.Queue) bool { return len(q.Rules.Lineup.Attributes) > 0 }),

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"math"
 	"slices"
 	"sync"
 
@@ -47,7 +48,7 @@ type Study struct {
 
 // A Scenario is what may differ between the cases of a study.
 type Scenario struct {
-	Rate   float64 // players a second, worldwide, as a mean over a whole day
+	Rate   float64 // players a second, worldwide, as a mean over a whole day; it counts those who come back, if all are matched
 	Closed []datacenter.ID
 }
 
@@ -171,7 +172,9 @@ func (s *Study) Run(ctx context.Context) (*Findings, error) {
 
 // jobs returns the work that fills in a case and its trade-offs. It may all be done at once.
 func (d *day) jobs(c *workers, into *Case, tradeOffs []TradeOff) (jobs []func()) {
-	into.Rate = d.Rate
+	if into.Rate = d.Rate; d.Returns != nil {
+		into.Online = math.Round(d.Rate * d.Cycle().Seconds())
+	}
 	own := d.Queue.Rules.MsPerSecond
 	if d.hasServers() {
 		jobs = d.serverBaselines(c, into)
@@ -205,22 +208,32 @@ func (d *day) engineJob(c *workers, config *model.Config, done func(*tally, []Us
 // matchBaselines play the other ways to make matches.
 func (d *day) matchBaselines(c *workers, into *Case, tradeOffs []TradeOff) []func() {
 	own := d.Queue.Rules.MsPerSecond
-	c.expected += d.Rate * float64(windowsToTune+windowsToRetune*len(tradeOffs))
-	window := func(w Window) (t *tally) {
-		c.work(d, d.Rate, func(p iter.Seq[*ticket]) { t = d.playWindow(w, p) })
+	c.expected += d.Rate * float64(windowsToTune+batchesToTune+(windowsToRetune+batchesToRetune)*len(tradeOffs))
+	play := func(r rival) (t *tally) {
+		c.work(d, d.Rate, func(p iter.Seq[*ticket]) { t = d.playRival(r, p) })
 		return t
 	}
 	return []func(){
 		d.engineJob(c, d.config(runoff.Classic, own), func(t *tally, _ []Use) { into.Classic = t.result("classic") }),
 		func() {
-			into.Nearest = window(nearestOnly).result("nearest")
-			tuner := tuner{window, map[gridPoint]*tally{}}
-			tuned, t := tuner.tune(own)
-			into.Tuned, into.Window = tuned, t.result("window")
+			into.Nearest = play(nearestOnly).result("nearest")
+			tuner := newTuner(windowGrid, func(n gridPoint) *tally { return play(n.window()) })
+			best, t := tuner.tune(own)
+			into.Tuned, into.Window = best.window(), t.result("window")
 			for i := range tradeOffs {
 				o := &tradeOffs[i]
-				o.Tuned, t = tuner.tune(o.MsPerSecond)
-				o.Window = t.figures(t.all, o.MsPerSecond)
+				best, t = tuner.tune(o.MsPerSecond)
+				o.Tuned, o.Window = best.window(), t.figures(t.all, o.MsPerSecond)
+			}
+		},
+		func() {
+			tuner := newTuner(batchGrid(d.Rate), func(n gridPoint) *tally { return play(n.batch()) })
+			best, t := tuner.tune(own)
+			into.TunedBatch, into.Batch = best.batch(), t.result("batch")
+			for i := range tradeOffs {
+				o := &tradeOffs[i]
+				best, t = tuner.tune(o.MsPerSecond)
+				o.TunedBatch, o.Batch = best.batch(), t.figures(t.all, o.MsPerSecond)
 			}
 		},
 	}

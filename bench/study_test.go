@@ -79,7 +79,7 @@ func TestEveryPolicyAccountsForTheSamePlayers(t *testing.T) {
 		s := smallStudy(t, queue)
 		f, want := run(t, s), 0
 		d := s.days()[0]
-		for p := range d.tickets {
+		for p := range d.visits {
 			if _, counted := d.hourOf(p.arrived); counted {
 				want++
 			}
@@ -159,6 +159,10 @@ func TestStudyRefusesWhatItCannotDo(t *testing.T) {
 		"named twice":       func(s *Study) { s.Also = []*model.Queue{s.Queue} },
 		"different shards":  func(s *Study) { s.Also = []*model.Queue{smallStudy(t, "shard = 'other'").Queue} },
 		"the same max_ping": func(s *Study) { s.Also = []*model.Queue{smallStudy(t, "max_ping = 99").Queue} },
+		"playing again":     func(s *Study) { s.Returns = &Returns{Again: 1} },
+		"the delay must":    func(s *Study) { s.Returns = &Returns{Delay: -1} },
+		"the scatter must":  func(s *Study) { s.Returns = &Returns{Scatter: math.NaN()} },
+		"mode is match":     func(s *Study) { s.Returns, s.Queue = &Returns{}, smallStudy(t, "mode = 'drop-in'").Queue },
 		"nobody came":       func(s *Study) { s.Base.Rate = 1e-300 },
 	} {
 		s := smallStudy(t, "")
@@ -196,18 +200,18 @@ func BenchmarkStudy(b *testing.B) {
 	}
 }
 
-// untuned plays a study under one window and under runoff, which is far quicker than running it.
+// untuned plays a study under one window, one batch and runoff, which is far quicker than running it.
 func untuned(t *testing.T, s *Study) []Result {
 	t.Helper()
 	if err := s.Check(); err != nil {
 		t.Fatal(err)
 	}
 	d := s.days()[0]
-	engine, _ := d.playEngine(d.config(runoff.Runoff, s.Queue.Rules.MsPerSecond), d.tickets)
-	return []Result{d.playWindow(Window{8, 1}, d.tickets).result("window"), engine.result("runoff")}
+	engine, _ := d.playEngine(d.config(runoff.Runoff, s.Queue.Rules.MsPerSecond), d.visits)
+	return []Result{d.playRival(Window{8, 1}, d.visits).result("window"), d.playRival(Batch{8, 1, 1}, d.visits).result("batch"), engine.result("runoff")}
 }
 
-func TestTheWindowAndTheEnginePlayTheHabits(t *testing.T) {
+func TestTheRivalsAndTheEnginePlayTheHabits(t *testing.T) {
 	play := func(h Habits, queue string) []Result {
 		s := smallStudy(t, queue)
 		s.Habits, s.Hours, s.Base.Rate = h, 1, 0.15
@@ -263,7 +267,7 @@ func TestPenaltiesAndSkillArePricedAlike(t *testing.T) {
 	s := smallStudy(t, "")
 	s.Hours, s.Base.Rate, s.Penalties = 1, 0.3, []float64{100, 0, 0}
 	d := s.days()[0]
-	nearest := d.playWindow(nearestOnly, d.tickets).result("nearest")
+	nearest := d.playRival(nearestOnly, d.visits).result("nearest")
 	for _, r := range untuned(t, s) {
 		if r.Cost > nearest.Cost-10 || r.ExtraPing < 15 {
 			t.Errorf("%s does not avoid the dear datacenter: %+v, against %+v", r.Policy, r.Figures, nearest.Figures)

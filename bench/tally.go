@@ -22,7 +22,8 @@ type outcome struct {
 	matched bool
 	wait    time.Duration // if it was matched; any other waits for as long as it would
 	host    datacenter.ID
-	skill   float64 // its match's mean
+	skill   float64   // its match's mean
+	match   []*ticket // all of it
 }
 
 func meanSkillOf(group []*ticket) float64 {
@@ -54,6 +55,10 @@ type tally struct {
 	waits   histogram // in parts of the timeout
 	extras  histogram // in whole milliseconds
 	hosting *Hosting  // nil without running servers
+
+	// Players, for Visits.
+	newcomers, rematched int
+	metAgain             float64
 }
 
 func newTally(d *day) *tally {
@@ -72,6 +77,11 @@ func (t *tally) add(o outcome) {
 	timeout := t.day.Queue.Rules.Timeout
 	if !o.matched {
 		o.wait = o.stays(timeout)
+	}
+	if o.number == 0 {
+		t.newcomers += len(o.players)
+	} else if o.matched {
+		t.rematched, t.metAgain = t.rematched+len(o.players), t.metAgain+float64(len(o.players))*o.metAgain()
 	}
 	for i := range o.players {
 		p := &o.players[i]
@@ -115,6 +125,12 @@ func (t *tally) result(policy string) Result {
 	r := Result{
 		Policy: policy, Figures: t.figures(t.all, rules.MsPerSecond), Hosting: t.hosting,
 		WaitP95: rounded(t.waits.p95() / waitBins * t.timeout), ExtraPingP95: t.extras.p95(),
+	}
+	if t.day.Returns != nil {
+		r.Visits = &Visits{
+			Matches:  rounded(float64(t.all.Matched) / float64(max(t.newcomers, 1))),
+			Repeated: rounded(100 * t.metAgain / float64(max(t.rematched, 1))),
+		}
 	}
 	for _, hour := range t.hours {
 		r.Hours = append(r.Hours, t.figures(hour, rules.MsPerSecond))

@@ -5,9 +5,9 @@ import (
 	"sync"
 )
 
-// A gridPoint is a place on the grid of windows, whose steps are factors of √2. The
-// grid has no edge but a start of 0 ms, below which there is no window.
-type gridPoint struct{ start, growth int }
+// A gridPoint is a place on the grid of a rival's settings, whose steps are factors of √2.
+// The grid has no edge but a start of 0 ms, and the most frequent of rounds.
+type gridPoint struct{ start, growth, every int }
 
 func (n gridPoint) window() Window {
 	w := Window{Growth: math.Exp2(float64(n.growth) / 2)}
@@ -17,26 +17,59 @@ func (n gridPoint) window() Window {
 	return w
 }
 
-// A tuner searches for the window that serves a day best. It plays each window once.
+func (n gridPoint) batch() Batch {
+	w := n.window()
+	return Batch{w.Start, w.Growth, math.Exp2(float64(n.every) / 2)}
+}
+
+// A grid is where a search begins, and the ways that it may go.
+type grid struct {
+	survey, steps []gridPoint
+	leastEvery    int
+}
+
+var windowGrid = grid{
+	survey: survey(0),
+	steps:  []gridPoint{{start: -1}, {start: 1}, {growth: -1}, {growth: 1}, {start: -1, growth: 1}, {start: 1, growth: -1}},
+}
+
+// batchGrid begins with rounds that gather a few players each. A sixteenth of that gathers
+// hardly ever two, so rounds that came sooner would only take longer to play.
+func batchGrid(rate float64) grid {
+	every := int(math.Round(2 * math.Log2(min(4/rate, 4))))
+	return grid{survey(every), append([]gridPoint{{every: -1}, {every: 1}}, windowGrid.steps...), every - 8}
+}
+
+func survey(every int) (points []gridPoint) {
+	for _, start := range []int{0, 7, 11} { // 0, 16 and 64 ms
+		for _, growth := range []int{-4, 0, 4} { // ¼, 1 and 4 ms a second
+			points = append(points, gridPoint{start, growth, every})
+		}
+	}
+	return points
+}
+
+// A tuner searches for the settings that serve a day best. It plays each once.
 type tuner struct {
-	play   func(Window) *tally
+	grid
+	play   func(gridPoint) *tally
 	played map[gridPoint]*tally
 }
 
+func newTuner(g grid, play func(gridPoint) *tally) *tuner {
+	return &tuner{g, play, map[gridPoint]*tally{}}
+}
+
 // tune starts from the best of a coarse survey, and goes downhill in ever
-// smaller strides until no neighbouring window costs less.
-func (t *tuner) tune(msPerSecond float64) (Window, *tally) {
-	var survey []gridPoint
-	for _, start := range []int{0, 7, 11} { // 0, 16 and 64 ms
-		for _, growth := range []int{-4, 0, 4} { // ¼, 1 and 4 ms a second
-			survey = append(survey, gridPoint{start, growth})
-		}
-	}
-	best := t.cheapest(survey, msPerSecond)
+// smaller strides until no neighbour costs less.
+func (t *tuner) tune(msPerSecond float64) (gridPoint, *tally) {
+	best := t.cheapest(t.survey, msPerSecond)
 	for stride := 2; stride > 0; {
 		around := []gridPoint{best}
-		for _, step := range []gridPoint{{-1, 0}, {1, 0}, {0, -1}, {0, 1}, {-1, 1}, {1, -1}} {
-			around = append(around, gridPoint{max(0, best.start+stride*step.start), best.growth + stride*step.growth})
+		for _, step := range t.steps {
+			around = append(around, gridPoint{
+				max(0, best.start+stride*step.start), best.growth + stride*step.growth, max(t.leastEvery, best.every+stride*step.every),
+			})
 		}
 		if next := t.cheapest(around, msPerSecond); next != best {
 			best = next
@@ -44,7 +77,7 @@ func (t *tuner) tune(msPerSecond float64) (Window, *tally) {
 			stride--
 		}
 	}
-	return best.window(), t.played[best]
+	return best, t.played[best]
 }
 
 // cheapest prefers the first of equals.
@@ -53,7 +86,7 @@ func (t *tuner) cheapest(points []gridPoint, msPerSecond float64) gridPoint {
 	var plays sync.WaitGroup
 	for i, n := range points {
 		if tallies[i] = t.played[n]; tallies[i] == nil {
-			plays.Go(func() { tallies[i] = t.play(n.window()) })
+			plays.Go(func() { tallies[i] = t.play(n) })
 		}
 	}
 	plays.Wait()

@@ -1,6 +1,7 @@
 package bench
 
 import (
+	"iter"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -23,17 +24,25 @@ func arrives(at time.Duration, skill float64, ms ...float64) *ticket {
 	return t
 }
 
-func outcomes(w Window, l lineup.Rules, tickets ...*ticket) map[*ticket]outcome {
+func outcomes(w rival, l lineup.Rules, tickets ...*ticket) map[*ticket]outcome {
 	return outcomesIn(w, []lineup.Rules{l}, tickets...)
 }
 
-func outcomesIn(w Window, modes []lineup.Rules, tickets ...*ticket) map[*ticket]outcome {
+func outcomesIn(w rival, modes []lineup.Rules, tickets ...*ticket) map[*ticket]outcome {
 	var queues []*model.Queue
 	for _, l := range modes {
 		queues = append(queues, &model.Queue{Rules: runoff.Rules{MaxPing: datacenter.PingOf(100), Timeout: time.Minute, Lineup: l}, Leagues: 9})
 	}
 	all := map[*ticket]outcome{}
-	w.play(queues, len(tickets[0].pings), slices.Values(tickets), func(o outcome) { all[o.ticket] = o })
+	w.play(newBaseline(queues, len(tickets[0].pings), 3, func(o outcome) { all[o.ticket] = o }), func(advance func(time.Duration)) iter.Seq[*ticket] {
+		return func(yield func(*ticket) bool) {
+			for _, t := range tickets {
+				if advance(t.arrived); !yield(t) {
+					return
+				}
+			}
+		}
+	})
 	return all
 }
 
@@ -175,14 +184,13 @@ func TestWindowLeavesNoMatchWaiting(t *testing.T) {
 }
 
 func TestTunerFindsABestFarOutsideItsSurvey(t *testing.T) {
-	for _, best := range []gridPoint{{0, -15}, {17, 13}, {4, 1}} {
-		want := best.window()
-		bowl := func(w Window) *tally {
-			distance := math.Hypot(math.Log1p(w.Start)-math.Log1p(want.Start), math.Log(w.Growth/want.Growth))
+	for best, g := range map[gridPoint]grid{{0, -15, 0}: windowGrid, {17, 13, 0}: windowGrid, {4, 1, 11}: batchGrid(1), {9, -7, -3}: batchGrid(1)} {
+		bowl := func(n gridPoint) *tally {
+			distance := math.Hypot(math.Hypot(float64(n.start-best.start), float64(n.growth-best.growth)), float64(n.every-best.every))
 			return &tally{all: sums{Totals: ledger.Totals{Matched: 1, ExtraPing: distance}}}
 		}
-		if got, _ := (&tuner{bowl, map[gridPoint]*tally{}}).tune(1); got != want {
-			t.Errorf("got %+v, want %+v", got, want)
+		if got, _ := newTuner(g, bowl).tune(1); got != best {
+			t.Errorf("got %+v, want %+v", got, best)
 		}
 	}
 }

@@ -15,6 +15,8 @@ const (
 	engineWork      = 8
 	windowsToTune   = 26
 	windowsToRetune = 7
+	batchesToTune   = 40
+	batchesToRetune = 12
 )
 
 // workers play a few days at a time, and say how far they have got.
@@ -41,7 +43,7 @@ func (w *workers) work(d *day, size float64, play func(iter.Seq[*ticket])) {
 		const steps = 100
 		from, until := d.span()
 		step := (until - from) / steps
-		for p := range d.tickets {
+		for p := range d.visits {
 			for ; from <= p.arrived; from += step {
 				w.report(size / steps)
 			}

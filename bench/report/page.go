@@ -105,11 +105,13 @@ func tradeOff(f *bench.Findings) *chart {
 			switch setting := fmt.Sprint(o.MsPerSecond); r.Policy {
 			case "window":
 				add(&l, o.Window, setting, describe(o.Tuned))
+			case "batch":
+				add(&l, o.Batch, setting, describeBatch(o.TunedBatch))
 			case "runoff":
 				add(&l, o.Runoff, setting, "ms_per_second = "+setting)
 			}
 		}
-		if r.Policy != "window" && r.Policy != "runoff" { // the others have no setting
+		if !slices.Contains([]string{"window", "batch", "runoff"}, r.Policy) { // the others have no setting
 			add(&l, r.Figures, "", "")
 		}
 		lines = append(lines, l)

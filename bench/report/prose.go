@@ -87,10 +87,13 @@ func Notes(f *bench.Findings) []string {
 	if hasServers(&f.Base) {
 		notes = append(notes, "Nearest takes the nearest server with room, and score the one that scores highest. Neither opens a server while any within max_ping has room.")
 	} else {
-		notes = append(notes, "The window was tuned to these very players: "+describe(f.Base.Tuned)+".")
+		notes = append(notes, "The window was tuned to these very players: "+describe(f.Base.Tuned)+". So was the batch: "+describeBatch(f.Base.TunedBatch)+".")
 	}
 	if f.WhatIf != nil && !hasServers(&f.Base) {
-		notes = append(notes, "It was tuned again for the what-if: "+describe(f.WhatIf.Tuned)+".")
+		notes = append(notes, "They were tuned again for the what-if: "+describe(f.WhatIf.Tuned)+", and "+describeBatch(f.WhatIf.TunedBatch)+".")
+	}
+	if f.Base.Runoff.Visits != nil {
+		notes = append(notes, "Repeated is how many of those that a player meets, friends aside, were in their last match too.")
 	}
 	if f.WhatIf != nil && !slices.Equal(openIn(&f.Base), openIn(f.WhatIf)) {
 		notes = append(notes, "A player's best datacenter is the best that is open in either case.")
@@ -100,6 +103,10 @@ func Notes(f *bench.Findings) []string {
 
 func describe(w bench.Window) string {
 	return fmt.Sprintf("%v ms + %.2g ms a second", w.Start, w.Growth)
+}
+
+func describeBatch(b bench.Batch) string {
+	return fmt.Sprintf("%s, every %.2g s", describe(bench.Window{Start: b.Start, Growth: b.Growth}), b.Every)
 }
 
 // changes says how the what-if differs from the base case.

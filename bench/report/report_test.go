@@ -19,7 +19,7 @@ func findings() *bench.Findings {
 		figures := bench.Figures{Players: 10, Cost: cost, Wait: 4}
 		r := bench.Result{Policy: "runoff", Figures: figures, Hours: []bench.Figures{figures, {}}, Regions: []bench.Figures{figures, {}}}
 		use := bench.Use{Name: hostile, Open: open, Players: []int{10, 0}, Standing: []float64{0.5, 0}}
-		return bench.Case{Rate: rate, Nearest: r, Window: r, Classic: r, Runoff: r, Datacenters: []bench.Use{use}}
+		return bench.Case{Rate: rate, Nearest: r, Window: r, Batch: r, Classic: r, Runoff: r, Datacenters: []bench.Use{use}}
 	}
 	return &bench.Findings{
 		Queue: "q", Hours: []int{23, 0}, Regions: []string{hostile, "Empty"}, TradeOffs: []bench.TradeOff{{MsPerSecond: 1}},
@@ -78,7 +78,7 @@ func stranding() *bench.Findings {
 		}
 		use := bench.Use{Name: "reef", Open: open, Players: []int{10, 0, 5}, Standing: []float64{1, 0, 1}}
 		return bench.Case{
-			Rate: 1, Nearest: result("nearest", 50), Window: result("window", 25), Classic: result("classic", 60),
+			Rate: 1, Nearest: result("nearest", 50), Window: result("window", 25), Batch: result("batch", 30), Classic: result("classic", 60),
 			Runoff: result("runoff", (served.Cost+island.Cost)/2), Datacenters: []bench.Use{use},
 		}
 	}

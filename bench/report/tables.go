@@ -25,6 +25,10 @@ func Tables(f *bench.Findings) []Table {
 	base := &f.Base
 	title := fmt.Sprintf("%s: %d players in %d h, at %v a second; datacenters: %d",
 		queues(f), base.Runoff.Players, len(f.Hours), base.Rate, len(openIn(base)))
+	if base.Online > 0 {
+		title = fmt.Sprintf("%s: %.0f online, who queue %d times in %d h; datacenters: %d",
+			queues(f), base.Online, base.Runoff.Players, len(f.Hours), len(openIn(base)))
+	}
 	tables, last, before := []Table{policies(title, base, nil)}, base, (*bench.Case)(nil)
 	if f.WhatIf != nil {
 		tables, last, before = append(tables, policies("What if "+changes(f)+"?", f.WhatIf, base)), f.WhatIf, base
@@ -125,6 +129,12 @@ func policies(title string, c, base *bench.Case) Table {
 	}
 	if slices.ContainsFunc(c.Results(), func(r bench.Result) bool { return r.GaveUp > 0 }) {
 		columns = append(columns, column[bench.Result]{"Gave up %", 2, func(r bench.Result) float64 { return r.GaveUp }})
+	}
+	if c.Runoff.Visits != nil {
+		columns = append(columns, []column[bench.Result]{
+			{"Matches a visit", 2, func(r bench.Result) float64 { return r.Visits.Matches }},
+			{"Repeated %", 0, func(r bench.Result) float64 { return r.Visits.Repeated }},
+		}...)
 	}
 	if hasServers(c) {
 		columns = append(columns, hostingColumns(c.Runoff.Hosting)...)

@@ -39,7 +39,7 @@ func stayFlag(category string) cli.Flag {
 }
 
 func matchLengthFlag(category string) cli.Flag {
-	return &cli.DurationFlag{Category: category, Name: "match-length", Value: bench.DefaultMatchLength, Usage: "a match that is followed, or in a backfill queue, lasts this `TIME`"}
+	return &cli.DurationFlag{Category: category, Name: "match-length", Value: bench.DefaultMatchLength, Usage: "a match lasts this `TIME`, where its end matters"}
 }
 
 func stays(c *cli.Context) bench.Stays {

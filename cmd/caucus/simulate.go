@@ -28,16 +28,17 @@ import (
 )
 
 func simulateCommand() *cli.Command {
-	const base, players, whatIf = "The base case:", "The players:", "What if:"
+	const base, players, returns, whatIf = "The base case:", "The players:", "Players who come back:", "What if:"
 	return &cli.Command{
 		Name:  "simulate",
 		Usage: "Play a virtual day, to compare policies and plan datacenters",
-		Description: `The same players meet four policies: nearest datacenter only, a widening window
-tuned to that very day, classic and runoff. The last two are the real engine. A queue
-with running servers compares three ways to choose one instead.
+		Description: `The same players meet five policies: nearest datacenter only, a widening window and a
+batch rule, both tuned to that very day, classic and runoff. The last two are the real engine.
+A queue with running servers compares three ways to choose one instead.
 
 Examples:
   caucus simulate --report day.html
+  caucus simulate --online 1000 --scatter 0.01
   caucus simulate --close sao-paulo
   caucus simulate --players 0.1
   caucus simulate --parties 68,17,8,4,3 --patience 90s --maps 6 --queue casual,duel
@@ -59,6 +60,10 @@ Examples:
 			&cli.StringSliceFlag{Category: players, Name: "roles", Usage: "the share who most want each role, as `NAME=SHARE,...`", DefaultText: "all take any"},
 			&cli.Float64Flag{Category: players, Name: "flexible", Value: 0.4, Usage: "the `CHANCE` of accepting each queue, map or role beside the favourite"},
 			stayFlag(players), matchLengthFlag(players),
+			&cli.Float64Flag{Category: returns, Name: "online", Usage: "in place of --rate, `N` players are online on average, and play match after match", DefaultText: "each comes once"},
+			&cli.Float64Flag{Category: returns, Name: "again", Value: 0.75, Usage: "the `CHANCE` of queueing again after a match"},
+			&cli.DurationFlag{Category: returns, Name: "delay", Value: 30 * time.Second, Usage: "the median `TIME` from a match's end to the queue"},
+			&cli.Float64Flag{Category: returns, Name: "scatter", Value: 0.8, Usage: "the `DEVIATION` of that delay's logarithm; 0.01 is a game that requeues its lobby"},
 			&cli.StringSliceFlag{Category: whatIf, Name: "close", Usage: "close the datacenters with these `NAMES`"},
 			&cli.StringSliceFlag{Category: whatIf, Name: "open", Usage: "open datacenters with these `NAMES`: columns of --world, or else built-in cities"},
 			&cli.Float64Flag{Category: whatIf, Name: "players", Value: 1, Usage: "have this many `TIMES` the players"},
@@ -182,6 +187,9 @@ func newStudy(c *cli.Context) (*bench.Study, error) {
 			Also: queues[1:], Maps: c.Int("maps"), Roles: roles, Flexible: c.Float64("flexible"), Stays: stays(c),
 		},
 	}
+	if err := addReturns(c, study); err != nil {
+		return nil, err
+	}
 
 	study.Penalties = make([]float64, len(earth.Datacenters))
 	for i, name := range earth.Datacenters {
@@ -209,6 +217,27 @@ func newStudy(c *cli.Context) (*bench.Study, error) {
 		return nil, usageError(c, "%v", err)
 	}
 	return study, nil
+}
+
+func addReturns(c *cli.Context, study *bench.Study) error {
+	if !c.IsSet("online") {
+		for _, flag := range []string{"again", "delay", "scatter"} {
+			if c.IsSet(flag) {
+				return usageError(c, "--%s is for players who come back; give --online too", flag)
+			}
+		}
+		return nil
+	}
+	online := c.Float64("online")
+	switch {
+	case c.IsSet("rate"):
+		return usageError(c, "give --online or --rate, not both")
+	case !(online > 0):
+		return usageError(c, "--online must be above 0, not %v", online)
+	}
+	study.Returns = &bench.Returns{Again: c.Float64("again"), Delay: c.Duration("delay"), Scatter: c.Float64("scatter")}
+	study.Base.Rate = online / study.Cycle().Seconds()
+	return nil
 }
 
 func studiedQueues(c *cli.Context, loaded *model.Config) (queues []*model.Queue, _ error) {

@@ -9,8 +9,8 @@ import (
 	"github.com/caucus/caucus/runoff/lineup"
 )
 
-// A windowMode is one queue under a window.
-type windowMode struct {
+// A baselineMode is one queue under a rival.
+type baselineMode struct {
 	mode
 	rooms   [][maxMaps]room // by datacenter and map
 	ladder  lineup.Ladder
@@ -23,7 +23,7 @@ type windowMode struct {
 	parties []*lineup.Party
 }
 
-// A room is those who accept one mode, map and datacenter, oldest first.
+// A room is those who accept one mode, map and datacenter. Under a window the oldest come first.
 type room []*entry
 
 // placeOf relies on no two tickets arriving at once.
@@ -35,7 +35,7 @@ func (r room) placeOf(e *entry) int {
 // An entry is a waiter in one mode.
 type entry struct {
 	*waiter
-	mode    *windowMode
+	mode    *baselineMode
 	party   lineup.Party
 	skill   float64 // the party's, as is the league
 	league  int
@@ -46,13 +46,13 @@ type entry struct {
 	eased   bool // just now, it began to suit more anchors
 }
 
-func newWindowMode(q *model.Queue, datacenters int) *windowMode {
-	m := &windowMode{mode: newMode(q), rooms: make([][maxMaps]room, datacenters)}
+func newBaselineMode(q *model.Queue, datacenters int) *baselineMode {
+	m := &baselineMode{mode: newMode(q), rooms: make([][maxMaps]room, datacenters)}
 	m.rules = new(*m.rules)
 	m.rules.Attributes = nil // a room has one map, and on the rest all agree
 	if m.rules.Skill != nil {
 		m.rules.Skill = new(*m.rules.Skill)
-		m.rules.Skill.MsPerSkill = 0 // a window widens by the clock
+		m.rules.Skill.MsPerSkill = 0 // a rival widens by the clock
 	}
 	m.builder = lineup.NewBuilder(m.rules)
 	if rules := *m.rules; rules.MinPlayers == 0 {
@@ -62,7 +62,7 @@ func newWindowMode(q *model.Queue, datacenters int) *windowMode {
 	return m
 }
 
-func (m *windowMode) enter(e *entry, w *waiter) {
+func (m *baselineMode) enter(e *entry, w *waiter) {
 	*e = entry{waiter: w, mode: m}
 	e.party, _ = m.party(w.ticket) // a ticket names only the modes that fit it
 	e.skill, e.league = m.rules.SkillOf(&e.party), e.party.League()
@@ -127,7 +127,7 @@ func (e *entry) mightPlay(r room, now time.Duration) bool {
 var everyone = new(lineup.Rules).Window(0, new(lineup.Party), nil)
 
 // build returns a lineup of an anchor and some others, or nil.
-func (m *windowMode) build(builder *lineup.Builder, anchor *entry, reach lineup.Window, others room, now time.Duration) []*entry {
+func (m *baselineMode) build(builder *lineup.Builder, anchor *entry, reach lineup.Window, others room, now time.Duration) []*entry {
 	var shortlist *lineup.Shortlist
 	if m.varied && len(others) > m.rules.Candidates() { // or a healer could be lost behind the crowd
 		shortlist = builder.Shortlist(now, reach, &anchor.party)
