@@ -26,9 +26,11 @@ type Role string
 const (
 	Player   Role = "player"   // a game, which nobody trusts
 	Backend  Role = "backend"  // the studio's service, which speaks for any player
-	Fleet    Role = "fleet"    // one datacenter's manager and game servers
+	Fleet    Role = "fleet"    // one datacenter's managers
+	Server   Role = "server"   // a game server, which is trusted with its own match
 	Operator Role = "operator" // looks into the registry, and steers it
 	Viewer   Role = "viewer"   // sees the load, as a wall display or Prometheus does
+	Gateway  Role = "gateway"  // relays others' requests, each with its sender's token
 )
 
 // Permissions are the subjects that a connection may use, with NATS wildcards.
@@ -36,15 +38,17 @@ type Permissions struct{ Publish, Subscribe []string }
 
 // permissions are what every server enforces, with {name} for the identity's name and {gate} for its [Identity.Gate].
 //
-// NATS does not check where a request asks for its reply to go. So a player
-// reaches nothing but the gate, which does; and JetStream, which would answer
-// even into a journal, is reached only through the gate.
+// NATS does not check where a request asks for its reply to go. So a player or a
+// game server reaches nothing but the gate, which does; and JetStream, which would
+// answer even into a journal, is reached only through the gate.
 var permissions = map[Role]Permissions{
 	Player:   granted(Player, "{gate}"),
+	Server:   granted(Server, "{gate}"),
 	Backend:  granted(Backend, "caucus", "{gate}.$JS.>"),
 	Fleet:    granted(Fleet, "caucus", "{gate}.$JS.>"),
 	Operator: granted(Operator, "caucus", "{gate}.$JS.>"),
 	Viewer:   granted(Viewer, "caucus"),
+	Gateway:  granted(Gateway, "{gate}", "{gate}.>"),
 }
 
 var anyName = regexp.MustCompile(`<\w+>`)
@@ -54,11 +58,14 @@ func granted(role Role, prefix string, more ...string) Permissions {
 	p := Permissions{Publish: more}
 	for _, s := range subjects.All {
 		pattern := cmp.Or(s.Family, s.Pattern)
-		if role == Fleet {
-			pattern = strings.Replace(pattern, "<datacenter>", "{name}", 1)
+		switch role {
+		case Fleet:
+			pattern = strings.Replace(subjects.From("<datacenter>", pattern), "<datacenter>", "{name}", 1)
+		case Server:
+			pattern = s.Pattern
 		}
 		pattern = anyName.ReplaceAllString(pattern, "*")
-		if slices.Contains(strings.Fields(s.Senders), string(role)) {
+		if s.HasSender(string(role)) {
 			p.Publish = append(p.Publish, prefix+"."+pattern)
 		}
 		if slices.Contains(strings.Fields(s.Listeners), string(role)) {
@@ -71,8 +78,8 @@ func granted(role Role, prefix string, more ...string) Permissions {
 // An Identity is a caller, in a form that is safe in a subject.
 type Identity struct {
 	Role Role
-	// Name is a fleet's datacenter, a hash of a player's id, or the name that
-	// other credentials were issued under. It is in lower case.
+	// Name is a fleet's datacenter, a hash of a player's id or of a server's [Scope], or the name
+	// that other credentials were issued under. It is in lower case.
 	Name string
 }
 
@@ -111,12 +118,15 @@ func (id Identity) Permissions() Permissions {
 		}
 		return filled
 	}
-	p := permissions[id.Role]
-	return Permissions{
-		Publish:   fill(p.Publish...),
-		Subscribe: append(fill(p.Subscribe...), id.Inbox()+".>"),
+	p, inbox := permissions[id.Role], id.Inbox()
+	if id.Role == Gateway {
+		inbox = "_INBOX.*." + id.String() // its corner of each caller's
 	}
+	return Permissions{Publish: fill(p.Publish...), Subscribe: append(fill(p.Subscribe...), inbox+".>")}
 }
+
+// gated reports whether all of the identity's requests go by way of the gate, each with its token.
+func (id Identity) gated() bool { return id.Role == Player || id.Role == Server }
 
 // mayPublish makes the decision that the NATS server would.
 func (id Identity) mayPublish(subject string) bool {

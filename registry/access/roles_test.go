@@ -22,15 +22,21 @@ func TestEachRolesPermissions(t *testing.T) {
 			`_INBOX.backend-x.> caucus.leader.* caucus.alloc.*`,
 		},
 		access.Fleet: {
-			`caucus.capacity.x caucus.confirm.x.> caucus.server.x.> caucus.datacenters caucus.result.* caucus.as.fleet-x.$JS.>`,
+			`caucus.capacity.x caucus.confirm.x.> caucus.server.x.> caucus.server.x.result.* caucus.datacenters caucus.as.fleet-x.$JS.>`,
 			`_INBOX.fleet-x.> caucus.leader.* caucus.alloc.x caucus.scale.x`,
+		},
+		access.Server: {
+			`caucus.as.server-x.server.*.report.* caucus.as.server-x.server.*.update.* caucus.as.server-x.server.*.end.*
+			caucus.as.server-x.server.*.result.* caucus.as.server-x.result.*`,
+			`_INBOX.server-x.>`,
 		},
 		access.Operator: {
 			`caucus.cancel.* caucus.datacenters caucus.status caucus.explain caucus.drain caucus.estimate.* caucus.rank.*
 			caucus.rating.* caucus.standing.* caucus.leaderboard.* caucus.ratings.> caucus.matches caucus.stop caucus.as.operator-x.$JS.>`,
 			`_INBOX.operator-x.> caucus.leader.* caucus.alloc.* caucus.scale.>`,
 		},
-		access.Viewer: {`caucus.datacenters caucus.status`, `_INBOX.viewer-x.> caucus.leader.*`},
+		access.Gateway: {`caucus.as.gateway-x.>`, `_INBOX.*.gateway-x.> caucus.leader.*`},
+		access.Viewer:  {`caucus.datacenters caucus.status`, `_INBOX.viewer-x.> caucus.leader.*`},
 	} {
 		same := func(got []string, want string) {
 			if !slices.Equal(slices.Sorted(slices.Values(got)), slices.Sorted(strings.FieldsSeq(want))) {

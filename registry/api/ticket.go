@@ -44,7 +44,7 @@ type Registration struct {
 
 	// Wait holds the reply until the ticket ends or this many seconds pass.
 	Wait float64 `json:"wait,omitempty" min:"0" max:"30"`
-	// Accept answers the [ReadyCheck] for the match with this id.
+	// Accept answers the [ReadyCheck] that has this as its Match.
 	Accept string `json:"accept,omitempty"`
 }
 
@@ -84,10 +84,10 @@ type Ticket struct {
 	ID            string      `json:"ticket"`
 	State         State       `json:"state"`
 	Waited        float64     `json:"waited"`
-	EstimatedWait *float64    `json:"estimated_wait,omitempty"` // from now on, while queued
+	EstimatedWait *float64    `json:"estimated_wait,omitempty"` // from now on, while queued, unless no fleet can host it
 	Lease         float64     `json:"lease,omitempty"`          // register again within this time
 	ReadyCheck    *ReadyCheck `json:"ready_check,omitempty"`
-	Reason        string      `json:"reason,omitempty"` // why it expired or failed, why its last ready check was off, or why its seat is gone
+	Reason        string      `json:"reason,omitempty"` // why it expired or failed, why it has no server yet, why its last ready check was off, or why its seat is gone
 
 	// Ignored names the pings that did not count: those to datacenters that the
 	// registry does not know, and those of 0 from a player who has measured others.
@@ -113,19 +113,21 @@ type Estimate struct {
 	// there. They are absent while no datacenter within max_ping has room.
 	Datacenter string  `json:"datacenter,omitempty"`
 	Ping       float64 `json:"ping,omitempty"`
+	// Reason says why no fleet can host it. EstimatedWait is then the time after which it would expire.
+	Reason string `json:"reason,omitempty"`
 
 	Ignored       []string          `json:"ignored_datacenters,omitempty"`
 	IgnoredQueues map[string]string `json:"ignored_queues,omitempty"`
 }
 
 // A ReadyCheck is a match on offer. Accept it by registering again with its id,
-// or decline it by cancelling.
+// or decline it by cancelling. Until it is accepted, it says nothing of the other tickets.
 type ReadyCheck struct {
-	Match    string  `json:"match"`
+	Match    string  `json:"match"`  // the offer's id, which is this ticket's alone and not the match's
 	Within   float64 `json:"within"` // seconds left
 	Accepted bool    `json:"accepted"`
-	Ready    int     `json:"ready"`   // the players who have accepted
-	Players  int     `json:"players"` // in the match
+	Ready    int     `json:"ready"`   // the players who have accepted; until this one has, only those of their party
+	Players  int     `json:"players"` // in the match; until this one has accepted, in a full one
 }
 
 // A Match says who plays whom, and where.

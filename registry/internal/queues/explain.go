@@ -66,6 +66,9 @@ func (e *Entry) longestBlocker(now time.Duration) string {
 
 // describe adds to the runoff's reason what only the queue knows.
 func (e *Entry) describe(b runoff.Blocker, now time.Duration) *api.Blocker {
+	if why := whyUnhosted(e.prospect(e.pool.key.Version, now), e.queue); why != "" {
+		return &api.Blocker{Cause: causeCodes[runoff.NoDatacenter], Text: why}
+	}
 	switch couldPlay := b.Cause == runoff.Backlog || b.Cause == runoff.NotWorthIt || b.Cause == runoff.Outvoted; {
 	case couldPlay && now < e.pool.opensFrom():
 		return &api.Blocker{Cause: "server", Text: unheard}
@@ -81,6 +84,9 @@ func (all *Entries) Explain(record api.TicketRecord, now time.Duration) (found [
 		record.Vote, record.Blocker = e.explain(now)
 		if record.Vote != nil {
 			record.Vote.ExpiresIn = model.Seconds(e.queue.shard.ledger.Ticket(record.ID).Arrived() + all.Queue().Rules.Timeout - now)
+			if all.Unhosted(now) != "" {
+				record.Vote.EstimatedWait = record.Vote.ExpiresIn
+			}
 		}
 		found = append(found, api.Explanation{Queue: e.queue.Name, Version: e.pool.key.Version, Ticket: new(record)})
 	}
@@ -97,7 +103,7 @@ func (e *Entry) explain(now time.Duration) (*api.Vote, *api.Blocker) {
 	q, all := e.queue, e.queue.shard.Sites
 	seen := e.pool.Explain(&e.ticket, now)
 	vote := &api.Vote{
-		EstimatedWait: model.Seconds(e.pool.Estimate(&e.ticket, now)),
+		EstimatedWait: model.Seconds(e.estimate(now)),
 		MaxPing:       q.Rules.MaxPing.Milliseconds(), Farther: max(0, len(seen.Ballot)-maxChoices),
 	}
 	for _, c := range seen.Ballot[:len(seen.Ballot)-vote.Farther] {
