@@ -68,7 +68,7 @@ func (p *Pool) enrol(t *Ticket) {
 // newVoter returns a voter that needs a review to give it a ballot.
 func (p *Pool) newVoter(t *Ticket) *voter {
 	if p.election == nil {
-		p.election = newElection(p.rules, p.usable, &p.pacer)
+		p.election = newElection(p.rules, p.usable, &p.pacer, &p.forecast.Waves)
 	}
 	var v *voter
 	if n := len(p.spare); n > 0 {

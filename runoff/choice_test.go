@@ -209,3 +209,40 @@ func TestWorkFollowsTheSumOfTheLists(t *testing.T) {
 		t.Errorf("4 attributes take %v of work, and 16 take %v", four, sixteen)
 	}
 }
+
+func TestOfferingADuelStrandsNobodyWhoWantsTheBigMatch(t *testing.T) {
+	for _, gap := range []time.Duration{2 * time.Second, 10 * time.Second, 20 * time.Second, 28 * time.Second} {
+		g := newGame(9, 1, casual(2, 4), casual(2, 1))
+		for i := range 240 {
+			g.enter(g.ticket(g.now, 1, pingsOf(20)), g.pools[:1+min(i%4, 1)]...)
+			g.pass(gap)
+		}
+		if stranded := only(g.visits[:100], func(v *visit) bool { return !v.matched() }); len(stranded) > 0 {
+			t.Errorf("with an arrival every %v, %d of 100 have no match", gap, len(stranded))
+		}
+	}
+}
+
+func TestALegalHumanComesBeforeABot(t *testing.T) {
+	for name, c := range map[string]struct {
+		teamSize int
+		late     time.Duration
+		ada      []float64
+	}{
+		"a duel":                   {1, time.Second, []float64{20, far, 170}},
+		"the other has just come":  {1, 19 * time.Second, []float64{20, far, 170}},
+		"only the other can cross": {1, time.Second, []float64{20, far, far}},
+		"bots fill the rest":       {3, 19 * time.Second, []float64{20, far, 170}},
+	} {
+		r := casual(2, c.teamSize)
+		r.MsPerSecond, r.Lineup.Bots, r.Lineup.MinPlayers, r.Lineup.FillTime = 0.01, true, 1, 20*time.Second
+		s := newStory(t, r)
+		s.traffic(10*time.Minute, time.Second, []float64{20, far, 170}, []float64{170, far, 20})
+		s.arrive(s.party(1, c.ada...))
+		s.pass(c.late)
+		s.arrive(s.party(1, 170, far, 20))
+		if s.pass(time.Minute); len(s.matches) != 1 || len(s.matches[0].Tickets) != 2 {
+			t.Errorf("%s: %d matches, want one of both", name, len(s.matches))
+		}
+	}
+}

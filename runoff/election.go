@@ -6,6 +6,7 @@ import (
 
 	"github.com/caucus/caucus/datacenter"
 	"github.com/caucus/caucus/runoff/count"
+	"github.com/caucus/caucus/runoff/forecast"
 	"github.com/caucus/caucus/runoff/lineup"
 )
 
@@ -27,12 +28,14 @@ type election struct {
 	resting      []datacenter.ID // so do these, but none before restUntil
 	proposed     []datacenter.ID // they may hold a proposal
 	restUntil    time.Duration
+	ripens       time.Duration // when the first of the proposals that wait for a lull may play
 	sweeps       []*sweep      // those that are scheduled, in the order of their turns
 	sweptAt      time.Duration // when the last slice of one ended
 
 	round      round // the one under way, or the last
 	settled    bool  // the last made no match
 	search     rollSearch
+	latest     proposal // that the search found
 	rivals     []datacenter.ID
 	electorate []*voter
 	count      count.Runoff
@@ -43,9 +46,9 @@ type election struct {
 	classic classicCount
 }
 
-func newElection(r *Rules, usable []bool, pace *pacer) *election {
+func newElection(r *Rules, usable []bool, pace *pacer, waves *forecast.Waves) *election {
 	e := &election{pacer: pace, rules: r, usable: usable, ceiling: r.ceiling(), rolls: make([]roll, len(usable)), restUntil: Never}
-	e.finder = finder{pacer: pace, rules: r, rolls: e.rolls, builder: lineup.NewBuilder(&r.Lineup), roleGroups: roleGroups(&r.Lineup)}
+	e.finder = finder{pacer: pace, rules: r, rolls: e.rolls, builder: lineup.NewBuilder(&r.Lineup), roleGroups: roleGroups(&r.Lineup), waves: waves}
 	return e
 }
 
@@ -93,6 +96,9 @@ func (e *election) decide(known *popularity) (Match, bool) {
 	} else if !e.round.sweepFound {
 		e.delaySweeps(e.sweptAt)
 	}
+	if !matched && len(e.proposed) > 0 { // a roll that has a proposal cannot be swept
+		e.delaySweeps(e.now)
+	}
 	if e.round.swept {
 		e.sweptAt = e.now
 	}
@@ -105,8 +111,10 @@ func (e *election) nextRound() time.Duration {
 	if len(e.sweeps) > 0 {
 		at = min(at, e.sweepsAt)
 	}
-	if e.recheck || len(e.changedHomes)+len(e.changed)+len(e.proposed) > 0 {
+	if e.recheck || len(e.changedHomes)+len(e.changed) > 0 || len(e.proposed) > 0 && e.round.spoiled {
 		at = e.now
+	} else if len(e.proposed) > 0 {
+		at = min(at, e.ripens)
 	}
 	return max(at, e.roundsAt)
 }

@@ -57,12 +57,12 @@ func (o *oracle) elector(t *Ticket, now time.Duration) *elector {
 		return v
 	}
 	stake, risk := o.stake(waited, v.fill)
-	overdue := tenths(r.MsPerSecond * (max(0, waited-2*v.fill) / 4).Seconds())
+	allowed := tenths(0.16*r.MsPerSecond*waited.Seconds() + 0.18*risk + 0.08*o.pool.forecast.Waves.Strength*stake)
 	late := max(0, float64(waited-r.Timeout*60/100)/float64(r.Timeout*(85-60)/100))
 	v.open, v.stake = false, tenths(stake)
-	v.allowance = min(max(overdue+tenths(risk/8), int(float64(room)*(late*late*late))), room)
-	v.limit = datacenter.Ping(min(atHome+v.stake*5/2+v.allowance, int(v.limit)))
-	v.expected -= (atHome - int(costs[cheapest])) / n
+	v.allowance = min(max(allowed, int(float64(room)*(late*late*late))), room)
+	v.limit = datacenter.Ping(min(atHome+7*v.stake+v.allowance, int(v.limit)))
+	v.expected -= int(float64(atHome-int(costs[cheapest])) / math.Sqrt(float64(2*n)))
 	return v
 }
 
@@ -127,7 +127,7 @@ func (o *oracle) chargeForOtherPool(voters []*elector, now time.Duration) {
 	}
 	others := only(o.other.electors(now), func(v *elector) bool { return v.voter != nil })
 	for _, v := range only(voters, func(v *elector) bool { return o.waitsInOther(v.Ticket) }) {
-		v.charge = int(2 * 0.7 * float64(v.stake) * max(0, o.other.fullness(others, v.home)-o.fullness(voters, v.home)))
+		v.charge = int(2 * 0.45 * float64(v.stake) * max(0, o.other.fullness(others, v.home)-o.fullness(voters, v.home)))
 	}
 }
 
@@ -151,7 +151,7 @@ func (v *elector) takenFrom() datacenter.ID {
 // saving returns what counts of the waiting saved by taking t of the k seats at a home.
 func (o *oracle) saving(stakes, t, k int) int {
 	n := o.pool.rules.Lineup.Size()
-	return int(0.7 * float64(stakes) * (float64(n-2*min(k, n)+t) + 0.4) / float64(n-1))
+	return int(0.45 * float64(stakes) * (float64(n-2*min(k, n)+t) + 0.5) / float64(n-1))
 }
 
 // anyValue is listed by a player who allows cross-play.

@@ -1,10 +1,12 @@
 package runoff
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
 	"github.com/caucus/caucus/datacenter"
+	"github.com/caucus/caucus/runoff/forecast"
 	"github.com/caucus/caucus/runoff/lineup"
 )
 
@@ -15,6 +17,17 @@ const workPerStep = 8
 type proposal struct {
 	voters []*voter // the anchor first; empty for no proposal
 	lineup lineup.Lineup
+	worth
+}
+
+// A worth ranks groups: the fuller is better, and then the one with the greater surplus.
+type worth struct {
+	seats   int
+	surplus cost // known only in waves
+}
+
+func (a worth) compare(b worth) int {
+	return cmp.Or(a.seats-b.seats, cmp.Compare(a.surplus, b.surplus))
 }
 
 // A finder looks for proposals among the voters for one datacenter, an anchor at a time.
@@ -25,6 +38,7 @@ type finder struct {
 	rolls      []roll      // only for who waits at each home
 	popularity *popularity // nil until tickets list several values, and every voter's are known
 	builder    *lineup.Builder
+	waves      *forecast.Waves
 
 	// The search, and what has been worked out for it so far.
 	id           datacenter.ID
@@ -90,6 +104,8 @@ var (
 	onlyLocals  = []offer{offerLocals}
 	localsFirst = slices.Concat(onlyLocals, allFirst)
 	localsLast  = slices.Concat(allFirst, onlyLocals)
+	// In waves the cheapest lineup is wanted, and not the first.
+	bestThenLocals = slices.Concat(bestFirst, onlyLocals)
 )
 
 // startAttempt begins to look for a group of the voter at some place and younger ones,
@@ -133,8 +149,12 @@ func (f *finder) planOffers(younger []*voter) {
 		return
 	case f.rules.pricesSkill():
 		offers = bestFirst
+	case f.inWaves() && (anchor.home != id || locals < fewest):
+		offers = bestFirst
 	case anchor.home != id || locals < fewest:
 		offers = allFirst
+	case f.inWaves() && seats > fewest:
+		offers = bestThenLocals
 	case locals == seats:
 		offers = onlyLocals
 	case locals >= f.rules.Lineup.Size():
@@ -164,7 +184,7 @@ func (f *finder) resumeAttempt(into *proposal, skipped func()) (found, done bool
 		}
 		switch {
 		case len(f.group) > 0:
-			found = a.offers[0] == offerLocals || f.surplus(f.group) >= 0
+			found = a.offers[0] == offerLocals || f.facesBots() || f.surplus(f.group) >= 0
 			a.offers = a.offers[1:]
 		case a.list != nil && a.exhaustive && a.list.NextPage():
 			f.startListing()
@@ -176,10 +196,28 @@ func (f *finder) resumeAttempt(into *proposal, skipped func()) (found, done bool
 		}
 	}
 	if found {
-		into.voters, into.lineup = append(into.voters[:0], f.group...), f.builder.Lineup()
+		f.propose(into)
 	}
 	a.anchor, a.offers, a.narrowing = nil, nil, false
 	return found, true
+}
+
+func (f *finder) propose(into *proposal) {
+	var w worth
+	for _, v := range f.group {
+		w.seats += v.size
+	}
+	if f.inWaves() {
+		w.surplus = f.surplus(f.group)
+	}
+	*into = proposal{append(into.voters[:0], f.group...), f.builder.Lineup(), w}
+}
+
+// facesBots reports whether the anchor will have bots for any seats that are left. A legal
+// human comes first, so its group need not be worth the ping.
+func (f *finder) facesBots() bool {
+	r := &f.rules.Lineup
+	return r.Bots && r.Fewest(f.now, &f.attempt.anchor.Party) < r.Size()
 }
 
 // giveUpOffer drops an offer that has no lineup, and the narrower ones after it.
@@ -233,7 +271,10 @@ func (f *finder) makeOffer() {
 // visitors included. The group with the greatest surplus comes first, and it
 // returns that group's length, or zero if none is worth playing.
 func (f *finder) gatherWidely(anchor *voter) int {
-	if len(f.ranked) == 0 {
+	if len(f.ranked) == 0 && !f.noSurplus {
+		if f.noSurplus = !f.mightGain(); f.noSurplus {
+			return 0
+		}
 		f.ranked = f.rank(f.ranked, f.searched, f.preference)
 		f.field = append(f.field[:0], f.ranked...)
 		// If all accept one another, the best group of all bounds each anchor's.

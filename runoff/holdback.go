@@ -17,6 +17,9 @@ const (
 	// A hold lasts so many fills, and is not made if that is over a part of
 	// the timeout.
 	holdFills, longestHold = 2.0, 0.25
+	xHope                  = 1.5
+	xFirst                 = 1.0
+	xLead                  = 4.0
 	// maxNeighbours is how many of a home's oldest voters are considered.
 	maxNeighbours = 16
 )
@@ -58,7 +61,7 @@ func (p *Pool) holdBack(t *Ticket) {
 	if oldest == nil {
 		return
 	}
-	until := p.now + scale(oldest.fill, holdFills)
+	until := p.now + min(scale(entry.details.pool.fillFor(oldest, p.now), holdFills), scale(p.timeoutOf(t), lastCallFrom))
 	for _, e := range entries {
 		switch pool := e.details.pool; {
 		case e == entry && pool.popularity != nil:
@@ -73,11 +76,10 @@ func (p *Pool) holdBack(t *Ticket) {
 // hold, could play with the entry, and has fewer choices than it.
 func (p *Pool) oldestToHoldFor(t *Ticket, now time.Duration) (oldest *voter) {
 	r := p.rules
-	for _, v := range p.neighbours(t, now) {
-		earned := min(scale(v.fill, holdAfter*float64(r.Lineup.Size())), scale(r.Timeout, lastCallFrom))
+	voters, seats := p.neighbours(t, now)
+	for _, v := range voters {
 		switch {
-		case v.removed || v.fill == 0 || now-v.Arrived < earned:
-		case scale(v.fill, holdFills) > scale(r.Timeout, longestHold):
+		case v.removed || !p.hasEarnedHold(v, now) && !p.wouldBeStranded(v, t, seats, now):
 		case oldest != nil && oldest.Arrived <= v.Arrived:
 		case v.window.HasSkill(r.skillOf(t)) && v.window.HasLeague(t.League()) && r.Lineup.Compatible(&v.Party, &t.Party) && p.hasFewerChoices(v, t):
 			oldest = v
@@ -86,15 +88,40 @@ func (p *Pool) oldestToHoldFor(t *Ticket, now time.Duration) (oldest *voter) {
 	return oldest
 }
 
-// neighbours returns some of the oldest tickets that accept an entry's home.
-func (p *Pool) neighbours(t *Ticket, now time.Duration) (voters []*voter) {
+func (p *Pool) hasEarnedHold(v *voter, now time.Duration) bool {
+	r := p.rules
+	earned := min(scale(v.fill, holdAfter*float64(r.Lineup.Size())), scale(r.Timeout, lastCallFrom))
+	return v.fill > 0 && now-v.Arrived >= earned && scale(v.fill, holdFills) <= scale(r.Timeout, longestHold)
+}
+
+// wouldBeStranded reports whether a voter needs a newcomer who would have waited with it
+// if there were no choice of queue: its match can still fill in time, but with little to spare.
+func (p *Pool) wouldBeStranded(v *voter, t *Ticket, waiting int, now time.Duration) bool {
+	if t.linked() == nil || xFirst > 0 && t.firstEntry() != t || xLead == 0 || xFirst > 1 && v.linked() != nil {
+		return false
+	}
+	size, fill, left := p.rules.Lineup.Size(), p.fillFor(v, now), v.Arrived+p.timeoutOf(v.Ticket)-now
+	missing := size - waiting - t.Seats()
+	return left <= scale(fill, xLead) && scale(fill, 2*float64(missing)/float64(max(1, size-1))) <= scale(left, xHope)
+}
+
+// fillFor returns a voter's fill, or a guess at it if there is no forecast.
+func (p *Pool) fillFor(v *voter, now time.Duration) time.Duration {
+	if v.fill > 0 {
+		return v.fill
+	}
+	return p.forecast.Fill(1 / p.forecast.ColdGap(now))
+}
+
+// neighbours returns some of the oldest tickets that accept an entry's home, and the seats of all that do.
+func (p *Pool) neighbours(t *Ticket, now time.Duration) (voters []*voter, seats int) {
 	home := p.prospectOf(t, now).home
 	if home == nowhere {
-		return nil
+		return nil, 0
 	}
 	if t.lane.open() && p.election != nil {
 		voters = p.election.rolls[home].voters
-		return voters[:min(len(voters), maxNeighbours)]
+		return voters[:min(len(voters), maxNeighbours)], p.election.rolls[home].seats
 	}
 	// They are too few to vote, as a rare mode's often are.
 	lanes := t.lane.bracket.lanes
@@ -103,7 +130,7 @@ func (p *Pool) neighbours(t *Ticket, now time.Duration) (voters []*voter) {
 			voters = append(voters, v)
 		}
 	}
-	return voters
+	return voters, t.lane.bracket.seats - t.Seats()
 }
 
 func (p *Pool) hasFewerChoices(v *voter, t *Ticket) bool {

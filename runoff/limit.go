@@ -1,6 +1,7 @@
 package runoff
 
 import (
+	"math"
 	"time"
 
 	"github.com/caucus/caucus/datacenter"
@@ -9,15 +10,14 @@ import (
 const (
 	// maxStakes is how many times its stake a ticket may pay in ping, if the rest
 	// of its group gains enough.
-	maxStakes = 2.5
-	// A ticket is overdue once it has waited overdueAfter times its expected wait.
-	// The forecast was then wrong about it, so each further second adds to its
-	// allowance, at overduePrice times the usual price.
-	overdueAfter = 2.0
-	overduePrice = 0.25
-	// riskAllowed is the part of its risk of giving up that a ticket adds to its
-	// allowance, so that of two at one home the less patient plays first.
-	riskAllowed = 0.125
+	maxStakes = 7.0
+	xSay      = 1.0
+	// A ticket's allowance is parts of three prices: of the wait that it has had, so that the
+	// older plays first and none waits long on a wrong forecast; of its risk of giving up,
+	// so that the less patient does; and in waves of its stake, since the next may be far off.
+	waitAllowed  = 0.16
+	riskAllowed  = 0.18
+	stakeAllowed = 0.08
 	// Between these parts of the timeout, the limit climbs to MaxPing, slowly at first.
 	lastCallFrom = 0.6
 	lastCallTo   = 0.85
@@ -39,7 +39,15 @@ type terms struct {
 var noTerms = terms{home: nowhere}
 
 // step is the interval at which a ticket's wait is taken into account.
-func (r *Rules) step() time.Duration { return max(1, min(r.Timeout/100, 3*time.Second)) }
+func (r *Rules) step() time.Duration { return max(1, min(r.deadline()/100, 3*time.Second)) }
+
+// deadline returns the wait after which it is too late to find other players: the timeout, or when bots take their seats.
+func (r *Rules) deadline() time.Duration {
+	if r.Lineup.Bots && r.fewest() < r.Lineup.Size() {
+		return r.Lineup.FillTime
+	}
+	return r.Timeout
+}
 
 func scale(d time.Duration, by float64) time.Duration { return time.Duration(float64(d) * by) }
 
@@ -52,6 +60,10 @@ func (p *Pool) termsOf(t *Ticket, now time.Duration) (terms, time.Duration) {
 	costs := t.costs()
 	atHome := cost(costs[prospect.home])
 	room := cost(p.ceiling) - atHome
+	withholds := p.forecast.Withholds(t.Pings)
+	if withholds { // it brings to a group no more than it would pay itself, and the price of a usual wait
+		room = p.dearestChoice(t) - atHome
+	}
 	v := terms{home: prospect.home, limit: p.ceiling, takesAny: true, expected: atHome, allowance: room}
 	if prospect.tier == nil {
 		return v, Never
@@ -62,7 +74,7 @@ func (p *Pool) termsOf(t *Ticket, now time.Duration) (terms, time.Duration) {
 	}
 	w := p.waitAhead(&prospect, waited)
 	v.fill = w.fill
-	if waited >= scale(r.Timeout, lastCallTo) {
+	if waited >= scale(r.deadline(), lastCallTo) {
 		return v, Never
 	}
 
@@ -73,15 +85,29 @@ func (p *Pool) termsOf(t *Ticket, now time.Duration) (terms, time.Duration) {
 	}
 	if v.home != t.nearest {
 		// A match is hosted where it costs its players least, and each has a say in that.
-		v.expected -= (atHome - cost(costs[p.homeOf(t, nil)])) / cost(max(2, r.Lineup.Size()))
+		v.expected -= cost(float64(atHome-cost(costs[p.homeOf(t, nil)])) / math.Sqrt(2*float64(max(2, r.Lineup.Size()))) * xSay)
 	}
 	v.takesAny, v.stake = false, w.stake
+	if withholds {
+		usualFill := p.forecast.Fill(p.forecast.Rate / float64(len(prospect.tier.Standing)))
+		v.stake = min(v.stake, room+r.waitCost(usualFill))
+	}
 	v.allowance = min(max(w.allowance, cost(float64(room)*w.lastCall)), room)
 	v.limit = datacenter.Ping(min(atHome+skill+v.allowance+cost(maxStakes*float64(v.stake)), cost(p.ceiling)))
 	if v.allowance == room && p.forecast.Patience == nil { // nothing is left to give before the end of last call
-		return v, t.Arrived + (scale(r.Timeout, lastCallTo) - 1).Truncate(r.step()) + r.step()
+		return v, t.Arrived + (scale(r.deadline(), lastCallTo) - 1).Truncate(r.step()) + r.step()
 	}
 	return v, t.Arrived + w.until
+}
+
+// dearestChoice returns the most that any datacenter within MaxPing costs a ticket.
+func (p *Pool) dearestChoice(t *Ticket) (dearest cost) {
+	for _, c := range t.costs() {
+		if c <= p.ceiling {
+			dearest = max(dearest, cost(c))
+		}
+	}
+	return dearest
 }
 
 // A waitAhead is the part of a ticket's terms that follows from its home's rate of
@@ -103,15 +129,13 @@ func (p *Pool) waitAhead(prospect *prospect, waited time.Duration) waitAhead {
 	}
 	r := p.rules
 	w := waitAhead{rate: prospect.rate, fill: p.forecast.Fill(prospect.rate), until: waited + r.step()}
-	overdue, from, to := scale(w.fill, overdueAfter), scale(r.Timeout, lastCallFrom), scale(r.Timeout, lastCallTo)
+	from, to := scale(r.deadline(), lastCallFrom), scale(r.deadline(), lastCallTo)
 	stake, risk := p.forecast.Stake(waited, w.fill)
-	w.stake, w.allowance = costOf(stake), r.waitCost(scale(max(0, waited-overdue), overduePrice))+costOf(riskAllowed*risk)
+	w.stake = costOf(stake)
+	w.allowance = costOf(waitAllowed*r.MsPerSecond*waited.Seconds() + riskAllowed*risk + stakeAllowed*p.forecast.Waves.Strength*stake)
 	if waited > from {
 		late := float64(waited-from) / float64(to-from)
 		w.lastCall = late * late * late
-	}
-	if p.forecast.Patience == nil { // otherwise the risk changes with every step
-		w.until = max(w.until, min(overdue, from).Truncate(r.step())+r.step())
 	}
 	if waited == 0 {
 		*kept = w

@@ -150,28 +150,74 @@ func (o *oracle) electors(now time.Duration) (electors []*elector) {
 func (o *oracle) runoff(now time.Duration) verdict {
 	voters := o.electors(now)
 	o.chargeForOtherPool(voters, now)
-	for i, anchor := range voters {
-		groups := map[datacenter.ID][]*elector{}
-		for _, id := range o.usable() {
-			if anchor.costs[id] > anchor.limit {
-				continue
-			}
-			if group := o.agreeing(0, id, only(voters[i:], func(v *elector) bool { return v.costs[id] <= v.limit }), voters); group != nil {
-				groups[id] = group
-			}
-		}
-		if len(groups) > 0 {
-			group := groups[o.elect(groups, voters)]
-			return o.host(only(voters, func(v *elector) bool { return slices.Contains(group, v) }))
+	var best *bid
+	groups := map[datacenter.ID][]*elector{}
+	for _, id := range o.usable() {
+		b := o.proposal(id, voters)
+		switch {
+		case b == nil || !o.isRipe(b.group, now):
+		case best == nil || b.beats(best):
+			best, groups = b, map[datacenter.ID][]*elector{id: b.group}
+		case !best.beats(b):
+			groups[id] = b.group
 		}
 	}
-	return verdict{}
+	if best == nil {
+		return verdict{}
+	}
+	group := groups[o.elect(groups, voters)]
+	return o.host(only(voters, func(v *elector) bool { return slices.Contains(group, v) }))
+}
+
+// A bid is a group that a datacenter could propose.
+type bid struct {
+	group   []*elector
+	anchor  int // its place among the voters
+	surplus int // zero unless the players come in waves
+}
+
+func (a *bid) beats(b *bid) bool { return cmp.Or(a.surplus-b.surplus, b.anchor-a.anchor) > 0 }
+
+func (o *oracle) inWaves() bool { return o.pool.forecast.Waves.Strength > 0 }
+
+func (o *oracle) proposal(id datacenter.ID, voters []*elector) (best *bid) {
+	accepts := func(v *elector) bool { return v.costs[id] <= v.limit }
+	for i, anchor := range voters {
+		if !accepts(anchor) {
+			continue
+		}
+		group, surplus := o.agreeing(0, id, only(voters[i:], accepts), voters)
+		if group != nil && !o.inWaves() {
+			return &bid{group, i, 0}
+		}
+		if b := (&bid{group, i, surplus}); group != nil && (best == nil || b.beats(best)) {
+			best = b
+		}
+	}
+	return best
+}
+
+// isRipe reports whether a group has had its lull.
+func (o *oracle) isRipe(group []*elector, now time.Duration) bool {
+	waves, host := o.pool.forecast.Waves, o.host(group).host
+	extra, newest := 0, time.Duration(0)
+	for _, v := range group {
+		if v.open {
+			return true
+		}
+		extra, newest = extra+int(v.costs[host]-v.costs[choice(v.costs, o.usable(), reachable)]), max(newest, v.Arrived)
+	}
+	if extra == 0 || !o.inWaves() {
+		return true
+	}
+	lull := 0.1 * waves.Strength * (float64(extra) / 10) / float64(len(group)) / o.pool.rules.MsPerSecond
+	return now-newest >= time.Duration(1e9*min(lull, waves.Span.Seconds()))
 }
 
 // agreeing returns a group that shares a value of each attribute, from one on. It
 // tries every combination of the anchor's values, the most neglected first, except
 // that no value is tried after one that the whole field accepts.
-func (o *oracle) agreeing(attribute int, id datacenter.ID, field, all []*elector) []*elector {
+func (o *oracle) agreeing(attribute int, id datacenter.ID, field, all []*elector) ([]*elector, int) {
 	if attribute == len(field[0].values) {
 		return o.group(id, field, all)
 	}
@@ -180,19 +226,31 @@ func (o *oracle) agreeing(attribute int, id datacenter.ID, field, all []*elector
 	for _, value := range slices.SortedStableFunc(slices.Values(field[0].values[attribute]), mostNeglected) {
 		accepts := func(v *elector) bool { return slices.Contains(v.values[attribute], value) }
 		willing := only(field, accepts)
-		if group := o.agreeing(attribute+1, id, willing, only(all, accepts)); group != nil || len(willing) == len(field) {
-			return group
+		if group, surplus := o.agreeing(attribute+1, id, willing, only(all, accepts)); group != nil || len(willing) == len(field) {
+			return group, surplus
 		}
 	}
-	return nil
+	return nil, 0
 }
 
 // group returns field[0] and the best of field to play with it, if any are worth it.
-func (o *oracle) group(id datacenter.ID, field, all []*elector) []*elector {
+func (o *oracle) group(id datacenter.ID, field, all []*elector) ([]*elector, int) {
 	size := o.pool.rules.Lineup.Size()
-	if locals := only(field, func(v *elector) bool { return v.home == id }); len(locals) >= size && locals[0] == field[0] {
-		return locals[:size]
+	locals := only(field, func(v *elector) bool { return v.home == id })
+	atHome := len(locals) >= size && locals[0] == field[0]
+	if atHome && !o.inWaves() {
+		return locals[:size], 0
 	}
+	best, surplus := o.richest(id, field, all, 0)
+	if best == nil && atHome {
+		return o.richest(id, locals[:size], all, math.MinInt+1)
+	}
+	return best, surplus
+}
+
+// richest returns the group with field[0] in it that has the greatest surplus, if that is at least so much.
+func (o *oracle) richest(id datacenter.ID, field, all []*elector, least int) ([]*elector, int) {
+	size := o.pool.rules.Lineup.Size()
 	keenness := func(v *elector) int {
 		if v.open {
 			return math.MaxInt
@@ -209,7 +267,7 @@ func (o *oracle) group(id datacenter.ID, field, all []*elector) []*elector {
 
 	// Try every number of the keenest from every home.
 	var best []*elector
-	most := -1
+	most := least - 1
 	var try func(homes []datacenter.ID, group []*elector, surplus int)
 	try = func(homes []datacenter.ID, group []*elector, surplus int) {
 		if len(homes) == 0 {
@@ -229,7 +287,7 @@ func (o *oracle) group(id datacenter.ID, field, all []*elector) []*elector {
 		}
 	}
 	try(homes, nil, 0)
-	return best
+	return best, most
 }
 
 // elect is the queue's runoff, among the datacenters that have a group.

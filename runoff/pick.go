@@ -114,7 +114,7 @@ func (f *finder) pick(field []*voter, anchored bool) int {
 	for k.best[seats] == impossible {
 		seats--
 	}
-	if k.best[seats] < 0 {
+	if k.best[seats] < 0 && !f.facesBots() {
 		return 0
 	}
 	return k.promote(field, seats, width)

@@ -21,6 +21,7 @@ type trial struct {
 	matches int
 	sibling *trial // another pool, which half the players enter as well
 	lists   bool   // players list maps, after their platform
+	waves   bool   // they come in bunches
 }
 
 func newTrial(t *testing.T, seed uint64, policy Policy) *trial {
@@ -97,7 +98,11 @@ func (tr *trial) run(varied bool, settle func()) {
 		tr.pool.budget = 100 // so that Next pauses everywhere that it can
 	}
 	p, gap := tr.pool, time.Duration(100+tr.IntN(3000))*time.Millisecond
-	for range 150 {
+	events := 150
+	if tr.waves {
+		events = 400 // it takes some waves to be sure of them
+	}
+	for range events {
 		switch n := tr.IntN(20); {
 		case n == 0 && len(tr.waiting) > 0:
 			i := tr.IntN(len(tr.waiting))
@@ -122,9 +127,20 @@ func (tr *trial) run(varied bool, settle func()) {
 		}
 		if tr.IntN(3) > 0 {
 			settle()
-			tr.now += scale(gap, tr.ExpFloat64())
+			tr.now += scale(gap, tr.ExpFloat64()*tr.bunching())
 		}
 	}
+}
+
+// bunching stretches a few gaps and shrinks the rest, in a trial of waves.
+func (tr *trial) bunching() float64 {
+	switch {
+	case !tr.waves:
+		return 1
+	case tr.IntN(6) == 0:
+		return 12
+	}
+	return 0.05
 }
 
 // enter queues a ticket in the trial's pool, its sibling's or both.
@@ -271,6 +287,23 @@ func TestRunoffAgreesWithOracle(t *testing.T) {
 	forSeeds(t, 105, Runoff, func(tr *trial) { tr.run(false, tr.agree) })
 }
 
+func TestRunoffAgreesWithOracleInWaves(t *testing.T) {
+	rounds := 0
+	forSeeds(t, 42, Runoff, func(tr *trial) {
+		if tr.waves = true; tr.seed%4 == 3 {
+			tr.addLists()
+		}
+		tr.run(false, func() {
+			if tr.agree(); tr.inWaves() {
+				rounds++
+			}
+		})
+	})
+	if rounds < 1000 {
+		t.Errorf("only %d rounds were in waves", rounds)
+	}
+}
+
 func (tr *trial) addLists() {
 	tr.lists, tr.rules.Lineup.Attributes = true, []string{"platform", "map"}
 }
@@ -332,6 +365,7 @@ func TestLinkedPoolsAgreeWithOracle(t *testing.T) {
 func TestNoChangeIsOverlooked(t *testing.T) {
 	forSeeds(t, 35, Runoff, func(tr *trial) {
 		tr.addRules()
+		tr.waves = tr.seed%2 == 0
 		// A new pool has fewer voters with a rare attribute, and so weighs other groups.
 		tr.rules.Lineup.Attributes = nil
 		tr.run(true, func() {
@@ -354,6 +388,7 @@ func TestNoChangeIsOverlooked(t *testing.T) {
 func TestNobodyWhoCouldPlayIsLeftAtLastCall(t *testing.T) {
 	skipIfShort(t)
 	forSeeds(t, 70, Runoff, func(tr *trial) {
+		tr.waves = tr.seed%2 == 0
 		if tr.addRules(); tr.seed%5 == 0 {
 			tr.addLists()
 		}

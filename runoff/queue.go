@@ -1,6 +1,7 @@
 package runoff
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/caucus/caucus/datacenter"
@@ -9,15 +10,15 @@ import (
 
 // queueRunoff decides the next match under the Runoff policy.
 //
-// The oldest ticket that anchors a proposal plays. If several datacenters
-// propose a group for it, the members of those groups vote. Datacenters with no
+// The oldest ticket that anchors a proposal plays, or in waves the richest proposal. If several
+// datacenters propose as full a group for it, the members of those groups vote. Datacenters with no
 // such proposal go out first, so one that is nobody's first choice can win.
 func (e *election) queueRunoff() (m Match, done bool) {
 	if !e.round.counting {
 		if !e.collectProposals() {
 			return Match{}, false
 		}
-		if len(e.oldestProposals()) == 0 {
+		if len(e.foremostProposals()) == 0 {
 			return Match{}, true
 		}
 		e.startCount()
@@ -73,22 +74,40 @@ func (e *election) playable(g *proposal, id datacenter.ID) bool {
 	return ok
 }
 
-// oldestProposals returns the datacenters whose proposals have the oldest anchor.
-func (e *election) oldestProposals() []datacenter.ID {
-	var oldest *voter
-	e.rivals = e.rivals[:0]
+// foremostProposals returns the datacenters whose proposals come first, of those that are ripe.
+func (e *election) foremostProposals() []datacenter.ID {
+	var first *proposal
+	e.rivals, e.ripens = e.rivals[:0], Never
 	for _, id := range e.proposed {
-		g := &e.rolls[id].proposal
-		anchor := g.voters[0]
-		if oldest != nil && oldest.queued.before(anchor.queued) || !e.playable(g, id) {
+		g, order := &e.rolls[id].proposal, -1
+		if first != nil {
+			order = e.order(g, first)
+		}
+		if order > 0 || !e.playable(g, id) {
 			continue
 		}
-		if anchor != oldest {
-			oldest, e.rivals = anchor, e.rivals[:0]
+		if at := e.ripeAt(g); at > e.now {
+			e.ripens = min(e.ripens, at)
+			continue
+		}
+		if order < 0 {
+			first, e.rivals = g, e.rivals[:0]
 		}
 		e.rivals = append(e.rivals, id)
 	}
 	return e.rivals
+}
+
+// order is negative if a plays before b, and zero if a count must decide.
+func (e *election) order(a, b *proposal) int {
+	byAnchor := 0
+	if a.voters[0] != b.voters[0] {
+		byAnchor = byAge(a.voters[0], b.voters[0])
+	}
+	if e.finder.inWaves() {
+		return cmp.Or(b.compare(a.worth), byAnchor)
+	}
+	return cmp.Or(byAnchor, b.seats-a.seats)
 }
 
 // host returns the usable datacenter with the lowest total cost that is within

@@ -90,7 +90,7 @@ func (e *election) startSearch() bool {
 
 func (e *election) beginSearch(id datacenter.ID) {
 	r := &e.rolls[id]
-	r.sweep.id = id
+	r.sweep.id, r.proposal.voters = id, r.proposal.voters[:0]
 	e.search = rollSearch{active: true, id: id, voters: r.voters, younger: r.seats, start: e.work, effort: effort{since: e.work}}
 	if n := len(r.voters); n > maxSearched {
 		e.search.voters = slices.Concat(r.voters[:maxSearched/2], r.voters[n-maxSearched/2:])
@@ -107,7 +107,7 @@ func (s *rollSearch) advance() {
 	s.next++
 }
 
-// resumeSearch tries anchors, oldest first, until one has a group.
+// resumeSearch tries anchors, oldest first, until one has a group. In waves it goes on for a richer.
 func (e *election) resumeSearch() (found, done bool) {
 	s, r, fewest := &e.search, &e.rolls[e.search.id], e.rules.fewest()
 	for ; s.next < len(s.voters) && s.younger >= fewest; s.advance() {
@@ -126,16 +126,22 @@ func (e *election) resumeSearch() (found, done bool) {
 			e.finder.startAttempt(s.next, sweeping)
 		}
 		if e.finder.attempt.anchor != nil {
-			if found, done = e.finder.resumeAttempt(&r.proposal, func() { e.scheduleSweep(&r.sweep) }); found || !done {
-				return found, done
+			if found, done = e.finder.resumeAttempt(&e.latest, func() { e.scheduleSweep(&r.sweep) }); !done {
+				return false, false
 			}
+			if found && (len(r.proposal.voters) == 0 || e.latest.compare(r.proposal.worth) > 0) {
+				r.proposal, e.latest = e.latest, r.proposal
+			}
+		}
+		if len(r.proposal.voters) > 0 && !e.seeksRicher(r) {
+			return true, true
 		}
 		if e.finder.noSurplus && r.residents < fewest {
 			break
 		}
 	}
 	s.next = len(s.voters)
-	return false, true
+	return len(r.proposal.voters) > 0, true
 }
 
 // skips reports whether the search passes over an anchor that a change could have

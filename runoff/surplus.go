@@ -10,10 +10,10 @@ import (
 const (
 	// savingWeight is how much of the waiting that a match should save is counted.
 	// Some of it would have been saved anyway, by a later match.
-	savingWeight = 0.7
+	savingWeight = 0.45
 	// spareSeats is how many more than a match's seats a home is taken to need. A
 	// full one may still lack a lineup, or one that is close enough in skill.
-	spareSeats = 0.4
+	spareSeats = 0.5
 )
 
 // A homeTally is the part of a group that shares a home.
@@ -49,6 +49,28 @@ func (f *finder) surplus(group []*voter) cost {
 	f.homes = homes
 	f.work += 10 * len(group)
 	return surplus
+}
+
+// mightGain reports whether any group of those searched could have a surplus. Most
+// searches fail, and this tells so in one pass, by granting each voter the most it could save.
+func (f *finder) mightGain() bool {
+	if f.rules.Lineup.MinPlayers > 0 {
+		return true
+	}
+	gains, leastLoss, missing, splits := cost(0), cost(math.MaxInt32), f.rules.Lineup.Size(), f.rules.splitsPool()
+	for _, v := range f.searched {
+		waiting := 1
+		if !splits {
+			waiting = min(f.rolls[v.home].residents, f.rules.Lineup.Size())
+		}
+		if most := f.slack(v) + f.waitSaved(v.stake, waiting, waiting) + 1; most >= 0 {
+			gains, missing = gains+cost(v.size)*most, missing-v.size
+		} else {
+			leastLoss = min(leastLoss, -most)
+		}
+	}
+	f.work += 6 * len(f.searched)
+	return gains >= cost(missing)*leastLoss
 }
 
 // slack returns how much more a voter would pay than a match at the datacenter costs it.

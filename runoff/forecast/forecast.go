@@ -18,6 +18,9 @@ type Forecast struct {
 	Seats int    // that it rests on
 	// Seats a second. OwnRate counts only this pool's share of a ticket in several.
 	Rate, OwnRate float64
+	Waves         Waves
+
+	usualPings float64 // how many a ticket gives
 
 	// The samples of a Tiered forecast, for the share of players that a ticket could meet.
 	skills     []float64 // sorted

@@ -152,7 +152,7 @@ func (h *history) review(r *Rules, now time.Duration) {
 	if oldest := now - keptDays*day; h.since < oldest {
 		h.forget(h.index(oldest), oldest)
 	}
-	h.followRateChange(now)
+	h.followRateChange(r, now)
 	recent := h.recent(now, r.MinHistory())
 	seats := recent.seats()
 	h.stride = max(1, int(float64(seats)/max(recent.length, historySpan).Seconds()*historySpan.Seconds()/historySize))

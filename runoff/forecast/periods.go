@@ -27,19 +27,29 @@ func (p period) seats() (seats int) {
 }
 
 // differs reports whether the rates of arrival in two periods differ by much, and
-// by too much to be chance.
-func (p period) differs(before period) bool {
+// by too much to be chance, if so many seats arrive together.
+func (p period) differs(before period, together float64) bool {
 	const large, deviations = 1.5, 5
 	ratio := p.length.Seconds() / max(before.length, time.Second).Seconds()
 	got, expected := float64(p.seats()), float64(before.seats())*ratio
 	// The square root of a Poisson count deviates by one half, whatever its
 	// mean. The expected count is as uncertain as the time before was short.
-	noise := math.Sqrt(1+ratio) / 2
+	noise := math.Sqrt(together*(1+ratio)) / 2
 	return max(got, expected) > large*min(got, expected) && math.Abs(math.Sqrt(got)-math.Sqrt(expected)) > deviations*noise
 }
 
+// changed tells a change of rate from a wave, by how the arrivals were bunched until an instant.
+func (h *history) changed(r *Rules, p, before period, until time.Duration) bool {
+	if !p.differs(before, 1) {
+		return false
+	}
+	past := h.between(until-horizon, until)
+	least, most := past.dispersion(min(p.length, past.length/fewestStretches), r.Size, seatsOf)
+	return least == 1 && h.waves(r, until).Strength == 0 || p.differs(before, most)
+}
+
 // followRateChange stops counting as recent what came before a surge or a collapse.
-func (h *history) followRateChange(now time.Duration) {
+func (h *history) followRateChange(r *Rules, now time.Duration) {
 	from := max(h.steadySince, now-2*horizon)
 	// A short lull means little in a long history. In a young one it ends a burst.
 	shortest := 15 * time.Second
@@ -47,7 +57,7 @@ func (h *history) followRateChange(now time.Duration) {
 		shortest = 2 * time.Second
 	}
 	for stretch := shortest; stretch < now-from && stretch <= horizon; stretch *= 2 {
-		if h.between(now-stretch+1, now).differs(h.between(from, now-stretch)) {
+		if h.changed(r, h.between(now-stretch+1, now), h.between(from, now-stretch), now-stretch) {
 			h.steadySince = now - stretch + 1
 			return
 		}
@@ -71,12 +81,12 @@ func (h *history) recent(now time.Duration, seats int) period {
 // they cover. They are the recent ones, and those around this time on earlier days
 // unless today is unlike them. Each of these counts as one seat,
 // so that a thinned past does not outweigh the present.
-func (h *history) withEarlierDays(recent period, now time.Duration) (arrivals []Arrival, seconds float64) {
+func (h *history) withEarlierDays(r *Rules, recent period, now time.Duration) (arrivals []Arrival, seconds float64) {
 	arrivals, seconds = recent.arrivals, max(recent.length, time.Second).Seconds()
 	today := h.between(now-min(recent.length, sameHour), now)
 	for ago := day; now-ago+sameHour > h.since; ago += day {
 		then := h.between(now-ago-sameHour, now-ago+sameHour)
-		if ago-sameHour < recent.length || today.differs(h.between(now-ago-today.length, now-ago)) {
+		if ago-sameHour < recent.length || h.changed(r, today, h.between(now-ago-today.length, now-ago), now) {
 			continue
 		}
 		arrivals = arrivals[:len(arrivals):len(arrivals)] // never append to the history's own

@@ -9,10 +9,12 @@ import (
 )
 
 const (
-	// A datacenter with hubShare of the votes, or more, must save in ping all that it
-	// costs in waiting. A smaller one need save less, down to leastUpkeep of it, as
-	// busier neighbours are always about to take its stragglers.
+	// A datacenter with hubShare of the votes, or more, must save in ping hubUpkeep of what
+	// it costs in waiting. A smaller one need save less, down to leastUpkeep, as
+	// busier neighbours are always about to take its stragglers. In waves, which
+	// bring most of a match at once, the least is enough for any.
 	hubShare    = 0.07
+	hubUpkeep   = 0.8
 	leastUpkeep = 0.5
 	// unsampledLossMs is what each arrival that thinning skipped is presumed to lose, so
 	// that no datacenter falls for want of having been sampled.
@@ -51,6 +53,7 @@ type standingRunoff struct {
 type sample struct {
 	Arrival       // once it has been read, its Pings are costs
 	first, second datacenter.ID
+	withholds     bool
 }
 
 // A support is the samples whose first choice is one datacenter.
@@ -63,7 +66,7 @@ type support struct {
 // newStandingRunoff returns nil if the history does not hold even one match.
 func (f *Forecaster) newStandingRunoff(now time.Duration) *standingRunoff {
 	recent := f.history.recent(now, f.MinHistory())
-	arrivals, seconds := f.history.withEarlierDays(recent, now)
+	arrivals, seconds := f.history.withEarlierDays(&f.Rules, recent, now)
 	if (period{arrivals: arrivals}).seats() < f.Fewest {
 		return nil
 	}
@@ -80,9 +83,12 @@ func (f *Forecaster) newStandingRunoff(now time.Duration) *standingRunoff {
 		support:       make([]support, f.Datacenters),
 		result:        newForecast(&f.Rules, arrivals, seconds),
 	}
+	c.result.Waves = f.history.waves(&f.Rules, now)
 	for i, a := range arrivals {
 		c.samples[i].Arrival = a
+		c.result.usualPings += float64(reported(a.Pings))
 	}
+	c.result.usualPings /= float64(len(arrivals))
 	for id := range c.standing {
 		c.standing[id], c.support[id] = datacenter.ID(id), support{earliest: never, latest: -never}
 	}
@@ -101,7 +107,7 @@ func (c *standingRunoff) finished() bool {
 func (c *standingRunoff) step() int {
 	if c.read < len(c.samples) {
 		s := &c.samples[c.read]
-		s.Pings = c.of.Costs(s.Pings)
+		s.Pings, s.withholds = c.of.Costs(s.Pings), c.result.Withholds(s.Pings)
 		c.cast(s)
 		c.read++
 		return len(c.standing)
@@ -133,9 +139,9 @@ func (c *standingRunoff) benefitRatio(id datacenter.ID, share float64) float64 {
 	f, s := c.of, &c.support[id]
 	benefit := share * (float64(s.loss)/float64(datacenter.Millisecond) + c.unsampledLoss) / c.seconds
 	fill := f.Fill(share * float64(s.seats) / c.seconds)
-	part := leastUpkeep + (1-leastUpkeep)*min(1, float64(s.seats)/float64(c.result.Seats)/hubShare)
+	hub := min(1, float64(s.seats)/float64(c.result.Seats)/hubShare) * (1 - c.result.Waves.Strength)
 	stake, _ := f.Stake(0, fill)
-	upkeep := part * stake / fill.Seconds() * float64(f.Size-1) / 2
+	upkeep := (leastUpkeep + (hubUpkeep-leastUpkeep)*hub) * stake / fill.Seconds() * float64(f.Size-1) / 2
 	switch {
 	case fill == 0 || upkeep == 0:
 		return math.Inf(1)
@@ -176,9 +182,11 @@ func (c *standingRunoff) count(p *sample, times int) {
 	if p.first == nowhere {
 		return
 	}
-	loss := c.stranded
+	var loss int64
 	if p.second != nowhere {
 		loss = int64(p.Pings[p.second] - p.Pings[p.first])
+	} else if !p.withholds {
+		loss = c.stranded
 	}
 	s := &c.support[p.first]
 	s.samples, s.seats, s.loss = s.samples+times, s.seats+times*p.Seats, s.loss+int64(times*p.Seats)*loss

@@ -48,6 +48,14 @@ func (o *oracle) stake(fill float64) float64 {
 // rates of arrival at those that stand.
 func (o *oracle) eliminate(now time.Duration, share float64) map[datacenter.ID]float64 {
 	r, n, seconds := o.rules, o.rules.Size, (now - o.arrivals[0].At).Seconds()
+	given := func(a forecast.Arrival) float64 {
+		return float64(len(slices.DeleteFunc(slices.Clone(a.Pings), func(p datacenter.Ping) bool { return p == datacenter.Unreachable })))
+	}
+	usual := 0.0
+	for _, a := range o.arrivals {
+		usual += given(a)
+	}
+	usual /= float64(len(o.arrivals))
 	for {
 		loss, votes, all := map[datacenter.ID]float64{}, map[datacenter.ID]int{}, 0
 		times := map[datacenter.ID][]time.Duration{}
@@ -58,6 +66,8 @@ func (o *oracle) eliminate(now time.Duration, share float64) map[datacenter.ID]f
 				continue
 			} else if len(ids) > 1 {
 				lost = (costs[ids[1]] - costs[ids[0]]).Milliseconds()
+			} else if given(a) < usual/2 {
+				lost = 0
 			}
 			first := ids[0]
 			votes[first], loss[first], times[first] = votes[first]+a.Seats, loss[first]+float64(a.Seats)*lost, append(times[first], a.At)
@@ -66,7 +76,7 @@ func (o *oracle) eliminate(now time.Duration, share float64) map[datacenter.ID]f
 		for _, id := range o.standing {
 			rates[id] = share * float64(votes[id]) / seconds
 			fill := min(float64(n-1)/2/rates[id], r.Timeout.Seconds())
-			upkeep := float64(n-1) / 2 * o.stake(fill) / fill * min(1, 0.5+0.5*float64(votes[id])/float64(all)/0.07)
+			upkeep := float64(n-1) / 2 * o.stake(fill) / fill * min(0.8, 0.5+0.3*float64(votes[id])/float64(all)/0.07)
 			ratio[id] = share * loss[id] / seconds / upkeep
 			if at, count := times[id], float64(len(times[id])); ratio[id] >= 1 && count > 1 {
 				lasted, silence := (at[len(at)-1] - at[0]).Seconds(), (now - at[len(at)-1]).Seconds()
@@ -102,7 +112,7 @@ func randomTraffic(dice *rand.Rand, datacenters int, gap time.Duration, burst bo
 			}
 		}
 		if burst && end-bunched*every <= i && i < end && i%every == 0 {
-			pings = datacenter.NoPings(datacenters)
+			pings = slices.Repeat(datacenter.Pings{999 * datacenter.Millisecond}, datacenters)
 			pings[0] = 0
 		}
 		arrivals = append(arrivals, forecast.Arrival{At: epoch + time.Duration(i)*gap, Seats: 1 + dice.IntN(2), Pings: pings})
