@@ -176,7 +176,7 @@ func (b *batcher) bestIn(p place) lobby {
 		return best
 	}
 	// Only an anchor's range binds, so without one the richest may stand for the oldest.
-	byAge := m.rules.Skill != nil || m.rules.Leagues != nil || m.rules.MinPlayers > 0
+	byAge := m.rules.Anchored() || m.rules.MinPlayers > 0
 	for i, anchor := range r[:min(len(r), m.rules.Candidates())] {
 		anchor.relax(b.now)
 		others := r[i+1:]
@@ -185,7 +185,7 @@ func (b *batcher) bestIn(p place) lobby {
 		}
 		b.field = append(b.field[:0], anchor)
 		for _, e := range others {
-			if !byAge || e.arrived > anchor.arrived && e.within(&anchor.reach) {
+			if !byAge || e.arrived > anchor.arrived && anchor.reach.Has(&e.at) {
 				b.field = append(b.field, e)
 			}
 		}

@@ -9,13 +9,14 @@ import (
 
 	"github.com/caucus/caucus/datacenter"
 	"github.com/caucus/caucus/runoff/lineup"
+	"github.com/caucus/caucus/runoff/rules"
 )
 
 func TestBatchStories(t *testing.T) {
 	const never = -1
 	duel := lineup.Rules{Teams: 2, TeamSize: 1}
 	ranked, short := duel, lineup.Rules{Teams: 2, TeamSize: 2, MinPlayers: 2, FillTime: 9 * time.Second}
-	ranked.Skill = &lineup.SkillRule{Range: 100, MaxRange: 700, WidenOver: time.Minute, MaxTeamGap: math.Inf(1)}
+	ranked.Near, ranked.TeamGap = []rules.Near{{Name: "skill", Range: rules.Limit{Start: 100, End: 700, Over: time.Minute}}}, rules.Fixed(math.Inf(1))
 
 	// Each meets a player of skill 0, with pings of 10 and 50, who came at 0.
 	for name, c := range map[string]struct {

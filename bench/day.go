@@ -156,6 +156,9 @@ func (d *day) request(config *model.Config, s *search) model.Request {
 		if d.Maps > 1 {
 			m.EditDetails().Attributes = []model.Attribute{{Name: mapAttribute, Value: api.AnyOf(maps[0], maps[1:]...)}}
 		}
+		if s.language > 0 {
+			m.EditDetails().Attributes = append(m.EditDetails().Attributes, model.Attribute{Name: languageAttribute, Value: strconv.Itoa(s.language)})
+		}
 	}
 	for _, mode := range s.modes[1:] {
 		other := model.Alternative{Queue: config.Queues[mode].Name}

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/caucus/caucus/datacenter"
+	"github.com/caucus/caucus/runoff/rules"
 )
 
 // These are the oracle's formulas. Each is copied from docs/algorithm.md with its
@@ -57,11 +58,13 @@ func (o *oracle) elector(t *Ticket, now time.Duration) *elector {
 		return v
 	}
 	stake, risk := o.stake(waited, v.fill)
-	allowed := tenths(0.16*r.MsPerSecond*waited.Seconds() + 0.18*risk + 0.08*o.pool.forecast.Waves.Strength*stake)
+	waves := o.pool.forecast.Waves.Strength
+	overdue := max(0, waited-time.Duration(float64(v.fill)*(0.75*(1-waves))))
+	allowed := tenths(0.2*r.MsPerSecond*overdue.Seconds() + 0.18*risk + 0.04*waves*stake)
 	late := max(0, float64(waited-r.Timeout*60/100)/float64(r.Timeout*(85-60)/100))
 	v.open, v.stake = false, tenths(stake)
 	v.allowance = min(max(allowed, int(float64(room)*(late*late*late))), room)
-	v.limit = datacenter.Ping(min(atHome+7*v.stake+v.allowance, int(v.limit)))
+	v.limit = datacenter.Ping(min(atHome+8*v.stake+v.allowance, int(v.limit)))
 	v.expected -= int(float64(atHome-int(costs[cheapest])) / math.Sqrt(float64(2*n)))
 	return v
 }
@@ -127,7 +130,7 @@ func (o *oracle) chargeForOtherPool(voters []*elector, now time.Duration) {
 	}
 	others := only(o.other.electors(now), func(v *elector) bool { return v.voter != nil })
 	for _, v := range only(voters, func(v *elector) bool { return o.waitsInOther(v.Ticket) }) {
-		v.charge = int(2 * 0.45 * float64(v.stake) * max(0, o.other.fullness(others, v.home)-o.fullness(voters, v.home)))
+		v.charge = int(2 * 0.55 * float64(v.stake) * max(0, o.other.fullness(others, v.home)-o.fullness(voters, v.home)))
 	}
 }
 
@@ -151,20 +154,17 @@ func (v *elector) takenFrom() datacenter.ID {
 // saving returns what counts of the waiting saved by taking t of the k seats at a home.
 func (o *oracle) saving(stakes, t, k int) int {
 	n := o.pool.rules.Lineup.Size()
-	return int(0.45 * float64(stakes) * (float64(n-2*min(k, n)+t) + 0.5) / float64(n-1))
+	return int(0.55 * float64(stakes) * (float64(n-2*min(k, n)+t) + 0.5) / float64(n-1))
 }
 
 // anyValue is listed by a player who allows cross-play.
 const anyValue = "*"
 
 func (o *oracle) listsOf(t *Ticket) (lists [][]string) {
-	for i := range o.pool.rules.Lineup.Attributes {
+	for i := range o.pool.rules.Lineup.Share {
 		traits := t.Players[0].Traits
-		list := slices.Clone(traits.AnyOf[i])
-		if list == nil {
-			list = []string{traits.Attributes[i].Value}
-		}
-		if traits.Attributes[i].CrossPlay {
+		list := slices.Clone(traits.Choices[i].Values)
+		if traits.Choices[i].CrossPlay {
 			list = append(list, anyValue)
 		}
 		lists = append(lists, list)
@@ -172,11 +172,11 @@ func (o *oracle) listsOf(t *Ticket) (lists [][]string) {
 	return lists
 }
 
-func tallyKey(attribute int, value string) valueKey {
+func tallyKey(attribute int, value string) rules.Key {
 	if value == anyValue {
-		return crossPlay
+		return rules.CrossPlay
 	}
-	return keyOf(attribute, value)
+	return rules.KeyOf(attribute, value)
 }
 
 func (o *oracle) tally(attribute int, value string) valueTally {

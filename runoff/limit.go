@@ -10,14 +10,17 @@ import (
 const (
 	// maxStakes is how many times its stake a ticket may pay in ping, if the rest
 	// of its group gains enough.
-	maxStakes = 7.0
-	xSay      = 1.0
-	// A ticket's allowance is parts of three prices: of the wait that it has had, so that the
-	// older plays first and none waits long on a wrong forecast; of its risk of giving up,
-	// so that the less patient does; and in waves of its stake, since the next may be far off.
-	waitAllowed  = 0.16
-	riskAllowed  = 0.18
-	stakeAllowed = 0.08
+	maxStakes = 8.0
+	// A ticket is overdue once it has waited overdueAfter times its expected wait, and in
+	// waves from the start. The forecast was then wrong about it, so each further second
+	// adds to its allowance, at overduePrice times the usual price.
+	overdueAfter = 0.75
+	overduePrice = 0.2
+	// riskAllowed is the part of its risk of giving up that a ticket adds to its
+	// allowance, so that of two at one home the less patient plays first.
+	riskAllowed = 0.18
+	// stakeAllowed is the part of its stake that it adds in waves, as the next may be far off.
+	stakeAllowed = 0.04
 	// Between these parts of the timeout, the limit climbs to MaxPing, slowly at first.
 	lastCallFrom = 0.6
 	lastCallTo   = 0.85
@@ -33,7 +36,7 @@ type terms struct {
 	stake     cost            // of that wait
 	expected  cost            // of the match that it would bring
 	allowance cost            // what it would pay above that, to be done waiting
-	band      float64         // see prospect
+	bargain
 }
 
 var noTerms = terms{home: nowhere}
@@ -64,6 +67,9 @@ func (p *Pool) termsOf(t *Ticket, now time.Duration) (terms, time.Duration) {
 	if withholds { // it brings to a group no more than it would pay itself, and the price of a usual wait
 		room = p.dearestChoice(t) - atHome
 	}
+	if p.lack != nil {
+		room += costOf(2 * r.Lineup.ShareMs()) // the greatest burden
+	}
 	v := terms{home: prospect.home, limit: p.ceiling, takesAny: true, expected: atHome, allowance: room}
 	if prospect.tier == nil {
 		return v, Never
@@ -78,14 +84,13 @@ func (p *Pool) termsOf(t *Ticket, now time.Duration) (terms, time.Duration) {
 		return v, Never
 	}
 
-	var skill cost
-	if r.pricesSkill() {
-		skill, v.band = r.skillCost(prospect.distance), prospect.band
-		v.expected, room = v.expected+skill, room+r.skillCost(r.widestBand())
+	if p.wishes {
+		v.bargain = prospect.bargain
+		v.expected, room = v.expected+v.price, room+p.dearest(t)
 	}
 	if v.home != t.nearest {
 		// A match is hosted where it costs its players least, and each has a say in that.
-		v.expected -= cost(float64(atHome-cost(costs[p.homeOf(t, nil)])) / math.Sqrt(2*float64(max(2, r.Lineup.Size()))) * xSay)
+		v.expected -= cost(float64(atHome-cost(costs[p.homeOf(t, nil)])) / math.Sqrt(2*float64(max(2, r.Lineup.Size()))))
 	}
 	v.takesAny, v.stake = false, w.stake
 	if withholds {
@@ -93,7 +98,7 @@ func (p *Pool) termsOf(t *Ticket, now time.Duration) (terms, time.Duration) {
 		v.stake = min(v.stake, room+r.waitCost(usualFill))
 	}
 	v.allowance = min(max(w.allowance, cost(float64(room)*w.lastCall)), room)
-	v.limit = datacenter.Ping(min(atHome+skill+v.allowance+cost(maxStakes*float64(v.stake)), cost(p.ceiling)))
+	v.limit = datacenter.Ping(min(atHome+v.price+v.allowance+cost(maxStakes*float64(v.stake)), cost(p.ceiling)))
 	if v.allowance == room && p.forecast.Patience == nil { // nothing is left to give before the end of last call
 		return v, t.Arrived + (scale(r.deadline(), lastCallTo) - 1).Truncate(r.step()) + r.step()
 	}
@@ -129,13 +134,17 @@ func (p *Pool) waitAhead(prospect *prospect, waited time.Duration) waitAhead {
 	}
 	r := p.rules
 	w := waitAhead{rate: prospect.rate, fill: p.forecast.Fill(prospect.rate), until: waited + r.step()}
-	from, to := scale(r.deadline(), lastCallFrom), scale(r.deadline(), lastCallTo)
+	waves := p.forecast.Waves.Strength
+	overdue, from, to := scale(w.fill, overdueAfter*(1-waves)), scale(r.deadline(), lastCallFrom), scale(r.deadline(), lastCallTo)
 	stake, risk := p.forecast.Stake(waited, w.fill)
 	w.stake = costOf(stake)
-	w.allowance = costOf(waitAllowed*r.MsPerSecond*waited.Seconds() + riskAllowed*risk + stakeAllowed*p.forecast.Waves.Strength*stake)
+	w.allowance = costOf(overduePrice*r.MsPerSecond*max(0, waited-overdue).Seconds() + riskAllowed*risk + stakeAllowed*waves*stake)
 	if waited > from {
 		late := float64(waited-from) / float64(to-from)
 		w.lastCall = late * late * late
+	}
+	if p.forecast.Patience == nil { // otherwise the risk changes with every step
+		w.until = max(w.until, min(overdue, from).Truncate(r.step())+r.step())
 	}
 	if waited == 0 {
 		*kept = w

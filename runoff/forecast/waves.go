@@ -13,7 +13,7 @@ const (
 	spans, shortestSpan = 6, time.Second / 4
 	heavyStride         = 4
 	// Traffic is all waves if a ticket comes with fullWave of the rest of a match, on average.
-	fullWave = 0.2
+	fullWave = 0.15
 )
 
 // dispersion returns how many arrive together, on average: the variance of the count in

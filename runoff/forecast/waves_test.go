@@ -41,7 +41,7 @@ func TestWavesAreMeasured(t *testing.T) {
 		"in 3 s":        {9, 1, 3 * time.Second, 1, 1, 2 * time.Second},
 		"in minutes":    {9, 1, 3 * time.Minute, 0, 0.05, 0},
 	} {
-		f := forecast.New(rules(2))
+		f := forecast.New(queueOf(2))
 		bunches(f, epoch, time.Hour, 1, c.tickets, c.seats, c.spread, func(time.Duration) {})
 		if w := f.Waves; w.Strength < c.least || w.Strength > c.most || c.span > 0 && (w.Span < c.span || w.Span > 2*c.span) {
 			t.Errorf("%s: got %+v", name, w)
@@ -51,7 +51,7 @@ func TestWavesAreMeasured(t *testing.T) {
 
 func TestAWaveIsNoSurge(t *testing.T) {
 	for _, rate := range []float64{0.2, 1, 5} {
-		f := forecast.New(rules(2))
+		f := forecast.New(queueOf(2))
 		now, wrong, all := bunches(f, epoch, time.Hour, rate, 9, 1, time.Second, func(time.Duration) {}), 0, 0
 		bunches(f, now, 2*time.Hour, rate, 9, 1, time.Second, func(time.Duration) {
 			if all++; f.Rate < rate/1.5 || f.Rate > rate*1.5 {
@@ -66,7 +66,7 @@ func TestAWaveIsNoSurge(t *testing.T) {
 
 func TestASurgeIsFollowedWithinAMinute(t *testing.T) {
 	for _, tickets := range []int{1, 9} {
-		f := forecast.New(rules(2))
+		f := forecast.New(queueOf(2))
 		now := bunches(f, epoch, time.Hour, 1, tickets, 1, time.Second, func(time.Duration) {})
 		if bunches(f, now, time.Minute, 10, tickets, 1, time.Second, func(time.Duration) {}); f.Rate < 6 || tickets == 1 && f.Waves.Strength > 0.1 {
 			t.Errorf("in bunches of %d, it expects %.1f a second, and the waves %+v", tickets, f.Rate, f.Waves)
