@@ -100,7 +100,7 @@ type attempt struct {
 type offer uint8
 
 const (
-	offerLocals offer = iota // those at home give up nothing, so they need not be weighed
+	offerLocals offer = iota // those at home give up no ping, so only their wishes need be weighed
 	offerBest                // the group with the greatest surplus
 	offerSome                // that group, and a third of the others
 	offerAll
@@ -112,12 +112,11 @@ var (
 	allFirst = []offer{offerAll, offerSome, offerBest}
 	// Where there are wishes, a lineup that the builder prefers is seldom the
 	// cheapest, so it is offered the best group first and then more.
-	bestFirst   = []offer{offerBest, offerSome, offerAll}
-	onlyLocals  = []offer{offerLocals}
-	localsFirst = slices.Concat(onlyLocals, allFirst)
-	localsLast  = slices.Concat(allFirst, onlyLocals)
-	// In waves the cheapest lineup is wanted, and not the first.
+	bestFirst      = []offer{offerBest, offerSome, offerAll}
 	bestThenLocals = slices.Concat(bestFirst, onlyLocals)
+	onlyLocals     = []offer{offerLocals}
+	localsFirst    = slices.Concat(onlyLocals, allFirst)
+	localsLast     = slices.Concat(allFirst, onlyLocals)
 )
 
 // startAttempt begins to look for a group of the voter at some place and younger ones,
@@ -148,7 +147,7 @@ func (f *finder) planOffers(younger []*voter) {
 	for _, v := range younger {
 		if anchor.accepts(v) {
 			seats += v.size
-			if v.home == id {
+			if v.home == id && v.holds == anchor.holds {
 				f.locals, locals = append(f.locals, v), locals+v.size
 			}
 		}
@@ -159,9 +158,9 @@ func (f *finder) planOffers(younger []*voter) {
 	switch fewest := f.rules.Lineup.Fewest(f.now, &anchor.Party); {
 	case seats < fewest:
 		return
-	case f.wishes:
-		offers = bestFirst
-	case f.inWaves() && (anchor.home != id || locals < fewest):
+	case f.wishes && anchor.home == id && locals >= fewest && f.rules.Lineup.OwnWishes():
+		offers = bestThenLocals
+	case f.wishes, f.inWaves() && (anchor.home != id || locals < fewest):
 		offers = bestFirst
 	case anchor.home != id || locals < fewest:
 		offers = allFirst
@@ -196,7 +195,7 @@ func (f *finder) resumeAttempt(into *proposal, skipped func()) (found, done bool
 		}
 		switch {
 		case len(f.group) > 0:
-			found = a.offers[0] == offerLocals || f.facesBots() || f.surplus(f.group) >= 0
+			found = f.facesBots() || f.worthPlaying(f.group, a.offers[0] == offerLocals)
 			a.offers = a.offers[1:]
 		case a.list != nil && a.exhaustive && a.list.NextPage():
 			f.startListing()

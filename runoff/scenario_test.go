@@ -100,8 +100,7 @@ func TestAVisitorComesOnlyFromAnEmptyHome(t *testing.T) {
 		s := newStory(t, casual(2, 5))
 		s.traffic(20*time.Minute, 4*time.Second, []float64{20, far, far}, []float64{far, 20, far})
 		visitors, locals := s.arrive(s.solos(neighbours, 30, 20, far)...), s.solos(9, 20, far, far)
-		s.arrive(locals...)
-		if s.pass(time.Second); neighbours == 1 {
+		if s.arrive(locals...); neighbours == 1 {
 			s.played(west, visitors, locals)
 		} else {
 			s.blocked(locals[0], Blocker{Cause: NotWorthIt})

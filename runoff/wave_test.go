@@ -11,7 +11,11 @@ import (
 
 // lobbies has ten westerners arrive together every minute, for an hour.
 func (s *story) lobbies() {
-	s.traffic(time.Hour, time.Minute, slices.Repeat([][]float64{{20, 30, 90}}, 10)...)
+	for range 60 {
+		s.arrive(s.solos(10, 20, 30, 90)...)
+		s.pass(time.Minute)
+	}
+	s.matches = nil
 	if s.forecast.Waves.Strength < 1 {
 		s.Fatalf("the waves are %+v", s.forecast.Waves)
 	}
