@@ -24,7 +24,7 @@ func wishAndRivals(s *Study) (wish, none, firm, dropped float64) {
 	under := func(share ...rules.Share) float64 {
 		c := d.config(runoff.Runoff, 1)
 		c.Queues[0].Rules.Lineup.Share = share
-		played, _ := d.playEngine(c, d.tickets)
+		played, _ := d.playEngine(c, d.visits)
 		return played.cost(1)
 	}
 	wish, none, firm = under(s.Queue.Rules.Lineup.Share...), under(), under(rules.Share{Name: languageAttribute})
