@@ -60,7 +60,7 @@ func (o *oracle) elector(t *Ticket, now time.Duration) *elector {
 	stake, risk := o.stake(waited, v.fill)
 	waves := o.pool.forecast.Waves.Strength
 	overdue := max(0, waited-time.Duration(float64(v.fill)*(0.75*(1-waves))))
-	allowed := tenths(0.2*r.MsPerSecond*overdue.Seconds() + 0.18*risk + 0.04*waves*stake)
+	allowed := tenths(0.2*r.MsPerSecond*overdue.Seconds() + 0.18*risk)
 	late := max(0, float64(waited-r.Timeout*60/100)/float64(r.Timeout*(85-60)/100))
 	v.open, v.stake = false, tenths(stake)
 	v.allowance = min(max(allowed, int(float64(room)*(late*late*late))), room)

@@ -19,9 +19,9 @@ const (
 	// A hold lasts so many fills, and is not made if that is over a part of
 	// the timeout.
 	holdFills, longestHold = 2.0, 0.25
-	xHope                  = 1.5
-	xFirst                 = 1.0
-	xLead                  = 4.0
+	// Where another queue fills drainsFaster times as fast, flexible players never gather. They are
+	// then held from strandedFills before a ticket's timeout, if at luckyPace enough could still come.
+	drainsFaster, strandedFills, luckyPace = 2.5, 4.0, 1.5
 	// maxNeighbours is how many of a home's oldest voters are considered.
 	maxNeighbours = 16
 )
@@ -96,21 +96,32 @@ func (p *Pool) hasEarnedHold(v *voter, now time.Duration) bool {
 	return v.fill > 0 && now-v.Arrived >= earned && scale(v.fill, holdFills) <= scale(r.Timeout, longestHold)
 }
 
-// wouldBeStranded reports whether a voter needs a newcomer who would have waited with it
-// if there were no choice of queue: its match can still fill in time, but with little to spare.
+// wouldBeStranded reports whether a voter needs a newcomer who would have waited with it if
+// there were no choice of queue. That is so if another queue would take the newcomer far
+// sooner, and the voter's match may still fill in time, but with little to spare.
 func (p *Pool) wouldBeStranded(v *voter, t *Ticket, waiting int, now time.Duration) bool {
-	if t.linked() == nil || xFirst > 0 && t.firstEntry() != t || xLead == 0 || xFirst > 1 && v.linked() != nil {
+	if t.linked() == nil || t.firstEntry() != t {
 		return false
 	}
 	size, fill, left := p.rules.Lineup.Size(), p.fillFor(v, now), v.Arrived+p.timeoutOf(v.Ticket)-now
-	missing := size - waiting - t.Seats()
-	return left <= scale(fill, xLead) && scale(fill, 2*float64(missing)/float64(max(1, size-1))) <= scale(left, xHope)
+	needed := scale(fill, 2*float64(size-waiting-t.Seats())/float64(max(1, size-1)))
+	return left <= scale(fill, strandedFills) && needed <= scale(left, luckyPace) && slices.ContainsFunc(t.linked(), func(e *Ticket) bool {
+		return scale(e.details.pool.bareFill(e, now), drainsFaster) <= p.bareFill(t, now)
+	})
 }
 
 // fillFor returns a voter's fill, or a guess at it if there is no forecast.
 func (p *Pool) fillFor(v *voter, now time.Duration) time.Duration {
 	if v.fill > 0 {
 		return v.fill
+	}
+	return p.bareFill(v.Ticket, now)
+}
+
+// bareFill returns the fill at a ticket's home, if all who came there stayed for this pool's matches.
+func (p *Pool) bareFill(t *Ticket, now time.Duration) time.Duration {
+	if prospect := p.prospectAmong(t, 1, 1); prospect.tier != nil {
+		return p.forecast.Fill(prospect.rate)
 	}
 	return p.forecast.Fill(1 / p.forecast.ColdGap(now))
 }

@@ -19,8 +19,6 @@ const (
 	// riskAllowed is the part of its risk of giving up that a ticket adds to its
 	// allowance, so that of two at one home the less patient plays first.
 	riskAllowed = 0.18
-	// stakeAllowed is the part of its stake that it adds in waves, as the next may be far off.
-	stakeAllowed = 0.04
 	// Between these parts of the timeout, the limit climbs to MaxPing, slowly at first.
 	lastCallFrom = 0.6
 	lastCallTo   = 0.85
@@ -134,11 +132,10 @@ func (p *Pool) waitAhead(prospect *prospect, waited time.Duration) waitAhead {
 	}
 	r := p.rules
 	w := waitAhead{rate: prospect.rate, fill: p.forecast.Fill(prospect.rate), until: waited + r.step()}
-	waves := p.forecast.Waves.Strength
-	overdue, from, to := scale(w.fill, overdueAfter*(1-waves)), scale(r.deadline(), lastCallFrom), scale(r.deadline(), lastCallTo)
+	overdue, from, to := scale(w.fill, overdueAfter*(1-p.forecast.Waves.Strength)), scale(r.deadline(), lastCallFrom), scale(r.deadline(), lastCallTo)
 	stake, risk := p.forecast.Stake(waited, w.fill)
 	w.stake = costOf(stake)
-	w.allowance = costOf(overduePrice*r.MsPerSecond*max(0, waited-overdue).Seconds() + riskAllowed*risk + stakeAllowed*waves*stake)
+	w.allowance = costOf(overduePrice*r.MsPerSecond*max(0, waited-overdue).Seconds() + riskAllowed*risk)
 	if waited > from {
 		late := float64(waited-from) / float64(to-from)
 		w.lastCall = late * late * late

@@ -16,6 +16,7 @@
 //	group.go     by a finder, for a group that makes a legal lineup
 //	surplus.go   and saves more waiting than it adds in ping
 //	sweep.go     what a search had no time for is tried later
+//	wave.go      if lobbies come back together, a group waits for a lull, and the richest goes first
 //	queue.go     the queue's runoff chooses among the datacenters that have one
 //
 // Every choice on the way is priced by cost.go, and all the work is rationed by pacer.go.

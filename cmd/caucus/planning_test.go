@@ -51,6 +51,16 @@ func TestSimulatePlaysHabits(t *testing.T) {
 	}
 }
 
+func TestSimulatePlaysThoseWhoComeBack(t *testing.T) {
+	t.Parallel()
+	out := succeed(t, t.TempDir(), "simulate --datacenters tokyo --online 30 --again 0.5 --scatter 0.01 --hours 1 --queue duel")
+	for _, want := range []string{"30 online", "MATCHES A VISIT", "REPEATED %", "\nbatch ", "50% queue again"} {
+		if !strings.Contains(out, want) {
+			t.Errorf("no %q in:\n%s", want, out)
+		}
+	}
+}
+
 func TestPlanningCommandsSayWhatIsWrong(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
@@ -64,6 +74,9 @@ func TestPlanningCommandsSayWhatIsWrong(t *testing.T) {
 		{"simulate --open atlantis", "there are amsterdam, atlanta", exitUsage},
 		{"simulate --open Tokyo", "open already", exitUsage},
 		{"simulate --queue casual,Casual", "named twice", exitUsage},
+		{"simulate --online 100 --rate 1", "not both", exitUsage},
+		{"simulate --online -5", "must be above 0", exitUsage},
+		{"simulate --scatter 0.01", "give --online too", exitUsage},
 		{"simulate --roles healer", "NAME=SHARE", exitUsage},
 		{"simulate --roles healer=1", "no queue has a role", exitUsage},
 		{"simulate --parties 0,0", "not all 0", exitUsage},
