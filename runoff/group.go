@@ -41,6 +41,7 @@ type finder struct {
 	builder          *lineup.Builder
 	waves            *forecast.Waves
 	wishes           bool // see Rules.wishes
+	ownWishes        bool // some are not for skill
 	anchorsFailAlike bool // if their numbers are alike, whatever their values and their waits
 
 	// The search, and what has been worked out for it so far.
@@ -67,8 +68,8 @@ type finder struct {
 func newFinder(r *Rules, pace *pacer, rolls []roll, waves *forecast.Waves) finder {
 	l := &r.Lineup
 	return finder{
-		pacer: pace, rules: r, rolls: rolls, waves: waves, builder: lineup.NewBuilder(l), roleGroups: roleGroups(l), wishes: r.wishes(),
-		anchorsFailAlike: l.Firm() == len(l.Share) && !slices.ContainsFunc(l.Near, func(n rules.Near) bool { return n.DropAfter > 0 }),
+		pacer: pace, rules: r, rolls: rolls, waves: waves, builder: lineup.NewBuilder(l), roleGroups: roleGroups(l), wishes: r.wishes(), ownWishes: l.OwnWishes(),
+		anchorsFailAlike: l.MaxPingGap == 0 && l.Firm() == len(l.Share) && !slices.ContainsFunc(l.Near, func(n rules.Near) bool { return n.DropAfter > 0 }),
 	}
 }
 
@@ -134,8 +135,8 @@ func (f *finder) startAttempt(place int, exhaustive bool) {
 }
 
 // startUnweighed begins to look for any lineup of the first voter and the others.
-func (f *finder) startUnweighed(voters []*voter, exhaustive bool) {
-	f.locals, f.attempt = voters, attempt{anchor: voters[0], offers: onlyLocals, exhaustive: exhaustive}
+func (f *finder) startUnweighed(id datacenter.ID, voters []*voter, exhaustive bool) {
+	f.id, f.locals, f.attempt = id, voters, attempt{anchor: voters[0], offers: onlyLocals, exhaustive: exhaustive}
 }
 
 // planOffers decides what to offer the builder of some younger voters.
@@ -143,12 +144,18 @@ func (f *finder) planOffers(younger []*voter) {
 	anchor, id := f.attempt.anchor, f.id
 	f.work += 2 * len(younger)
 	f.locals = append(f.locals[:0], anchor)
-	locals, seats := anchor.size, anchor.size
+	locals, seats, enough := anchor.size, anchor.size, math.MaxInt
+	if f.wishes && !f.ownWishes {
+		enough = f.rules.Lineup.Size() // the locals are not offered
+	}
 	for _, v := range younger {
-		if anchor.accepts(v) {
+		if anchor.indexes(v) && (!anchor.unindexed || anchor.acceptsRest(v)) {
 			seats += v.size
 			if v.home == id && v.holds == anchor.holds {
 				f.locals, locals = append(f.locals, v), locals+v.size
+			}
+			if seats >= enough {
+				break
 			}
 		}
 	}
@@ -158,7 +165,7 @@ func (f *finder) planOffers(younger []*voter) {
 	switch fewest := f.rules.Lineup.Fewest(f.now, &anchor.Party); {
 	case seats < fewest:
 		return
-	case f.wishes && anchor.home == id && locals >= fewest && f.rules.Lineup.OwnWishes():
+	case f.wishes && anchor.home == id && locals >= fewest && f.ownWishes:
 		offers = bestThenLocals
 	case f.wishes, f.inWaves() && (anchor.home != id || locals < fewest):
 		offers = bestFirst
@@ -273,7 +280,7 @@ func (f *finder) makeOffer() {
 		a.field = f.closest
 	}
 	if len(field) > f.rules.Lineup.Size() {
-		a.list = f.builder.Shortlist(f.now, a.anchor.window, &a.anchor.Party)
+		a.list = f.builder.Shortlist(f.now, a.anchor.window.At(f.id), &a.anchor.Party)
 	}
 	f.startListing()
 }
@@ -305,12 +312,18 @@ func (f *finder) gatherWidely(anchor *voter) int {
 }
 
 // accepts reports whether u is within v's window, and their values might let them meet.
-func (v *voter) accepts(u *voter) bool {
-	return (v.circle == u.circle || !v.strict && !u.strict) && v.window.Has(&u.profile.At) && (!v.droppable || v.overlaps(u))
+// The tightest loops spell it out, so that the compiler inlines the first half.
+func (v *voter) accepts(u *voter) bool { return v.indexes(u) && (!v.unindexed || v.acceptsRest(u)) }
+
+// indexes goes by the first Near rule and the firm Share rules.
+func (v *voter) indexes(u *voter) bool {
+	return v.window.Spans[0].Has(u.profile.At[0]) && (v.circle == u.circle || !v.strict && !u.strict)
 }
 
-// overlaps reports whether u has a value in common with v under each rule that limits v's match.
-func (v *voter) overlaps(u *voter) bool {
+func (v *voter) acceptsRest(u *voter) bool {
+	if !v.window.Has(&u.profile.At) {
+		return false
+	}
 	for rule, keys := range v.profile.Keys {
 		if v.window.Shares(rule) && !slices.ContainsFunc(keys, func(key rules.Key) bool { return slices.Contains(u.profile.Keys[rule], key) }) {
 			return false
@@ -348,7 +361,7 @@ func (f *finder) resumeListing() bool {
 			f.work += perPlayer * v.size
 		}
 	}
-	f.builder.Start(f.now, a.anchor.window, f.parties)
+	f.builder.Start(f.now, a.anchor.window.At(f.id), f.parties)
 	f.work += workPerStep * f.builder.Steps()
 	a.building = true
 	return true

@@ -13,7 +13,7 @@ import (
 // lullPrice is the part of its extra ping that a group would spend on waiting for a better.
 const lullPrice = 0.1
 
-func (f *finder) inWaves() bool { return f.waves.Strength > 0 }
+func (f *finder) inWaves() bool { return f.waves.Strength > 0 && f.rules.Policy == Runoff }
 
 // ripeAt returns when a group will have gone long enough without a better. One that
 // has nothing to gain, or a member who takes any match, does not wait.
