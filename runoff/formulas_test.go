@@ -59,7 +59,7 @@ func (o *oracle) elector(t *Ticket, now time.Duration) *elector {
 	}
 	stake, risk := o.stake(waited, v.fill)
 	waves := o.pool.forecast.Waves.Strength
-	overdue := max(0, waited-time.Duration(float64(v.fill)*(0.75*(1-waves))))
+	overdue := max(0, waited-time.Duration(float64(v.fill)*(1.5*(1-waves))))
 	allowed := tenths(0.2*r.MsPerSecond*overdue.Seconds() + 0.18*risk)
 	late := max(0, float64(waited-r.Timeout*60/100)/float64(r.Timeout*(85-60)/100))
 	v.open, v.stake = false, tenths(stake)
@@ -130,7 +130,7 @@ func (o *oracle) chargeForOtherPool(voters []*elector, now time.Duration) {
 	}
 	others := only(o.other.electors(now), func(v *elector) bool { return v.voter != nil })
 	for _, v := range only(voters, func(v *elector) bool { return o.waitsInOther(v.Ticket) }) {
-		v.charge = int(2 * 0.55 * float64(v.stake) * max(0, o.other.fullness(others, v.home)-o.fullness(voters, v.home)))
+		v.charge = int(2 * 0.62 * float64(v.stake) * max(0, o.other.fullness(others, v.home)-o.fullness(voters, v.home)))
 	}
 }
 
@@ -154,7 +154,7 @@ func (v *elector) takenFrom() datacenter.ID {
 // saving returns what counts of the waiting saved by taking t of the k seats at a home.
 func (o *oracle) saving(stakes, t, k int) int {
 	n := o.pool.rules.Lineup.Size()
-	return int(0.55 * float64(stakes) * (float64(n-2*min(k, n)+t) + 0.5) / float64(n-1))
+	return int(0.62 * float64(stakes) * (float64(n-2*min(k, n)+t) + 0.05*float64(n)) / float64(n-1))
 }
 
 // anyValue is listed by a player who allows cross-play.

@@ -14,7 +14,7 @@ const (
 	// A ticket is overdue once it has waited overdueAfter times its expected wait, and in
 	// waves from the start. The forecast was then wrong about it, so each further second
 	// adds to its allowance, at overduePrice times the usual price.
-	overdueAfter = 0.75
+	overdueAfter = 1.5
 	overduePrice = 0.2
 	// riskAllowed is the part of its risk of giving up that a ticket adds to its
 	// allowance, so that of two at one home the less patient plays first.

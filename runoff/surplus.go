@@ -10,10 +10,10 @@ import (
 const (
 	// savingWeight is how much of the waiting that a match should save is counted.
 	// Some of it would have been saved anyway, by a later match.
-	savingWeight = 0.55
-	// spareSeats is how many more than a match's seats a home is taken to need. A
-	// full one may still lack a lineup, or one that is close enough in skill.
-	spareSeats = 0.5
+	savingWeight = 0.62
+	// sparePart is how many more than a match's seats a home is taken to need, as a part of
+	// them. A full one may still lack a lineup, or one that is close enough in skill.
+	sparePart = 0.05
 )
 
 // A homeTally is the part of a group that shares a home.
@@ -112,7 +112,7 @@ func (f *finder) slack(v *voter) cost {
 func (f *finder) waitSaved(stake cost, taken, waiting int) cost {
 	n := f.rules.Lineup.Size()
 	waiting = max(min(waiting, n), taken)
-	return cost(savingWeight * float64(stake) * (float64(n-2*waiting+taken) + spareSeats) / float64(max(1, n-1)))
+	return cost(savingWeight * float64(stake) * (float64(n-2*waiting+taken) + sparePart*float64(n)) / float64(max(1, n-1)))
 }
 
 // waitingAt returns the seats waiting in a line that the anchor could play with.

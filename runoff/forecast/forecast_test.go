@@ -69,7 +69,7 @@ func TestAShortHistoryForecastsNothing(t *testing.T) {
 		t.Errorf("22 seats give the tier %+v, and a gap of %.1f s", f.TierFor(1), gap)
 	}
 	traffic(f, now, time.Second, time.Second)
-	expect(t, f, 2, 0, 1)
+	expect(t, f, 2, 0)
 }
 
 func TestTheRunoffRestsInSilence(t *testing.T) {
