@@ -54,11 +54,11 @@ func (r *streamRig) flood(subject string) {
 	stream := must(r.js.Stream(r.t.Context(), must(r.js.StreamNameBySubject(r.t.Context(), subject))))
 	// It follows the stream only for the sake of a reader of some subjects.
 	seen := func() bool {
-		needed, current := false, false
+		needed, current, last := false, false, must(stream.Info(r.t.Context())).State.LastSeq
 		for consumer := range stream.ListConsumers(r.t.Context()).Info() {
 			filter := consumer.Config.FilterSubject + strings.Join(consumer.Config.FilterSubjects, "")
 			needed = needed || filter != "" && !strings.ContainsAny(filter, "*>")
-			current = current || consumer.Config.HeadersOnly && consumer.NumWaiting > 0 && consumer.NumPending == 0
+			current = current || consumer.Config.HeadersOnly && consumer.NumWaiting > 0 && consumer.Delivered.Stream >= last // its count of those pending lags
 		}
 		return current || !needed
 	}
@@ -268,4 +268,17 @@ func TestAManagerThatReadsTheStreamLogsAGap(t *testing.T) {
 	defer manage()()
 	registrytest.Eventually(t, "the manager logs it", func() bool { return logged.Load() == 1 })
 	awaitProblem(t, r.Registry, "allocations_lost", "fleet-west")
+}
+
+func TestAFleetInEachOfAThousandDatacentersCanRead(t *testing.T) {
+	t.Parallel()
+	js, _ := jetstream.New(registrytest.Connect(t, registrytest.Start(t, manyShards(1, 1, "")).URL))
+	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
+	defer cancel()
+	for i := range 1010 { // with some backends
+		config := jetstream.ConsumerConfig{Name: fmt.Sprint("reader", i), MemoryStorage: true, InactiveThreshold: time.Hour}
+		if _, err := js.CreateConsumer(ctx, api.AllocationStream, config); err != nil {
+			t.Fatalf("reader %d: %v", i, err)
+		}
+	}
 }
