@@ -98,9 +98,10 @@ func (p *Pool) hasEarnedHold(v *voter, now time.Duration) bool {
 
 // wouldBeStranded reports whether a voter needs a newcomer who would have waited with it if
 // there were no choice of queue. That is so if another queue would take the newcomer far
-// sooner, and the voter's match may still fill in time, but with little to spare.
+// sooner, the pool's matches have stopped filling unaided, and the voter's may still
+// fill in time, but with little to spare.
 func (p *Pool) wouldBeStranded(v *voter, t *Ticket, waiting int, now time.Duration) bool {
-	if t.linked() == nil || t.firstEntry() != t {
+	if t.linked() == nil || t.firstEntry() != t || now < p.unaidedUntil {
 		return false
 	}
 	size, fill, left := p.rules.Lineup.Size(), p.fillFor(v, now), v.Arrived+p.timeoutOf(v.Ticket)-now
@@ -108,6 +109,16 @@ func (p *Pool) wouldBeStranded(v *voter, t *Ticket, waiting int, now time.Durati
 	return left <= scale(fill, strandedFills) && needed <= scale(left, luckyPace) && slices.ContainsFunc(t.linked(), func(e *Ticket) bool {
 		return scale(e.details.pool.bareFill(e, now), drainsFaster) <= p.bareFill(t, now)
 	})
+}
+
+// noteUnaided notes a match if nobody was held back.
+func (p *Pool) noteUnaided(match []*Ticket) {
+	isHeld := func(t *Ticket) bool {
+		return slices.ContainsFunc(t.linked(), func(e *Ticket) bool { return e.details.hold != nil })
+	}
+	if !slices.ContainsFunc(match, isHeld) {
+		p.unaidedUntil = p.now + p.rules.Timeout
+	}
 }
 
 // fillFor returns a voter's fill, or a guess at it if there is no forecast.

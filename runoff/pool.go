@@ -37,10 +37,11 @@ type Pool struct {
 	backlog backlog
 	ladder  rules.Ladder
 
-	forecast   *forecast.Forecaster
-	newcomers  []waitAhead // by home, under the latest forecast
-	popularity *popularity
-	lack       []lack // by home; nil unless a Share rule is a wish
+	forecast     *forecast.Forecaster
+	newcomers    []waitAhead // by home, under the latest forecast
+	popularity   *popularity
+	unaidedUntil time.Duration // a timeout after the last match for which nobody was held back
+	lack         []lack        // by home; nil unless a Share rule is a wish
 
 	// Only the front of each lane votes, so voters follow the variety of the tickets, not their number.
 	election  *election          // nil until there are enough tickets for anyone to vote
@@ -193,6 +194,7 @@ func (p *Pool) Next(now time.Duration) (Match, bool) {
 	m, ok := p.election.decide(known)
 	if ok {
 		m.Values = p.settleValues(m.Tickets)
+		p.noteUnaided(m.Tickets)
 	}
 	if ok && p.lack != nil {
 		p.noteLack(m.Tickets)
