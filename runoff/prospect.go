@@ -119,6 +119,7 @@ func (p *Pool) prospectOf(t *Ticket, now time.Duration) prospect {
 			s = rules.Span{Lo: x - reach, Hi: x + reach}
 		}
 		o.near[i], _ = f.NumberShare(n.Number, s, x)
+		o.near[i] += sortedByWaves * f.Waves.Strength * (1 - o.near[i])
 	}
 	if p.wishes {
 		return p.bestBargain(t, o, &w, now)

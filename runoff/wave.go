@@ -13,6 +13,10 @@ import (
 // lullPrice is the part of its extra ping that a group would spend on waiting for a better.
 const lullPrice = 0.1
 
+// sortedByWaves is the part of the players beyond a ticket's range that count toward its rate
+// in waves. Its peers come back together, so they are less rare than their share suggests.
+const sortedByWaves = 0.5
+
 func (f *finder) inWaves() bool { return f.waves.Strength > 0 && f.rules.Policy == Runoff }
 
 // ripeAt returns when a group will have gone long enough without a better. One that
