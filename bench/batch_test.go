@@ -72,7 +72,7 @@ func TestBatchLeavesNoMatchWaiting(t *testing.T) {
 		purses := map[[3]int][]float64{}
 		for _, p := range tickets {
 			waited := now - p.arrived
-			for id := 0; waited > 0 && waited < time.Minute && !(all[p].matched && all[p].wait <= waited) && id < datacenters; id++ {
+			for id := 0; waited > 0 && waited < time.Minute && (!all[p].matched || all[p].wait > waited) && id < datacenters; id++ {
 				for _, mode := range p.modes {
 					for _, m := range p.maps {
 						if room := [3]int{mode, m, id}; p.pings[id].Milliseconds() <= 100 {
