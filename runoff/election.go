@@ -6,6 +6,7 @@ import (
 
 	"github.com/caucus/caucus/datacenter"
 	"github.com/caucus/caucus/runoff/count"
+	"github.com/caucus/caucus/runoff/forecast"
 )
 
 // An election holds the ballots of a pool's voters, and decides matches from them in rounds.
@@ -26,12 +27,14 @@ type election struct {
 	resting      []datacenter.ID // so do these, but none before restUntil
 	proposed     []datacenter.ID // they may hold a proposal
 	restUntil    time.Duration
+	ripens       time.Duration // when the first of the proposals that wait for a lull may play
 	sweeps       []*sweep      // those that are scheduled, in the order of their turns
 	sweptAt      time.Duration // when the last slice of one ended
 
 	round      round // the one under way, or the last
 	settled    bool  // the last made no match
 	search     rollSearch
+	latest     proposal // that the search found
 	rivals     []datacenter.ID
 	electorate []*voter
 	count      count.Runoff
@@ -42,9 +45,9 @@ type election struct {
 	classic classicCount
 }
 
-func newElection(r *Rules, usable []bool, pace *pacer) *election {
+func newElection(r *Rules, usable []bool, pace *pacer, waves *forecast.Waves) *election {
 	e := &election{pacer: pace, rules: r, usable: usable, ceiling: r.ceiling(), rolls: make([]roll, len(usable)), restUntil: Never}
-	e.finder = newFinder(r, pace, e.rolls)
+	e.finder = newFinder(r, pace, e.rolls, waves)
 	return e
 }
 
@@ -92,6 +95,9 @@ func (e *election) decide(known *popularity) (Match, bool) {
 	} else if !e.round.sweepFound {
 		e.delaySweeps(e.sweptAt)
 	}
+	if !matched && len(e.proposed) > 0 { // a roll that has a proposal cannot be swept
+		e.delaySweeps(e.now)
+	}
 	if e.round.swept {
 		e.sweptAt = e.now
 	}
@@ -104,8 +110,10 @@ func (e *election) nextRound() time.Duration {
 	if len(e.sweeps) > 0 {
 		at = min(at, e.sweepsAt)
 	}
-	if e.recheck || len(e.changedHomes)+len(e.changed)+len(e.proposed) > 0 {
+	if e.recheck || len(e.changedHomes)+len(e.changed) > 0 || len(e.proposed) > 0 && e.round.spoiled {
 		at = e.now
+	} else if len(e.proposed) > 0 {
+		at = min(at, e.ripens)
 	}
 	return max(at, e.roundsAt)
 }

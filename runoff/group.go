@@ -1,10 +1,12 @@
 package runoff
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
 	"github.com/caucus/caucus/datacenter"
+	"github.com/caucus/caucus/runoff/forecast"
 	"github.com/caucus/caucus/runoff/lineup"
 	"github.com/caucus/caucus/runoff/rules"
 )
@@ -16,6 +18,17 @@ const workPerStep = 8
 type proposal struct {
 	voters []*voter // the anchor first; empty for no proposal
 	lineup lineup.Lineup
+	worth
+}
+
+// A worth ranks groups: the fuller is better, and then the one with the greater surplus.
+type worth struct {
+	seats   int
+	surplus cost // known only in waves
+}
+
+func (a worth) compare(b worth) int {
+	return cmp.Or(a.seats-b.seats, cmp.Compare(a.surplus, b.surplus))
 }
 
 // A finder looks for proposals among the voters for one datacenter, an anchor at a time.
@@ -26,6 +39,7 @@ type finder struct {
 	rolls            []roll      // only for who waits at each home
 	popularity       *popularity // nil until tickets list several values, and every voter's are known
 	builder          *lineup.Builder
+	waves            *forecast.Waves
 	wishes           bool // see Rules.wishes
 	ownWishes        bool // some are not for skill
 	anchorsFailAlike bool // if their numbers and values are alike, whatever their waits and their pings
@@ -51,10 +65,10 @@ type finder struct {
 	knapsack                              knapsack
 }
 
-func newFinder(r *Rules, pace *pacer, rolls []roll) finder {
+func newFinder(r *Rules, pace *pacer, rolls []roll, waves *forecast.Waves) finder {
 	l := &r.Lineup
 	return finder{
-		pacer: pace, rules: r, rolls: rolls, builder: lineup.NewBuilder(l), roleGroups: roleGroups(l), wishes: r.wishes(), ownWishes: l.OwnWishes(),
+		pacer: pace, rules: r, rolls: rolls, waves: waves, builder: lineup.NewBuilder(l), roleGroups: roleGroups(l), wishes: r.wishes(), ownWishes: l.OwnWishes(),
 		anchorsFailAlike: l.MaxPingGap == 0 && !slices.ContainsFunc(l.Share, func(s rules.Share) bool { return s.DropAfter > 0 }) &&
 			!slices.ContainsFunc(l.Near, func(n rules.Near) bool { return n.DropAfter > 0 }),
 	}
@@ -154,10 +168,12 @@ func (f *finder) planOffers(younger []*voter) {
 		return
 	case f.wishes && anchor.home == id && locals >= fewest && f.ownWishes:
 		offers = bestThenLocals
-	case f.wishes:
+	case f.wishes, f.inWaves() && (anchor.home != id || locals < fewest):
 		offers = bestFirst
 	case anchor.home != id || locals < fewest:
 		offers = allFirst
+	case f.inWaves() && seats > fewest:
+		offers = bestThenLocals
 	case locals == seats:
 		offers = onlyLocals
 	case locals >= f.rules.Lineup.Size():
@@ -187,7 +203,7 @@ func (f *finder) resumeAttempt(into *proposal, skipped func()) (found, done bool
 		}
 		switch {
 		case len(f.group) > 0:
-			found = f.worthPlaying(f.group, a.offers[0] == offerLocals)
+			found = f.facesBots() || f.worthPlaying(f.group, a.offers[0] == offerLocals)
 			a.offers = a.offers[1:]
 		case a.list != nil && a.exhaustive && a.list.NextPage():
 			f.startListing()
@@ -199,10 +215,28 @@ func (f *finder) resumeAttempt(into *proposal, skipped func()) (found, done bool
 		}
 	}
 	if found {
-		into.voters, into.lineup = append(into.voters[:0], f.group...), f.builder.Lineup()
+		f.propose(into)
 	}
 	a.anchor, a.offers, a.narrowing = nil, nil, false
 	return found, true
+}
+
+func (f *finder) propose(into *proposal) {
+	var w worth
+	for _, v := range f.group {
+		w.seats += v.size
+	}
+	if f.inWaves() {
+		w.surplus = f.surplus(f.group)
+	}
+	*into = proposal{append(into.voters[:0], f.group...), f.builder.Lineup(), w}
+}
+
+// facesBots reports whether the anchor will have bots for any seats that are left. A legal
+// human comes first, so its group need not be worth the ping.
+func (f *finder) facesBots() bool {
+	r := &f.rules.Lineup
+	return r.Bots && r.Fewest(f.now, &f.attempt.anchor.Party) < r.Size()
 }
 
 // giveUpOffer drops an offer that has no lineup, and the narrower ones after it.
@@ -256,7 +290,10 @@ func (f *finder) makeOffer() {
 // visitors included. The group with the greatest surplus comes first, and it
 // returns that group's length, or zero if none is worth playing.
 func (f *finder) gatherWidely(anchor *voter) int {
-	if len(f.ranked) == 0 {
+	if len(f.ranked) == 0 && !f.noSurplus {
+		if f.noSurplus = !f.mightGain(); f.noSurplus {
+			return 0
+		}
 		f.ranked = f.rank(f.ranked, f.searched, f.preference)
 		f.field = append(f.field[:0], f.ranked...)
 		// If all accept one another, the best group of all bounds each anchor's.

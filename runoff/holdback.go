@@ -19,6 +19,9 @@ const (
 	// A hold lasts so many fills, and is not made if that is over a part of
 	// the timeout.
 	holdFills, longestHold = 2.0, 0.25
+	// Where another queue fills drainsFaster times as fast, flexible players never gather. They are
+	// then held from strandedFills before a ticket's timeout, if at luckyPace enough could still come.
+	drainsFaster, strandedFills, luckyPace = 2.5, 4.0, 1.5
 	// maxNeighbours is how many of a home's oldest voters are considered.
 	maxNeighbours = 16
 )
@@ -60,7 +63,7 @@ func (p *Pool) holdBack(t *Ticket) {
 	if oldest == nil {
 		return
 	}
-	until := p.now + scale(oldest.fill, holdFills)
+	until := p.now + min(scale(entry.details.pool.fillFor(oldest, p.now), holdFills), scale(p.timeoutOf(t), lastCallFrom))
 	for _, e := range entries {
 		switch pool := e.details.pool; {
 		case e == entry && pool.popularity != nil:
@@ -75,11 +78,10 @@ func (p *Pool) holdBack(t *Ticket) {
 // hold, could play with the entry, and has fewer choices than it.
 func (p *Pool) oldestToHoldFor(t *Ticket, now time.Duration) (oldest *voter) {
 	r, at := p.rules, p.rules.Lineup.PointOf(&t.Party)
-	for _, v := range p.neighbours(t, now) {
-		earned := min(scale(v.fill, holdAfter*float64(r.Lineup.Size())), scale(r.Timeout, lastCallFrom))
+	voters, seats := p.neighbours(t, now)
+	for _, v := range voters {
 		switch {
-		case v.removed || v.fill == 0 || now-v.Arrived < earned:
-		case scale(v.fill, holdFills) > scale(r.Timeout, longestHold):
+		case v.removed || !p.hasEarnedHold(v, now) && !p.wouldBeStranded(v, t, seats, now):
 		case oldest != nil && oldest.Arrived <= v.Arrived:
 		case v.window.Has(&at) && r.Lineup.Compatible(now, &v.window, &v.Party, &t.Party) && p.hasFewerChoices(v, t):
 			oldest = v
@@ -88,15 +90,62 @@ func (p *Pool) oldestToHoldFor(t *Ticket, now time.Duration) (oldest *voter) {
 	return oldest
 }
 
-// neighbours returns some of the oldest tickets that accept an entry's home.
-func (p *Pool) neighbours(t *Ticket, now time.Duration) (voters []*voter) {
+func (p *Pool) hasEarnedHold(v *voter, now time.Duration) bool {
+	r := p.rules
+	earned := min(scale(v.fill, holdAfter*float64(r.Lineup.Size())), scale(r.Timeout, lastCallFrom))
+	return v.fill > 0 && now-v.Arrived >= earned && scale(v.fill, holdFills) <= scale(r.Timeout, longestHold)
+}
+
+// wouldBeStranded reports whether a voter needs a newcomer who would have waited with it if
+// there were no choice of queue. That is so if another queue would take the newcomer far
+// sooner, the pool's matches have stopped filling unaided, and the voter's may still
+// fill in time, but with little to spare.
+func (p *Pool) wouldBeStranded(v *voter, t *Ticket, waiting int, now time.Duration) bool {
+	if t.linked() == nil || t.firstEntry() != t || now < p.unaidedUntil {
+		return false
+	}
+	size, fill, left := p.rules.Lineup.Size(), p.fillFor(v, now), v.Arrived+p.timeoutOf(v.Ticket)-now
+	needed := scale(fill, 2*float64(size-waiting-t.Seats())/float64(max(1, size-1)))
+	return left <= scale(fill, strandedFills) && needed <= scale(left, luckyPace) && slices.ContainsFunc(t.linked(), func(e *Ticket) bool {
+		return scale(e.details.pool.bareFill(e, now), drainsFaster) <= p.bareFill(t, now)
+	})
+}
+
+// noteUnaided notes a match if nobody was held back.
+func (p *Pool) noteUnaided(match []*Ticket) {
+	isHeld := func(t *Ticket) bool {
+		return slices.ContainsFunc(t.linked(), func(e *Ticket) bool { return e.details.hold != nil })
+	}
+	if !slices.ContainsFunc(match, isHeld) {
+		p.unaidedUntil = p.now + p.rules.Timeout
+	}
+}
+
+// fillFor returns a voter's fill, or a guess at it if there is no forecast.
+func (p *Pool) fillFor(v *voter, now time.Duration) time.Duration {
+	if v.fill > 0 {
+		return v.fill
+	}
+	return p.bareFill(v.Ticket, now)
+}
+
+// bareFill returns the fill at a ticket's home, if all who came there stayed for this pool's matches.
+func (p *Pool) bareFill(t *Ticket, now time.Duration) time.Duration {
+	if prospect := p.prospectAmong(t, 1, 1); prospect.tier != nil {
+		return p.forecast.Fill(prospect.rate)
+	}
+	return p.forecast.Fill(1 / p.forecast.ColdGap(now))
+}
+
+// neighbours returns some of the oldest tickets that accept an entry's home, and the seats of all that do.
+func (p *Pool) neighbours(t *Ticket, now time.Duration) (voters []*voter, seats int) {
 	home := p.prospectOf(t, now).home
 	if home == nowhere {
-		return nil
+		return nil, 0
 	}
 	if t.lane.open() && p.election != nil {
 		voters = p.election.rolls[home].voters
-		return voters[:min(len(voters), maxNeighbours)]
+		return voters[:min(len(voters), maxNeighbours)], p.election.rolls[home].seats
 	}
 	// They are too few to vote, as a rare mode's often are.
 	lanes := t.lane.bracket.lanes
@@ -105,7 +154,7 @@ func (p *Pool) neighbours(t *Ticket, now time.Duration) (voters []*voter) {
 			voters = append(voters, v)
 		}
 	}
-	return voters
+	return voters, t.lane.bracket.seats - t.Seats()
 }
 
 func (p *Pool) hasFewerChoices(v *voter, t *Ticket) bool {

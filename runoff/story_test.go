@@ -78,8 +78,8 @@ func (s *story) traffic(lasting, every time.Duration, places ...[]float64) {
 	for range lasting / every {
 		for _, ms := range places {
 			all = append(all, s.arrive(s.party(1, ms...))...)
+			s.pass(every / time.Duration(len(places)))
 		}
-		s.pass(every)
 	}
 	for _, t := range all {
 		s.Remove(t)

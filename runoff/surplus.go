@@ -1,6 +1,7 @@
 package runoff
 
 import (
+	"math"
 	"slices"
 
 	"github.com/caucus/caucus/datacenter"
@@ -9,10 +10,10 @@ import (
 const (
 	// savingWeight is how much of the waiting that a match should save is counted.
 	// Some of it would have been saved anyway, by a later match.
-	savingWeight = 0.7
-	// spareSeats is how many more than a match's seats a home is taken to need. A
-	// full one may still lack a lineup, or one that is close enough in skill.
-	spareSeats = 0.4
+	savingWeight = 0.62
+	// sparePart is how many more than a match's seats a home is taken to need, as a part of
+	// them. A full one may still lack a lineup, or one that is close enough in skill.
+	sparePart = 0.05
 )
 
 // A homeTally is the part of a group that shares a home.
@@ -65,6 +66,28 @@ func (f *finder) worthPlaying(group []*voter, atHome bool) bool {
 	return surplus >= 0
 }
 
+// mightGain reports whether any group of those searched could have a surplus. Most
+// searches fail, and this tells so in one pass, by granting each voter the most it could save.
+func (f *finder) mightGain() bool {
+	if f.rules.Lineup.MinPlayers > 0 {
+		return true
+	}
+	gains, leastLoss, missing, splits := cost(0), cost(math.MaxInt32), f.rules.Lineup.Size(), f.rules.Lineup.Splits()
+	for _, v := range f.searched {
+		waiting := 1
+		if !splits {
+			waiting = min(f.rolls[v.home].residents, f.rules.Lineup.Size())
+		}
+		if most := f.slack(v) + f.waitSaved(v.stake, waiting, waiting) + 1; most >= 0 {
+			gains, missing = gains+cost(v.size)*most, missing-v.size
+		} else {
+			leastLoss = min(leastLoss, -most)
+		}
+	}
+	f.work += 6 * len(f.searched)
+	return gains >= cost(missing)*leastLoss
+}
+
 // slack returns how much more a voter would pay than a match at the datacenter costs it.
 func (f *finder) slack(v *voter) cost {
 	slack := v.expected + v.allowance - cost(v.costs[f.id])
@@ -90,7 +113,7 @@ func (f *finder) slack(v *voter) cost {
 func (f *finder) waitSaved(stake cost, taken, waiting int) cost {
 	n := f.rules.Lineup.Size()
 	waiting = max(min(waiting, n), taken)
-	return cost(savingWeight * float64(stake) * (float64(n-2*waiting+taken) + spareSeats) / float64(max(1, n-1)))
+	return cost(savingWeight * float64(stake) * (float64(n-2*waiting+taken) + sparePart*float64(n)) / float64(max(1, n-1)))
 }
 
 // waitingAt returns the seats waiting in a line that the anchor could play with.

@@ -10,8 +10,8 @@ import (
 	"github.com/caucus/caucus/runoff/rules"
 )
 
-// A windowMode is one queue under a window.
-type windowMode struct {
+// A baselineMode is one queue under a rival.
+type baselineMode struct {
 	mode
 	rooms   [][maxMaps]room // by datacenter and map
 	ladder  rules.Ladder
@@ -24,7 +24,7 @@ type windowMode struct {
 	parties []*rules.Party
 }
 
-// A room is those who accept one mode, map and datacenter, oldest first.
+// A room is those who accept one mode, map and datacenter. Under a window the oldest come first.
 type room []*entry
 
 // placeOf relies on no two tickets arriving at once.
@@ -36,7 +36,7 @@ func (r room) placeOf(e *entry) int {
 // An entry is a waiter in one mode.
 type entry struct {
 	*waiter
-	mode    *windowMode
+	mode    *baselineMode
 	party   rules.Party
 	at      rules.Point
 	reach   rules.Window  // the skills and leagues that it accepts
@@ -46,10 +46,10 @@ type entry struct {
 	eased   bool // just now, it began to suit more anchors
 }
 
-func newWindowMode(q *model.Queue, datacenters int) *windowMode {
-	m := &windowMode{mode: newMode(q), rooms: make([][maxMaps]room, datacenters)}
+func newBaselineMode(q *model.Queue, datacenters int) *baselineMode {
+	m := &baselineMode{mode: newMode(q), rooms: make([][maxMaps]room, datacenters)}
 	if skill := m.rules.Skill(); skill != nil {
-		skill.Ms = 0 // a window widens by the clock
+		skill.Ms = 0 // a rival widens by the clock
 	}
 	m.builder = lineup.NewBuilder(m.rules)
 	if teams := *m.rules; teams.MinPlayers == 0 {
@@ -59,7 +59,7 @@ func newWindowMode(q *model.Queue, datacenters int) *windowMode {
 	return m
 }
 
-func (m *windowMode) enter(e *entry, w *waiter) {
+func (m *baselineMode) enter(e *entry, w *waiter) {
 	*e = entry{waiter: w, mode: m}
 	e.party, _ = m.party(w.ticket) // a ticket names only the modes that fit it
 	e.at = m.rules.PointOf(&e.party)
@@ -120,7 +120,7 @@ func (e *entry) mightPlay(r room, now time.Duration) bool {
 var everyone = new(lineup.Rules).Window(0, new(rules.Party), nil)
 
 // build returns a lineup of an anchor and some others, or nil.
-func (m *windowMode) build(builder *lineup.Builder, anchor *entry, reach rules.Window, others room, now time.Duration) []*entry {
+func (m *baselineMode) build(builder *lineup.Builder, anchor *entry, reach rules.Window, others room, now time.Duration) []*entry {
 	var shortlist *lineup.Shortlist
 	if m.varied && len(others) > m.rules.Candidates() { // or a healer could be lost behind the crowd
 		shortlist = builder.Shortlist(now, reach, &anchor.party)
