@@ -107,8 +107,15 @@ func (p *Pool) wouldBeStranded(v *voter, t *Ticket, waiting int, now time.Durati
 	size, fill, left := p.rules.Lineup.Size(), p.fillFor(v, now), v.Arrived+p.timeoutOf(v.Ticket)-now
 	needed := scale(fill, 2*float64(size-waiting-t.Seats())/float64(max(1, size-1)))
 	return left <= scale(fill, strandedFills) && needed <= scale(left, luckyPace) && slices.ContainsFunc(t.linked(), func(e *Ticket) bool {
-		return scale(e.details.pool.bareFill(e, now), drainsFaster) <= p.bareFill(t, now)
+		return e.details.pool.drains(e, p, p.bareFill(t, now), now)
 	})
+}
+
+// drains reports whether an entry's pool fills far sooner than another, whose fill is given.
+// One that has too little history to tell does so if its matches are far smaller.
+func (p *Pool) drains(e *Ticket, other *Pool, fill, now time.Duration) bool {
+	smaller := drainsFaster*float64(p.rules.Lineup.Size()-1) <= float64(other.rules.Lineup.Size()-1)
+	return p != other && (smaller && p.tierFor(1) == nil || scale(p.bareFill(e, now), drainsFaster) <= fill)
 }
 
 // noteUnaided notes a match if nobody was held back.
