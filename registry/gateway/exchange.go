@@ -134,7 +134,8 @@ func (e *exchange) ask(ctx context.Context, from caller, r request) (reply []byt
 		if e.gate != nil {
 			reply = gate.ShareOf(reply, from.Identity)
 		}
-		if e.forget(r.Reply); !answered && r.registers {
+		// A copy that outlives the answer would be told the ticket's outcome in its caller's place.
+		if e.forget(r.Reply); r.registers && (!answered || r.repeated && !isOutcome(reply)) {
 			_ = e.send(r.marked(model.HungUp)) // if it is lost, the lease lapses
 		}
 	}()
@@ -154,11 +155,11 @@ func (e *exchange) ask(ctx context.Context, from caller, r request) (reply []byt
 		case <-time.After(silence):
 		}
 	}
-	return e.persist(ctx, interrupted, r, replies, lost)
+	return e.persist(ctx, interrupted, &r, replies, lost)
 }
 
 // persist waits on for a request that has been sent once, and that is known to be lost or may yet be answered.
-func (e *exchange) persist(ctx, interrupted context.Context, r request, replies <-chan []byte, lost bool) (reply []byte, answered bool) {
+func (e *exchange) persist(ctx, interrupted context.Context, r *request, replies <-chan []byte, lost bool) (reply []byte, answered bool) {
 	heldUntil, pause := r.heldUntil(), time.Duration(0)
 	timer := time.NewTimer(patience)
 	defer timer.Stop()
@@ -189,7 +190,7 @@ func (e *exchange) persist(ctx, interrupted context.Context, r request, replies 
 				return nil, false
 			}
 			resendIn(max(0, time.Until(heldUntil)) + silence)
-			if e.send(r.again(heldUntil)) != nil {
+			if r.repeated = true; e.send(r.again(heldUntil)) != nil {
 				backOff()
 			}
 		}

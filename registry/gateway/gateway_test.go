@@ -173,6 +173,25 @@ func TestARepeatIsMarkedAndSoIsACallerWhoHasGone(t *testing.T) {
 	}
 }
 
+func TestARepeatThatOutlivesItsAnswerIsWithdrawn(t *testing.T) {
+	for state, withdrawn := range map[string]bool{"queued": true, "matched": false} {
+		t.Run(state, func(t *testing.T) {
+			r := newRig(t, Options{})
+			next := r.hear("caucus.register.duel")
+			wait := r.post("/v1/register/duel", `{"player": "ada", "wait": 30}`)
+			held := next()
+			must(0, r.registry.Publish("caucus.leader.main", []byte(`{"queues": ["duel"], "resend_within": 0.001}`)))
+			next()
+			must(0, held.Respond(fmt.Appendf(nil, `{"state":%q}`, state)))
+			wait().expect(t, 200, state)
+			r.post("/v1/register/duel", `{"player": "bo"}`)
+			if after := next(); (after.Header.Get(model.AgainHeader) == model.HungUp && after.Reply == held.Reply) != withdrawn {
+				t.Errorf("after %s came %s, marked %q", state, after.Data, after.Header.Get(model.AgainHeader))
+			}
+		})
+	}
+}
+
 func TestAStoppingGatewayTellsItsCallersToAskAgain(t *testing.T) {
 	r := newRig(t, Options{})
 	next := r.hear("caucus.register.duel")

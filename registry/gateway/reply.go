@@ -48,6 +48,12 @@ func refusalIn(reply []byte) *api.Error {
 	return refusal.Error
 }
 
+// isOutcome reports whether a reply says how a ticket ended.
+func isOutcome(reply []byte) bool {
+	var ticket struct{ State api.State }
+	return json.Unmarshal(reply, &ticket) == nil && ticket.State != "" && ticket.State != api.Queued
+}
+
 // relay sends the registry's reply as it is.
 func relay(w http.ResponseWriter, reply []byte) {
 	status := http.StatusOK

@@ -19,11 +19,12 @@ import (
 type request struct {
 	*nats.Msg
 	registers bool
+	repeated  bool
 	began     time.Time
 }
 
 func newRequest(subject string, msg *nats.Msg) request {
-	return request{msg, strings.HasPrefix(subject, string(api.Register)+"."), time.Now()}
+	return request{Msg: msg, registers: strings.HasPrefix(subject, string(api.Register)+"."), began: time.Now()}
 }
 
 // heldUntil returns how long the registry may be silent.

@@ -101,7 +101,7 @@ const AgainHeader = "Caucus-Again"
 // Its values.
 const (
 	Repeated = "repeat" // since no answer came
-	HungUp   = "gone"   // to say that its caller has gone
+	HungUp   = "gone"   // to say that nobody waits for its reply any more
 )
 
 // MatchHeader is added by the gate to what a game server sends. It names the only match that the message may concern.
