@@ -99,7 +99,7 @@ func save(ctx context.Context, js jetstream.JetStream, name string, archive *zip
 		if s.description, err = download(ctx, js.Conn(), name, withoutConsumers, file); err != nil {
 			return s, err
 		}
-		now, err := streams.Current(ctx, js, name)
+		now, err := current(ctx, js, name)
 		if err == nil && log.HalfRestored(now.CachedInfo()) {
 			s.Damage = log.ErrRestoring.Error()
 		}

@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/caucus/caucus/internal/log"
+	"github.com/caucus/caucus/internal/retry"
 	"github.com/caucus/caucus/internal/streams"
 )
 
@@ -89,9 +90,19 @@ func thawed(config jetstream.StreamConfig) jetstream.StreamConfig {
 	return config
 }
 
+// current waits out an election, such as the first of a stream that has just been made.
+func current(ctx context.Context, js jetstream.JetStream, name string) (jetstream.Stream, error) {
+	for until := time.Now().Add(patience); ; {
+		stream, err := streams.Current(ctx, js, name)
+		if !errors.Is(err, streams.ErrNoLeader) || time.Now().After(until) || !retry.Sleep(ctx, 100*time.Millisecond) {
+			return stream, err
+		}
+	}
+}
+
 // look returns nil, and no error, if there is no such stream.
 func look(ctx context.Context, js jetstream.JetStream, name string) (*jetstream.StreamInfo, error) {
-	stream, err := streams.Current(ctx, js, name)
+	stream, err := current(ctx, js, name)
 	if errors.Is(err, jetstream.ErrStreamNotFound) {
 		return nil, nil
 	} else if err != nil {

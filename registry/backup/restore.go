@@ -100,7 +100,7 @@ func (b *Backup) Restore(ctx context.Context, h *Hold, s Stream) error {
 
 // AcceptLoss has a stream taken as whole with whatever is left in it, as if that had just been restored.
 func AcceptLoss(ctx context.Context, js jetstream.JetStream, name string) (records uint64, _ error) {
-	stream, err := streams.Current(ctx, js, name)
+	stream, err := current(ctx, js, name)
 	if err != nil {
 		return 0, fmt.Errorf("stream %s: %w", name, err)
 	}
