@@ -40,7 +40,7 @@ func (q *Queue) admit(members []model.Member) (Entry, *api.Error) {
 	if err := q.Rules.Lineup.Admit(&t.Party); err != nil {
 		return Entry{}, api.ErrBadRequest.Errorf("%v", err).In("party")
 	}
-	if nearest, ping := t.Pings.Best(); ping > q.Rules.MaxPing && ping <= q.FarPing {
+	if nearest, far := q.onlyFar(t.Pings); far {
 		// It has no other choice to be weighed against, so nothing is lost by calling this one just within reach.
 		t.Pings = slices.Clone(t.Pings)
 		t.Pings[nearest] = q.Rules.MaxPing
@@ -58,6 +58,15 @@ func (q *Queue) admit(members []model.Member) (Entry, *api.Error) {
 		err = q.keepWithinGap(&t)
 	}
 	return Entry{ticket: t, queue: q, named: named}, err
+}
+
+// onlyFar returns the nearest datacenter, and whether it takes far_ping to reach it.
+func (q *Queue) onlyFar(pings datacenter.Pings) (datacenter.ID, bool) {
+	if q.FarPing == 0 {
+		return 0, false
+	}
+	nearest, ping := pings.Best()
+	return nearest, q.Rules.MaxPing < ping && ping <= q.FarPing
 }
 
 // keepWithinGap puts out of a party's reach the datacenters at which its own players' pings are too far apart.
