@@ -71,9 +71,11 @@ func (r *registration) request(config *model.Config, q *model.Queue, ignored []s
 		first.Sides, first.NoFill = r.Sides, request.StatesFill && *r.NoFill
 	}
 	// With one datacenter there is nothing to choose, unless the players' pings must be alike.
-	for i := 0; len(config.Datacenters) == 1 && q.Rules.Lineup.MaxPingGap == 0 && i < len(request.Members); i++ {
-		if m := &request.Members[i]; m.Pings == nil {
-			m.Pings = datacenter.Pings{0}
+	if len(config.Datacenters) == 1 && q.Rules.Lineup.MaxPingGap == 0 {
+		for i := range request.Members {
+			if m := &request.Members[i]; m.Pings == nil {
+				m.Pings = datacenter.Pings{0}
+			}
 		}
 	}
 	err := complete(&request, len(r.Party) > 0)
