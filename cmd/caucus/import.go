@@ -47,14 +47,9 @@ func importFlexMatch(c *cli.Context) error {
 		}
 		options.Datacenters = append(options.Datacenters, name)
 	}
-	file, err := openInput(c, path)
+	data, err := readInput(c, path, flexmatch.MaxFileSize)
 	if err != nil {
 		return err
-	}
-	defer file.Close()
-	data, err := text.ReadAll(file, flexmatch.MaxFileSize)
-	if err != nil {
-		return fmt.Errorf("%s: %w", path, err)
 	}
 	config, notes, err := flexmatch.Import(data, options)
 	if err != nil {

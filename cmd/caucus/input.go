@@ -10,6 +10,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/caucus/caucus/internal/escape"
+	"github.com/caucus/caucus/internal/text"
 )
 
 // checkText refuses text that encoding/json would mend, and so quietly make into another player's id.
@@ -34,6 +35,20 @@ func warnIgnored(c *cli.Context, path, fields string) {
 	if fields != "" {
 		warn(c, path, "these fields are unknown or are pings of 0, and were ignored: "+fields)
 	}
+}
+
+// readInput returns the whole text of what [openInput] opens, and refuses more than limit bytes.
+func readInput(c *cli.Context, path string, limit int) ([]byte, error) {
+	file, err := openInput(c, path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	data, err := text.ReadAll(file, limit)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return data, nil
 }
 
 // openInput takes - for standard input.

@@ -160,14 +160,9 @@ func applyDestination(c *cli.Context, r *api.Registration) error {
 func finite(x float64) bool { return math.Abs(x) <= math.MaxFloat64 }
 
 func readRegistrationFile(c *cli.Context, path string, r *api.Registration) error {
-	file, err := openInput(c, path)
+	data, err := readInput(c, path, api.MaxRequest)
 	if err != nil {
 		return err
-	}
-	defer file.Close()
-	data, err := text.ReadAll(file, api.MaxRequest)
-	if err != nil {
-		return fmt.Errorf("%s: %w", path, err)
 	}
 	var fields wire.File
 	if fault := fields.Decode(data, r); fault != nil {
