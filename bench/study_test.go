@@ -182,7 +182,8 @@ func TestStudyCanBeCalledOff(t *testing.T) {
 	}
 }
 
-func BenchmarkStudy(b *testing.B) {
+// builtinStudy is of the built-in config's first queue, in the built-in world.
+func builtinStudy(t testing.TB, rate float64, hours int) *Study {
 	builtin := config.Builtin()
 	var sites []api.Datacenter
 	for _, d := range builtin.Datacenters {
@@ -190,9 +191,13 @@ func BenchmarkStudy(b *testing.B) {
 	}
 	earth, err := world.Builtin(sites)
 	if err != nil {
-		b.Fatal(err)
+		t.Fatal(err)
 	}
-	s := &Study{World: earth, Queue: builtin.Queues[0], Hours: 4, Base: Scenario{Rate: 2}}
+	return &Study{World: earth, Queue: builtin.Queues[0], Hours: hours, Base: Scenario{Rate: rate}}
+}
+
+func BenchmarkStudy(b *testing.B) {
+	s := builtinStudy(b, 2, 4)
 	for b.Loop() {
 		if _, err := s.Run(b.Context()); err != nil {
 			b.Fatal(err)

@@ -6,9 +6,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/caucus/caucus/bench/world"
-	"github.com/caucus/caucus/registry/api"
-	"github.com/caucus/caucus/registry/config"
 	"github.com/caucus/caucus/runoff"
 	"github.com/caucus/caucus/runoff/rules"
 )
@@ -58,16 +55,8 @@ func TestPrintWishesAgainstLimits(t *testing.T) {
 			rate  float64
 			hours int
 		}{{0.5, 24}, {2, 6}, {50, 1}} {
-			builtin := config.Builtin()
-			var sites []api.Datacenter
-			for _, d := range builtin.Datacenters {
-				sites = append(sites, d.Datacenter)
-			}
-			earth, err := world.Builtin(sites)
-			if err != nil {
-				t.Fatal(err)
-			}
-			s := &Study{World: earth, Queue: builtin.Queues[0], From: 18, Hours: c.hours, Seed: 1, Base: Scenario{Rate: c.rate}}
+			s := builtinStudy(t, c.rate, c.hours)
+			s.From, s.Seed = 18, 1
 			s.Queue.Rules.Lineup.TeamSize = teamSize
 			wish, none, firm, dropped := wishAndRivals(s)
 			fmt.Printf("| %dv%[1]d | %v | %.1f | %.1f | %.1f | %.1f |\n", teamSize, c.rate, none, firm, dropped, wish)
