@@ -157,6 +157,7 @@ func (r *Registry) step() bool {
 // renew, so every lease starts again; nor ask, so outcomes are kept for longer.
 func (r *Registry) Returned(now time.Duration) {
 	r.queues.ExpectReconnects(now)
+	r.queues.SkipOutage(min(r.now, now), now)
 	r.resume(now)
 }
 

@@ -253,6 +253,17 @@ func (p *Pool) Wake() time.Duration {
 	return p.now // the last round made a match, so the next may too
 }
 
+// SkipOutage says that nobody could arrive from some instant until now. That was no lull, and no part of
+// a local's time. Otherwise all who wait would vote for far datacenters, just as their neighbours come in.
+func (p *Pool) SkipOutage(from, now time.Duration) {
+	p.forecast.Skip(now - from)
+	for v := range p.reviews.All() {
+		if v.isLocal(from) {
+			v.localUntil += now - from
+		}
+	}
+}
+
 // History returns the pool's traffic, in a form fit to store.
 func (p *Pool) History() forecast.History { return p.forecast.History(p.now) }
 

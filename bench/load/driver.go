@@ -182,7 +182,11 @@ func (d *driver) pace() {
 	for next := 0; d.sending.Load(); {
 		time.Sleep(d.due(next) - time.Since(d.began))
 		for now := time.Since(d.began); d.due(next) <= now; next++ {
-			d.send(d.senders[next%len(d.senders)], d.audit.issue())
+			if s, ticket := d.senders[next%len(d.senders)], d.audit.issue(); d.insister == nil {
+				d.send(s, ticket)
+			} else {
+				d.insister.ask(ticket, func() { d.send(s, ticket) })
+			}
 			if old := next - behind; !d.echoed && old >= 0 && d.audit.isOpen(old) {
 				d.recall(old)
 			}
@@ -243,9 +247,7 @@ func (d *driver) hear(s *sender, msg *nats.Msg) {
 		d.recalled.Add(1)
 		return
 	}
-	if d.insists && readReply(msg.Data) == busy {
-		asked := retryAfter(msg.Data)
-		time.AfterFunc(asked+retry.Jitter(asked), func() { d.send(s, ticket) })
+	if d.insister != nil && !d.insister.settles(ticket, msg.Data) {
 		return
 	}
 	if v := d.count(ticket, msg.Data); d.game && !d.echoed && v >= firstMatch && ticket%rejoinEvery == 0 {

@@ -49,8 +49,8 @@ type Load struct {
 	// Address turns a request into the message that a connection must send for it.
 	Address func(conn *nats.Conn, subject string, data []byte) (*nats.Msg, error)
 
-	// With a Rate, insists sends a ticket again when it is turned away, as a client would.
-	insists bool
+	// insister, unless nil, sends a ticket again until it is taken. It goes with a Rate.
+	insister *insister
 	// during, unless nil, is what happens after the warm-up, in place of the Duration.
 	during func(context.Context, *driver) error
 }

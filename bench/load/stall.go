@@ -1,11 +1,9 @@
 package load
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
-	"strconv"
 	"time"
 
 	"github.com/caucus/caucus/internal/retry"
@@ -35,7 +33,9 @@ func (s *Suite) recovery(ctx context.Context, r *rig, name string, l Load) error
 		return err
 	}
 	st := stall{rig: r, length: s.Duration, players: meanPlayers(l.templates(maxKinds, "", 0))}
-	l.Rate, l.Version, l.insists = max(1, peak.PerSecond/2/st.players), "2", true // a pool of its own, with no history of the peak
+	l.Rate, l.Version = max(1, peak.PerSecond/2/st.players), "2" // a pool of its own, with no history of the peak
+	l.insister = new(insister)
+	defer l.insister.stop()
 	session, err := openSession(l, s.Connections, r.dial)
 	if err != nil {
 		return err
@@ -100,7 +100,7 @@ func (s *stall) run(ctx context.Context, d *driver) error {
 
 // depth returns the players who wait in the queues, or to be taken into them.
 func (s *stall) depth(ctx context.Context, d *driver) (float64, error) {
-	ctx, cancel := context.WithTimeout(ctx, settleTimeout)
+	ctx, cancel := context.WithTimeout(ctx, time.Second)
 	defer cancel()
 	depth := s.players * max(0, d.Rate*time.Since(d.began).Seconds()-float64(d.answered.Load()))
 	status, err := s.client.Status(ctx)
@@ -111,11 +111,4 @@ func (s *stall) depth(ctx context.Context, d *driver) (float64, error) {
 		depth += float64(q.Waiting)
 	}
 	return depth, err
-}
-
-// retryAfter returns how long a refusal asks its caller to wait.
-func retryAfter(refusal []byte) time.Duration {
-	_, rest, _ := bytes.Cut(refusal, []byte(`"retry_after":`))
-	seconds, _ := strconv.ParseFloat(string(rest[:max(0, bytes.IndexAny(rest, ",}"))]), 64) // zero if it does not say
-	return max(lookEvery, time.Duration(seconds*float64(time.Second)))
 }

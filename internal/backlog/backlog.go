@@ -32,6 +32,8 @@ type Options struct {
 	Sender func(*nats.Msg) string
 	// Urgent says that a message should get in when its sender's others no longer do.
 	Urgent func(*nats.Msg) bool
+	// Room, unless nil, says how many requests may wait before any is [Request.Excess].
+	Room func() int
 }
 
 // SenderOf tells connections apart by their inboxes. Messages that want no reply go by their subject.
@@ -57,7 +59,7 @@ func Open(conn *nats.Conn, o Options) *Queue {
 		o.Sender = SenderOf
 	}
 	q := &Queue{
-		line: line{wake: make(chan struct{}, 1), senders: map[string]*sender{}},
+		line: line{wake: make(chan struct{}, 1), senders: map[string]*sender{}, room: o.Room},
 		conn: conn, options: o, subscriptions: map[string]*nats.Subscription{},
 		arrivals: make(chan *nats.Msg, burst), refused: newRefusals(), closing: make(chan struct{}),
 	}

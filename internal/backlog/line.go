@@ -26,7 +26,10 @@ var held atomic.Int64
 // A Request is a message that holds its room until it is done.
 type Request struct {
 	*nats.Msg
-	Bytes  int // what it is charged
+	Bytes int // what it is charged
+	// Excess says that it came when the line had no [Options.Room], from a sender with at least the average share.
+	// That is settled on arrival, or a line that stayed full would have all that it held refused.
+	Excess bool
 	line   *line
 	sender *sender
 }
@@ -36,11 +39,13 @@ type Request struct {
 type line struct {
 	length atomic.Int64  // requests that are not done
 	wake   chan struct{} // told when next may have something new
+	room   func() int
 
 	mu      sync.Mutex
 	waiting fifo
 	senders map[string]*sender // those with a request that is not done
 	out     int                // bytes handed out and not done
+	excess  int                // requests, of those that are not done
 }
 
 type sender struct {
@@ -79,8 +84,12 @@ func (l *line) add(msg *nats.Msg, from string, urgent bool) bool {
 		l.senders[from] = s
 	}
 	s.requests, s.bytes = s.requests+1, s.bytes+size
-	l.length.Add(1)
-	if r := (Request{msg, size, l, s}); s.inLine < senderWindow {
+	length := int(l.length.Add(1))
+	r := Request{Msg: msg, Bytes: size, line: l, sender: s}
+	if r.Excess = l.room != nil && length-l.excess > l.room() && s.requests*len(l.senders) >= length; r.Excess {
+		l.excess++
+	}
+	if s.inLine < senderWindow {
 		l.join(r)
 	} else {
 		s.aside.push(r)
@@ -151,24 +160,14 @@ func (r Request) Done() {
 	if l.out >= workWindow {
 		l.signal()
 	}
-	l.out -= r.Bytes
+	if l.out -= r.Bytes; r.Excess {
+		l.excess--
+	}
 	l.length.Add(-1)
 	held.Add(-int64(r.Bytes))
 	if s.requests, s.bytes = s.requests-1, s.bytes-r.Bytes; s.requests == 0 {
 		delete(l.senders, s.name)
 	}
-}
-
-// Crowds reports whether more than so many requests are not done, and this
-// one's sender has at least the average share of them.
-func (r Request) Crowds(most int) bool {
-	l := r.line
-	if l.Len() <= most {
-		return false
-	}
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return r.sender.requests*len(l.senders) >= l.Len()
 }
 
 // clear frees the room of every request, handed out or not. Nothing may be added afterwards.

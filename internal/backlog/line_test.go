@@ -54,13 +54,14 @@ func TestAFloodersCancelStillGetsIn(t *testing.T) {
 
 func TestANewcomerWaitsBehindOnlyAWindowOfAFlood(t *testing.T) {
 	l := newLine(t)
+	l.room = func() int { return 100 }
 	for l.add(message("flood", 500), "flooder", false) {
 	}
 	l.add(message("honest", 500), "newcomer", false)
-	for ahead := 0; ahead < senderWindow+1000; {
+	for place, ahead := 1, 0; ahead < senderWindow+1000; place++ {
 		r, _ := l.TryNext()
-		if crowds := r.Crowds(1000); crowds != (r.Subject == "flood") {
-			t.Fatalf("%s crowds the line: %v", r.Subject, crowds)
+		if r.Excess != (r.Subject == "flood" && place > 100) {
+			t.Fatalf("%s in place %d is excess: %v", r.Subject, place, r.Excess)
 		}
 		if r.Done(); r.Subject == "honest" {
 			return
@@ -134,4 +135,24 @@ func TestLanesServeSendersAtOnceAndEachInOrder(t *testing.T) {
 			stop()
 		}
 	})
+}
+
+func TestALineThatStaysFullStillServes(t *testing.T) {
+	const room, rounds = 100, 1000
+	l := newLine(t)
+	l.room = func() int { return room }
+	for range room + 10 {
+		l.add(message("", 500), "backend", false)
+	}
+	excess := 0
+	for range rounds {
+		r, _ := l.TryNext()
+		if r.Done(); r.Excess {
+			excess++
+		}
+		l.add(message("", 500), "backend", false)
+	}
+	if excess == 0 || excess > rounds/10 {
+		t.Errorf("%d of %d were excess, in a line that is a tenth too long", excess, rounds)
+	}
 }

@@ -176,6 +176,9 @@ func (o Options) server() (*server.Options, error) {
 		StoreDir:        o.Data,
 		SyncAlways:      !o.NoFlush,
 		MaxConn:         o.MaxConnections,
+		// A write that a stall interrupts fails if this passes meanwhile, and the registry's own
+		// connection would go, with all the requests on it. What a client leaves unread has a bound in bytes.
+		WriteDeadline: time.Minute,
 		// The streams bound themselves. Left to itself, the server would refuse
 		// to create one whose bound is more than the disk has free.
 		JetStreamMaxStore:  1 << 50,
@@ -207,6 +210,7 @@ func (o Options) join(options *server.Options) (err error) {
 	options.Cluster.Name = "caucus"
 	// Left to itself, the server would send into a dead route for over a minute.
 	options.Cluster.PingInterval, options.Cluster.MaxPingsOut = 2*time.Second, 3
+	options.Cluster.WriteDeadline = server.DEFAULT_FLUSH_DEADLINE
 	if options.Cluster.Host, options.Cluster.Port, err = splitAddress(o.Cluster); err != nil {
 		return err
 	}
@@ -234,7 +238,7 @@ func (o Options) allowedOrigins() []string {
 }
 
 func (o Options) listenForLeaves(options *server.LeafNodeOpts) (err error) {
-	options.PingInterval, options.MaxPingsOut = 2*time.Second, 3
+	options.PingInterval, options.MaxPingsOut, options.WriteDeadline = 2*time.Second, 3, server.DEFAULT_FLUSH_DEADLINE
 	options.Host, options.Port, err = splitAddress(o.LeafNodes)
 	if err == nil && options.Port == server.RANDOM_PORT {
 		err = errors.New("the port for leaf nodes cannot be 0, as nobody would learn which was picked")

@@ -29,6 +29,7 @@ func newIntake(s *shard, a *assigner) (*intake, error) {
 	in.waiting = backlog.Open(s.service.options.Requests, backlog.Options{
 		Refuse: in.refuseUnread,
 		Sender: senderOf,
+		Room:   func() int { return in.config().Limits.Intake },
 		Urgent: func(msg *nats.Msg) bool { return strings.HasPrefix(msg.Subject, string(api.Cancel)) },
 	})
 	err := cmp.Or(in.listen(s.service.config.Load()), in.listen(in.config())) // the queues that it is taking, and those that it has

@@ -84,7 +84,7 @@ func (l *leader) busy() *api.Error {
 		return l.unwritable("too many allocations are waiting to be stored")
 	case l.writer.Crowded():
 		return l.unwritable("the journal's stream has no room for more tickets")
-	case l.serving.Crowds(l.config.Limits.Intake):
+	case l.serving.Excess:
 		return api.ErrBusy.Errorf("the registry is behind with its requests").RetryIn(l.intake.retries.Next(time.Now()))
 	}
 	return nil

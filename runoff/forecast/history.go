@@ -222,20 +222,29 @@ func (f *Forecaster) RememberedUntil() time.Duration {
 	return h.latest + 2*day
 }
 
-// Recall takes over the history of an earlier pool. Up to five minutes
-// between the two count as an outage, and any longer time as a lull. A history
-// that has another number of datacenters is ignored.
+// Recall takes over the history of an earlier pool, and skips the time between the two.
+// A history that has another number of datacenters is ignored.
 func (f *Forecaster) Recall(old History, now time.Duration) {
-	outage := now - old.Until
-	if outage > restAfter {
-		outage = 0
-	}
-	h, since := &f.history, old.Since+outage
-	f.runoff, *h = nil, history{since: since, steadySince: since, latest: since, stride: 1, due: now}
+	h := &f.history
+	f.runoff, *h = nil, history{since: old.Since, steadySince: old.Since, latest: old.Since, stride: 1, due: now}
 	for _, a := range old.Arrivals[max(0, len(old.Arrivals)-historySize):] {
 		if len(a.Pings) == f.Datacenters && a.Seats > 0 {
-			a.At = max(a.At+outage, h.latest)
+			a.At = max(a.At, h.latest)
 			h.arrivals, h.latest = append(h.arrivals, a), a.At
 		}
+	}
+	f.Skip(now - old.Until)
+}
+
+// Skip closes the gap that an outage has just left in the history, which would otherwise
+// look like the end of all traffic. One of over five minutes is left, as a lull.
+func (f *Forecaster) Skip(outage time.Duration) {
+	if outage > restAfter {
+		return
+	}
+	h := &f.history
+	h.since, h.steadySince, h.latest = h.since+outage, h.steadySince+outage, h.latest+outage
+	for i := range h.arrivals {
+		h.arrivals[i].At += outage
 	}
 }

@@ -95,6 +95,15 @@ func (qs *Queues) Next(now time.Duration) (Placement, bool) {
 	return qs.due.First().next(now)
 }
 
+// SkipOutage tells the pools that nobody could arrive from one instant until now.
+func (qs *Queues) SkipOutage(from, now time.Duration) {
+	for _, q := range qs.all {
+		for _, p := range q.pools {
+			p.SkipOutage(from, now)
+		}
+	}
+}
+
 // Recheck tells the pools that need one build whether a site is usable.
 func (qs *Queues) Recheck(s *sites.Site, b sites.Build, now time.Duration) {
 	for _, q := range qs.all {
