@@ -56,15 +56,15 @@ func (r *Registry) start(m *model.Match, q *queues.Queue, site *sites.Site, tick
 	if e.Undelivered {
 		e.Profiles = q.Profiles(m)
 	}
-	r.close(e, tickets...)
+	view := r.close(e, tickets...)
 	site.Totals.Add(e)
 	if allocation == unsent {
-		r.allocations = append(r.allocations, ledger.Allocation(e))
+		r.allocations = append(r.allocations, ledger.Allocation(e, view))
 	}
 }
 
-// close is the only way in which tickets end. Their entries must have been removed.
-func (r *Registry) close(e *ledger.Ended, tickets ...*ticket) {
+// close is the only way in which tickets end. Their entries must have been removed. It returns the view of their match.
+func (r *Registry) close(e *ledger.Ended, tickets ...*ticket) *api.Match {
 	e.At, e.Tickets = r.now, summaries(tickets)
 	view := e.Match.View()
 	for i, t := range tickets {
@@ -82,10 +82,11 @@ func (r *Registry) close(e *ledger.Ended, tickets ...*ticket) {
 		}
 	}
 	if e.Match != nil && r.events.Takes(e.Queue) {
-		r.events.Match(e.Match, storedOf(tickets), r.now)
+		r.events.Match(e.Match, view, storedOf(tickets), r.now)
 	}
 	r.queues.Note(e)
 	r.ledger.Commit(e)
+	return view
 }
 
 func storedOf(tickets []*ticket) []*ledger.Ticket {

@@ -128,7 +128,7 @@ func (r *Registry) proceed(p *proposal) {
 	case p.site.HostDrained(p.Match):
 		r.dissolve(p, sites.Withdrawn, fmt.Sprintf("its host in %s is drained", p.site.Name))
 	case p.site.Managed:
-		a := p.Match.Allocation()
+		a := p.Match.Allocation(p.Match.View())
 		a.Players = ledger.Players(summaries(p.tickets), p.queue.Profiles(p.Match), r.now)
 		r.allocations = append(r.allocations, r.sites.Ask(p.site, a, r.now))
 		r.proposalAlarms.Set(p, p.site.GiveUpAt(p.Match))

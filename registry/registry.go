@@ -88,7 +88,7 @@ func New(config *model.Config, shard string, l *ledger.Ledger, term string, now 
 	r.Reconfigure(config, now)
 	r.sites.Recall(config.QueuesOf(shard), r.now)
 	for _, e := range l.Undelivered() {
-		r.allocations = append(r.allocations, ledger.Allocation(e))
+		r.allocations = append(r.allocations, ledger.Allocation(e, e.Match.View()))
 	}
 	return r
 }

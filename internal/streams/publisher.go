@@ -30,8 +30,7 @@ const (
 
 // A Message has an id, by which its stream knows a repeat.
 type Message struct {
-	Subject, ID string
-	Data        []byte
+	Subject, ID, Data string
 }
 
 // A Publisher stores messages in one stream, with as few flushes as that allows. It is for one goroutine.
@@ -93,10 +92,11 @@ func (p *Publisher) takesBatches(ctx context.Context) bool {
 }
 
 func (p *Publisher) publishBatch(ctx context.Context, messages []Message) error {
-	batch := rand.Text()[:10] // it is stored with every message
-	numbered := func(i int) *nats.Msg {
-		msg := messages[i].withID()
-		msg.Header["Nats-Batch-Id"], msg.Header["Nats-Batch-Sequence"] = []string{batch}, []string{strconv.Itoa(i + 1)}
+	id, place, batch := []string{""}, []string{""}, []string{rand.Text()[:10]} // the last is stored with every message
+	msg := &nats.Msg{Header: nats.Header{jetstream.MsgIDHeader: id, "Nats-Batch-Id": batch, "Nats-Batch-Sequence": place}}
+	numbered := func(i int) *nats.Msg { // one will do, as the connection copies what it is given
+		m := &messages[i]
+		msg.Subject, msg.Data, id[0], place[0] = m.Subject, append(msg.Data[:0], m.Data...), m.ID, strconv.Itoa(i+1)
 		return msg
 	}
 	last := len(messages) - 1
@@ -115,7 +115,7 @@ func (p *Publisher) publishBatch(ctx context.Context, messages []Message) error 
 }
 
 func (m Message) withID() *nats.Msg {
-	return &nats.Msg{Subject: m.Subject, Data: m.Data, Header: nats.Header{jetstream.MsgIDHeader: {m.ID}}}
+	return &nats.Msg{Subject: m.Subject, Data: []byte(m.Data), Header: nats.Header{jetstream.MsgIDHeader: {m.ID}}}
 }
 
 func await(ctx context.Context, ack jetstream.PubAckFuture) error {

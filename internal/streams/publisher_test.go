@@ -37,14 +37,14 @@ func startAccount(t *testing.T, limits server.JSLimitOpts) *streams.Account {
 
 func numbered(from, to int) (messages []streams.Message) {
 	for n := from; n < to; n++ {
-		messages = append(messages, streams.Message{Subject: "S", ID: fmt.Sprint(n), Data: fmt.Append(nil, n)})
+		messages = append(messages, streams.Message{Subject: "S", ID: fmt.Sprint(n), Data: fmt.Sprint(n)})
 	}
 	return messages
 }
 
 func TestAPublisherStoresEachMessageOnceAndInOrder(t *testing.T) {
 	sized := func(bytes int) []streams.Message {
-		return slices.Insert(numbered(0, 40), 20, streams.Message{Subject: "S", ID: "large", Data: make([]byte, bytes)})
+		return slices.Insert(numbered(0, 40), 20, streams.Message{Subject: "S", ID: "large", Data: string(make([]byte, bytes))})
 	}
 	for name, c := range map[string]struct {
 		noBatches       bool

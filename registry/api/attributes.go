@@ -45,7 +45,10 @@ const listSeparator = "\xff"
 // AnyOf returns an attribute's value for a player who accepts any of several.
 // In JSON it is a list.
 func AnyOf(first string, others ...string) string {
-	return strings.Join(append([]string{first}, others...), listSeparator)
+	if len(others) == 0 {
+		return first
+	}
+	return first + listSeparator + strings.Join(others, listSeparator)
 }
 
 // Choices undoes [AnyOf]. A plain value is its own only choice.

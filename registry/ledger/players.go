@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"encoding/json"
+	"slices"
 	"time"
 
 	"github.com/caucus/caucus/internal/codec"
@@ -27,8 +28,8 @@ func codeProfile(c *codec.Codec, p *Profile) {
 // IsEmpty reports whether there is nothing to tell.
 func (p *Profile) IsEmpty() bool { return p.Skill == nil && p.Attributes == nil && p.Data == "" }
 
-func (p *Profile) addTo(player api.Player) api.Player {
-	player.Skill, player.Attributes = p.Skill, model.ByName(p.Attributes)
+func (p *Profile) addTo(player api.Player, attributes api.Attributes) api.Player {
+	player.Skill, player.Attributes = p.Skill, attributes
 	if p.Data != "" {
 		player.Data = json.RawMessage(p.Data)
 	}
@@ -37,7 +38,9 @@ func (p *Profile) addTo(player api.Player) api.Player {
 
 // Players describes the players of tickets that are matched at some time, for their server.
 func Players(tickets []TicketSummary, profiles []Profile, at time.Duration) map[string]api.Player {
-	players := make(map[string]api.Player, len(tickets))
+	players := make(map[string]api.Player, max(len(tickets), len(profiles)))
+	var last Profile // most of a match's players have the same attributes, and can share one map
+	var attributes api.Attributes
 	for _, t := range tickets {
 		player := api.Player{Ticket: t.ID, Waited: model.Seconds(t.Waited(at))}
 		if len(t.Players) > 1 {
@@ -48,19 +51,22 @@ func Players(tickets []TicketSummary, profiles []Profile, at time.Duration) map[
 		}
 	}
 	for _, p := range profiles {
-		players[p.Player] = p.addTo(players[p.Player])
+		if !slices.Equal(p.Attributes, last.Attributes) {
+			last, attributes = p, model.ByName(p.Attributes)
+		}
+		players[p.Player] = p.addTo(players[p.Player], attributes)
 	}
 	return players
 }
 
 // Allocation returns what an unmanaged fleet is told of a match that is undelivered.
-func Allocation(e *Ended) *api.Allocation {
-	a := e.Match.Allocation()
+func Allocation(e *Ended, view *api.Match) *api.Allocation {
+	a := e.Match.Allocation(view)
 	a.Players = Players(e.Tickets, e.Profiles, e.At)
 	return a
 }
 
 // Expected describes the player for whom a seat is kept, for its server.
 func Expected(r *Reserved) api.Player {
-	return r.Profile.addTo(api.Player{Ticket: r.Ticket, Waited: model.Seconds(r.Waited), Party: r.Seat.Party})
+	return r.Profile.addTo(api.Player{Ticket: r.Ticket, Waited: model.Seconds(r.Waited), Party: r.Seat.Party}, model.ByName(r.Profile.Attributes))
 }

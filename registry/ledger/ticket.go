@@ -87,9 +87,12 @@ func (t *Ticket) member(i int) model.Member {
 }
 
 // Member returns one of the ticket's players.
-func (t *Ticket) Member(player string) model.Member {
+func (t *Ticket) Member(player string) model.Member { return t.MemberAt(t.Index(player)) }
+
+// MemberAt returns one by its place, counted from 0.
+func (t *Ticket) MemberAt(i int) model.Member {
 	t.renumber()
-	return t.member(t.Index(player))
+	return t.member(i)
 }
 
 // Unnamed reports whether its players gave it no key.
@@ -100,8 +103,11 @@ func (t *Ticket) Player(i int) string { return t.member(i).ID }
 
 // Index undoes [Ticket.Player], or returns -1.
 func (t *Ticket) Index(player string) int {
-	for i := range t.Size() {
-		if t.member(i).ID == player {
+	if t.player == player {
+		return 0
+	}
+	for i := 1; i < t.Size(); i++ {
+		if t.extra.members[i].ID == player {
 			return i
 		}
 	}
@@ -125,8 +131,16 @@ func (t *Ticket) copyMembers() []model.Member {
 func (t *Ticket) setMembers(members []model.Member) {
 	t.player, t.skill, t.pings = members[0].ID, members[0].Skill, members[0].Pings
 	if len(members) > 1 || members[0].Details != nil || t.extra != nil {
-		t.extra = &extra{members, t.Also(), t.Holds()}
+		t.edit().members = members
 	}
+}
+
+// edit returns the ticket's extra, to be filled in.
+func (t *Ticket) edit() *extra {
+	if t.extra == nil {
+		t.extra = new(extra)
+	}
+	return t.extra
 }
 
 // Also returns the other queues that the ticket would play in.
@@ -173,10 +187,7 @@ func (t *Ticket) Holds() []*Held {
 // hold adds a request, and drops those that it shows to be over. No record says
 // that one was answered: it was if it was repeated, if its time ran out, or to make room.
 func (t *Ticket) hold(h *Held) {
-	if t.extra == nil {
-		t.extra = new(extra)
-	}
-	if len(t.extra.holds) == 0 {
+	if len(t.edit().holds) == 0 {
 		t.extra.holds = []*Held{h}
 		return
 	}

@@ -50,7 +50,7 @@ func (r *Queued) applyTo(l *Ledger) {
 	t.unnamed, t.credit, t.readyIn = r.Unnamed, int32(r.Credit.Milliseconds()), int32(r.ReadyIn.Milliseconds())
 	l.lastArrival = max(l.lastArrival, r.Arrived)
 	if r.Also != nil || t.extra != nil {
-		t.extra = &extra{also: r.Also, holds: t.Holds()}
+		t.edit().also = r.Also
 	}
 	t.setMembers(r.Members)
 	l.tickets.listPlayers(t)

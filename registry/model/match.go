@@ -134,7 +134,7 @@ func (m *Match) View() *api.Match {
 			view.Teams[i][j] = seat.Player
 			if seat.Role != "" {
 				if view.Roles == nil {
-					view.Roles = map[string]string{}
+					view.Roles = make(map[string]string, m.seats())
 				}
 				view.Roles[seat.Player] = seat.Role
 			}
@@ -143,15 +143,22 @@ func (m *Match) View() *api.Match {
 	return view
 }
 
-// Allocation returns what the fleet is told of a match.
-func (m *Match) Allocation() *api.Allocation {
-	a := &api.Allocation{Match: *m.View(), Values: ByName(m.Values), Bots: m.Bots, Code: m.Code, Kind: m.Kind, Host: m.Host, Pings: make(map[string]float64, len(m.Teams)*len(m.Teams[0]))}
+// Allocation returns what the fleet is told of a match, given its [Match.View].
+func (m *Match) Allocation(view *api.Match) *api.Allocation {
+	a := &api.Allocation{Match: *view, Values: ByName(m.Values), Bots: m.Bots, Code: m.Code, Kind: m.Kind, Host: m.Host, Pings: make(map[string]float64, m.seats())}
 	for _, team := range m.Teams {
 		for _, seat := range team {
 			a.Pings[seat.Player] = seat.Ping.Milliseconds()
 		}
 	}
 	return a
+}
+
+func (m *Match) seats() (seats int) {
+	for _, team := range m.Teams {
+		seats += len(team)
+	}
+	return seats
 }
 
 // Seconds converts a duration for the wire, to the millisecond.

@@ -1,6 +1,7 @@
 package model
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -59,6 +60,9 @@ type Strength struct {
 
 // Members returns a ticket's members as the alternative queue sees them.
 func (a Alternative) Members(members []Member) []Member {
+	if slices.EqualFunc(a.Strengths, members, Strength.isOf) {
+		return members
+	}
 	members = slices.Clone(members)
 	for i, strength := range a.Strengths {
 		m := &members[i]
@@ -71,6 +75,10 @@ func (a Alternative) Members(members []Member) []Member {
 		}
 	}
 	return members
+}
+
+func (s Strength) isOf(m Member) bool {
+	return cmp.Compare(s.Skill, m.Skill) == 0 && (m.Details == nil && s.League == 0 || m.Details != nil && s.League == m.Details.League)
 }
 
 // A ServerMessage is a well-formed [api.Report] or [api.Update], in the terms of one config.

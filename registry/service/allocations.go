@@ -1,7 +1,6 @@
 package service
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -144,7 +143,7 @@ func (w *allocationWriter) store(ctx context.Context, publisher *streams.Publish
 	messages := make([]streams.Message, len(batch))
 	var encoder encoder
 	for i, a := range batch {
-		messages[i] = streams.Message{Subject: api.Allocations.For(a.Datacenter), ID: a.ID, Data: bytes.Clone(encoder.allocation(a.Allocation))}
+		messages[i] = streams.Message{Subject: api.Allocations.For(a.Datacenter), ID: a.ID, Data: string(encoder.allocation(a.Allocation))}
 	}
 	failures := publisher.Publish(ctx, messages)
 	if ctx.Err() != nil {

@@ -20,7 +20,7 @@ func encode[T any](message T) []byte {
 }
 
 func appendJSON[T any](data []byte, value *T) []byte {
-	data, err := json.Append(data, value, json.EscapeHTML|json.SortMapKeys)
+	data, err := json.Append(data, value, json.EscapeHTML|json.SortMapKeys|json.TrustRawMessage) // a player's data was checked as it came
 	if err != nil {
 		panic(err)
 	}

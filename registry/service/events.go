@@ -97,7 +97,7 @@ func (w *eventWriter) run(ctx context.Context) {
 func (w *eventWriter) publish(ctx context.Context, publisher *streams.Publisher, batch []*ledger.Logged) error {
 	messages := make([]streams.Message, len(batch))
 	for i, e := range batch {
-		messages[i] = streams.Message{Subject: api.Events.For(e.Queue), ID: e.ID, Data: []byte(e.Event)}
+		messages[i] = streams.Message{Subject: api.Events.For(e.Queue), ID: e.ID, Data: e.Event}
 	}
 	for i, err := range publisher.Publish(ctx, messages) {
 		if err != nil {

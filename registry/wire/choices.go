@@ -3,6 +3,7 @@ package wire
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/caucus/caucus/registry/api"
 	"github.com/caucus/caucus/registry/model"
@@ -46,11 +47,14 @@ func (d *decoder) attribute(most int) string {
 	}
 	choices := make([]string, 0, 8)
 	for range d.items(most) {
-		choices = append(choices, d.keepNormal(d.scalar(), api.MaxText))
+		choices = append(choices, d.normal(d.scalar(), api.MaxText))
 	}
 	if len(choices) == 0 {
 		d.failf("is an empty list; give at least one value")
 		return ""
 	}
-	return api.AnyOf(choices[0], choices[1:]...)
+	if len(choices) == 1 {
+		return strings.Clone(choices[0])
+	}
+	return api.AnyOf(choices[0], choices[1:]...) // which copies them
 }

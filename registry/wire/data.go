@@ -2,6 +2,7 @@ package wire
 
 import (
 	"encoding/json"
+	"slices"
 	"unicode/utf8"
 
 	"github.com/caucus/caucus/registry/api"
@@ -9,7 +10,10 @@ import (
 
 // data reads any value, and returns it as it will be sent on. That is the size that counts.
 func (d *decoder) data() json.RawMessage {
-	data, _ := json.Marshal(d.skip()) // what was skipped is JSON
+	data := d.skip()
+	if slices.ContainsFunc(data, func(c byte) bool { return c <= ' ' || c > '~' || c == '<' || c == '>' || c == '&' }) { // or else it is so already
+		data, _ = json.Marshal(data) // what was skipped is JSON
+	}
 	switch {
 	case !utf8.Valid(data):
 		d.failf("is not valid UTF-8")

@@ -116,6 +116,12 @@ func (d *decoder) value(v reflect.Value, form *Form) {
 		*p = d.numberedPings()
 	case *map[string]float64:
 		*p = d.namedPings()
+	case *[]member: // whose room is reused
+		*p = (*p)[:0]
+		for i := range d.items(int(form.Max)) {
+			*p = append(*p, member{})
+			d.object(v.Index(i), form.Entry)
+		}
 	case *[]model.Attribute:
 		*p = d.attributes(form.Choices)
 	case *api.Attributes:

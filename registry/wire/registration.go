@@ -41,7 +41,7 @@ func Registration(config *model.Config, q *model.Queue, data []byte) (model.Requ
 func (f *File) Registration(config *model.Config, q *model.Queue, data []byte) (model.Request, *api.Error) {
 	d, r := decoder{datacenters: config.Pinged(), file: f}, spareRegistrations.Get().(*registration)
 	defer spareRegistrations.Put(r)
-	*r = registration{}
+	*r = registration{Party: r.Party[:0]}
 	if err := d.decode(data, api.MaxRequest, reflect.ValueOf(r)); err != nil {
 		return model.Request{}, err
 	}
@@ -56,6 +56,7 @@ func (r *registration) request(config *model.Config, q *model.Queue, ignored []s
 	request := model.Request{
 		Queue: q, Version: r.Version, Ticket: r.Ticket, Accept: r.Accept,
 		Wait: time.Duration(r.Wait * float64(time.Second)), Waited: time.Duration(r.Waited * float64(time.Second)), Ignored: ignored,
+		Members: make([]model.Member, 0, max(1, len(r.Party))),
 	}
 	if request.StatesReady = r.ReadyIn != nil; request.StatesReady {
 		request.ReadyIn = time.Duration(*r.ReadyIn * float64(time.Second))

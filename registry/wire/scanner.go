@@ -186,21 +186,27 @@ func (s *scanner) escaped() (text string) {
 }
 
 // keep returns a copy of text, which must be fit to be stored and sent back.
-func (s *scanner) keep(text string, limit int) string {
+func (s *scanner) keep(text string, limit int) string { return strings.Clone(s.fit(text, limit)) }
+
+func (s *scanner) fit(text string, limit int) string {
 	if len(text) > limit {
 		s.failf("is %d bytes long; the limit is %d", len(text), limit)
 	} else if !utf8.ValidString(text) {
 		s.failf("is not valid UTF-8")
 	}
-	return strings.Clone(text)
+	return text
 }
 
 // keepNormal is keep for a value that people type. The limit binds both of its spellings.
 func (s *scanner) keepNormal(value string, limit int) string {
+	return strings.Clone(s.normal(value, limit))
+}
+
+func (s *scanner) normal(value string, limit int) string {
 	if len(value) <= limit {
 		value = text.Normal(value)
 	}
-	return s.keep(value, limit)
+	return s.fit(value, limit)
 }
 
 // scalar reads a string, a number or a boolean, as text.

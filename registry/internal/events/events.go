@@ -7,6 +7,8 @@ package events
 
 import (
 	"crypto/sha256"
+	"encoding/binary"
+	"encoding/hex"
 	"fmt"
 	"math"
 	"slices"
@@ -30,10 +32,21 @@ type Log struct {
 	ledger   *ledger.Ledger
 	queues   map[string]bool // those with events, in lower case
 	dropping map[string]bool // those that have been told of a loss, which goes on
-	buffer   []byte
+
+	// These are reused, since a busy game has tens of thousands of events a second.
+	event   api.Event
+	players []api.EventPlayer
+	figures []figures
+	buffer  []byte
 
 	match      *model.Match   // the last that was logged
 	attributes api.Attributes // that match's, kept for the events of its other tickets
+}
+
+// figures are what an event's optional numbers point to.
+type figures struct {
+	skill, ping float64
+	team        int
 }
 
 // New returns a log that takes nothing until it is configured.
@@ -77,37 +90,39 @@ func (log *Log) Ticket(t *ledger.Ticket, step Step, now time.Duration) {
 		Type: step.Type, Queue: pool.Queue, Version: pool.Version, Ticket: t.ID(), Waited: new(model.Seconds(t.Waited(now))), Reason: step.Reason,
 	}
 	if m != nil {
-		if m != log.match {
-			log.match, log.attributes = m, model.ByName(m.Attributes)
-		}
-		e.Queue, e.Match, e.Datacenter, e.Attributes = m.Pool.Queue, m.ID, m.Datacenter, log.attributes
+		e.Queue, e.Match, e.Datacenter, e.Attributes = m.Pool.Queue, m.ID, m.Datacenter, log.attributesOf(m)
 		if step.Type == api.EventMatched {
 			e.Host, e.Address = m.NamedHost(), m.Address
 		}
 	}
-	for _, member := range t.Members() {
-		if !member.IsAwaited() && (step.Players == nil || slices.Contains(step.Players, member.ID)) {
-			e.Players = append(e.Players, log.describe(member, m))
+	for i := range t.Size() {
+		if member := t.MemberAt(i); !member.IsAwaited() && (step.Players == nil || slices.Contains(step.Players, member.ID)) {
+			log.describe(member, m)
 		}
 	}
 	log.add(subject, e, now)
 }
 
+func (log *Log) attributesOf(m *model.Match) api.Attributes {
+	if m != log.match {
+		log.match, log.attributes = m, model.ByName(m.Attributes)
+	}
+	return log.attributes
+}
+
 // Match logs that some tickets, which are still in the ledger, have a server. Its queue must be one that the log [Log.Takes].
-func (log *Log) Match(m *model.Match, tickets []*ledger.Ticket, now time.Duration) {
-	view := m.View()
+func (log *Log) Match(m *model.Match, view *api.Match, tickets []*ledger.Ticket, now time.Duration) {
 	e := api.Event{
-		Type: api.EventStarted, Queue: view.Queue, Version: view.Version, Match: m.ID, Datacenter: m.Datacenter, Attributes: model.ByName(m.Attributes),
+		Type: api.EventStarted, Queue: view.Queue, Version: view.Version, Match: m.ID, Datacenter: m.Datacenter, Attributes: log.attributesOf(m),
 		Host: m.NamedHost(), Address: m.Address, Teams: view.Teams, Bots: m.Bots, Reason: whyThere(m), Count: m.ExplainCount(), Pick: m.Pick,
 	}
 	if m.Running {
 		e.Type = api.EventJoined
 	}
 	for _, t := range tickets {
-		for _, member := range t.Members() {
-			p := log.describe(member, m)
+		for i := range t.Size() {
+			p := log.describe(t.MemberAt(i), m)
 			p.Ticket, p.Waited = t.ID(), model.Seconds(now-t.Since())
-			e.Players = append(e.Players, p)
 		}
 	}
 	log.add(e.Queue, e, now)
@@ -131,10 +146,12 @@ func whyThere(m *model.Match) string {
 		m.Datacenter, players-away, players, extra/float64(away))
 }
 
-func (log *Log) describe(member model.Member, m *model.Match) api.EventPlayer {
-	p := api.EventPlayer{Player: member.ID}
+// describe gives a player to the next event that is added.
+func (log *Log) describe(member model.Member, m *model.Match) *api.EventPlayer {
+	log.players, log.figures = append(log.players, api.EventPlayer{Player: member.ID}), append(log.figures, figures{skill: member.Skill})
+	p, own := &log.players[len(log.players)-1], &log.figures[len(log.figures)-1]
 	if !math.IsNaN(member.Skill) {
-		p.Skill = new(member.Skill)
+		p.Skill = &own.skill
 	}
 	if id, ping := member.Pings.Best(); ping != datacenter.Unreachable {
 		p.Nearest, p.BestPing = log.ledger.Datacenters().Name(id), ping.Milliseconds()
@@ -142,7 +159,8 @@ func (log *Log) describe(member model.Member, m *model.Match) api.EventPlayer {
 	for i := 0; m != nil && i < len(m.Teams); i++ {
 		if at := slices.IndexFunc(m.Teams[i], func(s model.Seat) bool { return s.Player == member.ID }); at >= 0 {
 			seat := m.Teams[i][at]
-			p.Team, p.Role, p.Ping = new(i), seat.Role, new(seat.Ping.Milliseconds())
+			own.team, own.ping = i, seat.Ping.Milliseconds()
+			p.Team, p.Role, p.Ping = &own.team, seat.Role, &own.ping
 		}
 	}
 	return p
@@ -177,6 +195,7 @@ func (log *Log) reported(e api.Event, round int, now time.Duration) {
 func (log *Log) Takes(queue string) bool { return log.queues[strings.ToLower(queue)] }
 
 func (log *Log) add(subject string, e api.Event, now time.Duration) {
+	e.Players, log.players, log.figures = log.players, log.players[:0], log.figures[:0]
 	_, waiting := log.ledger.Unpublished()
 	switch {
 	case waiting <= MaxUnpublished/2:
@@ -191,9 +210,10 @@ func (log *Log) add(subject string, e api.Event, now time.Duration) {
 	serial := max(log.ledger.LastSerial()+1, int64(now))
 	e.Time = time.Unix(0, int64(now)).UTC()
 	if e.ID == "" {
-		e.ID = fmt.Sprintf("%s-%016x", log.shard, serial)
+		e.ID = log.shard + "-" + hex.EncodeToString(binary.BigEndian.AppendUint64(log.buffer[:0], uint64(serial)))
 	}
-	log.buffer, _ = json.Append(log.buffer[:0], &e, json.EscapeHTML|json.SortMapKeys) // its numbers are finite
+	log.event = e
+	log.buffer, _ = json.Append(log.buffer[:0], &log.event, json.EscapeHTML|json.SortMapKeys) // its numbers are finite
 	log.ledger.Commit(&ledger.Logged{Serial: serial, Queue: subject, ID: e.ID, Event: string(log.buffer)})
 }
 

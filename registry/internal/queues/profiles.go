@@ -16,6 +16,9 @@ func (q *Queue) Profiles(m *model.Match) (profiles []ledger.Profile) {
 	for _, team := range m.Teams {
 		for _, seat := range team {
 			if p := q.profile(seat.Player, m); !p.IsEmpty() {
+				if profiles == nil {
+					profiles = make([]ledger.Profile, 0, len(m.Teams)*len(team))
+				}
 				profiles = append(profiles, p)
 			}
 		}
@@ -28,7 +31,7 @@ func (q *Queue) profile(player string, m *model.Match) ledger.Profile {
 	member := t.Member(player)
 	for _, other := range t.Also() {
 		if strings.EqualFold(other.Queue, q.Name) {
-			member.Skill = other.Strengths[slices.Index(t.Summary().Players, player)].Skill
+			member.Skill = other.Strengths[t.Index(player)].Skill
 		}
 	}
 	if !math.IsNaN(member.Skill) {

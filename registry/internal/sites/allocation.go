@@ -124,7 +124,7 @@ func (s *Site) GiveUpAt(m *model.Match) time.Duration {
 
 // AskOnce is Ask for a match without players, which has no claim and no deadline.
 func (all *Sites) AskOnce(s *Site, m *model.Match, now time.Duration) *api.Allocation {
-	a := m.Allocation()
+	a := m.Allocation(m.View())
 	if !s.Managed {
 		return a
 	}
