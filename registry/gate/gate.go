@@ -181,7 +181,7 @@ func (g *Gate) send(msg *nats.Msg) {
 }
 
 // encode is for messages that were decoded from JSON, or hold only text.
-func encode(message any) []byte {
+func encode[T any](message T) []byte {
 	data, err := json.Marshal(message)
 	if err != nil {
 		panic(err)

@@ -5,10 +5,12 @@ import (
 	"maps"
 	"reflect"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
 	"github.com/nats-io/nats.go"
+	"github.com/segmentio/encoding/json"
 
 	"github.com/caucus/caucus/internal/text"
 	"github.com/caucus/caucus/registry/access"
@@ -35,13 +37,13 @@ func vouchForPlayer(r request, row *subjects.Subject, bearer *access.Bearer, now
 
 // vouchers has a function for each message that a player may send, which rewrites it by their pass.
 var vouchers = map[reflect.Type]func(data []byte, queue string, p pass.Pass) ([]byte, *api.Error){
-	reflect.TypeFor[api.Registration]():  voucher(wire.Decoded[registration], vouchRegistration),
-	reflect.TypeFor[api.Cancellation]():  voucher(wire.Decoded[api.Cancellation], vouchCancellation),
-	reflect.TypeFor[api.Rejoin]():        voucher(wire.Optional[api.Rejoin], func(r *api.Rejoin, _ string, p pass.Pass) *api.Error { return vouchPlayer(&r.Player, p) }),
-	reflect.TypeFor[api.StandingQuery](): voucher(wire.Optional[api.StandingQuery], func(q *api.StandingQuery, _ string, p pass.Pass) *api.Error { return vouchPlayer(&q.Player, p) }),
+	reflect.TypeFor[api.Registration]():  voucher(wire.Decoded[registration], vouchRegistration, encodeRegistration),
+	reflect.TypeFor[api.Cancellation]():  voucher(wire.Decoded[api.Cancellation], vouchCancellation, encode),
+	reflect.TypeFor[api.Rejoin]():        voucher(wire.Optional[api.Rejoin], func(r *api.Rejoin, _ string, p pass.Pass) *api.Error { return vouchPlayer(&r.Player, p) }, encode),
+	reflect.TypeFor[api.StandingQuery](): voucher(wire.Optional[api.StandingQuery], func(q *api.StandingQuery, _ string, p pass.Pass) *api.Error { return vouchPlayer(&q.Player, p) }, encode),
 }
 
-func voucher[T any](decode func([]byte) (T, *api.Error), edit func(*T, string, pass.Pass) *api.Error) func([]byte, string, pass.Pass) ([]byte, *api.Error) {
+func voucher[T any](decode func([]byte) (T, *api.Error), edit func(*T, string, pass.Pass) *api.Error, encode func(T) []byte) func([]byte, string, pass.Pass) ([]byte, *api.Error) {
 	return func(data []byte, queue string, p pass.Pass) ([]byte, *api.Error) {
 		message, refusal := decode(data)
 		if refusal == nil {
@@ -75,6 +77,22 @@ func vouchCancellation(c *api.Cancellation, _ string, p pass.Pass) *api.Error {
 type registration struct {
 	NoFill *bool `json:"no_fill,omitempty"`
 	api.Registration
+}
+
+// encodeRegistration writes a lone player's pings itself, since they would take reflection longer than all the rest.
+func encodeRegistration(r registration) []byte {
+	pings := r.Pings
+	r.Pings = nil
+	data := encode(r)
+	if len(pings) == 0 {
+		return data
+	}
+	data = append(slices.Grow(data[:len(data)-1], 24*len(pings)), `,"pings":{`...)
+	for name, ms := range pings {
+		data = append(json.AppendEscape(data, name, 0), ':')
+		data = append(strconv.AppendFloat(data, ms, 'g', -1, 64), ',')
+	}
+	return append(data[:len(data)-1], "}}"...)
 }
 
 // vouchRegistration fills in what the pass fixes, and refuses what contradicts it.

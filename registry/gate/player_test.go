@@ -71,7 +71,7 @@ func (s *site) passFixesWhoTheyAre(t *testing.T) {
 	if refusal != nil || ticket.ID != "given" {
 		t.Fatalf("got %+v, %v", ticket, refusal)
 	}
-	want := `{"version":"fixed","player":"auth0|a.b *\u003e","pings":{"tokyo":9},"skill":1520,"attributes":{"platform":"pc"},"ticket":"given"}`
+	want := `{"version":"fixed","player":"auth0|a.b *\u003e","skill":1520,"attributes":{"platform":"pc"},"ticket":"given","pings":{"tokyo":9}}`
 	if got := heard(); len(got) != 1 || got[0] != want {
 		t.Errorf("the registry was told %q, want %s", got, want)
 	}
@@ -104,7 +104,7 @@ func (s *site) meanWhatABackendWould(t *testing.T) {
 	heard := s.overhear(t, "caucus.register.duel")
 	c := s.player(t, pass.Pass{Player: "abe", Version: "same", Attributes: api.Attributes{"platform": "pc"}})
 	_, refusal := c.ask(t, "register.duel", c.token, `{"pings": {"oregon": null, "tokyo": 20}, "attributes": {"Platform": "console", "map": "dust", "level": 3.0, "mode": null}}`)
-	want := `{"version":"same","player":"abe","pings":{"tokyo":20},"attributes":{"level":"3","map":"dust","platform":"pc"}}`
+	want := `{"version":"same","player":"abe","attributes":{"level":"3","map":"dust","platform":"pc"},"pings":{"tokyo":20}}`
 	if got := heard(); refusal != nil || len(got) != 1 || got[0] != want {
 		t.Errorf("the registry was told %q, want %s; the refusal is %v", got, want, refusal)
 	}

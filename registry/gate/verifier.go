@@ -61,9 +61,10 @@ func (v *Verifier) Verify(token string, now time.Time) (*access.Bearer, error) {
 }
 
 func (v *Verifier) check(trust access.Trust, token string, now time.Time) (access.Bearer, error) {
-	switch {
-	case len(token) > pass.MaxSize || !access.IsLogin(token):
-		return trust.Verify(token, now)
+	// No login passes for one of Caucus's own tokens, so a good one of those is read only once.
+	switch bearer, err := trust.Verify(token, now); {
+	case err == nil || len(token) > pass.MaxSize || !access.IsLogin(token):
+		return bearer, err
 	case trust.Revokes(token):
 		return access.Bearer{}, access.ErrRevoked
 	}

@@ -84,7 +84,8 @@ func afterMark(text string) string { return strings.TrimPrefix(text[1:], " ") }
 
 // namedPings is for those who have no config to number the datacenters by.
 func (d *decoder) namedPings() map[string]float64 {
-	pings := map[string]float64{}
+	object, _, _ := strings.Cut(d.json[d.at:], "}")
+	pings := make(map[string]float64, min(strings.Count(object, ":"), api.MaxList))
 	for name := range d.fields() {
 		name, ms := d.keepNormal(name, api.MaxText), d.number(0, api.MaxPing)
 		if earlier, twice := pings[name]; twice && datacenter.PingOf(earlier) != datacenter.PingOf(ms) {
