@@ -7,6 +7,7 @@ import (
 	"github.com/caucus/caucus/datacenter"
 	"github.com/caucus/caucus/internal/alarm"
 	"github.com/caucus/caucus/runoff/count"
+	"github.com/caucus/caucus/runoff/lineup"
 	"github.com/caucus/caucus/runoff/rules"
 )
 
@@ -23,14 +24,15 @@ type voter struct {
 	costs        datacenter.Pings
 	size         int // seats
 	profile      rules.Profile
-	keyWork      int      // of pricing its values; zero unless a Share rule is a wish
-	circle       uint64   // see [rules.Set.Circle]
-	strict       bool     // it meets only those of its circle
-	unindexed    bool     // a rule that the pool does not index limits its match
-	shuns        bool     // it holds out against a rematch
-	inOthers     bool     // it has entries in other pools
-	roles        uint32   // as bits
-	playersRoles []uint32 // each player's; empty for a solo
+	keyWork      int         // of pricing its values; zero unless a Share rule is a wish
+	circle       uint64      // see [rules.Set.Circle]
+	strict       bool        // it meets only those of its circle
+	unindexed    bool        // a rule that the pool does not index limits its match
+	shuns        bool        // it holds out against a rematch
+	inOthers     bool        // it has entries in other pools
+	roles        uint32      // as bits
+	playersRoles []uint32    // each player's; empty for a solo
+	kind         lineup.Kind // zero until it is needed
 	window       rules.Window
 	values       [][]rules.Key // that it accepts, by firm rule; nil unless the pool has a popularity
 	valueSet     valueSet      // of the first of those rules
@@ -189,7 +191,7 @@ func (p *Pool) review(v *voter) {
 	p.work += 2*p.datacenters + 200
 	terms, due := p.termsFor(v)
 	window := v.window
-	v.window, v.missingRole = p.windowFor(v), 0
+	v.window, v.missingRole, v.kind = p.windowFor(v), 0, 0
 	if terms.home == nowhere {
 		p.withdraw(v)
 		return

@@ -47,13 +47,12 @@ type finder struct {
 	foresight
 
 	// The search, and what has been worked out for it so far.
-	id           datacenter.ID
-	searched     []*voter // oldest first
-	ranked       []*voter
-	roleGroups   []roleGroup
-	takersListed bool
-	bandResults  []bandResult
-	noSurplus    bool // no group with visitors in it is worth playing
+	id          datacenter.ID
+	searched    []*voter // oldest first
+	ranked      []*voter
+	roleGroups  []roleGroup
+	bandResults []bandResult
+	noSurplus   bool // no group with visitors in it is worth playing
 
 	// The anchor.
 	attempt                               attempt
@@ -81,7 +80,11 @@ func newFinder(r *Rules, pace *pacer, rolls []roll, waves *forecast.Waves) finde
 // begin turns to the voters for another datacenter.
 func (f *finder) begin(id datacenter.ID, voters []*voter) {
 	f.id, f.searched = id, voters
-	f.ranked, f.noSurplus, f.takersListed, f.bandResults = f.ranked[:0], false, false, f.bandResults[:0]
+	f.ranked, f.noSurplus, f.bandResults = f.ranked[:0], false, f.bandResults[:0]
+	for i := range f.roleGroups {
+		g := &f.roleGroups[i]
+		g.takers, g.unlisted = g.takers[:0], len(voters)
+	}
 }
 
 // An attempt looks for one anchor's group, by making a series of offers to the
@@ -369,7 +372,7 @@ func (f *finder) resumeListing() bool {
 		}
 		v := a.field[a.offered]
 		f.work += 2
-		if len(a.field) > r.Candidates() && !a.anchor.accepts(v) {
+		if len(a.field) > r.Candidates() && (!a.anchor.accepts(v) || a.list != nil && !a.exhaustive && a.list.Overflows(f.kindOf(v))) {
 			continue
 		}
 		f.work += perPlayer * v.size
@@ -382,6 +385,15 @@ func (f *finder) resumeListing() bool {
 	f.work += workPerStep * f.builder.Steps()
 	a.building = true
 	return true
+}
+
+// kindOf works a voter's kind out only once after each review, and only if it is in a crowd.
+func (f *finder) kindOf(v *voter) lineup.Kind {
+	if v.kind == 0 {
+		f.work += 30 * v.size
+		v.kind = f.rules.Lineup.KindOf(f.now, &v.Party)
+	}
+	return v.kind
 }
 
 // resumeBuild reports whether the builder has finished. If so it leaves the lineup's

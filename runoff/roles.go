@@ -21,9 +21,11 @@ func (r *Rules) rolesOf(party *rules.Party, now time.Duration) (roles uint32) {
 // A roleGroup is some roles whose seats must be filled by those who take any of them.
 type roleGroup struct {
 	roles  uint32
-	needed int     // in a full match
-	seats  int     // the most on one team
-	takers []taker // on the roll being searched, once it has been listed
+	needed int // in a full match
+	seats  int // the most on one team
+
+	takers   []taker // on the roll being searched, youngest first
+	unlisted int     // how many of its oldest have yet to be looked at
 }
 
 // roleGroups returns each role alone, and each role's others: one player who would
@@ -47,20 +49,18 @@ func roleGroups(r *lineup.Rules) (groups []roleGroup) {
 	return groups
 }
 
-// listTakers sorts a roll's voters by the groups of roles that they would take.
-func (f *finder) listTakers(voters []*voter) {
-	for i := range f.roleGroups {
-		f.roleGroups[i].takers = f.roleGroups[i].takers[:0]
-	}
-	for place, v := range voters {
-		for i := range f.roleGroups {
-			if g := &f.roleGroups[i]; v.roles&g.roles != 0 {
-				g.takers = append(g.takers, taker{v.profile.At[0], int32(place), int32(v.seatsIn(g))})
-			}
+// listTaker adds to a group the youngest of a roll's voters who would take it and is not yet listed. It
+// reports whether there was one from some place on. Most roles need only the first few.
+func (f *finder) listTaker(g *roleGroup, from int) bool {
+	for g.unlisted > from {
+		g.unlisted--
+		f.work++
+		if v := f.searched[g.unlisted]; v.roles&g.roles != 0 {
+			g.takers = append(g.takers, taker{v.profile.At[0], int32(g.unlisted), int32(v.seatsIn(g))})
+			return true
 		}
 	}
-	f.work += len(f.roleGroups) * len(voters)
-	f.takersListed = true
+	return false
 }
 
 // seatsIn returns the most seats of a group that a voter who takes any could fill.
@@ -94,20 +94,17 @@ func (f *finder) rolesFillable(place int) bool {
 	if r.Roles == nil || r.MinPlayers > 0 {
 		return true
 	}
-	if !f.takersListed {
-		f.listTakers(f.searched)
-	}
 	anchor := f.searched[place]
 	anchor.missingRole = 0
-	for _, g := range f.roleGroups {
-		need, takers := int32(g.needed), g.takers
-		i := len(takers) - 1
-		for ; i >= 0 && need > 0 && int(takers[i].place) >= place; i-- {
-			if t := takers[i]; anchor.window.Spans[0].Has(t.number) {
+	for group := range f.roleGroups {
+		g := &f.roleGroups[group]
+		need, i := int32(g.needed), 0
+		for ; need > 0 && (i < len(g.takers) || f.listTaker(g, place)) && int(g.takers[i].place) >= place; i++ {
+			if t := g.takers[i]; anchor.window.Spans[0].Has(t.number) {
 				need -= t.seats
 			}
 		}
-		f.work += (len(takers) - i) / 2
+		f.work += (i + 1) / 2
 		if need > 0 {
 			anchor.missingRole, anchor.missingRoleAt = g.roles, f.id
 			return false

@@ -56,7 +56,7 @@ func (s *screen) possibleValues(f *finder, place int) (possible valueSet) {
 		return everyValue
 	}
 	if len(s.entrants) == 0 {
-		s.list(f)
+		s.list(f, place)
 	}
 	span, wanted := anchor.window.Spans[0], f.valuesOf(anchor)
 	vacant, own := int32(r.Fewest(f.now, &anchor.Party)-anchor.size), cost(anchor.size)*f.mostFrom(anchor)
@@ -85,9 +85,10 @@ func (s *screen) possibleValues(f *finder, place int) (possible valueSet) {
 	return possible
 }
 
-func (s *screen) list(f *finder) {
-	for place, v := range f.searched {
-		s.entrants = append(s.entrants, entrant{f.mostFrom(v), v.profile.At[0], f.valuesOf(v), int32(place), int32(v.size)})
+// list leaves out those before the first anchor, as a search only goes on to younger ones.
+func (s *screen) list(f *finder, first int) {
+	for i, v := range f.searched[first:] {
+		s.entrants = append(s.entrants, entrant{f.mostFrom(v), v.profile.At[0], f.valuesOf(v), int32(first + i), int32(v.size)})
 	}
 	slices.SortFunc(s.entrants, func(a, b entrant) int { return cmp.Compare(b.most, a.most) })
 	f.work += 15 * len(s.entrants)

@@ -23,7 +23,7 @@ type candidate struct {
 	agreements []rules.Agreement // with the anchor, by Share rule
 	reaches    []rules.Reach     // by Near rule; none unless one is mutual
 	pings      rules.PingSpan
-	kind       kind
+	kind       Kind
 	cost       float64 // the lowest is tried first
 
 	barred bool // chosen already, or ruled out by those who are
@@ -90,7 +90,7 @@ func (b *Builder) dropUnopposed() (players int) {
 
 func (b *Builder) describe(now time.Duration, c *candidate) {
 	r, p := b.rules, c.party
-	c.kind = r.kind(now, p)
+	c.kind = r.KindOf(now, p)
 	if len(r.Near) > 0 {
 		if c.number = r.Near[0].Of(p); r.Skill() != nil {
 			c.skill = c.number

@@ -7,22 +7,23 @@ import (
 	"github.com/caucus/caucus/runoff/rules"
 )
 
-// A kind is a hash of a party's size, sides, roles and values. Parties of one kind
+// A Kind is a hash of a party's size, sides, roles and values. Parties of one kind
 // differ only in their numbers and in whom they avoid.
-type kind uint64
+type Kind uint64
 
-func (k kind) with(n uint64) kind {
-	k = (k ^ kind(n)) * 0x9e3779b97f4a7c15
+func (k Kind) with(n uint64) Kind {
+	k = (k ^ Kind(n)) * 0x9e3779b97f4a7c15
 	return k ^ k>>29
 }
 
-func (r *Rules) kind(now time.Duration, p *rules.Party) kind {
-	k := kind(1).with(uint64(p.Seats()) | uint64(p.Sides)<<32).with(uint64(r.leeway(now, p)))
+// KindOf returns a party's kind, which changes only when a rule [Rules.Relaxes] for it.
+func (r *Rules) KindOf(now time.Duration, p *rules.Party) Kind {
+	k := Kind(1).with(uint64(p.Seats()) | uint64(p.Sides)<<32).with(uint64(r.leeway(now, p)))
 	for i := 0; r.Roles != nil && i < len(p.Players); i++ {
 		k = k.with(uint64(roleSet(r.Roles.Takes(now, p, i)) & r.Roles.all()))
 	}
 	if len(r.Share) > 0 {
-		k = kind(r.Alike(uint64(k), p, rules.InValues))
+		k = Kind(r.Alike(uint64(k), p, rules.InValues))
 	}
 	return k
 }
@@ -49,7 +50,7 @@ type listing struct {
 
 // A tally counts the parties of one kind that could join the anchor.
 type tally struct {
-	kind    kind
+	kind    Kind
 	quota   int
 	skip    int // those on earlier pages
 	offered int
@@ -65,6 +66,17 @@ func (b *Builder) Shortlist(now time.Duration, w rules.Window, anchor *rules.Par
 
 // Full reports whether the list takes no more.
 func (s *Shortlist) Full() bool { return 1+len(s.listed) >= s.builder.rules.Candidates() }
+
+// Overflows reports whether the list has had to turn away a party of some kind. Unless a
+// NextPage is to follow, no more of them need be offered.
+func (s *Shortlist) Overflows(k Kind) bool {
+	for i := range s.kinds {
+		if t := &s.kinds[i]; t.kind == k {
+			return t.overflows()
+		}
+	}
+	return false
+}
 
 // Offer reports whether p belongs on the list, and if so counts it.
 func (s *Shortlist) Offer(p *rules.Party) bool {
@@ -146,7 +158,7 @@ func (s *Shortlist) advance() {
 
 // kindOf returns the index of a party's tally, which may be new.
 func (s *Shortlist) kindOf(p *rules.Party) int {
-	k := s.builder.rules.kind(s.terms.Now, p)
+	k := s.builder.rules.KindOf(s.terms.Now, p)
 	for i := range s.kinds {
 		if s.kinds[i].kind == k {
 			return i
