@@ -31,6 +31,7 @@ type election struct {
 	sweeps       []*sweep      // those that are scheduled, in the order of their turns
 	sweptAt      time.Duration // when the last slice of one ended
 
+	inBacklog  bool  // see Pool.hasBacklog
 	round      round // the one under way, or the last
 	settled    bool  // the last made no match
 	search     rollSearch

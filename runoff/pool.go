@@ -199,6 +199,7 @@ func (p *Pool) Next(now time.Duration) (Match, bool) {
 	if p.allDue {
 		known = nil
 	}
+	p.election.inBacklog = p.hasBacklog()
 	m, done := p.election.decide(known)
 	ok := len(m.Tickets) > 0
 	if p.backlog.played += len(m.Tickets); done && !ok {

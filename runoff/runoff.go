@@ -89,7 +89,8 @@
 //     room for 8,192 such extra voters, falling to 1,024 with 256 datacenters or more. Beyond that, each ticket in
 //     turn votes for at least two seconds.
 //   - If they are the oldest, so a search tries them first: a search that runs long tries only the heads of lanes as
-//     anchors, and then the youngest. A sweep, on a tenth of a core, then tries every anchor.
+//     anchors, and then the youngest. In a backlog it begins with those. A sweep, on a tenth of a core, then tries
+//     every anchor.
 //   - If they fill the candidates for a lineup: the sweep offers the closest in skill first, and then the rest, a
 //     page at a time.
 //

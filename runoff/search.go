@@ -92,6 +92,9 @@ func (e *election) beginSearch(id datacenter.ID) {
 	r := &e.rolls[id]
 	r.sweep.id, r.proposal.voters = id, r.proposal.voters[:0]
 	e.search = rollSearch{active: true, id: id, voters: r.voters, younger: r.seats, start: e.work, effort: effort{since: e.work}}
+	if e.inBacklog && len(r.voters) >= crowdedRoll {
+		e.search.effort.stage = onlyHeads
+	}
 	if n := len(r.voters); n > maxSearched {
 		e.search.voters = slices.Concat(r.voters[:maxSearched/2], r.voters[n-maxSearched/2:])
 		e.search.younger = 0

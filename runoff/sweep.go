@@ -16,10 +16,19 @@ const thoroughWork = workPerCall / 2
 
 // An effort is how hard a search is still trying.
 type effort struct {
-	stage int
+	stage stage
 	since int    // the pool's work when the stage began
 	sweep *sweep // nil unless the search is a slice of one
 }
+
+// A stage says which anchors a search tries.
+type stage int
+
+const (
+	everyAnchor stage = iota
+	onlyHeads         // of lanes, and the youngest. A crowded roll begins here in a backlog, as those behind a head would fail alike
+	onlyYoungest
+)
 
 // mayTry reports whether a search tries an anchor with so many younger seats
 // behind it. As it runs long it narrows to the heads of lanes, and then to the
@@ -29,7 +38,7 @@ func (e *election) mayTry(effort *effort, anchor *voter, younger int) bool {
 		effort.stage, effort.since = effort.stage+1, e.work
 	}
 	youngest := younger < 2*e.rules.Lineup.Size()
-	return effort.stage == 0 || effort.stage == 1 && anchor.prev == nil || effort.stage <= 2 && youngest
+	return effort.stage == everyAnchor || effort.stage == onlyHeads && anchor.prev == nil || effort.stage <= onlyYoungest && youngest
 }
 
 // A sweep is a pass over the anchors of one roll, or of a whole classic pool.
