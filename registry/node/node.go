@@ -187,8 +187,7 @@ func (n *Node) openRegistry(conn *nats.Conn) (err error) {
 	}
 	if n.server != nil {
 		options.Node, options.Alone = n.server, n.Broker.Cluster == ""
-		// The pipe keeps up with a flood better than a socket does when every core is busy.
-		if options.Requests, err = n.connect(n.server.InProcess()); err != nil {
+		if options.Requests, err = n.connect(); err != nil {
 			return err
 		}
 	}
