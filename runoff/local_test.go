@@ -35,6 +35,21 @@ func TestALocalWhoIsLeftOverVotesInFull(t *testing.T) {
 	s.played(central, locals, others)
 }
 
+func TestAnOutageSendsNoLocalAway(t *testing.T) {
+	s := busyWest(t, 5*time.Millisecond)
+	locals := s.arrive(s.solos(3, 20, 20.1, far)...)
+	s.arrive(s.solos(3, far, 20, far)...)
+	rate := s.forecast.Rate
+
+	s.now += 10 * time.Second
+	s.SkipOutage(s.now-10*time.Second, s.now)
+	s.pass(10 * time.Millisecond)
+	if e := s.Explain(locals[0], s.now); !e.Local || s.forecast.Rate < rate*0.9 {
+		t.Errorf("it expects %.0f a second, and did %.0f: %+v", s.forecast.Rate, rate, e)
+	}
+	s.played(west, locals, s.arrive(s.solos(3, 20, 20.1, far)...))
+}
+
 func TestLocalsTakeAVisitorFromAQuietHome(t *testing.T) {
 	s := busyWest(t, 5*time.Millisecond)
 	visitor := s.arrive(s.party(1, 25, far, 20))

@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"fmt"
 	"os"
+	"os/signal"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -57,6 +59,7 @@ func runBench(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
+	signal.Ignore(syscall.SIGPIPE) // so that it lives to stop its servers, if the reader of its output goes
 	suite := &load.Suite{
 		Caucus: self, Duration: c.Duration("duration"), Report: func(row load.Row) { printRow(c, row) },
 		Connections: c.Int("connections"), InFlight: c.Int("in-flight"), Crowded: c.Int("crowd"),

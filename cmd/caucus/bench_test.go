@@ -2,6 +2,8 @@ package main
 
 import (
 	"encoding/json"
+	"os"
+	"os/exec"
 	"strings"
 	"testing"
 
@@ -34,6 +36,22 @@ func TestBenchAuditsEveryPart(t *testing.T) {
 		if got := auditedRows(p); got != want {
 			t.Errorf("%d rows were audited, not %d:\n%s", got, want, &p.stdout)
 		}
+	}
+}
+
+func TestBenchCleansUpWhenNobodyReadsIt(t *testing.T) {
+	t.Parallel()
+	unread, output, err := os.Pipe()
+	if err != nil || unread.Close() != nil {
+		t.Fatal(err)
+	}
+	defer output.Close()
+	temporary := t.TempDir()
+	bench := exec.CommandContext(t.Context(), must(os.Executable()), "bench", "--soak", "1s", "--rate", "50")
+	bench.Stdout, bench.Env = output, []string{beCaucus + "=1", "TMPDIR=" + temporary}
+	err = bench.Run()
+	if left, _ := os.ReadDir(temporary); err != nil || len(left) > 0 {
+		t.Errorf("it ended with %v, and left %v", err, left)
 	}
 }
 

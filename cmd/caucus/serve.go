@@ -94,7 +94,7 @@ func serve(c *cli.Context) error {
 	if err := listenAPI(c, &o); err != nil {
 		return err
 	}
-	node.AddThreads()
+	node.AddThread()
 	go node.PaceCollector(c.Context)
 	return withAdvice(c, node.Run(c.Context, o, func(ctx context.Context, n *node.Node) error {
 		greet(c.App.Writer, n, path)
