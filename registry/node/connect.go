@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"net/url"
 	"regexp"
-	"slices"
 	"strings"
 	"time"
 
@@ -35,7 +34,7 @@ var userInfo = regexp.MustCompile(`(\s*\w+://)?[^,]*@`)
 func Redacted(servers string) string { return userInfo.ReplaceAllString(servers, "$1") }
 
 // connect logs in with the keys, until the node stops.
-func (n *Node) connect(more ...nats.Option) (*nats.Conn, error) {
+func (n *Node) connect() (*nats.Conn, error) {
 	servers, options := n.URL, []nats.Option{
 		nats.DisconnectErrHandler(func(_ *nats.Conn, err error) {
 			if err != nil {
@@ -57,7 +56,7 @@ func (n *Node) connect(more ...nats.Option) (*nats.Conn, error) {
 	default:
 		options = append(options, n.Keys.Login(), n.Keys.Roots())
 	}
-	conn, err := Dial(servers, slices.Concat(options, n.Dial, more)...)
+	conn, err := Dial(servers, append(options, n.Dial...)...)
 	if err == nil {
 		n.closers = append(n.closers, conn.Close)
 	}
