@@ -92,7 +92,7 @@ func (e *election) beginSearch(id datacenter.ID) {
 	r := &e.rolls[id]
 	r.sweep.id, r.proposal.voters = id, r.proposal.voters[:0]
 	e.search = rollSearch{active: true, id: id, voters: r.voters, younger: r.seats, start: e.work, effort: effort{since: e.work}}
-	if e.inBacklog && len(r.voters) >= crowdedRoll {
+	if e.inBacklog && len(r.voters) >= crowdedRoll && !e.finder.wishes { // a lane does not go by wishes
 		e.search.effort.stage = onlyHeads
 	}
 	if n := len(r.voters); n > maxSearched {
