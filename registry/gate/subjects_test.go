@@ -77,7 +77,8 @@ func TestEverySubjectWithEveryKindOfToken(t *testing.T) {
 		}
 		for subject, roles := range senders {
 			expect := func(way string, applies bool, send func(heard chan *nats.Msg)) {
-				if got, want := s.arrives(t, subject, send), applies && slices.Contains(strings.Fields(roles), role); got != want {
+				want := applies && slices.Contains(strings.Fields(roles), role)
+				if got := s.arrives(t, subject, want, send); got != want {
 					t.Errorf("%s, with a token (%s), %s: it arrives: %v, want %v", subject, kind, way, got, want)
 				}
 			}
@@ -109,14 +110,22 @@ func TestEverySubjectWithEveryKindOfToken(t *testing.T) {
 }
 
 // arrives reports whether send puts anything on a subject after "caucus.".
-func (s *site) arrives(t *testing.T, subject string, send func(heard chan *nats.Msg)) bool {
+func (s *site) arrives(t *testing.T, subject string, expected bool, send func(heard chan *nats.Msg)) bool {
 	heard := make(chan *nats.Msg, 8)
 	sub := must(s.inside.ChanSubscribe("caucus."+subject, heard))
 	check(t, s.inside.Flush())
 	send(heard)
 	check(t, s.inside.Flush())
-	check(t, sub.Unsubscribe())
-	return len(heard) > 0
+	defer func() { check(t, sub.Unsubscribe()) }()
+	if !expected {
+		return len(heard) > 0
+	}
+	select { // the registry may have answered before the server has made this copy
+	case <-heard:
+		return true
+	case <-time.After(patience):
+		return false
+	}
 }
 
 // offer sends the gate a request as it is, and returns once that is denied, answered or heard.
