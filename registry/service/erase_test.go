@@ -38,7 +38,9 @@ queue = [
 
 func erase(t *testing.T, c *client.Client, id string) api.Erasure {
 	t.Helper()
-	return persist(t, func(ctx context.Context) (api.Erasure, error) { return c.Erase(ctx, id) })
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute) // the repeat of one that was only slow would find nothing
+	defer cancel()
+	return persist(t, func(context.Context) (api.Erasure, error) { return c.Erase(ctx, id) })
 }
 
 func TestAnErasedPlayersMatchStillCountsForTheOthers(t *testing.T) {
