@@ -25,12 +25,15 @@ const (
 	// batchEvery is how long messages gather under load.
 	batchEvery = 50 * time.Millisecond
 	// askEvery is how long the stream's config is believed, or its refusal of a batch.
-	askEvery = 10 * time.Second
+	askEvery   = 10 * time.Second
+	askTimeout = time.Second
 )
 
 // A Message has an id, by which its stream knows a repeat.
 type Message struct {
 	Subject, ID, Data string
+	// InPlace says that it is only ever repeated among the same neighbours. See [Publisher.Append].
+	InPlace bool
 }
 
 // A Publisher stores messages in one stream, with as few flushes as that allows. It is for one goroutine.
@@ -38,8 +41,10 @@ type Publisher struct {
 	JetStream jetstream.JetStream // with a timeout for asynchronous publishing
 	Stream    string
 
-	batches bool
-	asked   time.Time // about that
+	batches   bool      // it sends them
+	unbatched bool      // the stream is known to take none
+	asked     time.Time // about that
+	repeating bool      // the stream already had what was last appended
 
 	// A round begins with a message, and lasts batchEvery.
 	roundEnds time.Time
@@ -55,25 +60,37 @@ func (p *Publisher) Gather(ctx context.Context, waiting int) {
 
 // Publish tries each message once, in order, and returns why each that failed did. Any of those may have been stored.
 func (p *Publisher) Publish(ctx context.Context, messages []Message) []error {
+	if settled, err := p.publishTogether(ctx, messages); settled {
+		return slices.Repeat([]error{err}, len(messages))
+	}
+	return p.publishSingly(ctx, messages)
+}
+
+// publishTogether reports false if it has stored none, and they should go one by one.
+func (p *Publisher) publishTogether(ctx context.Context, messages []Message) (settled bool, err error) {
 	if now := time.Now(); !now.Before(p.roundEnds) {
 		p.roundEnds, p.inRound = now.Add(batchEvery), 0
 	}
 	p.inRound += len(messages)
-	if len(messages) >= fewestInBatch && p.takesBatches(ctx) {
-		err := p.publishBatch(ctx, messages)
-		if codeOf(err) == 0 && !errors.Is(err, nats.ErrMaxPayload) {
-			return slices.Repeat([]error{err}, len(messages))
-		}
-		// One message that is a repeat, or too large, has a whole batch refused. Alone, it harms no other.
-		p.batches = codeOf(err) == repeatInBatch
+	if len(messages) < fewestInBatch || !p.takesBatches(ctx) {
+		return false, nil
 	}
+	if err = p.publishBatch(ctx, messages); codeOf(err) == 0 && !errors.Is(err, nats.ErrMaxPayload) {
+		return true, err
+	}
+	// One message that is a repeat, or too large, has a whole batch refused. Alone, it harms no other.
+	p.batches = codeOf(err) == repeatInBatch
+	return false, nil
+}
+
+func (p *Publisher) publishSingly(ctx context.Context, messages []Message) []error {
 	acks, failures := make([]jetstream.PubAckFuture, len(messages)), make([]error, len(messages))
 	for i, m := range messages {
-		acks[i], failures[i] = p.JetStream.PublishMsgAsync(m.withID(), jetstream.WithRetryAttempts(0))
+		acks[i], failures[i] = p.send(m.withID())
 	}
 	for i, ack := range acks {
 		if failures[i] == nil {
-			failures[i] = await(ctx, ack)
+			_, failures[i] = await(ctx, ack)
 		}
 	}
 	return failures
@@ -81,11 +98,12 @@ func (p *Publisher) Publish(ctx context.Context, messages []Message) []error {
 
 func (p *Publisher) takesBatches(ctx context.Context) bool {
 	if time.Since(p.asked) > askEvery {
-		ctx, cancel := context.WithTimeout(ctx, time.Second)
+		ctx, cancel := context.WithTimeout(ctx, askTimeout)
 		defer cancel()
 		stream, err := p.JetStream.Stream(ctx, p.Stream)
 		if p.asked = time.Now(); err == nil {
 			p.batches = stream.CachedInfo().Config.AllowAtomicPublish && stream.CachedInfo().Config.Replicas == 1
+			p.unbatched = !p.batches
 		}
 	}
 	return p.batches
@@ -93,10 +111,16 @@ func (p *Publisher) takesBatches(ctx context.Context) bool {
 
 func (p *Publisher) publishBatch(ctx context.Context, messages []Message) error {
 	id, place, batch := []string{""}, []string{""}, []string{rand.Text()[:10]} // the last is stored with every message
-	msg := &nats.Msg{Header: nats.Header{jetstream.MsgIDHeader: id, "Nats-Batch-Id": batch, "Nats-Batch-Sequence": place}}
+	msg := &nats.Msg{Header: nats.Header{"Nats-Batch-Id": batch, "Nats-Batch-Sequence": place}}
+	if messages[0].InPlace {
+		msg.Header.Set(batchHeader, strconv.Itoa(len(messages)))
+	}
 	numbered := func(i int) *nats.Msg { // one will do, as the connection copies what it is given
 		m := &messages[i]
 		msg.Subject, msg.Data, id[0], place[0] = m.Subject, append(msg.Data[:0], m.Data...), m.ID, strconv.Itoa(i+1)
+		if msg.Header[jetstream.MsgIDHeader] = id; i > 0 && m.InPlace && messages[0].InPlace {
+			delete(msg.Header, jetstream.MsgIDHeader)
+		}
 		return msg
 	}
 	last := len(messages) - 1
@@ -104,27 +128,37 @@ func (p *Publisher) publishBatch(ctx context.Context, messages []Message) error 
 		if err := p.JetStream.Conn().PublishMsg(numbered(i)); err != nil {
 			return err
 		}
+		delete(msg.Header, batchHeader)
 	}
 	commit := numbered(last)
 	commit.Header.Set("Nats-Batch-Commit", "1")
-	ack, err := p.JetStream.PublishMsgAsync(commit, jetstream.WithRetryAttempts(0))
-	if err != nil {
-		return err
-	}
-	return await(ctx, ack)
+	_, err := p.store(ctx, commit)
+	return err
 }
 
 func (m Message) withID() *nats.Msg {
 	return &nats.Msg{Subject: m.Subject, Data: []byte(m.Data), Header: nats.Header{jetstream.MsgIDHeader: {m.ID}}}
 }
 
-func await(ctx context.Context, ack jetstream.PubAckFuture) error {
+func (p *Publisher) send(msg *nats.Msg) (jetstream.PubAckFuture, error) {
+	return p.JetStream.PublishMsgAsync(msg, jetstream.WithRetryAttempts(0))
+}
+
+func (p *Publisher) store(ctx context.Context, msg *nats.Msg) (*jetstream.PubAck, error) {
+	ack, err := p.send(msg)
+	if err != nil {
+		return nil, err
+	}
+	return await(ctx, ack)
+}
+
+func await(ctx context.Context, ack jetstream.PubAckFuture) (*jetstream.PubAck, error) {
 	select {
-	case <-ack.Ok():
-		return nil
+	case stored := <-ack.Ok():
+		return stored, nil
 	case err := <-ack.Err():
-		return err
+		return nil, err
 	case <-ctx.Done():
-		return ctx.Err()
+		return nil, ctx.Err()
 	}
 }

@@ -3,6 +3,7 @@ package streams_test
 import (
 	"context"
 	"fmt"
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
@@ -90,6 +91,53 @@ func TestAPublisherStoresEachMessageOnceAndInOrder(t *testing.T) {
 				t.Errorf("%d are stored, %d in batches, and %d failed", stored, batched, failed)
 			}
 		})
+	}
+}
+
+func TestAppendingFromAnyEarlierPlaceRepeatsNothingAndLosesNothing(t *testing.T) {
+	js := startAccount(t, server.JSLimitOpts{})
+	stream := must(js.CreateStream(t.Context(), jetstream.StreamConfig{Name: "S", AllowAtomicPublish: true}))
+	all := numbered(0, 600)
+	for i := range all {
+		all[i].InPlace = true
+	}
+	// Two reports come again, of which one began a batch.
+	all[20].InPlace, all[59].InPlace = false, false
+	sent := slices.Concat(all[:60], all[20:21], all[60:98], all[59:60], all[98:])
+
+	// Two take turns, as a leader does with one that was deposed. A new one begins where either has been.
+	rng := rand.New(rand.NewPCG(1, 2))
+	publishers, at, been := [2]streams.Publisher{}, [2]int{}, []int{0}
+	step := func(who, length int) {
+		publishers[who].JetStream, publishers[who].Stream = js, "S"
+		at[who] += must(publishers[who].Append(t.Context(), sent[at[who]:min(len(sent), at[who]+length)]))
+		been = append(been, at[who])
+	}
+	for _, length := range []int{20, 40, 40} {
+		step(0, length)
+	}
+	for max(at[0], at[1]) < len(sent) {
+		who := rng.IntN(2)
+		if rng.IntN(8) == 0 {
+			publishers[who], at[who] = streams.Publisher{}, been[max(0, len(been)-1-rng.IntN(6))]
+		}
+		if at[who] < max(at[0], at[1], slices.Max(been)) { // it knows of all that the other has sent
+			step(who, len(sent))
+		} else {
+			step(who, 1+rng.IntN(40))
+		}
+	}
+
+	withIDs := 0
+	for i, want := range all {
+		got := must(stream.GetMsg(t.Context(), uint64(i+1)))
+		if string(got.Data) != want.ID {
+			t.Fatalf("message %d is %q", i, got.Data)
+		}
+		withIDs += len(got.Header.Values(jetstream.MsgIDHeader))
+	}
+	if stored := must(stream.Info(t.Context())).State.Msgs; stored != 600 || withIDs > 450 {
+		t.Errorf("%d are stored, %d of them with ids", stored, withIDs)
 	}
 }
 

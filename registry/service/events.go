@@ -11,6 +11,7 @@ import (
 	"github.com/caucus/caucus/internal/retry"
 	"github.com/caucus/caucus/internal/streams"
 	"github.com/caucus/caucus/registry/api"
+	"github.com/caucus/caucus/registry/internal/events"
 	"github.com/caucus/caucus/registry/ledger"
 	"github.com/caucus/caucus/registry/model"
 )
@@ -97,17 +98,14 @@ func (w *eventWriter) run(ctx context.Context) {
 func (w *eventWriter) publish(ctx context.Context, publisher *streams.Publisher, batch []*ledger.Logged) error {
 	messages := make([]streams.Message, len(batch))
 	for i, e := range batch {
-		messages[i] = streams.Message{Subject: api.Events.For(e.Queue), ID: e.ID, Data: e.Event}
+		messages[i] = streams.Message{Subject: api.Events.For(e.Queue), ID: e.ID, Data: e.Event, InPlace: !events.IsReported(e)}
 	}
-	for i, err := range publisher.Publish(ctx, messages) {
-		if err != nil {
-			w.forget(i)
-			return err
-		}
-		w.through.Store(batch[i].Serial)
+	stored, err := publisher.Append(ctx, messages)
+	if stored > 0 {
+		w.through.Store(batch[stored-1].Serial)
+		w.forget(stored)
 	}
-	w.forget(len(batch))
-	return nil
+	return err
 }
 
 func (w *eventWriter) keepStream(ctx context.Context) error {

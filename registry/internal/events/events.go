@@ -7,8 +7,6 @@ package events
 
 import (
 	"crypto/sha256"
-	"encoding/binary"
-	"encoding/hex"
 	"fmt"
 	"math"
 	"slices"
@@ -34,19 +32,11 @@ type Log struct {
 	dropping map[string]bool // those that have been told of a loss, which goes on
 
 	// These are reused, since a busy game has tens of thousands of events a second.
-	event   api.Event
-	players []api.EventPlayer
-	figures []figures
-	buffer  []byte
+	event  api.Event
+	buffer []byte
 
 	match      *model.Match   // the last that was logged
 	attributes api.Attributes // that match's, kept for the events of its other tickets
-}
-
-// figures are what an event's optional numbers point to.
-type figures struct {
-	skill, ping float64
-	team        int
 }
 
 // New returns a log that takes nothing until it is configured.
@@ -97,7 +87,7 @@ func (log *Log) Ticket(t *ledger.Ticket, step Step, now time.Duration) {
 	}
 	for i := range t.Size() {
 		if member := t.MemberAt(i); !member.IsAwaited() && (step.Players == nil || slices.Contains(step.Players, member.ID)) {
-			log.describe(member, m)
+			e.Players = append(e.Players, log.describe(member, m))
 		}
 	}
 	log.add(subject, e, now)
@@ -123,6 +113,7 @@ func (log *Log) Match(m *model.Match, view *api.Match, tickets []*ledger.Ticket,
 		for i := range t.Size() {
 			p := log.describe(t.MemberAt(i), m)
 			p.Ticket, p.Waited = t.ID(), model.Seconds(now-t.Since())
+			e.Players = append(e.Players, p)
 		}
 	}
 	log.add(e.Queue, e, now)
@@ -146,12 +137,10 @@ func whyThere(m *model.Match) string {
 		m.Datacenter, players-away, players, extra/float64(away))
 }
 
-// describe gives a player to the next event that is added.
-func (log *Log) describe(member model.Member, m *model.Match) *api.EventPlayer {
-	log.players, log.figures = append(log.players, api.EventPlayer{Player: member.ID}), append(log.figures, figures{skill: member.Skill})
-	p, own := &log.players[len(log.players)-1], &log.figures[len(log.figures)-1]
+func (log *Log) describe(member model.Member, m *model.Match) api.EventPlayer {
+	p := api.EventPlayer{Player: member.ID}
 	if !math.IsNaN(member.Skill) {
-		p.Skill = &own.skill
+		p.Skill = new(member.Skill)
 	}
 	if id, ping := member.Pings.Best(); ping != datacenter.Unreachable {
 		p.Nearest, p.BestPing = log.ledger.Datacenters().Name(id), ping.Milliseconds()
@@ -159,8 +148,7 @@ func (log *Log) describe(member model.Member, m *model.Match) *api.EventPlayer {
 	for i := 0; m != nil && i < len(m.Teams); i++ {
 		if at := slices.IndexFunc(m.Teams[i], func(s model.Seat) bool { return s.Player == member.ID }); at >= 0 {
 			seat := m.Teams[i][at]
-			own.team, own.ping = i, seat.Ping.Milliseconds()
-			p.Team, p.Role, p.Ping = &own.team, seat.Role, &own.ping
+			p.Team, p.Role, p.Ping = new(i), seat.Role, new(seat.Ping.Milliseconds())
 		}
 	}
 	return p
@@ -191,11 +179,15 @@ func (log *Log) reported(e api.Event, round int, now time.Duration) {
 	}
 }
 
+// IsReported tells an event that may be logged again, with the same id, from one whose id is its serial number.
+func IsReported(e *ledger.Logged) bool { return !strings.HasSuffix(e.ID, inHex(e.Serial)) }
+
+func inHex(serial int64) string { return fmt.Sprintf("%016x", serial) }
+
 // Takes reports whether a queue has events.
 func (log *Log) Takes(queue string) bool { return log.queues[strings.ToLower(queue)] }
 
 func (log *Log) add(subject string, e api.Event, now time.Duration) {
-	e.Players, log.players, log.figures = log.players, log.players[:0], log.figures[:0]
 	_, waiting := log.ledger.Unpublished()
 	switch {
 	case waiting <= MaxUnpublished/2:
@@ -210,7 +202,7 @@ func (log *Log) add(subject string, e api.Event, now time.Duration) {
 	serial := max(log.ledger.LastSerial()+1, int64(now))
 	e.Time = time.Unix(0, int64(now)).UTC()
 	if e.ID == "" {
-		e.ID = log.shard + "-" + hex.EncodeToString(binary.BigEndian.AppendUint64(log.buffer[:0], uint64(serial)))
+		e.ID = log.shard + "-" + inHex(serial)
 	}
 	log.event = e
 	log.buffer, _ = json.Append(log.buffer[:0], &log.event, json.EscapeHTML|json.SortMapKeys) // its numbers are finite
