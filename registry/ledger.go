@@ -1,14 +1,10 @@
 package registry
 
 import (
-	"iter"
 	"time"
 
 	"github.com/caucus/caucus/registry/ledger"
 )
-
-// Checkpoint is that of the registry's ledger.
-func (r *Registry) Checkpoint() iter.Seq[ledger.Record] { return r.ledger.Checkpoint() }
 
 // Waiting returns the number of tickets that have not ended.
 func (r *Registry) Waiting() int { return r.ledger.Waiting() }

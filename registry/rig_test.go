@@ -1,10 +1,12 @@
 package registry_test
 
 import (
+	"iter"
 	"slices"
 	"testing"
 	"time"
 
+	"github.com/caucus/caucus/internal/codec"
 	"github.com/caucus/caucus/registry"
 	"github.com/caucus/caucus/registry/api"
 	"github.com/caucus/caucus/registry/config"
@@ -25,6 +27,7 @@ type rig struct {
 
 	streamDown bool // no allocation can be stored
 
+	ledger     *ledger.Ledger
 	writer     *journal.Writer
 	checkpoint []ledger.Record // from which the pages go on
 	pages      [][]byte
@@ -65,15 +68,27 @@ func (r *rig) failOver() {
 	r.terms++
 	r.pages = append(r.pages, must(reader.Claim(journal.Signature{Leader: term})).Data)
 	r.Registry = registry.New(r.config, "main", reader.Ledger(), term, r.now)
-	r.writer = reader.Writer(journal.Signature{Leader: term}, r.Registry)
+	r.ledger, r.writer = reader.Ledger(), reader.Writer(journal.Signature{Leader: term}, r.Registry)
 	r.store()
 }
 
 // failOverFromCheckpoint does the same with nothing to read but a checkpoint.
 func (r *rig) failOverFromCheckpoint() {
+	var packed, unpacked codec.Codec
+	for record := range r.ledger.PackedCheckpoint() {
+		ledger.Write(&packed, record)
+	}
 	r.checkpoint, r.pages = slices.Collect(r.Checkpoint()), nil
+	for _, record := range r.checkpoint {
+		ledger.Write(&unpacked, record)
+	}
+	if !slices.Equal(packed.Data, unpacked.Data) {
+		r.t.Fatal("a packed checkpoint is not written as the other is")
+	}
 	r.failOver()
 }
+
+func (r *rig) Checkpoint() iter.Seq[ledger.Record] { return r.ledger.Checkpoint() }
 
 // store writes every page that is due.
 func (r *rig) store() {

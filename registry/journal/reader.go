@@ -92,5 +92,5 @@ func (r *Reader) Ledger() *ledger.Ledger { return r.ledger }
 
 // Writer carries on after a claim that was stored, for a registry made from the ledger.
 func (r *Reader) Writer(by Signature, from *registry.Registry) *Writer {
-	return &Writer{signature: by, registry: from, next: r.Sequence() + 2, bytes: r.bytes, slack: slack, growth: growth}
+	return &Writer{signature: by, registry: from, ledger: r.Ledger(), next: r.Sequence() + 2, bytes: r.bytes, slack: slack, growth: growth}
 }

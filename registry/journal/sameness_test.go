@@ -54,7 +54,7 @@ type pageID struct {
 
 // wrote notes what a leader's ledger held as it handed out a page.
 func (s *simulation) wrote(n *node, page *Page) {
-	s.ledgers[pageID{n.title, page.Sequence}] = fingerprintOf(n.registry.Checkpoint(), page.Sequence, s.now)
+	s.ledgers[pageID{n.title, page.Sequence}] = fingerprintOf(n.writer.ledger.Checkpoint(), page.Sequence, s.now)
 }
 
 // compare checks that a standby which has just read a page holds the same.

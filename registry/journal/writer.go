@@ -75,6 +75,7 @@ type Message struct {
 type Writer struct {
 	signature Signature
 	registry  *registry.Registry
+	ledger    *ledger.Ledger // the registry's
 
 	next      uint64  // the sequence of the next page to be opened
 	pages     []*Page // not yet handed out; the last is open
@@ -230,7 +231,7 @@ func (w *Writer) compact() {
 		}
 		w.wanted = false
 		w.checkpoint = &checkpoint{sequence: w.next, offset: w.bytes, tickets: w.registry.Size()}
-		w.checkpoint.pull, w.checkpoint.stop = iter.Pull(w.registry.Checkpoint())
+		w.checkpoint.pull, w.checkpoint.stop = iter.Pull(w.ledger.PackedCheckpoint())
 		w.turn()
 		w.open().Marks |= begins
 	}

@@ -173,7 +173,7 @@ func TestAHistoryStillFitsInAPageAfterDatacentersAreAdded(t *testing.T) {
 		t.Fatal(err)
 	}
 	d.registry.Reconfigure(wide, now)
-	for record := range d.registry.Checkpoint() {
+	for record := range d.writer.ledger.Checkpoint() {
 		if size := len(pageOf(header{}, record)); size > 2*pageSize {
 			t.Errorf("a %T takes %d bytes", record, size)
 		}

@@ -10,7 +10,12 @@ import (
 // can go. The caller may pull a few at a time and commit others in between, if it
 // stores all records in the order in which it got them: each says what is true
 // when it is pulled, and the rest of the journal says what has changed since.
-func (l *Ledger) Checkpoint() iter.Seq[Record] {
+func (l *Ledger) Checkpoint() iter.Seq[Record] { return l.checkpoint(outcome.unpack) }
+
+// PackedCheckpoint is far quicker, as it copies each outcome as it lies. Its records are good only for [Write], and until the next is committed.
+func (l *Ledger) PackedCheckpoint() iter.Seq[Record] { return l.checkpoint(outcome.stillPacked) }
+
+func (l *Ledger) checkpoint(as form) iter.Seq[Record] {
 	return func(yield func(Record) bool) {
 		outcomes := l.outcomes.all() // later ones have records of their own
 		undelivered := maps.Clone(l.outcomes.undelivered)
@@ -25,8 +30,8 @@ func (l *Ledger) Checkpoint() iter.Seq[Record] {
 			restate(l.Reservations(), yield) &&
 			restate(l.Migrations(), yield) &&
 			l.restateCooldowns(yield) &&
-			l.restateMatches(yield) &&
-			l.restateOutcomes(outcomes, undelivered, yield) &&
+			l.restateMatches(as, yield) &&
+			l.restateOutcomes(outcomes, undelivered, as, yield) &&
 			l.restateLostSeats(yield)
 	}
 }
@@ -65,14 +70,14 @@ func (l *Ledger) restateTickets(yield func(Record) bool) bool {
 
 // restateOutcomes also takes the matches that were undelivered at the start, since
 // one that is kept again moves out of the outcomes' reach.
-func (l *Ledger) restateOutcomes(outcomes iter.Seq[outcome], owed map[string]undelivered, yield func(Record) bool) bool {
+func (l *Ledger) restateOutcomes(outcomes iter.Seq[outcome], owed map[string]undelivered, as form, yield func(Record) bool) bool {
 	o := &l.outcomes
 	restate := func(kept outcome) bool {
-		e := o.read(kept)
-		if e.Match != nil {
-			delete(owed, e.Match.ID)
+		e := as(kept)
+		if len(owed) > 0 {
+			delete(owed, string(kept.matchID()))
 		}
-		e.Grace, e.Recall = o.grace(kept), 0 // a recent match has a record of its own
+		e.Profiles, e.Grace, e.Recall = o.profilesOf(kept), o.grace(kept), 0 // a recent match has a record of its own
 		return yield(e)
 	}
 	for kept := range outcomes {

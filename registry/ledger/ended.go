@@ -35,15 +35,30 @@ type Ended struct {
 	// These are for the counters of the leader that made it, and are not stored.
 	Lot         Lot
 	Experiences []Experience
+
+	packed []byte // in a [Ledger.PackedCheckpoint], what codeBody would write
 }
 
 func (r *Ended) code(c *codec.Codec) {
 	codec.Integer(c, &r.At)
-	r.codeSince(c, r.At)
+	if r.packed != nil {
+		c.Data = append(c.Data, r.packed...)
+	} else {
+		r.codeBody(c)
+	}
+	codec.Flag(c, &r.Undelivered)
+	codec.Integer(c, &r.Grace)
+	codec.Added(c, func() {
+		codec.Integer(c, &r.Recall)
+		codec.List(c, &r.Profiles, codeProfile)
+		codec.Flag(c, &r.Over)
+		codec.Flag(c, &r.Followed)
+	})
 }
 
-// codeSince codes all but At. Arrivals are short, as they count from then.
-func (r *Ended) codeSince(c *codec.Codec, at time.Duration) {
+// codeBody codes the fields from Queue to Match. Arrivals are short, as they count from At.
+func (r *Ended) codeBody(c *codec.Codec) {
+	at := r.At
 	if c.Format1 {
 		at = 0
 	}
@@ -66,14 +81,6 @@ func (r *Ended) codeSince(c *codec.Codec, at time.Duration) {
 	})
 	codec.Optional(c, &r.Match, model.CodeMatch)
 	c.Names = c.Names[:0]
-	codec.Flag(c, &r.Undelivered)
-	codec.Integer(c, &r.Grace)
-	codec.Added(c, func() {
-		codec.Integer(c, &r.Recall)
-		codec.List(c, &r.Profiles, codeProfile)
-		codec.Flag(c, &r.Over)
-		codec.Flag(c, &r.Followed)
-	})
 }
 
 func (r *Ended) applyTo(l *Ledger) {

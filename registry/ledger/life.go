@@ -221,8 +221,8 @@ func (m *matches) drop(life *Life) {
 	delete(m.stops, life.Match)
 }
 
-func (m *matches) restateLife(life *Life, yield func(Record) bool) bool {
-	began := &Recent{Ended: *m.recent.lookUp(name{ofMatch, life.Match}).unpack(), Joined: life.Joined}
+func (m *matches) restateLife(life *Life, as form, yield func(Record) bool) bool {
+	began := &Recent{Ended: *as(m.recent.lookUp(name{ofMatch, life.Match})), Joined: life.Joined}
 	began.Followed = true
 	return yield(began) && (life.Ending == nil || yield(&Finished{Queue: life.Queue, Match: life.Match, Ending: life.Ending, Stop: life.Stop}))
 }

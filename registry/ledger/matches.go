@@ -139,15 +139,15 @@ func (l *Ledger) forgetQuietQueues(now time.Duration) {
 }
 
 // restateMatches takes those with lives first, since they move while it goes on.
-func (l *Ledger) restateMatches(yield func(Record) bool) bool {
+func (l *Ledger) restateMatches(as form, yield func(Record) bool) bool {
 	for m := range inOrder(l.matches, strings.Compare) {
 		for _, life := range slices.AppendSeq(slices.Collect(m.live.All()), m.ended.All()) {
-			if m.lives[life.Match] == life && !m.restateLife(life, yield) {
+			if m.lives[life.Match] == life && !m.restateLife(life, as, yield) {
 				return false
 			}
 		}
 		for kept := range m.recent.all() {
-			if m.recent.latest < kept.at+kept.recall && m.lifeOf(kept) == nil && !yield(&Recent{Ended: *kept.unpack()}) {
+			if m.recent.latest < kept.at+kept.recall && m.lifeOf(kept) == nil && !yield(&Recent{Ended: *as(kept)}) {
 				return false
 			}
 		}

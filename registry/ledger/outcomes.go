@@ -23,7 +23,6 @@ type outcomes struct {
 
 	latest time.Duration // when the last of them ended
 	away   time.Duration // the total time for which the registry is known to have been unreachable
-
 }
 
 // undelivered is what is kept of a match only until its fleet has it.
@@ -182,10 +181,15 @@ func (o *outcomes) read(kept outcome) *Ended {
 		return nil
 	}
 	e := kept.unpack()
-	if e.Undelivered {
-		e.Profiles = o.undelivered[e.Match.ID].profiles
-	}
+	e.Profiles = o.profilesOf(kept)
 	return e
+}
+
+func (o *outcomes) profilesOf(kept outcome) []Profile {
+	if !kept.undelivered {
+		return nil
+	}
+	return o.undelivered[string(kept.matchID())].profiles
 }
 
 // all yields the outcomes that there are now, passing over any that are forgotten meanwhile.

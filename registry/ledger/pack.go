@@ -9,23 +9,35 @@ import (
 	"github.com/caucus/caucus/runoff/count"
 )
 
-// pack appends all of an outcome that is not in its header, or in [undelivered]. It
-// adds what explains its match, which is for memory alone and so is free to change.
+// pack appends all of an outcome that is not in its header, or in [undelivered]. First comes
+// what explains its match, which is for memory alone and so is free to change.
 func pack(c *codec.Codec, e *Ended) {
-	rest := Ended{Queue: e.Queue, State: e.State, Reason: e.Reason, Tickets: e.Tickets, Match: e.Match}
-	rest.codeSince(c, e.At)
-	codeExplanation(c, e.Match)
+	codec.Added(c, func() { codeExplanation(c, e.Match) })
+	e.codeBody(c)
 }
 
+// A form is how an outcome becomes a record again.
+type form func(outcome) *Ended
+
 func (kept outcome) unpack() *Ended {
-	c, e := &codec.Codec{Data: kept.packed(), Reading: true}, new(Ended)
-	e.codeSince(c, kept.at)
-	codeExplanation(c, e.Match)
-	e.At, e.Recall, e.Undelivered, e.Over = kept.at, kept.recall, kept.undelivered, kept.over
-	if e.Match != nil {
+	e := kept.stillPacked()
+	e.codeBody(&codec.Codec{Data: e.packed, Reading: true})
+	if e.packed = nil; e.Match != nil {
+		c := &codec.Codec{Data: kept.packed(), Reading: true}
+		codec.Added(c, func() { codeExplanation(c, e.Match) })
 		e.Match.Numbered = kept.block.directories[kept.directory]
 	}
 	return e
+}
+
+func (kept outcome) stillPacked() *Ended {
+	return &Ended{At: kept.at, Recall: kept.recall, Undelivered: kept.undelivered, Over: kept.over, packed: kept.body()}
+}
+
+func (kept outcome) body() []byte {
+	c := codec.Codec{Data: kept.packed(), Reading: true}
+	c.Bytes() // the explanation
+	return c.Data
 }
 
 func (kept outcome) has(n name) (found bool) {
@@ -48,9 +60,9 @@ func (kept outcome) matchID() (match []byte) {
 	return match
 }
 
-// names finds them where [Ended.codeSince] puts them, without unpacking anything.
+// names finds them where [Ended.codeBody] puts them, without unpacking anything.
 func (kept outcome) names(yield func(nameKind, []byte) bool) {
-	c := &codec.Codec{Data: kept.packed(), Reading: true}
+	c := &codec.Codec{Data: kept.body(), Reading: true}
 	_, _, _ = c.Bytes(), c.Bytes(), c.Bytes() // its queue, state and reason
 	for range c.Length(0) {
 		if !yield(ofTicket, c.Bytes()) {
