@@ -207,10 +207,7 @@ func queueKinds() []queueKind {
 func TestADeeperBacklogCostsNoMoreForEachTicket(t *testing.T) {
 	skipIfShort(t)
 	for _, kind := range queueKinds() {
-		for i, o := range outages {
-			if kind.name == "classic-ranked" && i > 0 {
-				continue // it is slow at any depth
-			}
+		for _, o := range outages {
 			t.Run(kind.name+"/"+o.name, func(t *testing.T) {
 				shallow, deep := o.clear(t, kind, 2000), o.clear(t, kind, 16_000)
 				// A stall looks like a surge, in which players who have wishes hold out for more.

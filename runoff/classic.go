@@ -18,6 +18,11 @@ type classicCount struct {
 	best    proposal
 	record  count.Record // as of when the best was found
 
+	// In a backlog, those older than the last match's anchor have just failed. They still
+	// vote, but none is tried again until a voter joins or relaxes, or a round finds nothing.
+	resume *queuePlace // that anchor's; nil to try all
+	eldest int         // the first voter who is tried in this round
+
 	sweep        sweep
 	slice, after []*voter // in a sweep, the anchors to try, and those left for later
 }
@@ -41,7 +46,7 @@ func (e *election) classicRunoff() (m Match, done bool) {
 			e.tryClassicAnchor()
 		case len(c.untried) > 0:
 			if id := c.untried[0]; e.count.Votes[id] >= e.rules.fewest() {
-				c.search = rollSearch{active: true, id: id, voters: e.votersFor(id), younger: e.count.Votes[id]}
+				e.beginClassicSearch(id)
 			}
 			c.untried = c.untried[1:]
 		default:
@@ -59,8 +64,12 @@ func (e *election) classicRunoff() (m Match, done bool) {
 		}
 		e.endSlice(c.after, e.round.start, found)
 	}
-	if !found || !e.playable(&c.best, c.record.Winner) {
+	if c.resume = nil; !found || !e.playable(&c.best, c.record.Winner) {
+		e.recheck = e.recheck || c.eldest > 0
 		return Match{}, true
+	}
+	if e.inBacklog && !e.rules.Lineup.Plain() && c.effort.sweep == nil {
+		c.resume = new(c.best.voters[0].queued)
 	}
 	return c.best.match(c.record.Winner, c.record), true
 }
@@ -68,7 +77,13 @@ func (e *election) classicRunoff() (m Match, done bool) {
 // startClassicCount reports whether there is anything to count.
 func (e *election) startClassicCount() bool {
 	c := &e.classic
-	c.effort, c.search.active, c.best.voters = effort{since: e.work, sweep: e.dueSweep()}, false, c.best.voters[:0]
+	c.effort, c.search.active, c.best.voters = effort{since: e.work}, false, c.best.voters[:0]
+	if e.settled || !e.inBacklog { // a sweep is a dear way to the matches that any round would find
+		c.effort.sweep = e.dueSweep()
+	}
+	if c.eldest = 0; c.resume != nil && c.effort.sweep == nil {
+		c.eldest, c.effort.stage = firstFrom(e.byAge, *c.resume), onlyHeads
+	}
 	if s := c.effort.sweep; s != nil {
 		from := firstFrom(e.byAge, s.from)
 		to := min(from+sweptPerCount, len(e.byAge))
@@ -90,7 +105,7 @@ func (e *election) startClassicCount() bool {
 // classicDecided reports whether counting on could change the match.
 func (e *election) classicDecided() bool {
 	best := e.classic.best.voters
-	return len(e.count.Standing) == 0 || len(best) > 0 && (best[0] == e.byAge[0] || e.round.hurried)
+	return len(e.count.Standing) == 0 || len(best) > 0 && (best[0] == e.byAge[e.classic.eldest] || e.round.hurried)
 }
 
 // tryClassicAnchor goes on looking, among one datacenter's voters, for an older
@@ -120,14 +135,14 @@ func (e *election) tryClassicAnchor() {
 	}
 }
 
-// votersFor returns the voters whose current choice is a datacenter, oldest first.
-func (e *election) votersFor(id datacenter.ID) []*voter {
-	voters, ballots := e.electorate[:0], e.count.Ballots
-	for i := range ballots {
+// beginClassicSearch takes the voters whose current choice is a datacenter, oldest first.
+func (e *election) beginClassicSearch(id datacenter.ID) {
+	voters, seats, ballots := e.electorate[:0], 0, e.count.Ballots
+	for i := e.classic.eldest; i < len(ballots); i++ {
 		if ballots[i].Choice == id {
-			voters = append(voters, e.byAge[i])
+			voters, seats = append(voters, e.byAge[i]), seats+ballots[i].Seats
 		}
 	}
-	e.electorate, e.work = voters, e.work+len(ballots)
-	return e.electorate
+	e.electorate, e.work = voters, e.work+len(ballots)-e.classic.eldest
+	e.classic.search = rollSearch{active: true, id: id, voters: voters, younger: seats}
 }

@@ -42,13 +42,13 @@ func (p *Pool) hasBusyHome(t *Ticket) bool {
 }
 
 // hasBacklog reports whether so many are yet to vote that they would fill any home.
-func (p *Pool) hasBacklog() bool { return p.rules.Policy == Runoff && p.tickets-p.voters > leastBatch }
+func (p *Pool) hasBacklog() bool { return p.tickets-p.voters > leastBatch }
 
 func (v *voter) isLocal(now time.Duration) bool { return now < v.localUntil }
 
 // termsFor is termsOf for a voter, who may begin as a local.
 func (p *Pool) termsFor(v *voter) (terms, time.Duration) {
-	if isNew := v.since == p.now && v.home == nowhere; isNew && (p.hasBacklog() || p.hasBusyHome(v.Ticket)) {
+	if isNew := v.since == p.now && v.home == nowhere; isNew && (p.rules.Policy == Runoff && p.hasBacklog() || p.hasBusyHome(v.Ticket)) {
 		v.localUntil = p.now + p.rules.localFor()
 	}
 	if !v.isLocal(p.now) {

@@ -88,7 +88,7 @@ func (e *election) recast(v *voter, terms terms, ballot []datacenter.ID) {
 
 func (e *election) join(v *voter, id datacenter.ID) {
 	r := &e.rolls[id]
-	r.seats, r.resume = r.seats+v.size, fromTheStart
+	r.seats, r.resume, e.classic.resume = r.seats+v.size, fromTheStart, nil
 	if e.rules.Policy == Runoff {
 		r.voters = e.insertByAge(r.voters, v)
 	}
@@ -123,7 +123,7 @@ func (e *election) markChanged(id datacenter.ID, where changeSpan) {
 func (e *election) retry(v *voter) {
 	e.tick++
 	e.work += 5 * len(v.ballot)
-	v.relaxedAt = e.tick
+	v.relaxedAt, e.classic.resume = e.tick, nil
 	for _, id := range v.ballot {
 		e.markChanged(id, changeSpan{})
 	}

@@ -94,7 +94,8 @@
 //   - If they fill the candidates for a lineup: the sweep offers the closest in skill first, and then the rest, a
 //     page at a time.
 //
-// Under classic, blocked tickets still vote, and so can eliminate the one datacenter that the others share.
+// Under classic, blocked tickets still vote, and so can eliminate the one datacenter that the others share. In a
+// backlog they are tried once for each batch.
 package runoff
 
 import (
