@@ -37,15 +37,15 @@ type Request struct {
 // A line hands requests out in order of arrival, except that those past a
 // sender's window wait aside, and join the end as the earlier ones leave.
 type line struct {
-	length atomic.Int64  // requests that are not done
-	wake   chan struct{} // told when next may have something new
-	room   func() int
+	wake chan struct{} // told when next may have something new
+	room func() int
 
 	mu      sync.Mutex
 	waiting fifo
 	senders map[string]*sender // those with a request that is not done
 	out     int                // bytes handed out and not done
-	excess  int                // requests, of those that are not done
+	length  int                // requests that are not done
+	excess  int                // of those
 }
 
 type sender struct {
@@ -84,9 +84,9 @@ func (l *line) add(msg *nats.Msg, from string, urgent bool) bool {
 		l.senders[from] = s
 	}
 	s.requests, s.bytes = s.requests+1, s.bytes+size
-	length := int(l.length.Add(1))
+	l.length++
 	r := Request{Msg: msg, Bytes: size, line: l, sender: s}
-	if r.Excess = l.room != nil && length-l.excess > l.room() && s.requests*len(l.senders) >= length; r.Excess {
+	if r.Excess = l.room != nil && l.length-l.excess > l.room() && s.requests*len(l.senders) >= l.length; r.Excess {
 		l.excess++
 	}
 	if s.inLine < senderWindow {
@@ -146,8 +146,12 @@ func (l *line) TryNext() (Request, bool) {
 	return r, true
 }
 
-// Len returns the number of requests that are not done.
-func (l *line) Len() int { return int(l.length.Load()) }
+// HasExcess reports whether any request that is not done is [Request.Excess].
+func (l *line) HasExcess() bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.excess > 0
+}
 
 // Done frees a request's room. It must be called once for each that was handed out.
 func (r Request) Done() {
@@ -163,7 +167,7 @@ func (r Request) Done() {
 	if l.out -= r.Bytes; r.Excess {
 		l.excess--
 	}
-	l.length.Add(-1)
+	l.length--
 	held.Add(-int64(r.Bytes))
 	if s.requests, s.bytes = s.requests-1, s.bytes-r.Bytes; s.requests == 0 {
 		delete(l.senders, s.name)

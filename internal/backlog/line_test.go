@@ -155,4 +155,13 @@ func TestALineThatStaysFullStillServes(t *testing.T) {
 	if excess == 0 || excess > rounds/10 {
 		t.Errorf("%d of %d were excess, in a line that is a tenth too long", excess, rounds)
 	}
+	for l.HasExcess() {
+		r, _ := l.TryNext()
+		r.Done()
+	}
+	for r, ok := l.TryNext(); ok; r, ok = l.TryNext() {
+		if r.Done(); r.Excess {
+			t.Fatal("one was excess after the line said that it had none")
+		}
+	}
 }

@@ -147,6 +147,9 @@ func (t Trust) Verify(token string, now time.Time) (Bearer, error) {
 	}
 	var c claims
 	_, err := parser.ParseWithClaims(token, &c, func(*jwt.Token) (any, error) {
+		if c.Issuer != "" && !slices.Contains(c.Audience, pass.Audience) {
+			return nil, errors.New("it is a login") // so no key here need be tried
+		}
 		signers, set := t.Credentials, jwt.VerificationKeySet{}
 		if c.isPass() {
 			signers = t.Passes

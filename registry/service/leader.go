@@ -235,7 +235,7 @@ func (l *leader) delivered(matches []string) {
 
 // overloaded reports whether anyone's new tickets are being turned away.
 func (l *leader) overloaded() bool {
-	return l.intake.waiting.Len() > l.config.Limits.Intake || l.allocations.behind() || l.writer.Crowded()
+	return l.intake.waiting.HasExcess() || l.allocations.behind() || l.writer.Crowded()
 }
 
 func (l *leader) write(now time.Duration) {
