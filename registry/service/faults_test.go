@@ -226,3 +226,20 @@ limits = {intake = 500}`)
 		t.Errorf("%d were accepted and %d turned away, and there are %d matches", accepted.Load(), busy.Load(), matches)
 	}
 }
+
+func TestAProcessThatWakesToARequestKnowsThatItWasAway(t *testing.T) {
+	t.Parallel()
+	r := startWith(t, duels, service.Options{})
+	c := registrytest.Client(t, r.URL)
+	cancel := func(ctx context.Context) (api.Ticket, error) {
+		return c.Cancel(ctx, "duel", api.Cancellation{Player: "ada"})
+	}
+	register(t, c, "duel", player("ada"))
+	persist(t, cancel)
+
+	r.SeemStopped(t.Context(), 2*api.OutcomeKept)
+	register(t, c, "duel", player("bo"))
+	if ticket, err := cancel(t.Context()); ticket.State != api.Cancelled {
+		t.Errorf("an outcome that nobody could ask for is now %+v, %v", ticket, err)
+	}
+}

@@ -1,6 +1,9 @@
 package service
 
-import "time"
+import (
+	"context"
+	"time"
+)
 
 // AgeStart makes it seem long since the service first served a shard, if it has.
 func (s *Service) AgeStart() {
@@ -15,6 +18,17 @@ func (s *Service) AgeStart() {
 func (s *Service) AgeLoops() {
 	for _, shard := range s.shards {
 		shard.health.turning.last.Store(new(time.Now().Add(-stuckAfter)))
+	}
+}
+
+// SeemStopped is as if the process were stopped for a time while it waited for a request, and woke to find one.
+func (s *Service) SeemStopped(ctx context.Context, d time.Duration) {
+	for _, shard := range s.shards {
+		shard.hand(ctx, func(l *leader, _ bool) {
+			first := <-l.intake.calls
+			l.began = l.began.Add(-d)
+			l.serve(first, false)
+		})
 	}
 }
 

@@ -52,6 +52,7 @@ type leader struct {
 	writing      *journal.Page
 	writeBegan   time.Duration
 	stored       time.Duration // when a page was last stored
+	woke         time.Duration // see wake
 	owedToCalls  time.Duration // see advance
 	holdsChecked time.Duration
 	marked       time.Duration // see markProgress
@@ -84,11 +85,23 @@ func newLeader(s *shard, stream *journal.Stream, reader *journal.Reader, in *int
 	l.registry = registry.New(l.config, s.name, reader.Ledger(), term, l.epoch)
 	l.writer = reader.Writer(in.assigner.plan.Load().signature, l.registry)
 	l.writer.Within(stream.Room())
-	l.stored = l.now()
+	l.stored, l.woke = l.now(), l.now()
 	return l
 }
 
 func (l *leader) now() time.Duration { return l.epoch + time.Since(l.began) }
+
+// wake returns the time at which some work begins. If the process has been stopped since the last, the registry
+// must hear of that before any request, or it would take the silence for a lull in which leases and outcomes ran out.
+func (l *leader) wake() time.Duration {
+	now := l.now()
+	if now > l.woke+awayAfter {
+		l.registry.Returned(now)
+		l.writeBegan = now // the journal is not to blame
+	}
+	l.woke = now
+	return now
+}
 
 // run leads until it is fenced, or until ctx ends and it has resigned.
 func (l *leader) run(ctx context.Context) error {
@@ -128,7 +141,7 @@ func (l *leader) loop(ctx context.Context) error {
 	timer := time.NewTimer(0)
 	defer timer.Stop()
 	for {
-		now := l.now()
+		now := l.wake()
 		l.health.turning.beat()
 		working := now < l.stored+awayAfter && l.writer.Backlog() < maxBacklog
 		stalled := l.writing != nil && now > l.writeBegan+stalledAfter && len(l.written) == 0
@@ -137,11 +150,11 @@ func (l *leader) loop(ctx context.Context) error {
 			return journal.ErrFenced
 		}
 
-		wake, calls, tasks := now+journal.Heartbeat/4, l.intake.calls, l.tasks
+		next, calls, tasks := now+journal.Heartbeat/4, l.intake.calls, l.tasks
 		if working {
 			l.checkHolds(now)
 			l.advance(now)
-			wake = min(wake, l.registry.Wake())
+			next = min(next, l.registry.Wake())
 		}
 		// A page must not say that the shard has given up a queue which it still serves.
 		if plan := l.intake.assigner.plan.Load(); plan.config == l.config {
@@ -162,7 +175,7 @@ func (l *leader) loop(ctx context.Context) error {
 
 		// Requests and stored pages go first, or busy queues would take several turns to their one.
 		due := timer.C
-		timer.Reset(wake - now)
+		timer.Reset(next - now)
 		if len(calls)+len(l.written) > 0 {
 			due = nil
 		}
@@ -175,7 +188,7 @@ func (l *leader) loop(ctx context.Context) error {
 		case do := <-tasks:
 			do(l, stalled)
 		case records := <-inherited:
-			l.registry.Inherit(records, l.now())
+			l.registry.Inherit(records, l.wake())
 		case matches := <-l.allocations.delivered:
 			l.delivered(matches)
 		case err := <-l.written:
@@ -199,7 +212,7 @@ func (l *leader) advance(now time.Duration) {
 
 // serve takes a call, and those behind it, so that they share a page.
 func (l *leader) serve(first call, stalled bool) {
-	now := l.now()
+	now := l.wake()
 	take := func(c call) {
 		l.serving, l.unwritten = c.Request, l.unwritten+c.Bytes
 		if c.config != l.config { // the config was reloaded after it was decoded

@@ -36,7 +36,7 @@ func (l *leader) hear(results []store.Stored, stalled bool) {
 			continue
 		}
 		l.registry.Anonymize(s.Queue, s.Result) // for any who were erased while it was stored
-		l.registry.Result(s.Queue, s.Result, l.now())
+		l.registry.Result(s.Queue, s.Result, l.wake())
 		answer(l, s.Inbox, s.Receipt, nil)
 	}
 }

@@ -23,7 +23,7 @@ func (l *leader) onLoop(ctx context.Context, use func(now time.Duration)) {
 	done := make(chan struct{})
 	taken := l.hand(ctx, func(l *leader, _ bool) {
 		defer close(done)
-		use(l.now())
+		use(l.wake())
 	})
 	if taken {
 		<-done
