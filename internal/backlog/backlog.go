@@ -53,18 +53,20 @@ type Queue struct {
 	workers       sync.WaitGroup
 }
 
-// Open returns a queue that must be closed.
+// Open returns a queue that must be closed. With no connection it cannot listen, and takes only offers.
 func Open(conn *nats.Conn, o Options) *Queue {
 	if o.Sender == nil {
 		o.Sender = SenderOf
 	}
 	q := &Queue{
 		line: line{wake: make(chan struct{}, 1), senders: map[string]*sender{}, room: o.Room},
-		conn: conn, options: o, subscriptions: map[string]*nats.Subscription{},
-		arrivals: make(chan *nats.Msg, burst), refused: newRefusals(), closing: make(chan struct{}),
+		conn: conn, options: o, subscriptions: map[string]*nats.Subscription{}, closing: make(chan struct{}),
 	}
-	q.workers.Go(q.sortArrivals)
-	q.workers.Go(func() { q.refused.send(o.Refuse) })
+	if conn != nil {
+		q.arrivals, q.refused = make(chan *nats.Msg, burst), newRefusals()
+		q.workers.Go(q.sortArrivals)
+		q.workers.Go(func() { q.refused.send(o.Refuse) })
+	}
 	return q
 }
 

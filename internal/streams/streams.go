@@ -32,6 +32,7 @@ import (
 	"net/http"
 	"regexp"
 	"time"
+	"unicode/utf8"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
@@ -41,11 +42,11 @@ import (
 // The headers for a WebSocket's handshake are the only room that nats.Options leaves its callers.
 const domainHeader = "Caucus-Jetstream-Domain"
 
-var domainName = regexp.MustCompile(`^[^\s\pC.*>]{0,255}$`)
+var notInDomain = regexp.MustCompile(`[\s\pC.*>]`)
 
 // CheckDomain returns what is wrong with the name of a domain.
 func CheckDomain(name string) error {
-	if !domainName.MatchString(name) {
+	if utf8.RuneCountInString(name) > 255 || notInDomain.MatchString(name) {
 		return fmt.Errorf("%.64q is not a JetStream domain: those have no spaces, dots or wildcards", name)
 	}
 	return nil
