@@ -134,7 +134,7 @@ func (m *Match) View() *api.Match {
 			view.Teams[i][j] = seat.Player
 			if seat.Role != "" {
 				if view.Roles == nil {
-					view.Roles = make(map[string]string, m.seats())
+					view.Roles = make(map[string]string, m.Seats())
 				}
 				view.Roles[seat.Player] = seat.Role
 			}
@@ -145,7 +145,7 @@ func (m *Match) View() *api.Match {
 
 // Allocation returns what the fleet is told of a match, given its [Match.View].
 func (m *Match) Allocation(view *api.Match) *api.Allocation {
-	a := &api.Allocation{Match: *view, Values: ByName(m.Values), Bots: m.Bots, Code: m.Code, Kind: m.Kind, Host: m.Host, Pings: make(map[string]float64, m.seats())}
+	a := &api.Allocation{Match: *view, Values: ByName(m.Values), Bots: m.Bots, Code: m.Code, Kind: m.Kind, Host: m.Host, Pings: make(map[string]float64, m.Seats())}
 	for _, team := range m.Teams {
 		for _, seat := range team {
 			a.Pings[seat.Player] = seat.Ping.Milliseconds()
@@ -154,7 +154,8 @@ func (m *Match) Allocation(view *api.Match) *api.Allocation {
 	return a
 }
 
-func (m *Match) seats() (seats int) {
+// Seats counts its players.
+func (m *Match) Seats() (seats int) {
 	for _, team := range m.Teams {
 		seats += len(team)
 	}

@@ -85,6 +85,7 @@ func (log *Log) Ticket(t *ledger.Ticket, step Step, now time.Duration) {
 			e.Host, e.Address = m.NamedHost(), m.Address
 		}
 	}
+	e.Players = make([]api.EventPlayer, 0, t.Size())
 	for i := range t.Size() {
 		if member := t.MemberAt(i); !member.IsAwaited() && (step.Players == nil || slices.Contains(step.Players, member.ID)) {
 			e.Players = append(e.Players, log.describe(member, m))
@@ -109,6 +110,7 @@ func (log *Log) Match(m *model.Match, view *api.Match, tickets []*ledger.Ticket,
 	if m.Running {
 		e.Type = api.EventJoined
 	}
+	e.Players = make([]api.EventPlayer, 0, m.Seats())
 	for _, t := range tickets {
 		for i := range t.Size() {
 			p := log.describe(t.MemberAt(i), m)
