@@ -2,6 +2,7 @@ package service_test
 
 import (
 	"context"
+	"fmt"
 	"io"
 	"slices"
 	"testing"
@@ -53,4 +54,32 @@ func TestEventsThatCannotBeStoredAreReportedAndKept(t *testing.T) {
 		t.Errorf("the events are %v, want %v", got, want)
 	}
 	registrytest.Eventually(t, "the report is withdrawn", func() bool { return !reported() })
+}
+
+func TestLeadersWhoFollowOneAnotherStoreEachEventOnce(t *testing.T) {
+	t.Parallel()
+	const toml, terms, players = "datacenter = [{name = 'west'}]\nqueue = [{name = 'duel', team_size = 1, events = true}]", 4, 100
+	url := registrytest.NATS(t)
+	js := must(jetstream.New(registrytest.Connect(t, url)))
+	stored := func() uint64 {
+		stream, err := js.Stream(t.Context(), api.EventStream)
+		if err != nil {
+			return 0
+		}
+		return stream.CachedInfo().State.LastSeq
+	}
+	var want uint64
+	for term := range terms {
+		r, all := registrytest.Join(t, url, toml), make([]api.Registration, players)
+		for i := range all {
+			all[i] = api.Registration{Ticket: fmt.Sprint("t", term, "-", i), Player: fmt.Sprint("p", term, "-", i), Version: "1", Pings: map[string]float64{"west": 20}}
+		}
+		registerAll(t, registrytest.Client(t, url), "duel", all...)
+		want += 2*players + players/2 // each is queued and matched, and each duel is started
+		registrytest.Eventually(t, "the events are stored", func() bool { return stored() >= want })
+		r.Stop() // most likely before its journal says so
+	}
+	if got := stored(); got != want {
+		t.Errorf("%d events are stored, not %d", got, want)
+	}
 }

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/caucus/caucus/registry/api"
 	"github.com/caucus/caucus/registry/ledger"
 	"github.com/caucus/caucus/registry/model"
 )
@@ -31,5 +32,16 @@ func TestEventsThatCannotBePublishedAreBoundedAndTheLossIsTold(t *testing.T) {
 	}
 	if got, _ := standby.Unpublished(); !slices.Equal(got, waiting) || !strings.Contains(got[2].Event, "later") {
 		t.Errorf("a standby has %d events, and its leader %d", len(got), len(waiting))
+	}
+}
+
+func TestOnlyAReportCanComeAgainWithItsID(t *testing.T) {
+	l := ledger.New()
+	log := New("ended", l) // so that both ids begin alike
+	log.Configure([]*model.Queue{{Name: "q", Events: true}})
+	log.Ended(&ledger.Life{Queue: "q", Match: "m", Ending: new(ledger.Ending)}, 1)
+	log.add("q", api.Event{Type: api.EventQueued}, 2)
+	if waiting, _ := l.Unpublished(); !IsReported(waiting[0]) || IsReported(waiting[1]) {
+		t.Errorf("%s and %s are not told apart", waiting[0].ID, waiting[1].ID)
 	}
 }
