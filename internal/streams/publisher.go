@@ -111,9 +111,9 @@ func (p *Publisher) takesBatches(ctx context.Context) bool {
 
 func (p *Publisher) publishBatch(ctx context.Context, messages []Message) error {
 	id, place, batch := []string{""}, []string{""}, []string{rand.Text()[:10]} // the last is stored with every message
-	msg := &nats.Msg{Header: nats.Header{"Nats-Batch-Id": batch, "Nats-Batch-Sequence": place}}
+	msg := &nats.Msg{Header: nats.Header{batchHeader: batch, "Nats-Batch-Sequence": place}}
 	if messages[0].InPlace {
-		msg.Header.Set(batchHeader, strconv.Itoa(len(messages)))
+		msg.Header.Set(lengthHeader, strconv.Itoa(len(messages)))
 	}
 	numbered := func(i int) *nats.Msg { // one will do, as the connection copies what it is given
 		m := &messages[i]
@@ -128,7 +128,7 @@ func (p *Publisher) publishBatch(ctx context.Context, messages []Message) error 
 		if err := p.JetStream.Conn().PublishMsg(numbered(i)); err != nil {
 			return err
 		}
-		delete(msg.Header, batchHeader)
+		delete(msg.Header, lengthHeader)
 	}
 	commit := numbered(last)
 	commit.Header.Set("Nats-Batch-Commit", "1")

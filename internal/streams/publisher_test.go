@@ -94,13 +94,33 @@ func TestAPublisherStoresEachMessageOnceAndInOrder(t *testing.T) {
 	}
 }
 
-func TestAppendingFromAnyEarlierPlaceRepeatsNothingAndLosesNothing(t *testing.T) {
-	js := startAccount(t, server.JSLimitOpts{})
-	stream := must(js.CreateStream(t.Context(), jetstream.StreamConfig{Name: "S", AllowAtomicPublish: true}))
-	all := numbered(0, 600)
+func inPlace(n int) []streams.Message {
+	all := numbered(0, n)
 	for i := range all {
 		all[i].InPlace = true
 	}
+	return all
+}
+
+func TestABatchThatLacksItsEndIsAppendedAgain(t *testing.T) {
+	js := startAccount(t, server.JSLimitOpts{})
+	stream := must(js.CreateStream(t.Context(), jetstream.StreamConfig{Name: "S", AllowAtomicPublish: true}))
+	all := inPlace(40)
+	must((&streams.Publisher{JetStream: js, Stream: "S"}).Append(t.Context(), all))
+	must(0, stream.DeleteMsg(t.Context(), 40))
+
+	for successor := (streams.Publisher{JetStream: js, Stream: "S"}); len(all) > 0; {
+		all = all[must(successor.Append(t.Context(), all)):]
+	}
+	if last := must(stream.GetLastMsgForSubject(t.Context(), "S")); string(last.Data) != "39" {
+		t.Errorf("the last message is %q", last.Data)
+	}
+}
+
+func TestAppendingFromAnyEarlierPlaceRepeatsNothingAndLosesNothing(t *testing.T) {
+	js := startAccount(t, server.JSLimitOpts{})
+	stream := must(js.CreateStream(t.Context(), jetstream.StreamConfig{Name: "S", AllowAtomicPublish: true}))
+	all := inPlace(600)
 	// Two reports come again, of which one began a batch.
 	all[20].InPlace, all[59].InPlace = false, false
 	sent := slices.Concat(all[:60], all[20:21], all[60:98], all[59:60], all[98:])
