@@ -6,8 +6,8 @@ import (
 )
 
 const (
-	// turnLasts lets in about as many as one shard can take.
-	turnLasts                 = time.Second / 40_000
+	// turnLasts lets in about half as many as one shard can take, since its usual traffic goes on.
+	turnLasts                 = time.Second / 20_000
 	soonestRetry, latestRetry = time.Second, 10 * time.Second
 	// burstLasts is how long refusals may go on before the turns are spread wider.
 	burstLasts = 2 * time.Second

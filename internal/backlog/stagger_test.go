@@ -14,13 +14,13 @@ func TestTheMoreAreTurnedAwayTheLongerTheyWait(t *testing.T) {
 		want    time.Duration
 	}{
 		{0, 1, time.Second},
-		{0, 30_000, time.Second},
-		{0, 170_000, 5 * time.Second},
+		{0, 15_000, time.Second},
+		{0, 85_000, 5 * time.Second},
 		{2 * time.Second, 1, 3 * time.Second},
-		{2 * time.Second, 40_000, 3 * time.Second}, // twice as far apart
-		{0, 400_000, 10 * time.Second},
+		{2 * time.Second, 20_000, 3 * time.Second}, // twice as far apart
+		{0, 200_000, 10 * time.Second},
 		{11 * time.Second, 1, time.Second},
-		{0, 80_000, 2 * time.Second},
+		{0, 40_000, 2 * time.Second},
 	} {
 		var got time.Duration
 		now = now.Add(c.after)
