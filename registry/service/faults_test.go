@@ -239,7 +239,7 @@ func TestAProcessThatWakesToARequestKnowsThatItWasAway(t *testing.T) {
 
 	r.SeemStopped(t.Context(), 2*api.OutcomeKept)
 	register(t, c, "duel", player("bo"))
-	if ticket, err := cancel(t.Context()); ticket.State != api.Cancelled {
-		t.Errorf("an outcome that nobody could ask for is now %+v, %v", ticket, err)
+	if ticket := persist(t, cancel); ticket.State != api.Cancelled {
+		t.Errorf("an outcome that nobody could ask for is now %+v", ticket)
 	}
 }

@@ -52,7 +52,7 @@ type leader struct {
 	writing      *journal.Page
 	writeBegan   time.Duration
 	stored       time.Duration // when a page was last stored
-	woke         time.Duration // see wake
+	woke         time.Duration // when the loop last began some work
 	owedToCalls  time.Duration // see advance
 	holdsChecked time.Duration
 	marked       time.Duration // see markProgress
