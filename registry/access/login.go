@@ -29,7 +29,11 @@ type loginClaims struct{ jwt.RegisteredClaims }
 
 func readLogin(token string) (c loginClaims, is bool) {
 	parsed, _, err := jwt.NewParser().ParseUnverified(token, &c)
-	return c, err == nil && c.Issuer != "" && (parsed.Method != jwt.SigningMethodEdDSA || !slices.Contains(c.Audience, pass.Audience))
+	return c, err == nil && isLogin(parsed.Method, c.RegisteredClaims)
+}
+
+func isLogin(method jwt.SigningMethod, c jwt.RegisteredClaims) bool {
+	return c.Issuer != "" && (method != jwt.SigningMethodEdDSA || !slices.Contains(c.Audience, pass.Audience))
 }
 
 func (c loginClaims) bearer() (Bearer, error) {

@@ -146,8 +146,8 @@ func (t Trust) Verify(token string, now time.Time) (Bearer, error) {
 		return Bearer{}, fmt.Errorf("a token of 1 to %d bytes is required", pass.MaxSize)
 	}
 	var c claims
-	_, err := parser.ParseWithClaims(token, &c, func(*jwt.Token) (any, error) {
-		if c.Issuer != "" && !slices.Contains(c.Audience, pass.Audience) {
+	_, err := parser.ParseWithClaims(token, &c, func(parsed *jwt.Token) (any, error) {
+		if isLogin(parsed.Method, c.RegisteredClaims) {
 			return nil, errors.New("it is a login") // so no key here need be tried
 		}
 		signers, set := t.Credentials, jwt.VerificationKeySet{}

@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -182,9 +183,10 @@ func (log *Log) reported(e api.Event, round int, now time.Duration) {
 }
 
 // IsReported tells an event that may be logged again, with the same id, from one whose id is its serial number.
-func IsReported(e *ledger.Logged) bool { return !strings.HasSuffix(e.ID, inHex(e.Serial)) }
-
-func inHex(serial int64) string { return fmt.Sprintf("%016x", serial) }
+func IsReported(e *ledger.Logged) bool {
+	serial, err := strconv.ParseInt(e.ID[strings.LastIndexByte(e.ID, '-')+1:], 16, 64)
+	return err != nil || serial != e.Serial
+}
 
 // Takes reports whether a queue has events.
 func (log *Log) Takes(queue string) bool { return log.queues[strings.ToLower(queue)] }
@@ -204,7 +206,7 @@ func (log *Log) add(subject string, e api.Event, now time.Duration) {
 	serial := max(log.ledger.LastSerial()+1, int64(now))
 	e.Time = time.Unix(0, int64(now)).UTC()
 	if e.ID == "" {
-		e.ID = log.shard + "-" + inHex(serial)
+		e.ID = fmt.Sprintf("%s-%016x", log.shard, serial)
 	}
 	log.event = e
 	log.buffer, _ = json.Append(log.buffer[:0], &log.event, json.EscapeHTML|json.SortMapKeys) // its numbers are finite
