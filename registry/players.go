@@ -30,19 +30,21 @@ func (r *Registry) ExpelAll(banned func(player string) bool, now time.Duration) 
 }
 
 // Erase removes a player from all that the shard knows, and counts what it found.
-func (r *Registry) Erase(player string, now time.Duration) (found api.Erasure) {
+func (r *Registry) Erase(player string, now time.Duration) api.Erasure {
 	r.tick(now)
+	erased := &ledger.Erased{Player: player, At: r.now}
 	if t := r.live(r.ledger.TicketOf(player)); t != nil {
 		r.end(t, api.Cancelled, "one of its players was erased")
-		found.Tickets++
+		erased.Tickets++
 	}
 	for _, stored := range r.ledger.TicketsNaming(player) {
 		if t := r.live(stored); t != nil {
 			r.forget(t, player)
 		}
 	}
-	found.Matches, found.Cooldowns = r.ledger.Erase(&ledger.Erased{Player: player, At: r.now})
-	return found
+	r.ledger.Commit(erased)
+	found := r.ledger.Erasure(player)
+	return api.Erasure{Tickets: found.Tickets, Matches: found.Matches, Cooldowns: found.Cooldowns}
 }
 
 // forget takes a player off the lists of another's ticket.

@@ -29,8 +29,8 @@ const (
 // if that is zero, up to the end of a state just taken. It then goes on for as
 // long as each new entry comes within the time that patience returns.
 //
-// A reader that has missed only a few entries can do without a consumer. None can
-// be made while NATS elects the cluster's leader, which is just when a standby is needed.
+// A reader that has missed only a few entries can do without a consumer. None can be made while
+// NATS elects the cluster's leader, and one may be put on a node that has just died. That is just when a standby is needed.
 func (l *Log) Follow(ctx context.Context, state jetstream.StreamState, after uint64, read func(Entry) error, patience func() time.Duration) error {
 	switch {
 	case state.LastSeq < after:
@@ -39,8 +39,10 @@ func (l *Log) Follow(ctx context.Context, state jetstream.StreamState, after uin
 		return nil
 	case state.Msgs == 0:
 		return fmt.Errorf("%w: all %d messages have been deleted", ErrDamaged, state.LastSeq)
-	case after == 0:
+	case after == 0 && state.LastSeq >= state.FirstSeq+fewEntries:
 		return l.consume(ctx, state.FirstSeq, state.LastSeq, read, patience)
+	case after == 0:
+		after = state.FirstSeq - 1
 	case state.LastSeq-after > fewToCatchUp, state.LastSeq-after > fewEntries && patience() > 0:
 		return l.consume(ctx, after+1, state.LastSeq, read, patience)
 	}

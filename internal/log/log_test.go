@@ -129,6 +129,15 @@ func TestAReaderThatIsJustBehindNeedsNoConsumer(t *testing.T) {
 	}
 }
 
+func TestANewReaderOfAShortLogNeedsNoConsumer(t *testing.T) {
+	js, l := filled(t, 5)
+	must(0, l.Trim(t.Context(), 3))
+	l = must(log.Open(t.Context(), &stale{js, electing{must(js.Stream(t.Context(), config.Name)), context.DeadlineExceeded}, 1}, config, false))
+	if readTo, err := follow(t, l, 0, 0); readTo != 5 || err != nil {
+		t.Errorf("read to %d and got %v", readTo, err)
+	}
+}
+
 // A stale JetStream describes a stream as it once was, so many times.
 type stale struct {
 	jetstream.JetStream

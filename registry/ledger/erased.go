@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -16,21 +17,27 @@ import (
 // Erased takes a player out of every memory of play. The matches that others
 // were in stay whole, with an [Alias] in the player's place.
 type Erased struct {
-	Player string // empty in a checkpoint, which restates only the time
-	At     time.Duration
+	Player  string // empty in a checkpoint, which restates only the time
+	At      time.Duration
+	Tickets int // of theirs, that were cancelled for it
 }
 
 func (r *Erased) code(c *codec.Codec) {
 	codec.Text(c, &r.Player)
 	codec.Integer(c, &r.At)
-	codec.Room(c)
+	codec.Added(c, func() { codec.Integer(c, &r.Tickets) })
 }
 
-// Erase commits a record, and returns how many remembered matches and cooldowns named its player.
-func (l *Ledger) Erase(r *Erased) (matches, cooldowns int) {
-	l.committed = append(l.committed, r)
-	return l.erase(r)
+// An Erasure counts what was taken from a player. It is kept until the sweep, so that a caller who must ask
+// again hears of it all. No checkpoint has it, as that would name the player.
+type Erasure struct {
+	Tickets, Matches, Cooldowns int
+
+	at time.Duration // when the last of them was found
 }
+
+// Erasure returns a player's, which may be empty.
+func (l *Ledger) Erasure(player string) Erasure { return l.erasures[player] }
 
 // Swept says that no file names those who were erased up to some time. Filler comes before that can be so.
 type Swept struct {
@@ -54,6 +61,7 @@ func (r *Swept) applyTo(l *Ledger) {
 	if l.unswept.first = max(l.unswept.first, r.Through); l.unswept.last <= r.Through {
 		l.unswept = unswept{}
 	}
+	maps.DeleteFunc(l.erasures, func(_ string, e Erasure) bool { return e.at <= r.Through })
 }
 
 func (l *Ledger) restateUnswept(yield func(Record) bool) bool {
@@ -112,14 +120,12 @@ func (l *Ledger) TicketsNaming(player string) (naming []*Ticket) {
 	return naming
 }
 
-func (r *Erased) applyTo(l *Ledger) { l.erase(r) }
-
-func (l *Ledger) erase(r *Erased) (_, cooldowns int) {
+func (r *Erased) applyTo(l *Ledger) {
 	l.unswept = unswept{min(cmp.Or(l.unswept.first, r.At), r.At), max(l.unswept.last, r.At)}
 	if r.Player == "" {
-		return 0, 0
+		return
 	}
-	matches := map[string]bool{}
+	matches, cooldowns := map[string]bool{}, 0
 	l.outcomes.erase(r.Player, matches)
 	for _, m := range l.matches {
 		m.recent.erase(r.Player, matches)
@@ -134,7 +140,10 @@ func (l *Ledger) erase(r *Erased) (_, cooldowns int) {
 			cooldowns++
 		}
 	}
-	return len(matches), cooldowns
+	if r.Tickets+len(matches)+cooldowns > 0 {
+		before := l.erasures[r.Player]
+		l.erasures[r.Player] = Erasure{before.Tickets + r.Tickets, before.Matches + len(matches), before.Cooldowns + cooldowns, r.At}
+	}
 }
 
 // erase notes the matches that named the player. The index knows only their latest, so it searches the bytes.

@@ -40,6 +40,7 @@ type Ledger struct {
 	outbox      outbox
 	drains      []api.Drain
 	unswept     unswept
+	erasures    map[string]Erasure   // by player
 	rated       map[string]*Rated    // by queue
 	histories   map[inQueue]*history // by version
 
@@ -64,6 +65,7 @@ func New() *Ledger {
 		outcomes:     outcomes{undelivered: map[string]undelivered{}},
 		matches:      map[string]*matches{},
 		cooldowns:    cooldowns{byPlayer: map[inQueue]*cooldown{}},
+		erasures:     map[string]Erasure{},
 		rated:        map[string]*Rated{},
 		histories:    map[inQueue]*history{},
 		reservations: map[inQueue]*Reserved{},

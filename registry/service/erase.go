@@ -60,7 +60,10 @@ func (s *Service) erase(ctx context.Context, body []byte) (all api.Erasure, _ *a
 		return all, err
 	}
 	all.Banned = s.isBanned(request.Player)
-	if err := errors.Join(s.eraseFromPast(ctx, request.Player), s.eraseElsewhere(ctx, config, &all)); err != nil {
+	if err := s.eraseFromPast(ctx, request.Player); err != nil {
+		return all, errBusy("%v", err)
+	}
+	if err := s.eraseElsewhere(ctx, config, &all); err != nil { // last, as it sweeps at once, and so cannot tell a repeat
 		return all, errBusy("%v", err)
 	}
 	slices.Sort(all.Ladders)

@@ -3,6 +3,7 @@ package service_test
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"io/fs"
 	"log/slog"
@@ -21,6 +22,7 @@ import (
 	"github.com/caucus/caucus/registry/broker"
 	"github.com/caucus/caucus/registry/client"
 	wiring "github.com/caucus/caucus/registry/node"
+	"github.com/caucus/caucus/registry/rating/store"
 	"github.com/caucus/caucus/registry/service"
 )
 
@@ -38,9 +40,38 @@ queue = [
 
 func erase(t *testing.T, c *client.Client, id string) api.Erasure {
 	t.Helper()
-	ctx, cancel := context.WithTimeout(t.Context(), time.Minute) // the repeat of one that was only slow would find nothing
-	defer cancel()
-	return persist(t, func(context.Context) (api.Erasure, error) { return c.Erase(ctx, id) })
+	return persist(t, func(ctx context.Context) (api.Erasure, error) { return c.Erase(ctx, id) })
+}
+
+func TestAnErasureThatFailedHalfwayHasAWholeReceiptWhenRepeated(t *testing.T) {
+	t.Parallel()
+	r := registrytest.Start(t, remembering)
+	c := registrytest.Client(t, r.URL)
+	ban(t, c, api.BanRequest{Player: "mallory"})
+	register(t, c, "ranked", player(erased))
+	match := register(t, c, "ranked", player("ada")).Match.ID
+	persist(t, func(ctx context.Context) (api.Receipt, error) {
+		return c.Report(ctx, "ranked", api.Result{Match: match, Teams: [][]string{{"ada"}, {erased}}, Places: []int{1, 2}, Leavers: []string{erased}})
+	})
+	again := player(erased)
+	again.Ticket = "second"
+	register(t, c, "squads", again)
+
+	js, bans := streamOf(t, r.URL, store.BansStream)
+	limits := bans.CachedInfo().Config
+	limits.MaxMsgSize = 2
+	must(js.UpdateStream(t.Context(), limits))
+	if _, err := c.Erase(t.Context(), erased); !errors.Is(err, api.ErrBusy) || !strings.Contains(err.Error(), "bans") {
+		t.Fatalf("while the bans take no write: %v", err)
+	}
+	limits.MaxMsgSize = -1
+	must(js.UpdateStream(t.Context(), limits))
+	r.Stop()
+	registrytest.Join(t, r.URL, remembering)
+
+	if found := erase(t, c, erased); found.Tickets != 1 || found.Matches != 1 || found.Cooldowns != 1 || !slices.Equal(found.Ladders, []string{"ranked"}) {
+		t.Errorf("the next leader says that it found %+v", found)
+	}
 }
 
 func TestAnErasedPlayersMatchStillCountsForTheOthers(t *testing.T) {
@@ -175,6 +206,10 @@ func TestAnErasedIdLeavesEveryFile(t *testing.T) {
 					t.Fatalf("the id is still in:\n%s", filesNaming(folder))
 				}
 			}
+			registrytest.Eventually(t, "not even a receipt is left", func() bool {
+				found := erase(t, c, erased)
+				return found.Matches+found.Cooldowns+len(found.Ladders) == 0
+			})
 			wantBanned(t, c, "duel", player(erased), erased)
 			awaitBoard(t, c, "ranked", "ada")
 			if bo := explained(t, c, "bo").Explanations[0].Ticket; bo.State != api.Queued {

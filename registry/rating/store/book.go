@@ -65,7 +65,8 @@ type contents struct {
 	rewrite   *rewrite // nil unless one is under way
 	trimTo    uint64   // where the last rewrite began, if it said
 
-	unswept time.Duration // when the first player was erased whom the files may still name
+	unswept time.Duration            // when the first player was erased whom the files may still name
+	unrated map[string]time.Duration // those of them who had a rating, and when it was erased
 	doubts  doubts
 }
 
@@ -78,7 +79,7 @@ func (b *Book) Clear(leagues int) {
 	}
 	b.contents = contents{
 		wholeFrom: 1, ratings: map[string]rating.Rating{}, dropped: map[string]bool{}, matches: map[matchKey]int{},
-		leagues: rating.Seats{}.Leagues(leagues), ladder: ladder{banned: b.banned},
+		leagues: rating.Seats{}.Leagues(leagues), ladder: ladder{banned: b.banned}, unrated: map[string]time.Duration{},
 	}
 	b.doubt()
 }
@@ -128,6 +129,7 @@ func (b *Book) apply(r *record, sequence uint64) {
 		maps.DeleteFunc(b.matches, func(_ matchKey, number int) bool { return b.forgets(number) })
 		b.entries, b.wholeFrom = b.live(), max(b.wholeFrom, cmp.Or(r.From, sequence))
 		b.rewritten, b.trimTo, b.unswept = true, r.From, r.Unswept
+		maps.DeleteFunc(b.unrated, func(_ string, at time.Duration) bool { return b.unswept == 0 || at < b.unswept })
 		b.blankDropped()
 	}
 }

@@ -17,6 +17,7 @@ type erasure struct {
 }
 
 // Erase adds an erasure if the log may name the player, and reports whether they had a rating.
+// Until the sweep it says so again, for a caller who must repeat the request.
 func (d *Draft) Erase(player string, now time.Duration) (rated bool) {
 	_, known := d.book.ratings[player]
 	_, changed := d.changed[player]
@@ -24,10 +25,13 @@ func (d *Draft) Erase(player string, now time.Duration) (rated bool) {
 	if rated = known || changed; rated || d.book.keepsBans && (d.book.last > 0 || len(d.Bans) > 0) {
 		d.Erasures = append(d.Erasures, erasure{player, now})
 	}
-	return rated
+	return rated || d.book.unrated[player] != 0
 }
 
 func (b *Book) erase(e erasure) {
+	if _, rated := b.ratings[e.Player]; rated {
+		b.unrated[e.Player] = e.At
+	}
 	b.drop(e.Player)
 	b.effects.erase(e.Player)
 	b.bans.anonymize(e.Player)
