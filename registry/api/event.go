@@ -15,7 +15,7 @@ const EventsSubject = "caucus.events"
 const (
 	MaxEvents     = 500       // a page ends with the one that makes so many,
 	MaxEventBytes = 256 << 10 // or so many bytes
-	MaxPolls      = 256       // held by one registry process; more are [ErrBusy]
+	MaxPolls      = 256       // held by one registry process for one sender; more are [ErrBusy]
 )
 
 // CursorNow is the cursor that passes over every event so far.
@@ -23,7 +23,7 @@ const CursorNow = "now"
 
 // An EventPoll asks for the events after a cursor. It needs no body.
 //
-// Each registry process holds 256 polls, and answers more with busy.
+// Each registry process holds up to 256 polls for one sender, and answers more with busy.
 type EventPoll struct {
 	Cursor string `json:"cursor,omitempty"`         // from the last page, or "now"; none means the oldest kept
 	Queue  string `json:"queue,omitempty" max:"64"` // all, if it is left out

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
-	"golang.org/x/sync/semaphore"
 
 	"github.com/caucus/caucus/internal/backlog"
 	"github.com/caucus/caucus/internal/retry"
@@ -94,18 +93,19 @@ func (s *Service) serveInTurn(ctx context.Context, group *errgroup.Group, subjec
 	})
 }
 
-// serveEach answers up to so many requests at once, and refuses any more.
+// serveEach answers up to so many of a sender's requests at once, and refuses any more.
 func (s *Service) serveEach(ctx context.Context, group *errgroup.Group, subject string, most int, answer func(request []byte) []byte) error {
-	full := encode(api.Refusal{Error: errBusy("a process answers %d requests to %s at once", most, subject)})
-	places := semaphore.NewWeighted(int64(most))
+	full := encode(api.Refusal{Error: errBusy("a process answers at most %d of a sender's requests to %s at once", most, subject)})
+	places := backlog.NewPlaces(most)
 	return s.listen(ctx, group, subject, func(r backlog.Request, _ *backlog.Queue) {
+		sender := backlog.SenderOf(r.Msg)
 		switch r.Done(); {
 		case !api.IsInbox(r.Reply):
-		case !places.TryAcquire(1):
+		case !places.Take(sender):
 			s.publish(r.Reply, full)
 		default:
 			group.Go(func() error {
-				defer places.Release(1)
+				defer places.Leave(sender)
 				s.publish(r.Reply, answer(r.Data))
 				return nil
 			})

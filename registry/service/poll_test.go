@@ -131,3 +131,22 @@ func TestAHeldPollHearsOfAMatchFromAStreamOfTheLastRelease(t *testing.T) {
 		}
 	}
 }
+
+func TestOneSendersPollsLeaveRoomForAnothers(t *testing.T) {
+	t.Parallel()
+	r := registrytest.Start(t, remembering)
+	c, greedy := registrytest.Client(t, r.URL), registrytest.Connect(t, r.URL)
+	persist(t, func(ctx context.Context) (api.EventPage, error) { return c.PollEvents(ctx, api.EventPoll{}) })
+
+	inbox := greedy.NewInbox()
+	replies := must(greedy.SubscribeSync(inbox + ".*"))
+	for i := range api.MaxPolls + 1 {
+		must(0, greedy.PublishRequest(api.EventsSubject, fmt.Sprint(inbox, ".", i), []byte(`{"cursor": "now", "wait": 30}`)))
+	}
+	if first := must(replies.NextMsgWithContext(briefly(t))); first.Subject != fmt.Sprint(inbox, ".", api.MaxPolls) || !strings.Contains(string(first.Data), "busy") {
+		t.Errorf("the first reply is %s, to %s", first.Data, first.Subject)
+	}
+	if _, err := c.PollEvents(briefly(t), api.EventPoll{}); err != nil {
+		t.Errorf("another sender got %v", err)
+	}
+}
