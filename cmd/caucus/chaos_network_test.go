@@ -24,7 +24,7 @@ type relay struct {
 }
 
 // startRelay lets carry, unless it is nil, move the bytes of each connection.
-func startRelay(t *testing.T, from, to string, carry func(near, far net.Conn)) *relay {
+func startRelay(t testing.TB, from, to string, carry func(near, far net.Conn)) *relay {
 	listener, err := net.Listen("tcp", from)
 	if err != nil {
 		t.Fatal(err)

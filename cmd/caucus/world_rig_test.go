@@ -83,7 +83,7 @@ func (d *distance) delay(to, from net.Conn) {
 }
 
 // across returns an address for each of these, on the far side of the distance.
-func (d *distance) across(t *testing.T, addresses []string) (relayed []string) {
+func (d *distance) across(t testing.TB, addresses []string) (relayed []string) {
 	for _, address := range addresses {
 		relayed = append(relayed, startRelay(t, "127.0.0.1:0", address, d.carry).Addr().String())
 	}

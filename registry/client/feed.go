@@ -76,20 +76,22 @@ func (f feed[T]) consume(ctx context.Context, consumer jetstream.Consumer, misse
 	if consumer.CachedInfo().NumPending == 0 { // the first batch may be long in coming
 		err = missed.Check(ctx, nil, f.lost)
 	}
-	for more := true; more && err == nil && ctx.Err() == nil; {
-		more, err = f.readBatch(ctx, consumer, missed)
+	for size, more := leastPull, true; more && err == nil && ctx.Err() == nil; {
+		p, began := pull{size: streams.Batch(consumer, size)}, time.Now()
+		more, err = f.readBatch(ctx, consumer, missed, &p)
+		size = p.nextSize(time.Since(began))
 	}
 	return err
 }
 
 // readBatch handles each message of one pull as it comes, and reports whether the pull ended well.
-func (f feed[T]) readBatch(ctx context.Context, consumer jetstream.Consumer, missed *gaps.Reader) (more bool, _ error) {
-	const size, lasts, inFlight = 256, 2 * time.Second, 50 * time.Millisecond
+func (f feed[T]) readBatch(ctx context.Context, consumer jetstream.Consumer, missed *gaps.Reader, p *pull) (more bool, _ error) {
+	const lasts, inFlight = 2 * time.Second, 50 * time.Millisecond
 	pulling, stop := context.WithCancel(context.WithoutCancel(ctx))
 	defer stop()
 	stopSoon := func() { time.AfterFunc(inFlight, stop) } // so that what is on its way can be given back too
 	defer context.AfterFunc(ctx, stopSoon)()
-	batch, err := consumer.Fetch(streams.Batch(consumer, size), jetstream.FetchContext(expiring{pulling, time.Now().Add(lasts)}), jetstream.FetchHeartbeat(lasts/4))
+	batch, err := consumer.Fetch(p.size, jetstream.FetchContext(expiring{pulling, time.Now().Add(lasts)}), jetstream.FetchHeartbeat(lasts/4))
 	if err != nil {
 		return false, nil
 	}
@@ -103,6 +105,7 @@ func (f feed[T]) readBatch(ctx context.Context, consumer jetstream.Consumer, mis
 		}
 		_ = access.Ack(f.conn, msg) // if it is lost, the message is repeated
 		missed.Handled(msg)
+		p.messages, p.bytes = p.messages+1, p.bytes+len(msg.Data())
 	}
 	var left []jetstream.Msg
 	for stopSoon(); msg != nil; msg = <-batch.Messages() {

@@ -144,6 +144,26 @@ func TestAReaderThatWasAwayIsToldOnceOfWhatItLost(t *testing.T) {
 	}
 }
 
+func TestAReaderThatIsFarBehindAsksForMoreAtOnce(t *testing.T) {
+	r := startStreams(t)
+	r.put(busy, "first")
+	r.want("", "first")
+	ids := make([]string, 5000)
+	for i := range ids {
+		ids[i] = fmt.Sprint(i)
+		must(r.js.PublishAsync(busy, fmt.Appendf(nil, `{"id": "%d"}`, i)))
+	}
+	<-r.js.PublishAsyncComplete()
+	pulls := must(r.js.Conn().SubscribeSync("$JS.API.CONSUMER.MSG.NEXT." + api.EventStream + ".r@"))
+	must(0, r.js.Conn().Flush())
+
+	r.want("", strings.Join(ids, " "))
+	must(0, r.js.Conn().Flush())
+	if n, _, _ := pulls.Pending(); n == 0 || n >= len(ids)/256 {
+		t.Errorf("it made %d pulls", n)
+	}
+}
+
 func TestAnotherQueuesEventsAreNoLoss(t *testing.T) {
 	r := startStreams(t)
 	r.flood(busy)
