@@ -37,7 +37,7 @@ var (
 const floodConfig = `
 datacenter = [{name = "west"}, {name = "east", managed = true}]
 queue = [
-  {name = "duel", team_size = 1}, {name = "huge", teams = 2, team_size = 100},
+  {name = "duel", team_size = 1}, {name = "huge", teams = 2, team_size = 100}, {name = "told", events = true},
   {name = "ranked", ratings = true}, {name = "plaza", mode = "drop-in", team_size = 200},
 ]
 limits = {intake = 2000}`
@@ -94,6 +94,10 @@ func floods() map[string]flood {
 		}
 		return nil
 	}
+	poll := func(ctx context.Context, c *client.Client) error {
+		_, err := c.PollEvents(ctx, api.EventPoll{Cursor: api.CursorNow})
+		return err
+	}
 	return map[string]flood{
 		"retries":  {"caucus.register.duel", encode(solo), nil},
 		"large":    {"caucus.register.duel", encode(large), nil},
@@ -107,6 +111,7 @@ func floods() map[string]flood {
 		"lookup":   {"caucus.rating.ranked", encode(api.RatingQuery{Players: ids("p", api.MaxRatings)}), lookUp},
 		"status":   {"caucus.status", padded(`"a": 1`), status},
 		"explain":  {"caucus.explain", padded(`"id": "flooder"`), explain},
+		"events":   {"caucus.events", nil, poll},
 	}
 }
 
@@ -177,6 +182,20 @@ func awaitRatings(tb testing.TB, c *client.Client) {
 	registrytest.Eventually(tb, "the ratings are loaded", func() bool { _, err := c.Ratings(tb.Context(), "ranked", "a"); return err == nil })
 }
 
+// makeEvents makes more than a page of them.
+func makeEvents(tb testing.TB, c *client.Client) {
+	var making sync.WaitGroup
+	for i := range api.MaxEvents {
+		making.Go(func() {
+			r := api.Registration{Player: fmt.Sprint("told", i), Version: "1", Pings: map[string]float64{"west": 9}}
+			if _, err := c.Register(tb.Context(), "told", r); err != nil && !errors.Is(err, api.ErrBusy) {
+				tb.Error(err)
+			}
+		})
+	}
+	making.Wait()
+}
+
 // It is not parallel: it takes the whole machine.
 func TestAFloodTurnsNobodyElseAway(t *testing.T) {
 	all := floods()
@@ -200,6 +219,7 @@ func TestAFloodTurnsNobodyElseAway(t *testing.T) {
 func BenchmarkFlood(b *testing.B) {
 	measure := func(b *testing.B, server *program, honest *client.Client, conns []*nats.Conn, floods ...flood) {
 		awaitRatings(b, honest)
+		makeEvents(b, honest)
 		var r floodResult
 		r.run(b, *floodTime, honest, conns, floods...)
 		if status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", server.Process.Pid)); err == nil {
@@ -231,6 +251,7 @@ func BenchmarkFlood(b *testing.B) {
 	for _, name := range slices.Sorted(maps.Keys(all)) {
 		open(name, 1, all[name])
 	}
+	open("events-from-8", 8, all["events"])
 	open("all-from-8", 8, slices.Collect(maps.Values(all))...)
 
 	b.Run("gate-from-8", func(b *testing.B) {

@@ -13,8 +13,8 @@ const EventsSubject = "caucus.events"
 
 // The limits of a poll.
 const (
-	MaxEvents     = 500       // a page ends with the one that makes so many,
-	MaxEventBytes = 256 << 10 // or so many bytes
+	MaxEvents     = 2000      // a page ends with the one that makes so many,
+	MaxEventBytes = 512 << 10 // or so many bytes
 	MaxPolls      = 256       // held by one registry process for one sender; more are [ErrBusy]
 )
 
@@ -33,7 +33,7 @@ type EventPoll struct {
 
 // An EventPage is the next events, in the order in which they were stored.
 //
-// It has up to 500 events, or about 256 KiB. If the stream has dropped events after the cursor, a lost event stands
+// It has up to 2,000 events, or about 512 KiB. If the stream has dropped events after the cursor, a lost event stands
 // in their place. If it was replaced or restored, a lost event is followed by the oldest that it has.
 type EventPage struct {
 	Events []Event `json:"events"`

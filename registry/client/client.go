@@ -6,13 +6,14 @@ package client
 import (
 	"bytes"
 	"context"
-	"encoding/json"
+	standard "encoding/json"
 	"errors"
 	"fmt"
 	"sync"
 	"time"
 
 	"github.com/nats-io/nats.go"
+	"github.com/segmentio/encoding/json" // the quicker to decode, but it ignores omitzero when it encodes
 
 	"github.com/caucus/caucus/datacenter/ping"
 	"github.com/caucus/caucus/internal/interruption"
@@ -149,7 +150,7 @@ func askQueue[Reply, Request any](ctx context.Context, c *Client, topic api.Topi
 }
 
 func ask[Reply, Request any](ctx context.Context, c *Client, subject string, request Request) (reply Reply, err error) {
-	data, err := json.Marshal(request)
+	data, err := standard.Marshal(request)
 	if err != nil {
 		return reply, api.ErrBadRequest.Errorf("%v", err).In("body")
 	}

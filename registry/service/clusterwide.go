@@ -27,25 +27,28 @@ func (s *Service) serveClusterWide(ctx context.Context, group *errgroup.Group) e
 		s.serveShared(ctx, group, api.StatusSubject, statusGap, func() []byte { return s.encodeStatus(s.Status(ctx)) }),
 		s.serveShared(ctx, group, api.DatacentersSubject, 0, func() []byte { return encode(s.Datacenters()) }),
 		s.serveShared(ctx, group, api.QueuesSubject, 0, func() []byte { return s.listQueues(ctx) }),
-		s.serveEach(ctx, group, api.EventsSubject, api.MaxPolls, answering(ctx, s.pollEvents)),
-		s.serveEach(ctx, group, api.ExplainSubject, inquiriesAtOnce, answering(ctx, s.Explain)),
-		s.serveEach(ctx, group, api.BanSubject, bansAtOnce, answering(ctx, s.ban)),
-		s.serveInTurn(ctx, group, api.BansSubject, answering(ctx, s.listBans)),
-		s.serveInTurn(ctx, group, api.EraseSubject, answering(ctx, s.erase)),
-		s.serveInTurn(ctx, group, api.MatchesSubject, answering(ctx, s.matches)),
-		s.serveInTurn(ctx, group, api.StopSubject, answering(ctx, s.stop)),
-		s.serveInTurn(ctx, group, api.DrainSubject, answering(ctx, s.drain)),
+		s.serveEach(ctx, group, api.EventsSubject, api.MaxPolls, s.answerPoll),
+		s.serveEach(ctx, group, api.ExplainSubject, inquiriesAtOnce, answering(s, s.Explain)),
+		s.serveEach(ctx, group, api.BanSubject, bansAtOnce, answering(s, s.ban)),
+		s.serveInTurn(ctx, group, api.BansSubject, answering(s, s.listBans)),
+		s.serveInTurn(ctx, group, api.EraseSubject, answering(s, s.erase)),
+		s.serveInTurn(ctx, group, api.MatchesSubject, answering(s, s.matches)),
+		s.serveInTurn(ctx, group, api.StopSubject, answering(s, s.stop)),
+		s.serveInTurn(ctx, group, api.DrainSubject, answering(s, s.drain)),
 	)
 }
 
-// answering encodes a reply, or its refusal.
-func answering[T any](ctx context.Context, ask func(context.Context, []byte) (T, *api.Error)) func(request []byte) []byte {
-	return func(request []byte) []byte {
-		reply, err := ask(ctx, request)
-		if err != nil {
-			return encode(api.Refusal{Error: err})
+// An answerer replies to a request before it returns.
+type answerer func(context.Context, backlog.Request)
+
+// answering sends what ask returns: a reply, or its refusal.
+func answering[T any](s *Service, ask func(context.Context, []byte) (T, *api.Error)) answerer {
+	return func(ctx context.Context, r backlog.Request) {
+		if reply, err := ask(ctx, r.Data); err != nil {
+			s.publish(r.Reply, encode(api.Refusal{Error: err}))
+		} else {
+			s.publish(r.Reply, encode(reply))
 		}
-		return encode(reply)
 	}
 }
 
@@ -85,16 +88,16 @@ func (s *Service) serveShared(ctx context.Context, group *errgroup.Group, subjec
 }
 
 // serveInTurn answers one request at a time, while the rest wait.
-func (s *Service) serveInTurn(ctx context.Context, group *errgroup.Group, subject string, answer func(request []byte) []byte) error {
+func (s *Service) serveInTurn(ctx context.Context, group *errgroup.Group, subject string, answer answerer) error {
 	return s.listen(ctx, group, subject, func(r backlog.Request, _ *backlog.Queue) {
 		if r.Done(); api.IsInbox(r.Reply) {
-			s.publish(r.Reply, answer(r.Data))
+			answer(ctx, r)
 		}
 	})
 }
 
 // serveEach answers up to so many of a sender's requests at once, and refuses any more.
-func (s *Service) serveEach(ctx context.Context, group *errgroup.Group, subject string, most int, answer func(request []byte) []byte) error {
+func (s *Service) serveEach(ctx context.Context, group *errgroup.Group, subject string, most int, answer answerer) error {
 	full := encode(api.Refusal{Error: errBusy("a process answers at most %d of a sender's requests to %s at once", most, subject)})
 	places := backlog.NewPlaces(most)
 	return s.listen(ctx, group, subject, func(r backlog.Request, _ *backlog.Queue) {
@@ -102,11 +105,11 @@ func (s *Service) serveEach(ctx context.Context, group *errgroup.Group, subject 
 		switch r.Done(); {
 		case !api.IsInbox(r.Reply):
 		case !places.Take(sender):
-			s.publish(r.Reply, full)
+			s.answerUnread(r.Msg, full)
 		default:
 			group.Go(func() error {
 				defer places.Leave(sender)
-				s.publish(r.Reply, answer(r.Data))
+				answer(ctx, r)
 				return nil
 			})
 		}

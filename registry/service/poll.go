@@ -2,7 +2,6 @@ package service
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -11,7 +10,9 @@ import (
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+	"github.com/segmentio/encoding/json"
 
+	"github.com/caucus/caucus/internal/backlog"
 	"github.com/caucus/caucus/internal/gaps"
 	"github.com/caucus/caucus/internal/log"
 	"github.com/caucus/caucus/internal/retry"
@@ -26,6 +27,9 @@ import (
 const (
 	lookEvery  = 100 * time.Millisecond // while a poll is held
 	lookWithin = 2 * time.Second
+	// pagesAtOnce bounds what is being read or sent for one sender, as it takes memory and shares the journal's connection.
+	pagesAtOnce = 2
+	turnWithin  = 5 * time.Second
 )
 
 // A poll is one request for events. It reads every queue's, even for a reader of one, so that
@@ -36,25 +40,37 @@ type poll struct {
 	cursor  gaps.Cursor
 	fromNow bool
 
+	sender  string
+	endTurn func() // it holds one from when it looks until it rests, or its reply is sent
+
 	events []json.RawMessage
 	gaps   int
 }
 
-// pollEvents returns an [api.EventPage], whose events are as they were stored.
-func (s *Service) pollEvents(ctx context.Context, request []byte) (page eventPage, _ *api.Error) {
+func (s *Service) answerPoll(ctx context.Context, r backlog.Request) {
+	p := &poll{Service: s, sender: backlog.SenderOf(r.Msg), endTurn: func() {}, events: []json.RawMessage{}}
+	defer func() { p.endTurn() }()
+	if page, refusal := p.page(ctx, r.Data); refusal != nil {
+		s.publish(r.Reply, encode(api.Refusal{Error: refusal}))
+	} else {
+		s.publish(r.Reply, appendJSON(nil, &page))
+	}
+}
+
+// page returns an [api.EventPage], whose events are as they were stored.
+func (p *poll) page(ctx context.Context, request []byte) (page eventPage, _ *api.Error) {
 	query, refusal := wire.Optional[api.EventPoll](request)
 	if refusal != nil {
 		return page, refusal
 	}
 	query.Cursor = text.Fold(query.Cursor)
-	p := &poll{Service: s, fromNow: query.Cursor == api.CursorNow, events: []json.RawMessage{}}
-	if query.Cursor != "" && !p.fromNow {
+	if p.fromNow = query.Cursor == api.CursorNow; query.Cursor != "" && !p.fromNow {
 		var ok bool
 		if p.cursor, ok = gaps.ParseCursor(query.Cursor); !ok {
 			return page, api.ErrBadRequest.Errorf(`must be that of an earlier reply, or %q, or left out`, api.CursorNow).In("cursor")
 		}
 	}
-	if page.Without, refusal = p.choose(s.config.Load(), query.Queue); refusal != nil {
+	if page.Without, refusal = p.choose(p.config.Load(), query.Queue); refusal != nil {
 		return page, refusal
 	}
 
@@ -62,7 +78,7 @@ func (s *Service) pollEvents(ctx context.Context, request []byte) (page eventPag
 		return page, api.ErrBusy.Errorf("the events cannot be read just now: %v", err).RetryIn(registry.RetryWhenBusy / 4)
 	}
 	if p.gaps > 0 {
-		s.noteCursorLoss()
+		p.noteCursorLoss()
 	}
 	page.Events, page.Cursor = p.events, p.cursor.String()
 	return page, nil
@@ -102,7 +118,9 @@ func (p *poll) await(ctx context.Context, until time.Time) error {
 	const many, overtime = 32, time.Second // for passing over a backlog of other queues' events
 	for {
 		before := p.cursor.Seq
-		if err := p.look(ctx); err != nil {
+		if err := p.takeTurn(ctx); err != nil {
+			return err
+		} else if err := p.look(ctx); err != nil {
 			return err
 		}
 		switch {
@@ -116,8 +134,20 @@ func (p *poll) await(ctx context.Context, until time.Time) error {
 	}
 }
 
+// takeTurn goes to the back of the line, even if the poll has just had one.
+func (p *poll) takeTurn(ctx context.Context) (err error) {
+	p.endTurn()
+	ctx, cancel := context.WithTimeout(ctx, turnWithin)
+	defer cancel()
+	if p.endTurn, err = p.pageTurns.Take(ctx, p.sender); err != nil {
+		return errors.New("the poll has had no turn")
+	}
+	return nil
+}
+
 // rest returns true once the stream may have more, and false once the time is up.
 func (p *poll) rest(ctx context.Context, until time.Time) bool {
+	p.endTurn()
 	for left := time.Until(until); left > 0 && retry.Sleep(ctx, min(left, lookEvery)); left = time.Until(until) {
 		if end := p.eventsEnd.find(ctx, p.js); end.Stream != p.cursor.Stream || end.Seq != p.cursor.Seq {
 			return true

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
 
@@ -148,5 +149,26 @@ func TestOneSendersPollsLeaveRoomForAnothers(t *testing.T) {
 	}
 	if _, err := c.PollEvents(briefly(t), api.EventPoll{}); err != nil {
 		t.Errorf("another sender got %v", err)
+	}
+}
+
+func TestAPollDoesNotWaitBehindAllOfAnothersPages(t *testing.T) {
+	const greedy = 100
+	r := startStreams(t)
+	r.put(busy, slices.Repeat([]string{"flood"}, 20)...)
+	r.wantPolled(&api.EventPoll{}, "")
+
+	conn := r.js.Conn()
+	inbox := conn.NewInbox()
+	replies := must(conn.SubscribeSync(inbox + ".>"))
+	for i := range greedy {
+		must(0, conn.PublishRequest(api.EventsSubject, fmt.Sprint(inbox, ".greedy.", i), nil))
+	}
+	must(replies.NextMsg(time.Minute)) // by now it has begun on them all
+	must(0, conn.PublishRequest(api.EventsSubject, inbox+".honest.0", nil))
+	for before := 0; must(replies.NextMsg(time.Minute)).Subject != inbox+".honest.0"; before++ {
+		if before > greedy/2 {
+			t.Fatalf("it is still unanswered after %d of the other's", before)
+		}
 	}
 }

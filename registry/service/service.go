@@ -26,6 +26,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/caucus/caucus/internal/backlog"
 	"github.com/caucus/caucus/internal/streams"
 	"github.com/caucus/caucus/registry/api"
 	"github.com/caucus/caucus/registry/gate"
@@ -79,6 +80,7 @@ type Service struct {
 	problems     problems
 	queueList    queueList
 	eventsEnd    streamEnd
+	pageTurns    *backlog.Turns         // of the polls for events
 	cursorLosses atomic.Int64           // the polls that it has told of a gap
 	diskTrouble  atomic.Pointer[string] // a node whose disk is full; nil if none is known to be
 	wasReady     atomic.Bool
@@ -99,7 +101,7 @@ func New(conn *nats.Conn, config *model.Config, options Options) (*Service, erro
 	s.config.Store(config)
 	s.bans = store.NewBans(conn, store.Config{JetStream: s.js, Log: s.log})
 	s.bans.Configure(store.Rules{SweepAfter: config.Limits.EraseAfter})
-	s.metrics, s.past = newMetrics(s), newPastIndex()
+	s.metrics, s.past, s.pageTurns = newMetrics(s), newPastIndex(), backlog.NewTurns(pagesAtOnce)
 
 	names := config.Shards()
 	for _, name := range options.Shards {
