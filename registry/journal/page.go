@@ -16,6 +16,7 @@
 // page is one flush however much it holds, on two nodes of three in a cluster. On a lone node, allocations and events
 // gather for up to 50 ms when over 320 come in a second, and are flushed as one atomic batch.
 //
+//   - What is decided together may need several pages. It counts, and is told, only once the last of them is stored.
 //   - An idle leader writes every 200 ms, and a standby tries after one second of silence. The old leader's next
 //     write then fails, so nothing that it decided gets out.
 //   - A busy leader that has no write in flight says so, and standbys wait. After 3 s without a write it counts as
@@ -75,6 +76,9 @@ const (
 	Rebuilding
 	// Resigning invites a standby to take over at once.
 	Resigning
+
+	breaksOff // amid records that belong together. They count only if the next page carries on
+	carriesOn
 )
 
 // A Signature is on each page: its leader's name, and a note for other shards and for its successors.

@@ -15,10 +15,11 @@ const lease = 5 * Heartbeat
 
 // A Reader adds a journal's pages up to a ledger, as a standby does.
 type Reader struct {
-	ledger *ledger.Ledger
-	last   header
-	bytes  int
-	wanted func(ledger.Record) bool // nil for every record
+	ledger     *ledger.Ledger
+	last       header
+	bytes      int
+	wanted     func(ledger.Record) bool // nil for every record
+	unfinished []ledger.Record          // of the pages that have broken off
 
 	// A journal that has been trimmed is read from the start of a checkpoint,
 	// and is not whole until that completes.
@@ -46,6 +47,12 @@ func (r *Reader) Read(sequence uint64, data []byte) error {
 	r.whole = r.whole || sequence == 1 || r.begun && h.marks&completes != 0
 	if r.wanted != nil {
 		records = slices.DeleteFunc(records, func(record ledger.Record) bool { return !r.wanted(record) })
+	}
+	if h.marks&carriesOn != 0 {
+		records = append(r.unfinished, records...)
+	}
+	if r.unfinished = nil; h.marks&breaksOff != 0 {
+		r.unfinished, records = records, nil
 	}
 	if r.begun {
 		r.ledger.Apply(h.at, records)

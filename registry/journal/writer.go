@@ -38,7 +38,7 @@ type Page struct {
 	Signals     []api.Scale
 	Orders      []model.Order
 	HostOrders  []model.HostOrder
-	Records     []ledger.Record // but none of a checkpoint's
+	Records     []ledger.Record // that it completes, but none of a checkpoint's
 	Messages    []Message
 }
 
@@ -105,9 +105,9 @@ type checkpoint struct {
 // Collect takes the registry's effects.
 func (w *Writer) Collect() {
 	effects := w.registry.Effects()
-	for _, record := range effects.Records {
-		w.write(record)
-		w.open().Records = append(w.open().Records, record)
+	if len(effects.Records) > 0 {
+		w.writeTogether(effects.Records)
+		w.open().Records = append(w.open().Records, effects.Records...)
 	}
 	if len(effects.Replies)+len(effects.Allocations)+len(effects.Signals)+len(effects.Orders)+len(effects.HostOrders) > 0 {
 		page := w.open()
@@ -208,9 +208,33 @@ func (w *Writer) turn() {
 	w.bytes += overhead + len(w.signature.Leader) + len(w.signature.Note)
 }
 
+func (p *Page) isFull() bool { return len(p.Data) >= pageSize }
+
+// writeTogether sees that a leader which dies between pages leaves all of the records or none. Those that need
+// more than one page have the earlier ones to themselves, since a reader may have to pass over those.
+func (w *Writer) writeTogether(records []ledger.Record) {
+	var shared *Page
+	var from int
+	if len(w.pages) > 0 {
+		shared, from = w.open(), len(w.open().Data)
+	}
+	for _, record := range records {
+		if w.open() == shared && shared.isFull() {
+			w.turn()
+			w.open().Data, shared.Data = append(w.open().Data, shared.Data[from:]...), shared.Data[:from]
+		}
+		if page := w.open(); page.isFull() {
+			w.turn()
+			page.Marks |= breaksOff
+			w.open().Marks |= carriesOn
+		}
+		w.write(record)
+	}
+}
+
 // write returns the record's size.
 func (w *Writer) write(record ledger.Record) int {
-	if len(w.open().Data) >= pageSize {
+	if w.open().isFull() {
 		w.turn()
 	}
 	page := w.open()

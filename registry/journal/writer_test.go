@@ -21,19 +21,20 @@ type desk struct {
 	config   *model.Config
 	registry *registry.Registry
 	writer   *Writer
-	pages    []*Page // those that have not been trimmed
+	pages    []*Page      // those that have not been trimmed
+	queue    *model.Queue // that players register in
 	players  int
 }
 
 func newDesk(t *testing.T) *desk {
 	parsed, err := config.Parse("caucus.toml", []byte(`datacenter = [{name = "west"}]
-queue = [{name = "casual", lease = "0s", timeout = "1h"}]`))
+queue = [{name = "casual", lease = "0s", timeout = "1h"}, {name = "told", events = true}]`))
 	if err != nil {
 		t.Fatal(err)
 	}
 	reader := NewReader()
 	claim, _ := reader.Claim(Signature{Leader: "a"})
-	d := &desk{t: t, config: parsed, registry: registry.New(parsed, "main", reader.Ledger(), "a", 0), pages: []*Page{claim}}
+	d := &desk{t: t, config: parsed, registry: registry.New(parsed, "main", reader.Ledger(), "a", 0), pages: []*Page{claim}, queue: parsed.Queues[0]}
 	d.writer = reader.Writer(Signature{Leader: "a"}, d.registry)
 	t.Cleanup(d.writer.Close)
 	return d
@@ -42,7 +43,7 @@ queue = [{name = "casual", lease = "0s", timeout = "1h"}]`))
 func (d *desk) register(version string, now time.Duration) {
 	d.players++
 	member := model.Member{ID: fmt.Sprint("player-", d.players), Pings: datacenter.Pings{200}}
-	if err := d.registry.Register(model.Request{Queue: d.config.Queues[0], Version: version, Members: []model.Member{member}}, "", nil, now); err != nil {
+	if err := d.registry.Register(model.Request{Queue: d.queue, Version: version, Members: []model.Member{member}}, "", nil, now); err != nil {
 		d.t.Fatal(err)
 	}
 }
@@ -110,6 +111,53 @@ func TestABurstIsSplitIntoPagesThatNATSTakes(t *testing.T) {
 	}
 	if d.store(0); len(d.pages) < 4 {
 		t.Errorf("the burst took %d pages", len(d.pages))
+	}
+}
+
+func TestADecisionThatSpansPagesIsKeptWholeOrNotAtAll(t *testing.T) {
+	d := newDesk(t)
+	d.queue, d.writer.slack = d.config.Queues[1], 1<<30
+	for _, burst := range []int{3000, 1, 100, 100, 100, 100, 100, 100, 1500, 50, 700, 7} {
+		for range burst {
+			d.register("1", 0)
+		}
+		d.writer.Collect()
+	}
+	d.store(0)
+
+	toldOf := 0 // events, by the pages so far
+	for stored, page := range d.pages {
+		for _, record := range page.Records {
+			if _, is := record.(*ledger.Logged); is {
+				toldOf++
+			}
+		}
+		// The leader dies here, and a standby reads on past its successor's claim.
+		r := NewReader()
+		for _, page := range d.pages[:stored+1] {
+			if err := r.Read(page.Sequence, page.Data); err != nil {
+				t.Fatal(err)
+			}
+		}
+		claim, _ := r.Claim(Signature{Leader: "b"})
+		if err := r.Read(claim.Sequence, claim.Data); err != nil {
+			t.Fatal(err)
+		}
+
+		matched := 0
+		for record := range r.Ledger().Checkpoint() {
+			if e, is := record.(*ledger.Ended); is {
+				matched += len(e.Tickets)
+			}
+		}
+		tickets := matched + r.Ledger().Waiting()
+		events, _ := r.Ledger().Unpublished()
+		if want := tickets + matched + matched/12; len(events) != want || toldOf != want {
+			t.Errorf("after page %d, %d of %d tickets are matched, which makes %d events; %d are kept and %d were told", page.Sequence, matched, tickets, want, len(events), toldOf)
+		}
+		if last := stored == len(d.pages)-1; last && (tickets != d.players || stored < 10) {
+			t.Errorf("%d pages have %d of %d tickets", len(d.pages), tickets, d.players)
+		}
 	}
 }
 
