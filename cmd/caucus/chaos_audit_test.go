@@ -143,7 +143,7 @@ func (c *crowd) note(matches map[string]*api.Match, m *api.Match) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if known := matches[m.ID]; known == nil {
-		matches[m.ID] = m
+		matches[m.ID] = &api.Match{ID: m.ID, Datacenter: m.Datacenter, Address: m.Address, Teams: m.Teams} // the rest would fill a long run's memory
 	} else if !sameMatch(known, m) || known.Address != m.Address {
 		c.t.Errorf("match %s is both %+v and %+v", m.ID, known, m)
 	}

@@ -3,7 +3,9 @@
 package main
 
 import (
-	"reflect"
+	"cmp"
+	"encoding/json"
+	"hash/crc32"
 	"time"
 
 	"github.com/caucus/caucus/internal/registrytest"
@@ -12,72 +14,95 @@ import (
 )
 
 // An eventAudit is what the event stream says of the crowd's tickets. The crowd's lock guards it.
+// A long run has many millions of events, so it keeps little of each.
 type eventAudit struct {
-	byID          map[string]api.Event
-	queued, ended map[string]api.Event // by ticket
-	endings       map[string]api.Event // by match
+	digests       map[string]uint32 // by id
+	queued, ended map[string]*step  // by ticket
+	endings       map[string]*step  // by match
+}
+
+// A step is what the audit needs of an event.
+type step struct {
+	id, match, datacenter string
+	kind                  api.EventType
+	how                   api.How
+	at                    time.Time
+	waited                time.Duration
+}
+
+func stepOf(e api.Event) *step {
+	return &step{e.ID, e.Match, e.Datacenter, e.Type, e.How, e.Time, time.Duration(*cmp.Or(e.Waited, new(0.0)) * float64(time.Second))}
 }
 
 func (c *crowd) followEvents() {
-	c.events = eventAudit{byID: map[string]api.Event{}, queued: map[string]api.Event{}, ended: map[string]api.Event{}, endings: map[string]api.Event{}}
+	c.events = eventAudit{digests: map[string]uint32{}, queued: map[string]*step{}, ended: map[string]*step{}, endings: map[string]*step{}}
 	go func() { _ = c.client.Events(c.t.Context(), client.EventQuery{Subscriber: "audit"}, c.noteEvent) }() // it ends with the test
 }
 
 func (c *crowd) noteEvent(e api.Event) error {
+	digest := crc32.ChecksumIEEE(must(json.Marshal(e)))
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if first, repeat := c.events.byID[e.ID]; repeat {
-		if !reflect.DeepEqual(first, e) {
-			c.t.Errorf("one id is both %+v and %+v", first, e)
+	if first, repeat := c.events.digests[e.ID]; repeat {
+		if first != digest {
+			c.t.Errorf("another event had the id of %+v", e)
 		}
 		return nil
 	}
-	c.events.byID[e.ID] = e
-	steps := c.events.ended
+	c.events.digests[e.ID] = digest
+	steps, of := c.events.ended, e.Ticket
 	switch {
 	case e.Type == api.EventLost:
 		c.t.Errorf("events were lost: %+v", e)
-	case e.Type == api.EventEnded:
-		if first, twice := c.events.endings[e.Match]; twice {
-			c.t.Errorf("a match has both %+v and %+v", first, e)
-		}
-		c.events.endings[e.Match] = e
 		return nil
+	case e.Type == api.EventEnded:
+		steps, of = c.events.endings, e.Match
 	case e.Type == api.EventRequeued || e.Ticket == "" || e.Version != "1": // a sentinel has a version of its own
 		return nil
 	case e.Type == api.EventQueued:
 		steps = c.events.queued
 	}
-	if first, twice := steps[e.Ticket]; twice {
-		c.t.Errorf("a ticket has both %+v and %+v", first, e)
+	if first := steps[of]; first != nil {
+		c.t.Errorf("%s has both %+v and %+v", of, first, e)
 	}
-	steps[e.Ticket] = e
+	steps[of] = stepOf(e)
 	return nil
+}
+
+func (c *crowd) awaitEvents() {
+	var missing []string
+	defer func() {
+		for _, ticket := range missing[:min(len(missing), 10)] {
+			c.t.Logf("of %d tickets that lack an event, %s has %+v and %+v; its player saw %+v", len(missing), ticket, c.events.queued[ticket], c.events.ended[ticket], c.tickets[ticket])
+		}
+	}()
+	registrytest.Eventually(c.t, "the stream has every ticket's beginning and end", func() bool {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		missing = missing[:0]
+		for ticket := range c.tickets {
+			if c.events.queued[ticket] == nil || c.events.ended[ticket] == nil {
+				missing = append(missing, ticket)
+			}
+		}
+		return len(missing) == 0
+	})
 }
 
 // auditEvents checks that each ticket began and ended once in the stream, and as its player saw it.
 func (c *crowd) auditEvents() {
-	registrytest.Eventually(c.t, "the stream has every ticket's beginning and end", func() bool {
-		c.mu.Lock()
-		defer c.mu.Unlock()
-		for ticket := range c.tickets {
-			if c.events.queued[ticket].ID == "" || c.events.ended[ticket].ID == "" {
-				return false
-			}
-		}
-		return true
-	})
+	c.awaitEvents()
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	audited := 0
 	for ticket, h := range c.tickets {
 		audited++
 		e := c.events.ended[ticket]
-		if e.Match != h.match || h.match != "" && (e.Datacenter != c.told[h.match].Datacenter || (time.Duration(*e.Waited*float64(time.Second))-h.waited).Abs() > time.Millisecond) {
+		if e.match != h.match || h.match != "" && (e.datacenter != c.told[h.match].Datacenter || (e.waited-h.waited).Abs() > time.Millisecond) {
 			c.t.Errorf("player %s saw %+v, but the stream has %+v", ticket, h, e)
 		}
 	}
-	c.t.Logf("audited the events of %d tickets, among %d events", audited, len(c.events.byID))
+	c.t.Logf("audited the events of %d tickets, among %d events", audited, len(c.events.digests))
 }
 
 // auditEndings checks that each match that the fleet has hosted since a time has ended, and that some crashed.
@@ -88,13 +113,13 @@ func (c *crowd) auditEndings(since time.Time) {
 		defer c.mu.Unlock()
 		matches := map[string]bool{}
 		for _, e := range c.events.ended {
-			if e.Type == api.EventMatched && e.Datacenter == "managed" && e.Time.After(since) {
-				matches[e.Match] = true
+			if e.kind == api.EventMatched && e.datacenter == "managed" && e.at.After(since) {
+				matches[e.match] = true
 			}
 		}
 		hows = map[api.How]int{}
 		for match := range matches {
-			hows[c.events.endings[match].How]++
+			hows[cmp.Or(c.events.endings[match], new(step)).how]++
 		}
 		return hows[""] == 0
 	})
