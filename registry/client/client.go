@@ -6,14 +6,13 @@ package client
 import (
 	"bytes"
 	"context"
-	standard "encoding/json"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"sync"
 	"time"
 
 	"github.com/nats-io/nats.go"
-	"github.com/segmentio/encoding/json" // the quicker to decode, but it ignores omitzero when it encodes
 
 	"github.com/caucus/caucus/datacenter/ping"
 	"github.com/caucus/caucus/internal/interruption"
@@ -150,7 +149,7 @@ func askQueue[Reply, Request any](ctx context.Context, c *Client, topic api.Topi
 }
 
 func ask[Reply, Request any](ctx context.Context, c *Client, subject string, request Request) (reply Reply, err error) {
-	data, err := standard.Marshal(request)
+	data, err := json.Marshal(request)
 	if err != nil {
 		return reply, api.ErrBadRequest.Errorf("%v", err).In("body")
 	}
