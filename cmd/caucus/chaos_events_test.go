@@ -6,6 +6,8 @@ import (
 	"cmp"
 	"encoding/json"
 	"hash/crc32"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/caucus/caucus/internal/registrytest"
@@ -69,9 +71,17 @@ func (c *crowd) noteEvent(e api.Event) error {
 	return nil
 }
 
+func (a *eventAudit) isWhole(ticket string) bool {
+	return a.queued[ticket] != nil && a.ended[ticket] != nil
+}
+
+// awaitEvents goes on from the first ticket that lacked one, since it holds up the reader while it looks.
 func (c *crowd) awaitEvents() {
-	var missing []string
+	missing := slices.Collect(maps.Keys(c.tickets)) // the players have stopped
 	defer func() {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		missing = slices.DeleteFunc(missing, c.events.isWhole)
 		for _, ticket := range missing[:min(len(missing), 10)] {
 			c.t.Logf("of %d tickets that lack an event, %s has %+v and %+v; its player saw %+v", len(missing), ticket, c.events.queued[ticket], c.events.ended[ticket], c.tickets[ticket])
 		}
@@ -79,11 +89,8 @@ func (c *crowd) awaitEvents() {
 	registrytest.Eventually(c.t, "the stream has every ticket's beginning and end", func() bool {
 		c.mu.Lock()
 		defer c.mu.Unlock()
-		missing = missing[:0]
-		for ticket := range c.tickets {
-			if c.events.queued[ticket] == nil || c.events.ended[ticket] == nil {
-				missing = append(missing, ticket)
-			}
+		for len(missing) > 0 && c.events.isWhole(missing[0]) {
+			missing = missing[1:]
 		}
 		return len(missing) == 0
 	})
@@ -107,16 +114,18 @@ func (c *crowd) auditEvents() {
 
 // auditEndings checks that each match that the fleet has hosted since a time has ended, and that some crashed.
 func (c *crowd) auditEndings(since time.Time) {
+	matches := map[string]bool{}
+	c.mu.Lock()
+	for _, e := range c.events.ended {
+		if e.kind == api.EventMatched && e.datacenter == "managed" && e.at.After(since) {
+			matches[e.match] = true
+		}
+	}
+	c.mu.Unlock()
 	var hows map[api.How]int
 	registrytest.Eventually(c.t, "every managed match has ended", func() bool {
 		c.mu.Lock()
 		defer c.mu.Unlock()
-		matches := map[string]bool{}
-		for _, e := range c.events.ended {
-			if e.kind == api.EventMatched && e.datacenter == "managed" && e.at.After(since) {
-				matches[e.match] = true
-			}
-		}
 		hows = map[api.How]int{}
 		for match := range matches {
 			hows[cmp.Or(c.events.endings[match], new(step)).how]++
