@@ -88,7 +88,7 @@ bench: build
 	go test -run '^$$' -bench . -timeout 30m ./runoff
 	go test -run '^$$' -bench 'DeepBacklog|Million' -benchtime 1x -timeout 30m ./registry
 	go test -run '^$$' -bench NewToken -benchtime 3000x ./cmd/caucus
-	go test -run '^$$' -bench Stalls -benchtime 1x ./cmd/caucus
+	go test -run '^$$' -bench 'Stalls|Readers' -benchtime 1x ./cmd/caucus
 
 clean:
 	rm -rf bin dist

@@ -77,8 +77,8 @@ const (
 	// Resigning invites a standby to take over at once.
 	Resigning
 
-	breaksOff // amid records that belong together. They count only if the next page carries on
-	carriesOn
+	breaksOff // amid records that belong together, which count only if the next page carries on
+	carriesOn // with the records at which the last page broke off
 )
 
 // A Signature is on each page: its leader's name, and a note for other shards and for its successors.
