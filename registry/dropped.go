@@ -21,9 +21,29 @@ func (r *Registry) HangUp(request model.Request, inbox string, now time.Duration
 	player, hearer := request.Members[0].ID, ledger.HearerOf(inbox)
 	if t := r.live(r.ledger.TicketOf(player)); t != nil {
 		r.drop(t, func(h *hold) bool { return ledger.HearerOf(h.inbox) == hearer })
-	} else if e, summary := r.ledger.Outcome("", player); e != nil && summary.HeardBy(player) == hearer && isNews(e) {
-		r.ledger.Commit(&ledger.Told{Ticket: summary.ID, Player: player, By: ledger.Untold})
+	} else {
+		r.noteUntold(player, hearer)
 	}
+}
+
+// Withdraw says that a registration which was sent several times has had its answer. Its other copies
+// are held no longer. Its player has not gone, so the ticket does not sit out.
+func (r *Registry) Withdraw(request model.Request, inbox string, now time.Duration) {
+	r.tick(now)
+	player, hearer := request.Members[0].ID, ledger.HearerOf(inbox)
+	t := r.live(r.ledger.TicketOf(player))
+	if t == nil {
+		r.noteUntold(player, hearer)
+		return
+	}
+	r.answer(t, func(h *hold) bool {
+		isCopy := ledger.HearerOf(h.inbox) == hearer
+		if isCopy {
+			r.ledger.Commit(&ledger.Held{Ticket: t.stored.ID(), Inbox: h.inbox, Since: r.now, Until: r.now})
+		}
+		return isCopy
+	})
+	r.schedule(t)
 }
 
 // CheckHolds drops the requests of the next few tickets, if nobody listens for their replies.

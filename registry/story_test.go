@@ -30,7 +30,7 @@ var rewrite = flag.Bool("rewrite", false, "rewrite the stories with what happens
 //	> register QUEUE PLAYERS [DATACENTER=MS | version=V | ticket=KEY | wait=S | skill=N | accept=MATCH]...
 //	                         [also=QUEUE,... | map=VALUE,... | level=N | side=N | no_fill=true | ready_in=S | avoid=PLAYER,... | with=PLAYER,...]...
 //	> estimate, with the same words
-//	> repeat|hangup, with the same words, as a gateway sends that player's last request again
+//	> repeat|hangup|withdraw, with the same words, as a gateway sends that player's last request again
 //	> cancel QUEUE PLAYER
 //	> advance TIME
 //	> crash TIME     the leader dies, and a standby takes over that much later
@@ -125,11 +125,13 @@ func (s *story) do(words []string) {
 		s.tell("cancel", ticket, err)
 	case "leave":
 		s.Result(words[1], &api.Result{Match: words[2], Leavers: words[3:]}, s.now)
-	case "repeat", "hangup":
+	case "repeat", "hangup", "withdraw":
 		q, _ := s.config.Queue(words[1])
 		request, _ := wire.Registration(s.config, q, registration(words[2], words[3:]))
 		if request.Repeat = true; words[0] == "hangup" {
 			s.HangUp(request, words[2], s.now)
+		} else if words[0] == "withdraw" {
+			s.Withdraw(request, words[2], s.now)
 		} else if err := s.Register(request, words[2], nil, s.now); err != nil {
 			s.tell(words[2], api.Ticket{}, err)
 		}

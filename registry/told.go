@@ -69,3 +69,10 @@ func (r *Registry) noteTold(summary ledger.TicketSummary, player string, by ledg
 		}
 	}
 }
+
+// noteUntold follows the news that nobody was listening for a reply, which may have had the player's outcome.
+func (r *Registry) noteUntold(player string, to ledger.Hearer) {
+	if e, summary := r.ledger.Outcome("", player); e != nil && summary.HeardBy(player) == to && isNews(e) {
+		r.ledger.Commit(&ledger.Told{Ticket: summary.ID, Player: player, By: ledger.Untold})
+	}
+}

@@ -17,6 +17,7 @@ import (
 	"github.com/caucus/caucus/internal/registrytest"
 	"github.com/caucus/caucus/registry/access"
 	"github.com/caucus/caucus/registry/api"
+	"github.com/caucus/caucus/registry/model"
 	"github.com/caucus/caucus/registry/pass"
 )
 
@@ -32,6 +33,7 @@ func TestPlayers(t *testing.T) {
 		t.Run("get only their own token", s.getOnlyTheirOwnToken)
 		t.Run("read only their own rank", s.readOnlyTheirOwnRank)
 		t.Run("rejoin only as themselves", s.rejoinOnlyAsThemselves)
+		t.Run("a gateway's marks reach the registry", s.keepAGatewaysMarks)
 		t.Run("cannot steer a reply", s.cannotSteerAReply)
 		t.Run("cannot exceed the rate limit", s.cannotExceedTheRateLimit)
 		t.Run("cannot hoard or send without bound", s.areBounded)
@@ -227,6 +229,21 @@ func (s *site) getOnlyTheirOwnToken(t *testing.T) {
 	}
 	if got := rivals().Tokens; len(got) != 2 {
 		t.Errorf("the backend has the tokens %v, want its whole party's", got)
+	}
+}
+
+func (s *site) keepAGatewaysMarks(t *testing.T) {
+	c, heard := s.player(t, pass.Pass{Player: "marked"}), must(s.inside.SubscribeSync("caucus.estimate.duel"))
+	defer func() { _ = heard.Unsubscribe() }()
+	check(t, s.inside.Flush())
+	for mark, want := range map[string]string{model.Repeated: model.Repeated, model.HungUp: model.HungUp, model.Answered: model.Answered, "other": ""} {
+		check(t, c.conn.PublishMsg(&nats.Msg{
+			Subject: c.id.Gate() + ".estimate.duel", Reply: c.id.Inbox() + ".x", Data: []byte(`{"version": "1", "pings": {"tokyo": 9}}`),
+			Header: nats.Header{access.PassHeader: {c.token}, model.AgainHeader: {mark}},
+		}))
+		if got := must(heard.NextMsg(patience)).Header.Get(model.AgainHeader); got != want {
+			t.Errorf("the mark %q arrives as %q", mark, got)
+		}
 	}
 }
 

@@ -47,7 +47,7 @@ func (g *Gate) rewrite(r request, row *subjects.Subject) (*nats.Msg, []byte) {
 		return nil, g.refusal(refusal)
 	}
 	vouched.Reply = r.Reply
-	if again := r.Header.Get(model.AgainHeader); again == model.Repeated || again == model.HungUp {
+	if again := r.Header.Get(model.AgainHeader); again == model.Repeated || again == model.HungUp || again == model.Answered {
 		if vouched.Header == nil {
 			vouched.Header = nats.Header{}
 		}

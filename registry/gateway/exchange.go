@@ -134,9 +134,12 @@ func (e *exchange) ask(ctx context.Context, from caller, r request) (reply []byt
 		if e.gate != nil {
 			reply = gate.ShareOf(reply, from.Identity)
 		}
-		// A copy that outlives the answer would be told the ticket's outcome in its caller's place.
-		if e.forget(r.Reply); r.registers && (!answered || r.repeated && !isOutcome(reply)) {
+		switch e.forget(r.Reply); {
+		case r.registers && !answered:
 			_ = e.send(r.marked(model.HungUp)) // if it is lost, the lease lapses
+		case r.registers && r.repeated && !isOutcome(reply):
+			// A copy that outlives the answer would be told the ticket's outcome in its caller's place.
+			_ = e.send(r.marked(model.Answered))
 		}
 	}()
 

@@ -185,7 +185,7 @@ func TestARepeatThatOutlivesItsAnswerIsWithdrawn(t *testing.T) {
 			must(0, held.Respond(fmt.Appendf(nil, `{"state":%q}`, state)))
 			wait().expect(t, 200, state)
 			r.post("/v1/register/duel", `{"player": "bo"}`)
-			if after := next(); (after.Header.Get(model.AgainHeader) == model.HungUp && after.Reply == held.Reply) != withdrawn {
+			if after := next(); (after.Header.Get(model.AgainHeader) == model.Answered && after.Reply == held.Reply) != withdrawn {
 				t.Errorf("after %s came %s, marked %q", state, after.Data, after.Header.Get(model.AgainHeader))
 			}
 		})

@@ -113,6 +113,7 @@ const AgainHeader = "Caucus-Again"
 const (
 	Repeated = "repeat" // since no answer came
 	HungUp   = "gone"   // to say that nobody waits for its reply any more
+	Answered = "done"   // to say that one copy has been answered, and that the others are spare
 )
 
 // MatchHeader is added by the gate to what a game server sends. It names the only match that the message may concern.

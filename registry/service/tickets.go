@@ -21,9 +21,13 @@ func decodeRegistration(_ *intake, config *model.Config, q *model.Queue, msg *na
 		err = needsSeal(config, request)
 		markUnsealed(config, request.Members)
 	}
-	again := msg.Header.Get(model.AgainHeader)
-	if request.Repeat = again == model.Repeated; again == model.HungUp {
+	switch msg.Header.Get(model.AgainHeader) {
+	case model.Repeated:
+		request.Repeat = true
+	case model.HungUp:
 		return func(l *leader, now time.Duration) { l.registry.HangUp(request, msg.Reply, now) }, err
+	case model.Answered:
+		return func(l *leader, now time.Duration) { l.registry.Withdraw(request, msg.Reply, now) }, err
 	}
 	return func(l *leader, now time.Duration) {
 		if err := l.vet(config, &request); err != nil {
