@@ -27,8 +27,8 @@ var held atomic.Int64
 type Request struct {
 	*nats.Msg
 	Bytes int // what it is charged
-	// Excess says that it came when the line had no [Options.Room], from a sender with at least the average share.
-	// That is settled on arrival, or a line that stayed full would have all that it held refused.
+	// Excess says that the line had no [Options.Room] when it came, nor at its turn, and that its sender had at least the
+	// average share. By its turn alone, a line that stayed full would have all that it held refused.
 	Excess bool
 	line   *line
 	sender *sender
@@ -138,6 +138,10 @@ func (l *line) TryNext() (Request, bool) {
 		return Request{}, false
 	}
 	r := l.waiting.pop()
+	if r.Excess && l.length <= l.room() {
+		r.Excess = false
+		l.excess--
+	}
 	s := r.sender
 	l.out, s.inLine = l.out+r.Bytes, s.inLine-r.Bytes
 	for s.aside.len() > 0 && s.inLine < senderWindow {

@@ -165,3 +165,20 @@ func TestALineThatStaysFullStillServes(t *testing.T) {
 		}
 	}
 }
+
+func TestOneThatCameToAFullLineIsTakenIfThereIsRoomByItsTurn(t *testing.T) {
+	l := newLine(t)
+	l.room = func() int { return 100 }
+	for range 250 {
+		l.add(message("", 500), "backend", false)
+	}
+	for place := 1; place <= 250; place++ {
+		r, _ := l.TryNext()
+		if r.Done(); r.Excess != (100 < place && place <= 150) {
+			t.Fatalf("the one in place %d is excess: %v", place, r.Excess)
+		}
+	}
+	if l.HasExcess() {
+		t.Error("an empty line has excess")
+	}
+}

@@ -7,7 +7,8 @@ import (
 
 const (
 	// turnLasts lets in about half as many as one shard can take, since its usual traffic goes on.
-	turnLasts                 = time.Second / 20_000
+	// That is 20,000 a second, as clients wait up to twice as long as they are told.
+	turnLasts                 = time.Second / 30_000
 	soonestRetry, latestRetry = time.Second, 10 * time.Second
 	// burstLasts is how long refusals may go on before the turns are spread wider.
 	burstLasts = 2 * time.Second

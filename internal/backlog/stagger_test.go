@@ -14,13 +14,13 @@ func TestTheMoreAreTurnedAwayTheLongerTheyWait(t *testing.T) {
 		want    time.Duration
 	}{
 		{0, 1, time.Second},
-		{0, 15_000, time.Second},
-		{0, 85_000, 5 * time.Second},
+		{0, 22_500, time.Second},
+		{0, 127_500, 5 * time.Second},
 		{2 * time.Second, 1, 3 * time.Second},
-		{2 * time.Second, 20_000, 3 * time.Second}, // twice as far apart
-		{0, 200_000, 10 * time.Second},
+		{2 * time.Second, 30_000, 3 * time.Second}, // twice as far apart
+		{0, 300_000, 10 * time.Second},
 		{11 * time.Second, 1, time.Second},
-		{0, 40_000, 2 * time.Second},
+		{0, 60_000, 2 * time.Second},
 	} {
 		var got time.Duration
 		now = now.Add(c.after)
