@@ -31,6 +31,7 @@ func (r *Registry) placeSome(next func(now time.Duration) (queues.Placement, boo
 
 // place starts a match, or proposes it if anyone must agree first, or fails a ticket whose server is gone.
 func (r *Registry) place(p queues.Placement) {
+	r.placements++
 	tickets := make([]*ticket, len(p.Tickets))
 	for i, t := range p.Tickets {
 		tickets[i] = r.live(r.ledger.Ticket(t.ID))

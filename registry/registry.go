@@ -51,8 +51,9 @@ type Registry struct {
 	now      time.Duration
 	returned time.Duration // when the registry was last away; every lease runs from then at least
 
-	term string // begins every id that this leader makes
-	ids  uint64
+	term       string // begins every id that this leader makes
+	ids        uint64
+	placements uint64 // made in this term
 
 	replies     []Reply
 	allocations []*api.Allocation
@@ -113,11 +114,13 @@ func (r *Registry) Wake() time.Duration {
 }
 
 // Advance does some of the work that has come due. It stops early rather than
-// keep requests waiting, so call it until Wake is in the future.
-func (r *Registry) Advance(now time.Duration) {
+// keep requests waiting, so call it until Wake is in the future. It reports whether it
+// is clearing a backlog: it placed some tickets, and may be able to place more at once.
+func (r *Registry) Advance(now time.Duration) (clearing bool) {
 	const stepsAtOnce, outcomesAtOnce = 64, 256
 	r.tick(now)
 	r.queues.BeginTurn()
+	placedBefore := r.placements
 	for range stepsAtOnce {
 		if !r.queues.HasBudget() || !r.step() {
 			break
@@ -127,6 +130,7 @@ func (r *Registry) Advance(now time.Duration) {
 		r.continueRebuild()
 	}
 	r.ledger.Expire(r.now, outcomesAtOnce)
+	return r.placements > placedBefore && r.queues.Wake() <= r.now
 }
 
 // step does one thing that is due. The queues come last, so that no ticket is

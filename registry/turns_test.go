@@ -34,10 +34,10 @@ func (a *serverRig) drain(what api.Drain, undo bool) {
 }
 
 // turn is one turn of a live leader's loop.
-func (a *serverRig) turn() {
+func (a *serverRig) turn() (clearing bool) {
 	a.now += time.Millisecond
-	a.Advance(a.now)
-	a.store()
+	defer a.store()
+	return a.Advance(a.now)
 }
 
 // withBacklog has many tickets wait for the west, which is drained.
@@ -63,6 +63,23 @@ func TestABusyQueueSharesItsTurnsWithAQuietOne(t *testing.T) {
 	}
 	if left := a.Waiting(); left == 0 || left >= backlog {
 		t.Errorf("ten turns left %d of %d waiting", left, backlog)
+	}
+}
+
+func TestATurnSaysWhetherItIsClearingABacklog(t *testing.T) {
+	a := withBacklog(t)
+	if a.turn() {
+		t.Error("it is clearing a backlog that has nowhere to play")
+	}
+	a.drain(api.Drain{Datacenter: "west"}, true)
+	turns, clearing := 0, 0
+	for ; a.Waiting() > 0; turns++ {
+		if a.turn() {
+			clearing++
+		}
+	}
+	if clearing < turns*9/10 || a.turn() {
+		t.Errorf("%d of %d turns were clearing, or one was after the last match", clearing, turns)
 	}
 }
 

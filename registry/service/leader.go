@@ -53,7 +53,7 @@ type leader struct {
 	writeBegan   time.Duration
 	stored       time.Duration // when a page was last stored
 	woke         time.Duration // when the loop last began some work
-	owedToCalls  time.Duration // see advance
+	share        loopShare
 	holdsChecked time.Duration
 	marked       time.Duration // see markProgress
 	reconnects   uint64
@@ -155,6 +155,9 @@ func (l *leader) loop(ctx context.Context) error {
 			l.checkHolds(now)
 			l.advance(now)
 			next = min(next, l.registry.Wake())
+			if !l.share.mayServe() {
+				calls = nil
+			}
 		}
 		// A page must not say that the shard has given up a queue which it still serves.
 		if plan := l.intake.assigner.plan.Load(); plan.config == l.config {
@@ -200,13 +203,11 @@ func (l *leader) loop(ctx context.Context) error {
 	}
 }
 
-// advance does a turn of the work that is due, unless requests are waiting and
-// have had less time than the last turn took. So a hard queue gets at most half
-// of a loop that is short of time.
+// advance does a turn of the work that is due, unless requests are waiting for their share of the loop.
 func (l *leader) advance(now time.Duration) {
-	if l.owedToCalls <= 0 || len(l.intake.calls) == 0 {
-		l.registry.Advance(now)
-		l.owedToCalls = l.now() - now
+	if l.share.mayAdvance() || len(l.intake.calls) == 0 {
+		clearing := l.registry.Advance(now)
+		l.share.advanced(l.now()-now, clearing)
 	}
 }
 
@@ -235,7 +236,7 @@ func (l *leader) serve(first call, stalled bool) {
 		take(<-l.intake.calls)
 	}
 	took := l.now() - now
-	l.owedToCalls -= took
+	l.share.served(took)
 	l.service.metrics.turned(l.name, took)
 }
 
