@@ -55,7 +55,7 @@ func cutPower(rng *rand.Rand, machines ...machine) {
 	}
 	for _, m := range machines {
 		m.exitCode()
-		m.disk.Cut(m.Process.Pid, rng)
+		m.disk.Cut(rng)
 	}
 }
 

@@ -32,7 +32,7 @@ func TestAHostsPowerCutStillEndsItsMatch(t *testing.T) {
 	if output, err := host.CombinedOutput(); err != nil {
 		t.Fatalf("%v: %s", err, output)
 	}
-	disk.Cut(host.Process.Pid, rand.New(rand.NewPCG(1, 1)))
+	disk.Cut(rand.New(rand.NewPCG(1, 1)))
 
 	p, _ := run(t, config)
 	wantEnding(t, p, api.Finished)

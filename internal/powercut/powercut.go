@@ -24,6 +24,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/caucus/caucus/internal/registrytest"
@@ -31,15 +32,16 @@ import (
 
 // A Disk is a folder that one process writes to.
 type Disk struct {
-	t             testing.TB
-	folder, trace string
-	root          *inode
+	t      testing.TB
+	folder string
+	root   *inode
+	trace  chan string // has it all once strace has ended
 }
 
 // Watch takes what is in a folder now as flushed.
 func Watch(t testing.TB, folder string) *Disk {
 	t.Helper()
-	d := &Disk{t: t, trace: filepath.Join(t.TempDir(), "trace"), root: newFolder()}
+	d := &Disk{t: t, root: newFolder(), trace: make(chan string, 1)}
 	var err error
 	d.folder, err = filepath.EvalSymlinks(folder)
 	d.check(err)
@@ -58,17 +60,25 @@ func Watch(t testing.TB, folder string) *Disk {
 // is the program's own, and not strace's, so a signal reaches the program.
 func (d *Disk) Command(line ...string) []string {
 	const calls = "openat,mkdirat,unlinkat,?renameat,renameat2,write,pwrite64,ftruncate,fsync,fdatasync"
+	// A pipe tells when strace has ended. Its last line cannot, as a kill may make it give up first.
+	pipe := filepath.Join(d.t.TempDir(), "trace")
+	d.check(syscall.Mkfifo(pipe, 0o600))
+	go func() {
+		trace, _ := os.ReadFile(pipe) // or else it accounts for no file
+		d.trace <- string(trace)
+	}()
 	return append([]string{
 		registrytest.Tool(d.t, "strace"), "-D", "-f", "--seccomp-bpf", "-q", "-y", "-xx", "-s", "16777216",
-		"-e", "trace=" + calls, "-o", d.trace,
+		"-e", "trace=" + calls, "-o", pipe,
 	}, line...)
 }
 
-// Cut leaves in the folder what the disk would hold, had the power gone as the process with this id
-// ended. Of each file's unflushed writes, it drops all, or keeps some and garbles the next.
-func (d *Disk) Cut(pid int, rng *rand.Rand) {
+// Cut leaves in the folder what the disk would hold, had the power gone as the process ended.
+// Of each file's unflushed writes, it drops all, or keeps some and garbles the next.
+func (d *Disk) Cut(rng *rand.Rand) {
 	d.t.Helper()
-	unfinished := d.play(pid)
+	registrytest.Eventually(d.t, "strace has ended", func() bool { return len(d.trace) > 0 })
+	unfinished := d.play(parse(<-d.trace))
 	// A kind of write that the model did not know would look like a loss, or hide one.
 	d.eachFile(func(path string, data []byte, isFolder bool) {
 		changing := slices.ContainsFunc(unfinished, func(other string) bool { return strings.HasPrefix(path, other) })

@@ -4,14 +4,11 @@ package powercut
 
 import (
 	"encoding/hex"
-	"fmt"
-	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
-
-	"github.com/caucus/caucus/internal/registrytest"
 )
 
 // A call is one system call. strace writes every string and path in hex, so none holds a comma or a space:
@@ -22,7 +19,14 @@ import (
 type call struct {
 	name     string
 	args     []string
+	result   string // empty if it was cut short
 	endFlush func()
+}
+
+// A step is the beginning of a call, or its end.
+type step struct {
+	*call
+	ends bool
 }
 
 // outcome is a number or a named error. A call that ends in anything else was cut short, and may have taken effect.
@@ -35,35 +39,52 @@ type descriptor struct {
 	synchronous bool
 }
 
-// play puts the trace into the model, and returns the paths of the calls that the process's end cut short.
-func (d *Disk) play(pid int) (unfinished []string) {
-	var trace []byte
-	last := regexp.MustCompile(fmt.Sprintf(`\n%d +\+\+\+ `, pid))
-	registrytest.Eventually(d.t, "strace has seen the process end", func() bool {
-		trace, _ = os.ReadFile(d.trace) // or else the wait fails
-		return last.Match(trace[max(0, len(trace)-1000):])
-	})
-
-	open, begun := map[int]*descriptor{}, map[string]*call{}
-	for line := range strings.Lines(string(trace)) {
+func parse(trace string) (steps []step) {
+	begun := map[string]*call{} // by thread
+	for line := range strings.Lines(trace) {
 		thread, text, _ := strings.Cut(line, " ")
 		text, result, _ := strings.Cut(strings.TrimSpace(text), " = ")
 		if name, args, begins := strings.Cut(text, "("); begins && !strings.Contains(name, " ") {
 			args = strings.TrimRight(strings.TrimSuffix(args, "<unfinished ...>"), ") ")
-			c := &call{name: name, args: strings.Split(args, ", ")}
-			if file := d.opened(open, c.args[0]); file != nil && strings.HasSuffix(name, "sync") {
-				c.endFlush = file.beginFlush()
-			}
-			begun[thread] = c
+			begun[thread] = &call{name: name, args: strings.Split(args, ", ")}
+			steps = append(steps, step{call: begun[thread]})
 		}
 		if c := begun[thread]; c != nil && outcome.MatchString(result) {
-			if delete(begun, thread); result[0] != '-' {
-				d.finish(open, c, number(result))
-			}
+			delete(begun, thread)
+			c.result = result
+			steps = append(steps, step{call: c, ends: true})
 		}
 	}
-	for _, c := range begun {
-		unfinished = append(unfinished, c.paths()...)
+	return steps
+}
+
+// lastAlive returns the last step at which the process was surely alive: it began a call that went on to end.
+func lastAlive(steps []step) int {
+	for i, s := range slices.Backward(steps) {
+		if !s.ends && s.result != "" {
+			return i
+		}
+	}
+	return 0
+}
+
+// play puts a trace into the model, and returns the paths of the calls whose effect is not known.
+//
+// If a thread is killed just as its call returns, strace gives that call another's result. So those that
+// end last count as cut short, except for a flush, of which it matters only that it returned.
+func (d *Disk) play(steps []step) (unfinished []string) {
+	open, alive := map[int]*descriptor{}, lastAlive(steps)
+	for i, s := range steps {
+		switch {
+		case s.result == "", s.ends && i > alive && s.endFlush == nil:
+			unfinished = append(unfinished, s.paths()...)
+		case s.ends && s.result[0] != '-':
+			d.finish(open, s.call, number(s.result))
+		case !s.ends && strings.HasSuffix(s.name, "sync"):
+			if file := d.opened(open, s.args[0]); file != nil {
+				s.endFlush = file.beginFlush()
+			}
+		}
 	}
 	return unfinished
 }
